@@ -1,0 +1,63 @@
+/* The library's one kernel of its own. It does what memcpy and memset nodes cannot do, or cannot
+ * be patched to do: strided copies, fills of any element size, and small uploads.
+ *
+ * This file compiles as C and as CUDA C++, so that the kernel can also be checked on a CPU. */
+#ifndef STF_GRAPH_BUILTIN_MOVE_H
+#define STF_GRAPH_BUILTIN_MOVE_H
+
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define STFI_MOVE_FUNCTION static __device__ __forceinline__
+#else
+#define STFI_MOVE_FUNCTION static inline
+#endif
+
+#define STFI_MOVE_KERNEL_NAME "stf_move"
+
+/* One more than a datum's: the units inside an element are a dimension too. */
+#define STFI_MOVE_RANK 5
+#define STFI_MOVE_INLINE_BYTES 256
+
+/* The kernel's only parameter. Any 1-D launch covers it. */
+struct stfi_move {
+    unsigned char *target;
+    const unsigned char *source; /* NULL: read `bytes` */
+    uint64_t count;              /* of units: the product of the extents */
+    uint32_t unit;               /* 1, 2, 4 or 8 bytes; it divides every address and step */
+    uint32_t rank;
+    uint64_t extent[STFI_MOVE_RANK];
+    uint64_t target_step[STFI_MOVE_RANK]; /* in bytes */
+    uint64_t source_step[STFI_MOVE_RANK]; /* in bytes; 0 repeats, which is how a fill works */
+    uint64_t bytes[STFI_MOVE_INLINE_BYTES / 8];
+};
+
+STFI_MOVE_FUNCTION void stfi_move_unit(const struct stfi_move *move, uint64_t index) {
+    unsigned char *to = move->target;
+    const unsigned char *from = move->source ? move->source : (const unsigned char *)move->bytes;
+    for (uint32_t d = 0; d < move->rank; d++) {
+        uint64_t position = index;
+        if (d + 1 < move->rank) {
+            index /= move->extent[d];
+            position -= index * move->extent[d];
+        }
+        to += position * move->target_step[d];
+        from += position * move->source_step[d];
+    }
+    if (move->unit == 8)
+        *(uint64_t *)to = *(const uint64_t *)from;
+    else if (move->unit == 4)
+        *(uint32_t *)to = *(const uint32_t *)from;
+    else if (move->unit == 2)
+        *(uint16_t *)to = *(const uint16_t *)from;
+    else
+        *to = *from;
+}
+
+STFI_MOVE_FUNCTION void stfi_move_thread(const struct stfi_move *move, uint64_t thread,
+                                         uint64_t thread_count) {
+    for (uint64_t index = thread; index < move->count; index += thread_count)
+        stfi_move_unit(move, index);
+}
+
+#endif

@@ -1,0 +1,19 @@
+nvcc = find_program('nvcc', dirs: ['/usr/local/cuda/bin'])
+bin2c = find_program('bin2c', dirs: [import('fs').parent(nvcc.full_path())])
+
+move_fatbin = custom_target(
+  input: 'builtin/move.cu',
+  output: 'move.fatbin',
+  depend_files: 'builtin/move.h',
+  command: [nvcc, '-fatbin', '-arch=all-major', '-Wno-deprecated-gpu-targets',
+            '-o', '@OUTPUT@', '@INPUT@'],
+)
+move_image = custom_target(
+  input: move_fatbin,
+  output: 'move_image.h',
+  command: [bin2c, '--static', '--const', '--type', 'longlong', '--padd', '0',
+            '--name', 'move_image', '@INPUT@'],
+  capture: true,
+)
+
+graph_sources = [move_image]

@@ -1,0 +1,104 @@
+/* Data handles, and the arguments that tasks are given. */
+#ifndef STF_ARG_H
+#define STF_ARG_H
+
+#include <stf/api.h>
+
+STF_BEGIN_C_
+
+/* Names one datum of one context. Copy it freely; its fields are private. All zero is the null
+ * handle. Using a null or destroyed handle, or one from another context, is an error. */
+typedef struct stf_data {
+    uint64_t context_;
+    uint64_t id_;
+} stf_data;
+
+typedef enum stf_arg_kind {
+    STF_ARG_IN = 1,    /* reads the datum */
+    STF_ARG_OUT = 2,   /* writes every element and reads none; to write only some, use INOUT */
+    STF_ARG_INOUT = 3, /* both */
+    STF_ARG_VALUE = 4  /* bytes, copied during the call */
+} stf_arg_kind;
+
+/* A datum reaches a kernel as a pointer to its first element, and a host task as a view. A token
+ * reaches neither: it takes no argument slot. A task may name a datum several times; the modes
+ * merge. */
+typedef struct stf_arg {
+    uint32_t kind; /* an stf_arg_kind */
+    uint32_t reserved;
+    union {
+        stf_data data;
+        struct {
+            const void *bytes;
+            size_t size;
+        } value;
+    } as;
+} stf_arg;
+
+static inline stf_arg stf_access_(stf_arg_kind kind, stf_data data) {
+    stf_arg arg;
+    arg.kind = kind;
+    arg.reserved = 0;
+    arg.as.data = data;
+    return arg;
+}
+
+static inline stf_arg stf_value_bytes_(const void *bytes, size_t size) {
+    stf_arg arg;
+    arg.kind = STF_ARG_VALUE;
+    arg.reserved = 0;
+    arg.as.value.bytes = bytes;
+    arg.as.value.size = size;
+    return arg;
+}
+
+STF_END_C_
+
+/* stf_in(data), stf_out(data), stf_inout(data): access to a datum.
+ * stf_value(type, expression): the expression converted to `type`. It points to a temporary, so
+ *     write it inside the call that records the task.
+ * stf_value_bytes(pointer, size): a value whose type is not known here. */
+#ifndef __cplusplus
+
+#define stf_in(data) stf_access_(STF_ARG_IN, (data))
+#define stf_out(data) stf_access_(STF_ARG_OUT, (data))
+#define stf_inout(data) stf_access_(STF_ARG_INOUT, (data))
+#define stf_value(type, ...) stf_value_bytes_((type[1]){__VA_ARGS__}, sizeof(type))
+#define stf_value_bytes(bytes, size) stf_value_bytes_((bytes), (size))
+
+/* Two arguments, an array and its length, from a list that ends in the padding element STF_END_.
+ * The padding lets C11 callers pass no arguments at all. */
+#define STF_END_                                                                                   \
+    { 0 }
+#define STF_ARGS_(...)                                                                             \
+    (const stf_arg[]){__VA_ARGS__}, sizeof((const stf_arg[]){__VA_ARGS__}) / sizeof(stf_arg) - 1
+
+#else
+
+#include <type_traits>
+
+/* C++ keeps each argument's type, so that stf_kernel can check it against the kernel's. */
+namespace stf_detail {
+
+struct access {
+    stf_arg arg;
+    operator stf_arg() const { return arg; }
+};
+
+template <class T> struct value {
+    static_assert(std::is_trivially_copyable<T>::value, "stf_value: the type must be plain data");
+    T copy;
+    operator stf_arg() const { return stf_value_bytes_(&copy, sizeof(T)); }
+};
+
+} // namespace stf_detail
+
+#define stf_in(data) (stf_detail::access{stf_access_(STF_ARG_IN, (data))})
+#define stf_out(data) (stf_detail::access{stf_access_(STF_ARG_OUT, (data))})
+#define stf_inout(data) (stf_detail::access{stf_access_(STF_ARG_INOUT, (data))})
+#define stf_value(type, ...) (stf_detail::value<type>{static_cast<type>(__VA_ARGS__)})
+#define stf_value_bytes(bytes, size) stf_value_bytes_((bytes), (size))
+
+#endif
+
+#endif

@@ -1,0 +1,43 @@
+/* The cache of instantiated graphs.
+ *
+ * An epoch hits when an earlier one had the same structure: the same kinds of task in the same
+ * order, naming data in the same pattern and modes. Values may differ: functions, grids, argument
+ * bytes, addresses and lengths. A hit patches the nodes whose values changed and launches.
+ * stf_context_counters has the cache's counters. */
+#ifndef STF_CACHE_H
+#define STF_CACHE_H
+
+#include <stf/status.h>
+
+STF_BEGIN_C_
+
+typedef struct stf_cache_params {
+    /* Build every epoch anew. The environment variable STF_CACHE=off forces this. */
+    bool disabled;
+
+    /* Past either limit the least recently used entry goes. The newest always stays. */
+    size_t max_entries; /* default 64 */
+    size_t max_bytes;   /* default 1 GiB, as stf_counters.cache_bytes estimates it */
+
+    /* Executables per entry. When an entry's addresses recur, as swapped buffers do, each set gets
+     * an executable of its own and needs no patching. Default 4, at most 16. */
+    unsigned max_variants;
+
+    uint64_t reserved[8];
+} stf_cache_params;
+
+/* Replaces all settings, and evicts down to the new limits. NULL restores the defaults. */
+STF_API stf_status stf_cache_configure(stf_context *ctx, const stf_cache_params *params);
+
+/* Drops every cached graph and what is known about kernels, and returns idle memory to the
+ * system, for which it waits for submitted epochs. Pending tasks stay pending. Call it after
+ * unloading a library whose kernels the context has run. */
+STF_API stf_status stf_cache_flush(stf_context *ctx);
+
+/* Why the latest miss was one, such as "task 14 'halo': argument 2 is now written"; "" before the
+ * first. The text is the context's, and its next miss replaces it. */
+STF_API const char *stf_cache_miss_reason(const stf_context *ctx);
+
+STF_END_C_
+
+#endif

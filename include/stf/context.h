@@ -1,0 +1,99 @@
+/* The context: it owns data, records tasks, and runs them one epoch at a time.
+ *
+ * One thread at a time may use a context. Different contexts are independent. No call changes the
+ * calling thread's current CUDA device. */
+#ifndef STF_CONTEXT_H
+#define STF_CONTEXT_H
+
+#include <stf/status.h>
+
+struct CUstream_st; /* cudaStream_t points to this */
+
+STF_BEGIN_C_
+
+typedef enum stf_backend {
+    /* The environment variable STF_BACKEND ("graph" or "host") if it is set. Otherwise the graph
+     * back end, or the host back end where there is no GPU. */
+    STF_ON_DEFAULT = 0,
+    STF_ON_GRAPH = 1, /* each epoch is a CUDA graph */
+    STF_ON_HOST = 2   /* the calling thread runs each task's host version, inside stf_submit */
+} stf_backend;
+
+typedef struct stf_context_params {
+    stf_backend backend;
+
+    /* With use_device, the CUDA device to run on. The default is the stream's device, or the
+     * calling thread's current one. */
+    bool use_device;
+    int device;
+
+    /* A stream to borrow, which must outlive the context; cudaStreamLegacy names the default
+     * stream. By default the context creates a non-blocking stream. Naming a stream or a device
+     * makes the default back end the graph back end. */
+    struct CUstream_st *stream;
+
+    /* How many epochs that hold host tasks may be unfinished before stf_submit blocks. Each keeps
+     * a copy of its host tasks' arguments. Default 128, at most 65,536. */
+    unsigned max_in_flight;
+
+    stf_error_callback on_error;
+    void *on_error_user;
+
+    uint64_t reserved[16];
+} stf_context_params;
+
+typedef struct stf_counters {
+    uint64_t tasks;         /* launched since the context was created */
+    uint64_t pending_tasks; /* recorded and not yet submitted */
+    uint64_t epochs;        /* launched; a submit with no tasks is not an epoch */
+
+    uint64_t hits; /* hits + misses = epochs */
+    uint64_t misses;
+    uint64_t patched_nodes;  /* nodes given new values on a hit */
+    uint64_t instantiations; /* one per miss, and one per variant for addresses that recur */
+    uint64_t evictions;      /* entries dropped for a limit or for lack of memory */
+    uint64_t cache_entries;  /* held now */
+    uint64_t cache_bytes;    /* held now: an estimate of host and device memory together */
+
+    uint64_t reserved[39];
+} stf_counters;
+
+/* `params` may be NULL. On failure *ctx is NULL. */
+STF_API stf_status stf_context_create(stf_context **ctx, const stf_context_params *params);
+
+/* Submits what is pending, waits, writes wrapped data back, and frees the context and all its
+ * data. Returns the first failure, and frees the context all the same, except after
+ * STF_ERROR_CAPTURING and STF_ERROR_IN_HOST_TASK. NULL is accepted. */
+STF_API stf_status stf_context_destroy(stf_context *ctx);
+
+/* Ends the epoch and launches its tasks after those of earlier epochs, without waiting. It may
+ * block at max_in_flight, and while it uploads wrapped pageable memory. */
+STF_API stf_status stf_submit(stf_context *ctx);
+
+/* Submits what is pending and waits for everything. Wrapped host memory is not written back:
+ * acquire or destroy the datum for that. */
+STF_API stf_status stf_wait(stf_context *ctx);
+
+/* Sets *idle if no task is pending or running. Never blocks. */
+STF_API stf_status stf_context_is_idle(stf_context *ctx, bool *idle);
+
+/* The back end in use, never STF_ON_DEFAULT for a live context. */
+STF_API stf_backend stf_context_backend(const stf_context *ctx);
+
+/* The back end in words, for people: "graph on NVIDIA H200 (device 0)", or
+ * "host (no GPU: ...)". The text lives as long as the context. */
+STF_API const char *stf_context_description(const stf_context *ctx);
+
+/* The stream that epochs are launched on. Work queued on it after stf_submit runs after that
+ * epoch, and before the next. NULL on the host back end. */
+STF_API struct CUstream_st *stf_context_stream(const stf_context *ctx);
+
+STF_API stf_status stf_context_counters(stf_context *ctx, stf_counters *counters);
+
+/* Names the next task that is recorded, in place of its site's name. The text is copied. Labels
+ * appear in messages and have no effect on the cache. */
+STF_API stf_status stf_label_next_task(stf_context *ctx, const char *label);
+
+STF_END_C_
+
+#endif
