@@ -38,9 +38,10 @@ typedef struct stf_function {
     /* What the host back end runs in its place. May be NULL. */
     stf_host_function host;
 
-    /* Bit i is set if parameter i, from 0, is known not to be a pointer. Giving it a datum is then
-     * an error, even where the sizes agree. */
-    uint64_t not_pointers;
+    /* What the C++ compiler knew of the parameters, in a private form; 0 if nothing. Without it
+     * the library counts them by asking CUDA for one too many, which compute-sanitizer reports
+     * once per kernel unless it is given --report-api-errors no. */
+    uint64_t signature_;
 } stf_function;
 
 typedef struct stf_kernel_params {
@@ -134,7 +135,7 @@ inline stf_status kernel(stf_context *ctx, stf_site site, Resolver resolve,
     static_assert(signature<Params...>::template accepts<Args...>(),
                   "stf_kernel: the arguments do not match the kernel's parameters");
     const stf_function function = {reinterpret_cast<const void *>(pair.stub), resolve, pair.host,
-                                   signature<Params...>::not_pointers()};
+                                   signature<Params...>::summary()};
     return kernel(ctx, site, resolve, function, launch, args...);
 }
 
@@ -150,7 +151,7 @@ inline stf_status kernel(stf_context *ctx, stf_site site, Resolver resolve, void
 
 #define STF_EXPORT_KERNEL(name, kernel, host)                                                      \
     extern "C" STF_API const stf_function name = {(const void *)(kernel), stf_resolve_here_,       \
-                                                  (host), stf_detail::not_pointers(kernel)}
+                                                  (host), stf_detail::summary(kernel)}
 
 #define stf_with_host(kernel, host) stf_detail::with_host((kernel), (host))
 

@@ -45,16 +45,19 @@ template <class... Params> struct signature {
         return filled[count];
     }
 
-    static constexpr uint64_t not_pointers() {
-        uint64_t mask = 0;
-        uint64_t bit = 1;
-        ((mask |= std::is_pointer<Params>::value ? 0 : bit, bit <<= 1), ...);
-        return (void)bit, mask;
+    /* stf_function's signature_: the low 16 bits are the count plus one, and bit 16 + i is set if
+     * parameter i is not a pointer. */
+    static constexpr uint64_t summary() {
+        const bool is_pointer[] = {std::is_pointer<Params>::value..., false};
+        uint64_t bits = count + 1;
+        for (size_t i = 0; i != count && i != 48; i++)
+            bits |= is_pointer[i] ? 0 : uint64_t{1} << (16 + i);
+        return bits;
     }
 };
 
-template <class... Params> constexpr uint64_t not_pointers(void (*)(Params...)) {
-    return signature<Params...>::not_pointers();
+template <class... Params> constexpr uint64_t summary(void (*)(Params...)) {
+    return signature<Params...>::summary();
 }
 
 } // namespace stf_detail
