@@ -1,14 +1,52 @@
 project('stf', 'c',
   version: '0.1.0',
   meson_version: '>=1.0',
-  default_options: ['c_std=c11', 'cpp_std=c++17', 'warning_level=3', 'buildtype=debugoptimized'],
+  default_options: ['c_std=c11', 'cpp_std=c++17', 'cuda_std=c++17', 'warning_level=3',
+                    'buildtype=debugoptimized'],
 )
 
 cc = meson.get_compiler('c')
+fs = import('fs')
 
-# Naming cudart keeps Meson from linking a private static runtime into each target.
-cudart = dependency('cuda', version: '>=12.9', modules: ['cudart'], include_type: 'system')
-cuda_headers = cudart.partial_dependency(compile_args: true, includes: true)
+# The toolkit is that of the nvcc on PATH, which says where its files are. dependency('cuda') would
+# search apart from nvcc, could pick another toolkit, and in Meson 1.0 cannot read conda's layout.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc')
+nvcc_settings = {'_TARGET_DIR_': ''}
+foreach line : run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null',
+                           check: true).stderr().split('\n')
+  if line.startswith('#$ _') and line.contains('=')
+    nvcc_settings += {line.substring(3).split('=')[0]: line.split('=')[1]}
+  endif
+endforeach
+cuda_bin_dir = nvcc_settings['_HERE_']
+cuda_target_dir = fs.parent(cuda_bin_dir) / nvcc_settings['_TARGET_DIR_']
+
+# A distribution's toolkit has neither folder: its files are where the compiler looks anyway.
+cuda_include_args = []
+cuda_library_dirs = []
+if fs.is_dir(cuda_target_dir / 'include')
+  cuda_include_args += '-isystem' + cuda_target_dir / 'include'
+endif
+foreach name : ['lib', 'lib64']
+  if fs.exists(cuda_target_dir / name / 'libcudart.so')
+    cuda_library_dirs += cuda_target_dir / name
+    break
+  endif
+endforeach
+
+cuda_headers = declare_dependency(compile_args: cuda_include_args)
+cuda_version = cc.get_define('CUDART_VERSION', prefix: '#include <cuda_runtime_api.h>',
+                             dependencies: cuda_headers)
+assert(cuda_version.to_int() >= 12090, 'stf needs CUDA Toolkit 12.9 or later')
+cudart_library = cc.find_library('cudart', dirs: cuda_library_dirs)
+cudart = declare_dependency(dependencies: [cuda_headers, cudart_library])
+
+cmocka = dependency('cmocka', required: get_option('tests'), include_type: 'system')
+if cmocka.found() or get_option('examples') or get_option('bench')
+  add_languages('cpp', 'cuda', native: false)
+  # The host code that nvcc generates is not pedantic, and 12.9 warns of its own default target.
+  add_project_arguments('-Xcompiler=-Wno-pedantic', '-Wno-deprecated-gpu-targets', language: 'cuda')
+endif
 
 public_includes = include_directories('include')
 private_includes = include_directories('.', 'include')
@@ -33,9 +71,11 @@ engine = static_library('stf_engine', lib_sources, graph_sources,
 
 libstf = both_libraries('stf',
   objects: engine.extract_all_objects(recursive: false),
-  dependencies: cudart,
+  dependencies: cudart_library,
   version: meson.project_version(),
   install: true,
+  # Lets -lstf alone link and run where the loader does not know the toolkit.
+  install_rpath: ':'.join(cuda_library_dirs),
 )
 
 stf_dep = declare_dependency(include_directories: public_includes,
@@ -46,16 +86,11 @@ import('pkgconfig').generate(libstf,
   description: 'Sequential task flow for CUDA graphs',
 )
 
-cmocka = dependency('cmocka', required: get_option('tests'), include_type: 'system')
-if cmocka.found() or get_option('examples') or get_option('bench')
-  add_languages('cpp', 'cuda', native: false)
-endif
-
-if get_option('examples')
-  subdir('examples')
-endif
 if cmocka.found()
   subdir('tests')
+endif
+if get_option('examples')
+  subdir('examples')
 endif
 if get_option('bench')
   subdir('bench')

@@ -1,5 +1,4 @@
-nvcc = find_program('nvcc', dirs: ['/usr/local/cuda/bin'])
-bin2c = find_program('bin2c', dirs: [import('fs').parent(nvcc.full_path())])
+bin2c = find_program('bin2c', dirs: cuda_bin_dir)
 
 move_fatbin = custom_target(
   input: 'builtin/move.cu',
