@@ -1,0 +1,87 @@
+# How programs compile against the headers and link with the library.
+
+include_dir = meson.project_source_root() / 'include'
+nvcc_args = ['-std=c++17', '-Wno-deprecated-gpu-targets', '-I' + include_dir]
+strict_args = ['-Wall', '-Wextra', '-Wpedantic', '-Wshadow', '-Werror']
+
+headers_alone = find_program('headers-alone.sh')
+foreach name, language : {'gcc': 'c', 'clang': 'c', 'g++': 'cpp', 'clang++': 'cpp'}
+  compiler = find_program(name, required: false)
+  if compiler.found()
+    standard = language == 'c' ? '-std=c11' : '-std=c++17'
+    test('headers-alone-' + name, headers_alone, suite: 'host', timeout: 120,
+         args: [include_dir, language, compiler.full_path(), standard, strict_args])
+  endif
+endforeach
+test('headers-alone-nvcc', headers_alone, suite: 'host', timeout: 300,
+     args: [include_dir, 'cu', nvcc.full_path(), nvcc_args, '-Werror=all-warnings',
+            '-Xcompiler=-Wall,-Wextra,-Werror'])
+test('signatures', find_program('signatures.sh'), suite: 'host', timeout: 300,
+     args: [files('signatures.cu'), nvcc.full_path(), nvcc_args])
+test('exports', find_program('exports.sh'), suite: 'host',
+     args: [libstf.get_shared_lib(), include_dir])
+test('lib-without-cuda', find_program('lib-without-cuda.sh'), suite: 'host',
+     args: [meson.project_source_root(), cc.cmd_array()])
+
+on_gpu = executable('on-gpu', 'on_gpu.c', c_args: private_args, dependencies: cudart)
+
+axpy_fatbin = custom_target(
+  input: 'axpy.cu',
+  output: 'axpy.fatbin',
+  command: [nvcc, nvcc_args, '-fatbin', '-o', '@OUTPUT@', '@INPUT@'],
+)
+callers = static_library('callers', 'axpy.cu', 'c_caller.c', 'check.c', 'cuda_caller.cu',
+  include_directories: public_includes,
+  pic: true,
+)
+
+runtimes = {
+  'shared': cudart_library,
+  'static': [cc.find_library('cudart_static', dirs: cuda_library_dirs), dependency('threads'),
+             cc.find_library('dl'), cc.find_library('rt')],
+}
+needs = find_program('needs.sh')
+
+foreach cudart_kind, runtime : runtimes
+  needs_cudart = cudart_kind == 'shared' ? ['cudart'] : []
+  third_library = shared_library('axpy-cudart-' + cudart_kind,
+    objects: callers.extract_objects('axpy.cu'),
+    dependencies: runtime,
+    link_language: 'cpp',
+  )
+  test('needs-axpy-cudart-' + cudart_kind, needs, suite: 'host',
+       args: [third_library, ' '.join(needs_cudart)])
+
+  foreach stf_kind : ['shared', 'static']
+    name = 'cudart-@0@-stf-@1@'.format(cudart_kind, stf_kind)
+    # The archive goes by path, or Meson would add the shared cudart beside the static one.
+    archive = stf_kind == 'static' ? [libstf.get_static_lib().full_path()] : []
+    stf_link = {
+      'link_with': stf_kind == 'shared' ? [libstf.get_shared_lib()] : [],
+      'link_args': archive,
+      'link_depends': libstf.get_static_lib(),
+    }
+
+    cuda_caller = executable('cuda-caller-' + name,
+      objects: callers.extract_objects('axpy.cu', 'check.c', 'cuda_caller.cu'),
+      dependencies: runtime,
+      link_language: 'cpp',
+      kwargs: stf_link,
+    )
+    test('needs-' + name, needs, suite: 'host',
+         args: [cuda_caller, ' '.join(needs_cudart + (stf_kind == 'shared' ? ['stf'] : []))])
+    test('cuda-caller-' + name + '-host', cuda_caller, env: {'STF_BACKEND': 'host'}, suite: 'host')
+    test('cuda-caller-' + name + '-gpu', on_gpu, args: [cuda_caller, axpy_fatbin], suite: 'gpu')
+
+    # With libstf shared, the C program links no CUDA runtime at all.
+    c_caller = executable('c-caller-' + name,
+      objects: callers.extract_objects('c_caller.c', 'check.c'),
+      dependencies: [declare_dependency(link_with: third_library),
+                     stf_kind == 'static' ? cudart_library : []],
+      link_language: 'c',
+      kwargs: stf_link,
+    )
+    test('c-caller-' + name + '-host', c_caller, env: {'STF_BACKEND': 'host'}, suite: 'host')
+    test('c-caller-' + name + '-gpu', on_gpu, args: c_caller, suite: 'gpu')
+  endforeach
+endforeach
