@@ -4,24 +4,30 @@ include_dir = meson.project_source_root() / 'include'
 nvcc_args = ['-std=c++17', '-Wno-deprecated-gpu-targets', '-I' + include_dir]
 strict_args = ['-Wall', '-Wextra', '-Wpedantic', '-Wshadow', '-Werror']
 
+# These check how things are built, and run none of the library.
+build_suites = ['host', 'build']
+
 headers_alone = find_program('headers-alone.sh')
 foreach name, language : {'gcc': 'c', 'clang': 'c', 'g++': 'cpp', 'clang++': 'cpp'}
   compiler = find_program(name, required: false)
   if compiler.found()
     standard = language == 'c' ? '-std=c11' : '-std=c++17'
-    test('headers-alone-' + name, headers_alone, suite: 'host', timeout: 120,
+    test('headers-alone-' + name, headers_alone, suite: build_suites, timeout: 120,
          args: [include_dir, language, compiler.full_path(), standard, strict_args])
   endif
 endforeach
-test('headers-alone-nvcc', headers_alone, suite: 'host', timeout: 300,
+test('headers-alone-nvcc', headers_alone, suite: build_suites, timeout: 300,
      args: [include_dir, 'cu', nvcc.full_path(), nvcc_args, '-Werror=all-warnings',
             '-Xcompiler=-Wall,-Wextra,-Werror'])
-test('signatures', find_program('signatures.sh'), suite: 'host', timeout: 300,
+test('signatures', find_program('signatures.sh'), suite: build_suites, timeout: 300,
      args: [files('signatures.cu'), nvcc.full_path(), nvcc_args])
-test('exports', find_program('exports.sh'), suite: 'host',
+test('exports', find_program('exports.sh'), suite: build_suites,
      args: [libstf.get_shared_lib(), include_dir])
-test('lib-without-cuda', find_program('lib-without-cuda.sh'), suite: 'host',
+test('lib-without-cuda', find_program('lib-without-cuda.sh'), suite: build_suites,
      args: [meson.project_source_root(), cc.cmd_array()])
+
+test('plain-c', executable('plain-c', 'plain_c.c', dependencies: stf_dep),
+     env: {'STF_BACKEND': 'host'}, suite: 'host')
 
 on_gpu = executable('on-gpu', 'on_gpu.c', c_args: private_args, dependencies: cudart)
 
@@ -49,7 +55,7 @@ foreach cudart_kind, runtime : runtimes
     dependencies: runtime,
     link_language: 'cpp',
   )
-  test('needs-axpy-cudart-' + cudart_kind, needs, suite: 'host',
+  test('needs-axpy-cudart-' + cudart_kind, needs, suite: build_suites,
        args: [third_library, ' '.join(needs_cudart)])
 
   foreach stf_kind : ['shared', 'static']
@@ -68,7 +74,7 @@ foreach cudart_kind, runtime : runtimes
       link_language: 'cpp',
       kwargs: stf_link,
     )
-    test('needs-' + name, needs, suite: 'host',
+    test('needs-' + name, needs, suite: build_suites,
          args: [cuda_caller, ' '.join(needs_cudart + (stf_kind == 'shared' ? ['stf'] : []))])
     test('cuda-caller-' + name + '-host', cuda_caller, env: {'STF_BACKEND': 'host'}, suite: 'host')
     test('cuda-caller-' + name + '-gpu', on_gpu, args: [cuda_caller, axpy_fatbin], suite: 'gpu')
