@@ -82,8 +82,13 @@ stf_dep = declare_dependency(include_directories: public_includes,
                              link_with: libstf.get_shared_lib())
 meson.override_dependency('stf', stf_dep)
 
+cuda_rpath_args = []
+foreach folder : cuda_library_dirs
+  cuda_rpath_args += '-Wl,-rpath,' + folder
+endforeach
 import('pkgconfig').generate(libstf,
   description: 'Sequential task flow for CUDA graphs',
+  libraries_private: cuda_rpath_args,
 )
 
 if cmocka.found()
