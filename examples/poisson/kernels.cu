@@ -10,8 +10,9 @@ static __host__ __device__ double ratio(double numerator, double denominator) {
     return denominator != 0 ? numerator / denominator : 0;
 }
 
-static __host__ __device__ double laplacian_at(size_t side, const double *p, size_t i) {
-    size_t row = i / side, column = i % side;
+static __host__ __device__ double laplacian_at(size_t side, const double *p, size_t row,
+                                               size_t column) {
+    size_t i = row * side + column;
     return 4 * p[i] - (column > 0 ? p[i - 1] : 0) - (column + 1 < side ? p[i + 1] : 0) -
            (row > 0 ? p[i - side] : 0) - (row + 1 < side ? p[i + side] : 0);
 }
@@ -19,15 +20,16 @@ static __host__ __device__ double laplacian_at(size_t side, const double *p, siz
 __global__ void laplacian(size_t side, const double *p, double *q) {
     size_t i = thread_index();
     if (i < side * side)
-        q[i] = laplacian_at(side, p, i);
+        q[i] = laplacian_at(side, p, i / side, i % side);
 }
 
 static int laplacian_on_host(const stf_host_call *call) {
     size_t side = stf_host_value(call, 0, size_t);
     const double *p = stf_host_pointer(call, 1, const double);
     double *q = stf_host_pointer(call, 2, double);
-    for (size_t i = 0; i < side * side; i++)
-        q[i] = laplacian_at(side, p, i);
+    for (size_t row = 0; row < side; row++)
+        for (size_t column = 0; column < side; column++)
+            q[row * side + column] = laplacian_at(side, p, row, column);
     return 0;
 }
 
