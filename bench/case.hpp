@@ -1,0 +1,40 @@
+// What a suite of benchmarks gives the driver, and what it gets back.
+#ifndef BENCH_CASE_HPP
+#define BENCH_CASE_HPP
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+// One system's medians in one case.
+struct Result {
+    std::string system;
+    double wall_us = 0;
+    double host_us = 0;  // 0 if the case has no such metric
+    std::string note;    // for the table
+    std::string problem; // if not empty, the run fails and the figures are not written
+};
+
+using Names = std::vector<std::string>;
+
+// Called with a system's name before that system's code runs, and with "" before code that is no
+// system's, so that a crash or a hang is blamed on the right one.
+using Announce = std::function<void(const std::string &system)>;
+
+// One workload in one scenario. Making a case must not call CUDA; only `run` may.
+struct Case {
+    std::string workload;
+    std::string scenario;
+    bool on_request = false; // runs only if both the workload and the scenario are named
+
+    Names systems;
+    Names slow_systems; // run only if named
+
+    std::function<std::vector<Result>(const Names &systems, const Announce &)> run;
+};
+
+} // namespace bench
+
+#endif

@@ -1,0 +1,114 @@
+// stf, used as its documentation shows: every task is recorded anew in every epoch.
+#include "../check.hpp"
+#include "kernels.hpp"
+#include "systems.hpp"
+
+#include <stf/stf.h>
+
+namespace bench::launch {
+namespace {
+
+// Every error comes through here with its message, also those of calls whose status is dropped.
+void fail_on_error(void * /*user*/, stf_status /*status*/, const char *message) {
+    fail("stf", message);
+}
+
+int host_task(const stf_host_call *call) {
+    mix_page_on_host(stf_host_value(call, 0, Word), stf_host_pointer(call, 1, Word),
+                     stf_host_pointer(call, 2, const Word));
+    return 0;
+}
+
+class StfSystem final : public System {
+  public:
+    StfSystem(stf_backend backend, const Program &program, const Addresses &addresses)
+        : program(program), data(addresses.size()) {
+        stf_context_params params = {};
+        params.backend = backend;
+        params.on_error = fail_on_error;
+        check(stf_context_create(&ctx, &params));
+
+        for (size_t i = 0; i < data.size(); i++) {
+            Word *const memory =
+                addresses[i].pinned != nullptr ? addresses[i].pinned : addresses[i].device;
+            if (i % set_size(program) < program.buffer_count)
+                data[i] = stf_data_wrap(ctx, memory, program.words, sizeof(Word));
+        }
+        run(program.primer, 0);
+        wait();
+    }
+
+    ~StfSystem() override { check(stf_context_destroy(ctx)); }
+
+    void submit(unsigned epoch) override { run(program.tasks, epoch); }
+    void wait() override { check(stf_wait(ctx)); }
+
+    std::optional<CacheCounts> cache_counts() override {
+        stf_counters counters;
+        check(stf_context_counters(ctx, &counters));
+        return CacheCounts{counters.hits, counters.misses, counters.patched_nodes,
+                           stf_cache_miss_reason(ctx)};
+    }
+
+  private:
+    static void check(stf_status status) {
+        if (status != STF_OK)
+            fail("stf", stf_status_text(status));
+    }
+
+    void run(const std::vector<Task> &tasks, unsigned epoch) {
+        stf_data *const set = &data[set_start(program, epoch)];
+        size_t index = 0;
+        for (const Task &task : tasks) {
+            if (task.creates_output)
+                set[task.output] = stf_data_create(ctx, temporary_words, sizeof(Word));
+            record(task, index++, epoch, set);
+            if (task.ends_input)
+                stf_data_destroy(ctx, set[task.inputs[0]]);
+        }
+        check(stf_submit(ctx));
+    }
+
+    stf_status record(const Task &task, size_t index, unsigned epoch, const stf_data *set) {
+        const Word value = kernel_value(program, index, epoch);
+        const stf_data output = set[task.output];
+        const auto input = [&](size_t i) { return set[task.inputs[i]]; };
+        switch (task.kind) {
+        case Kind::update:
+            return stf_kernel(ctx, update, stf_grid(1, block_threads), stf_value(Word, value),
+                              stf_inout(output));
+        case Kind::update_slowly:
+            return stf_kernel(ctx, update_slowly, stf_grid(1, block_threads),
+                              stf_value(Word, value), stf_inout(output));
+        case Kind::mix1:
+            return stf_kernel(ctx, mix1, stf_grid(1, block_threads), stf_value(Word, value),
+                              stf_out(output), stf_in(input(0)));
+        case Kind::mix2:
+            return stf_kernel(ctx, mix2, stf_grid(1, block_threads), stf_value(Word, value),
+                              stf_out(output), stf_in(input(0)), stf_in(input(1)));
+        case Kind::mix3:
+            return stf_kernel(ctx, mix3, stf_grid(1, block_threads), stf_value(Word, value),
+                              stf_out(output), stf_in(input(0)), stf_in(input(1)),
+                              stf_in(input(2)));
+        case Kind::mix_page:
+            return stf_kernel(ctx, mix_page, stf_grid(1, block_threads), stf_value(Word, value),
+                              stf_out(output), stf_in(input(0)));
+        case Kind::host:
+            break;
+        }
+        return stf_host(ctx, host_task, stf_value(Word, host_value(index)), stf_out(output),
+                        stf_in(input(0)));
+    }
+
+    const Program &program;
+    stf_context *ctx = nullptr;
+    std::vector<stf_data> data;
+};
+
+} // namespace
+
+std::unique_ptr<System> make_stf_system(const Program &program, const Addresses &addresses) {
+    return std::make_unique<StfSystem>(STF_ON_GRAPH, program, addresses);
+}
+
+} // namespace bench::launch
