@@ -1,0 +1,43 @@
+subdir('sim')
+subdir('support')
+
+# A folder registers a cmocka suite with one line:
+#
+#   suites += {'api_data': {'sources': files('data.c')}}
+#
+# It then runs in the Meson suites sim, host and gpu (see support/world.h). Optional keys:
+#   'on'       those of the three to run in
+#   'timeout'  in seconds
+suites = {}
+
+# CUDA maps memory where AddressSanitizer keeps a gap.
+test_env = {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}
+gpu_test_env = test_env + {'ASAN_OPTIONS': 'protect_shadow_gap=0'}
+
+subdir('unit')
+subdir('api')
+subdir('link')
+
+foreach name, suite : suites
+  worlds = suite.get('on', ['sim', 'host', 'gpu'])
+  timeout = suite.get('timeout', 120)
+
+  if 'sim' in worlds
+    program = executable(name + '_sim', suite['sources'],
+      c_args: private_args, dependencies: sim_test_dep, link_language: 'cpp')
+    test(name + '_sim', program, suite: 'sim', env: test_env, timeout: timeout)
+  endif
+
+  if 'host' in worlds or 'gpu' in worlds
+    program = executable(name + '_real', suite['sources'],
+      c_args: private_args, dependencies: real_test_dep, link_language: 'cpp')
+  endif
+  if 'host' in worlds
+    test(name + '_host', program, args: 'host', suite: 'host', env: gpu_test_env, timeout: timeout)
+  endif
+  if 'gpu' in worlds
+    # One at a time: processes that share a GPU stall each other's gates and memory readings.
+    test(name + '_gpu', program, args: 'gpu', suite: 'gpu', env: gpu_test_env, timeout: timeout,
+      is_parallel: false)
+  endif
+endforeach

@@ -1,0 +1,242 @@
+#include "kernel.h"
+
+#include "call.h"
+#include "device.h"
+#include "handle.h"
+#include "heap.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define MAX_PARAM_BYTES 32764
+
+struct kernel {
+    const struct sim_stub *stub;
+    int shared_limit[SIM_MAX_DEVICES];
+
+    /* For those that cudaGetKernel made, which it returns again. */
+    struct kernel *next;
+    void *handle;
+};
+
+static struct kernel *resolved;
+
+void *sim_kernel_open(const struct sim_stub *stub) {
+    struct kernel *kernel = heap_private_alloc(sizeof *kernel);
+    kernel->stub = stub;
+    for (int device = 0; device < SIM_MAX_DEVICES; device++)
+        kernel->shared_limit[device] = SIM_SHARED_BYTES;
+    kernel->handle = sim_handle_open(SIM_KERNEL, kernel, heap_private_free);
+    return kernel->handle;
+}
+
+void sim_reset_kernels(void) {
+    resolved = NULL;
+}
+
+static size_t place(size_t *end, const struct sim_param *param) {
+    size_t offset = (*end + param->alignment - 1) / param->alignment * param->alignment;
+    *end = offset + param->size;
+    return offset;
+}
+
+/* Where the first `count` parameters end. */
+static size_t params_end(const struct sim_stub *stub, size_t count) {
+    size_t end = 0;
+    for (size_t i = 0; i < count; i++)
+        place(&end, &stub->params[i]);
+    return end;
+}
+
+static uint64_t volume(dim3 dim) {
+    return (uint64_t)dim.x * dim.y * dim.z;
+}
+
+static int resident_blocks(uint64_t threads, size_t shared_bytes) {
+    uint64_t blocks = SIM_THREADS_PER_MULTIPROCESSOR / ((threads + 31) / 32 * 32);
+    if (shared_bytes != 0 && blocks > SIM_SHARED_BYTES_OPT_IN / shared_bytes)
+        blocks = SIM_SHARED_BYTES_OPT_IN / shared_bytes;
+    return blocks < SIM_BLOCKS_PER_MULTIPROCESSOR ? (int)blocks : SIM_BLOCKS_PER_MULTIPROCESSOR;
+}
+
+static const char *objection(const struct kernel *kernel, const struct cudaKernelNodeParams *params,
+                             int device) {
+    dim3 grid = params->gridDim;
+    dim3 block = params->blockDim;
+    if (grid.x > INT_MAX || grid.y > SIM_MAX_GRID_YZ || grid.z > SIM_MAX_GRID_YZ)
+        return "too large a grid";
+    if (block.x > SIM_THREADS_PER_BLOCK || block.y > SIM_THREADS_PER_BLOCK ||
+        block.z > SIM_MAX_BLOCK_Z || volume(block) > SIM_THREADS_PER_BLOCK)
+        return "too large a block";
+    if (volume(grid) == 0 || volume(block) == 0)
+        return "an empty grid or block";
+    if (params->sharedMemBytes > (unsigned)kernel->shared_limit[device])
+        return "more dynamic shared memory than its attribute allows";
+    if (params->extra || (kernel->stub->param_count != 0 && !params->kernelParams))
+        return "no array of arguments";
+    if (params_end(kernel->stub, kernel->stub->param_count) > MAX_PARAM_BYTES)
+        return "too many bytes of arguments";
+    return NULL;
+}
+
+cudaError_t sim_kernel_action(struct sim_action **action, const struct cudaKernelNodeParams *params,
+                              int device) {
+    const struct kernel *kernel = sim_handle_get(SIM_KERNEL, params->func);
+    if (!kernel)
+        return cudaErrorInvalidResourceHandle;
+    const struct sim_stub *stub = kernel->stub;
+    const char *what = objection(kernel, params, device);
+    if (what)
+        return sim_violate(cudaErrorInvalidValue, "kernel %s was given %s", stub->name, what);
+
+    *action = sim_action_new(SIM_ACTION_KERNEL, params_end(stub, stub->param_count));
+    (*action)->slow = stub->slow;
+    (*action)->as.kernel.handle = params->func;
+    (*action)->as.kernel.launch = (struct sim_launch){.grid = params->gridDim,
+                                                      .block = params->blockDim,
+                                                      .shared_bytes = params->sharedMemBytes,
+                                                      .device = device};
+    size_t end = 0;
+    for (size_t i = 0; i < stub->param_count; i++)
+        memcpy((*action)->bytes + place(&end, &stub->params[i]), params->kernelParams[i],
+               stub->params[i].size);
+    return cudaSuccess;
+}
+
+cudaError_t sim_kernel_check_attributes(const struct sim_action *action) {
+    const struct sim_launch *launch = &action->as.kernel.launch;
+    dim3 cluster = launch->cluster;
+    bool clustered = (cluster.x | cluster.y | cluster.z) != 0;
+    if ((launch->cooperative && sim_settings()->no_cooperative_launch) ||
+        (clustered && sim_settings()->no_clusters))
+        return cudaErrorNotSupported;
+    uint64_t resident = (uint64_t)resident_blocks(volume(launch->block), launch->shared_bytes);
+    if (launch->cooperative && volume(launch->grid) > resident * SIM_MULTIPROCESSORS)
+        return cudaErrorCooperativeLaunchTooLarge;
+    if (clustered && (volume(cluster) == 0 || volume(cluster) > SIM_MAX_CLUSTER ||
+                      launch->grid.x % cluster.x != 0 || launch->grid.y % cluster.y != 0 ||
+                      launch->grid.z % cluster.z != 0))
+        return cudaErrorInvalidClusterSize;
+    return cudaSuccess;
+}
+
+void sim_kernel_run(const struct sim_action *action) {
+    const struct kernel *kernel = sim_handle_get(SIM_KERNEL, action->as.kernel.handle);
+    if (!kernel) {
+        sim_fault(cudaErrorLaunchFailure); /* its library was unloaded first */
+        return;
+    }
+    const struct sim_stub *stub = kernel->stub;
+    const struct sim_launch *launch = &action->as.kernel.launch;
+    void **args = heap_private_alloc(2 * stub->param_count * sizeof *args);
+    void **pointers = args + stub->param_count;
+    size_t end = 0;
+    for (size_t i = 0; i < stub->param_count; i++) {
+        args[i] = (void *)(action->bytes + place(&end, &stub->params[i]));
+        if (!stub->params[i].is_pointer)
+            continue;
+        memcpy(&pointers[i], args[i], sizeof *pointers);
+        if (pointers[i])
+            pointers[i] = sim_resolve(pointers[i], 0, launch->device, stub->name);
+        args[i] = &pointers[i];
+    }
+    if (!sim_has_faulted())
+        stub->run(launch, args);
+    heap_private_free(args);
+}
+
+static cudaError_t resolve(cudaKernel_t *handle, const void *address) {
+    uint64_t magic = 0;
+    if (address)
+        memcpy(&magic, address, sizeof magic);
+    if (magic != SIM_STUB_MAGIC)
+        return cudaErrorInvalidDeviceFunction;
+    struct kernel *kernel = resolved;
+    while (kernel && kernel->stub != address)
+        kernel = kernel->next;
+    if (!kernel) {
+        kernel = sim_handle_get(SIM_KERNEL, sim_kernel_open(address));
+        kernel->next = resolved;
+        resolved = kernel;
+    }
+    *handle = kernel->handle;
+    return cudaSuccess;
+}
+
+/* Asking about a handle is the only way to learn that it is bad, so that is no violation. */
+static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const void *handle) {
+    const struct kernel *kernel = sim_handle_find(SIM_KERNEL, handle);
+    if (!kernel)
+        return cudaErrorInvalidResourceHandle;
+    *attributes = (struct cudaFuncAttributes){
+        .maxThreadsPerBlock = SIM_THREADS_PER_BLOCK,
+        .numRegs = 32,
+        .ptxVersion = 90,
+        .binaryVersion = 90,
+        .maxDynamicSharedSizeBytes = kernel->shared_limit[sim_current_device()],
+    };
+    return cudaSuccess;
+}
+
+static cudaError_t get_param(const void *handle, size_t index, size_t *offset, size_t *size) {
+    const struct kernel *kernel = sim_handle_find(SIM_KERNEL, handle);
+    if (!kernel)
+        return cudaErrorInvalidResourceHandle;
+    if (index >= kernel->stub->param_count)
+        return cudaErrorInvalidValue;
+    size_t end = params_end(kernel->stub, index);
+    *offset = place(&end, &kernel->stub->params[index]);
+    if (size)
+        *size = kernel->stub->params[index].size;
+    return cudaSuccess;
+}
+
+static cudaError_t set_attribute(const void *handle, enum cudaFuncAttribute attribute, int value,
+                                 int device) {
+    struct kernel *kernel = sim_handle_get(SIM_KERNEL, handle);
+    if (!kernel)
+        return cudaErrorInvalidResourceHandle;
+    if (!sim_is_device(device))
+        return cudaErrorInvalidDevice;
+    if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
+        return cudaErrorNotSupported;
+    if (value < 0 || value > SIM_SHARED_BYTES_OPT_IN)
+        return cudaErrorInvalidValue;
+    kernel->shared_limit[device] = value;
+    return cudaSuccess;
+}
+
+static cudaError_t get_occupancy(int *blocks, const void *handle, int threads, size_t shared) {
+    const struct kernel *kernel = sim_handle_get(SIM_KERNEL, handle);
+    if (!kernel)
+        return cudaErrorInvalidResourceHandle;
+    if (threads <= 0)
+        return cudaErrorInvalidValue;
+    bool fits = threads <= SIM_THREADS_PER_BLOCK &&
+                shared <= (size_t)kernel->shared_limit[sim_current_device()];
+    *blocks = fits ? resident_blocks((uint64_t)threads, shared) : 0;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr) {
+    return SIM_CALL(resolve(kernelPtr, entryFuncAddr));
+}
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func) {
+    return SIM_CALL(get_attributes(attr, func));
+}
+
+cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset,
+                                 size_t *paramSize) {
+    return SIM_CALL(get_param(func, paramIndex, paramOffset, paramSize));
+}
+
+cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attr,
+                                            int value, int device) {
+    return SIM_CALL(set_attribute(kernel, attr, value, device));
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func,
+                                                          int blockSize, size_t dynamicSMemSize) {
+    return SIM_CALL(get_occupancy(numBlocks, func, blockSize, dynamicSMemSize));
+}

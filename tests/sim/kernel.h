@@ -1,0 +1,20 @@
+/* Kernels: their handles, attributes and launch rules. */
+#ifndef STF_TESTS_SIM_KERNEL_H
+#define STF_TESTS_SIM_KERNEL_H
+
+#include "action.h"
+
+/* A new cudaKernel_t. */
+void *sim_kernel_open(const struct sim_stub *stub);
+
+/* Checks a launch on `device`, and copies its arguments. */
+cudaError_t sim_kernel_action(struct sim_action **action, const struct cudaKernelNodeParams *params,
+                              int device);
+
+/* Whether the grid suits the cooperative and cluster attributes. */
+cudaError_t sim_kernel_check_attributes(const struct sim_action *action);
+
+void sim_kernel_run(const struct sim_action *action);
+void sim_reset_kernels(void);
+
+#endif

@@ -1,0 +1,113 @@
+/* Loaded code. The only image that the engine loads holds its move kernel, so every library here
+ * holds that kernel, compiled for the CPU from the same source. */
+#include "call.h"
+#include "handle.h"
+#include "heap.h"
+#include "kernel.h"
+
+#include "graph/builtin/move.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+struct library {
+    void *move_kernel;
+};
+
+static size_t span(const struct stfi_move *move, const uint64_t *steps) {
+    size_t bytes = move->unit;
+    for (uint32_t d = 0; d < move->rank; d++)
+        bytes += (move->extent[d] - 1) * steps[d];
+    return bytes;
+}
+
+static const char *objection(const struct stfi_move *move) {
+    uint32_t unit = move->unit;
+    if ((unit != 1 && unit != 2 && unit != 4 && unit != 8) || move->rank > STFI_MOVE_RANK)
+        return "a bad unit or rank";
+    uint64_t count = 1;
+    uint64_t bits = (uintptr_t)move->target | (uintptr_t)move->source;
+    for (uint32_t d = 0; d < move->rank; d++) {
+        count *= move->extent[d];
+        if (move->extent[d] > 1)
+            bits |= move->target_step[d] | move->source_step[d];
+    }
+    if (count != move->count)
+        return "a count that is not the product of its extents";
+    if (bits % unit != 0)
+        return "a misaligned address or step";
+    if (!move->source && span(move, move->source_step) > STFI_MOVE_INLINE_BYTES)
+        return "steps that lead past its inline bytes";
+    return NULL;
+}
+
+static void run_move(const struct sim_launch *launch, void *const *args) {
+    struct stfi_move move;
+    memcpy(&move, args[0], sizeof move);
+    if (move.count == 0)
+        return;
+    const char *what = objection(&move);
+    if (what) {
+        sim_fault(sim_violate(cudaErrorIllegalAddress, "the move kernel was given %s", what));
+        return;
+    }
+    const char *who = "the move kernel";
+    move.target = sim_resolve(move.target, span(&move, move.target_step), launch->device, who);
+    if (move.source)
+        move.source = sim_resolve(move.source, span(&move, move.source_step), launch->device, who);
+    if (sim_has_faulted())
+        return;
+    uint64_t threads = (uint64_t)launch->grid.x * launch->block.x;
+    for (uint64_t thread = threads < move.count ? threads : move.count; thread-- != 0;)
+        stfi_move_thread(&move, thread, threads);
+}
+
+static const struct sim_param move_param = {sizeof(struct stfi_move), alignof(struct stfi_move),
+                                            false};
+static const struct sim_stub move_stub = {
+    SIM_STUB_MAGIC, STFI_MOVE_KERNEL_NAME, &move_param, 1, false, run_move};
+
+static cudaError_t load(cudaLibrary_t *handle, const void *image) {
+    if (!image)
+        return sim_violate(cudaErrorInvalidValue, "a library has no image");
+    struct library *library = heap_private_alloc(sizeof *library);
+    library->move_kernel = sim_kernel_open(&move_stub);
+    *handle = sim_handle_open(SIM_LIBRARY, library, heap_private_free);
+    return cudaSuccess;
+}
+
+static cudaError_t get_kernel(cudaKernel_t *kernel, cudaLibrary_t handle, const char *name) {
+    const struct library *library = sim_handle_get(SIM_LIBRARY, handle);
+    if (!library)
+        return cudaErrorInvalidResourceHandle;
+    if (strcmp(name, move_stub.name) != 0)
+        return cudaErrorSymbolNotFound;
+    *kernel = library->move_kernel;
+    return cudaSuccess;
+}
+
+static cudaError_t unload(cudaLibrary_t handle) {
+    const struct library *library = sim_handle_get(SIM_LIBRARY, handle);
+    if (!library)
+        return cudaErrorInvalidResourceHandle;
+    sim_handle_close(library->move_kernel);
+    sim_handle_close(handle);
+    return cudaSuccess;
+}
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code,
+                                enum cudaJitOption *jitOptions, void **jitOptionsValues,
+                                unsigned int numJitOptions, enum cudaLibraryOption *libraryOptions,
+                                void **libraryOptionValues, unsigned int numLibraryOptions) {
+    (void)jitOptions, (void)jitOptionsValues, (void)numJitOptions;
+    (void)libraryOptions, (void)libraryOptionValues, (void)numLibraryOptions;
+    return SIM_CALL(load(library, code));
+}
+
+cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name) {
+    return SIM_CALL(get_kernel(pKernel, library, name));
+}
+
+cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
+    return SIM_FINAL_CALL(unload(library));
+}

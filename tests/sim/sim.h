@@ -1,0 +1,118 @@
+/* A simulated CUDA runtime, linked in place of cudart. This header is how tests steer it.
+ *
+ * - Device addresses are not mapped, so host code that touches one crashes. Kernels, copies and
+ *   memsets may touch only memory that is allocated at that point in stream and graph order.
+ *   Fresh memory holds SIM_POISON.
+ * - Work runs late: when a call has to wait for it, and in seeded random portions before that. It
+ *   runs on the thread of that call. A graph's nodes run in a seeded legal order.
+ * - A call that breaks one of CUDA's rules fails, and is also recorded as a violation, so that
+ *   ignoring its status does not hide it. Pageable memory in a graph node counts as one. What a
+ *   correct program can meet is no violation: lack of memory, a refused patch, a device fault.
+ *
+ * Any thread may make CUDA calls. Call the functions here while no other thread does. */
+#ifndef STF_TESTS_SIM_SIM_H
+#define STF_TESTS_SIM_SIM_H
+
+#include <cuda_runtime_api.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SIM_POISON 0xDB
+#define SIM_MAX_DEVICES 16
+
+/* What each node of an executable takes from its device's memory. */
+#define SIM_NODE_BYTES 2048
+
+/* Which of a graph's ready nodes runs next. Slow kernels always go last. */
+enum sim_order {
+    SIM_ORDER_MIXED, /* one of the others, drawn for each launch */
+    SIM_ORDER_RANDOM,
+    SIM_ORDER_LAST_ADDED,
+    SIM_ORDER_LAST_READY,
+    SIM_ORDER_FIRST_ADDED
+};
+
+struct sim_settings {
+    int device_count;    /* 1; with 0, calls return cudaErrorNoDevice */
+    bool no_driver;      /* calls return cudaErrorInsufficientDriver */
+    size_t device_bytes; /* 1 GiB on each device, for allocations, graph memory and executables */
+    size_t host_bytes;   /* 1 GiB, for pinned and managed memory together */
+
+    enum sim_order order;
+    unsigned early_percent;   /* 25: calls after which some queued work runs unasked */
+    unsigned reuse_percent;   /* 50: device allocations that take a freed address if one fits */
+    unsigned refusal_percent; /* 0: valid patches that are refused all the same */
+
+    /* Features that the devices deny having. */
+    bool no_cooperative_launch;
+    bool no_clusters;
+    bool no_memory_pools;
+    bool no_concurrent_managed_access;
+};
+
+/* Drops all objects, queued work, faults, violations and counts, and restores the settings. */
+void sim_reset(uint64_t seed);
+
+/* The settings in force, to be changed in place at any time. */
+struct sim_settings *sim_settings(void);
+
+/* Violations. */
+
+/* The first since the last reset or clearing, in words; NULL if there was none. */
+const char *sim_violation(void);
+void sim_clear_violation(void);
+
+/* Counts. */
+
+/* Calls of one function, such as "cudaGraphLaunch", or of all for NULL. cudaGetLastError,
+ * cudaGetErrorName and cudaGetErrorString are never counted, and never made to fail. */
+uint64_t sim_calls(const char *function);
+
+struct sim_usage {
+    size_t streams, events, pools, libraries, graphs, executables;
+    size_t allocations;  /* of every kind, other than by graph nodes */
+    size_t device_bytes; /* on all devices: all that counts against sim_settings.device_bytes */
+    size_t graph_bytes;  /* the part of that which is kept for mem-alloc nodes until a trim */
+    size_t host_bytes;
+};
+struct sim_usage sim_usage(void);
+
+struct sim_graph_summary {
+    size_t nodes, edges, roots;
+    size_t kernels, copies, memsets, hosts, allocs, frees;
+    size_t alloc_bytes;
+    int lowest_priority, highest_priority; /* as numbers, among 0 and those in effect */
+};
+/* The graph that was launched last. */
+struct sim_graph_summary sim_last_graph(void);
+
+/* Injected failures. One is armed at a time. */
+
+/* Makes the nth call from now, counting from 1, of `function` (NULL: of any) return `error`.
+ * The call then does nothing, except that one which frees, destroys or synchronises still does
+ * so: a caller could not recover otherwise. */
+void sim_fail_call(const char *function, uint64_t nth, cudaError_t error);
+
+/* The same for every call of `function` from now on. */
+void sim_fail_calls(const char *function, cudaError_t error);
+
+/* Disarms. Returns the name of the function that was made to fail, or NULL if none was. */
+const char *sim_stop_failing(void);
+
+/* A fault on the device: queued work is dropped, host nodes too, and nearly every call returns
+ * `error` until the next reset. */
+void sim_fault(cudaError_t error);
+bool sim_has_faulted(void);
+
+/* Scheduling. */
+
+/* Queues work that lasts until `released` returns true. A call that has to wait for it polls in
+ * real time, and lets other threads in meanwhile. */
+cudaError_t sim_hold_stream(cudaStream_t stream, bool (*released)(void *user), void *user);
+
+/* Whether any stream has unfinished work. Runs none of it. */
+bool sim_is_busy(void);
+
+#endif

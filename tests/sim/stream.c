@@ -1,0 +1,168 @@
+#include "stream.h"
+
+#include "call.h"
+#include "chance.h"
+#include "device.h"
+#include "handle.h"
+#include "heap.h"
+#include "memory.h"
+
+/* One of: a wait, a hold, an action, a run. */
+struct sim_job {
+    struct sim_job *next;
+    struct sim_point awaited;
+    bool (*released)(void *);
+    void *user;
+    struct sim_action *action;
+    struct sim_run *run;
+    size_t graph_bytes;
+};
+
+static struct sim_stream *streams;
+
+struct sim_stream *sim_stream_new(int device, bool is_blocking) {
+    struct sim_stream *stream = heap_private_alloc(sizeof *stream);
+    *stream = (struct sim_stream){.next = streams, .device = device, .is_blocking = is_blocking};
+    streams = stream;
+    return stream;
+}
+
+struct sim_stream *sim_stream_get(cudaStream_t handle) {
+    if (handle && handle != cudaStreamLegacy)
+        return sim_handle_get(SIM_STREAM, handle);
+    for (struct sim_stream *stream = streams; stream; stream = stream->next)
+        if (stream->is_legacy && stream->device == sim_current_device())
+            return stream;
+    struct sim_stream *stream = sim_stream_new(sim_current_device(), true);
+    stream->is_legacy = true;
+    return stream;
+}
+
+static bool is_past(struct sim_point point) {
+    return !point.stream || point.stream->finished >= point.jobs;
+}
+
+static void append(struct sim_stream *stream, struct sim_job fields) {
+    struct sim_job *job = heap_private_alloc(sizeof *job);
+    *job = fields;
+    *(stream->first ? &stream->last->next : &stream->first) = job;
+    stream->last = job;
+    stream->queued++;
+}
+
+static void enqueue(struct sim_stream *stream, struct sim_job job) {
+    for (struct sim_stream *other = streams; other && stream->is_blocking; other = other->next)
+        if (other->is_blocking && other->is_legacy != stream->is_legacy &&
+            other->device == stream->device && other->first)
+            append(stream, (struct sim_job){.awaited = sim_end_of(other)});
+    append(stream, job);
+}
+
+void sim_enqueue_action(struct sim_stream *stream, struct sim_action *action) {
+    enqueue(stream, (struct sim_job){.action = action});
+}
+
+void sim_enqueue_run(struct sim_stream *stream, struct sim_run *run, size_t graph_bytes) {
+    enqueue(stream, (struct sim_job){.run = run, .graph_bytes = graph_bytes});
+}
+
+void sim_enqueue_wait(struct sim_stream *stream, struct sim_point point) {
+    if (stream->is_blocking || (point.stream != stream && !is_past(point)))
+        enqueue(stream, (struct sim_job){.awaited = point});
+}
+
+void sim_enqueue_hold(struct sim_stream *stream, bool (*released)(void *), void *user) {
+    enqueue(stream, (struct sim_job){.released = released, .user = user});
+}
+
+static void retire_first(struct sim_stream *stream) {
+    struct sim_job *job = stream->first;
+    stream->first = job->next;
+    stream->finished++;
+    if (job->action)
+        sim_action_release(job->action);
+    if (job->run)
+        sim_run_destroy(job->run);
+    heap_private_free(job);
+}
+
+/* Does one piece of the work that a stream's first job needs. False if that is not possible now. */
+static bool step(struct sim_stream *stream, bool even_slow) {
+    while (stream->first && !is_past(stream->first->awaited))
+        stream = stream->first->awaited.stream;
+    const struct sim_job *job = stream->first;
+    if (!job || (job->released && !sim_has_faulted() && !job->released(job->user)))
+        return false;
+    if (job->action) {
+        if (job->action->slow && !even_slow)
+            return false;
+        sim_action_run(job->action);
+    }
+    if (job->run && !sim_run_is_over(job->run) && !sim_run_step(job->run, even_slow))
+        return false;
+    if (!job->run || sim_run_is_over(job->run))
+        retire_first(stream);
+    return true;
+}
+
+cudaError_t sim_finish(struct sim_point point) {
+    while (!is_past(point))
+        if (!step(point.stream, true))
+            sim_yield();
+    sim_pools_release_excess();
+    return sim_fault_status();
+}
+
+cudaError_t sim_finish_all(void) {
+    cudaError_t error = cudaSuccess;
+    for (struct sim_stream *stream = streams; stream; stream = stream->next)
+        if (stream->first)
+            error = sim_finish(sim_end_of(stream));
+    return error;
+}
+
+cudaError_t sim_poll(struct sim_point point) {
+    uint32_t steps = sim_chance(25) ? UINT32_MAX : sim_random() % 4;
+    while (steps != 0 && !is_past(point) && step(point.stream, true))
+        steps--;
+    if (sim_has_faulted())
+        return sim_fault_status();
+    return is_past(point) ? cudaSuccess : cudaErrorNotReady;
+}
+
+void sim_run_early(void) {
+    if (!sim_chance(sim_settings()->early_percent))
+        return;
+    for (struct sim_stream *stream = streams; stream; stream = stream->next) {
+        uint32_t steps = stream->first ? sim_random() % 4 : 0;
+        while (steps != 0 && step(stream, false))
+            steps--;
+    }
+}
+
+bool sim_is_busy(void) {
+    for (const struct sim_stream *stream = streams; stream; stream = stream->next)
+        for (const struct sim_job *job = stream->first; job; job = job->next)
+            if (job->action || job->run || job->released)
+                return true;
+    return false;
+}
+
+size_t sim_queued_graph_bytes(int device) {
+    size_t most = 0;
+    for (const struct sim_stream *stream = streams; stream; stream = stream->next)
+        for (const struct sim_job *job = stream->first; job; job = job->next)
+            if (stream->device == device && job->graph_bytes > most)
+                most = job->graph_bytes;
+    return most;
+}
+
+void sim_reset_streams(void) {
+    while (streams) {
+        struct sim_stream *stream = streams;
+        streams = stream->next;
+        while (stream->first)
+            retire_first(stream);
+        heap_private_free(stream);
+    }
+}

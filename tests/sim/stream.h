@@ -1,0 +1,54 @@
+/* Streams: queues of work that advance only when something makes them. */
+#ifndef STF_TESTS_SIM_STREAM_H
+#define STF_TESTS_SIM_STREAM_H
+
+#include "run.h"
+
+struct sim_job;
+
+/* Work and events may outlive a stream's handle, so a stream stays until the next reset. */
+struct sim_stream {
+    struct sim_stream *next;
+    int device;
+    bool is_legacy;
+    bool is_blocking; /* ordered with its device's legacy stream */
+    struct sim_job *first, *last;
+    uint64_t queued, finished; /* jobs */
+};
+
+/* The moment at which a stream has finished so many jobs. All zero is long past. */
+struct sim_point {
+    struct sim_stream *stream;
+    uint64_t jobs;
+};
+
+static inline struct sim_point sim_end_of(struct sim_stream *stream) {
+    return (struct sim_point){stream, stream->queued};
+}
+
+/* Also takes NULL and cudaStreamLegacy. NULL, with a violation, for a bad handle. */
+struct sim_stream *sim_stream_get(cudaStream_t handle);
+struct sim_stream *sim_stream_new(int device, bool is_blocking);
+
+/* These take over the action's reference, and the run. */
+void sim_enqueue_action(struct sim_stream *stream, struct sim_action *action);
+void sim_enqueue_run(struct sim_stream *stream, struct sim_run *run, size_t graph_bytes);
+void sim_enqueue_wait(struct sim_stream *stream, struct sim_point point);
+void sim_enqueue_hold(struct sim_stream *stream, bool (*released)(void *), void *user);
+
+/* Runs what the point needs and no more. Returns the device's fault, if any. */
+cudaError_t sim_finish(struct sim_point point);
+cudaError_t sim_finish_all(void);
+
+/* Runs some of what the point needs, so that polling ends. cudaErrorNotReady if more is left. */
+cudaError_t sim_poll(struct sim_point point);
+
+/* Perhaps runs a little of any stream's work. */
+void sim_run_early(void);
+
+/* The most that any unfinished launch on the device needs for its mem-alloc nodes. */
+size_t sim_queued_graph_bytes(int device);
+
+void sim_reset_streams(void);
+
+#endif

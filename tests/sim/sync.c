@@ -1,0 +1,154 @@
+/* The calls that make streams and events, and wait for them. */
+#include "call.h"
+#include "capture.h"
+#include "device.h"
+#include "handle.h"
+#include "heap.h"
+
+struct event {
+    int device;
+    struct sim_point point;
+};
+
+static cudaError_t create_stream(cudaStream_t *handle, unsigned flags) {
+    bool is_blocking = (flags & cudaStreamNonBlocking) == 0;
+    *handle = sim_handle_open(SIM_STREAM, sim_stream_new(sim_current_device(), is_blocking), NULL);
+    return cudaSuccess;
+}
+
+static cudaError_t destroy(enum sim_object kind, const void *handle) {
+    if (!sim_handle_get(kind, handle))
+        return cudaErrorInvalidResourceHandle;
+    sim_handle_close(handle);
+    return cudaSuccess;
+}
+
+static cudaError_t get_device(cudaStream_t handle, int *device) {
+    const struct sim_stream *stream = sim_stream_get(handle);
+    if (!stream)
+        return cudaErrorInvalidResourceHandle;
+    *device = stream->device;
+    return cudaSuccess;
+}
+
+static cudaError_t await_stream(cudaStream_t handle, cudaError_t (*await)(struct sim_point)) {
+    struct sim_stream *stream = NULL;
+    cudaError_t error = sim_uncaptured_stream(handle, &stream);
+    if (error == cudaSuccess)
+        error = sim_capture_check_unsafe_call();
+    if (error != cudaSuccess)
+        return error;
+    if (stream->is_legacy)
+        sim_enqueue_wait(stream, (struct sim_point){0}); /* brings in the blocking streams */
+    return await(sim_end_of(stream));
+}
+
+static cudaError_t await_device(void) {
+    cudaError_t error = sim_capture_check_unsafe_call();
+    return error == cudaSuccess ? sim_finish_all() : error;
+}
+
+static cudaError_t hold(cudaStream_t handle, bool (*released)(void *), void *user) {
+    struct sim_stream *stream = NULL;
+    cudaError_t error = sim_uncaptured_stream(handle, &stream);
+    if (error == cudaSuccess)
+        sim_enqueue_hold(stream, released, user);
+    return error;
+}
+
+static cudaError_t create_event(cudaEvent_t *handle) {
+    struct event *event = heap_private_alloc(sizeof *event);
+    event->device = sim_current_device();
+    *handle = sim_handle_open(SIM_EVENT, event, heap_private_free);
+    return cudaSuccess;
+}
+
+static cudaError_t record(cudaEvent_t event_handle, cudaStream_t stream_handle) {
+    struct event *event = sim_handle_get(SIM_EVENT, event_handle);
+    struct sim_stream *stream = NULL;
+    cudaError_t error = sim_uncaptured_stream(stream_handle, &stream);
+    if (!event || error != cudaSuccess)
+        return event ? error : cudaErrorInvalidResourceHandle;
+    if (event->device != stream->device)
+        return sim_violate(cudaErrorInvalidResourceHandle,
+                           "an event is recorded on another device's stream");
+    sim_enqueue_wait(stream, (struct sim_point){0});
+    event->point = sim_end_of(stream);
+    return cudaSuccess;
+}
+
+static cudaError_t wait_event(cudaStream_t stream_handle, cudaEvent_t event_handle) {
+    const struct event *event = sim_handle_get(SIM_EVENT, event_handle);
+    struct sim_stream *stream = NULL;
+    cudaError_t error = sim_uncaptured_stream(stream_handle, &stream);
+    if (!event || error != cudaSuccess)
+        return event ? error : cudaErrorInvalidResourceHandle;
+    sim_enqueue_wait(stream, event->point);
+    return cudaSuccess;
+}
+
+static cudaError_t await_event(cudaEvent_t handle, cudaError_t (*await)(struct sim_point)) {
+    const struct event *event = sim_handle_get(SIM_EVENT, handle);
+    if (!event)
+        return cudaErrorInvalidResourceHandle;
+    cudaError_t error = sim_capture_check_unsafe_call();
+    return error == cudaSuccess ? await(event->point) : error;
+}
+
+cudaError_t sim_hold_stream(cudaStream_t stream, bool (*released)(void *user), void *user) {
+    return SIM_CALL(hold(stream, released, user));
+}
+
+cudaError_t cudaStreamCreate(cudaStream_t *pStream) {
+    return SIM_CALL(create_stream(pStream, cudaStreamDefault));
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
+    return SIM_CALL(create_stream(pStream, flags));
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    return SIM_FINAL_CALL(destroy(SIM_STREAM, stream));
+}
+
+cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device) {
+    return SIM_CALL(get_device(hStream, device));
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    return SIM_FINAL_CALL(await_stream(stream, sim_finish));
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    return SIM_CALL(await_stream(stream, sim_poll));
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags) {
+    (void)flags;
+    return SIM_CALL(wait_event(stream, event));
+}
+
+cudaError_t cudaDeviceSynchronize(void) {
+    return SIM_FINAL_CALL(await_device());
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
+    (void)flags;
+    return SIM_CALL(create_event(event));
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    return SIM_FINAL_CALL(destroy(SIM_EVENT, event));
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    return SIM_CALL(record(event, stream));
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+    return SIM_FINAL_CALL(await_event(event, sim_finish));
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+    return SIM_CALL(await_event(event, sim_poll));
+}

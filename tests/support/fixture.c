@@ -1,0 +1,193 @@
+#include "fixture.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct fixture_buffer {
+    struct fixture_buffer *next;
+    enum memory_kind kind;
+    void *memory;
+};
+
+#if TEST_SIM
+
+#define allocate_uncounted heap_private_alloc
+#define free_uncounted heap_private_free
+
+static void begin_watching(struct fixture *f, uint64_t seed) {
+    sim_reset(seed);
+    f->heap_blocks = heap_usage().blocks;
+}
+
+static void stop_injecting(void) {
+    sim_stop_failing();
+    heap_stop_failing();
+    sim_settings()->no_driver = false;
+}
+
+static bool has_faulted(void) {
+    return sim_has_faulted();
+}
+
+static bool report_leak(const char *what, int64_t count) {
+    if (count != 0)
+        print_error("leaked %s: %lld\n", what, (long long)count);
+    return count != 0;
+}
+
+static bool has_leaked_cuda_objects(void) {
+    struct sim_usage usage = sim_usage();
+    bool leaked = report_leak("streams", (int64_t)usage.streams);
+    leaked |= report_leak("events", (int64_t)usage.events);
+    leaked |= report_leak("pools", (int64_t)usage.pools);
+    leaked |= report_leak("libraries", (int64_t)usage.libraries);
+    leaked |= report_leak("graphs", (int64_t)usage.graphs);
+    leaked |= report_leak("executables", (int64_t)usage.executables);
+    leaked |= report_leak("CUDA allocations", (int64_t)usage.allocations);
+    return leaked;
+}
+
+static bool was_clean(const struct fixture *f) {
+    /* Work that was left queued may yet touch what has been freed. */
+    bool clean = !sim_is_busy() || cudaDeviceSynchronize() == cudaSuccess || sim_has_faulted();
+    if (sim_violation()) {
+        print_error("the simulated runtime reports: %s\n", sim_violation());
+        clean = false;
+    }
+    /* After a fault CUDA frees nothing. */
+    if (!sim_has_faulted() && has_leaked_cuda_objects())
+        clean = false;
+    return !report_leak("heap blocks", heap_usage().blocks - f->heap_blocks) && clean;
+}
+
+#else
+
+#define allocate_uncounted(size) calloc(1, (size))
+#define free_uncounted free
+
+static void begin_watching(struct fixture *f, uint64_t seed) {
+    (void)f, (void)seed;
+}
+
+static void stop_injecting(void) {}
+
+static bool has_faulted(void) {
+    return world_has_cuda() && cudaDeviceSynchronize() != cudaSuccess;
+}
+
+static bool was_clean(const struct fixture *f) {
+    (void)f;
+    return true;
+}
+
+#endif
+
+static cudaError_t free_memory(enum memory_kind kind, void *memory) {
+    if (kind != MEMORY_PAGEABLE)
+        return kind == MEMORY_PINNED ? cudaFreeHost(memory) : cudaFree(memory);
+    free_uncounted(memory);
+    return cudaSuccess;
+}
+
+/* Frees everything, whatever fails on the way. */
+static bool finish(struct fixture *f) {
+    stop_injecting();
+    gate_open(&f->gate);
+    stf_status status = fixture_destroy_context(f);
+    cudaError_t error = gate_destroy(&f->gate);
+    while (f->buffers) {
+        struct fixture_buffer *buffer = f->buffers;
+        f->buffers = buffer->next;
+        cudaError_t freed = free_memory(buffer->kind, buffer->memory);
+        error = error == cudaSuccess ? freed : error;
+        free_uncounted(buffer);
+    }
+    bool freed_all = (status == STF_OK && error == cudaSuccess) || has_faulted();
+    if (!freed_all)
+        print_error("destroying the context: %s; freeing the test's memory: %s\n",
+                    stf_status_text(status), cudaGetErrorName(error));
+    return was_clean(f) && freed_all;
+}
+
+int fixture_setup_bare(void **state) {
+    static struct fixture fixture;
+    fixture = (struct fixture){0};
+    begin_watching(&fixture, world_setting("STF_TEST_SEED", 1));
+    *state = &fixture;
+    return 0;
+}
+
+int fixture_setup(void **state) {
+    fixture_setup_bare(state);
+    const stf_context *ctx = fixture_create_context(*state, NULL);
+    assert_int_equal(stf_context_backend(ctx), world_has_cuda() ? STF_ON_GRAPH : STF_ON_HOST);
+    return 0;
+}
+
+int fixture_teardown(void **state) {
+    return finish(*state) ? 0 : -1;
+}
+
+void fixture_restart(struct fixture *f, uint64_t seed) {
+    assert_true(finish(f));
+    begin_watching(f, seed);
+}
+
+stf_context *fixture_create_context(struct fixture *f, const stf_context_params *params) {
+    assert_ok(NULL, fixture_destroy_context(f));
+    assert_ok(NULL, stf_context_create(&f->ctx, params));
+    return f->ctx;
+}
+
+stf_status fixture_destroy_context(struct fixture *f) {
+    stf_status status = stf_context_destroy(f->ctx);
+    if (status != STF_ERROR_CAPTURING && status != STF_ERROR_IN_HOST_TASK)
+        f->ctx = NULL;
+    return status;
+}
+
+static void *allocate_zeroed(enum memory_kind kind, size_t size) {
+    void *memory = NULL;
+    if (kind == MEMORY_PAGEABLE)
+        return allocate_uncounted(size);
+    if (kind == MEMORY_DEVICE) {
+        assert_cuda(cudaMalloc(&memory, size));
+        assert_cuda(cudaMemset(memory, 0, size));
+        assert_cuda(cudaStreamSynchronize(cudaStreamLegacy));
+        return memory;
+    }
+    if (kind == MEMORY_PINNED)
+        assert_cuda(cudaHostAlloc(&memory, size, cudaHostAllocDefault));
+    else
+        assert_cuda(cudaMallocManaged(&memory, size, cudaMemAttachGlobal));
+    return memory ? memset(memory, 0, size) : NULL;
+}
+
+void *fixture_alloc(struct fixture *f, enum memory_kind kind, size_t size) {
+    if (kind == MEMORY_PINNED && !world_has_cuda())
+        kind = MEMORY_PAGEABLE;
+    if (kind != MEMORY_PAGEABLE)
+        require_cuda();
+    void *memory = allocate_zeroed(kind, size ? size : 1);
+    struct fixture_buffer *buffer = allocate_uncounted(sizeof *buffer);
+    if (!memory || !buffer)
+        abort(); /* a test cannot go on, and callers need not check */
+    *buffer = (struct fixture_buffer){f->buffers, kind, memory};
+    f->buffers = buffer;
+    return memory;
+}
+
+void copy_memory(void *target, const void *source, size_t size) {
+    if (!world_has_cuda()) {
+        memcpy(target, source, size);
+        return;
+    }
+    assert_cuda(cudaMemcpy(target, source, size, cudaMemcpyDefault));
+    assert_cuda(cudaStreamSynchronize(cudaStreamLegacy));
+}
+
+stf_counters counters_of(stf_context *ctx) {
+    stf_counters counters = {0};
+    assert_ok(ctx, stf_context_counters(ctx, &counters));
+    return counters;
+}

@@ -1,0 +1,63 @@
+#include "world.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
+
+static enum world current = TEST_SIM ? WORLD_SIM : WORLD_HOST;
+
+enum world world(void) {
+    return current;
+}
+
+const char *world_name(void) {
+    static const char *const names[] = {"sim", "host", "gpu"};
+    return names[current];
+}
+
+void require_cuda(void) {
+    if (!world_has_cuda())
+        skip();
+}
+
+uint64_t world_setting(const char *variable, uint64_t fallback) {
+    const char *text = getenv(variable);
+    if (!text || !*text)
+        return fallback;
+    char *end = NULL;
+    errno = 0;
+    uint64_t value = strtoull(text, &end, 10);
+    if (errno != 0 || *end != '\0')
+        fail_msg("%s must be a number, not '%s'", variable, text);
+    return value;
+}
+
+static bool has_gpu(void) {
+    int count = 0;
+    cudaError_t error = cudaGetDeviceCount(&count);
+    if (error != cudaSuccess || count == 0)
+        print_message("skipped: no GPU (%s)\n", cudaGetErrorName(error));
+    return error == cudaSuccess && count != 0;
+}
+
+int world_enter(int argc, char **argv) {
+    int next = 1;
+    if (!TEST_SIM) {
+        const char *name = next < argc ? argv[next++] : "";
+        current = strcmp(name, "gpu") == 0 ? WORLD_GPU : WORLD_HOST;
+        if (strcmp(name, world_name()) != 0) {
+            print_error("usage: %s host|gpu [PATTERN]\n", argv[0]);
+            return EXIT_USAGE;
+        }
+    }
+    if (next < argc)
+        cmocka_set_test_filter(argv[next]);
+
+    /* The caller's environment must not decide what is tested. */
+    if (unsetenv("STF_CACHE") != 0 || unsetenv("STF_BACKEND") != 0 ||
+        (current == WORLD_HOST && setenv("STF_BACKEND", "host", 1) != 0))
+        return EXIT_FAILURE;
+    return current == WORLD_GPU && !has_gpu() ? EXIT_SKIPPED : 0;
+}
