@@ -15,4 +15,16 @@ move_image = custom_target(
   capture: true,
 )
 
-graph_sources = [move_image]
+graph_sources = [move_image] + files(
+  'backend.c',
+  'builtin/mover.c',
+  'check.c',
+  'device.c',
+  'host_queue.c',
+  'kernels.c',
+  'lower/executable.c',
+  'lower/nodes.c',
+  'memory/classify.c',
+  'memory/pinned.c',
+  'memory/pool.c',
+)

@@ -1,0 +1,90 @@
+#include "graph/builtin/mover.h"
+
+#include "graph/move_image.h"
+
+#include <string.h>
+
+_Static_assert(STFI_INLINE_BYTES <= STFI_MOVE_INLINE_BYTES, "a recorded value must fit the kernel");
+
+enum { THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 32 };
+
+static stf_status load(struct stfi_mover *mover, struct stfi_error *error) {
+    cudaLibrary_t library = NULL;
+    cudaKernel_t kernel = NULL;
+    stf_status status =
+        STFI_CUDA(error, cudaLibraryLoadData, &library, move_image, NULL, NULL, 0, NULL, NULL, 0);
+    if (status != STF_OK)
+        return status;
+    status = STFI_CUDA(error, cudaLibraryGetKernel, &kernel, library, STFI_MOVE_KERNEL_NAME);
+    if (status == STF_OK)
+        *mover = (struct stfi_mover){library, kernel};
+    else
+        (void)stfi_cuda_try(cudaLibraryUnload(library));
+    return status;
+}
+
+static void add_dimension(struct stfi_move *move, size_t extent, size_t target_step,
+                          size_t source_step) {
+    move->extent[move->rank] = extent;
+    move->target_step[move->rank] = target_step;
+    move->source_step[move->rank++] = source_step;
+    move->count *= extent;
+}
+
+static void describe(const struct stfi_move_request *request, struct stfi_move *move) {
+    const struct stfi_walk *walk = &request->walk;
+    *move = (struct stfi_move){.target = request->target, .count = 1};
+    if (request->value_size != 0)
+        memcpy(move->bytes, request->source, request->value_size);
+    else
+        move->source = request->source;
+
+    uintptr_t multiples = 8 | walk->run | (uintptr_t)move->target | (uintptr_t)move->source;
+    for (unsigned d = 0; d < walk->rank; d++)
+        multiples |= walk->target_step[d] | walk->source_step[d];
+    move->unit = (uint32_t)(multiples & (0 - multiples));
+
+    if (walk->run > move->unit)
+        add_dimension(move, walk->run / move->unit, move->unit, move->unit);
+    for (unsigned d = 0; d < walk->rank; d++)
+        add_dimension(move, walk->extent[d], walk->target_step[d], walk->source_step[d]);
+}
+
+stf_status stfi_mover_prepare(struct stfi_mover *mover, const struct stfi_device *device,
+                              const struct stfi_move_request *request,
+                              struct stfi_move_launch *launch) {
+    const stf_status status = mover->kernel ? STF_OK : load(mover, device->error);
+    if (status != STF_OK)
+        return status;
+    describe(request, &launch->move);
+    const uint64_t wanted = (launch->move.count + THREADS - 1) / THREADS;
+    const unsigned most =
+        BLOCKS_PER_MULTIPROCESSOR * (unsigned)device->properties.multiProcessorCount;
+    launch->args[0] = &launch->move;
+    launch->params = (struct cudaKernelNodeParams){
+        .func = mover->kernel,
+        .gridDim = {wanted < most ? (unsigned)wanted : most, 1, 1},
+        .blockDim = {THREADS, 1, 1},
+        .kernelParams = launch->args,
+    };
+    return STF_OK;
+}
+
+stf_status stfi_mover_run(struct stfi_mover *mover, const struct stfi_device *device,
+                          const struct stfi_move_request *request) {
+    if (request->walk.rank == 0)
+        return STFI_CUDA(device->error, cudaMemcpyAsync, request->target, request->source,
+                         request->walk.run, cudaMemcpyDefault, device->stream);
+    struct stfi_move_launch launch;
+    const stf_status status = stfi_mover_prepare(mover, device, request, &launch);
+    if (status != STF_OK)
+        return status;
+    return STFI_CUDA(device->error, cudaLaunchKernel, launch.params.func, launch.params.gridDim,
+                     launch.params.blockDim, launch.args, 0, device->stream);
+}
+
+void stfi_mover_unload(struct stfi_mover *mover, const struct stfi_device *device,
+                       stf_status *status) {
+    if (mover->library)
+        STFI_CUDA_ANYWAY(status, device->error, cudaLibraryUnload, mover->library);
+}

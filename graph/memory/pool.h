@@ -1,0 +1,26 @@
+/* Device memory for data that outlive their epoch: a stream-ordered pool of the context's own, so
+ * that it can keep what it has freed without changing the settings of the process's default pool.
+ */
+#ifndef STF_GRAPH_MEMORY_POOL_H
+#define STF_GRAPH_MEMORY_POOL_H
+
+#include "graph/device.h"
+
+/* All zero is a pool that has not been used. */
+struct stfi_pool {
+    cudaMemPool_t handle;
+    bool used_graph_memory; /* a mem-alloc node was made; what it reserves stays until a trim */
+};
+
+struct cudaMemPoolProps stfi_pool_properties(const struct stfi_device *device);
+
+stf_status stfi_pool_allocate(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
+                              void **memory);
+stf_status stfi_pool_release(const struct stfi_device *device, void *memory);
+
+/* Both follow a wait, and keep the first failure in *status. */
+void stfi_pool_trim(struct stfi_pool *pool, const struct stfi_device *device, stf_status *status);
+void stfi_pool_destroy(struct stfi_pool *pool, const struct stfi_device *device,
+                       stf_status *status);
+
+#endif

@@ -1,0 +1,133 @@
+/* The one interface between the engine and whatever runs its plans. Input is checked above it.
+ *
+ * A back end runs launches, allocations, releases and moves in the order they were asked for. A
+ * failing function writes `error` and has changed nothing. Except where noted, functions are called
+ * between enter and leave. */
+#ifndef STF_LIB_BACKEND_BACKEND_H
+#define STF_LIB_BACKEND_BACKEND_H
+
+#include "lib/backend/host_call.h"
+#include "lib/data/datum.h"
+
+#include <stf/context.h>
+#include <stf/kernel.h>
+
+struct stfi_backend;
+
+/* A plan made ready to launch, with the values of some job. Each back end defines it. */
+struct stfi_executable {
+    size_t bytes; /* an estimate of the host and device memory that it holds */
+};
+
+struct stfi_limits {
+    size_t grid[3];
+    size_t block[3];
+    size_t threads;
+    size_t shared_bytes;
+    int first_priority; /* the numerically lowest */
+    int last_priority;
+};
+
+/* What a back end finds out about a kernel. */
+struct stfi_kernel_info {
+    const void *handle;
+    struct stfi_buffer param_sizes; /* of uint32_t */
+    uint32_t param_count;
+    size_t threads;            /* the most per block */
+    size_t shared_bytes;       /* the most dynamic shared memory */
+    size_t plain_shared_bytes; /* the most that needs no call to prepare_launch */
+    uint8_t cluster[3];        /* fixed at compile time, or all 0 */
+};
+
+#define STFI_UNKNOWN_COUNT UINT32_MAX
+
+struct stfi_backend_ops {
+    /* Waits first. Called outside enter and leave. */
+    stf_status (*destroy)(struct stfi_backend *backend);
+
+    /* Make the back end's device the thread's current one, and restore the caller's. */
+    stf_status (*enter)(struct stfi_backend *backend);
+    stf_status (*leave)(struct stfi_backend *backend);
+
+    /* Refuses if work cannot be queued now. Comes before anything that queues work or waits. */
+    stf_status (*check_stream)(struct stfi_backend *backend);
+    stf_status (*wait)(struct stfi_backend *backend); /* may be called outside enter and leave */
+    stf_status (*is_idle)(struct stfi_backend *backend, bool *idle);
+
+    /* Says what kind the caller's memory is, and orders later work after whatever may be pending
+     * on it. */
+    stf_status (*adopt)(struct stfi_backend *backend, const void *memory, size_t size,
+                        enum stfi_memory *kind);
+
+    /* With `idle`, the calling thread may touch the memory at once; otherwise only queued work
+     * may, since earlier work may still be using it. */
+    stf_status (*allocate)(struct stfi_backend *backend, enum stfi_place place, size_t size,
+                           bool idle, void **memory);
+    stf_status (*release)(struct stfi_backend *backend, enum stfi_place place, size_t size,
+                          void *memory);
+
+    /* Returns idle memory to the system. Called right after a wait. */
+    stf_status (*trim)(struct stfi_backend *backend);
+
+    /* Queues a move between two copies of a datum. Only one run of bytes may be pageable. */
+    stf_status (*move)(struct stfi_backend *backend, const struct stfi_move_request *request);
+
+    /* NULL where kernels run as their host versions. `param_count` may be STFI_UNKNOWN_COUNT. */
+    stf_status (*inspect_kernel)(struct stfi_backend *backend, const stf_function *function,
+                                 uint32_t param_count, struct stfi_kernel_info *info);
+
+    /* Readies a kernel for a launch with attributes or much shared memory, and says how many
+     * blocks such a launch may have. */
+    stf_status (*prepare_launch)(struct stfi_backend *backend, const struct stfi_kernel_info *info,
+                                 size_t threads, size_t shared_bytes,
+                                 struct stfi_attributes attributes, size_t *max_blocks);
+
+    stf_status (*build)(struct stfi_backend *backend, const struct stfi_job *job,
+                        struct stfi_executable **executable);
+
+    /* Gives one operation the job's values, for later launches. Never called for host calls, which
+     * take theirs at each launch. After a failure the executable is only fit to be discarded. */
+    stf_status (*patch)(struct stfi_backend *backend, struct stfi_executable *executable,
+                        const struct stfi_job *job, uint32_t op);
+
+    /* Nothing of the job is used after this returns. */
+    stf_status (*launch)(struct stfi_backend *backend, struct stfi_executable *executable,
+                         const struct stfi_job *job);
+
+    /* Its unfinished launches still run. */
+    void (*discard)(struct stfi_backend *backend, struct stfi_executable *executable);
+};
+
+struct stfi_backend {
+    const struct stfi_backend_ops *ops;
+    struct stfi_error *error;
+    stf_backend kind;
+    bool unified; /* host and device are one place */
+    struct CUstream_st *stream;
+    struct stfi_limits limits;
+    struct stfi_host_failures host_failures;
+    char description[384];
+};
+
+/* Leaves, and returns the first failure: the given status, or that of leaving. */
+static inline stf_status stfi_backend_leave(struct stfi_backend *backend, stf_status status) {
+    if (status == STF_OK)
+        return backend->ops->leave(backend);
+    const struct stfi_error first = *backend->error;
+    (void)backend->ops->leave(backend);
+    *backend->error = first;
+    return status;
+}
+
+/* The back ends. A NULL `no_gpu_reason` means that the user chose the host. */
+stf_status stfi_host_backend_create(const char *no_gpu_reason, struct stfi_error *error,
+                                    struct stfi_backend **backend);
+
+/* Fails with STF_ERROR_NO_GPU, and the bare reason as the message, where there is none. */
+stf_status stfi_graph_backend_create(const stf_context_params *params, struct stfi_error *error,
+                                     struct stfi_backend **backend);
+
+/* Whether CUDA knows the memory as device or managed memory. */
+bool stfi_graph_backend_owns(const void *memory);
+
+#endif

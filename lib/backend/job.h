@@ -1,0 +1,113 @@
+/* A job: one epoch, ready to run. The key and the plan are its structure; the rest are the values
+ * that may differ between epochs of that structure. */
+#ifndef STF_LIB_BACKEND_JOB_H
+#define STF_LIB_BACKEND_JOB_H
+
+#include "lib/base/name.h"
+#include "lib/data/walk.h"
+#include "lib/plan/plan.h"
+
+/* Where a datum is in this epoch. A copy that lies in the arena, or is not used, is NULL. It has
+ * no padding, so it can be compared as bytes. */
+struct stfi_binding {
+    void *copies[STFI_PLACES];
+    struct stfi_layout layout;
+};
+
+/* A task's site, and its label's offset in the epoch's text plus one, or 0. */
+struct stfi_origin {
+    const char *name;
+    const char *file;
+    int line;
+    uint32_t label;
+};
+
+struct stfi_job {
+    struct stfi_key key;
+    const struct stfi_plan *plan;
+    const unsigned char *values;
+    size_t value_size;
+    const struct stfi_binding *bindings; /* by datum */
+    const struct stfi_origin *origins;   /* by task */
+    const char *labels;
+};
+
+/* A job together with the address that a back end gave its arena. */
+struct stfi_placed_job {
+    const struct stfi_job *job;
+    unsigned char *arena;
+};
+
+/* What a copy, fill, upload or fetch does. */
+struct stfi_move_request {
+    void *target;
+    const void *source;
+    size_t value_size; /* not 0 if the source is the task's value, in the job's host memory */
+    struct stfi_walk walk;
+};
+
+static inline stf_site stfi_origin_site(const struct stfi_origin *origin, const char *labels) {
+    return (stf_site){origin->label ? labels + origin->label - 1 : origin->name, origin->file,
+                      origin->line};
+}
+
+static inline struct stfi_name stfi_job_task_name(const struct stfi_job *job, size_t task) {
+    return stfi_name("task", task + 1, stfi_origin_site(&job->origins[task], job->labels));
+}
+
+static inline void *stfi_job_address(struct stfi_placed_job placed, uint32_t datum,
+                                     enum stfi_place place) {
+    const struct stfi_job *job = placed.job;
+    if (stfi_state_in_arena(stfi_key_states(job->key)[datum], place))
+        return placed.arena + job->plan->arena.offsets[datum];
+    return job->bindings[datum].copies[place];
+}
+
+/* For a kernel or a host call. */
+static inline const struct stfi_call *stfi_job_call(const struct stfi_job *job,
+                                                    const struct stfi_op *op) {
+    return (const struct stfi_call *)(const void *)(job->values + op->value_start);
+}
+
+struct stfi_move_request stfi_job_move(struct stfi_placed_job placed, const struct stfi_op *op);
+
+/* Steps through the arguments that a kernel or a host call receives: all but its tokens. */
+struct stfi_params {
+    const uint32_t *states;
+    const uint32_t *next;
+    const uint32_t *end;
+    const unsigned char *next_value;
+
+    /* The one in hand: a value if `value` is set, and otherwise a datum. */
+    const void *value;
+    uint32_t size_or_datum;
+};
+
+static inline struct stfi_params stfi_job_params(const struct stfi_job *job,
+                                                 const struct stfi_op *op) {
+    const struct stfi_task task = stfi_key_task(job->key, op->task_start);
+    return (struct stfi_params){
+        .states = stfi_key_states(job->key),
+        .next = task.args,
+        .end = task.args + task.arg_count,
+        .next_value = job->values + op->value_start + sizeof(struct stfi_call),
+    };
+}
+
+static inline bool stfi_params_next(struct stfi_params *params) {
+    while (params->next != params->end) {
+        const uint32_t word = *params->next++;
+        params->size_or_datum = stfi_arg_number(word);
+        params->value = NULL;
+        if (stfi_arg_mode(word) == 0) {
+            params->value = params->next_value;
+            params->next_value += stfi_padded(params->size_or_datum);
+            return true;
+        }
+        if (!(params->states[params->size_or_datum] & STFI_STATE_TOKEN))
+            return true;
+    }
+    return false;
+}
+
+#endif

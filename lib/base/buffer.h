@@ -1,0 +1,32 @@
+/* A growable run of bytes. Emptying it keeps its memory, so a warm loop allocates nothing. */
+#ifndef STF_LIB_BASE_BUFFER_H
+#define STF_LIB_BASE_BUFFER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* All zero is an empty buffer. */
+struct stfi_buffer {
+    void *bytes;
+    size_t size;
+    size_t capacity;
+};
+
+/* Makes room for `extra` more bytes, and makes `bytes` non-null. On failure nothing changes. */
+bool stfi_buffer_reserve(struct stfi_buffer *buffer, size_t extra);
+
+/* Replaces the contents with a string and its terminator. On failure nothing changes. */
+bool stfi_buffer_set_text(struct stfi_buffer *buffer, const char *text);
+
+void stfi_buffer_free(struct stfi_buffer *buffer);
+
+/* Appends `extra` uninitialised bytes and returns them, or NULL. Earlier bytes may move. */
+static inline void *stfi_buffer_extend(struct stfi_buffer *buffer, size_t extra) {
+    if (extra >= buffer->capacity - buffer->size && !stfi_buffer_reserve(buffer, extra))
+        return NULL;
+    void *start = (unsigned char *)buffer->bytes + buffer->size;
+    buffer->size += extra;
+    return start;
+}
+
+#endif

@@ -1,0 +1,11 @@
+/* Detects calls into the library from a host task or an error callback. A host task runs on a
+ * thread of CUDA's while the context's own thread goes on, so no state in the context could tell
+ * the two apart. This flag is the library's only variable outside a context. */
+#ifndef STF_LIB_BASE_REENTRY_H
+#define STF_LIB_BASE_REENTRY_H
+
+#include <stdbool.h>
+
+extern _Thread_local bool stfi_in_callback;
+
+#endif

@@ -1,0 +1,119 @@
+#include "lib/cache/cache.h"
+
+#include "lib/base/hash.h"
+
+#include <string.h>
+
+static struct stfi_entry **bucket_of(struct stfi_cache *cache, uint64_t hash) {
+    return &cache->buckets[hash % STFI_CACHE_BUCKETS];
+}
+
+static void unlink_from_order(struct stfi_cache *cache, struct stfi_entry *entry) {
+    if (entry == cache->newest)
+        cache->newest = entry->older;
+    else
+        entry->newer->older = entry->older;
+    if (entry == cache->oldest)
+        cache->oldest = entry->newer;
+    else
+        entry->older->newer = entry->newer;
+}
+
+static void link_as_newest(struct stfi_cache *cache, struct stfi_entry *entry) {
+    entry->newer = NULL;
+    entry->older = cache->newest;
+    *(cache->newest ? &cache->newest->newer : &cache->oldest) = entry;
+    cache->newest = entry;
+}
+
+static bool has_key(const struct stfi_entry *entry, struct stfi_key key) {
+    return entry->key.word_count == key.word_count &&
+           memcmp(entry->key.words, key.words, key.word_count * sizeof *key.words) == 0;
+}
+
+struct stfi_entry *stfi_cache_find(struct stfi_cache *cache, struct stfi_key key, uint64_t *hash) {
+    /* A loop repeats its last shape, and comparing is faster than hashing. */
+    if (cache->newest && has_key(cache->newest, key))
+        return cache->newest;
+
+    *hash = stfi_hash_bytes(key.words, key.word_count * sizeof *key.words);
+    for (struct stfi_entry *entry = *bucket_of(cache, *hash); entry;
+         entry = entry->next_in_bucket) {
+        if (entry->hash == *hash && has_key(entry, key)) {
+            unlink_from_order(cache, entry);
+            link_as_newest(cache, entry);
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+void stfi_cache_insert(struct stfi_cache *cache, struct stfi_entry *entry, uint64_t hash) {
+    entry->hash = hash;
+    entry->next_in_bucket = *bucket_of(cache, hash);
+    *bucket_of(cache, hash) = entry;
+    link_as_newest(cache, entry);
+    cache->entry_count++;
+}
+
+void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry) {
+    struct stfi_entry **link = bucket_of(cache, entry->hash);
+    while (*link != entry)
+        link = &(*link)->next_in_bucket;
+    *link = entry->next_in_bucket;
+    unlink_from_order(cache, entry);
+    cache->entry_count--;
+    cache->bytes -= entry->counted_bytes;
+    stfi_entry_destroy(entry, cache->backend);
+}
+
+void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry) {
+    cache->bytes -= entry->counted_bytes;
+    entry->counted_bytes = stfi_entry_bytes(entry);
+    cache->bytes += entry->counted_bytes;
+}
+
+static void evict_oldest(struct stfi_cache *cache) {
+    cache->evicted[cache->evictions++ % STFI_EVICTIONS_REMEMBERED] = cache->oldest->hash;
+    stfi_cache_remove(cache, cache->oldest);
+}
+
+void stfi_cache_enforce_limits(struct stfi_cache *cache) {
+    if (cache->settings.disabled)
+        stfi_cache_clear(cache);
+    while (cache->entry_count > 1 && (cache->entry_count > cache->settings.max_entries ||
+                                      cache->bytes > cache->settings.max_bytes))
+        evict_oldest(cache);
+}
+
+void stfi_cache_evict_all(struct stfi_cache *cache) {
+    while (cache->oldest)
+        evict_oldest(cache);
+}
+
+void stfi_cache_clear(struct stfi_cache *cache) {
+    while (cache->oldest)
+        stfi_cache_remove(cache, cache->oldest);
+}
+
+bool stfi_cache_evicted_lately(const struct stfi_cache *cache, uint64_t hash) {
+    for (uint64_t i = 0; i < cache->evictions && i < STFI_EVICTIONS_REMEMBERED; i++)
+        if (cache->evicted[i] == hash)
+            return true;
+    return false;
+}
+
+void stfi_cache_configure(struct stfi_cache *cache, const stf_cache_params *settings) {
+    cache->settings = (stf_cache_params){
+        .disabled = settings->disabled,
+        .max_entries = settings->max_entries ? settings->max_entries : 64,
+        .max_bytes = settings->max_bytes ? settings->max_bytes : (size_t)1 << 30,
+        .max_variants = settings->max_variants ? settings->max_variants : 4,
+    };
+    for (struct stfi_entry *entry = cache->newest; entry; entry = entry->older) {
+        while (entry->variant_count > cache->settings.max_variants)
+            stfi_entry_drop_variant(entry, cache->backend, entry->variant_count - 1);
+        stfi_cache_recount(cache, entry);
+    }
+    stfi_cache_enforce_limits(cache);
+}

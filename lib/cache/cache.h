@@ -1,0 +1,53 @@
+/* The cache's entries: lookup by key, and eviction of the least recently used. */
+#ifndef STF_LIB_CACHE_CACHE_H
+#define STF_LIB_CACHE_CACHE_H
+
+#include "lib/cache/entry.h"
+
+#include <stf/cache.h>
+
+enum { STFI_CACHE_BUCKETS = 512, STFI_EVICTIONS_REMEMBERED = 64 };
+
+struct stfi_cache {
+    struct stfi_backend *backend;
+    stf_cache_params settings; /* with the defaults filled in */
+    struct stfi_entry *newest;
+    struct stfi_entry *oldest;
+    size_t entry_count;
+    size_t bytes;
+
+    uint64_t hits;
+    uint64_t misses;
+    uint64_t patched_nodes;
+    uint64_t instantiations;
+    uint64_t evictions;
+    char miss_reason[512];
+
+    uint64_t evicted[STFI_EVICTIONS_REMEMBERED]; /* hashes, for miss reasons */
+    struct stfi_entry *buckets[STFI_CACHE_BUCKETS];
+};
+
+/* Evicts and drops variants down to the new limits. Zero fields take their defaults. */
+void stfi_cache_configure(struct stfi_cache *cache, const stf_cache_params *settings);
+
+/* The entry with this key, which becomes the newest. Otherwise NULL, and *hash is the key's. */
+struct stfi_entry *stfi_cache_find(struct stfi_cache *cache, struct stfi_key key, uint64_t *hash);
+
+/* Takes over the entry as the newest. */
+void stfi_cache_insert(struct stfi_cache *cache, struct stfi_entry *entry, uint64_t hash);
+
+/* Destroys the entry. This is not counted as an eviction. */
+void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry);
+
+/* To be called when an entry's variants have changed. */
+void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry);
+
+void stfi_cache_enforce_limits(struct stfi_cache *cache);
+
+/* Both empty the cache; only the first counts as evicting. */
+void stfi_cache_evict_all(struct stfi_cache *cache);
+void stfi_cache_clear(struct stfi_cache *cache);
+
+bool stfi_cache_evicted_lately(const struct stfi_cache *cache, uint64_t hash);
+
+#endif

@@ -1,0 +1,119 @@
+#include "lib/cache/launch.h"
+
+#include "lib/cache/patch.h"
+#include "lib/key/explain.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* How many recent entries a missed key is compared with, to find the one it was meant to hit. */
+enum { MAX_COMPARED = 16 };
+
+struct outcome {
+    bool missed;
+    struct stfi_refit refit;
+    char reason[sizeof((struct stfi_cache *)NULL)->miss_reason];
+};
+
+static void blame_task(struct outcome *outcome, const struct stfi_job *job, size_t task,
+                       const char *text) {
+    const stf_site site = {.name = stfi_origin_site(&job->origins[task], job->labels).name};
+    (void)snprintf(outcome->reason, sizeof outcome->reason, "%s: %.200s",
+                   stfi_name("task", task + 1, site).text, text);
+}
+
+static const struct stfi_entry *nearest_entry(const struct stfi_cache *cache, struct stfi_key key) {
+    const struct stfi_entry *nearest = cache->newest;
+    size_t most_words = 0;
+    const struct stfi_entry *entry = cache->newest;
+    for (int i = 0; entry && i < MAX_COMPARED; i++, entry = entry->older) {
+        const size_t words = stfi_key_common_words(entry->key, key);
+        if (words > most_words) {
+            nearest = entry;
+            most_words = words;
+        }
+    }
+    return nearest;
+}
+
+static void explain_miss(const struct stfi_cache *cache, const struct stfi_job *job, uint64_t hash,
+                         struct outcome *outcome) {
+    const char *reason = NULL;
+    if (cache->settings.disabled)
+        reason = "the cache is off";
+    else if (stfi_cache_evicted_lately(cache, hash))
+        reason = "this structure was evicted from the cache";
+    else if (!cache->newest)
+        reason = "the cache is empty";
+    if (reason) {
+        (void)snprintf(outcome->reason, sizeof outcome->reason, "%s", reason);
+        return;
+    }
+    const struct stfi_difference difference =
+        stfi_key_explain(nearest_entry(cache, job->key)->key, job->key);
+    blame_task(outcome, job, difference.task, difference.text);
+}
+
+static stf_status find_or_plan(struct stfi_cache *cache, struct stfi_job *job,
+                               struct outcome *outcome, struct stfi_entry **entry) {
+    uint64_t hash = 0;
+    *entry = stfi_cache_find(cache, job->key, &hash);
+    outcome->missed = !*entry;
+    if (outcome->missed) {
+        explain_miss(cache, job, hash, outcome);
+        const stf_status status = stfi_entry_create(job, cache->backend->error, entry);
+        if (status != STF_OK)
+            return status;
+        stfi_cache_insert(cache, *entry, hash);
+        (void)stfi_entry_note_bindings(*entry, job, cache->settings.max_variants);
+    }
+    job->plan = &(*entry)->plan;
+    return STF_OK;
+}
+
+/* Leaves the entry's first variant with the job's values. */
+static stf_status make_ready(struct stfi_cache *cache, struct stfi_entry *entry,
+                             const struct stfi_job *job, struct outcome *outcome) {
+    struct stfi_backend *backend = cache->backend;
+    if (!outcome->missed) {
+        const stf_status status =
+            stfi_entry_refit(entry, backend, job, cache->settings.max_variants, &outcome->refit);
+        if (status == STF_OK || status == STF_ERROR_DEVICE_FAULT)
+            return status;
+        outcome->missed = true;
+        outcome->refit.patched_nodes = 0;
+        blame_task(outcome, job, outcome->refit.refused_task, "CUDA refused to patch its node");
+    }
+    outcome->refit.instantiated = true;
+    return stfi_entry_add_variant(entry, backend, job);
+}
+
+stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
+    struct outcome outcome;
+    outcome.refit = (struct stfi_refit){0};
+    struct stfi_entry *entry = NULL;
+    stf_status status = find_or_plan(cache, job, &outcome, &entry);
+    if (status != STF_OK)
+        return status;
+
+    status = make_ready(cache, entry, job, &outcome);
+    if (status == STF_OK)
+        status = cache->backend->ops->launch(cache->backend, entry->variants[0].executable, job);
+    if (status != STF_OK) {
+        stfi_cache_remove(cache, entry);
+        return status;
+    }
+
+    if (outcome.refit.instantiated) {
+        cache->instantiations++;
+        stfi_cache_recount(cache, entry);
+    }
+    cache->patched_nodes += outcome.refit.patched_nodes;
+    if (outcome.missed) {
+        cache->misses++;
+        memcpy(cache->miss_reason, outcome.reason, strlen(outcome.reason) + 1);
+    } else {
+        cache->hits++;
+    }
+    return STF_OK;
+}

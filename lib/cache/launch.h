@@ -1,0 +1,14 @@
+/* Launching a job through the cache:
+ *
+ *     key ─┬─ hit ──> patch ─────────> launch
+ *          └─ miss ─> plan ─> build ─> launch */
+#ifndef STF_LIB_CACHE_LAUNCH_H
+#define STF_LIB_CACHE_LAUNCH_H
+
+#include "lib/cache/cache.h"
+
+/* Sets job->plan, which lives until stfi_cache_enforce_limits; call that next. A failure has
+ * launched nothing and counts as neither a hit nor a miss. */
+stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job);
+
+#endif

@@ -1,0 +1,112 @@
+#include "lib/cache/patch.h"
+
+#include "lib/base/hash.h"
+
+#include <string.h>
+
+/* About what instantiating a node costs, in patches. A variant is built once patching between
+ * recurring addresses has cost as much, so a short run never pays for one that it cannot use. */
+enum { PATCHES_PER_INSTANTIATION = 4 };
+
+/* What changed about a datum: the address at a place, or this. */
+enum { CHANGED_LAYOUT = STFI_AT(STFI_PLACES) };
+
+static unsigned changes_that_matter(enum stfi_kind kind) {
+    if (kind == STFI_KERNEL)
+        return STFI_AT(STFI_DEVICE);
+    if (kind == STFI_FETCH_BLOCK || kind == STFI_FETCH_WALK)
+        return STFI_AT_BOTH | CHANGED_LAYOUT;
+    return stfi_kind_moves(kind) ? STFI_AT(STFI_DEVICE) | CHANGED_LAYOUT : 0;
+}
+
+static void find_changes(struct stfi_entry *entry, const struct stfi_binding *before,
+                         const struct stfi_binding *now) {
+    for (uint32_t i = 0; i < entry->plan.schedule.datum_count; i++) {
+        unsigned changes = 0;
+        for (int place = 0; place < STFI_PLACES; place++)
+            changes |= before[i].copies[place] != now[i].copies[place] ? STFI_AT(place) : 0;
+        if (memcmp(&before[i].layout, &now[i].layout, sizeof now[i].layout) != 0)
+            changes |= CHANGED_LAYOUT;
+        entry->changes[i] = (uint8_t)changes;
+    }
+}
+
+static bool is_stale(const struct stfi_entry *entry, const struct stfi_op *op,
+                     const struct stfi_job *job, bool moved) {
+    const unsigned matter = changes_that_matter(op->kind);
+    if (matter == 0)
+        return false;
+    const struct stfi_access *accesses = entry->plan.schedule.accesses + op->first_access;
+    for (uint32_t i = 0; moved && i < op->access_count; i++)
+        if (entry->changes[accesses[i].datum] & matter)
+            return true;
+    return memcmp(entry->variants[0].values + op->value_start, job->values + op->value_start,
+                  op->value_size) != 0;
+}
+
+/* `moved` says that the first variant's bindings are not the job's. */
+static stf_status patch_first(struct stfi_entry *entry, struct stfi_backend *backend,
+                              const struct stfi_job *job, bool moved, struct stfi_refit *refit) {
+    struct stfi_variant *variant = &entry->variants[0];
+    if (!moved && memcmp(variant->values, job->values, job->value_size) == 0)
+        return STF_OK;
+    if (moved)
+        find_changes(entry, variant->bindings, job->bindings);
+
+    const struct stfi_schedule *schedule = &entry->plan.schedule;
+    for (uint32_t op = 0; op < schedule->op_count; op++) {
+        if (!is_stale(entry, &schedule->ops[op], job, moved))
+            continue;
+        const stf_status status = backend->ops->patch(backend, variant->executable, job, op);
+        if (status != STF_OK) {
+            refit->refused_task = schedule->ops[op].task;
+            stfi_entry_drop_variant(entry, backend, 0);
+            return status;
+        }
+        refit->patched_nodes++;
+    }
+    memcpy(variant->values, job->values, job->value_size);
+    if (moved)
+        memcpy(variant->bindings, job->bindings, stfi_entry_binding_size(entry));
+    return STF_OK;
+}
+
+bool stfi_entry_note_bindings(struct stfi_entry *entry, const struct stfi_job *job,
+                              unsigned max_variants) {
+    const uint64_t hash = stfi_hash_bytes(job->bindings, stfi_entry_binding_size(entry));
+    uint64_t *recent = entry->recent_bindings;
+    bool seen = false;
+    for (unsigned i = 0; i < max_variants; i++)
+        seen |= recent[i] == hash;
+    memmove(recent + 1, recent, (STFI_MAX_VARIANTS - 1) * sizeof *recent);
+    recent[0] = hash;
+    return seen;
+}
+
+stf_status stfi_entry_refit(struct stfi_entry *entry, struct stfi_backend *backend,
+                            const struct stfi_job *job, unsigned max_variants,
+                            struct stfi_refit *refit) {
+    for (unsigned i = 0; i < entry->variant_count; i++) {
+        if (memcmp(entry->variants[i].bindings, job->bindings, stfi_entry_binding_size(entry)) ==
+            0) {
+            stfi_entry_put_first(entry, i);
+            return patch_first(entry, backend, job, false, refit);
+        }
+    }
+
+    const bool recurring = stfi_entry_note_bindings(entry, job, max_variants);
+    const size_t price = (size_t)PATCHES_PER_INSTANTIATION * entry->plan.schedule.op_count;
+    if (recurring && entry->variant_count < max_variants && entry->recurring_patches >= price) {
+        entry->recurring_patches = 0;
+        refit->instantiated = stfi_entry_add_variant(entry, backend, job) == STF_OK;
+        if (refit->instantiated)
+            return STF_OK;
+        /* A variant is only an optimisation: patching still works. */
+    }
+
+    stfi_entry_put_first(entry, entry->variant_count - 1);
+    const stf_status status = patch_first(entry, backend, job, true, refit);
+    if (recurring)
+        entry->recurring_patches += refit->patched_nodes;
+    return status;
+}

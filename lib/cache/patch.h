@@ -1,0 +1,23 @@
+/* A hit: choosing one of an entry's variants, and giving it the job's values. */
+#ifndef STF_LIB_CACHE_PATCH_H
+#define STF_LIB_CACHE_PATCH_H
+
+#include "lib/cache/entry.h"
+
+struct stfi_refit {
+    size_t patched_nodes;
+    bool instantiated;     /* a new variant was built */
+    uint32_t refused_task; /* on failure */
+};
+
+/* On success the entry's first variant has the job's values. On failure the variant that refused a
+ * patch has been dropped. */
+stf_status stfi_entry_refit(struct stfi_entry *entry, struct stfi_backend *backend,
+                            const struct stfi_job *job, unsigned max_variants,
+                            struct stfi_refit *refit);
+
+/* Notes the addresses of a job that no variant had, and says whether they were seen lately. */
+bool stfi_entry_note_bindings(struct stfi_entry *entry, const struct stfi_job *job,
+                              unsigned max_variants);
+
+#endif

@@ -1,0 +1,59 @@
+/* The cache's settings and counters. */
+#include "lib/context/submit.h"
+
+stf_status stf_cache_configure(stf_context *ctx, const stf_cache_params *params) {
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    stf_cache_params settings = params ? *params : (stf_cache_params){0};
+    settings.disabled |= ctx->cache_forced_off;
+    status = stfi_check_reserved(&ctx->error, &settings);
+    if (status == STF_OK && settings.max_variants > STFI_MAX_VARIANTS)
+        status =
+            stfi_fail(&ctx->error, STF_ERROR_TOO_LARGE, "max_variants is %u, and the limit is %d",
+                      settings.max_variants, STFI_MAX_VARIANTS);
+    if (status == STF_OK)
+        status = stfi_enter(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    stfi_cache_configure(&ctx->cache, &settings);
+    return stfi_report(ctx, stfi_leave(ctx, STF_OK));
+}
+
+stf_status stf_cache_flush(stf_context *ctx) {
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    status = stfi_enter(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    stfi_cache_clear(&ctx->cache);
+    stfi_signatures_clear(&ctx->recorder.signatures);
+    return stfi_report(ctx, stfi_leave(ctx, stfi_release_idle_memory(ctx)));
+}
+
+const char *stf_cache_miss_reason(const stf_context *ctx) {
+    return stfi_admit(ctx) == STF_OK ? ctx->cache.miss_reason : "";
+}
+
+stf_status stf_context_counters(stf_context *ctx, stf_counters *counters) {
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (!counters)
+        return stfi_report_invalid(ctx, "stf_context_counters: counters is NULL");
+    const struct stfi_cache *cache = &ctx->cache;
+    *counters = (stf_counters){
+        .tasks = ctx->tasks_launched,
+        .pending_tasks = ctx->recorder.epoch.task_count,
+        .epochs = cache->hits + cache->misses,
+        .hits = cache->hits,
+        .misses = cache->misses,
+        .patched_nodes = cache->patched_nodes,
+        .instantiations = cache->instantiations,
+        .evictions = cache->evictions,
+        .cache_entries = cache->entry_count,
+        .cache_bytes = cache->bytes,
+    };
+    return STF_OK;
+}

@@ -1,0 +1,61 @@
+/* The context, and what every API function does on its way in and out. The files of this folder
+ * are the API's edge; nothing outside it sees the context. */
+#ifndef STF_LIB_CONTEXT_CONTEXT_H
+#define STF_LIB_CONTEXT_CONTEXT_H
+
+#include "lib/base/reentry.h"
+#include "lib/cache/cache.h"
+#include "lib/data/wraps.h"
+#include "lib/record/recorder.h"
+
+struct stf_context {
+    struct stfi_backend *backend;
+    struct stfi_recorder recorder;
+    struct stfi_storage storage;
+    struct stfi_wraps wraps;
+    struct stfi_cache cache;
+    bool cache_forced_off;
+    uint64_t tasks_launched;
+
+    /* What the pending epoch has failed with; its status is STF_OK if it has not. A device fault
+     * stays here for good, and so fails every later epoch. */
+    struct stfi_error epoch_error;
+
+    struct stfi_error error;    /* where inner code writes; it may never be reported */
+    struct stfi_error reported; /* the latest that was */
+    stf_error_callback on_error;
+    void *on_error_user;
+};
+
+/* The check that every API function begins with. A failure here is returned and not reported, since
+ * there is no context, or it is another thread's. */
+static inline stf_status stfi_admit(const stf_context *ctx) {
+    if (stfi_in_callback)
+        return STF_ERROR_IN_HOST_TASK;
+    return ctx ? STF_OK : STF_ERROR_INVALID_ARGUMENT;
+}
+
+static inline bool stfi_has_faulted(const stf_context *ctx) {
+    return ctx->epoch_error.status == STF_ERROR_DEVICE_FAULT;
+}
+
+/* Unless `status` is STF_OK, makes ctx->error the context's error. Returns `status`. */
+stf_status stfi_report(stf_context *ctx, stf_status status);
+
+/* Reports a fixed message about a bad argument. */
+stf_status stfi_report_invalid(stf_context *ctx, const char *message);
+
+void stfi_announce(stf_error_callback callback, void *user, struct stfi_error *error);
+
+/* The datum, or NULL after reporting why `function` cannot use the handle. */
+struct stfi_datum *stfi_find_or_report(stf_context *ctx, stf_data handle, const char *function);
+
+/* Readies the back end for queuing work. On success, stfi_leave must follow. */
+stf_status stfi_enter(stf_context *ctx);
+
+/* Returns the first failure: `status`, or that of leaving. */
+static inline stf_status stfi_leave(stf_context *ctx, stf_status status) {
+    return stfi_backend_leave(ctx->backend, status);
+}
+
+#endif

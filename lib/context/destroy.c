@@ -1,0 +1,133 @@
+/* Destroying data and contexts. Both carry on past a failure, so that what can be written back is,
+ * and no work still uses the caller's memory afterwards. Each failure is reported as it happens,
+ * and the first is returned. */
+#include "lib/context/submit.h"
+
+#include <stf/data.h>
+
+#include <stdlib.h>
+
+struct teardown {
+    stf_context *ctx;
+    bool entered;
+    stf_status status;
+    struct stfi_error first;
+};
+
+static void note(struct teardown *teardown, stf_status status) {
+    if (stfi_report(teardown->ctx, status) != STF_OK && teardown->status == STF_OK) {
+        teardown->status = status;
+        teardown->first = teardown->ctx->reported;
+    }
+}
+
+/* Returns false if the call must be refused and do nothing. */
+static bool begin(struct teardown *teardown, stf_context *ctx, bool submit) {
+    teardown->ctx = ctx;
+    teardown->status = STF_OK;
+    note(teardown, submit ? stfi_enter_to_submit(ctx) : stfi_enter(ctx));
+    if (teardown->status == STF_ERROR_CAPTURING)
+        return false;
+    teardown->entered = teardown->status == STF_OK;
+    if (teardown->entered && submit)
+        note(teardown, stfi_submit_pending(ctx));
+    if (!teardown->entered)
+        teardown->entered = stfi_enter(ctx) == STF_OK; /* writing back deserves a second try */
+    return true;
+}
+
+static void write_back(struct teardown *teardown, struct stfi_datum *datum) {
+    stf_context *ctx = teardown->ctx;
+    stf_status status = STF_OK;
+    void *memory = NULL;
+    if (!teardown->entered || stfi_has_faulted(ctx))
+        return;
+    if (datum->memory == STFI_MEMORY_DEVICE)
+        status = stfi_storage_refresh_device(&ctx->storage, datum);
+    else if (datum->write_back)
+        status = stfi_storage_to_host(&ctx->storage, datum, true, &memory);
+    if (status != STF_OK)
+        stfi_error_prefix(&ctx->error, "writing back %s", stfi_datum_name(datum).text);
+    note(teardown, status);
+}
+
+static void end_datum(stf_context *ctx, struct stfi_datum *datum) {
+    if (stfi_datum_is_wrapped(datum))
+        stfi_wraps_remove(&ctx->wraps, datum);
+    stfi_table_end_handle(datum);
+    if (datum->use == 0)
+        stfi_storage_retire(&ctx->storage, datum);
+}
+
+static void end(struct teardown *teardown) {
+    stf_context *ctx = teardown->ctx;
+    if (teardown->entered)
+        note(teardown, stfi_leave(ctx, STF_OK));
+}
+
+static stf_status destroy_wrapped(stf_context *ctx, struct stfi_datum *datum) {
+    struct teardown teardown;
+    if (!begin(&teardown, ctx, stfi_must_submit_for(ctx, datum)))
+        return teardown.status;
+    write_back(&teardown, datum);
+    if (!stfi_has_faulted(ctx))
+        note(&teardown, stfi_storage_wait_for(&ctx->storage, datum));
+    end_datum(ctx, datum);
+    end(&teardown);
+
+    if (teardown.status == STF_OK)
+        return stfi_report(ctx, stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error));
+    ctx->reported = teardown.first;
+    return teardown.status;
+}
+
+stf_status stf_data_destroy(stf_context *ctx, stf_data data) {
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK || stf_data_is_null(data))
+        return status;
+    struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
+    if (!datum)
+        return STF_ERROR_INVALID_HANDLE;
+    if (stfi_datum_is_wrapped(datum))
+        return destroy_wrapped(ctx, datum);
+    end_datum(ctx, datum);
+    return STF_OK;
+}
+
+static void destroy_all_data(struct teardown *teardown) {
+    stf_context *ctx = teardown->ctx;
+    struct stfi_table *table = &ctx->storage.table;
+    for (uint32_t slot = 0; slot < table->count; slot++) {
+        struct stfi_datum *datum = &table->data[slot];
+        if (!stfi_datum_is_live(datum))
+            continue;
+        if (stfi_datum_is_wrapped(datum))
+            write_back(teardown, datum);
+        end_datum(ctx, datum);
+    }
+    /* Memory that cannot be released goes with the back end's pools. */
+    (void)stfi_storage_reap(&ctx->storage);
+}
+
+stf_status stf_context_destroy(stf_context *ctx) {
+    if (!ctx || stfi_in_callback)
+        return ctx ? STF_ERROR_IN_HOST_TASK : STF_OK;
+    struct teardown teardown;
+    if (!begin(&teardown, ctx, true))
+        return teardown.status;
+
+    destroy_all_data(&teardown);
+    if (!stfi_has_faulted(ctx))
+        note(&teardown, stfi_storage_wait(&ctx->storage));
+    note(&teardown, stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error));
+    stfi_cache_clear(&ctx->cache);
+    end(&teardown);
+
+    const stf_status freed = ctx->backend->ops->destroy(ctx->backend);
+    if (!stfi_has_faulted(ctx))
+        note(&teardown, freed);
+    stfi_recorder_free(&ctx->recorder);
+    stfi_table_free(&ctx->storage.table);
+    free(ctx);
+    return teardown.status;
+}

@@ -1,0 +1,46 @@
+/* Where errors reach the caller. */
+#include "lib/context/context.h"
+
+void stfi_announce(stf_error_callback callback, void *user, struct stfi_error *error) {
+    if (callback && !error->announced) {
+        stfi_in_callback = true;
+        callback(user, error->status, error->message);
+        stfi_in_callback = false;
+    }
+    error->announced = true;
+}
+
+stf_status stfi_report(stf_context *ctx, stf_status status) {
+    if (status == STF_OK)
+        return status;
+    stfi_announce(ctx->on_error, ctx->on_error_user, &ctx->error);
+    ctx->reported = ctx->error;
+    if (status == STF_ERROR_DEVICE_FAULT)
+        ctx->epoch_error = ctx->error;
+    return status;
+}
+
+stf_status stfi_report_invalid(stf_context *ctx, const char *message) {
+    return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "%s", message));
+}
+
+struct stfi_datum *stfi_find_or_report(stf_context *ctx, stf_data handle, const char *function) {
+    struct stfi_datum *datum = stfi_table_find(&ctx->storage.table, handle);
+    if (!datum) {
+        stfi_table_explain(&ctx->storage.table, handle, &ctx->error);
+        stfi_error_prefix(&ctx->error, "%s", function);
+        (void)stfi_report(ctx, STF_ERROR_INVALID_HANDLE);
+    }
+    return datum;
+}
+
+stf_status stf_error_status(const stf_context *ctx) {
+    const stf_status status = stfi_admit(ctx);
+    return status == STF_OK ? ctx->reported.status : status;
+}
+
+const char *stf_error_message(const stf_context *ctx) {
+    if (stfi_in_callback)
+        return stf_status_text(STF_ERROR_IN_HOST_TASK);
+    return ctx ? ctx->reported.message : "the context is NULL";
+}

@@ -1,0 +1,133 @@
+#include "lib/context/submit.h"
+
+#include "lib/cache/launch.h"
+
+stf_status stfi_enter(stf_context *ctx) {
+    if (stfi_has_faulted(ctx)) {
+        ctx->error = ctx->epoch_error;
+        return STF_ERROR_DEVICE_FAULT;
+    }
+    struct stfi_backend *backend = ctx->backend;
+    stf_status status = backend->ops->enter(backend);
+    if (status != STF_OK)
+        return status;
+    status = backend->ops->check_stream(backend);
+    if (status != STF_OK)
+        return stfi_leave(ctx, status);
+
+    /* A release that fails is tried again later, and does not concern this call. */
+    (void)stfi_storage_reap(&ctx->storage);
+    return STF_OK;
+}
+
+static void end_epoch(stf_context *ctx, const struct stfi_plan *launched) {
+    stfi_epoch_end(&ctx->recorder.epoch, &ctx->storage, launched);
+    if (!stfi_has_faulted(ctx))
+        ctx->epoch_error.status = STF_OK;
+}
+
+stf_status stfi_enter_to_submit(stf_context *ctx) {
+    const stf_status status = stfi_enter(ctx);
+    if (status != STF_OK && status != STF_ERROR_CAPTURING)
+        end_epoch(ctx, NULL);
+    return status;
+}
+
+stf_status stfi_release_idle_memory(stf_context *ctx) {
+    stf_status status = stfi_storage_reap(&ctx->storage);
+    if (status == STF_OK)
+        status = stfi_storage_wait(&ctx->storage);
+    return status == STF_OK ? ctx->backend->ops->trim(ctx->backend) : status;
+}
+
+static stf_status try_launch(stf_context *ctx, struct stfi_job *job) {
+    struct stfi_epoch *epoch = &ctx->recorder.epoch;
+    stf_status status = stfi_epoch_seal(epoch, &ctx->storage, job);
+    if (status == STF_OK) {
+        status = stfi_cache_launch(&ctx->cache, job);
+        if (status != STF_OK)
+            stfi_error_prefix(&ctx->error, "in the epoch that starts with %s",
+                              stfi_epoch_task_name(epoch, 0).text);
+    }
+    if (status != STF_OK) {
+        const struct stfi_error cause = ctx->error;
+        stfi_epoch_unseal(epoch, &ctx->storage);
+        ctx->error = cause;
+    }
+    return status;
+}
+
+stf_status stfi_submit_pending(stf_context *ctx) {
+    const uint32_t task_count = ctx->recorder.epoch.task_count;
+    stf_status status = ctx->epoch_error.status;
+    if (status != STF_OK)
+        ctx->error = ctx->epoch_error;
+    if (status != STF_OK || task_count == 0) {
+        end_epoch(ctx, NULL);
+        return status;
+    }
+
+    struct stfi_job job;
+    status = try_launch(ctx, &job);
+    if (status == STF_ERROR_OUT_OF_MEMORY) {
+        stfi_cache_evict_all(&ctx->cache);
+        status = stfi_release_idle_memory(ctx);
+        if (status == STF_OK)
+            status = try_launch(ctx, &job);
+    }
+    end_epoch(ctx, status == STF_OK ? job.plan : NULL);
+    stfi_cache_enforce_limits(&ctx->cache);
+    if (status == STF_OK) {
+        ctx->tasks_launched += task_count;
+        (void)stfi_storage_reap(&ctx->storage);
+    }
+    return status;
+}
+
+stf_status stfi_finish(stf_context *ctx, stf_status status) {
+    status = stfi_leave(ctx, status);
+    if (status == STF_OK)
+        status = stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error);
+    return stfi_report(ctx, status);
+}
+
+static stf_status submit(stf_context *ctx, bool wait) {
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    status = stfi_enter_to_submit(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+
+    status = stfi_submit_pending(ctx);
+    if (wait) {
+        /* Earlier epochs are waited for even if this one has failed. A failed wait is the graver
+         * error, and replaces that. */
+        const stf_status waited = stfi_storage_wait(&ctx->storage);
+        status = waited != STF_OK ? waited : status;
+    }
+    return stfi_finish(ctx, status);
+}
+
+stf_status stf_submit(stf_context *ctx) {
+    return submit(ctx, false);
+}
+
+stf_status stf_wait(stf_context *ctx) {
+    return submit(ctx, true);
+}
+
+stf_status stf_context_is_idle(stf_context *ctx, bool *idle) {
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (!idle)
+        return stfi_report_invalid(ctx, "stf_context_is_idle: idle is NULL");
+    *idle = false;
+    status = stfi_enter(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    if (ctx->recorder.epoch.task_count == 0)
+        status = ctx->backend->ops->is_idle(ctx->backend, idle);
+    return stfi_report(ctx, stfi_leave(ctx, status));
+}

@@ -1,0 +1,26 @@
+/* Ending an epoch. */
+#ifndef STF_LIB_CONTEXT_SUBMIT_H
+#define STF_LIB_CONTEXT_SUBMIT_H
+
+#include "lib/context/context.h"
+
+/* As stfi_enter, for a call that is about to submit: if it fails, so does the pending epoch, unless
+ * the stream is being captured. */
+stf_status stfi_enter_to_submit(stf_context *ctx);
+
+/* Launches the pending epoch, or drops it if it has failed. Either way the next one is empty. */
+stf_status stfi_submit_pending(stf_context *ctx);
+
+/* Whether the datum's contents depend on the pending epoch. A failed epoch may have been meant to
+ * write any datum, so its error must not be passed by. */
+static inline bool stfi_must_submit_for(const stf_context *ctx, const struct stfi_datum *datum) {
+    return datum->use != 0 || ctx->epoch_error.status != STF_OK;
+}
+
+/* Frees what memory the context can spare, and waits to do so. */
+stf_status stfi_release_idle_memory(stf_context *ctx);
+
+/* Leaves; then, if all went well, takes a host task's failure; then reports. */
+stf_status stfi_finish(stf_context *ctx, stf_status status);
+
+#endif

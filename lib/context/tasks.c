@@ -1,0 +1,86 @@
+/* The functions that record tasks. A refusal fails the epoch. */
+#include "lib/context/context.h"
+
+#include <stf/stf.h>
+
+__attribute__((cold, noinline)) static stf_status refuse(stf_context *ctx, const stf_site *site) {
+    if (ctx->epoch_error.status != STF_OK) {
+        ctx->error = ctx->epoch_error;
+    } else {
+        const stf_site known = site ? *site : (stf_site){0};
+        stfi_error_prefix(&ctx->error, "%s", stfi_recorder_task_name(&ctx->recorder, known).text);
+    }
+    ctx->recorder.next_label.size = 0;
+    const stf_status status = stfi_report(ctx, ctx->error.status);
+    ctx->epoch_error = ctx->error;
+    return status;
+}
+
+/* `site` and `reserved` are NULL if the params are. */
+static inline stf_status begin(stf_context *ctx, const stf_site *site, const uint64_t *reserved) {
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (!site) {
+        stfi_error_set(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "its params are NULL");
+        return refuse(ctx, NULL);
+    }
+    if (ctx->epoch_error.status != STF_OK || stfi_check_zero(&ctx->error, reserved, 4) != STF_OK)
+        return refuse(ctx, site);
+    return STF_OK;
+}
+
+#define BEGIN(ctx, params)                                                                         \
+    begin((ctx), (params) ? &(params)->site : NULL, (params) ? (params)->reserved : NULL)
+
+static inline stf_status end(stf_context *ctx, const stf_site *site, stf_status status) {
+    return status == STF_OK ? STF_OK : refuse(ctx, site);
+}
+
+stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *params, const stf_arg *args,
+                             size_t arg_count) {
+    const stf_status status = BEGIN(ctx, params);
+    if (status != STF_OK)
+        return status;
+    return end(ctx, &params->site, stfi_record_kernel(&ctx->recorder, params, args, arg_count));
+}
+
+stf_status stf_record_host(stf_context *ctx, const stf_host_params *params, const stf_arg *args,
+                           size_t arg_count) {
+    const stf_status status = BEGIN(ctx, params);
+    if (status != STF_OK)
+        return status;
+    return end(ctx, &params->site, stfi_record_host(&ctx->recorder, params, args, arg_count));
+}
+
+stf_status stf_record_copy(stf_context *ctx, const stf_copy_params *params) {
+    const stf_status status = BEGIN(ctx, params);
+    if (status != STF_OK)
+        return status;
+    return end(ctx, &params->site, stfi_record_copy(&ctx->recorder, params));
+}
+
+stf_status stf_record_fill(stf_context *ctx, const stf_write_params *params) {
+    const stf_status status = BEGIN(ctx, params);
+    if (status != STF_OK)
+        return status;
+    return end(ctx, &params->site, stfi_record_fill(&ctx->recorder, params));
+}
+
+stf_status stf_record_upload(stf_context *ctx, const stf_write_params *params) {
+    const stf_status status = BEGIN(ctx, params);
+    if (status != STF_OK)
+        return status;
+    return end(ctx, &params->site, stfi_record_upload(&ctx->recorder, params));
+}
+
+stf_status stf_label_next_task(stf_context *ctx, const char *label) {
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (!label)
+        return stfi_report_invalid(ctx, "stf_label_next_task: the label is NULL");
+    if (!stfi_buffer_set_text(&ctx->recorder.next_label, label))
+        return stfi_report(ctx, stfi_fail_host_memory(&ctx->error, "a task's label"));
+    return STF_OK;
+}

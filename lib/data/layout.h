@@ -1,0 +1,42 @@
+/* A layout: a shape that has been checked and filled in. */
+#ifndef STF_LIB_DATA_LAYOUT_H
+#define STF_LIB_DATA_LAYOUT_H
+
+#include "lib/base/error.h"
+
+#include <stf/shape.h>
+
+/* It has no padding, so it can be compared as bytes. */
+struct stfi_layout {
+    size_t element_size;
+    size_t extent[STF_MAX_RANK];
+    size_t stride[STF_MAX_RANK];
+    size_t span; /* bytes from the first element to the end of the last; 0 if there are none */
+    uint32_t rank;
+    uint16_t has_gaps;
+    uint16_t packed; /* no gaps, and the first index is the fastest */
+};
+
+stf_status stfi_layout_make(const stf_shape *shape, struct stfi_layout *layout,
+                            struct stfi_error *error);
+
+stf_shape stfi_layout_shape(const struct stfi_layout *layout);
+
+/* The same elements, packed. */
+struct stfi_layout stfi_layout_packed(const struct stfi_layout *layout);
+
+/* The size of the elements alone. */
+static inline size_t stfi_layout_bytes(const struct stfi_layout *layout) {
+    return layout->element_size * layout->extent[0] * layout->extent[1] * layout->extent[2] *
+           layout->extent[3];
+}
+
+/* Lists the dimensions with more than one position, by rising stride, and returns how many. */
+unsigned stfi_layout_order(const struct stfi_layout *layout, unsigned order[STF_MAX_RANK]);
+
+/* Whether elements at these two addresses have a byte in common. Interleaved data, such as two
+ * blocks of one matrix, do not. */
+bool stfi_layouts_overlap(uintptr_t a_start, const struct stfi_layout *a, uintptr_t b_start,
+                          const struct stfi_layout *b);
+
+#endif

@@ -1,0 +1,194 @@
+#include "lib/data/storage.h"
+
+void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backend) {
+    *storage = (struct stfi_storage){.backend = backend, .first_dead = STFI_NO_SLOT};
+    stfi_table_init(&storage->table);
+}
+
+stf_status stfi_storage_wait(struct stfi_storage *storage) {
+    const stf_status status = storage->backend->ops->wait(storage->backend);
+    if (status == STF_OK)
+        storage->finished = storage->queued;
+    return status;
+}
+
+stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi_datum *datum) {
+    return datum->busy_until > storage->finished ? stfi_storage_wait(storage) : STF_OK;
+}
+
+static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *datum,
+                              enum stfi_place place, bool idle) {
+    if (datum->copies[place])
+        return STF_OK;
+    void *memory = NULL;
+    const stf_status status =
+        storage->backend->ops->allocate(storage->backend, place, datum->layout.span, idle, &memory);
+    if (status != STF_OK)
+        return status;
+    datum->copies[place] = memory;
+    if (datum->unified)
+        datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = memory;
+    return STF_OK;
+}
+
+static bool owns_copy(const struct stfi_datum *datum, enum stfi_place place) {
+    return datum->copies[place] && datum->copies[place] != datum->wrapped;
+}
+
+static stf_status release_copy(struct stfi_storage *storage, struct stfi_datum *datum,
+                               enum stfi_place place) {
+    if (!owns_copy(datum, place))
+        return STF_OK;
+    const stf_status status = storage->backend->ops->release(
+        storage->backend, place, datum->layout.span, datum->copies[place]);
+    if (status != STF_OK)
+        return status;
+    datum->copies[place] = NULL;
+    if (datum->unified)
+        datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = NULL;
+    return STF_OK;
+}
+
+/* The gaps of wrapped memory are the user's. Those of the library's copies may be overwritten,
+ * which makes the move one run of bytes. */
+static stf_status queue_move(struct stfi_storage *storage, struct stfi_datum *datum, void *target,
+                             const void *source) {
+    const struct stfi_layout *layout = &datum->layout;
+    const struct stfi_move_request request = {
+        .target = target,
+        .source = source,
+        .walk = target == datum->wrapped ? stfi_walk_copy(layout, layout)
+                                         : (struct stfi_walk){.run = layout->span},
+    };
+    datum->busy_until = ++storage->queued;
+    return storage->backend->ops->move(storage->backend, &request);
+}
+
+static void copy_on_host(const struct stfi_datum *datum, void *target, const void *source) {
+    const struct stfi_walk walk = stfi_walk_copy(&datum->layout, &datum->layout);
+    stfi_walk_run(&walk, target, source);
+}
+
+/* The home alone is valid only before the first use and after an acquire, which has waited. So no
+ * queued work can be using the host copy, and this thread may write it. */
+static stf_status load_home(struct stfi_storage *storage, struct stfi_datum *datum) {
+    const enum stfi_place place = datum->first_place;
+    stf_status status = ensure_copy(storage, datum, place, true);
+    if (status == STF_OK && place == STFI_DEVICE)
+        status = queue_move(storage, datum, datum->copies[place], datum->wrapped);
+    else if (status == STF_OK)
+        copy_on_host(datum, datum->copies[place], datum->wrapped);
+    if (status == STF_OK)
+        datum->valid |= STFI_AT(place);
+    return status;
+}
+
+stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if (datum->layout.span == 0)
+        return STF_OK;
+    stf_status status = STF_OK;
+    if (datum->valid == STFI_AT_HOME && datum->needs_contents)
+        status = load_home(storage, datum);
+
+    unsigned places = datum->places;
+    if (stfi_datum_is_temporary(datum))
+        places &= datum->unified ? 0 : STFI_AT(STFI_HOST);
+    for (int place = 0; place < STFI_PLACES && status == STF_OK; place++)
+        if (places & STFI_AT(place))
+            status = ensure_copy(storage, datum, place, false);
+    return status;
+}
+
+void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum) {
+    /* A copy that cannot be released stays with its datum, to be used or released later. */
+    for (int place = 0; place < STFI_PLACES; place++)
+        if (!(datum->valid & STFI_AT(place)))
+            (void)release_copy(storage, datum, place);
+}
+
+static stf_status to_host_copy(struct stfi_storage *storage, struct stfi_datum *datum,
+                               bool contents) {
+    const bool fetch = contents && !(datum->valid & STFI_AT(STFI_HOST));
+    stf_status status = ensure_copy(storage, datum, STFI_HOST, !fetch);
+    if (status == STF_OK && fetch)
+        status = queue_move(storage, datum, datum->copies[STFI_HOST], datum->copies[STFI_DEVICE]);
+    if (status == STF_OK)
+        status = stfi_storage_wait_for(storage, datum);
+    if (status == STF_OK && fetch)
+        datum->valid |= STFI_AT(STFI_HOST);
+    return status;
+}
+
+static stf_status to_home(struct stfi_storage *storage, struct stfi_datum *datum, bool contents) {
+    if (!contents || (datum->valid & STFI_AT_HOME))
+        return stfi_storage_wait_for(storage, datum);
+
+    stf_status status = STF_OK;
+    if (datum->layout.has_gaps || (datum->valid & STFI_AT(STFI_HOST))) {
+        status = to_host_copy(storage, datum, true);
+        if (status == STF_OK)
+            copy_on_host(datum, datum->wrapped, datum->copies[STFI_HOST]);
+    } else {
+        status = queue_move(storage, datum, datum->wrapped, datum->copies[STFI_DEVICE]);
+        if (status == STF_OK)
+            status = stfi_storage_wait(storage);
+    }
+    if (status == STF_OK)
+        datum->valid |= STFI_AT_HOME;
+    return status;
+}
+
+stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum *datum,
+                                bool contents, void **memory) {
+    const bool at_home = datum->memory == STFI_MEMORY_PAGEABLE;
+    stf_status status = STF_OK;
+    if (datum->layout.span == 0)
+        status = stfi_storage_wait_for(storage, datum);
+    else if (at_home)
+        status = to_home(storage, datum, contents);
+    else
+        status = to_host_copy(storage, datum, contents);
+    *memory = at_home ? datum->wrapped : datum->copies[STFI_HOST];
+    return status;
+}
+
+void stfi_storage_host_wrote(struct stfi_datum *datum) {
+    if (datum->unified)
+        datum->valid = STFI_AT_BOTH;
+    else
+        datum->valid = datum->memory == STFI_MEMORY_PAGEABLE ? STFI_AT_HOME : STFI_AT(STFI_HOST);
+}
+
+stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if (datum->memory != STFI_MEMORY_DEVICE || (datum->valid & STFI_AT(STFI_DEVICE)))
+        return STF_OK;
+    const stf_status status = queue_move(storage, datum, datum->wrapped, datum->copies[STFI_HOST]);
+    if (status == STF_OK)
+        datum->valid |= STFI_AT(STFI_DEVICE);
+    return status;
+}
+
+void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if (owns_copy(datum, STFI_HOST) || owns_copy(datum, STFI_DEVICE)) {
+        datum->next = storage->first_dead;
+        storage->first_dead = stfi_table_slot(&storage->table, datum);
+    } else {
+        stfi_table_recycle(&storage->table, datum);
+    }
+}
+
+stf_status stfi_storage_reap(struct stfi_storage *storage) {
+    stf_status status = STF_OK;
+    uint32_t slot = storage->first_dead;
+    storage->first_dead = STFI_NO_SLOT;
+    while (slot != STFI_NO_SLOT) {
+        struct stfi_datum *datum = &storage->table.data[slot];
+        slot = datum->next;
+        for (int place = 0; place < STFI_PLACES; place++) {
+            const stf_status released = release_copy(storage, datum, place);
+            status = released != STF_OK ? released : status;
+        }
+        stfi_storage_retire(storage, datum);
+    }
+    return status;
+}

@@ -1,0 +1,53 @@
+/* Storage: the memory behind data, and the copies that happen between epochs. Copies within an
+ * epoch are the coherence pass's. Everything here is called between the back end's enter and leave,
+ * except stfi_storage_retire. */
+#ifndef STF_LIB_DATA_STORAGE_H
+#define STF_LIB_DATA_STORAGE_H
+
+#include "lib/backend/backend.h"
+#include "lib/data/table.h"
+
+struct stfi_storage {
+    struct stfi_backend *backend;
+    struct stfi_table table;
+
+    /* Counts of the work given to the back end, and of that known to be over. */
+    uint64_t queued;
+    uint64_t finished;
+
+    uint32_t first_dead; /* a list of destroyed data whose memory is still to be released */
+};
+
+void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backend);
+
+stf_status stfi_storage_wait(struct stfi_storage *storage);
+
+/* Waits unless the datum's work is known to be over. */
+stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi_datum *datum);
+
+/* Gives a datum of the pending epoch the copies that its tasks need, and reads its home if that
+ * alone is valid. Its contents do not change. */
+stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* After a failed epoch, releases what stfi_storage_prepare allocated in vain. */
+void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* Waits for the datum, and gives the calling thread its memory on the host: with `contents`, up to
+ * date. That is the wrapped memory wherever the host can touch it. */
+stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum *datum,
+                                bool contents, void **memory);
+
+/* Notes that the memory from stfi_storage_to_host is now the only valid copy. */
+void stfi_storage_host_wrote(struct stfi_datum *datum);
+
+/* Queues the copy that brings wrapped device memory up to date, if it is not. */
+stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* Takes over a datum whose handle has ended and that no pending task uses. Calls no back end: its
+ * memory goes at the next stfi_storage_reap. */
+void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* What cannot be released now stays on the list for the next time. */
+stf_status stfi_storage_reap(struct stfi_storage *storage);
+
+#endif

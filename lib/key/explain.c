@@ -1,0 +1,146 @@
+#include "lib/key/explain.h"
+
+#include "lib/base/error.h"
+#include "lib/base/size_class.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+size_t stfi_key_common_words(struct stfi_key a, struct stfi_key b) {
+    size_t count = 0;
+    while (count < a.word_count && count < b.word_count && a.words[count] == b.words[count])
+        count++;
+    return count;
+}
+
+/* Returns true, so that the comparisons below can end with it. */
+STFI_PRINTF(2) static bool say(struct stfi_difference *difference, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(difference->text, sizeof difference->text, format, args);
+    va_end(args);
+    return true;
+}
+
+static const char *kind_text(enum stfi_kind kind) {
+    static const char *const texts[] = {
+        [STFI_KERNEL] = "a kernel",
+        [STFI_HOST_CALL] = "a host task",
+        [STFI_COPY_BLOCK] = "a contiguous copy",
+        [STFI_COPY_WALK] = "a strided or managed copy",
+        [STFI_FILL_MEMSET] = "a fill by memset",
+        [STFI_FILL_WALK] = "a fill by kernel",
+        [STFI_UPLOAD] = "an upload",
+    };
+    return texts[kind];
+}
+
+static bool arg_differs(struct stfi_difference *out, uint32_t position, uint32_t before,
+                        uint32_t now) {
+    static const char *const modes[] = {"a value", "read", "written", "read and written"};
+    if (stfi_arg_mode(before) != stfi_arg_mode(now))
+        return say(out, "argument %u is now %s", position, modes[stfi_arg_mode(now)]);
+    if (before == now)
+        return false;
+    if (stfi_arg_mode(now) == 0)
+        return say(out, "argument %u now has %u bytes, not %u", position, stfi_arg_number(now),
+                   stfi_arg_number(before));
+    return say(out,
+               "argument %u now names other data: number %u in order of first use, not number %u",
+               position, stfi_arg_number(now) + 1, stfi_arg_number(before) + 1);
+}
+
+static bool task_differs(struct stfi_difference *out, const struct stfi_task *before,
+                         const struct stfi_task *now) {
+    if (before->kind != now->kind)
+        return say(out, "is now %s, not %s", kind_text(now->kind), kind_text(before->kind));
+    if (before->empty != now->empty)
+        return say(out, "is %s empty", now->empty ? "now" : "no longer");
+    if (memcmp(before->attributes.cluster, now->attributes.cluster, 3) != 0)
+        return say(out, "its cluster shape has changed");
+    if (before->attributes.cooperative != now->attributes.cooperative)
+        return say(out, "is %s cooperative", now->attributes.cooperative ? "now" : "no longer");
+    if (before->attributes.priority != now->attributes.priority)
+        return say(out, "its priority is now %d, not %d", now->attributes.priority,
+                   before->attributes.priority);
+    if (before->arg_count != now->arg_count)
+        return say(out, "now has %u arguments, not %u", now->arg_count, before->arg_count);
+    for (uint32_t i = 0; i < now->arg_count; i++)
+        if (arg_differs(out, i + 1, before->args[i], now->args[i]))
+            return true;
+    return false;
+}
+
+static const char *memory_text(uint32_t state) {
+    const bool gaps = state & STFI_STATE_USERS_GAPS;
+    if (state & STFI_STATE_TOKEN)
+        return "a token";
+    if (state & STFI_STATE_EMPTY)
+        return "empty";
+    if (stfi_state_size_class(state) != 0)
+        return "a temporary";
+    if (state & STFI_STATE_USERS_HOST)
+        return gaps ? "wrapped pinned memory with gaps" : "wrapped pinned memory";
+    if (state & STFI_STATE_USERS_DEVICE)
+        return gaps ? "wrapped device memory with gaps" : "wrapped device memory";
+    return state & STFI_STATE_UNIFIED ? "lasting data in one place" : "lasting data in the pool";
+}
+
+static bool state_differs(struct stfi_difference *out, uint32_t position, uint32_t before,
+                          uint32_t now) {
+    static const char *const places[] = {"nowhere", "on the host", "on the device",
+                                         "on the host and the device"};
+    if (before == now)
+        return false;
+    if (memory_text(before) != memory_text(now))
+        return say(out, "argument %u is now %s, not %s", position, memory_text(now),
+                   memory_text(before));
+    if (stfi_state_size_class(before) != stfi_state_size_class(now))
+        return say(out, "argument %u, a temporary, now takes %zu bytes, not %zu", position,
+                   stfi_size_class_bytes(stfi_state_size_class(now)),
+                   stfi_size_class_bytes(stfi_state_size_class(before)));
+    return say(out, "argument %u now enters the epoch valid %s, not %s", position,
+               places[now & STFI_STATE_VALID], places[before & STFI_STATE_VALID]);
+}
+
+/* For keys with the same tasks: blames the first argument whose datum's state differs. */
+static void explain_states(struct stfi_difference *out, struct stfi_key before,
+                           struct stfi_key now) {
+    out->task = 0;
+    for (size_t start = 0; start < stfi_key_task_words(now); out->task++) {
+        const struct stfi_task task = stfi_key_task(now, start);
+        for (uint32_t i = 0; i < task.arg_count; i++) {
+            const uint32_t datum = stfi_arg_number(task.args[i]);
+            if (stfi_arg_mode(task.args[i]) != 0 &&
+                state_differs(out, i + 1, stfi_key_states(before)[datum],
+                              stfi_key_states(now)[datum]))
+                return;
+        }
+        start = task.end;
+    }
+    out->task = 0;
+}
+
+struct stfi_difference stfi_key_explain(struct stfi_key before, struct stfi_key now) {
+    struct stfi_difference out = {0};
+    size_t start = 0;
+    for (; start < stfi_key_task_words(now); out.task++) {
+        if (start == stfi_key_task_words(before)) {
+            say(&out, "is new: the epoch used to end before it");
+            return out;
+        }
+        const struct stfi_task old_task = stfi_key_task(before, start);
+        const struct stfi_task new_task = stfi_key_task(now, start);
+        if (task_differs(&out, &old_task, &new_task))
+            return out;
+        start = new_task.end;
+    }
+    if (start < stfi_key_task_words(before)) {
+        out.task--;
+        say(&out, "is now the last: the epoch used to have more tasks");
+    } else {
+        explain_states(&out, before, now);
+    }
+    return out;
+}

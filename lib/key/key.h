@@ -1,0 +1,157 @@
+/* The key: an epoch's structure, as 32-bit words. Planning and lowering see nothing else, so two
+ * epochs with equal keys can share a plan and an executable.
+ *
+ *     for each task:   header, [two words of launch attributes], one word per argument
+ *     for each datum:  its state on entry; data are numbered by first use
+ *     last:            the number of data
+ *
+ * The key also fixes the layout of the epoch's values: for each task, the struct that its kind
+ * begins with, then its value arguments, each padded with zeros to a multiple of 8 bytes. */
+#ifndef STF_LIB_KEY_KEY_H
+#define STF_LIB_KEY_KEY_H
+
+#include <stf/host.h>
+
+/* No index below can then overflow 32 bits, inserted operations included. */
+#define STFI_MAX_KEY_WORDS ((size_t)1 << 29)
+#define STFI_MAX_ARGS (((size_t)1 << 24) - 1)
+#define STFI_MAX_VALUE_BYTES (((size_t)1 << 30) - 1)
+
+/* The largest value that travels with a fill or an upload as a kernel's parameter. */
+#define STFI_INLINE_BYTES 256
+
+enum stfi_place { STFI_HOST, STFI_DEVICE, STFI_PLACES };
+
+#define STFI_AT(place) (1U << (place))
+#define STFI_AT_BOTH (STFI_AT(STFI_HOST) | STFI_AT(STFI_DEVICE))
+
+/* A task's kind says which node it becomes, so copies and fills have two each. */
+enum stfi_kind {
+    STFI_KERNEL,      /* values begin with a struct stfi_call */
+    STFI_HOST_CALL,   /* so do these */
+    STFI_COPY_BLOCK,  /* (out target, in source), each one run of bytes */
+    STFI_COPY_WALK,   /* (out target, in source), any layouts */
+    STFI_FILL_MEMSET, /* (out target, element): one aligned run of 1-, 2- or 4-byte elements */
+    STFI_FILL_WALK,   /* (out target, element) */
+    STFI_UPLOAD,      /* (out target, STFI_INLINE_BYTES that begin with the packed elements) */
+
+    /* Only plans hold these. */
+    STFI_FETCH_BLOCK, /* brings a datum to a place; the gaps there may be overwritten */
+    STFI_FETCH_WALK,  /* the same, where the gaps are the user's */
+    STFI_ARENA_ALLOC,
+    STFI_ARENA_FREE,
+    STFI_NOTHING /* an empty task: it only passes order on */
+};
+
+/* What kernels and host calls run. It has no padding, so it can be compared as bytes. */
+struct stfi_call {
+    union {
+        const void *kernel;
+        stf_host_function host;
+    } function;
+    uint32_t grid[3];
+    uint32_t block[3];
+    uint64_t shared_bytes;
+};
+
+/* The header: the kind, these flags, and the argument count from bit 8 up. */
+enum {
+    STFI_HEADER_KIND = 0xf,
+    STFI_HEADER_EMPTY = 1 << 4,
+    STFI_HEADER_ATTRIBUTES = 1 << 5,
+    STFI_HEADER_COUNT_SHIFT = 8
+};
+
+/* What CUDA cannot patch in a kernel node. All zero is a plain launch. */
+struct stfi_attributes {
+    uint8_t cluster[3];
+    uint8_t cooperative;
+    int32_t priority;
+};
+
+#define STFI_ATTRIBUTE_WORDS (sizeof(struct stfi_attributes) / sizeof(uint32_t))
+
+/* An argument: two bits of mode, then the datum's number, or for mode 0 the value's size. */
+enum { STFI_READS = STF_ARG_IN, STFI_WRITES = STF_ARG_OUT };
+
+static inline uint32_t stfi_arg_word(unsigned mode, size_t number) {
+    return mode | (uint32_t)number << 2;
+}
+
+static inline unsigned stfi_arg_mode(uint32_t word) {
+    return word & 3;
+}
+
+static inline uint32_t stfi_arg_number(uint32_t word) {
+    return word >> 2;
+}
+
+static inline size_t stfi_padded(size_t value_size) {
+    return (value_size + 7) & ~(size_t)7;
+}
+
+/* A datum's state on entry. */
+enum {
+    STFI_STATE_VALID = STFI_AT_BOTH,  /* the places with a valid copy that the epoch can use */
+    STFI_STATE_TOKEN = 1 << 2,        /* takes no argument slot */
+    STFI_STATE_EMPTY = 1 << 3,        /* has no memory; tokens too */
+    STFI_STATE_UNIFIED = 1 << 4,      /* one copy serves both places */
+    STFI_STATE_USERS_HOST = 1 << 5,   /* the host copy is wrapped memory */
+    STFI_STATE_USERS_DEVICE = 1 << 6, /* the device copy is */
+    STFI_STATE_USERS_GAPS = 1 << 7,   /* that wrapped memory has gaps */
+    STFI_STATE_CAPACITY_SHIFT = 8     /* a temporary's size class; 0 for other data */
+};
+
+static inline unsigned stfi_state_size_class(uint32_t state) {
+    return state >> STFI_STATE_CAPACITY_SHIFT;
+}
+
+/* Whether the datum's copy at this place lies in the epoch's arena. */
+static inline bool stfi_state_in_arena(uint32_t state, enum stfi_place place) {
+    return stfi_state_size_class(state) != 0 &&
+           (place == STFI_DEVICE || (state & STFI_STATE_UNIFIED));
+}
+
+struct stfi_key {
+    const uint32_t *words;
+    size_t word_count;
+};
+
+static inline uint32_t stfi_key_datum_count(struct stfi_key key) {
+    return key.words[key.word_count - 1];
+}
+
+/* Where the tasks end and the states begin. */
+static inline size_t stfi_key_task_words(struct stfi_key key) {
+    return key.word_count - 1 - stfi_key_datum_count(key);
+}
+
+static inline const uint32_t *stfi_key_states(struct stfi_key key) {
+    return key.words + stfi_key_task_words(key);
+}
+
+/* One task, decoded. */
+struct stfi_task {
+    enum stfi_kind kind;
+    bool empty;
+    struct stfi_attributes attributes;
+    const uint32_t *args;
+    uint32_t arg_count;
+    size_t end; /* the word at which the next task starts */
+};
+
+struct stfi_task stfi_key_task(struct stfi_key key, size_t start);
+
+/* The bytes that the task has in the epoch's values. */
+size_t stfi_task_value_size(const struct stfi_task *task);
+
+/* Whether it is a copy, a fill, an upload or a fetch. */
+static inline bool stfi_kind_moves(enum stfi_kind kind) {
+    return kind >= STFI_COPY_BLOCK && kind <= STFI_FETCH_WALK;
+}
+
+static inline enum stfi_place stfi_kind_place(enum stfi_kind kind) {
+    return kind == STFI_HOST_CALL ? STFI_HOST : STFI_DEVICE;
+}
+
+#endif

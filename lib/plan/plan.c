@@ -1,0 +1,45 @@
+#include "lib/plan/plan.h"
+
+#include "lib/base/size_class.h"
+#include "lib/plan/hazards.h"
+#include "lib/plan/prune.h"
+
+#include <stdlib.h>
+
+stf_status stfi_plan_make(struct stfi_key key, struct stfi_plan *plan, struct stfi_error *error) {
+    *plan = (struct stfi_plan){0};
+    struct stfi_edges hazards = {0};
+    struct stfi_ancestors *ancestry = NULL;
+
+    if (stfi_plan_coherence(key, &plan->schedule) && stfi_plan_hazards(&plan->schedule, &hazards))
+        ancestry = stfi_plan_ancestry(&hazards);
+    const bool planned =
+        ancestry &&
+        stfi_plan_arena(&plan->schedule, stfi_key_states(key), ancestry, &plan->arena) &&
+        stfi_plan_prune(&hazards, ancestry, &plan->edges);
+    free(ancestry);
+    stfi_edges_free(&hazards);
+
+    stf_status status = STF_OK;
+    if (!planned)
+        status = stfi_fail_host_memory(error, "planning");
+    else if (plan->arena.size > STFI_MAX_BYTES)
+        status = stfi_fail(error, STF_ERROR_TOO_LARGE, "the temporaries' total size overflows");
+    if (status != STF_OK)
+        stfi_plan_free(plan);
+    return status;
+}
+
+void stfi_plan_free(struct stfi_plan *plan) {
+    stfi_schedule_free(&plan->schedule);
+    stfi_edges_free(&plan->edges);
+    free(plan->arena.offsets);
+    plan->arena = (struct stfi_arena){0};
+}
+
+size_t stfi_plan_bytes(const struct stfi_plan *plan) {
+    const struct stfi_schedule *schedule = &plan->schedule;
+    return schedule->op_count * (sizeof *schedule->ops + sizeof *plan->edges.start) +
+           schedule->access_count * (sizeof *schedule->accesses + sizeof *plan->edges.from) +
+           schedule->datum_count * (sizeof *schedule->exits + sizeof *plan->arena.offsets);
+}

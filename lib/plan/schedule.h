@@ -1,0 +1,58 @@
+/* The schedule: an epoch's operations in program order, each with the data it touches. It is what
+ * the coherence pass makes of a key, and what the later passes read. */
+#ifndef STF_LIB_PLAN_SCHEDULE_H
+#define STF_LIB_PLAN_SCHEDULE_H
+
+#include "lib/key/key.h"
+
+#define STFI_NONE UINT32_MAX
+
+/* A fetch reads its datum at one place and writes it at the other, the access's place. */
+enum { STFI_FETCHES = 4 };
+
+struct stfi_access {
+    uint32_t datum;
+    uint8_t mode; /* STFI_READS and STFI_WRITES, merged over the task; or STFI_FETCHES */
+    uint8_t place;
+};
+
+struct stfi_op {
+    enum stfi_kind kind;
+    uint32_t task;       /* from 0; an inserted operation has the task that it serves */
+    uint32_t task_start; /* that task's first word in the key */
+    uint32_t first_access;
+    uint32_t access_count;
+    size_t value_start;
+    size_t value_size; /* 0 for inserted operations */
+};
+
+/* What the epoch leaves a datum as. */
+struct stfi_exit {
+    uint8_t valid; /* places */
+    bool written;  /* so that no other copy is valid any more */
+};
+
+/* The arena, which holds the temporaries, appears in accesses as one more datum, numbered
+ * datum_count. Allocating and freeing write it and its users read it, so the hazard rules order
+ * them with no special case. */
+struct stfi_schedule {
+    struct stfi_op *ops;
+    uint32_t op_count;
+    struct stfi_access *accesses;
+    uint32_t access_count;
+    struct stfi_exit *exits;
+    uint32_t datum_count;
+};
+
+/* Whether the access touches the copy of its datum that lies in the arena. */
+static inline bool stfi_access_in_arena(const struct stfi_access *access, uint32_t state) {
+    return stfi_state_in_arena(state, access->mode == STFI_FETCHES ? STFI_DEVICE : access->place);
+}
+
+/* The coherence pass: merges each task's modes, and inserts a fetch wherever a task needs a datum
+ * at a place where it is not valid. Returns false when out of memory, with nothing to free. */
+bool stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule);
+
+void stfi_schedule_free(struct stfi_schedule *schedule);
+
+#endif

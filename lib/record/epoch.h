@@ -1,0 +1,42 @@
+/* The pending epoch: flat buffers that tasks are appended to, and that are reused, so that a warm
+ * loop allocates nothing. */
+#ifndef STF_LIB_RECORD_EPOCH_H
+#define STF_LIB_RECORD_EPOCH_H
+
+#include "lib/backend/job.h"
+#include "lib/base/buffer.h"
+#include "lib/data/storage.h"
+
+/* All zero is an empty epoch. */
+struct stfi_epoch {
+    struct stfi_buffer key; /* the tasks' words; sealing writes the rest after them */
+    struct stfi_buffer values;
+    struct stfi_buffer origins;
+    struct stfi_buffer labels;
+    struct stfi_buffer used; /* the slots of its data, in order of first use */
+    struct stfi_buffer bindings;
+    uint32_t task_count;
+};
+
+static inline uint32_t stfi_epoch_datum_count(const struct stfi_epoch *epoch) {
+    return (uint32_t)(epoch->used.size / sizeof(uint32_t));
+}
+
+/* Gives the epoch's data the memory that they need, and describes the epoch as a job with no plan
+ * yet. The job is valid until the epoch changes. It may be sealed again after a failure. */
+stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storage,
+                           struct stfi_job *job);
+
+/* Empties the epoch. With the plan that was launched its data take their new states; with NULL
+ * they stay as they were. Either way, those destroyed meanwhile are retired. */
+void stfi_epoch_end(struct stfi_epoch *epoch, struct stfi_storage *storage,
+                    const struct stfi_plan *launched);
+
+/* Releases the memory that sealing allocated for an epoch that will not run. */
+void stfi_epoch_unseal(const struct stfi_epoch *epoch, struct stfi_storage *storage);
+
+struct stfi_name stfi_epoch_task_name(const struct stfi_epoch *epoch, uint32_t task);
+
+void stfi_epoch_free(struct stfi_epoch *epoch);
+
+#endif

@@ -1,0 +1,33 @@
+/* The recorder: checks tasks and appends them to the pending epoch. A task that is refused may be
+ * left half written, since it fails its epoch. */
+#ifndef STF_LIB_RECORD_RECORDER_H
+#define STF_LIB_RECORD_RECORDER_H
+
+#include "lib/record/epoch.h"
+#include "lib/record/signatures.h"
+
+#include <stf/transfer.h>
+
+struct stfi_recorder {
+    struct stfi_epoch epoch;
+    struct stfi_table *table;
+    struct stfi_backend *backend;
+    struct stfi_error *error;
+    struct stfi_signatures signatures;
+    struct stfi_buffer next_label; /* with its terminator; empty if there is none */
+};
+
+stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
+                              const stf_arg *args, size_t arg_count);
+stf_status stfi_record_host(struct stfi_recorder *recorder, const stf_host_params *params,
+                            const stf_arg *args, size_t arg_count);
+stf_status stfi_record_copy(struct stfi_recorder *recorder, const stf_copy_params *params);
+stf_status stfi_record_fill(struct stfi_recorder *recorder, const stf_write_params *params);
+stf_status stfi_record_upload(struct stfi_recorder *recorder, const stf_write_params *params);
+
+/* The name that the task now being recorded has. */
+struct stfi_name stfi_recorder_task_name(const struct stfi_recorder *recorder, stf_site site);
+
+void stfi_recorder_free(struct stfi_recorder *recorder);
+
+#endif
