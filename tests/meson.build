@@ -1,6 +1,3 @@
-subdir('sim')
-subdir('support')
-
 # A folder registers a cmocka suite with one line:
 #
 #   suites += {'api_data': {'sources': files('data.c')}}
@@ -14,8 +11,11 @@ suites = {}
 test_env = {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}
 gpu_test_env = test_env + {'ASAN_OPTIONS': 'protect_shadow_gap=0'}
 
+subdir('sim')
+subdir('support')
 subdir('unit')
 subdir('api')
+subdir('random')
 subdir('link')
 
 foreach name, suite : suites

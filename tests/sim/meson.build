@@ -13,3 +13,5 @@ sim_dep = declare_dependency(
   link_args: ['-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free'],
   dependencies: [cuda_headers, dependency('threads')],
 )
+
+suites += {'simulation': {'sources': files('sim_test.c'), 'on': ['sim']}}

@@ -17,6 +17,8 @@
 #define SLOW_KERNEL(name, ...) DEFINE_KERNEL(name, true, SELF, __VA_ARGS__)
 #define KERNEL_WITHOUT_PARAMETERS(name) DEFINE_KERNEL(name, false, SELF)
 
+// NOLINTBEGIN(misc-definitions-in-headers): one file of each executable includes this
+
 KERNEL_WITHOUT_PARAMETERS(k_nothing) {}
 
 KERNEL(k_iota, size_t n, uint32_t first, uint32_t *out) {
@@ -85,7 +87,7 @@ KERNEL_WITHOUT_PARAMETERS(k_fault) {
 
 template <class... Data>
 ANYWHERE void run_mix(const thread_info &self, uint64_t flavour, const mix &task, Data... data) {
-    unsigned char *const pointers[] = {data...};
+    unsigned char *const pointers[] = {data..., nullptr};
     const launch_report &launch = self.launch;
     if (self.index == 0)
         mix_run(&task, mix_identity(flavour, launch.grid[0], launch.block[0], launch.shared_bytes),
@@ -93,6 +95,9 @@ ANYWHERE void run_mix(const thread_info &self, uint64_t flavour, const mix &task
 }
 
 #define MIX_KERNELS(prefix, flavour)                                                               \
+    KERNEL(prefix##0, mix task) {                                                                  \
+        run_mix(self, flavour, task);                                                              \
+    }                                                                                              \
     KERNEL(prefix##1, mix task, uint8_t *a) {                                                      \
         run_mix(self, flavour, task, a);                                                           \
     }                                                                                              \
@@ -108,5 +113,7 @@ ANYWHERE void run_mix(const thread_info &self, uint64_t flavour, const mix &task
 
 MIX_KERNELS(k_mix_a, 0)
 MIX_KERNELS(k_mix_b, 1)
+
+// NOLINTEND(misc-definitions-in-headers)
 
 #endif

@@ -44,11 +44,13 @@ struct launch_report {
 /* (): faults the device. On a GPU no CUDA call of the process works afterwards. */
 STF_IMPORT_KERNEL(k_fault);
 
-/* (struct mix, 1 to 4 data): see mix.h. The a and b kernels give different results. */
+/* (struct mix, 0 to 4 data): see mix.h. The a and b kernels give different results. */
+STF_IMPORT_KERNEL(k_mix_a0);
 STF_IMPORT_KERNEL(k_mix_a1);
 STF_IMPORT_KERNEL(k_mix_a2);
 STF_IMPORT_KERNEL(k_mix_a3);
 STF_IMPORT_KERNEL(k_mix_a4);
+STF_IMPORT_KERNEL(k_mix_b0);
 STF_IMPORT_KERNEL(k_mix_b1);
 STF_IMPORT_KERNEL(k_mix_b2);
 STF_IMPORT_KERNEL(k_mix_b3);
