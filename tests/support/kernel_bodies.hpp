@@ -74,6 +74,15 @@ KERNEL(k_store_blob, blob value, unsigned char *out) {
         out[i] = value.bytes[i];
 }
 
+#define TEN(p) p##0, p##1, p##2, p##3, p##4, p##5, p##6, p##7, p##8, p##9
+#define SEVENTY(p) TEN(p##0), TEN(p##1), TEN(p##2), TEN(p##3), TEN(p##4), TEN(p##5), TEN(p##6)
+
+KERNEL(k_store_many, SEVENTY(uint32_t v), uint32_t *out) {
+    const uint32_t values[MANY_VALUES] = {SEVENTY(v)};
+    for (size_t i = self.index; i < MANY_VALUES; i += self.count)
+        out[i] = values[i];
+}
+
 KERNEL(k_report_launch, launch_report *out) {
     if (self.index != 0)
         return;

@@ -33,6 +33,10 @@ struct blob {
     unsigned char bytes[1001];
 };
 
+/* (MANY_VALUES numbers, out): out[i] = number i. */
+STF_IMPORT_KERNEL(k_store_many);
+#define MANY_VALUES 70
+
 /* (out): stores a struct launch_report. On a GPU it also touches all its dynamic shared memory. */
 STF_IMPORT_KERNEL(k_report_launch);
 struct launch_report {
