@@ -15,7 +15,7 @@ stf_status stfi_enter(stf_context *ctx) {
     if (status != STF_OK)
         return stfi_leave(ctx, status);
 
-    /* A release that fails is tried again later, and does not concern this call. */
+    /* A release that fails does not concern this call. */
     (void)stfi_storage_reap(&ctx->storage);
     return STF_OK;
 }

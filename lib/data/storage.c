@@ -35,18 +35,18 @@ static bool owns_copy(const struct stfi_datum *datum, enum stfi_place place) {
     return datum->copies[place] && datum->copies[place] != datum->wrapped;
 }
 
+/* The copy is forgotten even on failure. It may have been freed all the same, and a second try
+ * would then free whatever was given its address. */
 static stf_status release_copy(struct stfi_storage *storage, struct stfi_datum *datum,
                                enum stfi_place place) {
     if (!owns_copy(datum, place))
         return STF_OK;
     const stf_status status = storage->backend->ops->release(
         storage->backend, place, datum->layout.span, datum->copies[place]);
-    if (status != STF_OK)
-        return status;
     datum->copies[place] = NULL;
     if (datum->unified)
         datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = NULL;
-    return STF_OK;
+    return status;
 }
 
 /* The gaps of wrapped memory are the user's. Those of the library's copies may be overwritten,
@@ -100,7 +100,6 @@ stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum 
 }
 
 void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum) {
-    /* A copy that cannot be released stays with its datum, to be used or released later. */
     for (int place = 0; place < STFI_PLACES; place++)
         if (!(datum->valid & STFI_AT(place)))
             (void)release_copy(storage, datum, place);
@@ -188,7 +187,7 @@ stf_status stfi_storage_reap(struct stfi_storage *storage) {
             const stf_status released = release_copy(storage, datum, place);
             status = released != STF_OK ? released : status;
         }
-        stfi_storage_retire(storage, datum);
+        stfi_table_recycle(&storage->table, datum);
     }
     return status;
 }

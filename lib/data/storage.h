@@ -47,7 +47,7 @@ stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi
  * memory goes at the next stfi_storage_reap. */
 void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum);
 
-/* What cannot be released now stays on the list for the next time. */
+/* Releases the memory of all retired data, whatever fails on the way. */
 stf_status stfi_storage_reap(struct stfi_storage *storage);
 
 #endif
