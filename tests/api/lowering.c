@@ -1,0 +1,210 @@
+/* The graphs that epochs become, and the calls that a hit makes, as the simulated runtime sees. */
+#include "steps.h"
+
+static struct sim_graph_summary submit_graph(stf_context *ctx) {
+    submit(ctx);
+    return sim_last_graph();
+}
+
+static void each_task_becomes_the_cheapest_node_that_can_do_it(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    stf_data x = create_words(ctx, N);
+    stf_data spaced = stf_data_create_shape(ctx, ((stf_shape){WORD, 1, {N}, {2}}));
+    assert_ok(ctx, stf_fill(ctx, x, stf_value(uint32_t, 1)));
+    assert_ok(ctx, stf_fill(ctx, stf_data_create(ctx, N, 2), stf_value(uint16_t, 1)));
+    assert_ok(ctx, stf_fill(ctx, stf_data_create(ctx, N, 1), stf_value(uint8_t, 1)));
+    assert_ok(ctx, stf_copy(ctx, create_words(ctx, N), x));
+    struct sim_graph_summary graph = submit_graph(ctx);
+    assert_int_equal(graph.memsets, 3);
+    assert_int_equal(graph.copies, 1);
+    assert_int_equal(graph.nodes, 4);
+
+    add(ctx, x, 1);
+    assert_ok(ctx, stf_fill(ctx, stf_data_create(ctx, N, 8), stf_value(double, 1)));
+    assert_ok(ctx, stf_fill(ctx, spaced, stf_value(uint32_t, 1)));
+    assert_ok(ctx, stf_copy(ctx, x, spaced));
+    assert_ok(ctx, stf_upload(ctx, create_words(ctx, 1), "abc", 4));
+    graph = submit_graph(ctx);
+    assert_int_equal(graph.kernels, 5);
+    assert_int_equal(graph.nodes, 5);
+}
+
+static void data_is_copied_only_where_it_is_read_and_not_valid(void **state) {
+    struct fixture *f = *state;
+    stf_data x = wrap_ramp(f, MEMORY_PINNED, N, 0);
+    kernel_copy(f->ctx, create_words(f->ctx, N), x);
+    kernel_copy(f->ctx, create_words(f->ctx, N), x);
+    host_copy(f->ctx, create_words(f->ctx, N), x);
+    struct sim_graph_summary graph = submit_graph(f->ctx);
+    assert_int_equal(graph.copies, 1);
+    assert_int_equal(graph.hosts, 1);
+
+    add(f->ctx, x, 1);
+    host_add(f->ctx, x, 1);
+    iota(f->ctx, x, 0);
+    assert_int_equal(submit_graph(f->ctx).copies, 1);
+
+    stf_data managed = wrap_ramp(f, MEMORY_MANAGED, N, 0);
+    add(f->ctx, managed, 1);
+    host_add(f->ctx, managed, 1);
+    iota(f->ctx, wrap_ramp(f, MEMORY_PAGEABLE, N, 0), 0);
+    const uint64_t uploads = sim_calls("cudaMemcpyAsync");
+    assert_int_equal(submit_graph(f->ctx).copies, 0);
+    assert_int_equal(sim_calls("cudaMemcpyAsync"), uploads);
+}
+
+static void a_chain_has_one_edge_a_task_however_much_they_share(void **state) {
+    enum { LENGTH = 500 };
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    stf_data constant = create_words(ctx, N);
+    stf_data x[] = {create_words(ctx, N), create_words(ctx, N)};
+    iota(ctx, constant, 0);
+    kernel_copy(ctx, x[0], constant);
+    for (int i = 0; i < LENGTH / 2 - 1; i++) {
+        kernel_copy(ctx, x[(i + 1) % 2], x[i % 2]);
+        accumulate(ctx, x[(i + 1) % 2], constant);
+    }
+    const struct sim_graph_summary graph = submit_graph(ctx);
+    assert_int_equal(graph.nodes, LENGTH);
+    assert_int_equal(graph.edges, LENGTH - 1);
+}
+
+static void readers_do_not_wait_for_each_other(void **state) {
+    enum { READERS = 8 };
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    stf_data x = create_words(ctx, N);
+    iota(ctx, x, 0);
+    submit(ctx);
+    for (int i = 0; i < READERS; i++)
+        kernel_copy(ctx, create_words(ctx, N), x);
+    add(ctx, x, 1);
+    const struct sim_graph_summary graph = submit_graph(ctx);
+    assert_int_equal(graph.roots, READERS);
+    assert_int_equal(graph.edges, READERS);
+}
+
+static void record_chain_of_temporaries(stf_context *ctx, int length) {
+    stf_data previous = create_words(ctx, 1024);
+    iota(ctx, previous, 0);
+    for (int i = 1; i < length; i++) {
+        stf_data next = create_words(ctx, 1024);
+        kernel_copy(ctx, next, previous);
+        destroy(ctx, previous);
+        previous = next;
+    }
+    destroy(ctx, previous);
+}
+
+static void temporaries_are_packed_into_one_allocation(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    for (size_t chains = 1; chains <= 3; chains++) {
+        for (size_t i = 0; i < chains; i++)
+            record_chain_of_temporaries(ctx, 20);
+        const struct sim_graph_summary graph = submit_graph(ctx);
+        assert_int_equal(graph.allocs, 1);
+        assert_int_equal(graph.frees, 1);
+        assert_int_equal(graph.alloc_bytes, chains * 2 * 4096);
+        assert_int_equal(graph.edges, chains * 21);
+    }
+    assert_int_equal(sim_calls("cudaMallocFromPoolAsync"), 0);
+}
+
+static void priorities_take_effect(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    int least = 0;
+    int greatest = 0;
+    assert_cuda(cudaDeviceGetStreamPriorityRange(&least, &greatest));
+    const int asked[] = {-2, INT32_MIN, INT32_MAX};
+    const int given[] = {-2, greatest, least};
+    for (size_t i = 0; i < COUNT_OF(asked); i++) {
+        stf_launch launch = stf_grid(1, 1);
+        launch.priority = asked[i];
+        assert_ok(ctx, stf_kernel(ctx, k_nothing, launch));
+        assert_int_equal(submit_graph(ctx).lowest_priority, given[i]);
+    }
+}
+
+static void record_everything(stf_context *ctx, const stf_data wrapped[MEMORY_KINDS],
+                              uint32_t value) {
+    const uint32_t table[N] = {value};
+    stf_data temporary = create_words(ctx, N);
+    stf_data scalar = stf_data_scalar(ctx, WORD);
+    const stf_launch special = {{2, 1, 1}, {1, 1, 1}, 60000, {2, 1, 1}, -1, true};
+    assert_ok(ctx, stf_data_set_label(ctx, temporary, "scratch"));
+    assert_ok(ctx, stf_label_next_task(ctx, "first"));
+    assert_ok(ctx, stf_upload(ctx, temporary, table, sizeof table));
+    assert_ok(ctx, stf_upload(ctx, scalar, table, WORD));
+    assert_ok(ctx, stf_fill(ctx, scalar, stf_value(uint32_t, value)));
+    assert_ok(ctx, stf_kernel(ctx, k_nothing, special));
+    for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+        assert_ok(ctx, stf_copy(ctx, wrapped[kind], temporary));
+        host_add(ctx, wrapped[kind], value);
+        add(ctx, wrapped[kind], value);
+    }
+    destroy(ctx, scalar);
+    destroy(ctx, temporary);
+}
+
+static void check_warm_hits(struct fixture *f, const stf_data data[MEMORY_KINDS], uint32_t step) {
+    for (uint32_t epoch = 0; epoch < 20; epoch++) {
+        const uint64_t allocations = heap_usage().allocations;
+        const uint64_t calls = sim_calls(NULL);
+        record_everything(f->ctx, data, epoch * step);
+        const uint64_t recording_calls = sim_calls(NULL) - calls;
+        const uint64_t patched = counters_of(f->ctx).patched_nodes;
+        finish(f->ctx);
+        if (epoch < 3)
+            continue;
+        assert_int_equal(recording_calls, 0);
+        assert_int_equal(heap_usage().allocations, allocations);
+
+        /* The device, the capture state, the launch, its event, the wait; and each patch. */
+        assert_true(sim_calls(NULL) - calls <= 5 + counters_of(f->ctx).patched_nodes - patched);
+        assert_int_equal(counters_of(f->ctx).patched_nodes - patched, step * (2 + MEMORY_KINDS));
+    }
+}
+
+static void a_warm_hit_allocates_nothing_and_recording_calls_no_cuda(void **state) {
+    struct fixture *f = *state;
+    stf_data data[MEMORY_KINDS];
+    for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++)
+        data[kind] = wrap_ramp(f, kind, N, 0);
+    check_warm_hits(f, data, 0);
+    check_warm_hits(f, data, 1);
+
+    fixture_create_context(f, &(stf_context_params){.backend = STF_ON_HOST});
+    for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++)
+        data[kind] = create_words(f->ctx, N);
+    check_warm_hits(f, data, 1);
+}
+
+static void unchanged_epochs_in_flight_allocate_nothing(void **state) {
+    struct fixture *f = *state;
+    stf_data x = create_ramp(f->ctx, N, 0);
+    uint64_t allocations = 0;
+    gate_close(&f->gate, stf_context_stream(f->ctx));
+    for (int epoch = 0; epoch < 100; epoch++) {
+        if (epoch == 3)
+            allocations = heap_usage().allocations;
+        host_add(f->ctx, x, 1);
+        add(f->ctx, x, 1);
+        submit(f->ctx);
+    }
+    assert_int_equal(heap_usage().allocations, allocations);
+    gate_open(&f->gate);
+    assert_ramp(f->ctx, x, 200, 1);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        TEST(each_task_becomes_the_cheapest_node_that_can_do_it),
+        TEST(data_is_copied_only_where_it_is_read_and_not_valid),
+        TEST(a_chain_has_one_edge_a_task_however_much_they_share),
+        TEST(readers_do_not_wait_for_each_other),
+        TEST(temporaries_are_packed_into_one_allocation),
+        TEST(priorities_take_effect),
+        TEST(a_warm_hit_allocates_nothing_and_recording_calls_no_cuda),
+        TEST(unchanged_epochs_in_flight_allocate_nothing),
+    };
+    RUN_SUITE(argc, argv, tests);
+}
