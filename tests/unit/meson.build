@@ -1,0 +1,9 @@
+# These call the engine's private functions, which only the build for the simulation can reach.
+planning = files('closure.c', 'keys.c', 'patterns.c')
+
+suites += {
+  'unit_layouts': {'sources': files('layouts.c'), 'on': ['sim']},
+  'unit_plans': {'sources': files('plans.c') + planning, 'on': ['sim']},
+  'unit_pruning': {'sources': files('pruning.c') + planning, 'on': ['sim']},
+  'unit_size_classes': {'sources': files('size_classes.c'), 'on': ['sim']},
+}

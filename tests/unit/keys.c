@@ -1,0 +1,68 @@
+#include "keys.h"
+
+#include "lib/base/size_class.h"
+#include "support/world.h"
+
+enum { MAX_WORDS = 1 << 20, MAX_DATA = 1 << 18 };
+
+static struct {
+    uint32_t words[MAX_WORDS + MAX_DATA + 1];
+    uint32_t states[MAX_DATA];
+    size_t word_count;
+    size_t header;
+    uint32_t datum_count;
+} draft;
+
+void key_begin(void) {
+    draft.word_count = 0;
+    draft.datum_count = 0;
+}
+
+uint32_t key_datum(uint32_t state) {
+    assert_true(draft.datum_count < MAX_DATA);
+    draft.states[draft.datum_count] = state;
+    return draft.datum_count++;
+}
+
+uint32_t key_temporary(size_t bytes) {
+    return key_datum(stfi_size_class(bytes) << STFI_STATE_CAPACITY_SHIFT);
+}
+
+static void append(uint32_t word) {
+    assert_true(draft.word_count < MAX_WORDS);
+    draft.words[draft.word_count++] = word;
+}
+
+void key_task(enum stfi_kind kind, bool empty) {
+    draft.header = draft.word_count;
+    append(kind | (empty ? STFI_HEADER_EMPTY : 0));
+}
+
+void key_arg(unsigned mode, uint32_t number) {
+    draft.words[draft.header] += 1U << STFI_HEADER_COUNT_SHIFT;
+    append(stfi_arg_word(mode, number));
+}
+
+void key_kernel(uint32_t in, uint32_t out) {
+    key_task(STFI_KERNEL, false);
+    if (in != STFI_NONE)
+        key_arg(STFI_READS, in);
+    if (out != STFI_NONE)
+        key_arg(STFI_WRITES, out);
+}
+
+struct stfi_key key_end(void) {
+    uint32_t *states = draft.words + draft.word_count;
+    for (uint32_t datum = 0; datum < draft.datum_count; datum++)
+        states[datum] = draft.states[datum];
+    states[draft.datum_count] = draft.datum_count;
+    return (struct stfi_key){draft.words, draft.word_count + draft.datum_count + 1};
+}
+
+struct stfi_plan plan_of(struct stfi_key key) {
+    struct stfi_plan plan;
+    struct stfi_error error;
+    if (stfi_plan_make(key, &plan, &error) != STF_OK)
+        fail_msg("%s", error.message);
+    return plan;
+}
