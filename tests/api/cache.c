@@ -192,6 +192,8 @@ static void data_kept_from_every_epoch_stays_intact_and_is_freed_at_teardown(voi
 static void memory_levels_off_while_data_come_and_go(void **state) {
     enum { EPOCHS = 100 };
     stf_context *ctx = ((struct fixture *)*state)->ctx;
+    /* The pool repeats addresses, and a variant for them could be built at any time. */
+    configure(ctx, (stf_cache_params){.max_variants = 1});
     stf_data previous = create_words(ctx, large());
     iota(ctx, previous, 0);
     struct level early = {0};

@@ -123,7 +123,7 @@ static void a_borrowed_stream_is_used_and_outlives_the_context(void **state) {
         assert_ptr_equal(stf_context_stream(f->ctx), streams[i]);
         check_outside_work_is_ordered(f, streams[i]);
         assert_ok(NULL, fixture_destroy_context(f));
-        assert_cuda(cudaStreamQuery(streams[i]));
+        assert_cuda(cudaStreamSynchronize(streams[i]));
     }
     assert_cuda(cudaStreamDestroy(streams[1]));
     assert_cuda(cudaStreamDestroy(streams[2]));

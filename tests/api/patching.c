@@ -134,8 +134,11 @@ static void a_copy_follows_its_source_and_then_its_target(void **state) {
     }
 }
 
+/* Adds 2. */
 static void record_every_use(stf_context *ctx, stf_data x) {
-    stf_data temporary = create_words(ctx, N);
+    stf_shape shape;
+    assert_ok(ctx, stf_data_get_shape(ctx, x, &shape));
+    stf_data temporary = stf_data_create_shape(ctx, shape);
     assert_ok(ctx, stf_copy(ctx, temporary, x));
     assert_ok(ctx, stf_fill(ctx, x, stf_value(uint32_t, 1)));
     host_add(ctx, x, 1);
@@ -176,6 +179,24 @@ static void memory_may_be_freed_and_allocated_again_between_hits(void **state) {
         destroy(f->ctx, x);
         assert_memory_ramp(memory, N, round + 2, 1);
         assert_cuda(pinned ? cudaFreeHost(memory) : cudaFree(memory));
+    }
+}
+
+static void a_new_length_at_the_same_address_is_patched(void **state) {
+    static const size_t lengths[] = {N - 10, N, N - 20, N - 10};
+    struct fixture *f = *state;
+    for (enum memory_kind kind = 0; kind < wrappable_kinds(); kind++) {
+        const uint32_t *ramp = alloc_ramp(f, kind, 2 * N, 0);
+        uint32_t *memory = alloc_ramp(f, kind, 2 * N, 0);
+        for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+            const size_t n = lengths[i];
+            copy_memory(memory, ramp, 2 * N * WORD);
+            stf_data x = wrap_words(f->ctx, memory, n);
+            record_every_use(f->ctx, x);
+            destroy(f->ctx, x);
+            assert_memory_ramp(memory, n, 2, 1);
+            assert_memory_ramp(memory + n, N, (uint32_t)n, 1);
+        }
     }
 }
 
@@ -276,6 +297,7 @@ int main(int argc, char **argv) {
         TEST(a_copy_follows_its_source_and_then_its_target),
         TEST(data_made_again_at_the_same_or_another_address_leaves_the_old_alone),
         TEST(memory_may_be_freed_and_allocated_again_between_hits),
+        TEST(a_new_length_at_the_same_address_is_patched),
         TEST(a_sweep_of_lengths_is_one_instantiation),
         TEST(a_sweep_of_temporaries_is_logarithmically_many),
         TEST(swapped_buffers_get_variants_and_stop_being_patched),
