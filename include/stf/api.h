@@ -24,6 +24,8 @@
 #define STF_END_C_
 #endif
 
+struct CUstream_st; /* cudaStream_t points to this */
+
 STF_BEGIN_C_
 
 typedef struct stf_context stf_context;

@@ -14,10 +14,11 @@ typedef struct stf_data {
 } stf_data;
 
 typedef enum stf_arg_kind {
-    STF_ARG_IN = 1,    /* reads the datum */
-    STF_ARG_OUT = 2,   /* writes every element and reads none; to write only some, use INOUT */
-    STF_ARG_INOUT = 3, /* both */
-    STF_ARG_VALUE = 4  /* bytes, copied during the call */
+    STF_ARG_IN = 1,     /* reads the datum */
+    STF_ARG_OUT = 2,    /* writes every element and reads none; to write only some, use INOUT */
+    STF_ARG_INOUT = 3,  /* both */
+    STF_ARG_VALUE = 4,  /* bytes, copied during the call */
+    STF_ARG_SCRATCH = 5 /* as.value.size bytes of workspace; as.value.bytes is NULL */
 } stf_arg_kind;
 
 /* A datum reaches a kernel as a pointer to its first element, and a host task as a view. A token
@@ -52,17 +53,26 @@ static inline stf_arg stf_value_bytes_(const void *bytes, size_t size) {
     return arg;
 }
 
+static inline stf_arg stf_scratch_(size_t size) {
+    stf_arg arg = stf_value_bytes_(NULL, size);
+    arg.kind = STF_ARG_SCRATCH;
+    return arg;
+}
+
 STF_END_C_
 
 /* stf_in(data), stf_out(data), stf_inout(data): access to a datum.
  * stf_value(type, expression): the expression converted to `type`. It points to a temporary, so
  *     write it inside the call that records the task.
- * stf_value_bytes(pointer, size): a value whose type is not known here. */
+ * stf_value_bytes(pointer, size): a value whose type is not known here.
+ * stf_scratch(size): uninitialised workspace that is the task's alone, aligned to 256 bytes. It
+ *     arrives as a datum of `size` bytes does, and is planned as a temporary. */
 #ifndef __cplusplus
 
 #define stf_in(data) stf_access_(STF_ARG_IN, (data))
 #define stf_out(data) stf_access_(STF_ARG_OUT, (data))
 #define stf_inout(data) stf_access_(STF_ARG_INOUT, (data))
+#define stf_scratch(size) stf_scratch_(size)
 #define stf_value(type, ...) stf_value_bytes_((type[1]){__VA_ARGS__}, sizeof(type))
 #define stf_value_bytes(bytes, size) stf_value_bytes_((bytes), (size))
 
@@ -96,6 +106,7 @@ template <class T> struct value {
 #define stf_in(data) (stf_detail::access{stf_access_(STF_ARG_IN, (data))})
 #define stf_out(data) (stf_detail::access{stf_access_(STF_ARG_OUT, (data))})
 #define stf_inout(data) (stf_detail::access{stf_access_(STF_ARG_INOUT, (data))})
+#define stf_scratch(size) (stf_detail::access{stf_scratch_(size)})
 #define stf_value(type, ...) (stf_detail::value<type>{static_cast<type>(__VA_ARGS__)})
 #define stf_value_bytes(bytes, size) stf_value_bytes_((bytes), (size))
 

@@ -7,20 +7,35 @@
 
 #include <stf/status.h>
 
-struct CUstream_st; /* cudaStream_t points to this */
-
 STF_BEGIN_C_
 
 typedef enum stf_backend {
-    /* The environment variable STF_BACKEND ("graph" or "host") if it is set. Otherwise the graph
-     * back end, or the host back end where there is no GPU. */
+    /* The environment variable STF_BACKEND ("graph", "stream" or "host") if it is set. Otherwise
+     * the graph back end, or the host back end where there is no GPU. */
     STF_ON_DEFAULT = 0,
     STF_ON_GRAPH = 1, /* each epoch is a CUDA graph */
-    STF_ON_HOST = 2   /* the calling thread runs each task's host version, inside stf_submit */
+    STF_ON_HOST = 2,  /* the calling thread runs each task's host version, inside stf_submit */
+    STF_ON_STREAM = 3 /* stf_submit issues each task to a pool of streams, ordered by events */
 } stf_backend;
+
+typedef enum stf_execution {
+    /* The environment variable STF_EXECUTION ("deferred", "eager" or "blocking") if it is set, and
+     * otherwise deferred. */
+    STF_EXECUTE_DEFAULT = 0,
+    STF_EXECUTE_DEFERRED = 1, /* tasks run when their epoch is submitted */
+
+    /* Each task is launched as it is recorded, as an epoch of its own, so tasks do not overlap and
+     * no datum is a temporary. A task that fails still stops those after it until the next submit,
+     * which returns the error again. The default back end is then the stream back end. */
+    STF_EXECUTE_EAGER = 2,
+
+    /* The same, and recording waits for the task, so that a device fault is blamed on it. */
+    STF_EXECUTE_BLOCKING = 3
+} stf_execution;
 
 typedef struct stf_context_params {
     stf_backend backend;
+    stf_execution execution;
 
     /* With use_device, the CUDA device to run on. The default is the stream's device, or the
      * calling thread's current one. */
@@ -29,7 +44,7 @@ typedef struct stf_context_params {
 
     /* A stream to borrow, which must outlive the context; cudaStreamLegacy names the default
      * stream. By default the context creates a non-blocking stream. Naming a stream or a device
-     * makes the default back end the graph back end. */
+     * rules out the host back end. */
     struct CUstream_st *stream;
 
     /* How many epochs that hold host tasks may be unfinished before stf_submit blocks. Each keeps

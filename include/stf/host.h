@@ -20,6 +20,9 @@ typedef struct stf_host_call {
     /* For a kernel's host version, the grid, block and shared_bytes it stands in for. It is called
      * once for the whole grid, and not at all for an empty one. NULL for a host task. */
     const stf_launch *launch;
+
+    /* For a stream task (see stf/stream.h), the stream to issue work on. Otherwise NULL. */
+    struct CUstream_st *stream;
 } stf_host_call;
 
 /* Returns 0, or any other number to report failure (see stf/status.h). On the graph back end it

@@ -8,6 +8,9 @@
  *   status and message, and the next call that submits returns them once more. Checking that
  *   call is enough.
  * - A failed epoch runs nothing and changes no data. Data destroyed in it stays destroyed.
+ * - The exception is an epoch that is issued in parts, on the stream back end or around a task
+ *   that is not captured. If it fails after its first part, every datum that it writes becomes
+ *   unwritten, so that nothing reads or writes back half a result. The message says so.
  * - A host task that reports failure cancels nothing. The next stf_submit, stf_wait, acquire,
  *   read, or destroy of wrapped data or of the context returns STF_ERROR_HOST_TASK, once, after
  *   it has submitted and waited as usual.
@@ -33,12 +36,16 @@ typedef enum stf_status {
     STF_ERROR_OUT_OF_MEMORY = 9,
     STF_ERROR_NO_GPU = 10,
     STF_ERROR_NO_HOST_VERSION = 11,
-    STF_ERROR_ACQUIRED = 12,     /* the datum is acquired, or is not and must be */
-    STF_ERROR_CAPTURING = 13,    /* the context's stream is being captured; nothing was done */
-    STF_ERROR_IN_HOST_TASK = 14, /* called from a host task or error callback; nothing was done */
-    STF_ERROR_HOST_TASK = 15,    /* a host task reported failure */
-    STF_ERROR_CUDA = 16,         /* a CUDA call failed, and the device is still usable */
-    STF_ERROR_DEVICE_FAULT = 17  /* only destroying data and the context is left to do */
+    STF_ERROR_ACQUIRED = 12,       /* the datum is acquired, or is not and must be */
+    STF_ERROR_CAPTURING = 13,      /* the context's stream is being captured; nothing was done */
+    STF_ERROR_IN_HOST_TASK = 14,   /* called from a task or error callback; nothing was done */
+    STF_ERROR_HOST_TASK = 15,      /* a host task reported failure */
+    STF_ERROR_CUDA = 16,           /* a CUDA call failed, and the device is still usable */
+    STF_ERROR_DEVICE_FAULT = 17,   /* only destroying data and the context is left to do */
+    STF_ERROR_STREAM_TASK = 18,    /* a stream task's function reported failure */
+    STF_ERROR_NOT_CAPTURABLE = 19, /* a stream task did what a capture does not allow */
+    STF_ERROR_FROZEN = 20,         /* the datum is frozen, or is not and must be */
+    STF_ERROR_RECORDING = 21       /* a recording is open, or is not and must be */
 } stf_status;
 
 /* A fixed sentence for a status. Never NULL. */

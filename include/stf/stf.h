@@ -11,10 +11,14 @@
 #include <stf/context.h>
 #include <stf/data.h>
 #include <stf/host.h>
+#include <stf/interop.h>
 #include <stf/kernel.h>
 #include <stf/launch.h>
+#include <stf/recording.h>
 #include <stf/shape.h>
 #include <stf/status.h>
+#include <stf/stream.h>
+#include <stf/tiles.h>
 #include <stf/transfer.h>
 
 #endif
