@@ -73,6 +73,12 @@ stf_status stfi_device_wait(const struct stfi_device *device) {
     return STFI_CUDA(device->error, cudaStreamSynchronize, device->stream);
 }
 
+stf_status stfi_device_wait_all(const struct stfi_device *device) {
+    if (stfi_cuda_try(cudaDeviceSynchronize()))
+        return STF_OK;
+    return stfi_cuda_check(device->error, "cudaDeviceSynchronize", cudaDeviceSynchronize());
+}
+
 stf_status stfi_device_open_stream(struct stfi_device *device) {
     if (device->stream)
         return STF_OK;
@@ -84,32 +90,75 @@ stf_status stfi_device_open_stream(struct stfi_device *device) {
     return status;
 }
 
-stf_status stfi_device_check_stream(struct stfi_device *device) {
+static stf_status check_capture(cudaStream_t stream, const char *whose, struct stfi_error *error) {
     enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    const cudaError_t result = cudaStreamIsCapturing(device->stream, &capture);
+    const cudaError_t result = cudaStreamIsCapturing(stream, &capture);
     if (result != cudaSuccess && result != cudaErrorStreamCaptureImplicit)
-        return stfi_cuda_check(device->error, "cudaStreamIsCapturing", result);
+        return stfi_cuda_check(error, "cudaStreamIsCapturing", result);
     if (stfi_cuda_try(result) && capture == cudaStreamCaptureStatusNone)
         return STF_OK;
-    return stfi_fail(device->error, STF_ERROR_CAPTURING,
-                     "the context's stream is being captured; end the capture and call again");
+    return stfi_fail(error, STF_ERROR_CAPTURING,
+                     "the %s stream is being captured; end the capture and call again", whose);
 }
 
-stf_status stfi_device_follow_legacy_stream(struct stfi_device *device) {
-    struct stfi_error *error = device->error;
-    if (!device->legacy_event) {
-        cudaEvent_t event = NULL;
+stf_status stfi_device_check_stream(struct stfi_device *device) {
+    return check_capture(device->stream, "context's", device->error);
+}
+
+stf_status stfi_device_check_callers(const struct stfi_device *device, cudaStream_t stream) {
+    int ordinal = device->ordinal;
+    stf_status status = check_capture(stream, "caller's", device->error);
+    if (status == STF_OK)
+        status = STFI_CUDA(device->error, cudaStreamGetDevice, stream, &ordinal);
+    if (status == STF_OK && ordinal != device->ordinal)
+        return stfi_fail(device->error, STF_ERROR_INVALID_ARGUMENT,
+                         "the stream is on device %d, and the context runs on device %d", ordinal,
+                         device->ordinal);
+    return status;
+}
+
+stf_status stfi_device_side_stream(struct stfi_device *device, size_t index, cudaStream_t *stream) {
+    struct stfi_buffer *streams = &device->side_streams;
+    while (streams->size / sizeof(cudaStream_t) <= index) {
+        cudaStream_t *added = stfi_buffer_extend(streams, sizeof *added);
+        if (!added)
+            return stfi_fail_host_memory(device->error, "a stream");
         const stf_status status =
-            STFI_CUDA(error, cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
-        if (status != STF_OK)
+            STFI_CUDA(device->error, cudaStreamCreateWithFlags, added, cudaStreamNonBlocking);
+        if (status != STF_OK) {
+            streams->size -= sizeof *added;
             return status;
-        device->legacy_event = event;
+        }
     }
-    const stf_status status =
-        STFI_CUDA(error, cudaEventRecord, device->legacy_event, cudaStreamLegacy);
+    *stream = ((cudaStream_t *)streams->bytes)[index];
+    return STF_OK;
+}
+
+stf_status stfi_device_reserve_events(struct stfi_device *device, size_t count) {
+    while (device->events.size / sizeof(cudaEvent_t) < count) {
+        cudaEvent_t *added = stfi_buffer_extend(&device->events, sizeof *added);
+        if (!added)
+            return stfi_fail_host_memory(device->error, "an event");
+        const stf_status status =
+            STFI_CUDA(device->error, cudaEventCreateWithFlags, added, cudaEventDisableTiming);
+        if (status != STF_OK) {
+            device->events.size -= sizeof *added;
+            return status;
+        }
+    }
+    return STF_OK;
+}
+
+stf_status stfi_device_link(struct stfi_device *device, cudaStream_t earlier, cudaStream_t later) {
+    if (earlier == later)
+        return STF_OK;
+    stf_status status = stfi_device_reserve_events(device, 1);
     if (status != STF_OK)
         return status;
-    return STFI_CUDA(error, cudaStreamWaitEvent, device->stream, device->legacy_event, 0);
+    cudaEvent_t event = *(cudaEvent_t *)device->events.bytes;
+    status = STFI_CUDA(device->error, cudaEventRecord, event, earlier);
+    return status == STF_OK ? STFI_CUDA(device->error, cudaStreamWaitEvent, later, event, 0)
+                            : status;
 }
 
 stf_status stfi_device_is_idle(struct stfi_device *device, bool *idle) {
@@ -120,8 +169,14 @@ stf_status stfi_device_is_idle(struct stfi_device *device, bool *idle) {
 }
 
 void stfi_device_close(struct stfi_device *device, stf_status *status) {
-    if (device->legacy_event)
-        STFI_CUDA_ANYWAY(status, device->error, cudaEventDestroy, device->legacy_event);
+    const cudaEvent_t *events = device->events.bytes;
+    for (size_t i = 0; i < device->events.size / sizeof *events; i++)
+        STFI_CUDA_ANYWAY(status, device->error, cudaEventDestroy, events[i]);
+    stfi_buffer_free(&device->events);
+    const cudaStream_t *streams = device->side_streams.bytes;
+    for (size_t i = 0; i < device->side_streams.size / sizeof *streams; i++)
+        STFI_CUDA_ANYWAY(status, device->error, cudaStreamDestroy, streams[i]);
+    stfi_buffer_free(&device->side_streams);
     if (device->owns_stream)
         STFI_CUDA_ANYWAY(status, device->error, cudaStreamDestroy, device->stream);
 }

@@ -156,26 +156,40 @@ static bool stage(struct stfi_host_queue *queue, struct calls calls) {
     return true;
 }
 
-stf_status stfi_host_queue_launch(struct stfi_host_queue *queue, cudaGraphExec_t executable,
-                                  const struct stfi_job *job, const uint32_t *ops,
-                                  uint32_t op_count) {
-    const struct stfi_device *device = queue->device;
-    stf_status status = wait_for_room(queue);
+struct stfi_host_ops stfi_host_ops_list(const struct stfi_plan *plan, uint32_t first, uint32_t end,
+                                        uint32_t *storage) {
+    uint32_t count = 0;
+    for (uint32_t op = first; op < end; op++)
+        if (plan->schedule.ops[op].kind == STFI_HOST_CALL)
+            storage[count++] = op;
+    return (struct stfi_host_ops){storage, count};
+}
+
+stf_status stfi_host_queue_open(struct stfi_host_queue *queue, const struct stfi_job *job,
+                                struct stfi_host_ops hosts) {
+    if (hosts.count == 0)
+        return STF_OK;
+    const stf_status status = wait_for_room(queue);
     if (status != STF_OK)
         return status;
-    if (!stage(queue, (struct calls){job, ops, op_count}))
-        return stfi_fail_host_memory(device->error, "the arguments of host tasks");
-
+    if (!stage(queue, (struct calls){job, hosts.ops, hosts.count}))
+        return stfi_fail_host_memory(queue->device->error, "the arguments of host tasks");
     struct stfi_flight *flight = &queue->flights[queue->launched % queue->capacity];
     flight->packet = queue->latest;
-    atomic_store(&flight->calls_left, op_count);
-    status = STFI_CUDA(device->error, cudaGraphLaunch, executable, device->stream);
-    if (status != STF_OK)
-        return status;
-    queue->latest->users++;
-    queue->launched++;
-    flight->done_recorded = stfi_cuda_try(cudaEventRecord(flight->done, device->stream));
+    atomic_store(&flight->calls_left, hosts.count);
     return STF_OK;
+}
+
+void stfi_host_queue_close(struct stfi_host_queue *queue, struct stfi_host_ops hosts) {
+    if (hosts.count == 0)
+        return;
+    struct stfi_flight *flight = &queue->flights[queue->launched++ % queue->capacity];
+    flight->packet->users++;
+    flight->done_recorded = stfi_cuda_try(cudaEventRecord(flight->done, queue->device->stream));
+}
+
+void stfi_host_queue_reset(struct stfi_host_queue *queue) {
+    atomic_store(&queue->finished, queue->launched);
 }
 
 void stfi_host_queue_trim(struct stfi_host_queue *queue) {

@@ -20,7 +20,7 @@ struct stfi_host_queue {
 
     struct stfi_flight *flights; /* a ring of `capacity`, made on first use */
     uint64_t launched;
-    _Atomic uint64_t finished; /* the only field that CUDA's threads write */
+    _Atomic uint64_t finished; /* CUDA's threads write this */
     uint64_t retired;          /* finished, and no longer holding its packet */
 
     struct stfi_packet *latest;
@@ -33,11 +33,25 @@ struct stfi_host_queue {
 stf_status stfi_host_queue_node(struct stfi_host_queue *queue, uint32_t position,
                                 struct cudaHostNodeParams *params);
 
-/* Launches an executable that has host nodes for these operations of the job. Blocks first if
- * `capacity` such launches are unfinished. */
-stf_status stfi_host_queue_launch(struct stfi_host_queue *queue, cudaGraphExec_t executable,
-                                  const struct stfi_job *job, const uint32_t *ops,
-                                  uint32_t op_count);
+/* The operations of one launch that are host calls. */
+struct stfi_host_ops {
+    const uint32_t *ops;
+    uint32_t count;
+};
+
+/* Lists those from `first` up to `end` in `storage`. */
+struct stfi_host_ops stfi_host_ops_list(const struct stfi_plan *plan, uint32_t first, uint32_t end,
+                                        uint32_t *storage);
+
+/* Opening comes before a launch: it copies the calls, and blocks first if `capacity` launches are
+ * unfinished. Closing follows once all of the launch is queued and joined on the context's stream.
+ * Both do nothing for a launch with no host calls. */
+stf_status stfi_host_queue_open(struct stfi_host_queue *queue, const struct stfi_job *job,
+                                struct stfi_host_ops hosts);
+void stfi_host_queue_close(struct stfi_host_queue *queue, struct stfi_host_ops hosts);
+
+/* In place of closing, where only part of a launch was queued. Follows a wait for the device. */
+void stfi_host_queue_reset(struct stfi_host_queue *queue);
 
 /* Both follow a wait. Destroying keeps the first failure in *status. */
 void stfi_host_queue_trim(struct stfi_host_queue *queue);

@@ -1,16 +1,53 @@
-/* An instantiated graph. The back-end interface describes these functions. */
+/* The graph back end's executable: one instantiated graph, or several around the operations that
+ * must be issued directly. The back-end interface describes these functions. */
 #ifndef STF_GRAPH_LOWER_EXECUTABLE_H
 #define STF_GRAPH_LOWER_EXECUTABLE_H
 
 #include "graph/lower/nodes.h"
 #include "lib/backend/backend.h"
 
-stf_status stfi_executable_build(struct stfi_lowering *lowering, const struct stfi_job *job,
-                                 struct stfi_executable **executable);
-stf_status stfi_executable_patch(struct stfi_lowering *lowering, struct stfi_executable *executable,
-                                 const struct stfi_job *job, uint32_t op);
-stf_status stfi_executable_launch(struct stfi_lowering *lowering,
-                                  struct stfi_executable *executable, const struct stfi_job *job);
-void stfi_executable_discard(struct stfi_executable *executable);
+/* A run of the plan's operations: a graph, or one direct operation. Segments run one after another,
+ * which stands in for the edges between them. */
+struct stfi_segment {
+    uint32_t first_op;
+    uint32_t end_op;
+    struct stfi_host_ops hosts;
+    cudaGraph_t source; /* NULL if it is direct; patching names nodes by their handles in it */
+    cudaGraphExec_t instance;
+};
+
+struct stfi_graph_executable {
+    struct stfi_executable base;
+    struct stfi_segment *segments;
+    uint32_t segment_count;
+    uint32_t *host_ops;
+    unsigned char *arena;
+
+    /* The arena is in use past the end of the graph that allocates it, so has no mem-free node. */
+    bool frees_arena_on_stream;
+
+    struct stfi_node nodes[]; /* by operation */
+};
+
+static inline struct stfi_graph_executable *stfi_graph_of(struct stfi_executable *executable) {
+    return (struct stfi_graph_executable *)executable;
+}
+
+stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_job *job,
+                            struct stfi_executable **executable);
+void stfi_graph_discard(struct stfi_executable *executable);
+
+stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executable *executable,
+                            const struct stfi_job *job, uint32_t op);
+stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executable *executable,
+                             struct stfi_job *job);
+
+/* Running out of memory for the arena can show when its node is made, or only at launch. */
+static inline stf_status stfi_mention_arena(const struct stfi_job *job, stf_status status,
+                                            struct stfi_error *error) {
+    if (status == STF_ERROR_OUT_OF_MEMORY && job->plan->arena.size != 0)
+        stfi_error_prefix(error, "with %zu bytes of temporaries", job->plan->arena.size);
+    return status;
+}
 
 #endif

@@ -43,7 +43,7 @@ stf_status stfi_classify_memory(const struct stfi_device *device, const void *me
     return status;
 }
 
-bool stfi_graph_backend_owns(const void *memory) {
+bool stfi_cuda_backend_owns(const void *memory) {
     struct cudaPointerAttributes attributes = {0};
     return stfi_cuda_try(cudaPointerGetAttributes(&attributes, memory)) &&
            (attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged);

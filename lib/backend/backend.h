@@ -1,8 +1,8 @@
 /* The one interface between the engine and whatever runs its plans. Input is checked above it.
  *
  * A back end runs launches, allocations, releases and moves in the order they were asked for. A
- * failing function writes `error` and has changed nothing. Except where noted, functions are called
- * between enter and leave. */
+ * failing function writes `error` and, launch aside, has changed nothing. Except where noted,
+ * functions are called between enter and leave. */
 #ifndef STF_LIB_BACKEND_BACKEND_H
 #define STF_LIB_BACKEND_BACKEND_H
 
@@ -10,6 +10,7 @@
 #include "lib/data/datum.h"
 
 #include <stf/context.h>
+#include <stf/interop.h>
 #include <stf/kernel.h>
 
 struct stfi_backend;
@@ -54,6 +55,15 @@ struct stfi_backend_ops {
     stf_status (*wait)(struct stfi_backend *backend); /* may be called outside enter and leave */
     stf_status (*is_idle)(struct stfi_backend *backend, bool *idle);
 
+    /* Order later work after the caller's stream or event, or the stream's later work after all
+     * so far. NULL is the legacy stream. */
+    stf_status (*follow_stream)(struct stfi_backend *backend, struct CUstream_st *stream);
+    stf_status (*follow_event)(struct stfi_backend *backend, struct CUevent_st *event);
+    stf_status (*precede_stream)(struct stfi_backend *backend, struct CUstream_st *stream);
+
+    /* Waits for the caller's streams too. */
+    stf_status (*wait_for_device)(struct stfi_backend *backend);
+
     /* Says what kind the caller's memory is, and orders later work after whatever may be pending
      * on it. */
     stf_status (*adopt)(struct stfi_backend *backend, const void *memory, size_t size,
@@ -85,14 +95,15 @@ struct stfi_backend_ops {
     stf_status (*build)(struct stfi_backend *backend, const struct stfi_job *job,
                         struct stfi_executable **executable);
 
-    /* Gives one operation the job's values, for later launches. Never called for host calls, which
-     * take theirs at each launch. After a failure the executable is only fit to be discarded. */
+    /* Gives one operation the job's values, for later launches. Never called for host calls and
+     * direct operations, which take theirs at each launch. After a failure the executable is only
+     * fit to be discarded. NULL where every launch takes all its values from its job. */
     stf_status (*patch)(struct stfi_backend *backend, struct stfi_executable *executable,
                         const struct stfi_job *job, uint32_t op);
 
-    /* Nothing of the job is used after this returns. */
+    /* Nothing of the job is used after this returns. May set its ran_in_part. */
     stf_status (*launch)(struct stfi_backend *backend, struct stfi_executable *executable,
-                         const struct stfi_job *job);
+                         struct stfi_job *job);
 
     /* Its unfinished launches still run. */
     void (*discard)(struct stfi_backend *backend, struct stfi_executable *executable);
@@ -123,11 +134,12 @@ static inline stf_status stfi_backend_leave(struct stfi_backend *backend, stf_st
 stf_status stfi_host_backend_create(const char *no_gpu_reason, struct stfi_error *error,
                                     struct stfi_backend **backend);
 
-/* Fails with STF_ERROR_NO_GPU, and the bare reason as the message, where there is none. */
-stf_status stfi_graph_backend_create(const stf_context_params *params, struct stfi_error *error,
-                                     struct stfi_backend **backend);
+/* The graph or the stream back end. Fails with STF_ERROR_NO_GPU, and the bare reason as the
+ * message, where there is none. */
+stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stfi_error *error,
+                                    struct stfi_backend **backend);
 
 /* Whether CUDA knows the memory as device or managed memory. */
-bool stfi_graph_backend_owns(const void *memory);
+bool stfi_cuda_backend_owns(const void *memory);
 
 #endif

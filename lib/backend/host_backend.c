@@ -29,6 +29,17 @@ static stf_status is_idle(struct stfi_backend *backend, bool *idle) {
     return STF_OK;
 }
 
+static stf_status refuse_stream(struct stfi_backend *backend, struct CUstream_st *stream) {
+    return stream ? stfi_fail(backend->error, STF_ERROR_INVALID_ARGUMENT,
+                              "the host back end has no streams")
+                  : STF_OK;
+}
+
+static stf_status refuse_event(struct stfi_backend *backend, struct CUevent_st *event) {
+    (void)event;
+    return stfi_fail(backend->error, STF_ERROR_INVALID_ARGUMENT, "the host back end has no events");
+}
+
 static stf_status trim(struct stfi_backend *backend) {
     stfi_buffer_free(&host_of(backend)->call);
     stfi_buffer_free(&host_of(backend)->arena);
@@ -44,7 +55,7 @@ static stf_status destroy(struct stfi_backend *backend) {
 static stf_status adopt(struct stfi_backend *backend, const void *memory, size_t size,
                         enum stfi_memory *kind) {
     (void)size;
-    if (host_of(backend)->gpu_may_exist && stfi_graph_backend_owns(memory))
+    if (host_of(backend)->gpu_may_exist && stfi_cuda_backend_owns(memory))
         return stfi_fail(backend->error, STF_ERROR_INVALID_ARGUMENT,
                          "the host back end cannot wrap device or managed memory");
     *kind = STFI_MEMORY_UNIFIED;
@@ -85,15 +96,6 @@ static stf_status build(struct stfi_backend *backend, const struct stfi_job *job
     return *executable ? STF_OK : stfi_fail_host_memory(backend->error, "an executable");
 }
 
-static stf_status patch(struct stfi_backend *backend, struct stfi_executable *executable,
-                        const struct stfi_job *job, uint32_t op) {
-    (void)backend;
-    (void)executable;
-    (void)job;
-    (void)op;
-    return STF_OK;
-}
-
 static void discard(struct stfi_backend *backend, struct stfi_executable *executable) {
     (void)backend;
     free(executable);
@@ -117,7 +119,7 @@ static stf_status reserve(struct host_backend *host, const struct stfi_job *job)
 }
 
 static stf_status launch(struct stfi_backend *backend, struct stfi_executable *executable,
-                         const struct stfi_job *job) {
+                         struct stfi_job *job) {
     (void)executable;
     struct host_backend *host = host_of(backend);
     const stf_status status = reserve(host, job);
@@ -147,13 +149,17 @@ static const struct stfi_backend_ops host_ops = {
     .check_stream = nothing_to_do,
     .wait = nothing_to_do,
     .is_idle = is_idle,
+    .follow_stream = refuse_stream,
+    .follow_event = refuse_event,
+    .precede_stream = refuse_stream,
+    .wait_for_device = nothing_to_do,
     .adopt = adopt,
     .allocate = allocate,
     .release = release,
     .trim = trim,
     .move = move,
     .build = build,
-    .patch = patch,
+
     .launch = launch,
     .discard = discard,
 };

@@ -67,7 +67,7 @@ void stfi_host_call_pack(struct stfi_placed_job placed, const struct stfi_op *op
     for (struct stfi_params params = stfi_job_params(job, op); stfi_params_next(&params); view++) {
         const uint32_t number = params.size_or_datum;
         if (!params.value) {
-            set_view(view, stfi_job_address(placed, number, STFI_HOST),
+            set_view(view, stfi_job_address(placed, number, stfi_kind_place(op->kind)),
                      &job->bindings[number].layout);
             continue;
         }
@@ -106,7 +106,7 @@ static void add_failure(struct stfi_host_failures *failures, const struct header
     atomic_store(&failures->lock, 0);
 }
 
-void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures) {
+int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream) {
     const struct header *header = packed;
     const uint32_t *grid = header->call.grid;
     const uint32_t *block = header->call.block;
@@ -114,13 +114,18 @@ void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures)
         stf_grid_3d(stf_xyz(grid[0], grid[1], grid[2]), stf_xyz(block[0], block[1], block[2]));
     launch.shared_bytes = header->call.shared_bytes;
     const stf_host_call call = {header->views, header->view_count,
-                                header->is_kernel ? &launch : NULL};
+                                header->is_kernel ? &launch : NULL, stream};
 
     stfi_in_callback = true;
     const int code = header->call.function.host(&call);
     stfi_in_callback = false;
+    return code;
+}
+
+void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures) {
+    const int code = stfi_host_call_invoke(packed, NULL);
     if (code != 0)
-        add_failure(failures, header, code);
+        add_failure(failures, packed, code);
 }
 
 stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct stfi_error *error) {

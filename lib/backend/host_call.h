@@ -27,6 +27,10 @@ size_t stfi_host_call_size(const struct stfi_job *job, const struct stfi_op *op)
 void stfi_host_call_pack(struct stfi_placed_job placed, const struct stfi_op *op,
                          unsigned char *out, unsigned char *home);
 
+/* Returns what the function does. `stream` is for a stream task. */
+int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream);
+
+/* For a host task: a failure is kept until it is taken. */
 void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures);
 
 /* Returns STF_ERROR_HOST_TASK, once, if any call has failed. */

@@ -11,6 +11,7 @@
  * no padding, so it can be compared as bytes. */
 struct stfi_binding {
     void *copies[STFI_PLACES];
+    size_t offset; /* a tile has no copies: it lies this far into its whole's */
     struct stfi_layout layout;
 };
 
@@ -30,6 +31,9 @@ struct stfi_job {
     const struct stfi_binding *bindings; /* by datum */
     const struct stfi_origin *origins;   /* by task */
     const char *labels;
+
+    /* Set by a launch that fails after it has issued some of the work. */
+    bool ran_in_part;
 };
 
 /* A job together with the address that a back end gave its arena. */
@@ -58,12 +62,21 @@ static inline struct stfi_name stfi_job_task_name(const struct stfi_job *job, si
 static inline void *stfi_job_address(struct stfi_placed_job placed, uint32_t datum,
                                      enum stfi_place place) {
     const struct stfi_job *job = placed.job;
-    if (stfi_state_in_arena(stfi_key_states(job->key)[datum], place))
-        return placed.arena + job->plan->arena.offsets[datum];
-    return job->bindings[datum].copies[place];
+    const uint32_t whole = stfi_key_whole(job->key, datum);
+    unsigned char *start = stfi_state_in_arena(stfi_key_states(job->key)[whole], place)
+                               ? placed.arena + job->plan->arena.offsets[whole]
+                               : job->bindings[whole].copies[place];
+    return whole == datum ? start : start + job->bindings[datum].offset;
 }
 
-/* For a kernel or a host call. */
+/* For a placed task. */
+static inline struct CUstream_st *stfi_job_stream(const struct stfi_job *job,
+                                                  const struct stfi_op *op) {
+    const void *end = job->values + op->value_start + op->value_size;
+    return ((struct CUstream_st *const *)end)[-1];
+}
+
+/* For a kernel, a host call or a stream task. */
 static inline const struct stfi_call *stfi_job_call(const struct stfi_job *job,
                                                     const struct stfi_op *op) {
     return (const struct stfi_call *)(const void *)(job->values + op->value_start);
@@ -71,7 +84,7 @@ static inline const struct stfi_call *stfi_job_call(const struct stfi_job *job,
 
 struct stfi_move_request stfi_job_move(struct stfi_placed_job placed, const struct stfi_op *op);
 
-/* Steps through the arguments that a kernel or a host call receives: all but its tokens. */
+/* Steps through the arguments that such a task receives: all but its tokens. */
 struct stfi_params {
     const uint32_t *states;
     const uint32_t *next;

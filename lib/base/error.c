@@ -36,7 +36,7 @@ const char *stf_status_text(stf_status status) {
         [STF_ERROR_LAUNCH_SHAPE] = "the kernel cannot be launched in this shape",
         [STF_ERROR_SIGNATURE] = "the arguments do not match the kernel's parameters",
         [STF_ERROR_OUT_OF_MEMORY] = "out of memory",
-        [STF_ERROR_NO_GPU] = "the graph back end needs a GPU, and there is no usable one",
+        [STF_ERROR_NO_GPU] = "the back end needs a GPU, and there is no usable one",
         [STF_ERROR_NO_HOST_VERSION] = "the host back end needs a host version of the kernel",
         [STF_ERROR_ACQUIRED] = "data is used while acquired, or released while not",
         [STF_ERROR_CAPTURING] = "the context's stream is being captured",
@@ -44,6 +44,10 @@ const char *stf_status_text(stf_status status) {
         [STF_ERROR_HOST_TASK] = "a host task reported failure",
         [STF_ERROR_CUDA] = "a CUDA call failed",
         [STF_ERROR_DEVICE_FAULT] = "the device has faulted",
+        [STF_ERROR_STREAM_TASK] = "a stream task reported failure",
+        [STF_ERROR_NOT_CAPTURABLE] = "a stream task's work cannot be captured",
+        [STF_ERROR_FROZEN] = "data is used while frozen, or unfrozen while not",
+        [STF_ERROR_RECORDING] = "a recording is open and must not be, or is not and must be",
     };
     return (size_t)status < sizeof texts / sizeof *texts ? texts[status] : "unknown status";
 }

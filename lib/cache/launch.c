@@ -78,7 +78,7 @@ static stf_status make_ready(struct stfi_cache *cache, struct stfi_entry *entry,
     if (!outcome->missed) {
         const stf_status status =
             stfi_entry_refit(entry, backend, job, cache->settings.max_variants, &outcome->refit);
-        if (status == STF_OK || status == STF_ERROR_DEVICE_FAULT)
+        if (!stfi_may_work_otherwise(status))
             return status;
         outcome->missed = true;
         outcome->refit.patched_nodes = 0;

@@ -7,8 +7,8 @@
 
 #include "lib/cache/cache.h"
 
-/* Sets job->plan, which lives until stfi_cache_enforce_limits; call that next. A failure has
- * launched nothing and counts as neither a hit nor a miss. */
+/* Sets job->plan, which lives until stfi_cache_enforce_limits; call that next. A failure
+ * counts as neither a hit nor a miss, and has launched nothing unless it sets job->ran_in_part. */
 stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job);
 
 #endif

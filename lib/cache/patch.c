@@ -11,18 +11,22 @@ enum { PATCHES_PER_INSTANTIATION = 4 };
 /* What changed about a datum: the address at a place, or this. */
 enum { CHANGED_LAYOUT = STFI_AT(STFI_PLACES) };
 
-static unsigned changes_that_matter(enum stfi_kind kind) {
+static unsigned changes_that_matter(const struct stfi_op *op) {
+    const enum stfi_kind kind = op->kind;
+    if (stfi_op_is_direct(op))
+        return 0;
     if (kind == STFI_KERNEL)
         return STFI_AT(STFI_DEVICE);
     if (kind == STFI_FETCH_BLOCK || kind == STFI_FETCH_WALK)
         return STFI_AT_BOTH | CHANGED_LAYOUT;
-    return stfi_kind_moves(kind) ? STFI_AT(STFI_DEVICE) | CHANGED_LAYOUT : 0;
+    return stfi_kind_moves(kind) || stfi_kind_streams(kind) ? STFI_AT(STFI_DEVICE) | CHANGED_LAYOUT
+                                                            : 0;
 }
 
 static void find_changes(struct stfi_entry *entry, const struct stfi_binding *before,
                          const struct stfi_binding *now) {
     for (uint32_t i = 0; i < entry->plan.schedule.datum_count; i++) {
-        unsigned changes = 0;
+        unsigned changes = before[i].offset != now[i].offset ? STFI_AT_BOTH : 0;
         for (int place = 0; place < STFI_PLACES; place++)
             changes |= before[i].copies[place] != now[i].copies[place] ? STFI_AT(place) : 0;
         if (memcmp(&before[i].layout, &now[i].layout, sizeof now[i].layout) != 0)
@@ -33,9 +37,9 @@ static void find_changes(struct stfi_entry *entry, const struct stfi_binding *be
 
 static bool is_stale(const struct stfi_entry *entry, const struct stfi_op *op,
                      const struct stfi_job *job, bool moved) {
-    const unsigned matter = changes_that_matter(op->kind);
-    if (matter == 0)
-        return false;
+    const unsigned matter = changes_that_matter(op);
+    if (matter == 0 || op->kind == STFI_STREAM_CAPTURED)
+        return matter != 0;
     const struct stfi_access *accesses = entry->plan.schedule.accesses + op->first_access;
     for (uint32_t i = 0; moved && i < op->access_count; i++)
         if (entry->changes[accesses[i].datum] & matter)
@@ -48,7 +52,8 @@ static bool is_stale(const struct stfi_entry *entry, const struct stfi_op *op,
 static stf_status patch_first(struct stfi_entry *entry, struct stfi_backend *backend,
                               const struct stfi_job *job, bool moved, struct stfi_refit *refit) {
     struct stfi_variant *variant = &entry->variants[0];
-    if (!moved && memcmp(variant->values, job->values, job->value_size) == 0)
+    if (!moved && !entry->plan.recaptures &&
+        memcmp(variant->values, job->values, job->value_size) == 0)
         return STF_OK;
     if (moved)
         find_changes(entry, variant->bindings, job->bindings);
@@ -86,6 +91,8 @@ bool stfi_entry_note_bindings(struct stfi_entry *entry, const struct stfi_job *j
 stf_status stfi_entry_refit(struct stfi_entry *entry, struct stfi_backend *backend,
                             const struct stfi_job *job, unsigned max_variants,
                             struct stfi_refit *refit) {
+    if (!backend->ops->patch)
+        return STF_OK;
     for (unsigned i = 0; i < entry->variant_count; i++) {
         if (memcmp(entry->variants[i].bindings, job->bindings, stfi_entry_binding_size(entry)) ==
             0) {
@@ -98,9 +105,10 @@ stf_status stfi_entry_refit(struct stfi_entry *entry, struct stfi_backend *backe
     const size_t price = (size_t)PATCHES_PER_INSTANTIATION * entry->plan.schedule.op_count;
     if (recurring && entry->variant_count < max_variants && entry->recurring_patches >= price) {
         entry->recurring_patches = 0;
-        refit->instantiated = stfi_entry_add_variant(entry, backend, job) == STF_OK;
-        if (refit->instantiated)
-            return STF_OK;
+        const stf_status status = stfi_entry_add_variant(entry, backend, job);
+        refit->instantiated = status == STF_OK;
+        if (!stfi_may_work_otherwise(status))
+            return status;
         /* A variant is only an optimisation: patching still works. */
     }
 

@@ -10,6 +10,12 @@ struct stfi_refit {
     uint32_t refused_task; /* on failure */
 };
 
+/* Whether a failure came from the way a graph was to be got ready, so that another way may work. A
+ * stream task's own failure would only repeat. */
+static inline bool stfi_may_work_otherwise(stf_status status) {
+    return status == STF_ERROR_CUDA || status == STF_ERROR_OUT_OF_MEMORY;
+}
+
 /* On success the entry's first variant has the job's values. On failure the variant that refused a
  * patch has been dropped. */
 stf_status stfi_entry_refit(struct stfi_entry *entry, struct stfi_backend *backend,

@@ -6,6 +6,7 @@
 #include "lib/base/reentry.h"
 #include "lib/cache/cache.h"
 #include "lib/data/wraps.h"
+#include "lib/record/kept.h"
 #include "lib/record/recorder.h"
 
 struct stf_context {
@@ -15,7 +16,10 @@ struct stf_context {
     struct stfi_wraps wraps;
     struct stfi_cache cache;
     bool cache_forced_off;
+    stf_execution execution;
     uint64_t tasks_launched;
+    struct stfi_buffer recordings;
+    uint32_t last_recording; /* its serial number */
 
     /* What the pending epoch has failed with; its status is STF_OK if it has not. A device fault
      * stays here for good, and so fails every later epoch. */
@@ -44,6 +48,17 @@ stf_status stfi_report(stf_context *ctx, stf_status status);
 
 /* Reports a fixed message about a bad argument. */
 stf_status stfi_report_invalid(stf_context *ctx, const char *message);
+
+/* Reports ctx->error as the cause of a null handle. */
+void stfi_report_null_handle(stf_context *ctx);
+
+/* Fails the pending epoch with ctx->error, unless it has failed already. */
+static inline void stfi_fail_epoch(stf_context *ctx) {
+    if (ctx->epoch_error.status == STF_OK)
+        ctx->epoch_error = ctx->error;
+}
+
+void stfi_free_recordings(stf_context *ctx);
 
 void stfi_announce(stf_error_callback callback, void *user, struct stfi_error *error);
 

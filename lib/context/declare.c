@@ -3,8 +3,6 @@
 
 #include <stf/data.h>
 
-#include <stdio.h>
-
 static stf_status check_kind(const stf_data_params *params, struct stfi_error *error) {
     if (params->kind != STF_DATA_OWNED && params->kind != STF_DATA_WRAPPED &&
         params->kind != STF_DATA_TOKEN)
@@ -90,12 +88,10 @@ static stf_status declare(stf_context *ctx, const stf_data_params *params, stf_d
     if (!datum)
         return stfi_fail_host_memory(&ctx->error, "a datum");
     status = describe(ctx, params, datum);
-    if (status == STF_OK) {
+    if (status == STF_OK)
         *handle = stfi_table_handle(table, datum);
-    } else {
-        stfi_table_end_handle(datum);
-        stfi_table_recycle(table, datum);
-    }
+    else
+        stfi_table_abandon(table, datum);
     return status;
 }
 
@@ -107,12 +103,9 @@ stf_data stf_data_declare(stf_context *ctx, const stf_data_params *params) {
         (void)stfi_report_invalid(ctx, "stf_data_declare: params is NULL");
         return handle;
     }
-    const stf_status status = declare(ctx, params, &handle);
-    if (status != STF_OK) {
-        struct stfi_table *table = &ctx->storage.table;
+    if (declare(ctx, params, &handle) != STF_OK) {
         stfi_error_prefix(&ctx->error, "%s", stfi_name("data", 0, params->site).text);
-        (void)snprintf(table->null_cause, sizeof table->null_cause, "%.500s", ctx->error.message);
-        (void)stfi_report(ctx, status);
+        stfi_report_null_handle(ctx);
     }
     return handle;
 }

@@ -2,6 +2,7 @@
  * and no work still uses the caller's memory afterwards. Each failure is reported as it happens,
  * and the first is returned. */
 #include "lib/context/submit.h"
+#include "lib/data/split.h"
 
 #include <stf/data.h>
 
@@ -54,9 +55,8 @@ static void write_back(struct teardown *teardown, struct stfi_datum *datum) {
 static void end_datum(stf_context *ctx, struct stfi_datum *datum) {
     if (stfi_datum_is_wrapped(datum))
         stfi_wraps_remove(&ctx->wraps, datum);
-    stfi_table_end_handle(datum);
-    if (datum->use == 0)
-        stfi_storage_retire(&ctx->storage, datum);
+    stfi_unsplit(&ctx->storage, datum);
+    stfi_storage_end_handle(&ctx->storage, datum);
 }
 
 static void end(struct teardown *teardown) {
@@ -88,6 +88,13 @@ stf_status stf_data_destroy(stf_context *ctx, stf_data data) {
     struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
     if (!datum)
         return STF_ERROR_INVALID_HANDLE;
+    if (datum->memory == STFI_MEMORY_TILE)
+        return stfi_report_invalid(
+            ctx, "stf_data_destroy: a tile ends only when its datum is destroyed or unsplit");
+    if (datum->freezes != 0)
+        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_FROZEN,
+                                          "%s is destroyed but is frozen; unfreeze it first",
+                                          stfi_datum_name(datum).text));
     if (stfi_datum_is_wrapped(datum))
         return destroy_wrapped(ctx, datum);
     end_datum(ctx, datum);
@@ -99,12 +106,16 @@ static void destroy_all_data(struct teardown *teardown) {
     struct stfi_table *table = &ctx->storage.table;
     for (uint32_t slot = 0; slot < table->count; slot++) {
         struct stfi_datum *datum = &table->data[slot];
-        if (!stfi_datum_is_live(datum))
+        if (!stfi_datum_is_live(datum) || datum->memory == STFI_MEMORY_TILE ||
+            datum->memory == STFI_MEMORY_SPLIT)
             continue;
+        if (datum->freezes != 0 && !stfi_has_faulted(ctx))
+            note(teardown, ctx->backend->ops->wait_for_device(ctx->backend));
         if (stfi_datum_is_wrapped(datum))
             write_back(teardown, datum);
         end_datum(ctx, datum);
     }
+    stfi_free_recordings(ctx);
     /* Memory that cannot be released goes with the back end's pools. */
     (void)stfi_storage_reap(&ctx->storage);
 }

@@ -1,6 +1,8 @@
 /* Where errors reach the caller. */
 #include "lib/context/context.h"
 
+#include <stdio.h>
+
 void stfi_announce(stf_error_callback callback, void *user, struct stfi_error *error) {
     if (callback && !error->announced) {
         stfi_in_callback = true;
@@ -22,6 +24,12 @@ stf_status stfi_report(stf_context *ctx, stf_status status) {
 
 stf_status stfi_report_invalid(stf_context *ctx, const char *message) {
     return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "%s", message));
+}
+
+void stfi_report_null_handle(stf_context *ctx) {
+    struct stfi_table *table = &ctx->storage.table;
+    (void)snprintf(table->null_cause, sizeof table->null_cause, "%.500s", ctx->error.message);
+    (void)stfi_report(ctx, ctx->error.status);
 }
 
 struct stfi_datum *stfi_find_or_report(stf_context *ctx, stf_data handle, const char *function) {

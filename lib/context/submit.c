@@ -20,16 +20,24 @@ stf_status stfi_enter(stf_context *ctx) {
     return STF_OK;
 }
 
-static void end_epoch(stf_context *ctx, const struct stfi_plan *launched) {
-    stfi_epoch_end(&ctx->recorder.epoch, &ctx->storage, launched);
+void stfi_drop_pending(stf_context *ctx) {
+    stfi_epoch_settle(&ctx->recorder.epoch, &ctx->storage, NULL, STFI_RAN_NOTHING);
+    stfi_epoch_clear(&ctx->recorder.epoch);
     if (!stfi_has_faulted(ctx))
         ctx->epoch_error.status = STF_OK;
+}
+
+/* Drops the pending epoch because of ctx->error. An open recording stays failed until it ends. */
+static void give_up(stf_context *ctx) {
+    stfi_drop_pending(ctx);
+    if (ctx->recorder.keeping)
+        stfi_fail_epoch(ctx);
 }
 
 stf_status stfi_enter_to_submit(stf_context *ctx) {
     const stf_status status = stfi_enter(ctx);
     if (status != STF_OK && status != STF_ERROR_CAPTURING)
-        end_epoch(ctx, NULL);
+        give_up(ctx);
     return status;
 }
 
@@ -40,16 +48,18 @@ stf_status stfi_release_idle_memory(stf_context *ctx) {
     return status == STF_OK ? ctx->backend->ops->trim(ctx->backend) : status;
 }
 
-static stf_status try_launch(stf_context *ctx, struct stfi_job *job) {
-    struct stfi_epoch *epoch = &ctx->recorder.epoch;
+static stf_status try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job) {
     stf_status status = stfi_epoch_seal(epoch, &ctx->storage, job);
     if (status == STF_OK) {
         status = stfi_cache_launch(&ctx->cache, job);
         if (status != STF_OK)
-            stfi_error_prefix(&ctx->error, "in the epoch that starts with %s",
-                              stfi_epoch_task_name(epoch, 0).text);
+            stfi_error_prefix(&ctx->error, "in the epoch that starts with %s%s",
+                              stfi_epoch_task_name(epoch, 0).text,
+                              job->ran_in_part
+                                  ? ", which ran in part, so that all it writes is now unwritten"
+                                  : "");
     }
-    if (status != STF_OK) {
+    if (status != STF_OK && !job->ran_in_part) {
         const struct stfi_error cause = ctx->error;
         stfi_epoch_unseal(epoch, &ctx->storage);
         ctx->error = cause;
@@ -57,31 +67,40 @@ static stf_status try_launch(stf_context *ctx, struct stfi_job *job) {
     return status;
 }
 
-stf_status stfi_submit_pending(stf_context *ctx) {
-    const uint32_t task_count = ctx->recorder.epoch.task_count;
-    stf_status status = ctx->epoch_error.status;
-    if (status != STF_OK)
-        ctx->error = ctx->epoch_error;
-    if (status != STF_OK || task_count == 0) {
-        end_epoch(ctx, NULL);
-        return status;
-    }
-
-    struct stfi_job job;
-    status = try_launch(ctx, &job);
-    if (status == STF_ERROR_OUT_OF_MEMORY) {
+stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
+    if (epoch->task_count == 0)
+        return STF_OK;
+    struct stfi_job job = {0};
+    stf_status status = try_launch(ctx, epoch, &job);
+    if (status == STF_ERROR_OUT_OF_MEMORY && !job.ran_in_part) {
         stfi_cache_evict_all(&ctx->cache);
         status = stfi_release_idle_memory(ctx);
         if (status == STF_OK)
-            status = try_launch(ctx, &job);
+            status = try_launch(ctx, epoch, &job);
     }
-    end_epoch(ctx, status == STF_OK ? job.plan : NULL);
+    const enum stfi_outcome failure = job.ran_in_part ? STFI_RAN_IN_PART : STFI_RAN_NOTHING;
+    stfi_epoch_settle(epoch, &ctx->storage, job.plan, status == STF_OK ? STFI_RAN : failure);
     stfi_cache_enforce_limits(&ctx->cache);
     if (status == STF_OK) {
-        ctx->tasks_launched += task_count;
+        ctx->tasks_launched += epoch->task_count;
         (void)stfi_storage_reap(&ctx->storage);
     }
     return status;
+}
+
+stf_status stfi_submit_pending(stf_context *ctx) {
+    if (ctx->epoch_error.status != STF_OK) {
+        ctx->error = ctx->epoch_error;
+    } else if (ctx->recorder.keeping) {
+        stfi_error_set(&ctx->error, STF_ERROR_RECORDING,
+                       "a call needed to submit while a recording was open, which fails it");
+    } else {
+        const stf_status status = stfi_launch_epoch(ctx, &ctx->recorder.epoch);
+        stfi_epoch_clear(&ctx->recorder.epoch);
+        return status;
+    }
+    give_up(ctx);
+    return ctx->error.status;
 }
 
 stf_status stfi_finish(stf_context *ctx, stf_status status) {

@@ -11,10 +11,16 @@ stf_status stfi_enter_to_submit(stf_context *ctx);
 /* Launches the pending epoch, or drops it if it has failed. Either way the next one is empty. */
 stf_status stfi_submit_pending(stf_context *ctx);
 
+/* Launches an epoch whose uses are noted in its data, and settles it. */
+stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch);
+
+/* Empties the pending epoch without running it, and forgets its failure. */
+void stfi_drop_pending(stf_context *ctx);
+
 /* Whether the datum's contents depend on the pending epoch. A failed epoch may have been meant to
  * write any datum, so its error must not be passed by. */
 static inline bool stfi_must_submit_for(const stf_context *ctx, const struct stfi_datum *datum) {
-    return datum->use != 0 || ctx->epoch_error.status != STF_OK;
+    return datum->use.number != 0 || ctx->epoch_error.status != STF_OK;
 }
 
 /* Frees what memory the context can spare, and waits to do so. */

@@ -1,5 +1,5 @@
 /* The functions that record tasks. A refusal fails the epoch. */
-#include "lib/context/context.h"
+#include "lib/context/submit.h"
 
 #include <stf/stf.h>
 
@@ -11,6 +11,7 @@ __attribute__((cold, noinline)) static stf_status refuse(stf_context *ctx, const
         stfi_error_prefix(&ctx->error, "%s", stfi_recorder_task_name(&ctx->recorder, known).text);
     }
     ctx->recorder.next_label.size = 0;
+    ctx->recorder.next_is_placed = false;
     const stf_status status = stfi_report(ctx, ctx->error.status);
     ctx->epoch_error = ctx->error;
     return status;
@@ -33,8 +34,32 @@ static inline stf_status begin(stf_context *ctx, const stf_site *site, const uin
 #define BEGIN(ctx, params)                                                                         \
     begin((ctx), (params) ? &(params)->site : NULL, (params) ? (params)->reserved : NULL)
 
+/* Launches the one pending task. Its failure stays for the next submit to return, as a refusal's
+ * does, and a host task's is left for that too. */
+static stf_status run_now(stf_context *ctx) {
+    const bool blocking = ctx->execution == STF_EXECUTE_BLOCKING;
+    struct stfi_name task;
+    if (blocking)
+        task = stfi_epoch_task_name(&ctx->recorder.epoch, 0);
+    stf_status status = stfi_enter(ctx);
+    if (status == STF_OK) {
+        status = stfi_submit_pending(ctx);
+        if (status == STF_OK && blocking) {
+            status = stfi_storage_wait(&ctx->storage);
+            if (status != STF_OK)
+                stfi_error_prefix(&ctx->error, "%s", task.text);
+        }
+        status = stfi_leave(ctx, status);
+    }
+    if (stfi_report(ctx, status) != STF_OK)
+        stfi_fail_epoch(ctx);
+    return status;
+}
+
 static inline stf_status end(stf_context *ctx, const stf_site *site, stf_status status) {
-    return status == STF_OK ? STF_OK : refuse(ctx, site);
+    if (status != STF_OK)
+        return refuse(ctx, site);
+    return ctx->execution == STF_EXECUTE_DEFERRED || ctx->recorder.keeping ? STF_OK : run_now(ctx);
 }
 
 stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *params, const stf_arg *args,
@@ -51,6 +76,14 @@ stf_status stf_record_host(stf_context *ctx, const stf_host_params *params, cons
     if (status != STF_OK)
         return status;
     return end(ctx, &params->site, stfi_record_host(&ctx->recorder, params, args, arg_count));
+}
+
+stf_status stf_record_stream(stf_context *ctx, const stf_stream_params *params, const stf_arg *args,
+                             size_t arg_count) {
+    const stf_status status = BEGIN(ctx, params);
+    if (status != STF_OK)
+        return status;
+    return end(ctx, &params->site, stfi_record_stream(&ctx->recorder, params, args, arg_count));
 }
 
 stf_status stf_record_copy(stf_context *ctx, const stf_copy_params *params) {

@@ -10,6 +10,8 @@
 /* Whose memory a datum is. */
 enum stfi_memory {
     STFI_MEMORY_TOKEN,
+    STFI_MEMORY_SPLIT, /* no memory: it groups tiles, and its layout's extents are theirs */
+    STFI_MEMORY_TILE,  /* part of its whole, which has the memory and the state */
     STFI_MEMORY_OWNED,
 
     /* Graph nodes never touch pageable memory: a memcpy node on it makes the launch block, and
@@ -24,23 +26,38 @@ enum stfi_memory {
 
 #define STFI_AT_HOME STFI_AT(STFI_PLACES)
 
-/* Recording reads the fields up to `unified` for every argument, so they come first. */
-struct stfi_datum {
-    uint32_t generation; /* of the live handle; even while the slot has none */
-
-    /* In the pending epoch. */
-    uint32_t use;        /* its number in order of first use, plus one; 0 if unused */
+/* How the pending epoch uses a datum. A whole's includes the uses of its tiles. */
+struct stfi_use {
+    uint32_t number;     /* in order of first use, plus one; 0 if unused, and the rest is stale */
     uint32_t first_task; /* from 0 */
     uint8_t places;      /* where its tasks run */
+    uint8_t modes;
     uint8_t first_place;
+    bool reads_first;
     bool needs_contents; /* its first task does not overwrite it */
+};
+
+/* Recording reads the fields up to `freezes` for every argument, so they come first. */
+struct stfi_datum {
+    uint32_t generation; /* of the live handle; even while the slot has none */
+    struct stfi_use use;
 
     uint8_t memory; /* an enum stfi_memory */
     uint8_t valid;  /* places, and STFI_AT_HOME; 0 until it is written */
     bool read_only;
     bool acquired;
+    uint32_t freezes;
+    bool frozen_to_write;
     bool write_back;
     bool unified; /* one copy serves both places */
+    bool spoilt;  /* an epoch that wrote it has failed part way */
+    bool kept;    /* destroyed, but a recording's temporary */
+
+    /* Slots. For a split or a tile: its whole, and what it is a child of. */
+    uint32_t whole;
+    uint32_t parent;
+    struct stfi_buffer children; /* its memory is the slot's */
+    size_t offset;               /* a tile's, in bytes from its whole's first element */
 
     void *copies[STFI_PLACES]; /* NULL until needed */
     struct stfi_layout layout;
@@ -65,13 +82,16 @@ static inline bool stfi_datum_is_wrapped(const struct stfi_datum *datum) {
 /* Destroyed in the epoch of its first use, and needing memory where the arena is. */
 static inline bool stfi_datum_is_temporary(const struct stfi_datum *datum) {
     return !stfi_datum_is_live(datum) && datum->memory == STFI_MEMORY_OWNED && datum->valid == 0 &&
-           datum->layout.span != 0 && (datum->unified || (datum->places & STFI_AT(STFI_DEVICE)));
+           datum->layout.span != 0 &&
+           (datum->unified || (datum->use.places & STFI_AT(STFI_DEVICE)));
 }
 
 static inline struct stfi_name stfi_datum_name(const struct stfi_datum *datum) {
     stf_site site = datum->site;
     if (datum->label.size != 0)
         site.name = datum->label.bytes;
+    if (datum->memory == STFI_MEMORY_TILE)
+        return stfi_name("a tile of data", 0, site);
     return stfi_name(datum->memory == STFI_MEMORY_TOKEN ? "token" : "data", 0, site);
 }
 

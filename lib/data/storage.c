@@ -71,8 +71,8 @@ static void copy_on_host(const struct stfi_datum *datum, void *target, const voi
 
 /* The home alone is valid only before the first use and after an acquire, which has waited. So no
  * queued work can be using the host copy, and this thread may write it. */
-static stf_status load_home(struct stfi_storage *storage, struct stfi_datum *datum) {
-    const enum stfi_place place = datum->first_place;
+static stf_status load_home(struct stfi_storage *storage, struct stfi_datum *datum,
+                            enum stfi_place place) {
     stf_status status = ensure_copy(storage, datum, place, true);
     if (status == STF_OK && place == STFI_DEVICE)
         status = queue_move(storage, datum, datum->copies[place], datum->wrapped);
@@ -84,13 +84,13 @@ static stf_status load_home(struct stfi_storage *storage, struct stfi_datum *dat
 }
 
 stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum *datum) {
-    if (datum->layout.span == 0)
+    if (datum->layout.span == 0 || datum->memory == STFI_MEMORY_TILE)
         return STF_OK;
     stf_status status = STF_OK;
-    if (datum->valid == STFI_AT_HOME && datum->needs_contents)
-        status = load_home(storage, datum);
+    if (datum->valid == STFI_AT_HOME && datum->use.needs_contents)
+        status = load_home(storage, datum, datum->use.first_place);
 
-    unsigned places = datum->places;
+    unsigned places = datum->use.places;
     if (stfi_datum_is_temporary(datum))
         places &= datum->unified ? 0 : STFI_AT(STFI_HOST);
     for (int place = 0; place < STFI_PLACES && status == STF_OK; place++)
@@ -104,6 +104,17 @@ void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *
     for (int place = 0; place < STFI_PLACES; place++)
         if (!(datum->valid & STFI_AT(place)))
             (void)release_copy(storage, datum, place);
+}
+
+/* From the host copy, if that is valid and the device's is not. */
+static stf_status upload(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if ((datum->valid & STFI_AT_BOTH) != STFI_AT(STFI_HOST))
+        return STF_OK;
+    const stf_status status =
+        queue_move(storage, datum, datum->copies[STFI_DEVICE], datum->copies[STFI_HOST]);
+    if (status == STF_OK)
+        datum->valid |= STFI_AT(STFI_DEVICE);
+    return status;
 }
 
 static stf_status to_host_copy(struct stfi_storage *storage, struct stfi_datum *datum,
@@ -141,6 +152,7 @@ static stf_status to_home(struct stfi_storage *storage, struct stfi_datum *datum
 stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum *datum,
                                 bool contents, void **memory) {
     const bool at_home = datum->memory == STFI_MEMORY_PAGEABLE;
+    contents &= datum->valid != 0;
     stf_status status = STF_OK;
     if (datum->layout.span == 0)
         status = stfi_storage_wait_for(storage, datum);
@@ -152,20 +164,31 @@ stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum 
     return status;
 }
 
-void stfi_storage_host_wrote(struct stfi_datum *datum) {
+stf_status stfi_storage_to_device(struct stfi_storage *storage, struct stfi_datum *datum,
+                                  bool contents, void **memory) {
+    *memory = NULL;
+    if (datum->layout.span == 0)
+        return STF_OK;
+    stf_status status = ensure_copy(storage, datum, STFI_DEVICE, false);
+    if (status == STF_OK && contents && datum->valid == STFI_AT_HOME)
+        status = load_home(storage, datum, STFI_DEVICE);
+    else if (status == STF_OK && contents)
+        status = upload(storage, datum);
+    *memory = datum->copies[STFI_DEVICE];
+    return status;
+}
+
+void stfi_storage_caller_wrote(struct stfi_datum *datum, enum stfi_place place) {
     if (datum->unified)
         datum->valid = STFI_AT_BOTH;
+    else if (place == STFI_DEVICE)
+        datum->valid = STFI_AT(STFI_DEVICE);
     else
         datum->valid = datum->memory == STFI_MEMORY_PAGEABLE ? STFI_AT_HOME : STFI_AT(STFI_HOST);
 }
 
 stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi_datum *datum) {
-    if (datum->memory != STFI_MEMORY_DEVICE || (datum->valid & STFI_AT(STFI_DEVICE)))
-        return STF_OK;
-    const stf_status status = queue_move(storage, datum, datum->wrapped, datum->copies[STFI_HOST]);
-    if (status == STF_OK)
-        datum->valid |= STFI_AT(STFI_DEVICE);
-    return status;
+    return datum->memory == STFI_MEMORY_DEVICE ? upload(storage, datum) : STF_OK;
 }
 
 void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum) {
@@ -175,6 +198,12 @@ void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum)
     } else {
         stfi_table_recycle(&storage->table, datum);
     }
+}
+
+void stfi_storage_end_handle(struct stfi_storage *storage, struct stfi_datum *datum) {
+    stfi_table_end_handle(datum);
+    if (datum->use.number == 0)
+        stfi_storage_retire(storage, datum);
 }
 
 stf_status stfi_storage_reap(struct stfi_storage *storage) {

@@ -1,6 +1,6 @@
 /* Storage: the memory behind data, and the copies that happen between epochs. Copies within an
  * epoch are the coherence pass's. Everything here is called between the back end's enter and leave,
- * except stfi_storage_retire. */
+ * except retiring and ending a handle. */
 #ifndef STF_LIB_DATA_STORAGE_H
 #define STF_LIB_DATA_STORAGE_H
 
@@ -37,8 +37,12 @@ void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *
 stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum *datum,
                                 bool contents, void **memory);
 
-/* Notes that the memory from stfi_storage_to_host is now the only valid copy. */
-void stfi_storage_host_wrote(struct stfi_datum *datum);
+/* The same for the device, where the memory is ready for queued work. Does not wait. */
+stf_status stfi_storage_to_device(struct stfi_storage *storage, struct stfi_datum *datum,
+                                  bool contents, void **memory);
+
+/* Notes that the memory from one of those two is now the only valid copy. */
+void stfi_storage_caller_wrote(struct stfi_datum *datum, enum stfi_place place);
 
 /* Queues the copy that brings wrapped device memory up to date, if it is not. */
 stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi_datum *datum);
@@ -46,6 +50,9 @@ stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi
 /* Takes over a datum whose handle has ended and that no pending task uses. Calls no back end: its
  * memory goes at the next stfi_storage_reap. */
 void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* Ends the datum's handle, and retires it unless a pending task uses it. */
+void stfi_storage_end_handle(struct stfi_storage *storage, struct stfi_datum *datum);
 
 /* What cannot be released now stays on the list for the next time. */
 stf_status stfi_storage_reap(struct stfi_storage *storage);

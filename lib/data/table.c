@@ -17,8 +17,10 @@ void stfi_table_init(struct stfi_table *table) {
 }
 
 void stfi_table_free(struct stfi_table *table) {
-    for (uint32_t slot = 0; slot < table->count; slot++)
+    for (uint32_t slot = 0; slot < table->count; slot++) {
         stfi_buffer_free(&table->data[slot].label);
+        stfi_buffer_free(&table->data[slot].children);
+    }
     free(table->data);
     *table = (struct stfi_table){0};
 }
@@ -39,17 +41,19 @@ struct stfi_datum *stfi_table_add(struct stfi_table *table) {
     struct stfi_datum *datum = NULL;
     uint32_t generation = 1;
     struct stfi_buffer label = {0};
+    struct stfi_buffer children = {0};
     if (table->first_free != STFI_NO_SLOT) {
         datum = &table->data[table->first_free];
         table->first_free = datum->next;
         generation += datum->generation;
         label = (struct stfi_buffer){datum->label.bytes, 0, datum->label.capacity};
+        children = (struct stfi_buffer){datum->children.bytes, 0, datum->children.capacity};
     } else if (table->count < table->capacity || grow(table)) {
         datum = &table->data[table->count++];
     } else {
         return NULL;
     }
-    *datum = (struct stfi_datum){.generation = generation, .label = label};
+    *datum = (struct stfi_datum){.generation = generation, .label = label, .children = children};
     return datum;
 }
 
@@ -61,7 +65,7 @@ void stfi_table_recycle(struct stfi_table *table, struct stfi_datum *datum) {
 }
 
 void stfi_table_explain(const struct stfi_table *table, stf_data handle, struct stfi_error *error) {
-    const char *problem = "is stale: its data was destroyed";
+    const char *problem = "is stale: its data was destroyed or unsplit";
     const char *cause = "";
     if (handle.context_ == 0) {
         cause = table->null_cause;

@@ -48,8 +48,21 @@ static inline struct stfi_datum *stfi_table_find(const struct stfi_table *table,
     return datum->generation == handle.id_ >> 32 ? datum : NULL;
 }
 
+/* The datum that a tile is part of; any other is its own whole. */
+static inline struct stfi_datum *stfi_table_whole(const struct stfi_table *table,
+                                                  const struct stfi_datum *datum) {
+    return &table->data[datum->memory == STFI_MEMORY_TILE ? datum->whole
+                                                          : stfi_table_slot(table, datum)];
+}
+
 static inline void stfi_table_end_handle(struct stfi_datum *datum) {
     datum->generation++;
+}
+
+/* Undoes stfi_table_add. */
+static inline void stfi_table_abandon(struct stfi_table *table, struct stfi_datum *datum) {
+    stfi_table_end_handle(datum);
+    stfi_table_recycle(table, datum);
 }
 
 #endif

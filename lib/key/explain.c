@@ -27,6 +27,9 @@ static const char *kind_text(enum stfi_kind kind) {
     static const char *const texts[] = {
         [STFI_KERNEL] = "a kernel",
         [STFI_HOST_CALL] = "a host task",
+        [STFI_STREAM_CAPTURED] = "a stream task",
+        [STFI_STREAM_PURE] = "a pure stream task",
+        [STFI_STREAM_UNCAPTURED] = "an uncaptured stream task",
         [STFI_COPY_BLOCK] = "a contiguous copy",
         [STFI_COPY_WALK] = "a strided or managed copy",
         [STFI_FILL_MEMSET] = "a fill by memset",
@@ -57,6 +60,8 @@ static bool task_differs(struct stfi_difference *out, const struct stfi_task *be
         return say(out, "is now %s, not %s", kind_text(now->kind), kind_text(before->kind));
     if (before->empty != now->empty)
         return say(out, "is %s empty", now->empty ? "now" : "no longer");
+    if (before->placed != now->placed)
+        return say(out, "is %s on a stream of the caller's", now->placed ? "now" : "no longer");
     if (memcmp(before->attributes.cluster, now->attributes.cluster, 3) != 0)
         return say(out, "its cluster shape has changed");
     if (before->attributes.cooperative != now->attributes.cooperative)
@@ -73,7 +78,9 @@ static bool task_differs(struct stfi_difference *out, const struct stfi_task *be
 }
 
 static const char *memory_text(uint32_t state) {
-    const bool gaps = state & STFI_STATE_USERS_GAPS;
+    const bool gaps = state & STFI_STATE_GAPS;
+    if (state & STFI_STATE_TILE)
+        return gaps ? "a tile with gaps" : "a tile";
     if (state & STFI_STATE_TOKEN)
         return "a token";
     if (state & STFI_STATE_EMPTY)
@@ -104,6 +111,21 @@ static bool state_differs(struct stfi_difference *out, uint32_t position, uint32
                places[now & STFI_STATE_VALID], places[before & STFI_STATE_VALID]);
 }
 
+static bool datum_differs(struct stfi_difference *out, uint32_t position, uint32_t datum,
+                          struct stfi_key before, struct stfi_key now) {
+    const uint32_t state = stfi_key_states(now)[datum];
+    if (state_differs(out, position, stfi_key_states(before)[datum], state))
+        return true;
+    if (!(state & STFI_STATE_TILE))
+        return false;
+    const uint32_t whole = stfi_key_whole(now, datum);
+    if (stfi_key_parents(before)[datum] != stfi_key_parents(now)[datum] ||
+        stfi_key_whole(before, datum) != whole)
+        return say(out, "argument %u is now a tile of another split", position);
+    return state_differs(out, position, stfi_key_states(before)[whole],
+                         stfi_key_states(now)[whole]);
+}
+
 /* For keys with the same tasks: blames the first argument whose datum's state differs. */
 static void explain_states(struct stfi_difference *out, struct stfi_key before,
                            struct stfi_key now) {
@@ -112,9 +134,7 @@ static void explain_states(struct stfi_difference *out, struct stfi_key before,
         const struct stfi_task task = stfi_key_task(now, start);
         for (uint32_t i = 0; i < task.arg_count; i++) {
             const uint32_t datum = stfi_arg_number(task.args[i]);
-            if (stfi_arg_mode(task.args[i]) != 0 &&
-                state_differs(out, i + 1, stfi_key_states(before)[datum],
-                              stfi_key_states(now)[datum]))
+            if (stfi_arg_mode(task.args[i]) != 0 && datum_differs(out, i + 1, datum, before, now))
                 return;
         }
         start = task.end;

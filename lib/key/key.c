@@ -7,6 +7,7 @@ struct stfi_task stfi_key_task(struct stfi_key key, size_t start) {
     struct stfi_task task = {
         .kind = (enum stfi_kind)(header & STFI_HEADER_KIND),
         .empty = header & STFI_HEADER_EMPTY,
+        .placed = header & STFI_HEADER_PLACED,
         .arg_count = header >> STFI_HEADER_COUNT_SHIFT,
     };
     if (header & STFI_HEADER_ATTRIBUTES) {
@@ -19,8 +20,8 @@ struct stfi_task stfi_key_task(struct stfi_key key, size_t start) {
 }
 
 size_t stfi_task_value_size(const struct stfi_task *task) {
-    const bool calls = task->kind == STFI_KERNEL || task->kind == STFI_HOST_CALL;
-    size_t size = calls ? sizeof(struct stfi_call) : 0;
+    const bool calls = !stfi_kind_moves(task->kind);
+    size_t size = (calls ? sizeof(struct stfi_call) : 0) + (task->placed ? sizeof(void *) : 0);
     for (uint32_t i = 0; i < task->arg_count; i++)
         if (stfi_arg_mode(task->args[i]) == 0)
             size += stfi_padded(stfi_arg_number(task->args[i]));

@@ -3,17 +3,19 @@
  *
  *     for each task:   header, [two words of launch attributes], one word per argument
  *     for each datum:  its state on entry; data are numbered by first use
- *     last:            the number of data
+ *     if any is a tile: for each datum, its parent: a tile's split, a split's whole, else 0
+ *     last:            the number of data, and whether there are tiles
  *
  * The key also fixes the layout of the epoch's values: for each task, the struct that its kind
- * begins with, then its value arguments, each padded with zeros to a multiple of 8 bytes. */
+ * begins with, then its value arguments, each padded with zeros to a multiple of 8 bytes, then a
+ * placed task's stream. */
 #ifndef STF_LIB_KEY_KEY_H
 #define STF_LIB_KEY_KEY_H
 
 #include <stf/host.h>
 
 /* No index below can then overflow 32 bits, inserted operations included. */
-#define STFI_MAX_KEY_WORDS ((size_t)1 << 29)
+#define STFI_MAX_KEY_WORDS ((size_t)1 << 28)
 #define STFI_MAX_ARGS (((size_t)1 << 24) - 1)
 #define STFI_MAX_VALUE_BYTES (((size_t)1 << 30) - 1)
 
@@ -27,8 +29,11 @@ enum stfi_place { STFI_HOST, STFI_DEVICE, STFI_PLACES };
 
 /* A task's kind says which node it becomes, so copies and fills have two each. */
 enum stfi_kind {
-    STFI_KERNEL,      /* values begin with a struct stfi_call */
-    STFI_HOST_CALL,   /* so do these */
+    STFI_KERNEL,    /* values begin with a struct stfi_call */
+    STFI_HOST_CALL, /* so do these, and the next three */
+    STFI_STREAM_CAPTURED,
+    STFI_STREAM_PURE,
+    STFI_STREAM_UNCAPTURED,
     STFI_COPY_BLOCK,  /* (out target, in source), each one run of bytes */
     STFI_COPY_WALK,   /* (out target, in source), any layouts */
     STFI_FILL_MEMSET, /* (out target, element): one aligned run of 1-, 2- or 4-byte elements */
@@ -37,10 +42,10 @@ enum stfi_kind {
 
     /* Only plans hold these. */
     STFI_FETCH_BLOCK, /* brings a datum to a place; the gaps there may be overwritten */
-    STFI_FETCH_WALK,  /* the same, where the gaps are the user's */
+    STFI_FETCH_WALK,  /* the same, where the gaps are the user's or other tiles */
     STFI_ARENA_ALLOC,
     STFI_ARENA_FREE,
-    STFI_NOTHING /* an empty task: it only passes order on */
+    STFI_NOTHING /* only passes order on: an empty task, or a join */
 };
 
 /* What kernels and host calls run. It has no padding, so it can be compared as bytes. */
@@ -59,6 +64,7 @@ enum {
     STFI_HEADER_KIND = 0xf,
     STFI_HEADER_EMPTY = 1 << 4,
     STFI_HEADER_ATTRIBUTES = 1 << 5,
+    STFI_HEADER_PLACED = 1 << 6, /* runs on a stream of the caller's */
     STFI_HEADER_COUNT_SHIFT = 8
 };
 
@@ -94,16 +100,17 @@ static inline size_t stfi_padded(size_t value_size) {
 enum {
     STFI_STATE_VALID = STFI_AT_BOTH,  /* the places with a valid copy that the epoch can use */
     STFI_STATE_TOKEN = 1 << 2,        /* takes no argument slot */
-    STFI_STATE_EMPTY = 1 << 3,        /* has no memory; tokens too */
+    STFI_STATE_EMPTY = 1 << 3,        /* has no memory; tokens and splits too */
     STFI_STATE_UNIFIED = 1 << 4,      /* one copy serves both places */
     STFI_STATE_USERS_HOST = 1 << 5,   /* the host copy is wrapped memory */
     STFI_STATE_USERS_DEVICE = 1 << 6, /* the device copy is */
-    STFI_STATE_USERS_GAPS = 1 << 7,   /* that wrapped memory has gaps */
+    STFI_STATE_GAPS = 1 << 7,         /* that wrapped memory has gaps, or the tile has */
+    STFI_STATE_TILE = 1 << 16,        /* all else about it but its gaps is its whole's */
     STFI_STATE_CAPACITY_SHIFT = 8     /* a temporary's size class; 0 for other data */
 };
 
 static inline unsigned stfi_state_size_class(uint32_t state) {
-    return state >> STFI_STATE_CAPACITY_SHIFT;
+    return state >> STFI_STATE_CAPACITY_SHIFT & 0xff;
 }
 
 /* Whether the datum's copy at this place lies in the epoch's arena. */
@@ -117,23 +124,42 @@ struct stfi_key {
     size_t word_count;
 };
 
+#define STFI_KEY_HAS_TILES 0x80000000U
+
 static inline uint32_t stfi_key_datum_count(struct stfi_key key) {
-    return key.words[key.word_count - 1];
+    return key.words[key.word_count - 1] & ~STFI_KEY_HAS_TILES;
+}
+
+static inline bool stfi_key_has_tiles(struct stfi_key key) {
+    return key.words[key.word_count - 1] & STFI_KEY_HAS_TILES;
 }
 
 /* Where the tasks end and the states begin. */
 static inline size_t stfi_key_task_words(struct stfi_key key) {
-    return key.word_count - 1 - stfi_key_datum_count(key);
+    return key.word_count - 1 - ((size_t)stfi_key_datum_count(key) << stfi_key_has_tiles(key));
 }
 
 static inline const uint32_t *stfi_key_states(struct stfi_key key) {
     return key.words + stfi_key_task_words(key);
 }
 
+/* Only for a key that has tiles. */
+static inline const uint32_t *stfi_key_parents(struct stfi_key key) {
+    return stfi_key_states(key) + stfi_key_datum_count(key);
+}
+
+/* The datum that a tile is part of; any other is its own whole. */
+static inline uint32_t stfi_key_whole(struct stfi_key key, uint32_t datum) {
+    if (!stfi_key_has_tiles(key) || !(stfi_key_states(key)[datum] & STFI_STATE_TILE))
+        return datum;
+    return stfi_key_parents(key)[stfi_key_parents(key)[datum]];
+}
+
 /* One task, decoded. */
 struct stfi_task {
     enum stfi_kind kind;
     bool empty;
+    bool placed;
     struct stfi_attributes attributes;
     const uint32_t *args;
     uint32_t arg_count;
@@ -144,6 +170,14 @@ struct stfi_task stfi_key_task(struct stfi_key key, size_t start);
 
 /* The bytes that the task has in the epoch's values. */
 size_t stfi_task_value_size(const struct stfi_task *task);
+
+static inline bool stfi_kind_is_arena(enum stfi_kind kind) {
+    return kind == STFI_ARENA_ALLOC || kind == STFI_ARENA_FREE;
+}
+
+static inline bool stfi_kind_streams(enum stfi_kind kind) {
+    return kind >= STFI_STREAM_CAPTURED && kind <= STFI_STREAM_UNCAPTURED;
+}
 
 /* Whether it is a copy, a fill, an upload or a fetch. */
 static inline bool stfi_kind_moves(enum stfi_kind kind) {

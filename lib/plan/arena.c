@@ -57,10 +57,10 @@ static void remove_vacant(struct packer *p, uint32_t position) {
             (p->vacant_count - position) * sizeof *p->vacant);
 }
 
-static uint32_t choose_slot(struct packer *p, uint32_t op, size_t need) {
+static uint32_t choose_slot(struct packer *p, uint32_t op, size_t need, bool may_share) {
     uint32_t best = STFI_NONE;
     size_t best_size = 0;
-    for (uint32_t i = p->vacant_count; i-- > 0 && best_size != need;) {
+    for (uint32_t i = p->vacant_count; i-- > 0 && may_share && best_size != need;) {
         struct slot *slot = &p->slots[p->vacant[i]];
         if (fits_better(slot->size, best_size, need) && is_clear_for(p, slot, op)) {
             best = i;
@@ -81,8 +81,10 @@ static uint32_t choose_slot(struct packer *p, uint32_t op, size_t need) {
 static void track_use(struct packer *p, uint32_t op, uint32_t index,
                       const struct stfi_access *access, uint32_t state) {
     struct tenant *tenant = &p->tenants[access->datum];
+    /* A first use that only reads is a tile's, and other tiles' uses need not follow it. */
     if (tenant->slot == 0)
-        tenant->slot = 1 + choose_slot(p, op, stfi_size_class_bytes(stfi_state_size_class(state)));
+        tenant->slot = 1 + choose_slot(p, op, stfi_size_class_bytes(stfi_state_size_class(state)),
+                                       access->mode != STFI_READS);
 
     /* The hazards put a write after every earlier use, so it alone stands for them. */
     struct slot *slot = &p->slots[tenant->slot - 1];

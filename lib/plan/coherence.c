@@ -1,144 +1,173 @@
-#include "lib/base/buffer.h"
-#include "lib/plan/schedule.h"
+#include "lib/plan/tiles.h"
 
 #include <stdlib.h>
 
-struct builder {
-    const uint32_t *states;
-    uint32_t datum_count;
-    struct stfi_exit *current; /* each datum's state at this point of the program */
-    uint8_t *modes;            /* per datum, merged over the task in hand; 0 between tasks */
-    struct stfi_buffer ops;
-    struct stfi_buffer accesses;
-    struct stfi_op origin; /* the task in hand, as inserted operations name it */
-    bool failed;
+/* How the task in hand uses a datum. All zero between tasks. */
+struct usage {
+    uint8_t mode; /* merged over its arguments; a whole's includes its tiles' */
+    bool added;   /* its access is among the task's */
+
+    uint32_t split; /* for a whole: the one split that the task uses, or STFI_ANY_PART */
 };
 
-static void add_access(struct builder *b, uint32_t datum, unsigned mode, enum stfi_place place) {
-    struct stfi_access *access = stfi_buffer_extend(&b->accesses, sizeof *access);
-    if (access)
-        *access = (struct stfi_access){datum, (uint8_t)mode, (uint8_t)place};
-    else
-        b->failed = true;
-}
+struct pass {
+    struct stfi_builder builder;
+    struct stfi_tile_state *tiles;
+    struct usage *usage;
+    struct stfi_task task;
+    enum stfi_place place;
+};
 
-/* Ends an operation: it owns the accesses added since the one before it. */
-static void add_op(struct builder *b, enum stfi_kind kind, size_t value_size) {
-    struct stfi_op *op = b->failed ? NULL : stfi_buffer_extend(&b->ops, sizeof *op);
-    if (!op) {
-        b->failed = true;
-        return;
-    }
-    const uint32_t access_end = (uint32_t)(b->accesses.size / sizeof(struct stfi_access));
-    *op = b->origin;
-    op->kind = kind;
-    op->access_count = access_end - op->first_access;
-    op->value_size = value_size;
-    b->origin.first_access = access_end;
-}
-
-static void add_arena_op(struct builder *b, enum stfi_kind kind) {
-    add_access(b, b->datum_count, STFI_WRITES, STFI_DEVICE);
-    add_op(b, kind, 0);
-}
-
-static void make_valid(struct builder *b, uint32_t datum, enum stfi_place place) {
-    const uint32_t state = b->states[datum];
-    struct stfi_exit *current = &b->current[datum];
-    if (state & (STFI_STATE_EMPTY | STFI_STATE_UNIFIED))
-        return;
-    if (current->valid == 0 || (current->valid & STFI_AT(place)))
-        return;
-    current->valid |= STFI_AT(place);
-
-    const uint32_t users = place == STFI_HOST ? STFI_STATE_USERS_HOST : STFI_STATE_USERS_DEVICE;
-    const bool keep_gaps = (state & users) && (state & STFI_STATE_USERS_GAPS);
-    add_access(b, datum, STFI_FETCHES, place);
-    if (stfi_state_in_arena(state, STFI_DEVICE))
-        add_access(b, b->datum_count, STFI_READS, STFI_DEVICE);
-    add_op(b, keep_gaps ? STFI_FETCH_WALK : STFI_FETCH_BLOCK, 0);
-}
-
-/* A write covers its datum and needs no fetch, unless the task is empty and so writes nothing. */
-static void fetch_inputs(struct builder *b, const struct stfi_task *task) {
-    for (uint32_t i = 0; i < task->arg_count; i++) {
-        const unsigned mode = stfi_arg_mode(task->args[i]);
-        if (mode == 0)
-            continue;
-        const uint32_t datum = stfi_arg_number(task->args[i]);
-        b->modes[datum] |= mode;
-        if ((mode & STFI_READS) || task->empty)
-            make_valid(b, datum, stfi_kind_place(task->kind));
+static void for_each_datum(struct pass *pass, void (*step)(struct pass *, uint32_t datum,
+                                                           uint32_t whole, unsigned mode)) {
+    for (uint32_t i = 0; i < pass->task.arg_count; i++) {
+        const unsigned mode = stfi_arg_mode(pass->task.args[i]);
+        const uint32_t datum = stfi_arg_number(pass->task.args[i]);
+        if (mode != 0)
+            step(pass, datum, stfi_key_whole(pass->builder.key, datum), mode);
     }
 }
 
-static void add_task(struct builder *b, const struct stfi_task *task) {
-    const enum stfi_place place = stfi_kind_place(task->kind);
-    bool uses_arena = false;
-    for (uint32_t i = 0; i < task->arg_count; i++) {
-        const uint32_t datum = stfi_arg_number(task->args[i]);
-        if (stfi_arg_mode(task->args[i]) == 0 || b->modes[datum] == 0)
-            continue;
-        add_access(b, datum, b->modes[datum], place);
-        if (b->modes[datum] & STFI_WRITES)
-            b->current[datum] = (struct stfi_exit){(uint8_t)STFI_AT(place), true};
-        b->modes[datum] = 0;
-        uses_arena |= stfi_state_in_arena(b->states[datum], place);
+/* A write covers its datum and needs no fetch, unless the task is empty and so writes nothing, or
+ * it writes only a tile. */
+static void merge_modes(struct pass *pass, uint32_t datum, uint32_t whole, unsigned mode) {
+    struct usage *usage = &pass->usage[whole];
+    const uint32_t split =
+        datum == whole ? STFI_ANY_PART : stfi_key_parents(pass->builder.key)[datum];
+    usage->split = usage->mode == 0 || usage->split == split ? split : STFI_ANY_PART;
+    usage->mode |= mode | (datum == whole ? 0 : STFI_READS);
+    pass->usage[datum].mode |= mode;
+}
+
+/* A task that names a whole, or tiles of two of its splits, counts as using the whole. */
+static bool by_tiles(const struct pass *pass, uint32_t whole) {
+    return pass->usage[whole].split != STFI_ANY_PART;
+}
+
+static void prepare(struct pass *pass, uint32_t datum, uint32_t whole, unsigned mode) {
+    (void)mode;
+    struct stfi_builder *builder = &pass->builder;
+    struct usage *usage = &pass->usage[whole];
+    const bool writes = usage->mode & STFI_WRITES;
+    if (by_tiles(pass, whole)) {
+        stfi_tiles_enter_phase(builder, pass->tiles, whole, usage->split, writes);
+        stfi_tiles_before(builder, pass->tiles, datum, pass->place,
+                          (pass->usage[datum].mode & STFI_READS) || pass->task.empty);
+        return;
     }
-    if (uses_arena)
-        add_access(b, b->datum_count, STFI_READS, STFI_DEVICE);
+    const bool fetches = ((usage->mode & STFI_READS) || pass->task.empty) &&
+                         stfi_builder_lacks(builder, whole, pass->place);
+    if (fetches || !writes)
+        stfi_tiles_enter_phase(builder, pass->tiles, whole, STFI_ANY_PART, false);
+    if (fetches)
+        stfi_builder_make_valid(builder, whole, pass->place);
+}
+
+static void add_access(struct pass *pass, uint32_t datum, uint32_t whole, unsigned mode) {
+    (void)mode;
+    if (!by_tiles(pass, whole)) {
+        datum = whole;
+    } else if (!pass->usage[whole].added) {
+        stfi_tiles_hold_whole(&pass->builder, pass->tiles, whole, pass->place);
+        pass->usage[whole].added = true;
+    }
+    if (!pass->usage[datum].added)
+        stfi_builder_access(&pass->builder, datum, pass->usage[datum].mode, pass->place);
+    pass->usage[datum].added = true;
+}
+
+static void apply_write(struct pass *pass, uint32_t datum, uint32_t whole, unsigned mode) {
+    if (!(mode & STFI_WRITES))
+        return;
+    if (!by_tiles(pass, whole)) {
+        pass->builder.current[whole] = (struct stfi_exit){(uint8_t)STFI_AT(pass->place), true};
+        stfi_tiles_end_phase(pass->tiles, whole);
+    } else if (pass->usage[datum].added) {
+        stfi_tiles_after_write(&pass->builder, pass->tiles, datum, pass->place);
+        pass->usage[datum].added = false; /* once, however often it is named */
+    }
+}
+
+static void forget(struct pass *pass, uint32_t datum, uint32_t whole, unsigned mode) {
+    (void)mode;
+    pass->usage[datum] = pass->usage[whole] = (struct usage){0};
+}
+
+static void add_task(struct pass *pass) {
+    const struct stfi_task *task = &pass->task;
+    pass->place = stfi_kind_place(task->kind);
+    for_each_datum(pass, merge_modes);
+    for_each_datum(pass, prepare);
+    for_each_datum(pass, add_access);
     const size_t value_size = stfi_task_value_size(task);
-    add_op(b, task->empty ? STFI_NOTHING : task->kind, value_size);
-    b->origin.value_start += value_size;
+    struct stfi_op *op = stfi_builder_op(&pass->builder, task->empty ? STFI_NOTHING : task->kind);
+    if (op) {
+        op->value_size = value_size;
+        op->placed = task->placed;
+    }
+    for_each_datum(pass, apply_write);
+    for_each_datum(pass, forget);
+    pass->builder.origin.value_start += value_size;
 }
 
-static void build(struct builder *b, struct stfi_key key) {
+static void add_arena_op(struct stfi_builder *builder, enum stfi_kind kind) {
+    stfi_builder_access(builder, builder->datum_count, STFI_WRITES, STFI_DEVICE);
+    stfi_builder_op(builder, kind);
+}
+
+static void add_ops(struct pass *pass) {
+    struct stfi_builder *builder = &pass->builder;
     bool has_arena = false;
-    for (uint32_t datum = 0; datum < b->datum_count; datum++) {
-        b->current[datum].valid = b->states[datum] & STFI_STATE_VALID;
-        has_arena |= stfi_state_in_arena(b->states[datum], STFI_DEVICE);
+    for (uint32_t datum = 0; datum < builder->datum_count; datum++) {
+        builder->current[datum].valid = builder->states[datum] & STFI_STATE_VALID;
+        has_arena |= stfi_state_in_arena(builder->states[datum], STFI_DEVICE);
     }
     if (has_arena)
-        add_arena_op(b, STFI_ARENA_ALLOC);
+        add_arena_op(builder, STFI_ARENA_ALLOC);
 
     uint32_t count = 0;
-    for (size_t start = 0; start < stfi_key_task_words(key) && !b->failed; count++) {
-        const struct stfi_task task = stfi_key_task(key, start);
-        b->origin.task = count;
-        b->origin.task_start = (uint32_t)start;
-        fetch_inputs(b, &task);
-        add_task(b, &task);
-        start = task.end;
+    for (size_t start = 0; start < stfi_key_task_words(builder->key); start = pass->task.end) {
+        pass->task = stfi_key_task(builder->key, start);
+        builder->origin.task = count++;
+        builder->origin.task_start = (uint32_t)start;
+        add_task(pass);
     }
 
     /* Work that the caller queues after the epoch may read wrapped device memory. */
-    for (uint32_t datum = 0; datum < b->datum_count; datum++)
-        if ((b->states[datum] & STFI_STATE_USERS_DEVICE) && b->current[datum].written)
-            make_valid(b, datum, STFI_DEVICE);
+    for (uint32_t datum = 0; datum < builder->datum_count; datum++)
+        if ((builder->states[datum] & STFI_STATE_USERS_DEVICE) && builder->current[datum].written)
+            stfi_builder_make_valid(builder, datum, STFI_DEVICE);
     if (has_arena)
-        add_arena_op(b, STFI_ARENA_FREE);
+        add_arena_op(builder, STFI_ARENA_FREE);
 }
 
 bool stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule) {
-    struct builder b = {.states = stfi_key_states(key), .datum_count = stfi_key_datum_count(key)};
-    b.current = calloc((size_t)b.datum_count + 1, sizeof *b.current);
-    b.modes = calloc((size_t)b.datum_count + 1, sizeof *b.modes);
-    b.failed = !b.current || !b.modes || !stfi_buffer_reserve(&b.accesses, 0);
-    if (!b.failed)
-        build(&b, key);
-    free(b.modes);
+    const uint32_t datum_count = stfi_key_datum_count(key);
+    struct pass pass = {
+        .builder = {.key = key, .states = stfi_key_states(key), .datum_count = datum_count},
+        .tiles = stfi_tiles_begin(key),
+        .usage = calloc((size_t)datum_count + 1, sizeof *pass.usage),
+    };
+    struct stfi_builder *builder = &pass.builder;
+    builder->current = calloc((size_t)datum_count + 1, sizeof *builder->current);
+    builder->failed = !pass.tiles || !pass.usage || !builder->current ||
+                      !stfi_buffer_reserve(&builder->accesses, 0);
+    if (!builder->failed)
+        add_ops(&pass);
+    free(pass.tiles);
+    free(pass.usage);
 
     *schedule = (struct stfi_schedule){
-        .ops = b.ops.bytes,
-        .op_count = (uint32_t)(b.ops.size / sizeof(struct stfi_op)),
-        .accesses = b.accesses.bytes,
-        .access_count = (uint32_t)(b.accesses.size / sizeof(struct stfi_access)),
-        .exits = b.current,
-        .datum_count = b.datum_count,
+        .ops = builder->ops.bytes,
+        .op_count = (uint32_t)(builder->ops.size / sizeof(struct stfi_op)),
+        .accesses = builder->accesses.bytes,
+        .access_count = (uint32_t)(builder->accesses.size / sizeof(struct stfi_access)),
+        .exits = builder->current,
+        .datum_count = datum_count,
     };
-    if (b.failed)
+    if (builder->failed)
         stfi_schedule_free(schedule);
-    return !b.failed;
+    return !builder->failed;
 }
 
 void stfi_schedule_free(struct stfi_schedule *schedule) {

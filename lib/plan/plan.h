@@ -12,6 +12,9 @@ struct stfi_plan {
     struct stfi_schedule schedule;
     struct stfi_edges edges; /* between the schedule's operations, pruned */
     struct stfi_arena arena;
+    uint32_t host_count; /* host calls */
+    uint32_t direct_count;
+    bool recaptures; /* some stream task is captured again in every epoch */
 };
 
 /* On failure there is nothing to free. */

@@ -18,6 +18,7 @@ struct stfi_access {
 
 struct stfi_op {
     enum stfi_kind kind;
+    bool placed;         /* a task on a stream of the caller's */
     uint32_t task;       /* from 0; an inserted operation has the task that it serves */
     uint32_t task_start; /* that task's first word in the key */
     uint32_t first_access;
@@ -25,6 +26,11 @@ struct stfi_op {
     size_t value_start;
     size_t value_size; /* 0 for inserted operations */
 };
+
+/* Whether it must be issued on a real stream at each launch, and so cannot be part of a graph. */
+static inline bool stfi_op_is_direct(const struct stfi_op *op) {
+    return op->placed || op->kind == STFI_STREAM_UNCAPTURED;
+}
 
 /* What the epoch leaves a datum as. */
 struct stfi_exit {

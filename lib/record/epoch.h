@@ -16,10 +16,17 @@ struct stfi_epoch {
     struct stfi_buffer used; /* the slots of its data, in order of first use */
     struct stfi_buffer bindings;
     uint32_t task_count;
+    bool has_tiles;
 };
 
 static inline uint32_t stfi_epoch_datum_count(const struct stfi_epoch *epoch) {
     return (uint32_t)(epoch->used.size / sizeof(uint32_t));
+}
+
+static inline struct stfi_datum *stfi_epoch_datum(const struct stfi_epoch *epoch,
+                                                  const struct stfi_storage *storage,
+                                                  uint32_t number) {
+    return &storage->table.data[((const uint32_t *)epoch->used.bytes)[number]];
 }
 
 /* Gives the epoch's data the memory that they need, and describes the epoch as a job with no plan
@@ -27,10 +34,15 @@ static inline uint32_t stfi_epoch_datum_count(const struct stfi_epoch *epoch) {
 stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storage,
                            struct stfi_job *job);
 
-/* Empties the epoch. With the plan that was launched its data take their new states; with NULL
- * they stay as they were. Either way, those destroyed meanwhile are retired. */
-void stfi_epoch_end(struct stfi_epoch *epoch, struct stfi_storage *storage,
-                    const struct stfi_plan *launched);
+enum stfi_outcome { STFI_RAN_NOTHING, STFI_RAN_IN_PART, STFI_RAN };
+
+/* Gives the epoch's data their new states, and retires those destroyed meanwhile. Only STFI_RAN
+ * needs the plan. */
+void stfi_epoch_settle(const struct stfi_epoch *epoch, struct stfi_storage *storage,
+                       const struct stfi_plan *plan, enum stfi_outcome outcome);
+
+/* Empties an epoch that has been settled. */
+void stfi_epoch_clear(struct stfi_epoch *epoch);
 
 /* Releases the memory that sealing allocated for an epoch that will not run. */
 void stfi_epoch_unseal(const struct stfi_epoch *epoch, struct stfi_storage *storage);

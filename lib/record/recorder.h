@@ -6,6 +6,7 @@
 #include "lib/record/epoch.h"
 #include "lib/record/signatures.h"
 
+#include <stf/stream.h>
 #include <stf/transfer.h>
 
 struct stfi_recorder {
@@ -15,12 +16,17 @@ struct stfi_recorder {
     struct stfi_error *error;
     struct stfi_signatures signatures;
     struct stfi_buffer next_label; /* with its terminator; empty if there is none */
+    bool next_is_placed;
+    struct CUstream_st *next_stream;
+    bool keeping; /* the pending epoch is for a recording */
 };
 
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
                               const stf_arg *args, size_t arg_count);
 stf_status stfi_record_host(struct stfi_recorder *recorder, const stf_host_params *params,
                             const stf_arg *args, size_t arg_count);
+stf_status stfi_record_stream(struct stfi_recorder *recorder, const stf_stream_params *params,
+                              const stf_arg *args, size_t arg_count);
 stf_status stfi_record_copy(struct stfi_recorder *recorder, const stf_copy_params *params);
 stf_status stfi_record_fill(struct stfi_recorder *recorder, const stf_write_params *params);
 stf_status stfi_record_upload(struct stfi_recorder *recorder, const stf_write_params *params);

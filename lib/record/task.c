@@ -1,5 +1,7 @@
 #include "lib/record/task.h"
 
+#include "lib/data/rules.h"
+
 #include <string.h>
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -16,30 +18,60 @@ void stfi_recorder_free(struct stfi_recorder *recorder) {
     stfi_buffer_free(&recorder->next_label);
 }
 
-/* The rules that need checking only in the task that first uses the datum in this epoch: after it,
- * the datum has either been written or been found readable. */
-static stf_status use_first(struct stfi_recorder *recorder, const struct stfi_draft *draft,
-                            struct stfi_datum *datum, unsigned mode) {
+/* Gives the datum its number in the epoch. */
+static stf_status enrol(struct stfi_recorder *recorder, const struct stfi_draft *draft,
+                        struct stfi_datum *datum) {
     struct stfi_epoch *epoch = &recorder->epoch;
-    if (datum->acquired)
-        return stfi_fail(recorder->error, STF_ERROR_ACQUIRED, "%s is acquired; release it first",
-                         stfi_datum_name(datum).text);
-    if ((mode & STFI_READS) && datum->valid == 0 && datum->layout.span != 0)
-        return stfi_fail(recorder->error, STF_ERROR_NEVER_WRITTEN,
-                         "%s is read but was never written", stfi_datum_name(datum).text);
-    if (datum->use == 0) {
-        uint32_t *slot = stfi_buffer_extend(&epoch->used, sizeof *slot);
-        if (!slot)
-            return stfi_fail_host_memory(recorder->error, "recording");
-        *slot = stfi_table_slot(recorder->table, datum);
-        datum->use = stfi_epoch_datum_count(epoch);
-        datum->first_task = epoch->task_count;
-        datum->first_place = (uint8_t)stfi_kind_place(draft->kind);
-        datum->places = 0;
-        datum->needs_contents = draft->empty;
-    }
-    datum->needs_contents |= (mode & STFI_READS) != 0;
+    if (datum->use.number != 0)
+        return STF_OK;
+    uint32_t *slot = stfi_buffer_extend(&epoch->used, sizeof *slot);
+    if (!slot)
+        return stfi_fail_host_memory(recorder->error, "recording");
+    *slot = stfi_table_slot(recorder->table, datum);
+    datum->use = (struct stfi_use){
+        .number = stfi_epoch_datum_count(epoch),
+        .first_task = epoch->task_count,
+        .first_place = (uint8_t)stfi_kind_place(draft->kind),
+    };
     return STF_OK;
+}
+
+/* The rules that need checking only in the task that first uses the datum in this epoch: after it,
+ * the datum has either been written or been found readable. A recording's reads are checked when it
+ * is launched. */
+static stf_status use_first(struct stfi_recorder *recorder, const struct stfi_draft *draft,
+                            struct stfi_datum *whole, unsigned mode, bool partly) {
+    const bool reads = mode & STFI_READS;
+    stf_status status = stfi_check_available(whole, mode, recorder->error);
+    if (status == STF_OK && reads && !recorder->keeping)
+        status = stfi_check_written(whole, recorder->error);
+    if (status == STF_OK)
+        status = enrol(recorder, draft, whole);
+    whole->use.reads_first |= reads;
+    whole->use.needs_contents |= reads || partly || draft->empty;
+    return status;
+}
+
+static inline stf_status use_whole(struct stfi_recorder *recorder, const struct stfi_draft *draft,
+                                   struct stfi_datum *whole, unsigned mode, bool partly) {
+    stf_status status = STF_OK;
+    if (whole->use.number == 0 || whole->use.first_task == recorder->epoch.task_count)
+        status = use_first(recorder, draft, whole, mode, partly);
+    else if ((mode & STFI_WRITES) && UNLIKELY(stfi_datum_is_unwritable(whole)))
+        status = stfi_check_available(whole, mode, recorder->error);
+    whole->use.places |= STFI_AT(stfi_kind_place(draft->kind));
+    whole->use.modes |= mode;
+    return status;
+}
+
+static stf_status use_tile(struct stfi_recorder *recorder, const struct stfi_draft *draft,
+                           struct stfi_datum *tile, unsigned mode) {
+    struct stfi_datum *data = recorder->table->data;
+    recorder->epoch.has_tiles = true;
+    stf_status status = use_whole(recorder, draft, &data[tile->whole], mode, true);
+    if (status == STF_OK)
+        status = enrol(recorder, draft, &data[tile->parent]);
+    return status == STF_OK ? enrol(recorder, draft, tile) : status;
 }
 
 /* Sets the argument's word, and its size as a parameter: 0 for a token. */
@@ -50,17 +82,33 @@ static inline stf_status add_access(struct stfi_recorder *recorder, const struct
         stfi_table_explain(recorder->table, arg->as.data, recorder->error);
         return STF_ERROR_INVALID_HANDLE;
     }
-    if (UNLIKELY(datum->read_only) && (arg->kind & STFI_WRITES))
-        return stfi_fail(recorder->error, STF_ERROR_READ_ONLY, "%s is written but is read-only",
-                         stfi_datum_name(datum).text);
-    if (datum->use == 0 || datum->first_task == recorder->epoch.task_count) {
-        const stf_status status = use_first(recorder, draft, datum, arg->kind);
-        if (status != STF_OK)
-            return status;
-    }
-    datum->places |= STFI_AT(stfi_kind_place(draft->kind));
-    *word = stfi_arg_word(arg->kind, datum->use - 1);
+    const stf_status status = datum->memory == STFI_MEMORY_TILE
+                                  ? use_tile(recorder, draft, datum, arg->kind)
+                                  : use_whole(recorder, draft, datum, arg->kind, false);
+    *word = stfi_arg_word(arg->kind, datum->use.number - 1);
     *size = datum->memory == STFI_MEMORY_TOKEN ? 0 : sizeof(void *);
+    return status;
+}
+
+/* Scratch is a datum that this task writes and that is destroyed at once. */
+static stf_status add_scratch(struct stfi_recorder *recorder, const struct stfi_draft *draft,
+                              const stf_arg *arg, uint32_t *word) {
+    struct stfi_datum *datum = stfi_table_add(recorder->table);
+    if (!datum)
+        return stfi_fail_host_memory(recorder->error, "recording");
+    datum->memory = STFI_MEMORY_OWNED;
+    datum->unified = recorder->backend->unified;
+    datum->site.name = "scratch";
+    const stf_shape shape = stf_shape_1d(arg->as.value.size, 1);
+    stf_status status = stfi_layout_make(&shape, &datum->layout, recorder->error);
+    if (status == STF_OK)
+        status = use_whole(recorder, draft, datum, STFI_WRITES, false);
+    if (status != STF_OK) {
+        stfi_table_abandon(recorder->table, datum);
+        return status;
+    }
+    stfi_table_end_handle(datum);
+    *word = stfi_arg_word(STFI_WRITES, datum->use.number - 1);
     return STF_OK;
 }
 
@@ -111,13 +159,16 @@ static stf_status add_args(struct stfi_recorder *recorder, const struct stfi_dra
     for (size_t i = 0; i < arg_count; i++) {
         const stf_arg *arg = &args[i];
         const bool is_value = arg->kind == STF_ARG_VALUE;
-        size_t size = is_value ? arg->as.value.size : 0;
+        size_t size = is_value ? arg->as.value.size : sizeof(void *);
         stf_status status = STF_OK;
-        if (UNLIKELY(arg->kind < STF_ARG_IN || arg->kind > STF_ARG_VALUE || arg->reserved != 0))
-            status = stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT,
-                               "it was not made by stf_in, stf_out, stf_inout or stf_value");
+        if (UNLIKELY(arg->kind < STF_ARG_IN || arg->kind > STF_ARG_SCRATCH || arg->reserved != 0))
+            status = stfi_fail(
+                recorder->error, STF_ERROR_INVALID_ARGUMENT,
+                "it was not made by stf_in, stf_out, stf_inout, stf_value or stf_scratch");
         else if (is_value)
             status = add_value(recorder, arg, &words[i]);
+        else if (UNLIKELY(arg->kind == STF_ARG_SCRATCH))
+            status = add_scratch(recorder, draft, arg, &words[i]);
         else
             status = add_access(recorder, draft, arg, &words[i], &size);
         if (status == STF_OK && size != 0)
@@ -131,6 +182,15 @@ static stf_status add_args(struct stfi_recorder *recorder, const struct stfi_dra
         return stfi_fail(recorder->error, STF_ERROR_SIGNATURE,
                          "the kernel has %u parameters, but is given %u arguments, tokens aside",
                          expected.count, param_count);
+    return STF_OK;
+}
+
+static stf_status add_stream(struct stfi_recorder *recorder) {
+    struct CUstream_st **stream = stfi_buffer_extend(&recorder->epoch.values, sizeof *stream);
+    if (!stream)
+        return stfi_fail_host_memory(recorder->error, "recording");
+    *stream = recorder->next_stream;
+    recorder->next_is_placed = false;
     return STF_OK;
 }
 
@@ -164,7 +224,7 @@ stf_status stfi_record_task(struct stfi_recorder *recorder, const struct stfi_dr
     if (UNLIKELY(arg_count > STFI_MAX_ARGS ||
                  epoch->key.size / sizeof(uint32_t) + arg_count > STFI_MAX_KEY_WORDS))
         return stfi_fail(recorder->error, STF_ERROR_TOO_LARGE,
-                         "a task must have under 2^24 arguments, and an epoch under 2^29 tasks "
+                         "a task must have under 2^24 arguments, and an epoch under 2^28 tasks "
                          "and arguments together");
 
     const bool has_attributes = memcmp(&draft->attributes, &plain, sizeof plain) != 0;
@@ -174,31 +234,16 @@ stf_status stfi_record_task(struct stfi_recorder *recorder, const struct stfi_dr
         return stfi_fail_host_memory(recorder->error, "recording");
     words[0] = draft->kind | (draft->empty ? STFI_HEADER_EMPTY : 0) |
                (has_attributes ? STFI_HEADER_ATTRIBUTES : 0) |
+               (recorder->next_is_placed ? STFI_HEADER_PLACED : 0) |
                (uint32_t)arg_count << STFI_HEADER_COUNT_SHIFT;
     if (has_attributes)
         memcpy(words + 1, &draft->attributes, sizeof draft->attributes);
 
     stf_status status = add_args(recorder, draft, args, arg_count, words + head_words);
+    if (status == STF_OK && UNLIKELY(recorder->next_is_placed))
+        status = add_stream(recorder);
     if (status == STF_OK)
         status = add_origin(recorder, draft->site);
     epoch->task_count += status == STF_OK;
     return status;
-}
-
-stf_status stfi_record_host_call(struct stfi_recorder *recorder, stf_host_function function,
-                                 const stf_site *site, const stf_arg *args, size_t arg_count) {
-    struct stfi_call *call = stfi_record_call(recorder);
-    if (!call)
-        return STF_ERROR_OUT_OF_MEMORY;
-    *call = (struct stfi_call){.function.host = function};
-    const struct stfi_draft draft = {
-        .kind = STFI_HOST_CALL, .expected = STFI_ANY_PARAMS, .site = site};
-    return stfi_record_task(recorder, &draft, args, arg_count);
-}
-
-stf_status stfi_record_host(struct stfi_recorder *recorder, const stf_host_params *params,
-                            const stf_arg *args, size_t arg_count) {
-    if (!params->function)
-        return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "the function is NULL");
-    return stfi_record_host_call(recorder, params->function, &params->site, args, arg_count);
 }

@@ -34,8 +34,9 @@ static inline struct stfi_call *stfi_record_call(struct stfi_recorder *recorder)
 stf_status stfi_record_task(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                             const stf_arg *args, size_t arg_count);
 
-/* Appends a host call with no parameters to match. */
-stf_status stfi_record_host_call(struct stfi_recorder *recorder, stf_host_function function,
-                                 const stf_site *site, const stf_arg *args, size_t arg_count);
+/* Appends a host call or a stream task. */
+stf_status stfi_record_function(struct stfi_recorder *recorder, enum stfi_kind kind,
+                                stf_host_function function, const stf_site *site,
+                                const stf_arg *args, size_t arg_count);
 
 #endif

@@ -20,8 +20,10 @@ static stf_status find_operand(struct stfi_recorder *recorder, stf_data handle, 
 }
 
 /* Managed memory is left to the kernel, as CUDA may treat it like pageable memory in a copy. */
-static bool suits_copy_engine(const struct stfi_datum *datum) {
-    return !datum->layout.has_gaps && datum->memory != STFI_MEMORY_UNIFIED;
+static bool suits_copy_engine(const struct stfi_recorder *recorder,
+                              const struct stfi_datum *datum) {
+    return !datum->layout.has_gaps &&
+           stfi_table_whole(recorder->table, datum)->memory != STFI_MEMORY_UNIFIED;
 }
 
 static bool are_conformable(const struct stfi_layout *a, const struct stfi_layout *b) {
@@ -57,8 +59,15 @@ stf_status stfi_record_copy(struct stfi_recorder *recorder, const stf_copy_param
                          from->extent[0], from->extent[1], from->extent[2], from->extent[3],
                          from->element_size);
 
-    const bool one_run = suits_copy_engine(target) && suits_copy_engine(source) &&
-                         stfi_walk_copy(to, from).rank == 0;
+    if (target != source &&
+        stfi_table_whole(recorder->table, target) == stfi_table_whole(recorder->table, source) &&
+        stfi_layouts_overlap(target->offset, to, source->offset, from))
+        return stfi_fail(recorder->error, STF_ERROR_OVERLAP,
+                         "the source and the target are overlapping parts of %s",
+                         stfi_datum_name(stfi_table_whole(recorder->table, target)).text);
+
+    const bool one_run = suits_copy_engine(recorder, target) &&
+                         suits_copy_engine(recorder, source) && stfi_walk_copy(to, from).rank == 0;
     const stf_arg args[] = {stf_out(params->target), stf_in(params->source)};
     return append(recorder, one_run ? STFI_COPY_BLOCK : STFI_COPY_WALK,
                   to->span == 0 || target == source, &params->site, args, 2);
@@ -98,11 +107,12 @@ stf_status stfi_record_fill(struct stfi_recorder *recorder, const stf_write_para
 
     const stf_arg args[] = {stf_out(params->target), stf_value_bytes(params->bytes, size)};
     if (size > STFI_INLINE_BYTES)
-        return stfi_record_host_call(recorder, fill_on_host, &params->site, args, 2);
+        return stfi_record_function(recorder, STFI_HOST_CALL, fill_on_host, &params->site, args, 2);
+    const struct stfi_datum *whole = stfi_table_whole(recorder->table, target);
     const bool aligned =
-        target->memory != STFI_MEMORY_DEVICE || (uintptr_t)target->wrapped % size == 0;
+        whole->memory != STFI_MEMORY_DEVICE || (uintptr_t)whole->wrapped % size == 0;
     const bool memset_can =
-        (size == 1 || size == 2 || size == 4) && aligned && suits_copy_engine(target);
+        (size == 1 || size == 2 || size == 4) && aligned && suits_copy_engine(recorder, target);
     return append(recorder, memset_can ? STFI_FILL_MEMSET : STFI_FILL_WALK,
                   target->layout.span == 0, &params->site, args, 2);
 }
@@ -122,7 +132,8 @@ stf_status stfi_record_upload(struct stfi_recorder *recorder, const stf_write_pa
 
     stf_arg args[] = {stf_out(params->target), stf_value_bytes(params->bytes, size)};
     if (size > STFI_INLINE_BYTES)
-        return stfi_record_host_call(recorder, upload_on_host, &params->site, args, 2);
+        return stfi_record_function(recorder, STFI_HOST_CALL, upload_on_host, &params->site, args,
+                                    2);
 
     /* Padded to one size, so that other lengths are cache hits. */
     unsigned char padded[STFI_INLINE_BYTES] = {0};

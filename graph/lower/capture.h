@@ -1,0 +1,20 @@
+/* Capturing a stream task. Each goes into a graph of its own, which becomes a child node: a failed
+ * capture then harms nothing else, and a later epoch can swap that one child. */
+#ifndef STF_GRAPH_LOWER_CAPTURE_H
+#define STF_GRAPH_LOWER_CAPTURE_H
+
+#include "graph/lower/params.h"
+
+struct stfi_capture {
+    cudaGraph_t graph; /* the caller's to destroy */
+    size_t node_count;
+
+    /* It has memory nodes, so it can only be moved into its parent, and never swapped. */
+    bool allocates;
+};
+
+/* On failure no stream is left capturing, and there is nothing to destroy. */
+stf_status stfi_capture(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+                        const struct stfi_op *op, struct stfi_capture *capture);
+
+#endif

@@ -1,0 +1,95 @@
+#include "graph/stream/executable.h"
+
+#include "graph/stream/issue.h"
+#include "lib/plan/lanes.h"
+
+#include <stdlib.h>
+
+struct streams_executable {
+    struct stfi_executable base;
+    struct stfi_lanes lanes;
+    cudaStream_t streams[STFI_STREAM_LANES]; /* the device's */
+    struct stfi_host_ops hosts;
+    uint32_t host_ops[];
+};
+
+static struct streams_executable *streams_of(struct stfi_executable *executable) {
+    return (struct streams_executable *)executable;
+}
+
+void stfi_streams_discard(struct stfi_executable *executable) {
+    stfi_lanes_free(&streams_of(executable)->lanes);
+    free(executable);
+}
+
+stf_status stfi_streams_build(struct stfi_lowering *lowering, const struct stfi_job *job,
+                              struct stfi_executable **executable) {
+    struct stfi_device *device = lowering->device;
+    const struct stfi_plan *plan = job->plan;
+    struct streams_executable *made =
+        calloc(1, sizeof *made + plan->host_count * sizeof *made->host_ops);
+    if (!made || !stfi_plan_lanes(plan, &made->lanes)) {
+        free(made);
+        return stfi_fail_host_memory(device->error, "a plan's streams");
+    }
+    made->hosts = stfi_host_ops_list(plan, 0, plan->schedule.op_count, made->host_ops);
+    made->base.bytes = plan->schedule.op_count * (sizeof(struct stfi_step) + 4 * sizeof(uint32_t));
+
+    made->streams[0] = device->stream;
+    stf_status status = stfi_device_reserve_events(device, made->lanes.event_count);
+    for (uint32_t lane = 1; lane < made->lanes.lane_count && status == STF_OK; lane++)
+        status = stfi_device_side_stream(device, lane - 1, &made->streams[lane]);
+    if (status == STF_OK)
+        *executable = &made->base;
+    else
+        stfi_streams_discard(&made->base);
+    return status;
+}
+
+static stf_status take_steps(struct stfi_issuer *issuer, const struct streams_executable *streams) {
+    const struct stfi_device *device = issuer->lowering->device;
+    const struct stfi_job *job = issuer->placed.job;
+    const struct stfi_schedule *schedule = &job->plan->schedule;
+    const cudaEvent_t *events = device->events.bytes;
+    stf_status status = STF_OK;
+    if (streams->lanes.event_count != 0)
+        status = STFI_CUDA(device->error, cudaEventRecord, events[0], device->stream);
+
+    for (uint32_t i = 0; i <= schedule->op_count && status == STF_OK; i++) {
+        const struct stfi_step *step = &streams->lanes.steps[i];
+        const struct stfi_op *op = &schedule->ops[i];
+        cudaStream_t stream = step->lane == STFI_CALLERS_LANE ? stfi_placed_stream(job, op)
+                                                              : streams->streams[step->lane];
+        const uint32_t *waits = streams->lanes.waits + step->first_wait;
+        for (uint32_t w = 0; w < step->wait_count && status == STF_OK; w++)
+            status = STFI_CUDA(device->error, cudaStreamWaitEvent, stream, events[waits[w]], 0);
+        if (status == STF_OK && i < schedule->op_count && !stfi_kind_is_arena(op->kind))
+            status = stfi_issue(issuer, op, stream);
+        if (status == STF_OK && step->record != STFI_NONE)
+            status = STFI_CUDA(device->error, cudaEventRecord, events[step->record], stream);
+    }
+    return status;
+}
+
+stf_status stfi_streams_launch(struct stfi_lowering *lowering, struct stfi_executable *executable,
+                               struct stfi_job *job) {
+    const struct streams_executable *streams = streams_of(executable);
+    void *arena = NULL;
+    stf_status status = stfi_check_placed_streams(lowering->device, job);
+    if (status == STF_OK)
+        status = stfi_host_queue_open(lowering->host_queue, job, streams->hosts);
+    if (status == STF_OK && job->plan->arena.size != 0) {
+        status =
+            stfi_pool_allocate(lowering->pool, lowering->device, job->plan->arena.size, &arena);
+        if (status != STF_OK)
+            stfi_error_prefix(lowering->device->error, "for temporaries");
+    }
+    if (status != STF_OK)
+        return status;
+
+    struct stfi_issuer issuer = {.lowering = lowering, .placed = {job, arena}};
+    status = take_steps(&issuer, streams);
+    if (status == STF_OK)
+        stfi_host_queue_close(lowering->host_queue, streams->hosts);
+    return stfi_issuer_finish(&issuer, job, arena, status);
+}

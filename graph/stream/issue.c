@@ -1,0 +1,92 @@
+#include "graph/stream/issue.h"
+
+stf_status stfi_check_placed_streams(const struct stfi_device *device, const struct stfi_job *job) {
+    const struct stfi_schedule *schedule = &job->plan->schedule;
+    for (uint32_t i = 0; job->plan->direct_count != 0 && i < schedule->op_count; i++) {
+        const struct stfi_op *op = &schedule->ops[i];
+        if (!op->placed || stfi_device_check_callers(device, stfi_placed_stream(job, op)) == STF_OK)
+            continue;
+        /* That status promises that nothing was done, but the epoch is lost. */
+        if (device->error->status == STF_ERROR_CAPTURING)
+            device->error->status = STF_ERROR_INVALID_ARGUMENT;
+        stfi_error_prefix(device->error, "%s", stfi_job_task_name(job, op->task).text);
+        return device->error->status;
+    }
+    return STF_OK;
+}
+
+static stf_status issue_kernel(const struct stfi_issuer *issuer, const struct stfi_op *op,
+                               const struct cudaKernelNodeParams *params, cudaStream_t stream) {
+    cudaLaunchAttribute attributes[STFI_MAX_LAUNCH_ATTRIBUTES];
+    cudaLaunchConfig_t config = {
+        .gridDim = params->gridDim,
+        .blockDim = params->blockDim,
+        .dynamicSmemBytes = params->sharedMemBytes,
+        .stream = stream,
+        .attrs = attributes,
+    };
+    if (op->kind == STFI_KERNEL)
+        config.numAttrs = stfi_launch_attributes(
+            stfi_key_task(issuer->placed.job->key, op->task_start).attributes, attributes);
+    return STFI_CUDA(issuer->lowering->device->error, cudaLaunchKernelExC, &config, params->func,
+                     params->kernelParams);
+}
+
+static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *op,
+                             cudaStream_t stream) {
+    struct stfi_lowering *lowering = issuer->lowering;
+    struct stfi_error *error = lowering->device->error;
+    if (stfi_kind_streams(op->kind)) {
+        issuer->started = true;
+        return stfi_stream_task_call(lowering, issuer->placed, op, stream);
+    }
+    if (op->kind == STFI_HOST_CALL) {
+        struct cudaHostNodeParams host;
+        const stf_status status =
+            stfi_host_queue_node(lowering->host_queue, issuer->host_count++, &host);
+        return status == STF_OK
+                   ? STFI_CUDA(error, cudaLaunchHostFunc, stream, host.fn, host.userData)
+                   : status;
+    }
+
+    /* The runtime's memset on a stream sets only bytes, so the kernel does every fill. */
+    struct stfi_op plain = *op;
+    plain.kind = op->kind == STFI_FILL_MEMSET ? STFI_FILL_WALK : op->kind;
+    struct stfi_node_params params;
+    const stf_status status = stfi_node_params_make(lowering, issuer->placed, &plain, &params);
+    if (status != STF_OK)
+        return status;
+    if (params.type == cudaGraphNodeTypeKernel)
+        return issue_kernel(issuer, op, &params.launch.params, stream);
+    return STFI_CUDA(error, cudaMemcpyAsync, params.request.target, params.request.source,
+                     params.request.walk.run, cudaMemcpyDefault, stream);
+}
+
+stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream) {
+    if (op->kind == STFI_NOTHING)
+        return STF_OK;
+    const stf_status status = issue_work(issuer, op, stream);
+    if (status == STF_OK)
+        issuer->started = true;
+    else
+        stfi_error_prefix(issuer->lowering->device->error, "%s",
+                          stfi_job_task_name(issuer->placed.job, op->task).text);
+    return status;
+}
+
+stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job, void *arena,
+                              stf_status status) {
+    const struct stfi_device *device = issuer->lowering->device;
+    if (status != STF_OK && issuer->started) {
+
+        const stf_status waited = stfi_device_wait_all(device);
+        status = waited != STF_OK ? waited : status;
+        stfi_host_queue_reset(issuer->lowering->host_queue);
+    }
+    if (arena && status != STF_OK)
+        (void)stfi_cuda_try(cudaFreeAsync(arena, device->stream));
+    else if (arena)
+        status = stfi_pool_release(device, arena);
+    job->ran_in_part = status != STF_OK && issuer->started;
+    return status;
+}

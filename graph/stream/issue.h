@@ -1,0 +1,31 @@
+/* Issuing a plan's operations on streams, one at a time. The stream back end issues them all, and
+ * the graph back end those that a graph cannot hold. */
+#ifndef STF_GRAPH_STREAM_ISSUE_H
+#define STF_GRAPH_STREAM_ISSUE_H
+
+#include "graph/lower/params.h"
+
+/* One launch. */
+struct stfi_issuer {
+    struct stfi_lowering *lowering;
+    struct stfi_placed_job placed;
+    uint32_t host_count; /* host calls issued since the host queue was opened */
+    bool started;        /* some work may have been queued */
+};
+
+static inline cudaStream_t stfi_placed_stream(const struct stfi_job *job,
+                                              const struct stfi_op *op) {
+    return stfi_callers_stream(stfi_job_stream(job, op));
+}
+
+/* Comes first, so that a bad stream fails an epoch before any of it has run. */
+stf_status stfi_check_placed_streams(const struct stfi_device *device, const struct stfi_job *job);
+
+stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream);
+
+/* Ends a launch, and frees `arena` unless it is NULL. After a failure the streams may not have been
+ * joined, so it first waits for the device, and notes in the job that part of it has run. */
+stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job, void *arena,
+                              stf_status status);
+
+#endif

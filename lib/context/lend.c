@@ -1,0 +1,58 @@
+#include "lib/context/lend.h"
+
+#include "lib/context/submit.h"
+#include "lib/data/rules.h"
+
+stf_status stfi_loan_open(stf_context *ctx, stf_arg access, const char *function,
+                          struct stfi_loan *loan) {
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (access.kind < STF_ARG_IN || access.kind > STF_ARG_INOUT || access.reserved != 0) {
+        (void)stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
+                                         "%s: the access was not made by stf_in, stf_out or "
+                                         "stf_inout",
+                                         function));
+        return STF_ERROR_INVALID_ARGUMENT;
+    }
+    struct stfi_datum *part = stfi_find_or_report(ctx, access.as.data, function);
+    if (!part)
+        return STF_ERROR_INVALID_HANDLE;
+    *loan =
+        (struct stfi_loan){part, stfi_table_whole(&ctx->storage.table, part), access.kind, NULL};
+    return stfi_report(ctx, stfi_check_available(loan->whole, loan->mode, &ctx->error));
+}
+
+static stf_status fetch(stf_context *ctx, struct stfi_loan *loan, enum stfi_place place,
+                        struct CUstream_st *stream) {
+    const bool reads = loan->mode & STFI_READS;
+    stf_status status = reads ? stfi_check_written(loan->whole, &ctx->error) : STF_OK;
+    if (status != STF_OK)
+        return status;
+
+    const bool contents = reads || loan->part != loan->whole;
+    void *memory = NULL;
+    if (place == STFI_HOST)
+        status = stfi_storage_to_host(&ctx->storage, loan->whole, contents, &memory);
+    else
+        status = stfi_storage_to_device(&ctx->storage, loan->whole, contents, &memory);
+    if (status == STF_OK && place == STFI_DEVICE)
+        status = ctx->backend->ops->precede_stream(ctx->backend, stream);
+    if (status != STF_OK)
+        stfi_error_prefix(&ctx->error, "%s", stfi_datum_name(loan->whole).text);
+    loan->memory = memory;
+    return status;
+}
+
+stf_status stfi_loan_bring(stf_context *ctx, struct stfi_loan *loan, enum stfi_place place,
+                           struct CUstream_st *stream) {
+    const bool submit = stfi_must_submit_for(ctx, loan->whole);
+    stf_status status = submit ? stfi_enter_to_submit(ctx) : stfi_enter(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    if (submit)
+        status = stfi_submit_pending(ctx);
+    if (status == STF_OK)
+        status = fetch(ctx, loan, place, stream);
+    return stfi_finish(ctx, status);
+}

@@ -1,0 +1,115 @@
+/* Recordings and their handles. */
+#include "lib/context/submit.h"
+
+#include <stf/recording.h>
+
+/* A handle holds a slot's position and its serial number. */
+struct slot {
+    uint32_t serial; /* 0 while the slot is free */
+    struct stfi_kept kept;
+};
+
+static size_t slot_count(const stf_context *ctx) {
+    return ctx->recordings.size / sizeof(struct slot);
+}
+
+static struct slot *free_slot(stf_context *ctx) {
+    struct slot *slots = ctx->recordings.bytes;
+    for (size_t i = slot_count(ctx); i-- > 0;)
+        if (slots[i].serial == 0)
+            return &slots[i];
+    struct slot *added = stfi_buffer_extend(&ctx->recordings, sizeof *added);
+    if (added)
+        *added = (struct slot){0};
+    return added;
+}
+
+static struct slot *find_or_report(stf_context *ctx, stf_recording handle, const char *function) {
+    struct slot *slots = ctx->recordings.bytes;
+    const uint32_t position = (uint32_t)handle.id_;
+    const bool ours = handle.context_ == ctx->storage.table.identity;
+    if (ours && position < slot_count(ctx) && slots[position].serial == handle.id_ >> 32)
+        return &slots[position];
+    const char *problem = handle.context_ ? "belongs to another context" : "is null";
+    (void)stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_INVALID_HANDLE, "%s: the recording %s",
+                                     function, ours ? "has been destroyed" : problem));
+    return NULL;
+}
+
+stf_status stf_recording_begin(stf_context *ctx) {
+    const stf_status status = stf_submit(ctx);
+    if (status == STF_OK)
+        ctx->recorder.keeping = true;
+    return status;
+}
+
+static stf_status keep(stf_context *ctx, stf_recording *recording) {
+    if (ctx->epoch_error.status != STF_OK) {
+        ctx->error = ctx->epoch_error;
+        return ctx->error.status;
+    }
+    struct slot *slot = free_slot(ctx);
+    if (!slot)
+        return stfi_fail_host_memory(&ctx->error, "a recording");
+    const stf_status status = stfi_kept_take(&slot->kept, &ctx->recorder.epoch, &ctx->storage);
+    if (status != STF_OK)
+        return status;
+    slot->serial = ctx->last_recording = ctx->last_recording % UINT32_MAX + 1;
+    const size_t position = (size_t)(slot - (struct slot *)ctx->recordings.bytes);
+    *recording =
+        (stf_recording){ctx->storage.table.identity, (uint64_t)slot->serial << 32 | position};
+    return STF_OK;
+}
+
+stf_status stf_recording_end(stf_context *ctx, stf_recording *recording) {
+    if (recording)
+        *recording = (stf_recording){0};
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (!recording)
+        return stfi_report_invalid(ctx, "stf_recording_end: recording is NULL");
+    if (!ctx->recorder.keeping)
+        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_RECORDING,
+                                          "stf_recording_end: no recording is open"));
+    ctx->recorder.keeping = false;
+    status = keep(ctx, recording);
+    stfi_drop_pending(ctx);
+    return stfi_report(ctx, status);
+}
+
+stf_status stf_recording_launch(stf_context *ctx, stf_recording recording) {
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    struct slot *slot = find_or_report(ctx, recording, __func__);
+    if (!slot)
+        return STF_ERROR_INVALID_HANDLE;
+    status = stfi_enter_to_submit(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    status = stfi_submit_pending(ctx);
+    if (status == STF_OK)
+        status = stfi_kept_revive(&slot->kept, &ctx->storage);
+    if (status == STF_OK)
+        status = stfi_launch_epoch(ctx, &slot->kept.epoch);
+    return stfi_finish(ctx, status);
+}
+
+stf_status stf_recording_destroy(stf_context *ctx, stf_recording recording) {
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK || recording.context_ == 0)
+        return status;
+    struct slot *slot = find_or_report(ctx, recording, __func__);
+    if (!slot)
+        return STF_ERROR_INVALID_HANDLE;
+    stfi_kept_free(&slot->kept, &ctx->storage);
+    slot->serial = 0;
+    return STF_OK;
+}
+
+void stfi_free_recordings(stf_context *ctx) {
+    for (size_t i = 0; i < slot_count(ctx); i++)
+        stfi_kept_free(&((struct slot *)ctx->recordings.bytes)[i].kept, &ctx->storage);
+    stfi_buffer_free(&ctx->recordings);
+}

@@ -1,0 +1,25 @@
+#include "lib/data/rules.h"
+
+stf_status stfi_check_available(const struct stfi_datum *whole, unsigned mode,
+                                struct stfi_error *error) {
+    if (whole->read_only && (mode & STFI_WRITES))
+        return stfi_fail(error, STF_ERROR_READ_ONLY, "%s is written but is read-only",
+                         stfi_datum_name(whole).text);
+    if (whole->acquired)
+        return stfi_fail(error, STF_ERROR_ACQUIRED, "%s is acquired; release it first",
+                         stfi_datum_name(whole).text);
+    if (whole->freezes != 0 && (whole->frozen_to_write || (mode & STFI_WRITES)))
+        return stfi_fail(error, STF_ERROR_FROZEN, "%s is frozen for %s; unfreeze it first",
+                         stfi_datum_name(whole).text,
+                         whole->frozen_to_write ? "writing" : "reading");
+    return STF_OK;
+}
+
+stf_status stfi_check_written(const struct stfi_datum *whole, struct stfi_error *error) {
+    if (whole->valid != 0 || whole->layout.span == 0)
+        return STF_OK;
+    return stfi_fail(error, STF_ERROR_NEVER_WRITTEN, "%s is read but %s",
+                     stfi_datum_name(whole).text,
+                     whole->spoilt ? "was left unwritten by an epoch that failed part way"
+                                   : "was never written");
+}
