@@ -47,6 +47,8 @@ stf_status stfi_kernel_inspect(const struct stfi_device *device, const stf_funct
     info->shared_bytes =
         limit > attributes.sharedSizeBytes ? limit - attributes.sharedSizeBytes : 0;
     info->plain_shared_bytes = (size_t)attributes.maxDynamicSharedSizeBytes;
+    if (info->plain_shared_bytes > info->shared_bytes)
+        info->plain_shared_bytes = info->shared_bytes;
     info->cluster[0] = (uint8_t)attributes.requiredClusterWidth;
     info->cluster[1] = (uint8_t)attributes.requiredClusterHeight;
     info->cluster[2] = (uint8_t)attributes.requiredClusterDepth;

@@ -81,7 +81,12 @@ static inline stf_function stf_function_from_stub(const void *stub, stf_host_fun
 
 static inline stf_status stf_kernel_(stf_context *ctx, stf_site site, stf_function function,
                                      stf_launch launch, const stf_arg *args, size_t arg_count) {
-    stf_kernel_params params = {function, launch, site, {0, 0, 0, 0}};
+    /* Field by field: given an initialiser, gcc first clears all of it with a slow instruction. */
+    stf_kernel_params params;
+    params.function = function;
+    params.launch = launch;
+    params.site = site;
+    params.reserved[0] = params.reserved[1] = params.reserved[2] = params.reserved[3] = 0;
     return stf_record_kernel(ctx, &params, args, arg_count);
 }
 

@@ -68,7 +68,7 @@ void stfi_host_call_pack(struct stfi_placed_job placed, const struct stfi_op *op
         const uint32_t number = params.size_or_datum;
         if (!params.value) {
             set_view(view, stfi_job_address(placed, number, stfi_kind_place(op->kind)),
-                     &job->bindings[number].layout);
+                     stfi_job_layout(job, number));
             continue;
         }
         const struct stfi_layout one_element = {

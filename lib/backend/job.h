@@ -7,10 +7,16 @@
 #include "lib/data/walk.h"
 #include "lib/plan/plan.h"
 
-/* Where a datum is in this epoch. A copy that lies in the arena, or is not used, is NULL. It has
- * no padding, so it can be compared as bytes. */
+/* Where a datum is in this epoch. A copy that lies in the arena, or is not used, is NULL. Neither
+ * struct has padding, so they can be compared as bytes. */
 struct stfi_binding {
     void *copies[STFI_PLACES];
+    size_t span;
+    size_t region; /* its position among the regions plus one, or 0 if nothing needs it */
+};
+
+/* More about a datum than a kernel needs. The key decides which data have one. */
+struct stfi_region {
     size_t offset; /* a tile has no copies: it lies this far into its whole's */
     struct stfi_layout layout;
 };
@@ -25,10 +31,12 @@ struct stfi_origin {
 
 struct stfi_job {
     struct stfi_key key;
+    const uint32_t *states; /* the key's */
     const struct stfi_plan *plan;
     const unsigned char *values;
     size_t value_size;
-    const struct stfi_binding *bindings; /* by datum */
+    const struct stfi_binding *bindings; /* by datum; the regions follow them */
+    size_t binding_size;                 /* of both */
     const struct stfi_origin *origins;   /* by task */
     const char *labels;
 
@@ -59,14 +67,28 @@ static inline struct stfi_name stfi_job_task_name(const struct stfi_job *job, si
     return stfi_name("task", task + 1, stfi_origin_site(&job->origins[task], job->labels));
 }
 
+/* `bindings` are the job's, or those of another job with its key. */
+static inline const struct stfi_region *
+stfi_region_of(const struct stfi_job *job, const struct stfi_binding *bindings, uint32_t datum) {
+    const void *regions = bindings + stfi_key_datum_count(job->key);
+    return (const struct stfi_region *)regions + bindings[datum].region - 1;
+}
+
+static inline const struct stfi_layout *stfi_job_layout(const struct stfi_job *job,
+                                                        uint32_t datum) {
+    return &stfi_region_of(job, job->bindings, datum)->layout;
+}
+
 static inline void *stfi_job_address(struct stfi_placed_job placed, uint32_t datum,
                                      enum stfi_place place) {
     const struct stfi_job *job = placed.job;
+    if (job->bindings[datum].copies[place])
+        return job->bindings[datum].copies[place];
     const uint32_t whole = stfi_key_whole(job->key, datum);
-    unsigned char *start = stfi_state_in_arena(stfi_key_states(job->key)[whole], place)
+    unsigned char *start = stfi_state_in_arena(job->states[whole], place)
                                ? placed.arena + job->plan->arena.offsets[whole]
                                : job->bindings[whole].copies[place];
-    return whole == datum ? start : start + job->bindings[datum].offset;
+    return whole == datum ? start : start + stfi_region_of(job, job->bindings, datum)->offset;
 }
 
 /* For a placed task. */
@@ -100,7 +122,7 @@ static inline struct stfi_params stfi_job_params(const struct stfi_job *job,
                                                  const struct stfi_op *op) {
     const struct stfi_task task = stfi_key_task(job->key, op->task_start);
     return (struct stfi_params){
-        .states = stfi_key_states(job->key),
+        .states = job->states,
         .next = task.args,
         .end = task.args + task.arg_count,
         .next_value = job->values + op->value_start + sizeof(struct stfi_call),

@@ -22,7 +22,8 @@ void stfi_buffer_free(struct stfi_buffer *buffer);
 
 /* Appends `extra` uninitialised bytes and returns them, or NULL. Earlier bytes may move. */
 static inline void *stfi_buffer_extend(struct stfi_buffer *buffer, size_t extra) {
-    if (extra >= buffer->capacity - buffer->size && !stfi_buffer_reserve(buffer, extra))
+    if (__builtin_expect(extra >= buffer->capacity - buffer->size, 0) &&
+        !stfi_buffer_reserve(buffer, extra))
         return NULL;
     void *start = (unsigned char *)buffer->bytes + buffer->size;
     buffer->size += extra;

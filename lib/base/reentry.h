@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
-extern _Thread_local bool stfi_in_callback;
+/* This model reads it without a call. One byte fits the reserve that dlopen keeps for it. */
+extern _Thread_local bool stfi_in_callback __attribute__((tls_model("initial-exec")));
 
 #endif

@@ -23,6 +23,7 @@ stf_status stfi_entry_create(const struct stfi_job *job, struct stfi_error *erro
     made->key.words = duplicate(job->key.words, job->key.word_count * sizeof(uint32_t));
     made->key.word_count = job->key.word_count;
     made->value_size = job->value_size;
+    made->binding_size = job->binding_size;
     made->changes = calloc((size_t)stfi_key_datum_count(job->key) + 1, sizeof *made->changes);
 
     const stf_status status = made->key.words && made->changes
@@ -46,7 +47,7 @@ stf_status stfi_entry_add_variant(struct stfi_entry *entry, struct stfi_backend 
                                   const struct stfi_job *job) {
     struct stfi_variant variant = {
         .values = duplicate(job->values, job->value_size),
-        .bindings = duplicate(job->bindings, stfi_entry_binding_size(entry)),
+        .bindings = duplicate(job->bindings, entry->binding_size),
     };
     const stf_status status = variant.values && variant.bindings
                                   ? backend->ops->build(backend, job, &variant.executable)
@@ -81,7 +82,6 @@ size_t stfi_entry_bytes(const struct stfi_entry *entry) {
     size_t bytes =
         sizeof *entry + entry->key.word_count * sizeof(uint32_t) + stfi_plan_bytes(&entry->plan);
     for (unsigned i = 0; i < entry->variant_count; i++)
-        bytes += entry->variants[i].executable->bytes + entry->value_size +
-                 stfi_entry_binding_size(entry);
+        bytes += entry->variants[i].executable->bytes + entry->value_size + entry->binding_size;
     return bytes;
 }

@@ -18,6 +18,7 @@ struct stfi_entry {
     struct stfi_key key;
     struct stfi_plan plan;
     size_t value_size;
+    size_t binding_size;
     uint8_t *changes; /* by datum; working space for patching */
 
     struct stfi_variant variants[STFI_MAX_VARIANTS]; /* the most recently used first */
@@ -50,9 +51,5 @@ void stfi_entry_drop_variant(struct stfi_entry *entry, struct stfi_backend *back
 void stfi_entry_put_first(struct stfi_entry *entry, unsigned index);
 
 size_t stfi_entry_bytes(const struct stfi_entry *entry);
-
-static inline size_t stfi_entry_binding_size(const struct stfi_entry *entry) {
-    return entry->plan.schedule.datum_count * sizeof(struct stfi_binding);
-}
 
 #endif

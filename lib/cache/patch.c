@@ -24,13 +24,19 @@ static unsigned changes_that_matter(const struct stfi_op *op) {
 }
 
 static void find_changes(struct stfi_entry *entry, const struct stfi_binding *before,
-                         const struct stfi_binding *now) {
+                         const struct stfi_job *job) {
+    const struct stfi_binding *now = job->bindings;
     for (uint32_t i = 0; i < entry->plan.schedule.datum_count; i++) {
-        unsigned changes = before[i].offset != now[i].offset ? STFI_AT_BOTH : 0;
+        unsigned changes = 0;
         for (int place = 0; place < STFI_PLACES; place++)
             changes |= before[i].copies[place] != now[i].copies[place] ? STFI_AT(place) : 0;
-        if (memcmp(&before[i].layout, &now[i].layout, sizeof now[i].layout) != 0)
-            changes |= CHANGED_LAYOUT;
+        if (now[i].region != 0) {
+            const struct stfi_region *old = stfi_region_of(job, before, i);
+            const struct stfi_region *new = stfi_region_of(job, now, i);
+            changes |= old->offset != new->offset ? STFI_AT_BOTH : 0;
+            if (memcmp(&old->layout, &new->layout, sizeof new->layout) != 0)
+                changes |= CHANGED_LAYOUT;
+        }
         entry->changes[i] = (uint8_t)changes;
     }
 }
@@ -56,7 +62,7 @@ static stf_status patch_first(struct stfi_entry *entry, struct stfi_backend *bac
         memcmp(variant->values, job->values, job->value_size) == 0)
         return STF_OK;
     if (moved)
-        find_changes(entry, variant->bindings, job->bindings);
+        find_changes(entry, variant->bindings, job);
 
     const struct stfi_schedule *schedule = &entry->plan.schedule;
     for (uint32_t op = 0; op < schedule->op_count; op++) {
@@ -72,13 +78,13 @@ static stf_status patch_first(struct stfi_entry *entry, struct stfi_backend *bac
     }
     memcpy(variant->values, job->values, job->value_size);
     if (moved)
-        memcpy(variant->bindings, job->bindings, stfi_entry_binding_size(entry));
+        memcpy(variant->bindings, job->bindings, job->binding_size);
     return STF_OK;
 }
 
 bool stfi_entry_note_bindings(struct stfi_entry *entry, const struct stfi_job *job,
                               unsigned max_variants) {
-    const uint64_t hash = stfi_hash_bytes(job->bindings, stfi_entry_binding_size(entry));
+    const uint64_t hash = stfi_hash_bytes(job->bindings, job->binding_size);
     uint64_t *recent = entry->recent_bindings;
     bool seen = false;
     for (unsigned i = 0; i < max_variants; i++)
@@ -94,8 +100,7 @@ stf_status stfi_entry_refit(struct stfi_entry *entry, struct stfi_backend *backe
     if (!backend->ops->patch)
         return STF_OK;
     for (unsigned i = 0; i < entry->variant_count; i++) {
-        if (memcmp(entry->variants[i].bindings, job->bindings, stfi_entry_binding_size(entry)) ==
-            0) {
+        if (memcmp(entry->variants[i].bindings, job->bindings, job->binding_size) == 0) {
             stfi_entry_put_first(entry, i);
             return patch_first(entry, backend, job, false, refit);
         }

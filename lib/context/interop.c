@@ -59,6 +59,10 @@ stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st 
         return status;
     if (!view)
         return stfi_report_invalid(ctx, "stf_data_freeze: view is NULL");
+    if (loan.whole->freezes == UINT16_MAX)
+        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_TOO_LARGE,
+                                          "%s is already frozen %d times",
+                                          stfi_datum_name(loan.whole).text, UINT16_MAX));
     status = stfi_loan_bring(ctx, &loan, STFI_DEVICE, stream);
     if (status != STF_OK)
         return status;

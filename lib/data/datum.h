@@ -26,32 +26,58 @@ enum stfi_memory {
 
 #define STFI_AT_HOME STFI_AT(STFI_PLACES)
 
-/* How the pending epoch uses a datum. A whole's includes the uses of its tiles. */
-struct stfi_use {
-    uint32_t number;     /* in order of first use, plus one; 0 if unused, and the rest is stale */
-    uint32_t first_task; /* from 0 */
-    uint8_t places;      /* where its tasks run */
-    uint8_t modes;
-    uint8_t first_place;
-    bool reads_first;
-    bool needs_contents; /* its first task does not overwrite it */
+/* What a datum is used by: a kernel needs only its address, and the others its layout too. */
+enum stfi_user { STFI_USER_KERNEL = 0, STFI_USER_DEVICE = 4, STFI_USER_HOST = 8 };
+
+/* The ways in which a datum is used are bits, one for each user and mode. */
+#define STFI_WAY(user, mode) (1U << ((user) + (mode)))
+enum {
+    STFI_WAYS_KERNEL = 0x00e,
+    STFI_WAYS_DEVICE = 0x0ee,
+    STFI_WAYS_HOST = 0xe00,
+    STFI_WAYS_WRITING = 0xccc,
+    STFI_WAY_TOKEN = 1 /* not a use: it keeps tokens off the path that assumes a parameter */
 };
 
-/* Recording reads the fields up to `freezes` for every argument, so they come first. */
-struct stfi_datum {
-    uint32_t generation; /* of the live handle; even while the slot has none */
-    struct stfi_use use;
+/* How the pending epoch uses a datum; all zero if it does not. A whole's includes its tiles'. */
+struct stfi_use {
+    uint32_t number;     /* in order of first use, plus one */
+    uint32_t first_task; /* from 0 */
+    uint16_t ways;       /* each has been checked, so using it that way again needs no check */
+    uint8_t first_place;
+    uint8_t first_needs; /* see below */
+};
 
+enum {
+    STFI_NEEDS_WRITTEN = 1, /* its first task reads it */
+    STFI_NEEDS_CONTENTS = 2 /* its first task does not overwrite it */
+};
+
+static inline unsigned stfi_use_places(struct stfi_use use) {
+    return (use.ways & STFI_WAYS_HOST ? STFI_AT(STFI_HOST) : 0) |
+           (use.ways & STFI_WAYS_DEVICE ? STFI_AT(STFI_DEVICE) : 0);
+}
+
+/* An epoch of kernels touches only the first cache line, which ends with the layout's span. */
+struct stfi_datum {
+    _Alignas(64) uint32_t generation; /* of the live handle; even while the slot has none */
+    struct stfi_use use;
     uint8_t memory; /* an enum stfi_memory */
     uint8_t valid;  /* places, and STFI_AT_HOME; 0 until it is written */
     bool read_only;
     bool acquired;
-    uint32_t freezes;
-    bool frozen_to_write;
-    bool write_back;
     bool unified; /* one copy serves both places */
-    bool spoilt;  /* an epoch that wrote it has failed part way */
     bool kept;    /* destroyed, but a recording's temporary */
+    uint16_t freezes;
+    void *copies[STFI_PLACES]; /* NULL until needed */
+    uint64_t busy_until;       /* the storage's count of queued work when its own was last queued */
+    struct stfi_layout layout;
+
+    void *wrapped;
+    bool write_back;
+    bool frozen_to_write;
+    bool spoilt;   /* an epoch that wrote it has failed part way */
+    uint32_t next; /* in the table's list of free slots, or the storage's of dead data */
 
     /* Slots. For a split or a tile: its whole, and what it is a child of. */
     uint32_t whole;
@@ -59,16 +85,8 @@ struct stfi_datum {
     struct stfi_buffer children; /* its memory is the slot's */
     size_t offset;               /* a tile's, in bytes from its whole's first element */
 
-    void *copies[STFI_PLACES]; /* NULL until needed */
-    struct stfi_layout layout;
-    void *wrapped;
-
-    /* The storage's count of queued work when work on this datum was last queued. */
-    uint64_t busy_until;
-
     stf_site site;
     struct stfi_buffer label; /* replaces the site's name unless empty; its memory is the slot's */
-    uint32_t next;            /* in the table's list of free slots, or the storage's of dead data */
 };
 
 static inline bool stfi_datum_is_live(const struct stfi_datum *datum) {
@@ -82,8 +100,7 @@ static inline bool stfi_datum_is_wrapped(const struct stfi_datum *datum) {
 /* Destroyed in the epoch of its first use, and needing memory where the arena is. */
 static inline bool stfi_datum_is_temporary(const struct stfi_datum *datum) {
     return !stfi_datum_is_live(datum) && datum->memory == STFI_MEMORY_OWNED && datum->valid == 0 &&
-           datum->layout.span != 0 &&
-           (datum->unified || (datum->use.places & STFI_AT(STFI_DEVICE)));
+           datum->layout.span != 0 && (datum->unified || (datum->use.ways & STFI_WAYS_DEVICE));
 }
 
 static inline struct stfi_name stfi_datum_name(const struct stfi_datum *datum) {

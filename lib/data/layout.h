@@ -8,13 +8,13 @@
 
 /* It has no padding, so it can be compared as bytes. */
 struct stfi_layout {
-    size_t element_size;
-    size_t extent[STF_MAX_RANK];
-    size_t stride[STF_MAX_RANK];
-    size_t span; /* bytes from the first element to the end of the last; 0 if there are none */
     uint32_t rank;
     uint16_t has_gaps;
     uint16_t packed; /* no gaps, and the first index is the fastest */
+    size_t span;     /* bytes from the first element to the end of the last; 0 if there are none */
+    size_t element_size;
+    size_t extent[STF_MAX_RANK];
+    size_t stride[STF_MAX_RANK];
 };
 
 stf_status stfi_layout_make(const stf_shape *shape, struct stfi_layout *layout,

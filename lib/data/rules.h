@@ -11,8 +11,10 @@ stf_status stfi_check_available(const struct stfi_datum *whole, unsigned mode,
 /* For a whole that is about to be read. */
 stf_status stfi_check_written(const struct stfi_datum *whole, struct stfi_error *error);
 
-static inline bool stfi_datum_is_unwritable(const struct stfi_datum *whole) {
-    return whole->read_only || whole->freezes != 0;
+/* If so, neither check can fail. */
+static inline bool stfi_is_plainly_usable(const struct stfi_datum *whole, unsigned mode) {
+    return !whole->acquired && whole->freezes == 0 && !(whole->read_only && (mode & STFI_WRITES)) &&
+           (whole->valid != 0 || !(mode & STFI_READS));
 }
 
 #endif

@@ -87,10 +87,10 @@ stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum 
     if (datum->layout.span == 0 || datum->memory == STFI_MEMORY_TILE)
         return STF_OK;
     stf_status status = STF_OK;
-    if (datum->valid == STFI_AT_HOME && datum->use.needs_contents)
+    if (datum->valid == STFI_AT_HOME && (datum->use.first_needs & STFI_NEEDS_CONTENTS))
         status = load_home(storage, datum, datum->use.first_place);
 
-    unsigned places = datum->use.places;
+    unsigned places = stfi_use_places(datum->use);
     if (stfi_datum_is_temporary(datum))
         places &= datum->unified ? 0 : STFI_AT(STFI_HOST);
     for (int place = 0; place < STFI_PLACES && status == STF_OK; place++)

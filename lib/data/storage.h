@@ -29,6 +29,12 @@ stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi
  * alone is valid. Its contents do not change. */
 stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum *datum);
 
+/* Whether that would have nothing to do, in the usual way. */
+static inline bool stfi_storage_is_prepared(const struct stfi_datum *datum) {
+    return datum->copies[STFI_DEVICE] && datum->valid != STFI_AT_HOME &&
+           !(datum->use.ways & STFI_WAYS_HOST);
+}
+
 /* After a failed epoch, releases what stfi_storage_prepare allocated in vain. */
 void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum);
 

@@ -3,6 +3,7 @@
 #include "lib/base/hash.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 void stfi_table_init(struct stfi_table *table) {
@@ -29,9 +30,12 @@ static bool grow(struct stfi_table *table) {
     if (table->capacity > UINT32_MAX / 2)
         return false;
     const uint32_t capacity = table->capacity ? 2 * table->capacity : 32;
-    struct stfi_datum *data = realloc(table->data, capacity * sizeof *data);
+    struct stfi_datum *data = aligned_alloc(_Alignof(struct stfi_datum), capacity * sizeof *data);
     if (!data)
         return false;
+    if (table->data)
+        memcpy(data, table->data, table->count * sizeof *data);
+    free(table->data);
     table->data = data;
     table->capacity = capacity;
     return true;

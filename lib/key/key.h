@@ -14,8 +14,10 @@
 
 #include <stf/host.h>
 
+#include <string.h>
+
 /* No index below can then overflow 32 bits, inserted operations included. */
-#define STFI_MAX_KEY_WORDS ((size_t)1 << 28)
+#define STFI_MAX_KEY_WORDS ((size_t)1 << 27)
 #define STFI_MAX_ARGS (((size_t)1 << 24) - 1)
 #define STFI_MAX_VALUE_BYTES (((size_t)1 << 30) - 1)
 
@@ -166,7 +168,22 @@ struct stfi_task {
     size_t end; /* the word at which the next task starts */
 };
 
-struct stfi_task stfi_key_task(struct stfi_key key, size_t start);
+static inline struct stfi_task stfi_key_task(struct stfi_key key, size_t start) {
+    const uint32_t header = key.words[start++];
+    struct stfi_task task = {
+        .kind = (enum stfi_kind)(header & STFI_HEADER_KIND),
+        .empty = header & STFI_HEADER_EMPTY,
+        .placed = header & STFI_HEADER_PLACED,
+        .arg_count = header >> STFI_HEADER_COUNT_SHIFT,
+    };
+    if (header & STFI_HEADER_ATTRIBUTES) {
+        memcpy(&task.attributes, key.words + start, sizeof task.attributes);
+        start += STFI_ATTRIBUTE_WORDS;
+    }
+    task.args = key.words + start;
+    task.end = start + task.arg_count;
+    return task;
+}
 
 /* The bytes that the task has in the epoch's values. */
 size_t stfi_task_value_size(const struct stfi_task *task);

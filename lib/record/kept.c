@@ -10,11 +10,11 @@ struct stfi_kept_use {
 };
 
 static stf_status check_destroyed(const struct stfi_datum *datum, struct stfi_error *error) {
-    if (datum->use.needs_contents && datum->valid != 0)
+    if ((datum->use.first_needs & STFI_NEEDS_CONTENTS) && datum->valid != 0)
         return stfi_fail(error, STF_ERROR_INVALID_HANDLE,
                          "%s has been destroyed, but every launch would need its contents",
                          stfi_datum_name(datum).text);
-    return datum->use.reads_first ? stfi_check_written(datum, error) : STF_OK;
+    return datum->use.first_needs & STFI_NEEDS_WRITTEN ? stfi_check_written(datum, error) : STF_OK;
 }
 
 stf_status stfi_kept_take(struct stfi_kept *kept, struct stfi_epoch *pending,
@@ -51,8 +51,11 @@ static stf_status check_use(const struct stfi_datum *datum, const struct stfi_ke
                          "data that it uses was destroyed or unsplit after it was recorded");
     if (datum->kept)
         return STF_OK;
-    const stf_status status = stfi_check_available(datum, kept->use.modes, error);
-    return status == STF_OK && kept->use.reads_first ? stfi_check_written(datum, error) : status;
+    const stf_status status = stfi_check_available(
+        datum, kept->use.ways & STFI_WAYS_WRITING ? STFI_WRITES : STFI_READS, error);
+    return status == STF_OK && (kept->use.first_needs & STFI_NEEDS_WRITTEN)
+               ? stfi_check_written(datum, error)
+               : status;
 }
 
 stf_status stfi_kept_revive(const struct stfi_kept *kept, struct stfi_storage *storage) {

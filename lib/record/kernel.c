@@ -93,11 +93,9 @@ static stf_status check_for_device(struct stfi_recorder *recorder, const stf_ker
     const struct stfi_limits *limits = &recorder->backend->limits;
     if (!params->function.kernel)
         return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "the kernel is NULL");
-    struct stfi_signature *signature = recorder->signatures.last;
-    stf_status status = STF_OK;
-    if (!signature || signature->kernel != params->function.kernel)
-        status = stfi_signatures_find(&recorder->signatures, recorder->backend, &params->function,
-                                      &signature);
+    struct stfi_signature *signature = NULL;
+    stf_status status = stfi_signatures_find(&recorder->signatures, recorder->backend,
+                                             &params->function, &signature);
     if (status != STF_OK)
         return status;
 
@@ -133,6 +131,35 @@ static stf_status check_for_host(struct stfi_recorder *recorder, const stf_kerne
                              recorder->error);
 }
 
+/* Whether the launch has no attributes, is not empty, and passes every check above. The grid's
+ * dimensions are compared less one, so that a 0 fails too. */
+static inline bool is_plain(const struct stfi_kernel_info *info, const stf_launch *launch,
+                            const struct stfi_limits *limits) {
+    const stf_dim3 grid = launch->grid;
+    const stf_dim3 block = launch->block;
+    return grid.x - 1 < limits->grid[0] && grid.y - 1 < limits->grid[1] &&
+           grid.z - 1 < limits->grid[2] && within(block, limits->block) &&
+           volume(block) - 1 < info->threads && launch->shared_bytes <= info->plain_shared_bytes &&
+           (launch->cluster.x | launch->cluster.y | launch->cluster.z | (unsigned)launch->priority |
+            launch->cooperative | info->cluster[0]) == 0;
+}
+
+__attribute__((noinline)) static stf_status record_any(struct stfi_recorder *recorder,
+                                                       const stf_kernel_params *params,
+                                                       struct stfi_call *call, const stf_arg *args,
+                                                       size_t arg_count) {
+    struct stfi_draft draft = {
+        .kind = STFI_KERNEL,
+        .empty = volume(params->launch.grid) == 0,
+        .expected.non_pointers = stfi_declared_non_pointers(&params->function),
+        .site = &params->site,
+    };
+    const stf_status status = recorder->backend->ops->inspect_kernel
+                                  ? check_for_device(recorder, params, &draft, call)
+                                  : check_for_host(recorder, params, &draft, call);
+    return status == STF_OK ? stfi_record_task(recorder, &draft, args, arg_count) : status;
+}
+
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
                               const stf_arg *args, size_t arg_count) {
     const stf_launch *launch = &params->launch;
@@ -144,14 +171,17 @@ stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_p
         .block = {(uint32_t)launch->block.x, (uint32_t)launch->block.y, (uint32_t)launch->block.z},
         .shared_bytes = launch->shared_bytes,
     };
-    struct stfi_draft draft = {
+
+    const struct stfi_signature *known =
+        stfi_signatures_known(&recorder->signatures, params->function.kernel);
+    if (!known || !is_plain(&known->info, launch, &recorder->backend->limits))
+        return record_any(recorder, params, call, args, arg_count);
+    call->function.kernel = known->info.handle;
+    const struct stfi_draft draft = {
         .kind = STFI_KERNEL,
-        .empty = volume(launch->grid) == 0,
-        .expected.non_pointers = stfi_declared_non_pointers(&params->function),
+        .expected = {known->info.param_count, known->info.param_sizes.bytes,
+                     stfi_declared_non_pointers(&params->function)},
         .site = &params->site,
     };
-    const stf_status status = recorder->backend->ops->inspect_kernel
-                                  ? check_for_device(recorder, params, &draft, call)
-                                  : check_for_host(recorder, params, &draft, call);
-    return status == STF_OK ? stfi_record_task(recorder, &draft, args, arg_count) : status;
+    return stfi_record_task_inline(recorder, &draft, args, arg_count);
 }

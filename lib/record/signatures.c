@@ -1,7 +1,5 @@
 #include "lib/record/signatures.h"
 
-#include "lib/base/hash.h"
-
 #include <stdlib.h>
 
 enum { MAX_PREPARED = 64 };
@@ -12,16 +10,6 @@ struct prepared {
     struct stfi_attributes attributes;
     size_t max_blocks;
 };
-
-/* The kernel's slot, or the empty one where it belongs. */
-static struct stfi_signature *probe(const struct stfi_signatures *signatures, const void *kernel) {
-    size_t index = stfi_hash_word((uintptr_t)kernel);
-    for (;; index++) {
-        struct stfi_signature *slot = &signatures->slots[index & (signatures->capacity - 1)];
-        if (slot->kernel == kernel || !slot->kernel)
-            return slot;
-    }
-}
 
 static bool make_room(struct stfi_signatures *signatures) {
     if (2 * (signatures->count + 1) <= signatures->capacity)
@@ -35,7 +23,7 @@ static bool make_room(struct stfi_signatures *signatures) {
         return false;
     for (size_t i = 0; i < signatures->capacity; i++)
         if (signatures->slots[i].kernel)
-            *probe(&grown, signatures->slots[i].kernel) = signatures->slots[i];
+            *stfi_signatures_probe(&grown, signatures->slots[i].kernel) = signatures->slots[i];
     free(signatures->slots);
     *signatures = grown;
     return true;
@@ -56,19 +44,19 @@ static stf_status inspect(struct stfi_signatures *signatures, struct stfi_backen
         stfi_buffer_free(&signature.info.param_sizes);
         return status;
     }
-    *probe(signatures, function->kernel) = signature;
+    *stfi_signatures_probe(signatures, function->kernel) = signature;
     signatures->count++;
     return STF_OK;
 }
 
 stf_status stfi_signatures_find(struct stfi_signatures *signatures, struct stfi_backend *backend,
                                 const stf_function *function, struct stfi_signature **signature) {
-    if (signatures->count == 0 || !probe(signatures, function->kernel)->kernel) {
+    if (!stfi_signatures_known(signatures, function->kernel)) {
         const stf_status status = inspect(signatures, backend, function);
         if (status != STF_OK)
             return status;
     }
-    *signature = signatures->last = probe(signatures, function->kernel);
+    *signature = stfi_signatures_probe(signatures, function->kernel);
     return STF_OK;
 }
 

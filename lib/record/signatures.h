@@ -15,8 +15,25 @@ struct stfi_signatures {
     struct stfi_signature *slots;
     size_t capacity; /* a power of two */
     size_t count;
-    struct stfi_signature *last; /* found most recently */
 };
+
+/* The kernel's slot, or the empty one where it belongs. The table must have slots. */
+static inline struct stfi_signature *stfi_signatures_probe(const struct stfi_signatures *signatures,
+                                                           const void *kernel) {
+    for (size_t index = (uintptr_t)kernel * 0x9e3779b97f4a7c15U >> 32;; index++) {
+        struct stfi_signature *slot = &signatures->slots[index & (signatures->capacity - 1)];
+        if (slot->kernel == kernel || !slot->kernel)
+            return slot;
+    }
+}
+
+/* NULL for a kernel that has not been seen. */
+static inline struct stfi_signature *stfi_signatures_known(const struct stfi_signatures *signatures,
+                                                           const void *kernel) {
+    struct stfi_signature *slot =
+        signatures->count ? stfi_signatures_probe(signatures, kernel) : NULL;
+    return slot && slot->kernel ? slot : NULL;
+}
 
 /* The kernel's signature, which the back end is asked for on first sight. It is valid until the
  * next call. */

@@ -1,26 +1,8 @@
-/* What every kind of task has in common: appending its words, values and origin, and the rules for
- * using data. This is the hot path of a loop that hits the cache. */
+/* What every kind of task has in common: appending its words, values and origin. */
 #ifndef STF_LIB_RECORD_TASK_H
 #define STF_LIB_RECORD_TASK_H
 
-#include "lib/record/recorder.h"
-
-/* The parameters that a task's arguments must match. */
-struct stfi_expected {
-    uint32_t count;        /* or STFI_UNKNOWN_COUNT */
-    const uint32_t *sizes; /* or NULL */
-    uint64_t non_pointers; /* a bit for each of the first parameters */
-};
-
-#define STFI_ANY_PARAMS ((struct stfi_expected){.count = STFI_UNKNOWN_COUNT})
-
-struct stfi_draft {
-    enum stfi_kind kind;
-    bool empty;
-    struct stfi_attributes attributes;
-    struct stfi_expected expected;
-    const stf_site *site;
-};
+#include "lib/record/args.h"
 
 /* For a kernel or a host call: room for its struct stfi_call, to be filled before the task is
  * appended. NULL, with the error set, when out of memory. */
@@ -33,6 +15,46 @@ static inline struct stfi_call *stfi_record_call(struct stfi_recorder *recorder)
 
 stf_status stfi_record_task(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                             const stf_arg *args, size_t arg_count);
+
+/* Applies the label and the stream that the caller has set for this task. */
+stf_status stfi_add_extras(struct stfi_recorder *recorder, uint32_t *header,
+                           struct stfi_origin *origin);
+
+/* stfi_record_task itself. Kernels take it inline, where their draft can stay in registers. */
+STFI_INLINE stf_status stfi_record_task_inline(struct stfi_recorder *recorder,
+                                               const struct stfi_draft *draft, const stf_arg *args,
+                                               size_t arg_count) {
+    struct stfi_epoch *epoch = &recorder->epoch;
+    if (STFI_UNLIKELY(!args && arg_count != 0))
+        return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "the arguments are NULL");
+    if (STFI_UNLIKELY(arg_count > STFI_MAX_ARGS ||
+                      epoch->key.size > STFI_MAX_KEY_WORDS * sizeof(uint32_t)))
+        return stfi_fail(recorder->error, STF_ERROR_TOO_LARGE,
+                         "a task must have under 2^24 arguments, and an epoch under 2^27 tasks "
+                         "and arguments together");
+
+    const struct stfi_attributes attributes = draft->attributes;
+    const bool has_attributes =
+        attributes.cluster[0] | attributes.cooperative | attributes.priority;
+    const size_t head_words = has_attributes ? 1 + STFI_ATTRIBUTE_WORDS : 1;
+    uint32_t *words = stfi_buffer_extend(&epoch->key, (head_words + arg_count) * sizeof *words);
+    struct stfi_origin *origin = stfi_buffer_extend(&epoch->origins, sizeof *origin);
+    if (STFI_UNLIKELY(!words || !origin))
+        return stfi_fail_host_memory(recorder->error, "recording");
+    *origin = (struct stfi_origin){draft->site->name, draft->site->file, draft->site->line, 0};
+    words[0] = draft->kind | (draft->empty ? STFI_HEADER_EMPTY : 0) |
+               (has_attributes ? STFI_HEADER_ATTRIBUTES : 0) |
+               (uint32_t)arg_count << STFI_HEADER_COUNT_SHIFT;
+    if (has_attributes)
+        memcpy(words + 1, &attributes, sizeof attributes);
+
+    stf_status status = stfi_add_args(recorder, draft, args, arg_count, words + head_words);
+    if (STFI_UNLIKELY(recorder->next_is_placed || recorder->next_label.size != 0) &&
+        status == STF_OK)
+        status = stfi_add_extras(recorder, words, origin);
+    epoch->task_count += status == STF_OK;
+    return status;
+}
 
 /* Appends a host call or a stream task. */
 stf_status stfi_record_function(struct stfi_recorder *recorder, enum stfi_kind kind,
