@@ -41,6 +41,24 @@ assert(cuda_version.to_int() >= 12090, 'stf needs CUDA Toolkit 12.9 or later')
 cudart_library = cc.find_library('cudart', dirs: cuda_library_dirs)
 cudart = declare_dependency(dependencies: [cuda_headers, cudart_library])
 
+# The library needs none of these; some examples, tests and benchmarks do. They must be the
+# toolkit's own, as the compiler's default folders may hold those of another version.
+cuda_math = {}
+foreach name, header : {'cublas': 'cublas_v2.h', 'cusolver': 'cusolverDn.h', 'cufft': 'cufft.h'}
+  if cuda_library_dirs.length() == 0
+    present = cc.has_header(header, dependencies: cuda_headers)
+  else
+    present = (fs.exists(cuda_target_dir / 'include' / header) and
+               fs.exists(cuda_library_dirs[0] / 'lib@0@.so'.format(name)))
+  endif
+  cuda_math += {name: dependency('', required: false)}
+  if present
+    cuda_math += {name: cc.find_library(name, dirs: cuda_library_dirs, required: false)}
+  endif
+endforeach
+linear_algebra = [cuda_math['cublas'], cuda_math['cusolver']]
+have_linear_algebra = cuda_math['cublas'].found() and cuda_math['cusolver'].found()
+
 cmocka = dependency('cmocka', required: get_option('tests'), include_type: 'system')
 if cmocka.found() or get_option('examples') or get_option('bench')
   add_languages('cpp', 'cuda', native: false)
