@@ -17,6 +17,7 @@ subdir('unit')
 subdir('api')
 subdir('random')
 subdir('link')
+subdir('libraries')
 
 foreach name, suite : suites
   worlds = suite.get('on', ['sim', 'host', 'gpu'])
