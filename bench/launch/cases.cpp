@@ -60,6 +60,7 @@ constexpr struct {
 } systems[] = {
     {"stf", make_stf_system, false},
     {"graph", make_graph_system, false},
+    {"stf-stream", make_stf_stream_system, true},
     {"stream", make_stream_system, true},
     {"cudastf-graph", make_from_module<cudastf_graph>, true, have_cudastf},
     {"cudastf-stream", make_from_module<cudastf_stream>, true, have_cudastf},

@@ -1,17 +1,10 @@
 // stf, used as its documentation shows: every task is recorded anew in every epoch.
-#include "../check.hpp"
+#include "../stf_context.hpp"
 #include "kernels.hpp"
 #include "systems.hpp"
 
-#include <stf/stf.h>
-
 namespace bench::launch {
 namespace {
-
-// Every error comes through here with its message, also those of calls whose status is dropped.
-void fail_on_error(void * /*user*/, stf_status /*status*/, const char *message) {
-    fail("stf", message);
-}
 
 int host_task(const stf_host_call *call) {
     mix_page_on_host(stf_host_value(call, 0, Word), stf_host_pointer(call, 1, Word),
@@ -22,12 +15,7 @@ int host_task(const stf_host_call *call) {
 class StfSystem final : public System {
   public:
     StfSystem(stf_backend backend, const Program &program, const Addresses &addresses)
-        : program(program), data(addresses.size()) {
-        stf_context_params params = {};
-        params.backend = backend;
-        params.on_error = fail_on_error;
-        check(stf_context_create(&ctx, &params));
-
+        : program(program), ctx(create_stf_context(backend)), data(addresses.size()) {
         for (size_t i = 0; i < data.size(); i++) {
             Word *const memory =
                 addresses[i].pinned != nullptr ? addresses[i].pinned : addresses[i].device;
@@ -38,24 +26,19 @@ class StfSystem final : public System {
         wait();
     }
 
-    ~StfSystem() override { check(stf_context_destroy(ctx)); }
+    ~StfSystem() override { check_stf(stf_context_destroy(ctx)); }
 
     void submit(unsigned epoch) override { run(program.tasks, epoch); }
-    void wait() override { check(stf_wait(ctx)); }
+    void wait() override { check_stf(stf_wait(ctx)); }
 
     std::optional<CacheCounts> cache_counts() override {
         stf_counters counters;
-        check(stf_context_counters(ctx, &counters));
+        check_stf(stf_context_counters(ctx, &counters));
         return CacheCounts{counters.hits, counters.misses, counters.patched_nodes,
                            stf_cache_miss_reason(ctx)};
     }
 
   private:
-    static void check(stf_status status) {
-        if (status != STF_OK)
-            fail("stf", stf_status_text(status));
-    }
-
     void run(const std::vector<Task> &tasks, unsigned epoch) {
         stf_data *const set = &data[set_start(program, epoch)];
         size_t index = 0;
@@ -66,7 +49,7 @@ class StfSystem final : public System {
             if (task.ends_input)
                 stf_data_destroy(ctx, set[task.inputs[0]]);
         }
-        check(stf_submit(ctx));
+        check_stf(stf_submit(ctx));
     }
 
     stf_status record(const Task &task, size_t index, unsigned epoch, const stf_data *set) {
@@ -101,7 +84,7 @@ class StfSystem final : public System {
     }
 
     const Program &program;
-    stf_context *ctx = nullptr;
+    stf_context *const ctx;
     std::vector<stf_data> data;
 };
 
@@ -109,6 +92,10 @@ class StfSystem final : public System {
 
 std::unique_ptr<System> make_stf_system(const Program &program, const Addresses &addresses) {
     return std::make_unique<StfSystem>(STF_ON_GRAPH, program, addresses);
+}
+
+std::unique_ptr<System> make_stf_stream_system(const Program &program, const Addresses &addresses) {
+    return std::make_unique<StfSystem>(STF_ON_STREAM, program, addresses);
 }
 
 } // namespace bench::launch

@@ -7,6 +7,7 @@
 namespace bench::launch {
 
 MakeSystem make_stf_system;
+MakeSystem make_stf_stream_system;
 MakeSystem make_stream_system;
 MakeSystem make_graph_system;
 
