@@ -1,4 +1,5 @@
 // stf-bench: stf beside its baselines. docs/benchmarks.md describes what is measured.
+#include "applications/cholesky/cases.hpp"
 #include "check.hpp"
 #include "launch/cases.hpp"
 #include "select.hpp"
@@ -11,6 +12,19 @@ namespace bench {
 namespace {
 
 constexpr int exit_usage = 2;
+
+std::vector<Case> all_cases() {
+    const std::vector<Case> suites[] = {
+        launch::cases(),
+#if BENCH_HAVE_LINEAR_ALGEBRA
+        cholesky::cases(),
+#endif
+    };
+    std::vector<Case> all;
+    for (const std::vector<Case> &suite : suites)
+        all.insert(all.end(), suite.begin(), suite.end());
+    return all;
+}
 
 void print_names(std::FILE *file, const char *kind, const Names &names) {
     std::fprintf(file, "  %s:", kind);
@@ -43,7 +57,7 @@ int run(const std::vector<Case> &cases, const char *json_path) {
 
 int main(int argc, char **argv) {
     using namespace bench;
-    const std::vector<Case> cases = launch::cases();
+    const std::vector<Case> cases = all_cases();
     const Vocabulary vocabulary = vocabulary_of(cases);
 
     const char *json_path = nullptr;

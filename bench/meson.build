@@ -14,19 +14,46 @@ bench_cuda_args = [
 # Older Meson misses header changes for .cu files. Reading a header makes a change to it configure
 # again, and its hash then changes the command.
 bench_header_stamps = []
-if meson.version().version_compare('<1.7')
+# (The format call keeps Meson from taking this for the version that the project targets.)
+if '@0@'.format(meson.version()).version_compare('<1.7')
   foreach header : ['check.hpp', 'launch/arithmetic.hpp', 'launch/kernels.hpp',
-                    'launch/program.hpp', 'launch/system.hpp']
+                    'launch/program.hpp', 'launch/system.hpp', 'applications/device_array.hpp',
+                    'applications/random_fill.hpp', 'applications/cholesky/libraries.hpp',
+                    'applications/cholesky/system.hpp', 'applications/cholesky/tasks.hpp']
     fs.read(header)
     bench_header_stamps += '-DBENCH_HEADER_' + fs.hash(header, 'md5')
   endforeach
 endif
 
-bench_kernels = static_library('bench_kernels', 'launch/kernels.cu',
+bench_kernels = static_library('bench_kernels', 'launch/kernels.cu', 'applications/random_fill.cu',
   cuda_args: bench_cuda_args + bench_header_stamps,
   override_options: bench_cuda_options,
   pic: true,
 )
+
+# Each application adds its sources, those for CUDASTF, and what both link with.
+application_sources = files('applications/measure.cpp')
+cudastf_sources = files('launch/cudastf_system.cu')
+application_deps = []
+
+if have_linear_algebra
+  application_sources += files(
+    'applications/cholesky/cases.cpp',
+    'applications/cholesky/graph_system.cpp',
+    'applications/cholesky/problem.cpp',
+    'applications/cholesky/stf_system.cpp',
+    'applications/cholesky/stream_system.cpp',
+  )
+  cudastf_sources += files('applications/cholesky/cudastf_system.cu')
+  cholesky_calls = static_library('cholesky_calls', 'applications/cholesky/libraries.cpp',
+    override_options: bench_options,
+    dependencies: cuda_headers,
+    pic: true,
+  )
+  application_deps += declare_dependency(link_with: cholesky_calls, dependencies: linear_algebra)
+else
+  message('Leaving out the Cholesky benchmark: the toolkit lacks cuBLAS or cuSOLVER')
+endif
 
 cccl = get_option('cccl')
 cudastf_modules = []
@@ -38,14 +65,14 @@ if cccl != ''
   foreach folder : cuda_library_dirs
     driver_link_args += '-L' + folder / 'stubs'
   endforeach
-  cudastf_modules += shared_module('stf-bench-cudastf', 'launch/cudastf_system.cu',
+  cudastf_modules += shared_module('stf-bench-cudastf', cudastf_sources,
     name_prefix: '',
     # -I is searched before the toolkit's own CCCL, which is a system folder. The kernels that run
-    # are those of bench_kernels, so this file is compiled for one architecture only.
+    # are those of bench_kernels, so these files are compiled for one architecture only.
     cuda_args: ['-I' + cccl, '--extended-lambda', '--expt-relaxed-constexpr',
                 '-gencode=arch=compute_75,code=compute_75'] + bench_header_stamps,
     override_options: bench_cuda_options,
-    dependencies: cudart,
+    dependencies: [cudart, application_deps],
     link_args: driver_link_args,
     link_with: bench_kernels,
     link_language: 'cpp',
@@ -69,9 +96,11 @@ executable('stf-bench',
   'launch/stf_system.cpp',
   'launch/stream_system.cpp',
   'launch/workloads.cpp',
-  cpp_args: '-DBENCH_HAVE_CUDASTF=@0@'.format(cccl != ''),
+  application_sources,
+  cpp_args: ['-DBENCH_HAVE_CUDASTF=@0@'.format(cccl != ''),
+             '-DBENCH_HAVE_LINEAR_ALGEBRA=@0@'.format(have_linear_algebra.to_int())],
   override_options: bench_options,
-  dependencies: [stf_dep, cudart, dependency('dl')],
+  dependencies: [stf_dep, cudart, dependency('dl'), application_deps],
   link_with: bench_kernels,
   link_depends: cudastf_modules,
   link_language: 'cpp',

@@ -17,7 +17,7 @@ void flush(std::FILE *file) {
 // A figure, and stf's divided by it. A 0 leaves its column blank.
 void print_metric(double figure, double stf_figure) {
     if (figure > 0)
-        std::printf(" %9.3f", figure);
+        std::printf(" %9.*f", figure < 1000 ? 3 : 0, figure);
     else
         std::printf(" %9s", "");
     if (figure > 0 && stf_figure > 0)
@@ -39,7 +39,8 @@ std::string json_escaped(const std::string &text) {
 } // namespace
 
 void print_heading(const std::string &gpu) {
-    std::printf("%s; median microseconds per task; under 1 in stf/this, stf is faster\n\n",
+    std::printf("%s; median microseconds per task, or per factorisation\n"
+                "under 1 in stf/this, stf is faster\n\n",
                 gpu.c_str());
     std::printf("%-15s %-10s %-14s %9s %8s %9s %8s\n", "workload", "scenario", "system", "wall_us",
                 "stf/this", "host_us", "stf/this");

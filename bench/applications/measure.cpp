@@ -1,0 +1,76 @@
+#include "measure.hpp"
+
+#include "../timing.hpp"
+
+namespace bench::applications {
+namespace {
+
+constexpr unsigned warm_up_runs = 3;
+constexpr unsigned rounds = 7;
+constexpr unsigned least_runs_a_turn = 2;
+constexpr double turn_us = 40'000;
+
+struct Samples {
+    std::vector<double> wall_us;
+    std::vector<double> host_us;
+    std::string problem;
+};
+
+void run_once(Trial &trial, Samples &samples) {
+    trial.restore();
+    const Stopwatch watch;
+    trial.submit();
+    const double host_us = watch.elapsed_us();
+    trial.wait();
+    samples.wall_us.push_back(watch.elapsed_us());
+    samples.host_us.push_back(host_us);
+
+    const std::string problem = trial.check();
+    if (samples.problem.empty())
+        samples.problem = problem;
+}
+
+void warm_up(Trial &trial, Samples &samples) {
+    for (unsigned run = 0; run < warm_up_runs; run++)
+        run_once(trial, samples);
+    samples.wall_us.clear();
+    samples.host_us.clear();
+}
+
+void take_turn(Trial &trial, Samples &samples) {
+    const Stopwatch watch;
+    for (unsigned run = 0; run < least_runs_a_turn || watch.elapsed_us() < turn_us; run++)
+        run_once(trial, samples);
+}
+
+} // namespace
+
+std::vector<Result> measure(const Names &systems, const MakeTrial &make, double units,
+                            const Announce &announce) {
+    std::vector<std::unique_ptr<Trial>> trials(systems.size());
+    std::vector<Samples> samples(systems.size());
+    for (size_t i = 0; i < systems.size(); i++) {
+        announce(systems[i]);
+        trials[i] = make(systems[i]);
+        warm_up(*trials[i], samples[i]);
+    }
+    for (unsigned round = 0; round < rounds; round++) {
+        for (size_t turn = 0; turn < systems.size(); turn++) {
+            const size_t next = (round + turn) % systems.size();
+            announce(systems[next]);
+            take_turn(*trials[next], samples[next]);
+        }
+    }
+
+    std::vector<Result> results;
+    for (size_t i = 0; i < systems.size(); i++) {
+        announce(systems[i]);
+        trials[i].reset();
+        results.push_back({systems[i], median(samples[i].wall_us) / units,
+                           median(samples[i].host_us) / units, "", samples[i].problem});
+    }
+    announce("");
+    return results;
+}
+
+} // namespace bench::applications

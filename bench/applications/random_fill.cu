@@ -1,0 +1,30 @@
+#include "random_fill.hpp"
+
+#include "../check.hpp"
+
+#include <cstdint>
+
+namespace bench::applications {
+namespace {
+
+constexpr unsigned block_threads = 256;
+
+__global__ void fill(double *elements, size_t count, size_t step, double diagonal) {
+    const size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    if (i >= count)
+        return;
+    std::uint64_t bits = i + 1;
+    for (int round = 0; round < 3; round++)
+        bits = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15;
+    elements[i] = static_cast<double>(bits >> 11) * 0x1p-52 - 1 + (i % step == 0 ? diagonal : 0);
+}
+
+} // namespace
+
+void random_fill(double *elements, size_t count, size_t step, double diagonal) {
+    const auto blocks = static_cast<unsigned>((count + block_threads - 1) / block_threads);
+    void *arguments[] = {&elements, &count, &step, &diagonal};
+    CHECK_CUDA(cudaLaunchKernel(fill, blocks, block_threads, arguments, 0, cudaStreamLegacy));
+}
+
+} // namespace bench::applications
