@@ -7,10 +7,17 @@
 #include "lib/data/walk.h"
 #include "lib/plan/plan.h"
 
-/* Where a datum is in this epoch. A copy that lies in the arena, or is not used, is NULL. It has
- * no padding, so it can be compared as bytes. */
+/* Where a datum is in this epoch. A copy that lies in the arena, or is not used, is NULL. Neither
+ * struct has padding, so they can be compared as bytes. */
 struct stfi_binding {
     void *copies[STFI_PLACES];
+    size_t span;
+    size_t region; /* its position among the regions plus one, or 0 if nothing needs it */
+};
+
+/* More about a datum than a kernel needs. The key decides which data have one. */
+struct stfi_region {
+    size_t offset; /* a tile has no copies: it lies this far into its whole's */
     struct stfi_layout layout;
 };
 
@@ -24,12 +31,17 @@ struct stfi_origin {
 
 struct stfi_job {
     struct stfi_key key;
+    const uint32_t *states; /* the key's */
     const struct stfi_plan *plan;
     const unsigned char *values;
     size_t value_size;
-    const struct stfi_binding *bindings; /* by datum */
+    const struct stfi_binding *bindings; /* by datum; the regions follow them */
+    size_t binding_size;                 /* of both */
     const struct stfi_origin *origins;   /* by task */
     const char *labels;
+
+    /* Set by a launch that fails after it has issued some of the work. */
+    bool ran_in_part;
 };
 
 /* A job together with the address that a back end gave its arena. */
@@ -55,15 +67,38 @@ static inline struct stfi_name stfi_job_task_name(const struct stfi_job *job, si
     return stfi_name("task", task + 1, stfi_origin_site(&job->origins[task], job->labels));
 }
 
+/* `bindings` are the job's, or those of another job with its key. */
+static inline const struct stfi_region *
+stfi_region_of(const struct stfi_job *job, const struct stfi_binding *bindings, uint32_t datum) {
+    const void *regions = bindings + stfi_key_datum_count(job->key);
+    return (const struct stfi_region *)regions + bindings[datum].region - 1;
+}
+
+static inline const struct stfi_layout *stfi_job_layout(const struct stfi_job *job,
+                                                        uint32_t datum) {
+    return &stfi_region_of(job, job->bindings, datum)->layout;
+}
+
 static inline void *stfi_job_address(struct stfi_placed_job placed, uint32_t datum,
                                      enum stfi_place place) {
     const struct stfi_job *job = placed.job;
-    if (stfi_state_in_arena(stfi_key_states(job->key)[datum], place))
-        return placed.arena + job->plan->arena.offsets[datum];
-    return job->bindings[datum].copies[place];
+    if (job->bindings[datum].copies[place])
+        return job->bindings[datum].copies[place];
+    const uint32_t whole = stfi_key_whole(job->key, datum);
+    unsigned char *start = stfi_state_in_arena(job->states[whole], place)
+                               ? placed.arena + job->plan->arena.offsets[whole]
+                               : job->bindings[whole].copies[place];
+    return whole == datum ? start : start + stfi_region_of(job, job->bindings, datum)->offset;
 }
 
-/* For a kernel or a host call. */
+/* For a placed task. */
+static inline struct CUstream_st *stfi_job_stream(const struct stfi_job *job,
+                                                  const struct stfi_op *op) {
+    const void *end = job->values + op->value_start + op->value_size;
+    return ((struct CUstream_st *const *)end)[-1];
+}
+
+/* For a kernel, a host call or a stream task. */
 static inline const struct stfi_call *stfi_job_call(const struct stfi_job *job,
                                                     const struct stfi_op *op) {
     return (const struct stfi_call *)(const void *)(job->values + op->value_start);
@@ -71,7 +106,7 @@ static inline const struct stfi_call *stfi_job_call(const struct stfi_job *job,
 
 struct stfi_move_request stfi_job_move(struct stfi_placed_job placed, const struct stfi_op *op);
 
-/* Steps through the arguments that a kernel or a host call receives: all but its tokens. */
+/* Steps through the arguments that such a task receives: all but its tokens. */
 struct stfi_params {
     const uint32_t *states;
     const uint32_t *next;
@@ -87,7 +122,7 @@ static inline struct stfi_params stfi_job_params(const struct stfi_job *job,
                                                  const struct stfi_op *op) {
     const struct stfi_task task = stfi_key_task(job->key, op->task_start);
     return (struct stfi_params){
-        .states = stfi_key_states(job->key),
+        .states = job->states,
         .next = task.args,
         .end = task.args + task.arg_count,
         .next_value = job->values + op->value_start + sizeof(struct stfi_call),

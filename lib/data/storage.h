@@ -1,6 +1,6 @@
 /* Storage: the memory behind data, and the copies that happen between epochs. Copies within an
  * epoch are the coherence pass's. Everything here is called between the back end's enter and leave,
- * except stfi_storage_retire. */
+ * except retiring and ending a handle. */
 #ifndef STF_LIB_DATA_STORAGE_H
 #define STF_LIB_DATA_STORAGE_H
 
@@ -29,6 +29,12 @@ stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi
  * alone is valid. Its contents do not change. */
 stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum *datum);
 
+/* Whether that would have nothing to do, in the usual way. */
+static inline bool stfi_storage_is_prepared(const struct stfi_datum *datum) {
+    return datum->copies[STFI_DEVICE] && datum->valid != STFI_AT_HOME &&
+           !(datum->use.ways & STFI_WAYS_HOST);
+}
+
 /* After a failed epoch, releases what stfi_storage_prepare allocated in vain. */
 void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum);
 
@@ -37,8 +43,12 @@ void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *
 stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum *datum,
                                 bool contents, void **memory);
 
-/* Notes that the memory from stfi_storage_to_host is now the only valid copy. */
-void stfi_storage_host_wrote(struct stfi_datum *datum);
+/* The same for the device, where the memory is ready for queued work. Does not wait. */
+stf_status stfi_storage_to_device(struct stfi_storage *storage, struct stfi_datum *datum,
+                                  bool contents, void **memory);
+
+/* Notes that the memory from one of those two is now the only valid copy. */
+void stfi_storage_caller_wrote(struct stfi_datum *datum, enum stfi_place place);
 
 /* Queues the copy that brings wrapped device memory up to date, if it is not. */
 stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi_datum *datum);
@@ -46,6 +56,9 @@ stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi
 /* Takes over a datum whose handle has ended and that no pending task uses. Calls no back end: its
  * memory goes at the next stfi_storage_reap. */
 void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* Ends the datum's handle, and retires it unless a pending task uses it. */
+void stfi_storage_end_handle(struct stfi_storage *storage, struct stfi_datum *datum);
 
 /* Releases the memory of all retired data, whatever fails on the way. */
 stf_status stfi_storage_reap(struct stfi_storage *storage);
