@@ -18,6 +18,10 @@ struct stfi_binding {
 /* More about a datum than a kernel needs. The key decides which data have one. */
 struct stfi_region {
     size_t offset; /* a tile has no copies: it lies this far into its whole's */
+
+    /* Tells wraps of pinned memory apart. A memcpy node holds on to the allocation and not just its
+     * address: launched unpatched after a new one has taken that address, it crashes the driver. */
+    uint64_t pinned_wrap;
     struct stfi_layout layout;
 };
 

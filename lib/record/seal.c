@@ -83,7 +83,9 @@ static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *s
             struct stfi_region *region = stfi_buffer_extend(&epoch->bindings, sizeof *region);
             if (!region)
                 return fail_for_memory(epoch, error);
-            *region = (struct stfi_region){datum->offset, datum->layout};
+            *region = (struct stfi_region){.offset = datum->offset, .layout = datum->layout};
+            if (datum->memory == STFI_MEMORY_PINNED)
+                region->pinned_wrap = stfi_table_handle(&storage->table, datum).id_;
             binding.region = ++region_count;
         }
         ((struct stfi_binding *)epoch->bindings.bytes)[i] = binding;
