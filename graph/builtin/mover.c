@@ -33,7 +33,7 @@ static void add_dimension(struct stfi_move *move, size_t extent, size_t target_s
 
 static void describe(const struct stfi_move_request *request, struct stfi_move *move) {
     const struct stfi_walk *walk = &request->walk;
-    *move = (struct stfi_move){.target = request->target, .count = 1};
+    *move = (struct stfi_move){.target = request->target, .count = walk->run != 0};
     if (request->value_size != 0)
         memcpy(move->bytes, request->source, request->value_size);
     else
@@ -57,7 +57,7 @@ stf_status stfi_mover_prepare(struct stfi_mover *mover, const struct stfi_device
     if (status != STF_OK)
         return status;
     describe(request, &launch->move);
-    const uint64_t wanted = (launch->move.count + THREADS - 1) / THREADS;
+    const uint64_t wanted = launch->move.count ? (launch->move.count - 1) / THREADS + 1 : 1;
     const unsigned most =
         BLOCKS_PER_MULTIPROCESSOR * (unsigned)device->properties.multiProcessorCount;
     launch->args[0] = &launch->move;

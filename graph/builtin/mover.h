@@ -19,7 +19,7 @@ struct stfi_move_launch {
     struct stfi_move move;
 };
 
-/* The request must move at least one byte. Loads the kernel on first use. */
+/* Loads the kernel on first use. A request that is all zero gives a launch that does nothing. */
 stf_status stfi_mover_prepare(struct stfi_mover *mover, const struct stfi_device *device,
                               const struct stfi_move_request *request,
                               struct stfi_move_launch *launch);

@@ -6,6 +6,11 @@
 /* Host and device memory together, as measured with CUDA 13.0 on an H200. */
 enum { BYTES_PER_NODE = 7500, MORE_BYTES_PER_ROOT = 108000 };
 
+/* CUDA launches each root of a graph separately, for about 1 us of host time, but not each child of
+ * a kernel. So a graph with more roots than this gets one kernel that does nothing in front of
+ * them all. An empty node there does not help. */
+enum { MAX_ROOTS = 8 };
+
 struct build {
     struct stfi_lowering *lowering;
     const struct stfi_job *job;
@@ -26,20 +31,55 @@ void stfi_graph_discard(struct stfi_executable *executable) {
     free(graph);
 }
 
+/* Lists the parents within the segment. Returns whether the operation is a root, or would be one
+ * but for the mem-alloc node. */
+static bool find_parents(const struct build *b, const struct stfi_segment *segment, uint32_t op,
+                         struct stfi_node_site *site) {
+    const struct stfi_plan *plan = b->job->plan;
+    bool is_root = plan->schedule.ops[op].kind != STFI_ARENA_ALLOC;
+    site->parent_count = 0;
+    for (uint32_t e = plan->edges.start[op]; e < plan->edges.start[op + 1]; e++) {
+        const uint32_t parent = plan->edges.from[e];
+        if (parent < segment->first_op)
+            continue;
+        b->parents[site->parent_count++] = b->executable->nodes[parent].handle;
+        is_root &= parent == 0 && plan->arena.size != 0;
+    }
+    site->parents = site->parent_count ? b->parents : NULL;
+    return is_root;
+}
+
+/* Makes the kernel in front the site's only parent, and adds that kernel first if need be. */
+static stf_status follow_front(const struct build *b, const struct stfi_segment *segment,
+                               struct stfi_node_site *site, struct stfi_node *front) {
+    stf_status status = STF_OK;
+    if (!front->handle) {
+        site->parent_count = site->arena && segment->first_op == 0;
+        site->parents = site->parent_count ? &b->executable->nodes[0].handle : NULL;
+        status = stfi_node_add_idle_kernel(b->lowering, site, front);
+    }
+    site->parents = &front->handle;
+    site->parent_count = 1;
+    return status;
+}
+
 static stf_status add_nodes(const struct build *b, const struct stfi_segment *segment,
                             struct stfi_node_site *site) {
-    const struct stfi_edges *edges = &b->job->plan->edges;
     struct stfi_graph_executable *graph = b->executable;
+    size_t root_count = 0;
+    for (uint32_t v = segment->first_op; v < segment->end_op; v++)
+        root_count += find_parents(b, segment, v, site);
+    graph->base.bytes += (size_t)(segment->end_op - segment->first_op) * BYTES_PER_NODE +
+                         root_count * MORE_BYTES_PER_ROOT;
+
+    struct stfi_node front = {0};
     for (uint32_t v = segment->first_op; v < segment->end_op; v++) {
         const struct stfi_op *op = &b->job->plan->schedule.ops[v];
-        site->parent_count = 0;
-        for (uint32_t e = edges->start[v]; e < edges->start[v + 1]; e++)
-            if (edges->from[e] >= segment->first_op)
-                b->parents[site->parent_count++] = graph->nodes[edges->from[e]].handle;
-        site->parents = site->parent_count ? b->parents : NULL;
-        graph->base.bytes += BYTES_PER_NODE + (site->parent_count ? 0 : MORE_BYTES_PER_ROOT);
-
-        const stf_status status = stfi_node_add(b->lowering, site, b->job, op, &graph->nodes[v]);
+        const bool is_root = find_parents(b, segment, v, site);
+        stf_status status =
+            is_root && root_count > MAX_ROOTS ? follow_front(b, segment, site, &front) : STF_OK;
+        if (status == STF_OK)
+            status = stfi_node_add(b->lowering, site, b->job, op, &graph->nodes[v]);
         if (status != STF_OK) {
             stfi_error_prefix(b->lowering->device->error, "%s",
                               stfi_job_task_name(b->job, op->task).text);

@@ -103,6 +103,15 @@ static stf_status add_patchable(struct stfi_lowering *lowering, struct stfi_node
     return status;
 }
 
+stf_status stfi_node_add_idle_kernel(struct stfi_lowering *lowering,
+                                     const struct stfi_node_site *site, struct stfi_node *node) {
+    struct stfi_error *error = lowering->device->error;
+    struct stfi_move_launch launch;
+    const stf_status status = stfi_mover_prepare(lowering->mover, lowering->device,
+                                                 &(struct stfi_move_request){0}, &launch);
+    return status == STF_OK ? ADD_NODE(cudaGraphAddKernelNode, &launch.params) : status;
+}
+
 stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *site,
                          const struct stfi_job *job, const struct stfi_op *op,
                          struct stfi_node *node) {

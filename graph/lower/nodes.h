@@ -24,6 +24,9 @@ stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *
                          const struct stfi_job *job, const struct stfi_op *op,
                          struct stfi_node *node);
 
+stf_status stfi_node_add_idle_kernel(struct stfi_lowering *lowering,
+                                     const struct stfi_node_site *site, struct stfi_node *node);
+
 /* For kernel, memcpy, memset and child-graph nodes. */
 stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
                            struct stfi_node node, struct stfi_placed_job placed,
