@@ -70,17 +70,20 @@ static void check_queued_epochs(struct fixture *f, bool evict) {
     assert_ok(ctx, stf_cache_configure(ctx, &(stf_cache_params){.max_entries = evict ? 1 : 0}));
     queue_numbered_epochs(ctx, logs, cell, 0, 2, false);
 
-    /* A driver may wait for the device when it builds or destroys a graph. */
-    const bool gated = world() == WORLD_SIM || (world() == WORLD_GPU && !evict);
-    if (gated)
+    /* A real driver's queue holds about 28 launches with host nodes, so there the gate proves only
+     * that the first few do not block. It may also wait when it builds or destroys a graph. */
+    const uint32_t gated_until =
+        world() == WORLD_SIM ? QUEUED : (world() == WORLD_GPU && !evict ? 16 : 2);
+    if (gated_until > 2) {
         gate_close(&f->gate, stf_context_stream(ctx));
-    else
-        assert_ok(ctx, stf_kernel(ctx, k_slow_copy, stf_grid(1, 1), stf_value(uint32_t, 100000),
-                                  stf_value(size_t, 0), stf_in(logs[0]), stf_inout(logs[1])));
-    queue_numbered_epochs(ctx, logs, cell, 2, QUEUED, evict);
-    assert_int_equal(gate_is_holding(&f->gate), gated);
+        queue_numbered_epochs(ctx, logs, cell, 2, gated_until, evict);
+        assert_true(gate_is_holding(&f->gate));
+        gate_open(&f->gate);
+    }
+    assert_ok(ctx, stf_kernel(ctx, k_slow_copy, stf_grid(1, 1), stf_value(uint32_t, 100000),
+                              stf_value(size_t, 0), stf_in(logs[0]), stf_inout(logs[1])));
+    queue_numbered_epochs(ctx, logs, cell, gated_until, QUEUED, evict);
     assert_int_equal(counters_of(ctx).evictions >= QUEUED / 2 - 1, evict);
-    gate_open(&f->gate);
 
     uint32_t digest = 0;
     for (uint32_t epoch = 0; epoch < QUEUED; epoch++)
