@@ -36,6 +36,13 @@ typedef struct stf_arg {
     } as;
 } stf_arg;
 
+/* A kernel's parameters. Bit i of non_pointers is set if parameter i is not a pointer. */
+typedef struct stf_signature_ {
+    uint32_t count;
+    const uint32_t *sizes;
+    uint64_t non_pointers;
+} stf_signature_;
+
 static inline stf_arg stf_access_(stf_arg_kind kind, stf_data data) {
     stf_arg arg;
     arg.kind = kind;

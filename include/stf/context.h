@@ -48,7 +48,8 @@ typedef struct stf_context_params {
     struct CUstream_st *stream;
 
     /* How many epochs that hold host tasks may be unfinished before stf_submit blocks. Each keeps
-     * a copy of its host tasks' arguments. Default 128, at most 65,536. */
+     * a copy of its host tasks' arguments. Default 128, at most 65,536. CUDA's own queue can
+     * fill first: with driver 580 it holds about 28 epochs with host tasks, and 1,000 without. */
     unsigned max_in_flight;
 
     stf_error_callback on_error;
@@ -100,7 +101,8 @@ STF_API stf_backend stf_context_backend(const stf_context *ctx);
 STF_API const char *stf_context_description(const stf_context *ctx);
 
 /* The stream that epochs are launched on. Work queued on it after stf_submit runs after that
- * epoch, and before the next. NULL on the host back end. */
+ * epoch, and before the next. It may read wrapped device memory; to write it, freeze the datum (see
+ * stf/interop.h). NULL on the host back end. */
 STF_API struct CUstream_st *stf_context_stream(const stf_context *ctx);
 
 STF_API stf_status stf_context_counters(stf_context *ctx, stf_counters *counters);

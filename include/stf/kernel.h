@@ -38,10 +38,10 @@ typedef struct stf_function {
     /* What the host back end runs in its place. May be NULL. */
     stf_host_function host;
 
-    /* What the C++ compiler knew of the parameters, in a private form; 0 if nothing. Without it
+    /* What the C++ compiler knew of the parameters, in a private form, or NULL. Without it
      * the library counts them by asking CUDA for one too many, which compute-sanitizer reports
      * once per kernel unless it is given --report-api-errors no. */
-    uint64_t signature_;
+    const stf_signature_ *signature_;
 } stf_function;
 
 typedef struct stf_kernel_params {
@@ -57,7 +57,7 @@ STF_API stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *
 /* For a kernel from cudaLibraryGetKernel or cudaGetKernel. `host` may be NULL. */
 static inline stf_function stf_function_from_kernel(struct CUkern_st *kernel,
                                                     stf_host_function host) {
-    stf_function function = {kernel, NULL, host, 0};
+    stf_function function = {kernel, NULL, host, NULL};
     return function;
 }
 
@@ -70,7 +70,7 @@ static inline int stf_resolve_here_(struct CUkern_st **kernel, const void *stub)
 
 /* For a host stub that is linked with the same CUDA runtime as the calling file. */
 static inline stf_function stf_function_from_stub(const void *stub, stf_host_function host) {
-    stf_function function = {stub, stf_resolve_here_, host, 0};
+    stf_function function = {stub, stf_resolve_here_, host, NULL};
     return function;
 }
 
@@ -140,7 +140,7 @@ inline stf_status kernel(stf_context *ctx, stf_site site, Resolver resolve,
     static_assert(signature<Params...>::template accepts<Args...>(),
                   "stf_kernel: the arguments do not match the kernel's parameters");
     const stf_function function = {reinterpret_cast<const void *>(pair.stub), resolve, pair.host,
-                                   signature<Params...>::summary()};
+                                   summary(pair.stub)};
     return kernel(ctx, site, resolve, function, launch, args...);
 }
 

@@ -14,7 +14,7 @@ typedef struct stf_dim3 {
 /* Start from one of the stf_grid functions, and set other fields as needed. */
 typedef struct stf_launch {
     /* With a 0 anywhere in the grid nothing runs: the task still orders its neighbours, and its
-     * outputs keep their contents. A 0 in the block is an error. */
+     * outputs keep their contents, and count as written. A 0 in the block is an error. */
     stf_dim3 grid;
     stf_dim3 block;
     size_t shared_bytes; /* dynamic shared memory; over 48 KB needs no other step */

@@ -45,19 +45,24 @@ template <class... Params> struct signature {
         return filled[count];
     }
 
-    /* stf_function's signature_: the low 16 bits are the count plus one, and bit 16 + i is set if
-     * parameter i is not a pointer. */
-    static constexpr uint64_t summary() {
+    static constexpr uint64_t non_pointers() {
         const bool is_pointer[] = {std::is_pointer<Params>::value..., false};
-        uint64_t bits = count + 1;
-        for (size_t i = 0; i != count && i != 48; i++)
-            bits |= is_pointer[i] ? 0 : uint64_t{1} << (16 + i);
+        uint64_t bits = 0;
+        for (size_t i = 0; i != count && i != 64; i++)
+            bits |= is_pointer[i] ? 0 : uint64_t{1} << i;
         return bits;
     }
 };
 
-template <class... Params> constexpr uint64_t summary(void (*)(Params...)) {
-    return signature<Params...>::summary();
+/* Hidden, as the loader would never unload a library that exported these. */
+template <class... Params> struct __attribute__((visibility("hidden"))) summary_of {
+    static constexpr uint32_t sizes[] = {sizeof(Params)..., 0};
+    static constexpr stf_signature_ value = {sizeof...(Params), sizes,
+                                             signature<Params...>::non_pointers()};
+};
+
+template <class... Params> constexpr const stf_signature_ *summary(void (*)(Params...)) {
+    return &summary_of<Params...>::value;
 }
 
 } // namespace stf_detail

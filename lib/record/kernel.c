@@ -123,6 +123,7 @@ static stf_status check_for_host(struct stfi_recorder *recorder, const stf_kerne
                          recorder->backend->description);
     call->function.host = params->function.host;
     draft->expected.count = stfi_declared_param_count(&params->function);
+    draft->expected.sizes = params->function.signature_ ? params->function.signature_->sizes : NULL;
     const stf_status status = check_shape(&params->launch, limits, limits->threads,
                                           limits->shared_bytes, recorder->error);
     if (status != STF_OK)

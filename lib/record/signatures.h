@@ -47,13 +47,12 @@ stf_status stfi_signature_prepare(struct stfi_signature *signature, struct stfi_
 
 void stfi_signatures_clear(struct stfi_signatures *signatures);
 
-/* The parts of stf_function's signature_; stf/signature.hpp makes it. */
 static inline uint32_t stfi_declared_param_count(const stf_function *function) {
-    return (uint32_t)(function->signature_ & 0xffff) - 1; /* 0 becomes STFI_UNKNOWN_COUNT */
+    return function->signature_ ? function->signature_->count : STFI_UNKNOWN_COUNT;
 }
 
 static inline uint64_t stfi_declared_non_pointers(const stf_function *function) {
-    return function->signature_ >> 16;
+    return function->signature_ ? function->signature_->non_pointers : 0;
 }
 
 #endif

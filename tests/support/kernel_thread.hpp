@@ -46,7 +46,7 @@ ANYWHERE launch_report report_of(Dim grid, Dim block, Dim cluster, size_t shared
 template <auto Body> struct host_version;
 
 template <class... Params, void (*Body)(const thread_info &, Params...)> struct host_version<Body> {
-    static constexpr uint64_t signature = stf_detail::signature<Params...>::summary();
+    static constexpr const stf_signature_ *signature = &stf_detail::summary_of<Params...>::value;
 
     static int run(const stf_host_call *call) {
         if (call->arg_count != sizeof...(Params) || !call->launch)
