@@ -4,7 +4,7 @@
 
 #define LOWER CUBLAS_FILL_MODE_LOWER
 
-/* Every task that could run side by side with others takes this much: about one for each tile.
+/* Tasks that may run side by side each take this much, so the total grows with the number of tiles.
  * With few, large tiles, 32 MiB lets cuBLAS choose faster kernels. */
 #define BLAS_WORKSPACE ((size_t)4 << 20)
 
