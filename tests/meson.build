@@ -5,6 +5,7 @@
 # It then runs in the Meson suites sim, host and gpu (see support/world.h). Optional keys:
 #   'on'       those of the three to run in
 #   'timeout'  in seconds
+#   'stream'   true to run it in sim and gpu once more, on the stream back end
 suites = {}
 
 # CUDA maps memory where AddressSanitizer keeps a gap.
@@ -22,11 +23,17 @@ subdir('libraries')
 foreach name, suite : suites
   worlds = suite.get('on', ['sim', 'host', 'gpu'])
   timeout = suite.get('timeout', 120)
+  backends = {'': {'STF_TEST_STREAM': '0'}}
+  if suite.get('stream', false)
+    backends += {'_stream': {'STF_TEST_STREAM': '1'}}
+  endif
 
   if 'sim' in worlds
     program = executable(name + '_sim', suite['sources'],
       c_args: private_args, dependencies: sim_test_dep, link_language: 'cpp')
-    test(name + '_sim', program, suite: 'sim', env: test_env, timeout: timeout)
+    foreach suffix, env : backends
+      test(name + '_sim' + suffix, program, suite: 'sim', env: test_env + env, timeout: timeout)
+    endforeach
   endif
 
   if 'host' in worlds or 'gpu' in worlds
@@ -38,7 +45,9 @@ foreach name, suite : suites
   endif
   if 'gpu' in worlds
     # One at a time: processes that share a GPU stall each other's gates and memory readings.
-    test(name + '_gpu', program, args: 'gpu', suite: 'gpu', env: gpu_test_env, timeout: timeout,
-      is_parallel: false)
+    foreach suffix, env : backends
+      test(name + '_gpu' + suffix, program, args: 'gpu', suite: 'gpu', env: gpu_test_env + env,
+        timeout: timeout, is_parallel: false)
+    endforeach
   endif
 endforeach

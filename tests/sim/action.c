@@ -4,6 +4,7 @@
 #include "handle.h"
 #include "heap.h"
 #include "kernel.h"
+#include "snapshot.h"
 
 #include <string.h>
 
@@ -91,6 +92,25 @@ cudaError_t sim_action_memset(struct sim_action **action, const struct cudaMemse
     return cudaSuccess;
 }
 
+cudaError_t sim_action_graph_alloc(struct sim_action **action, void **address, size_t size,
+                                   int device) {
+    if (size >> 40 != 0)
+        return cudaErrorMemoryAllocation; /* out of addresses; memory is taken at launch */
+    struct sim_block *block = sim_block_on_device(SIM_GRAPH_OWNED, device, size, NULL);
+    *address = sim_pointer(block->address);
+    *action = sim_action_on_block(SIM_ACTION_ALLOC, block);
+    sim_block_release(block);
+    return cudaSuccess;
+}
+
+cudaError_t sim_action_graph_free(struct sim_action **action, const void *address) {
+    struct sim_block *block = sim_block_find(address);
+    if (!block || block->memory != SIM_GRAPH_OWNED || block->address != (uintptr_t)address)
+        return sim_violate(cudaErrorInvalidValue, "%p is not from a mem-alloc node", address);
+    *action = sim_action_on_block(SIM_ACTION_FREE, block);
+    return cudaSuccess;
+}
+
 struct sim_action *sim_action_retain(struct sim_action *action) {
     action->references++;
     return action;
@@ -101,6 +121,8 @@ void sim_action_release(struct sim_action *action) {
         return;
     if (action->kind == SIM_ACTION_ALLOC || action->kind == SIM_ACTION_FREE)
         sim_block_release(action->as.block);
+    if (action->kind == SIM_ACTION_CHILD)
+        sim_snapshot_free(action->as.child);
     heap_private_free(action);
 }
 
@@ -150,6 +172,7 @@ void sim_action_run(const struct sim_action *action) {
         return;
     switch (action->kind) {
     case SIM_ACTION_EMPTY:
+    case SIM_ACTION_CHILD: /* a run steps through its nodes */
         break;
     case SIM_ACTION_KERNEL:
         sim_kernel_run(action);

@@ -13,8 +13,11 @@ enum sim_action_kind {
     SIM_ACTION_MEMSET,
     SIM_ACTION_HOST,
     SIM_ACTION_ALLOC,
-    SIM_ACTION_FREE
+    SIM_ACTION_FREE,
+    SIM_ACTION_CHILD
 };
+
+struct sim_snapshot;
 
 struct sim_action {
     size_t references;
@@ -34,6 +37,7 @@ struct sim_action {
         struct cudaMemsetParams memset;
         struct cudaHostNodeParams host;
         struct sim_block *block;
+        struct sim_snapshot *child;
     } as;
     size_t byte_count;
     unsigned char bytes[]; /* a kernel's arguments, or a staged copy's source */
@@ -46,6 +50,11 @@ struct sim_action *sim_action_host(cudaHostFn_t function, void *user);
 cudaError_t sim_action_copy(struct sim_action **action, void *target, const void *source,
                             size_t size, enum cudaMemcpyKind direction);
 cudaError_t sim_action_memset(struct sim_action **action, const struct cudaMemsetParams *params);
+
+/* For a mem-alloc node and a mem-free node. */
+cudaError_t sim_action_graph_alloc(struct sim_action **action, void **address, size_t size,
+                                   int device);
+cudaError_t sim_action_graph_free(struct sim_action **action, const void *address);
 
 struct sim_action *sim_action_retain(struct sim_action *action);
 void sim_action_release(struct sim_action *action);

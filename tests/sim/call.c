@@ -99,6 +99,10 @@ cudaError_t sim_leave(cudaError_t result) {
     return result;
 }
 
+bool sim_call_is_doomed(void) {
+    return thread.refusal != cudaSuccess;
+}
+
 void sim_call_host(cudaHostFn_t function, void *user) {
     thread.in_host_node = true;
     function(user);

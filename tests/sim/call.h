@@ -21,6 +21,9 @@ enum sim_call_kind {
 bool sim_enter(const char *function, enum sim_call_kind kind);
 cudaError_t sim_leave(cudaError_t result);
 
+/* Whether the final call in progress has been made to fail. */
+bool sim_call_is_doomed(void);
+
 /* Records a violation and returns `error`. */
 cudaError_t sim_violate(cudaError_t error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

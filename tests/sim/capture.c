@@ -9,20 +9,19 @@
 
 struct capture {
     struct capture *next;
-    const struct sim_stream *stream;
+    const struct sim_stream *origin;
     enum cudaStreamCaptureMode mode;
     pthread_t thread;
     bool invalidated;
     cudaGraph_t graph;
-    cudaGraphNode_t last_node;
 };
 
 static struct capture *captures;
 
-/* The link that holds the stream's capture, or the NULL at the end of the list. */
-static struct capture **link_of(const struct sim_stream *stream) {
+/* The link that holds the frontier's capture, or the NULL at the end of the list. */
+static struct capture **link_of(const struct sim_frontier *frontier) {
     struct capture **link = &captures;
-    while (*link && (*link)->stream != stream)
+    while (*link && (*link)->graph != frontier->graph)
         link = &(*link)->next;
     return link;
 }
@@ -33,8 +32,33 @@ static void unlink_capture(struct capture **link) {
     heap_private_free(capture);
 }
 
+static bool holds(const struct sim_frontier *frontier, cudaGraphNode_t node) {
+    for (size_t i = 0; i < frontier->count; i++)
+        if (frontier->nodes[i] == node)
+            return true;
+    return false;
+}
+
+static void extend(struct sim_frontier *frontier, const cudaGraphNode_t *nodes, size_t count) {
+    frontier->nodes =
+        heap_private_resize(frontier->nodes, (frontier->count + count) * sizeof *frontier->nodes);
+    for (size_t i = 0; i < count; i++)
+        if (!holds(frontier, nodes[i]))
+            frontier->nodes[frontier->count++] = nodes[i];
+}
+
+static void restart(struct sim_frontier *frontier, cudaGraph_t graph) {
+    frontier->graph = graph;
+    frontier->count = 0;
+}
+
+bool sim_is_capturing(const struct sim_stream *stream) {
+    return *link_of(&stream->frontier) != NULL;
+}
+
 cudaError_t sim_issue(struct sim_stream *stream, struct sim_action *action) {
-    struct capture *capture = *link_of(stream);
+    struct sim_frontier *frontier = &stream->frontier;
+    const struct capture *capture = *link_of(frontier);
     if (!capture) {
         sim_enqueue_action(stream, action);
         return cudaSuccess;
@@ -43,19 +67,28 @@ cudaError_t sim_issue(struct sim_stream *stream, struct sim_action *action) {
         sim_action_release(action);
         return cudaErrorStreamCaptureInvalidated;
     }
-    cudaGraphNode_t before = capture->last_node;
-    return sim_graph_add(&capture->last_node, capture->graph, &before, before ? 1 : 0, action);
+    cudaGraphNode_t node = NULL;
+    cudaError_t error =
+        sim_graph_add(&node, capture->graph, frontier->nodes, frontier->count, action);
+    restart(frontier, capture->graph);
+    extend(frontier, &node, 1);
+    return error;
+}
+
+cudaError_t sim_capture_fail(const struct sim_frontier *frontier, cudaError_t error) {
+    struct capture *capture = *link_of(frontier);
+    if (capture)
+        capture->invalidated = true;
+    return error;
 }
 
 cudaError_t sim_uncaptured_stream(cudaStream_t handle, struct sim_stream **stream) {
     *stream = sim_stream_get(handle);
     if (!*stream)
         return cudaErrorInvalidResourceHandle;
-    struct capture *capture = *link_of(*stream);
-    if (!capture)
+    if (!sim_is_capturing(*stream))
         return cudaSuccess;
-    capture->invalidated = true;
-    return cudaErrorStreamCaptureUnsupported;
+    return sim_capture_fail(&(*stream)->frontier, cudaErrorStreamCaptureUnsupported);
 }
 
 cudaError_t sim_capture_check_unsafe_call(void) {
@@ -71,23 +104,67 @@ cudaError_t sim_capture_check_unsafe_call(void) {
     return error;
 }
 
+cudaError_t sim_capture_check_none(void) {
+    for (struct capture *capture = captures; capture; capture = capture->next)
+        capture->invalidated = true;
+    return captures ? cudaErrorStreamCaptureUnsupported : cudaSuccess;
+}
+
+cudaError_t sim_capture_record(struct sim_frontier *event, const struct sim_stream *stream) {
+    const struct capture *capture = *link_of(&stream->frontier);
+    if (!capture || capture->invalidated)
+        return cudaErrorStreamCaptureInvalidated;
+    restart(event, capture->graph);
+    extend(event, stream->frontier.nodes, stream->frontier.count);
+    return cudaSuccess;
+}
+
+cudaError_t sim_capture_wait(struct sim_stream *stream, const struct sim_frontier *event) {
+    const struct capture *capture = *link_of(event);
+    if (!capture)
+        return sim_capture_fail(&stream->frontier, cudaErrorCapturedEvent);
+    if (capture->invalidated)
+        return cudaErrorStreamCaptureInvalidated;
+    if (stream->is_legacy)
+        return sim_capture_fail(event, cudaErrorStreamCaptureUnsupported);
+    if (!sim_is_capturing(stream))
+        restart(&stream->frontier, capture->graph);
+    if (stream->frontier.graph != capture->graph)
+        return sim_capture_fail(event,
+                                sim_capture_fail(&stream->frontier, cudaErrorStreamCaptureMerge));
+    extend(&stream->frontier, event->nodes, event->count);
+    return cudaSuccess;
+}
+
 void sim_reset_captures(void) {
     while (captures)
         unlink_capture(&captures);
 }
 
 static cudaError_t begin(cudaStream_t handle, enum cudaStreamCaptureMode mode) {
-    const struct sim_stream *stream = sim_stream_get(handle);
+    struct sim_stream *stream = sim_stream_get(handle);
     if (!stream)
         return cudaErrorInvalidResourceHandle;
     if (stream->is_legacy)
         return cudaErrorStreamCaptureUnsupported;
-    struct capture **link = link_of(stream);
+    struct capture **link = link_of(&stream->frontier);
     if (*link)
         return cudaErrorIllegalState;
     *link = heap_private_alloc(sizeof **link);
     **link = (struct capture){
-        .stream = stream, .mode = mode, .thread = pthread_self(), .graph = sim_graph_open()};
+        .origin = stream, .mode = mode, .thread = pthread_self(), .graph = sim_graph_open()};
+    restart(&stream->frontier, (*link)->graph);
+    return cudaSuccess;
+}
+
+static cudaError_t outcome_of(const struct capture *capture) {
+    if (capture->invalidated)
+        return cudaErrorStreamCaptureInvalidated;
+    const struct sim_graph *graph = sim_handle_get(SIM_GRAPH, capture->graph);
+    for (size_t i = 0; i < graph->node_count; i++)
+        if (graph->nodes[i].last_successor == 0 &&
+            !holds(&capture->origin->frontier, sim_handle_of_part(capture->graph, i)))
+            return cudaErrorStreamCaptureUnjoined;
     return cudaSuccess;
 }
 
@@ -95,23 +172,26 @@ static cudaError_t end(cudaStream_t handle, cudaGraph_t *graph) {
     const struct sim_stream *stream = sim_stream_get(handle);
     if (!stream)
         return cudaErrorInvalidResourceHandle;
-    struct capture **link = link_of(stream);
+    struct capture **link = link_of(&stream->frontier);
     if (!*link)
         return cudaErrorIllegalState;
+    if ((*link)->origin != stream)
+        return sim_capture_fail(&stream->frontier, cudaErrorStreamCaptureUnmatched);
+    cudaError_t error = outcome_of(*link);
     *graph = (*link)->graph;
-    if ((*link)->invalidated) {
+    if (error != cudaSuccess || sim_call_is_doomed()) {
         sim_handle_close(*graph);
         *graph = NULL;
     }
     unlink_capture(link);
-    return *graph ? cudaSuccess : cudaErrorStreamCaptureInvalidated;
+    return error;
 }
 
 static cudaError_t get_status(cudaStream_t handle, enum cudaStreamCaptureStatus *status) {
     const struct sim_stream *stream = sim_stream_get(handle);
     if (!stream)
         return cudaErrorInvalidResourceHandle;
-    const struct capture *capture = *link_of(stream);
+    const struct capture *capture = *link_of(&stream->frontier);
     if (!capture)
         *status = cudaStreamCaptureStatusNone;
     else if (capture->invalidated)
@@ -126,7 +206,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
-    return SIM_CALL(end(stream, pGraph));
+    return SIM_FINAL_CALL(end(stream, pGraph));
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream,

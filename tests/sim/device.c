@@ -9,6 +9,7 @@
 static struct {
     size_t used_bytes;
     size_t graph_bytes;
+    size_t held_graph_bytes; /* of those */
 } devices[SIM_MAX_DEVICES];
 
 static _Thread_local int current;
@@ -38,12 +39,21 @@ void sim_device_refund(int device, size_t bytes) {
 }
 
 bool sim_device_reserve_for_graph(int device, size_t bytes) {
+    bytes += devices[device].held_graph_bytes;
     if (bytes <= devices[device].graph_bytes)
         return true;
     if (!sim_device_charge(device, bytes - devices[device].graph_bytes))
         return false;
     devices[device].graph_bytes = bytes;
     return true;
+}
+
+void sim_device_hold_graph_bytes(int device, size_t bytes) {
+    devices[device].held_graph_bytes += bytes;
+}
+
+void sim_device_share_graph_bytes(int device, size_t bytes) {
+    devices[device].held_graph_bytes -= bytes;
 }
 
 void sim_device_usage(struct sim_usage *usage) {
@@ -61,7 +71,7 @@ void sim_reset_devices(void) {
 static cudaError_t trim_graph_memory(int device) {
     if (!sim_is_device(device))
         return cudaErrorInvalidDevice;
-    size_t needed = sim_queued_graph_bytes(device);
+    size_t needed = sim_queued_graph_bytes(device) + devices[device].held_graph_bytes;
     if (needed < devices[device].graph_bytes) {
         sim_device_refund(device, devices[device].graph_bytes - needed);
         devices[device].graph_bytes = needed;

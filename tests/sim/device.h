@@ -27,6 +27,10 @@ void sim_device_refund(int device, size_t bytes);
 /* Graphs share what their mem-alloc nodes need, and the device keeps it until a trim. */
 bool sim_device_reserve_for_graph(int device, size_t bytes);
 
+/* A graph's allocation that has not been freed yet is not shared. */
+void sim_device_hold_graph_bytes(int device, size_t bytes);
+void sim_device_share_graph_bytes(int device, size_t bytes);
+
 void sim_device_usage(struct sim_usage *usage);
 void sim_reset_devices(void);
 

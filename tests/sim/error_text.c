@@ -32,6 +32,12 @@ static const struct entry {
     ENTRY(cudaErrorNotSupported, "not supported"),
     ENTRY(cudaErrorStreamCaptureUnsupported, "not permitted during a capture"),
     ENTRY(cudaErrorStreamCaptureInvalidated, "the capture has failed"),
+    ENTRY(cudaErrorStreamCaptureMerge, "two captures would merge"),
+    ENTRY(cudaErrorStreamCaptureUnmatched, "the capture began on another stream"),
+    ENTRY(cudaErrorStreamCaptureUnjoined, "the capture has work that was not joined"),
+    ENTRY(cudaErrorStreamCaptureIsolation, "a dependency would cross the capture's boundary"),
+    ENTRY(cudaErrorCapturedEvent, "the event was last recorded in a capture"),
+    ENTRY(cudaErrorGraphExecUpdateFailure, "the executable cannot take this update"),
     ENTRY(cudaErrorInvalidClusterSize, "invalid cluster size"),
     ENTRY(cudaErrorUnknown, "unknown error"),
 };

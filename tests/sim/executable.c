@@ -4,17 +4,16 @@
 #include "capture.h"
 #include "chance.h"
 #include "device.h"
-#include "graph.h"
 #include "handle.h"
 #include "heap.h"
 #include "kernel.h"
+#include "memory.h"
+#include "snapshot.h"
 
 struct executable {
     cudaGraph_t source;
     int device;
-    struct sim_topology *topology;
-    struct sim_action **actions;
-    struct sim_graph_summary summary;
+    struct sim_snapshot *snapshot;
     struct sim_point last_launch;
 };
 
@@ -28,72 +27,30 @@ void sim_reset_executables(void) {
     last_launched = (struct sim_graph_summary){0};
 }
 
-static struct sim_graph_summary summarise(const struct sim_graph *graph) {
-    struct sim_graph_summary summary = {.nodes = graph->node_count};
-    for (size_t i = 0; i < graph->node_count; i++) {
-        const struct sim_action *action = graph->nodes[i].action;
-        summary.edges += graph->nodes[i].predecessor_count;
-        summary.roots += graph->nodes[i].predecessor_count == 0;
-        summary.kernels += action->kind == SIM_ACTION_KERNEL;
-        summary.copies += action->kind == SIM_ACTION_COPY;
-        summary.memsets += action->kind == SIM_ACTION_MEMSET;
-        summary.hosts += action->kind == SIM_ACTION_HOST;
-        summary.allocs += action->kind == SIM_ACTION_ALLOC;
-        summary.frees += action->kind == SIM_ACTION_FREE;
-        if (action->kind == SIM_ACTION_ALLOC)
-            summary.alloc_bytes += action->as.block->size;
-        int priority = action->kind == SIM_ACTION_KERNEL ? action->as.kernel.launch.priority : 0;
-        if (priority < summary.lowest_priority)
-            summary.lowest_priority = priority;
-        if (priority > summary.highest_priority)
-            summary.highest_priority = priority;
-    }
-    return summary;
-}
-
-static struct sim_topology *topology_of(const struct sim_graph *graph, size_t edge_count) {
-    size_t count = graph->node_count;
-    struct sim_topology *topology = heap_private_alloc(sizeof *topology);
-    *topology = (struct sim_topology){
-        .references = 1,
-        .node_count = count,
-        .predecessor_counts = heap_private_alloc(count * sizeof(size_t)),
-        .successor_starts = heap_private_alloc((count + 1) * sizeof(size_t)),
-        .successors = heap_private_alloc(edge_count * sizeof(size_t)),
-    };
-    /* A counting sort: each start is first its list's end, and moves down as the list fills. */
-    size_t *starts = topology->successor_starts;
-    for (size_t i = 0; i < count; i++) {
-        topology->predecessor_counts[i] = graph->nodes[i].predecessor_count;
-        for (size_t k = 0; k < graph->nodes[i].predecessor_count; k++)
-            starts[graph->nodes[i].predecessors[k]]++;
-    }
-    for (size_t i = 0; i < count; i++)
-        starts[i + 1] += starts[i];
-    for (size_t i = count; i-- != 0;)
-        for (size_t k = 0; k < graph->nodes[i].predecessor_count; k++)
-            topology->successors[--starts[graph->nodes[i].predecessors[k]]] = i;
-    return topology;
-}
-
 static void dispose(void *object) {
     struct executable *executable = object;
     struct sim_graph *source = sim_handle_find(SIM_GRAPH, executable->source);
     if (source)
         source->executable_count--;
-    sim_device_refund(executable->device, executable->summary.nodes * SIM_NODE_BYTES);
-    for (size_t i = 0; i < executable->summary.nodes; i++)
-        sim_action_release(executable->actions[i]);
-    sim_topology_release(executable->topology);
-    heap_private_free(executable->actions);
+    sim_device_refund(executable->device, executable->snapshot->summary.nodes * SIM_NODE_BYTES);
+    sim_snapshot_free(executable->snapshot);
     heap_private_free(executable);
 }
 
-static cudaError_t check_kernels(const struct sim_graph *graph) {
-    cudaError_t error = cudaSuccess;
-    for (size_t i = 0; i < graph->node_count && error == cudaSuccess; i++)
-        if (graph->nodes[i].action->kind == SIM_ACTION_KERNEL)
-            error = sim_kernel_check_attributes(graph->nodes[i].action);
+static cudaError_t check_kernel(const struct sim_action *action) {
+    return action->kind == SIM_ACTION_KERNEL ? sim_kernel_check_attributes(action) : cudaSuccess;
+}
+
+static cudaError_t admit(const struct sim_graph *graph, const struct sim_snapshot *snapshot) {
+    if (graph->is_child)
+        return sim_violate(cudaErrorInvalidValue, "a child graph is instantiated by itself");
+    if (sim_has_memory_nodes(snapshot->summary) && graph->executable_count != 0)
+        return sim_violate(cudaErrorNotSupported,
+                           "a graph with memory nodes has one executable at a time");
+    cudaError_t error = sim_snapshot_visit(snapshot, check_kernel);
+    if (error == cudaSuccess &&
+        !sim_device_charge(sim_current_device(), snapshot->summary.nodes * SIM_NODE_BYTES))
+        return cudaErrorMemoryAllocation;
     return error;
 }
 
@@ -101,28 +58,17 @@ static cudaError_t instantiate(cudaGraphExec_t *handle, cudaGraph_t source, bool
     struct sim_graph *graph = sim_handle_get(SIM_GRAPH, source);
     if (!graph)
         return cudaErrorInvalidValue;
-    struct sim_graph_summary summary = summarise(graph);
-    if (!use_priorities)
-        summary.lowest_priority = summary.highest_priority = 0;
-    if (summary.allocs + summary.frees != 0 && graph->executable_count != 0)
-        return sim_violate(cudaErrorNotSupported,
-                           "a graph with memory nodes has one executable at a time");
-    cudaError_t error = check_kernels(graph);
-    if (error != cudaSuccess)
+    struct sim_snapshot *snapshot = sim_snapshot_take(graph);
+    cudaError_t error = admit(graph, snapshot);
+    if (error != cudaSuccess) {
+        sim_snapshot_free(snapshot);
         return error;
-    if (!sim_device_charge(sim_current_device(), summary.nodes * SIM_NODE_BYTES))
-        return cudaErrorMemoryAllocation;
-
+    }
+    if (!use_priorities)
+        snapshot->summary.lowest_priority = snapshot->summary.highest_priority = 0;
     struct executable *executable = heap_private_alloc(sizeof *executable);
-    *executable = (struct executable){
-        .source = source,
-        .device = sim_current_device(),
-        .topology = topology_of(graph, summary.edges),
-        .actions = heap_private_alloc(summary.nodes * sizeof(struct sim_action *)),
-        .summary = summary,
-    };
-    for (size_t i = 0; i < summary.nodes; i++)
-        executable->actions[i] = sim_action_retain(graph->nodes[i].action);
+    *executable =
+        (struct executable){.source = source, .device = sim_current_device(), .snapshot = snapshot};
     graph->executable_count++;
     *handle = sim_handle_open(SIM_EXECUTABLE, executable, dispose);
     return cudaSuccess;
@@ -135,19 +81,53 @@ static cudaError_t destroy(cudaGraphExec_t handle) {
     return cudaSuccess;
 }
 
+static cudaError_t check_not_allocated(const struct sim_action *action) {
+    if (action->kind == SIM_ACTION_ALLOC && action->as.block->allocated)
+        return sim_violate(cudaErrorInvalidValue,
+                           "a graph is launched again before its allocation is freed");
+    return cudaSuccess;
+}
+
+/* What a launch allocates and does not free is afterwards an allocation like any other. */
+static cudaError_t book_memory(const struct sim_action *action) {
+    if (action->kind == SIM_ACTION_ALLOC) {
+        action->as.block->references++;
+        sim_memory_hand_out(action->as.block);
+    } else if (action->kind == SIM_ACTION_FREE) {
+        if (!sim_memory_take_back(sim_pointer(action->as.block->address), false))
+            return cudaErrorInvalidValue;
+        sim_block_release(action->as.block);
+    }
+    return cudaSuccess;
+}
+
+static cudaError_t take_memory(const struct executable *executable) {
+    const struct sim_snapshot *snapshot = executable->snapshot;
+    if (!sim_has_memory_nodes(snapshot->summary))
+        return cudaSuccess;
+    cudaError_t error = sim_snapshot_visit(snapshot, check_not_allocated);
+    if (error != cudaSuccess)
+        return error;
+    if (!sim_device_reserve_for_graph(executable->device, snapshot->summary.alloc_bytes))
+        return cudaErrorMemoryAllocation;
+    return sim_snapshot_visit(snapshot, book_memory);
+}
+
 static cudaError_t launch(cudaGraphExec_t handle, cudaStream_t stream_handle) {
     struct executable *executable = sim_handle_get(SIM_EXECUTABLE, handle);
     struct sim_stream *stream = NULL;
     cudaError_t error = sim_uncaptured_stream(stream_handle, &stream);
     if (!executable || error != cudaSuccess)
         return executable ? error : cudaErrorInvalidValue;
-    size_t bytes = executable->summary.alloc_bytes;
-    if (!sim_device_reserve_for_graph(executable->device, bytes))
-        return cudaErrorMemoryAllocation;
+    error = take_memory(executable);
+    if (error != cudaSuccess)
+        return error;
+    const struct sim_snapshot *snapshot = executable->snapshot;
     sim_enqueue_wait(stream, executable->last_launch); /* it never overlaps itself */
-    sim_enqueue_run(stream, sim_run_start(executable->topology, executable->actions), bytes);
+    sim_enqueue_run(stream, sim_run_start(snapshot->topology, snapshot->actions),
+                    snapshot->summary.alloc_bytes);
     executable->last_launch = sim_end_of(stream);
-    last_launched = executable->summary;
+    last_launched = snapshot->summary;
     return cudaSuccess;
 }
 
@@ -160,12 +140,12 @@ static struct sim_action **patch_site(cudaGraphExec_t handle, cudaGraphNode_t no
     size_t index = sim_handle_part(executable->source, node);
     if (!sim_handle_find(SIM_GRAPH, executable->source))
         sim_violate(cudaErrorInvalidValue, "a patch needs the source graph alive");
-    else if (index >= executable->summary.nodes)
+    else if (index >= executable->snapshot->summary.nodes)
         sim_violate(cudaErrorInvalidValue, "the node is not from the executable's source graph");
-    else if (executable->actions[index]->kind != kind)
+    else if (executable->snapshot->actions[index]->kind != kind)
         sim_violate(cudaErrorInvalidValue, "the node is of another type");
     else
-        return &executable->actions[index];
+        return &executable->snapshot->actions[index];
     return NULL;
 }
 
@@ -220,6 +200,18 @@ static cudaError_t patch_host(struct sim_action **site, const struct cudaHostNod
                 : cudaErrorInvalidValue;
 }
 
+static cudaError_t patch_child(struct sim_action **site, cudaGraph_t handle) {
+    const struct sim_graph *graph = sim_handle_get(SIM_GRAPH, handle);
+    if (!site || !graph)
+        return cudaErrorInvalidValue;
+    struct sim_action *action = sim_action_child(graph);
+    if (sim_snapshots_match((*site)->as.child, action->as.child) &&
+        sim_snapshot_visit(action->as.child, check_kernel) == cudaSuccess)
+        return replace(site, action) == cudaSuccess ? cudaSuccess : cudaErrorGraphExecUpdateFailure;
+    sim_action_release(action);
+    return cudaErrorGraphExecUpdateFailure;
+}
+
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
                                  unsigned long long flags) {
     return SIM_CALL(
@@ -254,4 +246,9 @@ cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGra
 cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
                                            const struct cudaHostNodeParams *pNodeParams) {
     return SIM_CALL(patch_host(patch_site(hGraphExec, node, SIM_ACTION_HOST), pNodeParams));
+}
+
+cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node,
+                                                 cudaGraph_t childGraph) {
+    return SIM_CALL(patch_child(patch_site(hGraphExec, node, SIM_ACTION_CHILD), childGraph));
 }

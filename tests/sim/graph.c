@@ -19,6 +19,7 @@ static void dispose(void *object) {
     for (size_t i = 0; i < graph->node_count; i++) {
         sim_action_release(graph->nodes[i].action);
         heap_private_free(graph->nodes[i].predecessors);
+        sim_handle_close(graph->nodes[i].child);
     }
     heap_private_free(graph->nodes);
     heap_private_free(graph);
@@ -26,6 +27,13 @@ static void dispose(void *object) {
 
 cudaGraph_t sim_graph_open(void) {
     return sim_handle_open(SIM_GRAPH, heap_private_alloc(sizeof(struct sim_graph)), dispose);
+}
+
+struct sim_node *sim_node_get(cudaGraphNode_t handle) {
+    const void *whole = sim_handle_whole(handle);
+    struct sim_graph *graph = sim_handle_get(SIM_GRAPH, whole);
+    size_t index = sim_handle_part(whole, handle);
+    return graph && index < graph->node_count ? &graph->nodes[index] : NULL;
 }
 
 static cudaError_t find_predecessors(struct sim_graph *graph, cudaGraph_t handle,
@@ -93,41 +101,42 @@ static cudaError_t add_alloc(struct position at, struct cudaMemAllocNodeParams *
     if (params->bytesize == 0 || pool->allocType != cudaMemAllocationTypePinned ||
         pool->location.type != cudaMemLocationTypeDevice || !sim_is_device(pool->location.id))
         return sim_violate(cudaErrorInvalidValue, "a mem-alloc node needs a size and a device");
-    if (params->bytesize >> 40 != 0)
-        return cudaErrorMemoryAllocation; /* out of addresses; memory is taken at launch */
-    struct sim_block *block =
-        sim_block_on_device(SIM_GRAPH_OWNED, pool->location.id, params->bytesize, NULL);
-    params->dptr = sim_pointer(block->address);
-    struct sim_action *action = sim_action_on_block(SIM_ACTION_ALLOC, block);
-    sim_block_release(block);
-    return add(at, action);
+    struct sim_action *action = NULL;
+    cudaError_t error =
+        sim_action_graph_alloc(&action, &params->dptr, params->bytesize, pool->location.id);
+    return error == cudaSuccess ? add(at, action) : error;
 }
 
 static cudaError_t add_free(struct position at, const void *address) {
-    struct sim_block *block = sim_block_find(address);
-    if (!block || block->memory != SIM_GRAPH_OWNED || block->address != (uintptr_t)address)
-        return sim_violate(cudaErrorInvalidValue, "%p is not from a mem-alloc node", address);
-    return add(at, sim_action_on_block(SIM_ACTION_FREE, block));
+    struct sim_action *action = NULL;
+    cudaError_t error = sim_action_graph_free(&action, address);
+    return error == cudaSuccess ? add(at, action) : error;
 }
 
 static cudaError_t set_attribute(cudaGraphNode_t handle, cudaKernelNodeAttrID attribute,
                                  const cudaKernelNodeAttrValue *value) {
-    const void *whole = sim_handle_whole(handle);
-    struct sim_graph *graph = sim_handle_get(SIM_GRAPH, whole);
-    size_t index = sim_handle_part(whole, handle);
-    if (!graph || index >= graph->node_count ||
-        graph->nodes[index].action->kind != SIM_ACTION_KERNEL)
+    struct sim_node *node = sim_node_get(handle);
+    if (!node || node->action->kind != SIM_ACTION_KERNEL)
         return sim_violate(cudaErrorInvalidValue, "%p is not a kernel node", (void *)handle);
-    graph->nodes[index].action = sim_action_unshare(graph->nodes[index].action);
-    struct sim_launch *launch = &graph->nodes[index].action->as.kernel.launch;
-    if (attribute == cudaKernelNodeAttributeCooperative)
-        launch->cooperative = value->cooperative != 0;
-    else if (attribute == cudaKernelNodeAttributePriority)
-        launch->priority = value->priority;
-    else if (attribute == cudaKernelNodeAttributeClusterDimension)
-        launch->cluster = (dim3){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
-    else
-        return sim_violate(cudaErrorNotSupported, "attribute %d is not simulated", (int)attribute);
+    node->action = sim_action_unshare(node->action);
+    return sim_kernel_set_attribute(node->action, attribute, value);
+}
+
+static cudaError_t get_type(cudaGraphNode_t handle, enum cudaGraphNodeType *type) {
+    static const enum cudaGraphNodeType types[] = {
+        [SIM_ACTION_EMPTY] = cudaGraphNodeTypeEmpty,
+        [SIM_ACTION_KERNEL] = cudaGraphNodeTypeKernel,
+        [SIM_ACTION_COPY] = cudaGraphNodeTypeMemcpy,
+        [SIM_ACTION_MEMSET] = cudaGraphNodeTypeMemset,
+        [SIM_ACTION_HOST] = cudaGraphNodeTypeHost,
+        [SIM_ACTION_ALLOC] = cudaGraphNodeTypeMemAlloc,
+        [SIM_ACTION_FREE] = cudaGraphNodeTypeMemFree,
+        [SIM_ACTION_CHILD] = cudaGraphNodeTypeGraph,
+    };
+    const struct sim_node *node = sim_node_get(handle);
+    if (!node)
+        return sim_violate(cudaErrorInvalidValue, "%p is not a node", (void *)handle);
+    *type = types[node->action->kind];
     return cudaSuccess;
 }
 
@@ -139,8 +148,11 @@ static cudaError_t create(cudaGraph_t *handle, unsigned flags) {
 }
 
 static cudaError_t destroy(cudaGraph_t handle) {
-    if (!sim_handle_get(SIM_GRAPH, handle))
+    const struct sim_graph *graph = sim_handle_get(SIM_GRAPH, handle);
+    if (!graph)
         return cudaErrorInvalidValue;
+    if (graph->is_child)
+        return sim_violate(cudaErrorInvalidValue, "a child graph is its parent's to destroy");
     sim_handle_close(handle);
     return cudaSuccess;
 }
@@ -169,6 +181,10 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes) {
     return SIM_CALL(list_nodes(graph, nodes, numNodes));
+}
+
+cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType) {
+    return SIM_CALL(get_type(node, pType));
 }
 
 cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaKernelNodeAttrID attr,

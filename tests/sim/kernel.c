@@ -103,6 +103,20 @@ cudaError_t sim_kernel_action(struct sim_action **action, const struct cudaKerne
     return cudaSuccess;
 }
 
+cudaError_t sim_kernel_set_attribute(struct sim_action *action, cudaLaunchAttributeID attribute,
+                                     const cudaLaunchAttributeValue *value) {
+    struct sim_launch *launch = &action->as.kernel.launch;
+    if (attribute == cudaLaunchAttributeCooperative)
+        launch->cooperative = value->cooperative != 0;
+    else if (attribute == cudaLaunchAttributePriority)
+        launch->priority = value->priority;
+    else if (attribute == cudaLaunchAttributeClusterDimension)
+        launch->cluster = (dim3){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+    else
+        return sim_violate(cudaErrorNotSupported, "attribute %d is not simulated", (int)attribute);
+    return cudaSuccess;
+}
+
 cudaError_t sim_kernel_check_attributes(const struct sim_action *action) {
     const struct sim_launch *launch = &action->as.kernel.launch;
     dim3 cluster = launch->cluster;

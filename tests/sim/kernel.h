@@ -11,6 +11,10 @@ void *sim_kernel_open(const struct sim_stub *stub);
 cudaError_t sim_kernel_action(struct sim_action **action, const struct cudaKernelNodeParams *params,
                               int device);
 
+/* The action must not be shared yet. */
+cudaError_t sim_kernel_set_attribute(struct sim_action *action, cudaLaunchAttributeID attribute,
+                                     const cudaLaunchAttributeValue *value);
+
 /* Whether the grid suits the cooperative and cluster attributes. */
 cudaError_t sim_kernel_check_attributes(const struct sim_action *action);
 

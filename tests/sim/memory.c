@@ -12,6 +12,8 @@ static size_t host_bytes;
 void *sim_memory_hand_out(struct sim_block *block) {
     block->allocated = true;
     allocation_count++;
+    if (block->memory == SIM_GRAPH_OWNED)
+        sim_device_hold_graph_bytes(block->device, block->size);
     return sim_pointer(block->address);
 }
 
@@ -28,6 +30,8 @@ struct sim_block *sim_memory_take_back(const void *address, bool pinned) {
         sim_pool_refund(block->pool, block->size);
     else if (block->memory == SIM_DEVICE)
         sim_device_refund(block->device, block->size);
+    else if (block->memory == SIM_GRAPH_OWNED)
+        sim_device_share_graph_bytes(block->device, block->size);
     else
         host_bytes -= block->size;
     return block;

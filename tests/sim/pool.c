@@ -11,6 +11,7 @@
 struct sim_pool {
     struct sim_pool *next;
     int device;
+    bool is_default;
     bool destroyed;
     size_t used;
     size_t reserved; /* taken from the device */
@@ -47,6 +48,13 @@ void sim_reset_pools(void) {
     }
 }
 
+static struct sim_pool *new_pool(int device) {
+    struct sim_pool *pool = heap_private_alloc(sizeof *pool);
+    *pool = (struct sim_pool){.next = pools, .device = device};
+    pools = pool;
+    return pool;
+}
+
 static cudaError_t create(cudaMemPool_t *handle, const struct cudaMemPoolProps *properties) {
     if (sim_settings()->no_memory_pools)
         return cudaErrorNotSupported;
@@ -54,10 +62,7 @@ static cudaError_t create(cudaMemPool_t *handle, const struct cudaMemPoolProps *
         properties->location.type != cudaMemLocationTypeDevice ||
         !sim_is_device(properties->location.id))
         return sim_violate(cudaErrorInvalidValue, "a pool must be pinned memory on a device");
-    struct sim_pool *pool = heap_private_alloc(sizeof *pool);
-    *pool = (struct sim_pool){.next = pools, .device = properties->location.id};
-    pools = pool;
-    *handle = sim_handle_open(SIM_POOL, pool, NULL);
+    *handle = sim_handle_open(SIM_POOL, new_pool(properties->location.id), NULL);
     return cudaSuccess;
 }
 
@@ -89,16 +94,35 @@ static cudaError_t trim_to(cudaMemPool_t handle, size_t keep) {
     return cudaSuccess;
 }
 
-static cudaError_t allocate(void **address, size_t size, cudaMemPool_t pool_handle,
+static struct sim_pool *default_pool(int device) {
+    for (struct sim_pool *pool = pools; pool; pool = pool->next)
+        if (pool->is_default && pool->device == device)
+            return pool;
+    struct sim_pool *pool = new_pool(device);
+    pool->is_default = true;
+    return pool;
+}
+
+/* Without a pool, from the default one of the stream's device. */
+static cudaError_t allocate(void **address, size_t size, const cudaMemPool_t *pool_handle,
                             cudaStream_t stream_handle) {
-    struct sim_pool *pool = sim_handle_get(SIM_POOL, pool_handle);
-    struct sim_stream *stream = NULL;
-    cudaError_t error = sim_uncaptured_stream(stream_handle, &stream);
-    if (!pool || error != cudaSuccess)
-        return pool ? error : cudaErrorInvalidValue;
+    struct sim_stream *stream = sim_stream_get(stream_handle);
+    if (!stream)
+        return cudaErrorInvalidResourceHandle;
+    if (sim_settings()->no_memory_pools)
+        return cudaErrorNotSupported;
+    struct sim_pool *pool =
+        pool_handle ? sim_handle_get(SIM_POOL, *pool_handle) : default_pool(stream->device);
+    if (!pool)
+        return cudaErrorInvalidValue;
     if (size == 0) {
         *address = NULL;
         return cudaSuccess;
+    }
+    if (sim_is_capturing(stream)) {
+        struct sim_action *action = NULL;
+        cudaError_t error = sim_action_graph_alloc(&action, address, size, pool->device);
+        return error == cudaSuccess ? sim_issue(stream, action) : error;
     }
     size_t idle = pool->reserved - pool->used;
     size_t growth = size > idle ? size - idle : 0;
@@ -115,10 +139,15 @@ static cudaError_t allocate(void **address, size_t size, cudaMemPool_t pool_hand
 }
 
 static cudaError_t release(void *address, cudaStream_t handle) {
-    struct sim_stream *stream = NULL;
-    cudaError_t error = sim_uncaptured_stream(handle, &stream);
-    if (error != cudaSuccess || !address)
-        return error;
+    struct sim_stream *stream = sim_stream_get(handle);
+    if (!stream || !address)
+        return stream ? cudaSuccess : cudaErrorInvalidResourceHandle;
+    if (sim_is_capturing(stream)) {
+        struct sim_action *action = NULL;
+        cudaError_t error = sim_action_graph_free(&action, address);
+        return error == cudaSuccess ? sim_issue(stream, action)
+                                    : sim_capture_fail(&stream->frontier, error);
+    }
     struct sim_block *block = sim_memory_take_back(address, false);
     if (!block)
         return cudaErrorInvalidValue;
@@ -147,7 +176,11 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep) {
 
 cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool,
                                     cudaStream_t stream) {
-    return SIM_CALL(allocate(ptr, size, memPool, stream));
+    return SIM_CALL(allocate(ptr, size, &memPool, stream));
+}
+
+cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
+    return SIM_CALL(allocate(devPtr, size, NULL, hStream));
 }
 
 cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {

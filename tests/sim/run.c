@@ -2,6 +2,7 @@
 
 #include "chance.h"
 #include "heap.h"
+#include "snapshot.h"
 
 struct candidate {
     uint64_t urgency;
@@ -11,6 +12,7 @@ struct candidate {
 struct node {
     struct sim_action *action;
     size_t waiting_for;
+    struct sim_run *child; /* once a child node has begun */
 };
 
 struct sim_run {
@@ -91,12 +93,31 @@ bool sim_run_is_over(const struct sim_run *run) {
     return run->ready_count == 0;
 }
 
+// NOLINTBEGIN(misc-no-recursion): graphs nest
+
+/* Returns whether the node is done. A child's nodes go one by one, so others can come between. */
+static bool advance(struct node *node) {
+    if (node->action->kind != SIM_ACTION_CHILD) {
+        sim_action_run(node->action);
+        return true;
+    }
+    const struct sim_snapshot *child = node->action->as.child;
+    if (!node->child)
+        node->child = sim_run_start(child->topology, child->actions);
+    if (!sim_run_is_over(node->child))
+        sim_run_step(node->child, true);
+    return sim_run_is_over(node->child);
+}
+
 bool sim_run_step(struct sim_run *run, bool even_slow) {
     size_t node = run->ready[0].node;
     if (run->nodes[node].action->slow && !even_slow)
         return false;
     pop_ready(run);
-    sim_action_run(run->nodes[node].action);
+    if (!advance(&run->nodes[node])) {
+        push_ready(run, node);
+        return true;
+    }
     const struct sim_topology *topology = run->topology;
     for (size_t i = topology->successor_starts[node]; i < topology->successor_starts[node + 1]; i++)
         if (--run->nodes[topology->successors[i]].waiting_for == 0)
@@ -105,10 +126,15 @@ bool sim_run_step(struct sim_run *run, bool even_slow) {
 }
 
 void sim_run_destroy(struct sim_run *run) {
-    for (size_t i = 0; i < run->topology->node_count; i++)
+    for (size_t i = 0; i < run->topology->node_count; i++) {
+        if (run->nodes[i].child)
+            sim_run_destroy(run->nodes[i].child);
         sim_action_release(run->nodes[i].action);
+    }
     sim_topology_release(run->topology);
     heap_private_free(run->nodes);
     heap_private_free(run->ready);
     heap_private_free(run);
 }
+
+// NOLINTEND(misc-no-recursion)

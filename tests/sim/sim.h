@@ -4,10 +4,12 @@
  *   memsets may touch only memory that is allocated at that point in stream and graph order.
  *   Fresh memory holds SIM_POISON.
  * - Work runs late: when a call has to wait for it, and in seeded random portions before that. It
- *   runs on the thread of that call. A graph's nodes run in a seeded legal order.
+ *   runs on the thread of that call. A graph's nodes, its children's nodes and the streams that
+ *   a wait needs run in a seeded legal order.
  * - A call that breaks one of CUDA's rules fails, and is also recorded as a violation, so that
  *   ignoring its status does not hide it. Pageable memory in a graph node counts as one. What a
- *   correct program can meet is no violation: lack of memory, a refused patch, a device fault.
+ *   correct program can meet is no violation: lack of memory, a refused patch, a device fault,
+ *   a call that a capture does not allow.
  *
  * Any thread may make CUDA calls. Call the functions here while no other thread does. */
 #ifndef STF_TESTS_SIM_SIM_H
@@ -72,7 +74,7 @@ uint64_t sim_calls(const char *function);
 
 struct sim_usage {
     size_t streams, events, pools, libraries, graphs, executables;
-    size_t allocations;  /* of every kind, other than by graph nodes */
+    size_t allocations;  /* of every kind, and those that a graph has made and not freed */
     size_t device_bytes; /* on all devices: all that counts against sim_settings.device_bytes */
     size_t graph_bytes;  /* the part of that which is kept for mem-alloc nodes until a trim */
     size_t host_bytes;
@@ -80,7 +82,9 @@ struct sim_usage {
 struct sim_usage sim_usage(void);
 
 struct sim_graph_summary {
-    size_t nodes, edges, roots;
+    size_t nodes, edges, roots, children;
+
+    /* These take in the children, as they were when the graph was instantiated. */
     size_t kernels, copies, memsets, hosts, allocs, frees;
     size_t alloc_bytes;
     int lowest_priority, highest_priority; /* as numbers, among 0 and those in effect */
@@ -91,8 +95,8 @@ struct sim_graph_summary sim_last_graph(void);
 /* Injected failures. One is armed at a time. */
 
 /* Makes the nth call from now, counting from 1, of `function` (NULL: of any) return `error`.
- * The call then does nothing, except that one which frees, destroys or synchronises still does
- * so: a caller could not recover otherwise. */
+ * The call then does nothing, except that one which frees, destroys, synchronises or ends a
+ * capture still does so: a caller could not recover otherwise. */
 void sim_fail_call(const char *function, uint64_t nth, cudaError_t error);
 
 /* The same for every call of `function` from now on. */

@@ -48,6 +48,8 @@ static void append(struct sim_stream *stream, struct sim_job fields) {
     *(stream->first ? &stream->last->next : &stream->first) = job;
     stream->last = job;
     stream->queued++;
+    if (!stream->first_untraced)
+        stream->first_untraced = job;
 }
 
 static void enqueue(struct sim_stream *stream, struct sim_job job) {
@@ -79,6 +81,10 @@ static void retire_first(struct sim_stream *stream) {
     struct sim_job *job = stream->first;
     stream->first = job->next;
     stream->finished++;
+    if (stream->first_untraced == job) {
+        stream->first_untraced = job->next;
+        stream->traced++;
+    }
     if (job->action)
         sim_action_release(job->action);
     if (job->run)
@@ -105,9 +111,51 @@ static bool step(struct sim_stream *stream, bool even_slow) {
     return true;
 }
 
+static void need(struct sim_point point) {
+    if (point.stream && point.stream->needed < point.jobs)
+        point.stream->needed = point.jobs;
+}
+
+static void trace_needs(void) {
+    for (bool again = true; again;) {
+        again = false;
+        for (struct sim_stream *stream = streams; stream; stream = stream->next) {
+            for (; stream->traced < stream->needed; stream->traced++) {
+                need(stream->first_untraced->awaited);
+                stream->first_untraced = stream->first_untraced->next;
+                again = true;
+            }
+        }
+    }
+}
+
+static bool is_due(const struct sim_stream *stream) {
+    return stream->finished < stream->needed && is_past(stream->first->awaited);
+}
+
+/* Lets one needed stream take a step, or run as far ahead of the others as it can. */
+static bool give_a_turn(bool even_slow) {
+    uint32_t count = 0;
+    for (const struct sim_stream *stream = streams; stream; stream = stream->next)
+        count += is_due(stream);
+    struct sim_stream *stream = streams;
+    uint32_t first = count > 1 ? sim_random() % count : 0;
+    for (uint32_t i = 0; i < first + count; stream = stream->next ? stream->next : streams) {
+        if (!is_due(stream) || i++ < first || !step(stream, even_slow))
+            continue;
+        bool runs_ahead = sim_chance(50);
+        while (runs_ahead && is_due(stream))
+            runs_ahead = step(stream, false);
+        return true;
+    }
+    return false;
+}
+
 cudaError_t sim_finish(struct sim_point point) {
+    need(point);
+    trace_needs();
     while (!is_past(point))
-        if (!step(point.stream, true))
+        if (!give_a_turn(false) && !give_a_turn(true))
             sim_yield();
     sim_pools_release_excess();
     return sim_fault_status();
@@ -115,6 +163,8 @@ cudaError_t sim_finish(struct sim_point point) {
 
 cudaError_t sim_finish_all(void) {
     cudaError_t error = cudaSuccess;
+    for (struct sim_stream *stream = streams; stream; stream = stream->next)
+        need(sim_end_of(stream));
     for (struct sim_stream *stream = streams; stream; stream = stream->next)
         if (stream->first)
             error = sim_finish(sim_end_of(stream));
@@ -163,6 +213,7 @@ void sim_reset_streams(void) {
         streams = stream->next;
         while (stream->first)
             retire_first(stream);
+        heap_private_free(stream->frontier.nodes);
         heap_private_free(stream);
     }
 }

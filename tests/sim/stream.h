@@ -6,6 +6,13 @@
 
 struct sim_job;
 
+/* The nodes that a captured stream's next node depends on, or that a captured event stands for. */
+struct sim_frontier {
+    cudaGraph_t graph; /* names the capture, which may have ended */
+    cudaGraphNode_t *nodes;
+    size_t count;
+};
+
 /* Work and events may outlive a stream's handle, so a stream stays until the next reset. */
 struct sim_stream {
     struct sim_stream *next;
@@ -14,6 +21,12 @@ struct sim_stream {
     bool is_blocking; /* ordered with its device's legacy stream */
     struct sim_job *first, *last;
     uint64_t queued, finished; /* jobs */
+
+    /* Someone waits for the first `needed` jobs. What the first `traced` wait for is needed too. */
+    uint64_t needed, traced;
+    struct sim_job *first_untraced;
+
+    struct sim_frontier frontier;
 };
 
 /* The moment at which a stream has finished so many jobs. All zero is long past. */
@@ -36,7 +49,8 @@ void sim_enqueue_run(struct sim_stream *stream, struct sim_run *run, size_t grap
 void sim_enqueue_wait(struct sim_stream *stream, struct sim_point point);
 void sim_enqueue_hold(struct sim_stream *stream, bool (*released)(void *), void *user);
 
-/* Runs what the point needs and no more. Returns the device's fault, if any. */
+/* Runs what the point needs and no more, taking turns among streams at random. Returns the device's
+ * fault, if any. */
 cudaError_t sim_finish(struct sim_point point);
 cudaError_t sim_finish_all(void);
 

@@ -8,7 +8,14 @@
 struct event {
     int device;
     struct sim_point point;
+    struct sim_frontier frontier; /* has a graph if the latest recording was captured */
 };
+
+static void dispose_event(void *object) {
+    struct event *event = object;
+    heap_private_free(event->frontier.nodes);
+    heap_private_free(event);
+}
 
 static cudaError_t create_stream(cudaStream_t *handle, unsigned flags) {
     bool is_blocking = (flags & cudaStreamNonBlocking) == 0;
@@ -44,7 +51,7 @@ static cudaError_t await_stream(cudaStream_t handle, cudaError_t (*await)(struct
 }
 
 static cudaError_t await_device(void) {
-    cudaError_t error = sim_capture_check_unsafe_call();
+    cudaError_t error = sim_capture_check_none();
     return error == cudaSuccess ? sim_finish_all() : error;
 }
 
@@ -59,31 +66,37 @@ static cudaError_t hold(cudaStream_t handle, bool (*released)(void *), void *use
 static cudaError_t create_event(cudaEvent_t *handle) {
     struct event *event = heap_private_alloc(sizeof *event);
     event->device = sim_current_device();
-    *handle = sim_handle_open(SIM_EVENT, event, heap_private_free);
+    *handle = sim_handle_open(SIM_EVENT, event, dispose_event);
     return cudaSuccess;
 }
 
 static cudaError_t record(cudaEvent_t event_handle, cudaStream_t stream_handle) {
     struct event *event = sim_handle_get(SIM_EVENT, event_handle);
-    struct sim_stream *stream = NULL;
-    cudaError_t error = sim_uncaptured_stream(stream_handle, &stream);
-    if (!event || error != cudaSuccess)
-        return event ? error : cudaErrorInvalidResourceHandle;
+    struct sim_stream *stream = sim_stream_get(stream_handle);
+    if (!event || !stream)
+        return cudaErrorInvalidResourceHandle;
     if (event->device != stream->device)
         return sim_violate(cudaErrorInvalidResourceHandle,
                            "an event is recorded on another device's stream");
+    if (sim_is_capturing(stream))
+        return sim_capture_record(&event->frontier, stream);
     sim_enqueue_wait(stream, (struct sim_point){0});
     event->point = sim_end_of(stream);
+    event->frontier.graph = NULL;
     return cudaSuccess;
 }
 
 static cudaError_t wait_event(cudaStream_t stream_handle, cudaEvent_t event_handle) {
     const struct event *event = sim_handle_get(SIM_EVENT, event_handle);
-    struct sim_stream *stream = NULL;
-    cudaError_t error = sim_uncaptured_stream(stream_handle, &stream);
-    if (!event || error != cudaSuccess)
-        return event ? error : cudaErrorInvalidResourceHandle;
-    sim_enqueue_wait(stream, event->point);
+    struct sim_stream *stream = sim_stream_get(stream_handle);
+    if (!event || !stream)
+        return cudaErrorInvalidResourceHandle;
+    if (event->frontier.graph)
+        return sim_capture_wait(stream, &event->frontier);
+    if (!sim_is_capturing(stream))
+        sim_enqueue_wait(stream, event->point);
+    else if (event->point.stream)
+        return sim_capture_fail(&stream->frontier, cudaErrorStreamCaptureIsolation);
     return cudaSuccess;
 }
 
@@ -91,6 +104,8 @@ static cudaError_t await_event(cudaEvent_t handle, cudaError_t (*await)(struct s
     const struct event *event = sim_handle_get(SIM_EVENT, handle);
     if (!event)
         return cudaErrorInvalidResourceHandle;
+    if (event->frontier.graph)
+        return sim_capture_fail(&event->frontier, cudaErrorCapturedEvent);
     cudaError_t error = sim_capture_check_unsafe_call();
     return error == cudaSuccess ? await(event->point) : error;
 }
@@ -130,6 +145,10 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 cudaError_t cudaDeviceSynchronize(void) {
     return SIM_FINAL_CALL(await_device());
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t *event) {
+    return SIM_CALL(create_event(event));
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {

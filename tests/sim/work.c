@@ -6,12 +6,14 @@
 
 #include <string.h>
 
-static cudaError_t issue(cudaStream_t handle, struct sim_action *action) {
+/* `error` is that of making the action, which is NULL if that failed. */
+static cudaError_t issue(cudaStream_t handle, struct sim_action *action, cudaError_t error) {
     struct sim_stream *stream = sim_stream_get(handle);
-    if (stream)
+    if (stream && error == cudaSuccess)
         return sim_issue(stream, action);
-    sim_action_release(action);
-    return cudaErrorInvalidResourceHandle;
+    if (action)
+        sim_action_release(action);
+    return stream ? sim_capture_fail(&stream->frontier, error) : cudaErrorInvalidResourceHandle;
 }
 
 /* CUDA promises only to have read the source when the call returns, not to have waited for the
@@ -53,7 +55,7 @@ static cudaError_t copy(void *target, const void *source, size_t size,
     if (to != SIM_PAGEABLE && from != SIM_PAGEABLE && (is_async || within_device)) {
         struct sim_action *action = NULL;
         cudaError_t error = sim_action_copy(&action, target, source, size, direction);
-        return error == cudaSuccess ? issue(handle, action) : error;
+        return issue(handle, action, error);
     }
     struct sim_stream *stream = NULL;
     cudaError_t error = sim_uncaptured_stream(handle, &stream);
@@ -66,26 +68,40 @@ static cudaError_t copy(void *target, const void *source, size_t size,
     return copy_now(target, source, size, stream);
 }
 
-static cudaError_t set_bytes(void *target, int value, size_t size, cudaStream_t handle) {
-    if (size == 0)
+static cudaError_t set_rows(void *target, size_t pitch, int value, size_t width, size_t height,
+                            cudaStream_t handle) {
+    if (width == 0 || height == 0)
         return cudaSuccess;
-    struct cudaMemsetParams params = {
-        .dst = target, .value = (unsigned)value, .elementSize = 1, .width = size, .height = 1};
+    struct cudaMemsetParams params = {.dst = target,
+                                      .pitch = pitch,
+                                      .value = (unsigned)value,
+                                      .elementSize = 1,
+                                      .width = width,
+                                      .height = height};
     struct sim_action *action = NULL;
     cudaError_t error = sim_action_memset(&action, &params);
-    return error == cudaSuccess ? issue(handle, action) : error;
+    return issue(handle, action, error);
 }
 
-static cudaError_t launch(const struct cudaKernelNodeParams *params, cudaStream_t handle) {
-    struct sim_stream *stream = sim_stream_get(handle);
+static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function, void **args) {
+    const struct sim_stream *stream = sim_stream_get(config->stream);
     if (!stream)
         return cudaErrorInvalidResourceHandle;
     if (stream->device != sim_current_device())
         return sim_violate(cudaErrorInvalidResourceHandle,
                            "a kernel is launched on a stream of a device that is not current");
+    struct cudaKernelNodeParams params = {.func = (void *)function,
+                                          .gridDim = config->gridDim,
+                                          .blockDim = config->blockDim,
+                                          .sharedMemBytes = (unsigned)config->dynamicSmemBytes,
+                                          .kernelParams = args};
     struct sim_action *action = NULL;
-    cudaError_t error = sim_kernel_action(&action, params, stream->device);
-    return error == cudaSuccess ? sim_issue(stream, action) : error;
+    cudaError_t error = sim_kernel_action(&action, &params, stream->device);
+    for (unsigned i = 0; i < config->numAttrs && error == cudaSuccess; i++)
+        error = sim_kernel_set_attribute(action, config->attrs[i].id, &config->attrs[i].val);
+    if (error == cudaSuccess)
+        error = sim_kernel_check_attributes(action);
+    return issue(config->stream, action, error);
 }
 
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
@@ -98,24 +114,30 @@ cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpy
 }
 
 cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream) {
-    return SIM_CALL(set_bytes(devPtr, value, count, stream));
+    return SIM_CALL(set_rows(devPtr, 0, value, count, 1, stream));
+}
+
+cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
+    return SIM_CALL(set_rows(devPtr, pitch, value, width, height, stream));
 }
 
 /* Like CUDA's, this only queues the work on the legacy stream. */
 cudaError_t cudaMemset(void *devPtr, int value, size_t count) {
-    return SIM_CALL(set_bytes(devPtr, value, count, NULL));
+    return SIM_CALL(set_rows(devPtr, 0, value, count, 1, NULL));
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
                              size_t sharedMem, cudaStream_t stream) {
-    struct cudaKernelNodeParams params = {.func = (void *)func,
-                                          .gridDim = gridDim,
-                                          .blockDim = blockDim,
-                                          .sharedMemBytes = (unsigned)sharedMem,
-                                          .kernelParams = args};
-    return SIM_CALL(launch(&params, stream));
+    cudaLaunchConfig_t config = {
+        .gridDim = gridDim, .blockDim = blockDim, .dynamicSmemBytes = sharedMem, .stream = stream};
+    return SIM_CALL(launch(&config, func, args));
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args) {
+    return SIM_CALL(launch(config, func, args));
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData) {
-    return SIM_CALL(issue(stream, sim_action_host(fn, userData)));
+    return SIM_CALL(issue(stream, sim_action_host(fn, userData), cudaSuccess));
 }

@@ -89,17 +89,24 @@ static cudaError_t free_memory(enum memory_kind kind, void *memory) {
     return cudaSuccess;
 }
 
+static cudaError_t first_error(cudaError_t first, cudaError_t second) {
+    return first != cudaSuccess ? first : second;
+}
+
 /* Frees everything, whatever fails on the way. */
 static bool finish(struct fixture *f) {
     stop_injecting();
     gate_open(&f->gate);
     stf_status status = fixture_destroy_context(f);
     cudaError_t error = gate_destroy(&f->gate);
+    while (f->stream_count != 0)
+        error = first_error(error, cudaStreamDestroy(f->streams[--f->stream_count]));
+    while (f->event_count != 0)
+        error = first_error(error, cudaEventDestroy(f->events[--f->event_count]));
     while (f->buffers) {
         struct fixture_buffer *buffer = f->buffers;
         f->buffers = buffer->next;
-        cudaError_t freed = free_memory(buffer->kind, buffer->memory);
-        error = error == cudaSuccess ? freed : error;
+        error = first_error(error, free_memory(buffer->kind, buffer->memory));
         free_uncounted(buffer);
     }
     bool freed_all = (status == STF_OK && error == cudaSuccess) || has_faulted();
@@ -120,7 +127,7 @@ int fixture_setup_bare(void **state) {
 int fixture_setup(void **state) {
     fixture_setup_bare(state);
     const stf_context *ctx = fixture_create_context(*state, NULL);
-    assert_int_equal(stf_context_backend(ctx), world_has_cuda() ? STF_ON_GRAPH : STF_ON_HOST);
+    assert_int_equal(stf_context_backend(ctx), world_backend());
     return 0;
 }
 
@@ -175,6 +182,28 @@ void *fixture_alloc(struct fixture *f, enum memory_kind kind, size_t size) {
     *buffer = (struct fixture_buffer){f->buffers, kind, memory};
     f->buffers = buffer;
     return memory;
+}
+
+cudaStream_t fixture_stream(struct fixture *f) {
+    require_cuda();
+    assert_true(f->stream_count < FIXTURE_MAX_OBJECTS);
+    assert_cuda(cudaStreamCreateWithFlags(&f->streams[f->stream_count], cudaStreamNonBlocking));
+    return f->streams[f->stream_count++];
+}
+
+cudaEvent_t fixture_event(struct fixture *f) {
+    require_cuda();
+    assert_true(f->event_count < FIXTURE_MAX_OBJECTS);
+    assert_cuda(cudaEventCreateWithFlags(&f->events[f->event_count], cudaEventDisableTiming));
+    return f->events[f->event_count++];
+}
+
+void forgive_cuda_mistake(void) {
+    if (world_has_cuda())
+        (void)cudaGetLastError();
+#if TEST_SIM
+    sim_clear_violation();
+#endif
 }
 
 void copy_memory(void *target, const void *source, size_t size) {

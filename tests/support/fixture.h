@@ -22,12 +22,15 @@
 
 #include "gate.h"
 #include "kernels.h"
+#include "launch.h"
 #include "world.h"
 
 #if TEST_SIM
 #include "sim/heap.h"
 #include "sim/sim.h"
 #endif
+
+#define FIXTURE_MAX_OBJECTS 16
 
 struct fixture_buffer;
 
@@ -40,6 +43,9 @@ struct fixture {
     struct gate gate;
 
     struct fixture_buffer *buffers;
+    cudaStream_t streams[FIXTURE_MAX_OBJECTS];
+    cudaEvent_t events[FIXTURE_MAX_OBJECTS];
+    size_t stream_count, event_count;
     int64_t heap_blocks; /* at setup */
 };
 
@@ -68,6 +74,15 @@ enum memory_kind { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_DEVICE, MEMORY_MANAGED
 /* Zeroed memory that the teardown frees, after it has destroyed the context. Without CUDA, pinned
  * memory is pageable, and asking for the other two kinds skips the test. */
 void *fixture_alloc(struct fixture *f, enum memory_kind kind, size_t size);
+
+/* A new non-blocking stream, or event, that the teardown destroys after the context. Without CUDA
+ * these skip the test. */
+cudaStream_t fixture_stream(struct fixture *f);
+cudaEvent_t fixture_event(struct fixture *f);
+
+/* For a test that has broken one of CUDA's rules on purpose, as by a bad launch: clears CUDA's last
+ * error, and keeps the simulation's record of it from failing the teardown. */
+void forgive_cuda_mistake(void);
 
 /* Copies between any kinds of memory, and waits for that. It does not wait for a context that has
  * its own stream. */

@@ -17,6 +17,17 @@ const char *world_name(void) {
     return names[current];
 }
 
+stf_backend world_backend(void) {
+    if (!world_has_cuda())
+        return STF_ON_HOST;
+    return world_setting("STF_TEST_STREAM", 0) != 0 ? STF_ON_STREAM : STF_ON_GRAPH;
+}
+
+void require_graphs(void) {
+    if (world_backend() != STF_ON_GRAPH)
+        skip();
+}
+
 void require_cuda(void) {
     if (!world_has_cuda())
         skip();
@@ -57,7 +68,10 @@ int world_enter(int argc, char **argv) {
 
     /* The caller's environment must not decide what is tested. */
     if (unsetenv("STF_CACHE") != 0 || unsetenv("STF_BACKEND") != 0 ||
-        (current == WORLD_HOST && setenv("STF_BACKEND", "host", 1) != 0))
+        unsetenv("STF_EXECUTION") != 0)
+        return EXIT_FAILURE;
+    const char *backend = world_backend() == STF_ON_HOST ? "host" : "stream";
+    if (world_backend() != STF_ON_GRAPH && setenv("STF_BACKEND", backend, 1) != 0)
         return EXIT_FAILURE;
     return current == WORLD_GPU && !has_gpu() ? EXIT_SKIPPED : 0;
 }

@@ -4,7 +4,8 @@
  *     NAME_real host [PATTERN]  libstf on its host back end; CUDA calls may not work
  *     NAME_real gpu [PATTERN]   libstf on a GPU; exits with 77, for "skipped", if there is none
  *
- * PATTERN selects tests by name, with * and ?. STF_TEST_SEED changes the simulation's seed. */
+ * PATTERN selects tests by name, with * and ?. STF_TEST_SEED changes the simulation's seed.
+ * STF_TEST_STREAM=1 makes the stream back end the default in place of the graph back end. */
 #ifndef STF_TESTS_SUPPORT_WORLD_H
 #define STF_TESTS_SUPPORT_WORLD_H
 
@@ -22,13 +23,19 @@ enum world { WORLD_SIM, WORLD_HOST, WORLD_GPU };
 enum world world(void);
 const char *world_name(void);
 
-/* Whether contexts use the graph back end by default, and CUDA calls work. */
+/* The back end that contexts use by default. */
+stf_backend world_backend(void);
+
+/* Whether CUDA calls work. */
 static inline bool world_has_cuda(void) {
     return world() != WORLD_HOST;
 }
 
 /* Skips the calling test on the host back end. */
 void require_cuda(void);
+
+/* Skips the calling test unless the graph back end is the default. */
+void require_graphs(void);
 
 /* A number from the environment, or `fallback` if the variable is not set. */
 uint64_t world_setting(const char *variable, uint64_t fallback);
