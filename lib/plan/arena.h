@@ -14,6 +14,7 @@ struct stfi_arena {
 
 /* `states` are the key's. Returns false when out of memory, with nothing to free. */
 bool stfi_plan_arena(const struct stfi_schedule *schedule, const uint32_t *states,
-                     const struct stfi_ancestors *ancestry, struct stfi_arena *arena);
+                     const struct stfi_edges *edges, const struct stfi_ancestors *ancestry,
+                     struct stfi_arena *arena);
 
 #endif

@@ -15,7 +15,7 @@ stf_status stfi_plan_make(struct stfi_key key, struct stfi_plan *plan, struct st
         ancestry = stfi_plan_ancestry(&hazards);
     const bool planned =
         ancestry &&
-        stfi_plan_arena(&plan->schedule, stfi_key_states(key), ancestry, &plan->arena) &&
+        stfi_plan_arena(&plan->schedule, stfi_key_states(key), &hazards, ancestry, &plan->arena) &&
         stfi_plan_prune(&hazards, ancestry, &plan->edges);
     free(ancestry);
     stfi_edges_free(&hazards);
