@@ -19,9 +19,9 @@ static uint32_t random_datum(struct dice *dice) {
         STFI_STATE_TOKEN | STFI_STATE_EMPTY,
         STFI_STATE_UNIFIED,
         STFI_STATE_USERS_HOST | STFI_AT(STFI_HOST),
-        STFI_STATE_USERS_HOST | STFI_STATE_USERS_GAPS | STFI_AT(STFI_DEVICE),
+        STFI_STATE_USERS_HOST | STFI_STATE_GAPS | STFI_AT(STFI_DEVICE),
         STFI_STATE_USERS_DEVICE | STFI_AT(STFI_DEVICE),
-        STFI_STATE_USERS_DEVICE | STFI_STATE_USERS_GAPS | STFI_AT(STFI_DEVICE),
+        STFI_STATE_USERS_DEVICE | STFI_STATE_GAPS | STFI_AT(STFI_DEVICE),
     };
     const uint32_t temporary = dice_between(dice, 1, 12) << STFI_STATE_CAPACITY_SHIFT;
     if (dice_chance(dice, 50))
@@ -114,7 +114,7 @@ static void check_coherence(struct stfi_key key, const struct stfi_schedule *sch
             assert_true(has_two_copies);
             assert_int_equal(valid, STFI_AT_BOTH ^ STFI_AT(first->place));
             assert_int_equal(op->kind == STFI_FETCH_WALK,
-                             (state & users) && (state & STFI_STATE_USERS_GAPS));
+                             (state & users) && (state & STFI_STATE_GAPS));
             valid = STFI_AT_BOTH;
         } else if (op->kind <= STFI_HOST_CALL || op->kind == STFI_NOTHING) {
             const unsigned here = STFI_AT(stfi_kind_place(task.kind));
