@@ -41,6 +41,18 @@ static void find_changes(struct stfi_entry *entry, const struct stfi_binding *be
     }
 }
 
+/* A task that names tiles of two splits, or a tile and its whole, has an access to the whole alone.
+ * Its tiles can move while that stays. */
+static bool has_changed_argument(const struct stfi_entry *entry, const struct stfi_op *op,
+                                 struct stfi_key key, unsigned matter) {
+    const struct stfi_task task = stfi_key_task(key, op->task_start);
+    for (uint32_t i = 0; task.kind == op->kind && i < task.arg_count; i++)
+        if (stfi_arg_mode(task.args[i]) != 0 &&
+            (entry->changes[stfi_arg_number(task.args[i])] & matter))
+            return true;
+    return false;
+}
+
 static bool is_stale(const struct stfi_entry *entry, const struct stfi_op *op,
                      const struct stfi_job *job, bool moved) {
     const unsigned matter = changes_that_matter(op);
@@ -50,6 +62,8 @@ static bool is_stale(const struct stfi_entry *entry, const struct stfi_op *op,
     for (uint32_t i = 0; moved && i < op->access_count; i++)
         if (entry->changes[accesses[i].datum] & matter)
             return true;
+    if (moved && stfi_key_has_tiles(job->key) && has_changed_argument(entry, op, job->key, matter))
+        return true;
     return memcmp(entry->variants[0].values + op->value_start, job->values + op->value_start,
                   op->value_size) != 0;
 }
