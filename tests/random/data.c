@@ -12,23 +12,6 @@ static unsigned take_cell(struct player *player) {
     return cell;
 }
 
-static struct datum *new_datum(struct player *player, const struct recipe *recipe) {
-    stf_shape shape = stf_shape_1d(0, 1);
-    if (recipe->kind != STF_DATA_TOKEN)
-        shape = shape_of(&player->program->families[recipe->family], &recipe->arrangement);
-    struct mix_layout layout = layout_of(&shape);
-    struct datum *datum = calloc(1, sizeof *datum + layout_bytes(&layout));
-    if (!datum)
-        abort();
-    datum->older = player->newest;
-    datum->recipe = *recipe;
-    datum->shape = shape;
-    datum->layout = layout;
-    datum->readable = datum->readable_anyway = recipe->kind != STF_DATA_OWNED;
-    player->newest = datum;
-    return datum;
-}
-
 static void trace_creation(const struct player *player, unsigned slot, const struct datum *datum) {
     static const char *const kinds[] = {"owned", "wrapped", "token"};
     static const char *const memories[] = {" pageable", " pinned", " device", " managed"};
@@ -43,11 +26,14 @@ static void trace_creation(const struct player *player, unsigned slot, const str
                  stride[3]);
 }
 
-struct datum *player_datum(struct player *player, unsigned slot) {
+static struct datum *datum_in(struct player *player, unsigned slot) {
     if (player->slots[slot])
         return player->slots[slot];
     const struct recipe *recipe = &player->program->recipes[slot];
-    struct datum *datum = new_datum(player, recipe);
+    struct datum *datum = datum_new(recipe, &player->program->families[recipe->family]);
+    datum->born_in = player->open_recording;
+    datum->older = player->newest;
+    player->newest = datum;
     stf_data_params params = {.kind = recipe->kind,
                               .shape = datum->shape,
                               .read_only = recipe->read_only,
@@ -69,6 +55,10 @@ struct datum *player_datum(struct player *player, unsigned slot) {
     return datum;
 }
 
+struct part player_part(struct player *player, const struct operand *operand) {
+    return part_of(player->f->ctx, datum_in(player, operand->slot), operand);
+}
+
 /* For the calls that submit only if they have to. */
 static stf_status end_epoch_for(struct player *player, const struct datum *datum) {
     return datum->used || player->failure != STF_OK ? player_end_epoch(player) : STF_OK;
@@ -88,9 +78,13 @@ static void check_write_back(const struct datum *datum) {
 
 void player_destroy(struct player *player, unsigned slot) {
     struct datum *datum = player->slots[slot];
-    if (!datum)
+    /* A recording may not submit, and its launches cannot have the contents of what is gone. */
+    if (!datum ||
+        (player->open_recording && (datum->region || datum->born_in != player->open_recording)))
         return;
+    player_thaw(player, datum);
     player_trace(player, "destroy #%u\n", slot);
+    player->broken_recordings |= datum->named_by & ~player->open_recording;
     stf_status expected = datum->region ? end_epoch_for(player, datum) : STF_OK;
     if (wraps_host_memory(datum))
         region_repaint(datum->region, dice_bits(player->dice));
@@ -103,56 +97,84 @@ void player_destroy(struct player *player, unsigned slot) {
     player->slots[slot] = NULL;
 }
 
-static void use_view(struct datum *datum, const stf_view *view, stf_arg_kind mode, uint64_t salt) {
-    size_t size = layout_bytes(&datum->layout);
+void player_unsplit(struct player *player, unsigned slot) {
+    struct datum *datum = player->slots[slot];
+    if (!datum || stf_data_is_null(datum->latest_tile))
+        return;
+    player_trace(player, "unsplit #%u\n", slot);
+    assert_ok(player->f->ctx, stf_data_unsplit(player->f->ctx, datum->handle));
+    player->broken_recordings |= datum->tiles_named_by & ~player->open_recording;
+    datum->tiles_named_by = 0;
+    player->stale = datum->latest_tile;
+}
+
+bool player_prepare_loan(struct player *player, const char *verb, const struct operand *operand,
+                         struct loan *loan, stf_status *expected) {
+    *loan = (struct loan){.part = player_part(player, operand)};
+    const struct datum *datum = loan->part.datum;
+    loan->mode = part_legal_mode(&loan->part, operand->mode);
+    if (datum->recipe.kind == STF_DATA_TOKEN || loan->mode == 0)
+        return false;
+    *expected = end_epoch_for(player, datum);
+    player_trace_part(player, verb, operand, &loan->part, loan->mode);
+    return true;
+}
+
+static void expect_elements(const char *what, const struct part *part,
+                            const unsigned char *packed) {
+    unsigned char expected[MAX_DATUM_BYTES];
+    layout_gather(&part->model_layout, expected, part_contents(part));
+    expect_bytes(what, packed, expected, layout_bytes(&part->layout));
+}
+
+static void use_view(const struct part *part, const stf_view *view, stf_arg_kind mode,
+                     uint64_t salt) {
+    const struct datum *datum = part->datum;
+    size_t size = layout_bytes(&part->layout);
     struct mix_layout layout = layout_of(&view->shape);
-    assert_true(layout_equal(&layout, &datum->layout));
+    unsigned char elements[MAX_DATUM_BYTES];
+    assert_true(layout_equal(&layout, &part->layout));
     if (size != 0 && datum->region && datum->recipe.memory != MEMORY_DEVICE)
-        assert_ptr_equal(view->ptr, region_data(datum->region));
+        assert_ptr_equal(view->ptr, (unsigned char *)region_data(datum->region) + part->offset);
     if (mode & STF_ARG_IN) {
-        unsigned char elements[MAX_DATUM_BYTES];
         layout_gather(&layout, elements, view->ptr);
-        expect_bytes("an acquired datum", elements, datum->contents, size);
+        expect_elements("an acquired datum", part, elements);
     }
     if (mode & STF_ARG_OUT) {
-        random_bytes(datum->contents, size, salt);
-        layout_scatter(&layout, view->ptr, datum->contents);
-        datum->readable = datum->readable_anyway = datum->ever_written = true;
+        random_bytes(elements, size, salt);
+        layout_scatter(&layout, view->ptr, elements);
+        layout_scatter(&part->model_layout, part_contents(part), elements);
+        part_overwritten(part);
     }
 }
 
 void player_acquire(struct player *player, const struct step *step) {
     stf_context *ctx = player->f->ctx;
-    struct datum *datum = player_datum(player, step->operands[0].slot);
-    if (datum->recipe.kind == STF_DATA_TOKEN)
+    struct loan loan;
+    stf_status expected = STF_OK;
+    if (!player_prepare_loan(player, "acquire", &step->operands[0], &loan, &expected))
         return;
-    stf_status expected = end_epoch_for(player, datum);
-    stf_arg_kind mode = datum->readable ? step->operands[0].mode : STF_ARG_OUT;
-    if (datum->recipe.read_only)
-        mode = STF_ARG_IN;
-    player_trace(player, "acquire #%u in mode %d\n", step->operands[0].slot, (int)mode);
     stf_view view = {0};
-    stf_arg access = {.kind = mode, .as.data = datum->handle};
+    stf_arg access = {.kind = loan.mode, .as.data = loan.part.handle};
     assert_status(ctx, stf_data_acquire(ctx, access, &view), expected);
     if (expected != STF_OK)
         return;
-    use_view(datum, &view, mode, dice_bits(player->dice));
-    assert_ok(ctx, stf_data_release(ctx, datum->handle));
+    use_view(&loan.part, &view, loan.mode, dice_bits(player->dice));
+    assert_ok(ctx, stf_data_release(ctx, loan.part.handle));
 }
 
 void player_read(struct player *player, const struct step *step) {
     stf_context *ctx = player->f->ctx;
-    struct datum *datum = player_datum(player, step->operands[0].slot);
-    bool readable = player->failure == STF_OK ? datum->readable : datum->readable_anyway;
-    if (datum->recipe.kind == STF_DATA_TOKEN || !readable)
+    struct part part = player_part(player, &step->operands[0]);
+    if (part.datum->recipe.kind == STF_DATA_TOKEN || !part_is(&part, part.datum->promised))
         return;
-    stf_status expected = end_epoch_for(player, datum);
-    player_trace(player, "read #%u\n", step->operands[0].slot);
+    stf_status expected = end_epoch_for(player, part.datum);
+    player_trace_part(player, "read", &step->operands[0], &part, STF_ARG_IN);
     unsigned char elements[MAX_DATUM_BYTES];
-    size_t size = layout_bytes(&datum->layout);
-    assert_status(ctx, stf_data_read(ctx, datum->handle, elements, size), expected);
+    assert_status(ctx, stf_data_read(ctx, part.handle, elements, layout_bytes(&part.layout)),
+                  expected);
     if (expected == STF_OK)
-        expect_bytes("a datum that was read", elements, datum->contents, size);
+        expect_elements("a datum that was read", &part, elements);
 }
 
 void player_drop_data(struct player *player) {

@@ -8,6 +8,9 @@ struct family family_draw(struct dice *dice, unsigned max_bytes) {
     struct family family = {.element_size = DICE_PICK(dice, sizes)};
     family.rank = DICE_PICK(dice, ranks);
     family_resize(&family, dice, max_bytes);
+    for (unsigned split = 0; split < SPLITS; split++)
+        for (unsigned d = 0; d < family.rank; d++)
+            family.pieces[split][d] = dice_between(dice, 1, family.rank == 1 ? 6 : 3);
     return family;
 }
 
@@ -94,6 +97,11 @@ size_t layout_bytes(const struct mix_layout *layout) {
 size_t layout_span(const struct mix_layout *layout) {
     uint32_t count = mix_count(layout);
     return count ? mix_offset(layout, count - 1) + layout->element_size : 0;
+}
+
+void layout_set(const struct mix_layout *layout, void *memory, int value) {
+    for (uint32_t i = 0; i < mix_count(layout); i++)
+        memset((unsigned char *)memory + mix_offset(layout, i), value, layout->element_size);
 }
 
 void layout_scatter(const struct mix_layout *layout, void *memory, const unsigned char *packed) {

@@ -10,10 +10,13 @@
 #define MAX_DATUM_BYTES 1200
 #define MAX_SPAN_BYTES (12 * MAX_DATUM_BYTES)
 
+#define SPLITS 3
+
 struct family {
     unsigned element_size;
     unsigned rank;
     unsigned extent[STF_MAX_RANK];
+    unsigned pieces[SPLITS][STF_MAX_RANK]; /* the most tiles along each dimension */
 };
 
 struct arrangement {
@@ -37,6 +40,9 @@ bool layout_equal(const struct mix_layout *a, const struct mix_layout *b);
 
 size_t layout_bytes(const struct mix_layout *layout);
 size_t layout_span(const struct mix_layout *layout);
+
+/* Sets every byte of every element. */
+void layout_set(const struct mix_layout *layout, void *memory, int value);
 
 /* Between packed elements and memory with the layout. */
 void layout_scatter(const struct mix_layout *layout, void *memory, const unsigned char *packed);

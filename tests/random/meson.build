@@ -1,2 +1,3 @@
 suites += {'random': {'sources': files(
-  'data.c', 'form.c', 'model.c', 'player.c', 'program.c', 'random.c', 'region.c', 'tasks.c')}}
+  'callbacks.c', 'data.c', 'datum.c', 'form.c', 'mistakes.c', 'model.c', 'outside.c', 'player.c',
+  'program.c', 'random.c', 'recordings.c', 'region.c', 'tasks.c', 'work.c')}}

@@ -9,22 +9,31 @@ void transfer_bytes(unsigned char *bytes, size_t size, uint64_t salt) {
         bytes[i] = bytes[i - period];
 }
 
-static void run(const struct model_task *task) {
-    const struct mix_layout *target = &task->mix.layouts[0];
-    switch (task->kind) {
-    case STEP_COPY:
-        memcpy(task->data[0], task->data[1], layout_bytes(target));
-        break;
-    case STEP_FILL:
+static void run_transfer(const struct model_task *task) {
+    const struct mix *mix = &task->work.mix;
+    const struct mix_layout *target = &mix->layouts[0];
+    unsigned char elements[MAX_DATUM_BYTES];
+    if (task->kind == STEP_COPY)
+        layout_gather(&mix->layouts[1], elements, task->data[1]);
+    else if (task->kind == STEP_UPLOAD)
+        transfer_bytes(elements, layout_bytes(target), mix->salt);
+    else
         for (size_t at = 0; at < layout_bytes(target); at += target->element_size)
-            transfer_bytes(task->data[0] + at, target->element_size, task->mix.salt);
-        break;
-    case STEP_UPLOAD:
-        transfer_bytes(task->data[0], layout_bytes(target), task->mix.salt);
-        break;
-    default:
-        mix_run(&task->mix, task->identity, task->data, task->data_count);
-    }
+            transfer_bytes(elements + at, target->element_size, mix->salt);
+    layout_scatter(target, task->data[0], elements);
+}
+
+static void run(struct model_task *task) {
+    const struct mix *mix = &task->work.mix;
+    if (task->kind == STEP_STREAM)
+        work_here(&task->work, (unsigned)task->identity, task->data, task->data_count);
+    else if (task->kind >= STEP_COPY)
+        run_transfer(task);
+    else
+        mix_run(mix, task->identity, task->data, task->data_count);
+    for (size_t i = 0; i < task->data_count; i++)
+        if (task->specified[i] && (mix->modes[i] & STF_ARG_OUT))
+            layout_set(&mix->layouts[i], task->specified[i], true);
 }
 
 void model_record(struct model *model, const struct model_task *task) {

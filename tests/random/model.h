@@ -4,16 +4,21 @@
 
 #include "program.h"
 
-/* A witness for each step of a script, and then a cell for each token that an epoch can name. */
-#define FIRST_TOKEN_CELL MAX_STEPS
-#define CELL_COUNT (2 * MAX_STEPS + MAX_SLOTS)
+/* Memory that the library knows nothing about. First a witness for each step of a script. Then, for
+ * each of the caller's streams, a cell that all work on it updates, and an inbox that outside work
+ * writes and tasks read. Last a cell for each token that an epoch can name. */
+#define FIRST_STREAM_CELL MAX_STEPS
+#define FIRST_INBOX_CELL (FIRST_STREAM_CELL + OUTSIDE_STREAMS)
+#define FIRST_TOKEN_CELL (FIRST_INBOX_CELL + OUTSIDE_STREAMS)
+#define CELL_COUNT (FIRST_TOKEN_CELL + MAX_STEPS + MAX_SLOTS)
 
 struct model_task {
     enum step_kind kind;
     unsigned char *data[MIX_MAX_OPERANDS];
+    unsigned char *specified[MIX_MAX_OPERANDS]; /* flags to set, laid out as the data; or NULL */
     size_t data_count;
-    struct mix mix;    /* its cells are the model's, and its layouts are packed */
-    uint64_t identity; /* see mix_identity */
+    struct work work;  /* its cells are the model's, and its strides are those of packed data */
+    uint64_t identity; /* see mix_identity; for a stream task, its flavour */
     bool runs;         /* false for an empty grid */
 };
 

@@ -11,6 +11,18 @@ void player_trace(const struct player *player, const char *format, ...) {
     va_end(args);
 }
 
+void player_trace_part(const struct player *player, const char *verb, const struct operand *operand,
+                       const struct part *part, stf_arg_kind mode) {
+    static const char *const modes[] = {"", "in", "out", "inout"};
+    const uint32_t *at = part->origin;
+    const uint32_t *extent = part->layout.extent;
+    player_trace(player, "%s %s #%u", verb, modes[mode], operand->slot);
+    if (part->is_tile)
+        player_trace(player, ", of split %u the tile %u+%u %u+%u %u+%u %u+%u", operand->split,
+                     at[0], extent[0], at[1], extent[1], at[2], extent[2], at[3], extent[3]);
+    player_trace(player, "\n");
+}
+
 void player_begin(struct player *player, struct fixture *f, const struct program *program,
                   struct dice *dice) {
     memset(player, 0, sizeof *player);
@@ -19,6 +31,7 @@ void player_begin(struct player *player, struct fixture *f, const struct program
     player->program = program;
     player->tracing = world_setting("STF_RANDOM_TRACE", 0) != 0;
     player->cells = fixture_alloc(f, MEMORY_PINNED, sizeof player->model.cells);
+    player_open_streams(player);
 }
 
 /* This also shows that no call submitted unless it is documented to. */
@@ -35,15 +48,29 @@ static void check_cells(const struct player *player) {
     for (size_t i = 0; i < CELL_COUNT; i++) {
         if (player->cells[i] == player->model.cells[i])
             continue;
-        if (i < FIRST_TOKEN_CELL)
+        if (i < FIRST_STREAM_CELL)
             fail_msg("a task at step %zu of its script saw wrong inputs or arguments", i);
+        if (i < FIRST_TOKEN_CELL)
+            fail_msg("work on the caller's stream %zu saw wrong inputs or ran out of order",
+                     (i - FIRST_STREAM_CELL) % OUTSIDE_STREAMS);
         fail_msg("the tasks that name the token of cell %zu ran out of order", i);
     }
 }
 
 static void play_step(struct player *player, const struct step *step, unsigned index) {
     stf_context *ctx = player->f->ctx;
+    if (player->open_recording && step->kind >= STEP_FREEZE && step->kind != STEP_MISTAKE)
+        return; /* it might submit */
     switch (step->kind) {
+    case STEP_UNSPLIT:
+        player_unsplit(player, step->operands[0].slot);
+        break;
+    case STEP_SEND:
+        player_send(player, step);
+        break;
+    case STEP_FREEZE:
+        player_freeze(player, step);
+        break;
     case STEP_DESTROY:
         player_destroy(player, step->operands[0].slot);
         break;
@@ -80,12 +107,11 @@ stf_status player_end_epoch(struct player *player) {
     player_trace(player, "-- the epoch %s\n", failed ? "fails" : "ends");
     model_submit(&player->model, failed);
     player->failure = STF_OK;
-    player->failed_epochs += failed;
+    player->tally[TALLY_FAILED_EPOCHS] += failed;
     for (unsigned slot = 0; slot < MAX_SLOTS; slot++) {
         struct datum *datum = player->slots[slot];
         if (datum) {
-            datum->readable = datum->readable_anyway || (datum->readable && !failed);
-            datum->readable_anyway = datum->readable;
+            memcpy(datum->promised, datum->specified, layout_bytes(&datum->layout));
             datum->used = false;
         }
     }
@@ -108,6 +134,7 @@ void player_wait(struct player *player) {
     check_counters(player);
     if (expected != STF_OK)
         return;
+    player_await_loans(player);
     check_cells(player);
     for (unsigned slot = 0; slot < MAX_SLOTS; slot++) {
         const struct datum *datum = player->slots[slot];

@@ -16,7 +16,8 @@
 #define PROGRAMS_FOR_COVERAGE 100
 
 struct totals {
-    uint64_t tasks, epochs, failed_epochs, hits, patched_nodes, variants, evictions;
+    uint64_t tasks, epochs, hits, patched_nodes, variants, evictions;
+    uint64_t tally[TALLIES];
 };
 
 static struct {
@@ -58,11 +59,11 @@ static void configure_cache(stf_context *ctx, struct dice *dice) {
     assert_ok(ctx, stf_cache_configure(ctx, &params));
 }
 
-static void create_context(struct fixture *f, struct dice *dice) {
-    stf_context_params params = {0};
+static void create_context(struct fixture *f, const struct program *program, struct dice *dice) {
+    stf_context_params params = {.backend = program->backend, .execution = program->execution};
     if (dice_chance(dice, 30))
         params.max_in_flight = dice_between(dice, 1, 3);
-    if (dice_chance(dice, 5) && world_has_cuda())
+    if (dice_chance(dice, 5) && program->backend != STF_ON_HOST)
         params.stream = cudaStreamLegacy;
     configure_cache(fixture_create_context(f, &params), dice);
 }
@@ -88,7 +89,7 @@ static void change(struct player *player, struct program *program, struct script
     struct step *step = &script->steps[dice_below(dice, script->step_count)];
     struct operand *operand = &step->operands[dice_below(dice, 2)];
     unsigned slot = dice_below(dice, program->lasting_count);
-    switch (dice_below(dice, 14)) {
+    switch (dice_below(dice, 17)) {
     case 0:
         for (unsigned i = 0; i < script->step_count; i++)
             script->steps[i].salt = dice_bits(dice);
@@ -126,8 +127,37 @@ static void change(struct player *player, struct program *program, struct script
     case 10:
         *step = step_draw(program, dice);
         break;
+    case 11:
+        *operand = operand_draw(program, dice);
+        break;
+    case 12:
+        operand->tile++;
+        break;
+    case 13:
+        step->stream = dice_below(dice, OUTSIDE_STREAMS);
+        step->scratch_bytes = dice_below(dice, MAX_SCRATCH_BYTES);
+        break;
     default:
         step->salt = dice_bits(dice);
+    }
+}
+
+/* A recording must notice what has happened to its data since its last launch. */
+static void disturb(struct player *player, const struct program *program, struct dice *dice) {
+    struct step step = step_draw(program, dice);
+    step.operands[0].slot = dice_below(dice, program->lasting_count);
+    switch (dice_below(dice, 6)) {
+    case 0:
+        player_acquire(player, &step);
+        break;
+    case 1:
+        player_freeze(player, &step);
+        break;
+    case 2:
+        player_play(player, &program->scripts[dice_below(dice, program->script_count)]);
+        break;
+    default:
+        break;
     }
 }
 
@@ -138,13 +168,21 @@ static void play_loop(struct player *player, struct program *program, struct dic
     unsigned change_percent = DICE_PICK(dice, change_percents);
     unsigned wait_percent = dice_chance(dice, 30) ? 40 : 0;
     unsigned next = dice_below(dice, program->script_count);
+    bool replays = dice_chance(dice, 20);
+    unsigned tide_percent = 50 * dice_below(dice, 3);
     bool in_turn = dice_chance(dice, 30);
     uint64_t swapped_pairs = dice_chance(dice, 35) ? dice_bits(dice) | 1 : 0;
     /* Only a swap that goes on for a while earns a variant. */
     bool is_long = swapped_pairs && program->scripts[0].step_count < 50 && dice_chance(dice, 50);
     for (unsigned rounds = dice_between(dice, 2, is_long ? 40 : 10); rounds != 0; rounds--) {
         struct script *script = &program->scripts[next];
-        player_play(player, script);
+        surroundings.tide += dice_chance(dice, tide_percent);
+        if (replays) {
+            disturb(player, program, dice);
+            player_replay(player, next);
+        } else {
+            player_play(player, script);
+        }
         if (dice_chance(dice, wait_percent))
             player_wait(player);
         else
@@ -162,7 +200,8 @@ static void add_up(struct totals *totals, const struct player *player) {
     stf_counters counters = counters_of(player->f->ctx);
     totals->tasks += counters.tasks;
     totals->epochs += counters.epochs;
-    totals->failed_epochs += player->failed_epochs;
+    for (unsigned i = 0; i < TALLIES; i++)
+        totals->tally[i] += player->tally[i];
     totals->hits += counters.hits;
     totals->patched_nodes += counters.patched_nodes;
     totals->evictions += counters.evictions;
@@ -177,8 +216,10 @@ static void run_program(struct fixture *f, const bool *has_memory, struct totals
     *dice = (struct dice){.seed = current.seed};
     vary_simulation(dice);
     program_draw(program, dice, has_memory);
-    create_context(f, dice);
+    create_context(f, program, dice);
     player_begin(player, f, program, dice);
+    player_trace(player, "%s, execution %d\n", stf_context_description(f->ctx),
+                 (int)program->execution);
 
     for (unsigned loops = dice_between(dice, 1, 5); loops != 0; loops--) {
         play_loop(player, program, dice);
@@ -202,8 +243,22 @@ static bool can_share_managed_memory(void) {
     return properties.concurrentManagedAccess != 0;
 }
 
+static void report_totals(const struct totals *totals, uint64_t programs) {
+    static const char *const names[TALLIES] = {
+        "failed epochs", "stream tasks", "uses of tiles",         "scratch buffers",
+        "placed tasks",  "freezes",      "launches of recordings"};
+    print_message("%s: %" PRIu64 " programs, %" PRIu64 " tasks, %" PRIu64 " epochs, %" PRIu64
+                  " hits, %" PRIu64 " patched nodes, %" PRIu64 " variants, %" PRIu64 " evictions",
+                  world_name(), programs, totals->tasks, totals->epochs, totals->hits,
+                  totals->patched_nodes, totals->variants, totals->evictions);
+    for (unsigned i = 0; i < TALLIES; i++)
+        print_message(", %" PRIu64 " %s", totals->tally[i], names[i]);
+    print_message("\n");
+}
+
 static void check_coverage(const struct totals *totals) {
-    assert_true(totals->failed_epochs > 0);
+    for (unsigned i = 0; i < TALLIES; i++)
+        assert_true(totals->tally[i] > 0);
     assert_true(totals->hits > totals->epochs / 4);
     if (world_has_cuda()) {
         assert_true(totals->patched_nodes > 0);
@@ -214,7 +269,7 @@ static void check_coverage(const struct totals *totals) {
 
 static void programs_match_serial_execution(void **state) {
     static const uint64_t default_counts[] = {
-        [WORLD_SIM] = 1500, [WORLD_HOST] = 1000, [WORLD_GPU] = 150};
+        [WORLD_SIM] = 4000, [WORLD_HOST] = 1000, [WORLD_GPU] = 150};
     uint64_t first = world_setting("STF_RANDOM_SEED", 1);
     uint64_t count = world_setting("STF_RANDOM_COUNT", default_counts[world()]);
     const bool has_memory[MEMORY_KINDS] = {true, true, world_has_cuda(),
@@ -228,11 +283,7 @@ static void programs_match_serial_execution(void **state) {
         fixture_restart(*state, current.seed + 1);
         current.running = false;
     }
-    print_message("%s: %" PRIu64 " programs, %" PRIu64 " tasks, %" PRIu64 " epochs, %" PRIu64
-                  " failed epochs, %" PRIu64 " hits, %" PRIu64 " patched nodes, %" PRIu64
-                  " variants, %" PRIu64 " evictions\n",
-                  world_name(), count, totals.tasks, totals.epochs, totals.failed_epochs,
-                  totals.hits, totals.patched_nodes, totals.variants, totals.evictions);
+    report_totals(&totals, count);
     if (count >= PROGRAMS_FOR_COVERAGE)
         check_coverage(&totals);
 }

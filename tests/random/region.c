@@ -68,10 +68,8 @@ struct region *region_claim(struct regions *regions, struct fixture *f, struct d
 void region_repaint(struct region *region, uint64_t background) {
     bool is_element[REGION_BYTES];
     unsigned char image[REGION_BYTES];
-    const struct mix_layout *layout = &region->layout;
     memset(is_element, false, region->size);
-    for (uint32_t i = 0; i < mix_count(layout); i++)
-        memset(is_element + region->offset + mix_offset(layout, i), true, layout->element_size);
+    layout_set(&region->layout, is_element + region->offset, true);
     region->background = background;
     random_bytes(image, region->size, background);
     for (size_t i = 0; i < region->size; i++)

@@ -21,7 +21,8 @@ struct mix_layout {
     uint32_t stride[4];
 };
 
-/* It has no padding, so equal tasks have equal bytes. Modes are those of stf_arg_kind. */
+/* It has no padding, so equal tasks have equal bytes. Modes are those of stf_arg_kind.
+ * Scratch is written first and read last, and its alignment counts. */
 struct mix {
     uint64_t salt;
 
@@ -43,6 +44,11 @@ MIX_FUNCTION uint64_t mix_fold(uint64_t state, uint64_t value) {
 
 MIX_FUNCTION uint32_t mix_count(const struct mix_layout *layout) {
     return layout->extent[0] * layout->extent[1] * layout->extent[2] * layout->extent[3];
+}
+
+MIX_FUNCTION struct mix_layout mix_bytes_layout(uint32_t size) {
+    struct mix_layout layout = {1, {size, 1, 1, 1}, {1, size, size, size}};
+    return layout;
 }
 
 /* In bytes, of the element that is number `index` with the first index fastest. */
@@ -86,16 +92,22 @@ MIX_FUNCTION uint64_t mix_identity(uint64_t flavour, uint64_t blocks, uint64_t t
 MIX_FUNCTION void mix_run(const struct mix *mix, uint64_t identity, unsigned char *const *data,
                           size_t count) {
     uint64_t digest = mix_fold(mix->salt, identity);
+    for (size_t i = 0; i < count; i++)
+        if (mix->modes[i] == STF_ARG_SCRATCH && mix_count(&mix->layouts[i]) != 0)
+            digest = mix_write(digest + (uintptr_t)data[i] % 256, &mix->layouts[i], data[i]);
     for (size_t i = 0; i < MIX_MAX_CELLS; i++)
         if (mix->cell_modes[i] & STF_ARG_IN)
             digest = mix_fold(digest, *mix->cells[i]);
     for (size_t i = 0; i < count; i++)
-        if (mix->modes[i] & STF_ARG_IN)
+        if (mix->modes[i] == STF_ARG_IN || mix->modes[i] == STF_ARG_INOUT)
             digest = mix_read(digest, &mix->layouts[i], data[i]);
 
     for (size_t i = 0; i < count; i++)
         if (mix->modes[i] & STF_ARG_OUT)
             digest = mix_write(digest, &mix->layouts[i], data[i]);
+    for (size_t i = 0; i < count; i++)
+        if (mix->modes[i] == STF_ARG_SCRATCH)
+            digest = mix_read(digest, &mix->layouts[i], data[i]);
     for (size_t i = 0; i < MIX_MAX_CELLS; i++)
         if (mix->cell_modes[i] & STF_ARG_OUT)
             *mix->cells[i] = digest;
