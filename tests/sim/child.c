@@ -19,9 +19,8 @@ static cudaGraph_t clone(const struct sim_graph *graph) {
     return copy;
 }
 
-/* A clone's own children are cloned in turn. */
-static void adopt(cudaGraphNode_t node, cudaGraph_t child,
-                  bool moves) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): a clone's own children are cloned in turn
+static void adopt(cudaGraphNode_t node, cudaGraph_t child, bool moves) {
     const struct sim_graph *graph = sim_handle_get(SIM_GRAPH, child);
     cudaGraph_t adopted = moves ? child : clone(graph);
     for (size_t i = 0; !moves && i < graph->node_count; i++)
