@@ -40,6 +40,8 @@ static stf_status wait_for_stream(struct stfi_backend *backend) {
     const stf_status status = stfi_device_wait(&cuda_of(backend)->device);
     if (status == STF_OK)
         stfi_pinned_note_idle(&cuda_of(backend)->pinned);
+    else
+        stfi_host_queue_outlast(&cuda_of(backend)->host_queue);
     return status;
 }
 
@@ -76,7 +78,7 @@ static stf_status adopt(struct stfi_backend *backend, const void *memory, size_t
     if (status != STF_OK || (*kind != STFI_MEMORY_DEVICE && *kind != STFI_MEMORY_UNIFIED))
         return status;
     /* cudaMemset, and cudaMemcpy to the device, can return before they have run. */
-    return stfi_device_link(device, cudaStreamLegacy, device->stream);
+    return follow_stream(backend, cudaStreamLegacy);
 }
 
 static stf_status allocate(struct stfi_backend *backend, enum stfi_place place, size_t size,

@@ -90,24 +90,26 @@ stf_status stfi_device_open_stream(struct stfi_device *device) {
     return status;
 }
 
-static stf_status check_capture(cudaStream_t stream, const char *whose, struct stfi_error *error) {
+/* The status for the context's own stream promises that nothing was done. */
+static stf_status check_capture(cudaStream_t stream, bool own, struct stfi_error *error) {
     enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     const cudaError_t result = cudaStreamIsCapturing(stream, &capture);
     if (result != cudaSuccess && result != cudaErrorStreamCaptureImplicit)
         return stfi_cuda_check(error, "cudaStreamIsCapturing", result);
     if (stfi_cuda_try(result) && capture == cudaStreamCaptureStatusNone)
         return STF_OK;
-    return stfi_fail(error, STF_ERROR_CAPTURING,
-                     "the %s stream is being captured; end the capture and call again", whose);
+    return stfi_fail(error, own ? STF_ERROR_CAPTURING : STF_ERROR_INVALID_ARGUMENT,
+                     "the %s stream is being captured; end the capture and call again",
+                     own ? "context's" : "caller's");
 }
 
 stf_status stfi_device_check_stream(struct stfi_device *device) {
-    return check_capture(device->stream, "context's", device->error);
+    return check_capture(device->stream, true, device->error);
 }
 
 stf_status stfi_device_check_callers(const struct stfi_device *device, cudaStream_t stream) {
     int ordinal = device->ordinal;
-    stf_status status = check_capture(stream, "caller's", device->error);
+    stf_status status = check_capture(stream, false, device->error);
     if (status == STF_OK)
         status = STFI_CUDA(device->error, cudaStreamGetDevice, stream, &ordinal);
     if (status == STF_OK && ordinal != device->ordinal)

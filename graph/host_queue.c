@@ -1,5 +1,6 @@
 #include "graph/host_queue.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +30,7 @@ struct ticket {
 static void CUDART_CB run_call(void *argument) {
     const struct ticket *ticket = argument;
     struct stfi_host_queue *queue = ticket->queue;
+    atomic_fetch_add(&queue->running, 1);
     struct stfi_flight *flight = &queue->flights[atomic_load(&queue->finished) % queue->capacity];
     (void)atomic_load(&flight->calls_left); /* pairs with the store that published the flight */
     const unsigned char *start = flight->packet->start;
@@ -36,6 +38,12 @@ static void CUDART_CB run_call(void *argument) {
                        queue->failures);
     if (atomic_fetch_sub(&flight->calls_left, 1) == 1)
         atomic_fetch_add(&queue->finished, 1);
+    atomic_fetch_sub(&queue->running, 1);
+}
+
+void stfi_host_queue_outlast(struct stfi_host_queue *queue) {
+    while (atomic_load(&queue->running) != 0)
+        (void)sched_yield();
 }
 
 stf_status stfi_host_queue_node(struct stfi_host_queue *queue, uint32_t position,
@@ -206,6 +214,7 @@ void stfi_host_queue_trim(struct stfi_host_queue *queue) {
 }
 
 void stfi_host_queue_destroy(struct stfi_host_queue *queue, stf_status *status) {
+    stfi_host_queue_outlast(queue);
     stfi_host_queue_trim(queue);
     free_flights(queue, status);
     for (size_t i = 0; i < queue->tickets.size / sizeof(void *); i++)

@@ -21,6 +21,7 @@ struct stfi_host_queue {
     struct stfi_flight *flights; /* a ring of `capacity`, made on first use */
     uint64_t launched;
     _Atomic uint64_t finished; /* CUDA's threads write this */
+    atomic_uint running;       /* and this: the calls that are in progress */
     uint64_t retired;          /* finished, and no longer holding its packet */
 
     struct stfi_packet *latest;
@@ -52,6 +53,9 @@ void stfi_host_queue_close(struct stfi_host_queue *queue, struct stfi_host_ops h
 
 /* In place of closing, where only part of a launch was queued. Follows a wait for the device. */
 void stfi_host_queue_reset(struct stfi_host_queue *queue);
+
+/* Waits for the calls that have begun. After a device fault a wait for the stream may not. */
+void stfi_host_queue_outlast(struct stfi_host_queue *queue);
 
 /* Both follow a wait. Destroying keeps the first failure in *status. */
 void stfi_host_queue_trim(struct stfi_host_queue *queue);

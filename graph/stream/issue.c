@@ -6,9 +6,6 @@ stf_status stfi_check_placed_streams(const struct stfi_device *device, const str
         const struct stfi_op *op = &schedule->ops[i];
         if (!op->placed || stfi_device_check_callers(device, stfi_placed_stream(job, op)) == STF_OK)
             continue;
-        /* That status promises that nothing was done, but the epoch is lost. */
-        if (device->error->status == STF_ERROR_CAPTURING)
-            device->error->status = STF_ERROR_INVALID_ARGUMENT;
         stfi_error_prefix(device->error, "%s", stfi_job_task_name(job, op->task).text);
         return device->error->status;
     }

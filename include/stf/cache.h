@@ -2,8 +2,10 @@
  *
  * An epoch hits when an earlier one had the same structure: the same kinds of task in the same
  * order, naming data in the same pattern and modes. Values may differ: functions, grids, argument
- * bytes, addresses and lengths. A hit patches the nodes whose values changed and launches.
- * stf_context_counters has the cache's counters. */
+ * bytes, addresses and lengths. Also part of the structure are each datum's kind of memory and
+ * where it is valid, whether a grid or datum is empty, and a temporary's size, rounded up. A hit
+ * patches the nodes whose values changed and launches. stf_context_counters has the cache's
+ * counters. */
 #ifndef STF_CACHE_H
 #define STF_CACHE_H
 
@@ -20,7 +22,8 @@ typedef struct stf_cache_params {
     size_t max_bytes;   /* default 1 GiB, as stf_counters.cache_bytes estimates it */
 
     /* Executables per entry. When an entry's addresses recur, as swapped buffers do, each set gets
-     * an executable of its own and needs no patching. Default 4, at most 16. */
+     * an executable of its own once patching between them has cost as much as making one. Default
+     * 4, at most 16. */
     unsigned max_variants;
 
     uint64_t reserved[8];
@@ -31,7 +34,8 @@ STF_API stf_status stf_cache_configure(stf_context *ctx, const stf_cache_params 
 
 /* Drops every cached graph and what is known about kernels, and returns idle memory to the
  * system, for which it waits for submitted epochs. Pending tasks stay pending. Call it after
- * unloading a library whose kernels the context has run. */
+ * unloading a library whose kernels the context has run, and before that destroy the data and
+ * recordings that it made, whose sites point into it. */
 STF_API stf_status stf_cache_flush(stf_context *ctx);
 
 /* Why the latest miss was one, such as "task 14 'halo': argument 2 is now written"; "" before the

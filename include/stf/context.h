@@ -44,7 +44,7 @@ typedef struct stf_context_params {
 
     /* A stream to borrow, which must outlive the context; cudaStreamLegacy names the default
      * stream. By default the context creates a non-blocking stream. Naming a stream or a device
-     * rules out the host back end. */
+     * rules out the host back end, whatever STF_BACKEND says. */
     struct CUstream_st *stream;
 
     /* How many epochs that hold host tasks may be unfinished before stf_submit blocks. Each keeps

@@ -8,7 +8,7 @@
  *             written by acquire and destroy.
  *   pinned    Host tasks work on it in place, and kernels on a copy.
  *   device    Kernels work on it in place. It is current after every epoch, in stream order.
- *   managed   Every task works on it in place.
+ *   managed   Every task works on it in place. The device must have concurrent managed access.
  *
  * The host back end works on host memory in place, and refuses the other two kinds. */
 #ifndef STF_DATA_H

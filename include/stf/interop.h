@@ -1,7 +1,8 @@
 /* Working with CUDA code outside stf. See also stf_context_stream.
  *
- * A stream here is on the context's device, and NULL is the legacy default stream. The host back
- * end has no streams, and takes only NULL, for which it does nothing. */
+ * A stream here is on the context's device, is not being captured, and if NULL is the legacy
+ * default stream. The host back end has no streams, and takes only NULL, for which it does nothing.
+ */
 #ifndef STF_INTEROP_H
 #define STF_INTEROP_H
 
@@ -14,7 +15,9 @@ struct CUevent_st; /* cudaEvent_t points to this */
 STF_BEGIN_C_
 
 /* The pending epoch, and all later work of the context, runs after the work that is now queued on
- * the stream, or that the event now stands for. Neither blocks. */
+ * the stream, or that the event now stands for. Neither blocks, but the calling thread waits for
+ * that work before it next touches wrapped memory, as a submit does to upload pageable memory. A
+ * failure fails the epoch. */
 STF_API stf_status stf_after_stream(stf_context *ctx, struct CUstream_st *stream);
 STF_API stf_status stf_after_event(stf_context *ctx, struct CUevent_st *event);
 

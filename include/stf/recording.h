@@ -25,7 +25,9 @@ typedef struct stf_recording {
 
 /* Submits what is pending. Tasks recorded from now on do not run, even in an eager context, and may
  * read data that are yet to be written. Until stf_recording_end, a call that would have to submit
- * returns STF_ERROR_RECORDING and fails the recording; so does beginning again. */
+ * returns STF_ERROR_RECORDING and fails the recording; so does beginning again. If this call
+ * fails, other than with STF_ERROR_CAPTURING, the recording is open all the same, and has failed.
+ */
 STF_API stf_status stf_recording_begin(stf_context *ctx);
 
 /* Keeps the tasks since stf_recording_begin, and runs nothing. If one was refused, or they need the

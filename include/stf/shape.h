@@ -22,7 +22,7 @@ typedef struct stf_shape {
     size_t stride[STF_MAX_RANK];
 } stf_shape;
 
-/* Memory on the host and its shape. All four extents and strides are filled in; extents past the
+/* Memory and its shape. All four extents and strides are filled in; extents past the
  * rank are 1. An empty datum's pointer may be NULL. */
 typedef struct stf_view {
     void *ptr;

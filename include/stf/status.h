@@ -6,14 +6,15 @@
  *
  * - A task that is refused fails its epoch: later tasks of that epoch are refused with the same
  *   status and message, and the next call that submits returns them once more. Checking that
- *   call is enough.
+ *   call is enough. If it is a destroy, the next one that submits returns them as well.
  * - A failed epoch runs nothing and changes no data. Data destroyed in it stays destroyed.
  * - The exception is an epoch that is issued in parts, on the stream back end or around a task
  *   that is not captured. If it fails after its first part, every datum that it writes becomes
- *   unwritten, so that nothing reads or writes back half a result. The message says so.
+ *   unwritten, so that nothing reads or writes back half a result, and wrapped data must then be
+ *   overwritten whole. The message says so.
  * - A host task that reports failure cancels nothing. The next stf_submit, stf_wait, acquire,
- *   read, or destroy of wrapped data or of the context returns STF_ERROR_HOST_TASK, once, after
- *   it has submitted and waited as usual.
+ *   read, launch of a recording, or destroy of wrapped data or of the context returns
+ *   STF_ERROR_HOST_TASK, once, after it has submitted and waited as usual.
  * - The context stays usable after every error but STF_ERROR_DEVICE_FAULT. */
 #ifndef STF_STATUS_H
 #define STF_STATUS_H

@@ -17,7 +17,7 @@ typedef struct stf_copy_params {
     uint64_t reserved[4];
 } stf_copy_params;
 
-/* The bytes are copied during the call. Up to 256 of them travel as a kernel's parameters. More
+/* The bytes are copied during the call. Up to 256 of them travel as a node's parameters. More
  * go through a host task, and each size is then a structure of its own to the cache. */
 typedef struct stf_write_params {
     stf_data target;

@@ -46,7 +46,7 @@ static void write_back(struct teardown *teardown, struct stfi_datum *datum) {
     if (datum->memory == STFI_MEMORY_DEVICE)
         status = stfi_storage_refresh_device(&ctx->storage, datum);
     else if (datum->write_back)
-        status = stfi_storage_to_host(&ctx->storage, datum, true, &memory);
+        status = stfi_bring(ctx, datum, STFI_HOST, true, &memory);
     if (status != STF_OK)
         stfi_error_prefix(&ctx->error, "writing back %s", stfi_datum_name(datum).text);
     note(teardown, status);
@@ -67,11 +67,19 @@ static void end(struct teardown *teardown) {
 
 static stf_status destroy_wrapped(stf_context *ctx, struct stfi_datum *datum) {
     struct teardown teardown;
-    if (!begin(&teardown, ctx, stfi_must_submit_for(ctx, datum)))
+    const bool submits = stfi_must_submit_for(ctx, datum);
+    if (!begin(&teardown, ctx, submits))
         return teardown.status;
+
+    /* Few callers check a destroy, so the lost epoch's error stays for the next submit too. */
+    if (submits && teardown.status != STF_OK && ctx->epoch_error.status == STF_OK)
+        ctx->epoch_error = teardown.first;
     write_back(&teardown, datum);
     if (!stfi_has_faulted(ctx))
         note(&teardown, stfi_storage_wait_for(&ctx->storage, datum));
+    if (stfi_has_faulted(ctx))
+        (void)stfi_storage_wait(
+            &ctx->storage); /* fails, but outlasts any host task that is running */
     end_datum(ctx, datum);
     end(&teardown);
 

@@ -17,7 +17,9 @@ static stf_status follow(stf_context *ctx, struct CUstream_st *stream, struct CU
 static stf_status follow_or_fail_epoch(stf_context *ctx, struct CUstream_st *stream,
                                        struct CUevent_st *event) {
     const stf_status status = follow(ctx, stream, event);
-    if (status != STF_OK && status != STF_ERROR_CAPTURING)
+    if (status == STF_OK)
+        ctx->storage.followed = ctx->storage.queued;
+    else if (status != STF_ERROR_CAPTURING)
         stfi_fail_epoch(ctx);
     return status;
 }

@@ -25,17 +25,13 @@ stf_status stfi_loan_open(stf_context *ctx, stf_arg access, const char *function
 
 static stf_status fetch(stf_context *ctx, struct stfi_loan *loan, enum stfi_place place,
                         struct CUstream_st *stream) {
-    const bool reads = loan->mode & STFI_READS;
-    stf_status status = reads ? stfi_check_written(loan->whole, &ctx->error) : STF_OK;
+    const unsigned needs = stfi_needs(loan->mode, loan->part != loan->whole);
+    stf_status status = stfi_check_written(loan->whole, needs, &ctx->error);
     if (status != STF_OK)
         return status;
 
-    const bool contents = reads || loan->part != loan->whole;
     void *memory = NULL;
-    if (place == STFI_HOST)
-        status = stfi_storage_to_host(&ctx->storage, loan->whole, contents, &memory);
-    else
-        status = stfi_storage_to_device(&ctx->storage, loan->whole, contents, &memory);
+    status = stfi_bring(ctx, loan->whole, place, needs != 0, &memory);
     if (status == STF_OK && place == STFI_DEVICE)
         status = ctx->backend->ops->precede_stream(ctx->backend, stream);
     if (status != STF_OK)
@@ -54,5 +50,7 @@ stf_status stfi_loan_bring(stf_context *ctx, struct stfi_loan *loan, enum stfi_p
         status = stfi_submit_pending(ctx);
     if (status == STF_OK)
         status = fetch(ctx, loan, place, stream);
-    return stfi_finish(ctx, status);
+    /* Only a call that has waited reports a host task's failure, so that it is predictable. */
+    return place == STFI_HOST ? stfi_finish(ctx, status)
+                              : stfi_report(ctx, stfi_leave(ctx, status));
 }

@@ -37,9 +37,19 @@ static struct slot *find_or_report(stf_context *ctx, stf_recording handle, const
 }
 
 stf_status stf_recording_begin(stf_context *ctx) {
-    const stf_status status = stf_submit(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    status = stfi_enter_to_submit(ctx);
     if (status == STF_OK)
-        ctx->recorder.keeping = true;
+        status = stfi_leave(ctx, stfi_submit_pending(ctx));
+    if (stfi_report(ctx, status) == STF_ERROR_CAPTURING)
+        return status;
+
+    /* It opens even so, or the tasks that were meant for it would run. */
+    ctx->recorder.keeping = true;
+    if (status != STF_OK)
+        stfi_fail_epoch(ctx);
     return status;
 }
 

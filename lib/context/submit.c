@@ -48,6 +48,22 @@ stf_status stfi_release_idle_memory(stf_context *ctx) {
     return status == STF_OK ? ctx->backend->ops->trim(ctx->backend) : status;
 }
 
+static stf_status make_room(stf_context *ctx) {
+    stfi_cache_evict_all(&ctx->cache);
+    return stfi_release_idle_memory(ctx);
+}
+
+stf_status stfi_bring(stf_context *ctx, struct stfi_datum *whole, enum stfi_place place,
+                      bool contents, void **memory) {
+    stf_status (*const bring)(struct stfi_storage *, struct stfi_datum *, bool, void **) =
+        place == STFI_HOST ? stfi_storage_to_host : stfi_storage_to_device;
+    stf_status status = bring(&ctx->storage, whole, contents, memory);
+    if (status != STF_ERROR_OUT_OF_MEMORY)
+        return status;
+    status = make_room(ctx);
+    return status == STF_OK ? bring(&ctx->storage, whole, contents, memory) : status;
+}
+
 static stf_status try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job) {
     stf_status status = stfi_epoch_seal(epoch, &ctx->storage, job);
     if (status == STF_OK) {
@@ -73,8 +89,7 @@ stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
     struct stfi_job job = {0};
     stf_status status = try_launch(ctx, epoch, &job);
     if (status == STF_ERROR_OUT_OF_MEMORY && !job.ran_in_part) {
-        stfi_cache_evict_all(&ctx->cache);
-        status = stfi_release_idle_memory(ctx);
+        status = make_room(ctx);
         if (status == STF_OK)
             status = try_launch(ctx, epoch, &job);
     }

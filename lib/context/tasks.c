@@ -42,6 +42,8 @@ static stf_status run_now(stf_context *ctx) {
     if (blocking)
         task = stfi_epoch_task_name(&ctx->recorder.epoch, 0);
     stf_status status = stfi_enter(ctx);
+    if (status == STF_ERROR_CAPTURING) /* that would promise that nothing was done */
+        status = ctx->error.status = STF_ERROR_INVALID_ARGUMENT;
     if (status == STF_OK) {
         status = stfi_submit_pending(ctx);
         if (status == STF_OK && blocking) {

@@ -15,11 +15,14 @@ stf_status stfi_check_available(const struct stfi_datum *whole, unsigned mode,
     return STF_OK;
 }
 
-stf_status stfi_check_written(const struct stfi_datum *whole, struct stfi_error *error) {
-    if (whole->valid != 0 || whole->layout.span == 0)
+stf_status stfi_check_written(const struct stfi_datum *whole, unsigned needs,
+                              struct stfi_error *error) {
+    const bool reads = needs & STFI_NEEDS_WRITTEN;
+    if (whole->valid != 0 || whole->layout.span == 0 || needs == 0 ||
+        (!reads && !stfi_datum_is_wrapped(whole)))
         return STF_OK;
-    return stfi_fail(error, STF_ERROR_NEVER_WRITTEN, "%s is read but %s",
-                     stfi_datum_name(whole).text,
+    return stfi_fail(error, STF_ERROR_NEVER_WRITTEN, "%s is %s but %s", stfi_datum_name(whole).text,
+                     reads ? "read" : "written only in part",
                      whole->spoilt ? "was left unwritten by an epoch that failed part way"
                                    : "was never written");
 }

@@ -13,7 +13,9 @@ stf_status stfi_storage_wait(struct stfi_storage *storage) {
 }
 
 stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi_datum *datum) {
-    return datum->busy_until > storage->finished ? stfi_storage_wait(storage) : STF_OK;
+    const bool busy = datum->busy_until > storage->finished ||
+                      (stfi_datum_is_wrapped(datum) && storage->followed > storage->finished);
+    return busy ? stfi_storage_wait(storage) : STF_OK;
 }
 
 static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *datum,
@@ -73,7 +75,9 @@ static void copy_on_host(const struct stfi_datum *datum, void *target, const voi
  * queued work can be using the host copy, and this thread may write it. */
 static stf_status load_home(struct stfi_storage *storage, struct stfi_datum *datum,
                             enum stfi_place place) {
-    stf_status status = ensure_copy(storage, datum, place, true);
+    stf_status status = storage->followed > storage->finished ? stfi_storage_wait(storage) : STF_OK;
+    if (status == STF_OK)
+        status = ensure_copy(storage, datum, place, true);
     if (status == STF_OK && place == STFI_DEVICE)
         status = queue_move(storage, datum, datum->copies[place], datum->wrapped);
     else if (status == STF_OK)

@@ -15,6 +15,10 @@ struct stfi_storage {
     uint64_t queued;
     uint64_t finished;
 
+    /* The count when the context was last ordered after outside work, which may write any wrapped
+     * memory. The calling thread waits for that too before it touches some. */
+    uint64_t followed;
+
     uint32_t first_dead; /* a list of destroyed data whose memory is still to be released */
 };
 

@@ -16,8 +16,9 @@ static stf_status use_whole(struct stfi_recorder *recorder, const struct stfi_dr
     const bool first =
         whole->use.number == 0 || whole->use.first_task == recorder->epoch.task_count;
     stf_status status = stfi_check_available(whole, mode, recorder->error);
-    if (status == STF_OK && first && (mode & STFI_READS) && !recorder->keeping)
-        status = stfi_check_written(whole, recorder->error);
+    if (status == STF_OK && first && !recorder->keeping)
+        status =
+            stfi_check_written(whole, stfi_needs(mode, partly || draft->empty), recorder->error);
     if (status == STF_OK)
         status = enrol(recorder, draft, whole);
     if (status != STF_OK)

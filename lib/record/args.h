@@ -56,9 +56,7 @@ STFI_INLINE bool stfi_enrol(struct stfi_epoch *epoch, struct stfi_datum *datum, 
 STFI_INLINE void stfi_note_use(const struct stfi_epoch *epoch, struct stfi_datum *whole,
                                enum stfi_kind kind, unsigned mode, bool partly) {
     if (whole->use.first_task == epoch->task_count)
-        whole->use.first_needs |=
-            (mode & STFI_READS ? STFI_NEEDS_WRITTEN | STFI_NEEDS_CONTENTS : 0) |
-            (partly ? STFI_NEEDS_CONTENTS : 0);
+        whole->use.first_needs |= stfi_needs(mode, partly);
     whole->use.ways |= STFI_WAY(stfi_kind_user(kind), mode);
 }
 

@@ -14,7 +14,7 @@ static stf_status check_destroyed(const struct stfi_datum *datum, struct stfi_er
         return stfi_fail(error, STF_ERROR_INVALID_HANDLE,
                          "%s has been destroyed, but every launch would need its contents",
                          stfi_datum_name(datum).text);
-    return datum->use.first_needs & STFI_NEEDS_WRITTEN ? stfi_check_written(datum, error) : STF_OK;
+    return stfi_check_written(datum, datum->use.first_needs, error);
 }
 
 stf_status stfi_kept_take(struct stfi_kept *kept, struct stfi_epoch *pending,
@@ -53,9 +53,7 @@ static stf_status check_use(const struct stfi_datum *datum, const struct stfi_ke
         return STF_OK;
     const stf_status status = stfi_check_available(
         datum, kept->use.ways & STFI_WAYS_WRITING ? STFI_WRITES : STFI_READS, error);
-    return status == STF_OK && (kept->use.first_needs & STFI_NEEDS_WRITTEN)
-               ? stfi_check_written(datum, error)
-               : status;
+    return status == STF_OK ? stfi_check_written(datum, kept->use.first_needs, error) : status;
 }
 
 stf_status stfi_kept_revive(const struct stfi_kept *kept, struct stfi_storage *storage) {

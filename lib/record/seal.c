@@ -41,9 +41,11 @@ static uint32_t parent_number(const struct stfi_table *table, const struct stfi_
 
 /* Copies that the epoch cannot touch are left out, so that they do not look like a change. */
 static struct stfi_binding bind(const struct stfi_datum *datum, uint32_t state) {
-    const unsigned places = state & STFI_STATE_UNIFIED
-                                ? STFI_AT_BOTH
-                                : touched_places(datum) | (state & STFI_STATE_VALID);
+    unsigned places = state & STFI_STATE_UNIFIED
+                          ? STFI_AT_BOTH
+                          : touched_places(datum) | (state & STFI_STATE_VALID);
+    if (stfi_state_size_class(state) != 0) /* it may still have a copy from an earlier life */
+        places &= state & STFI_STATE_UNIFIED ? 0 : STFI_AT(STFI_HOST);
     return (struct stfi_binding){
         .copies[STFI_HOST] = places & STFI_AT(STFI_HOST) ? datum->copies[STFI_HOST] : NULL,
         .copies[STFI_DEVICE] = places & STFI_AT(STFI_DEVICE) ? datum->copies[STFI_DEVICE] : NULL,
