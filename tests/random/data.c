@@ -89,6 +89,8 @@ void player_destroy(struct player *player, unsigned slot) {
     if (wraps_host_memory(datum))
         region_repaint(datum->region, dice_bits(player->dice));
     assert_status(player->f->ctx, stf_data_destroy(player->f->ctx, datum->handle), expected);
+    if (expected != STF_OK)
+        player->failure = expected; /* the next call that submits reports it too */
     if (datum->region)
         check_write_back(datum);
     if (datum->recipe.kind == STF_DATA_TOKEN)
