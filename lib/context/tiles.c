@@ -2,6 +2,7 @@
 #include "lib/context/context.h"
 #include "lib/data/split.h"
 
+#include <stf/data.h>
 #include <stf/tiles.h>
 
 stf_tiles stf_data_split(stf_context *ctx, stf_data data, size_t n0, size_t n1, size_t n2,
@@ -11,8 +12,11 @@ stf_tiles stf_data_split(stf_context *ctx, stf_data data, size_t n0, size_t n1, 
         return tiles;
     struct stfi_table *table = &ctx->storage.table;
     const struct stfi_datum *whole = stfi_find_or_report(ctx, data, __func__);
-    if (!whole)
+    if (!whole) {
+        if (!stf_data_is_null(data)) /* which keeps the cause that it was made with */
+            stfi_report_null_handle(ctx);
         return tiles;
+    }
     const uint32_t slot = stfi_table_slot(table, whole);
     uint32_t split = 0;
     if (stfi_split(table, slot, (const size_t[]){n0, n1, n2, n3}, &split, &ctx->error) != STF_OK) {
