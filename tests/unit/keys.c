@@ -43,6 +43,10 @@ void key_arg(unsigned mode, uint32_t number) {
     append(stfi_arg_word(mode, number));
 }
 
+void key_place(void) {
+    draft.words[draft.header] |= STFI_HEADER_PLACED;
+}
+
 void key_kernel(uint32_t in, uint32_t out) {
     key_task(STFI_KERNEL, false);
     if (in != STFI_NONE)

@@ -14,6 +14,9 @@ uint32_t key_temporary(size_t bytes);
 void key_task(enum stfi_kind kind, bool empty);
 void key_arg(unsigned mode, uint32_t number);
 
+/* Puts the latest task on a stream of the caller's. */
+void key_place(void);
+
 /* A kernel that reads one datum and writes another. Either may be STFI_NONE. */
 void key_kernel(uint32_t in, uint32_t out);
 
