@@ -164,7 +164,7 @@ static void acquire_release_and_read_out_of_turn(void **state) {
     iota(ctx, x, 3);
     assert_ok(ctx, stf_data_acquire(ctx, stf_in(x), &view));
     assert_status(ctx, stf_data_acquire(ctx, stf_in(x), &view), STF_ERROR_ACQUIRED);
-    assert_message(ctx, "already acquired");
+    assert_message(ctx, "is acquired; release it first");
     assert_status(ctx, stf_data_read(ctx, x, &word, WORD), STF_ERROR_ACQUIRED);
     assert_ok(ctx, stf_data_release(ctx, x));
     assert_int_equal(read_word(ctx, x), 3);

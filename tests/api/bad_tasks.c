@@ -198,9 +198,6 @@ static void arguments_that_do_not_match_the_kernel(void **state) {
     assert_refused(stf_kernel(ctx, k_add, grid, n, a, x, x), status, "is given 4");
     assert_refused(stf_kernel(ctx, k_nothing, grid, a), status, "has 0 parameters");
     assert_refused(stf_kernel(ctx, k_add, grid, x, a, x), status, "parameter 1 is not a pointer");
-
-    /* Only the compiled kernel knows its parameters' sizes. */
-    require_cuda();
     assert_refused(stf_kernel(ctx, k_add, grid, a, a, x), status, "a value of 4 bytes");
     assert_refused(stf_kernel(ctx, k_add, grid, token, n, n, x), status, "argument 3");
     assert_message(ctx, "parameter 2 has 4");
@@ -223,7 +220,7 @@ static void a_kernel_that_the_back_end_has_no_version_of(void **state) {
 static void malformed_arguments(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     const stf_status invalid = STF_ERROR_INVALID_ARGUMENT;
-    stf_arg args[] = {{0}, {.kind = 5}, stf_in(witness)};
+    stf_arg args[] = {{0}, {.kind = STF_ARG_SCRATCH + 1}, stf_in(witness)};
     args[2].reserved = 1;
     for (size_t i = 0; i < COUNT_OF(args); i++)
         assert_refused(stf_host(ctx, return_value, args[i]), invalid,
@@ -309,6 +306,8 @@ static void whatever_submits_next_reports_the_failed_epoch(void **state) {
             assert_status(ctx, stf_data_destroy(ctx, doomed), STF_ERROR_INVALID_HANDLE);
             destroy(ctx, x);
         }
+        if (call == 3) /* a destroy leaves the error for the next submit too */
+            assert_status(ctx, stf_submit(ctx), invalid);
         assert_memory_ramp(memory, N, (uint32_t)call + 1, 1);
     }
 }

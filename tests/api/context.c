@@ -9,6 +9,9 @@ static bool is_idle(stf_context *ctx) {
     return idle;
 }
 
+static const char *const backend_names[] = {
+    [STF_ON_GRAPH] = "graph", [STF_ON_HOST] = "host", [STF_ON_STREAM] = "stream"};
+
 /* Creates f->ctx with the variable set for that call alone. */
 static stf_status create_with(struct fixture *f, const char *variable, const char *value,
                               const stf_context_params *params) {
@@ -16,8 +19,8 @@ static stf_status create_with(struct fixture *f, const char *variable, const cha
     assert_int_equal(setenv(variable, value, 1), 0);
     const stf_status status = stf_context_create(&f->ctx, params);
     assert_int_equal(unsetenv(variable), 0);
-    if (world() == WORLD_HOST)
-        assert_int_equal(setenv("STF_BACKEND", "host", 1), 0);
+    if (world_backend() != STF_ON_GRAPH)
+        assert_int_equal(setenv("STF_BACKEND", backend_names[world_backend()], 1), 0);
     return status;
 }
 
@@ -29,7 +32,7 @@ static void a_new_context_is_idle_and_has_nothing_to_report(void **state) {
     assert_int_equal(stf_error_status(ctx), STF_OK);
     assert_string_equal(stf_error_message(ctx), "");
     assert_string_equal(stf_cache_miss_reason(ctx), "");
-    assert_contains(stf_context_description(ctx), world_has_cuda() ? "graph on " : "host");
+    assert_contains(stf_context_description(ctx), backend_names[world_backend()]);
     assert_int_equal(stf_context_stream(ctx) != NULL, world_has_cuda());
 }
 
@@ -213,6 +216,41 @@ static void the_environment_chooses_only_the_default_back_end(void **state) {
     }
 }
 
+static void the_environment_names_each_cuda_back_end(void **state) {
+    struct fixture *f = *state;
+    require_cuda();
+    const stf_backend backends[] = {STF_ON_GRAPH, STF_ON_STREAM};
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        const char *name = backend_names[backends[i]];
+        assert_ok(NULL, create_with(f, "STF_BACKEND", name, NULL));
+        assert_int_equal(stf_context_backend(f->ctx), backends[i]);
+        assert_contains(stf_context_description(f->ctx), name);
+        const stf_context_params other = {.backend = backends[1 - i]};
+        assert_ok(NULL, create_with(f, "STF_BACKEND", name, &other));
+        assert_int_equal(stf_context_backend(f->ctx), other.backend);
+    }
+}
+
+static void the_environment_chooses_only_the_default_execution(void **state) {
+    static const char *const names[] = {"", "deferred", "eager", "blocking"};
+    struct fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const bool at_once = i >= STF_EXECUTE_EAGER;
+        assert_ok(NULL, create_with(f, "STF_EXECUTION", names[i], NULL));
+        assert_int_equal(stf_context_backend(f->ctx),
+                         at_once && world_has_cuda() ? STF_ON_STREAM : world_backend());
+        iota(f->ctx, create_words(f->ctx, N), 0);
+        assert_int_equal(counters_of(f->ctx).epochs, at_once);
+        if (i == STF_EXECUTE_BLOCKING)
+            assert_true(is_idle(f->ctx));
+
+        const stf_context_params deferred = {.execution = STF_EXECUTE_DEFERRED};
+        assert_ok(NULL, create_with(f, "STF_EXECUTION", names[i], &deferred));
+        iota(f->ctx, create_words(f->ctx, N), 0);
+        assert_int_equal(counters_of(f->ctx).pending_tasks, 1);
+    }
+}
+
 static void the_environment_forces_the_cache_off(void **state) {
     struct fixture *f = *state;
     assert_ok(NULL, create_with(f, "STF_CACHE", "off", NULL));
@@ -226,7 +264,7 @@ static void the_environment_forces_the_cache_off(void **state) {
 }
 
 static void a_misspelt_variable_is_refused_by_name(void **state) {
-    static const char *const variables[] = {"STF_BACKEND", "STF_CACHE"};
+    static const char *const variables[] = {"STF_BACKEND", "STF_CACHE", "STF_EXECUTION"};
     struct fixture *f = *state;
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         struct error_log *log = NULL;
@@ -254,6 +292,8 @@ static void check_params_refused(stf_context_params params, stf_status status, c
 static void bad_params_are_refused_through_the_callback(void **state) {
     (void)state;
     const stf_status invalid = STF_ERROR_INVALID_ARGUMENT;
+    check_params_refused((stf_context_params){.execution = 4}, invalid,
+                         "4 is no kind of execution");
     check_params_refused((stf_context_params){.backend = 9}, invalid, "9 is no back end");
     check_params_refused((stf_context_params){.device = 1}, invalid, "use_device");
     check_params_refused((stf_context_params){.reserved[15] = 1}, invalid, "reserved");
@@ -364,6 +404,8 @@ int main(int argc, char **argv) {
         TEST(calls_during_a_capture_are_refused_and_lose_nothing),
         TEST(contexts_are_independent),
         TEST(the_environment_chooses_only_the_default_back_end),
+        BARE_TEST(the_environment_names_each_cuda_back_end),
+        BARE_TEST(the_environment_chooses_only_the_default_execution),
         TEST(the_environment_forces_the_cache_off),
         TEST(a_misspelt_variable_is_refused_by_name),
         TEST(bad_params_are_refused_through_the_callback),

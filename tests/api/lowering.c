@@ -1,5 +1,5 @@
 /* The graphs that epochs become, and the calls that a hit makes, as the simulated runtime sees. */
-#include "steps.h"
+#include "stream_steps.h"
 
 static struct sim_graph_summary submit_graph(stf_context *ctx) {
     submit(ctx);
@@ -160,7 +160,9 @@ static void check_warm_hits(struct fixture *f, const stf_data data[MEMORY_KINDS]
 
         /* The device, the capture state, the launch, its event, the wait; and each patch. */
         assert_true(sim_calls(NULL) - calls <= 5 + counters_of(f->ctx).patched_nodes - patched);
-        assert_int_equal(counters_of(f->ctx).patched_nodes - patched, step * (2 + MEMORY_KINDS));
+        assert_int_equal(counters_of(f->ctx).patched_nodes - patched,
+                         stf_context_backend(f->ctx) == STF_ON_GRAPH ? step * (2 + MEMORY_KINDS)
+                                                                     : 0);
     }
 }
 
@@ -195,6 +197,94 @@ static void unchanged_epochs_in_flight_allocate_nothing(void **state) {
     assert_ramp(f->ctx, x, 200, 1);
 }
 
+static void more_than_eight_roots_get_one_idle_kernel_in_front(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    for (size_t temporary = 0; temporary < 2; temporary++) {
+        for (size_t roots = 8; roots <= 10; roots++) {
+            stf_data x[10];
+            for (uint32_t i = 0; i < roots; i++) {
+                x[i] = create_words(ctx, N);
+                iota(ctx, x[i], i);
+                if (temporary)
+                    destroy(ctx, x[i]);
+            }
+            const struct sim_graph_summary graph = submit_graph(ctx);
+            const size_t front = roots > 8;
+            assert_int_equal(graph.kernels, roots + front);
+            assert_int_equal(graph.nodes, roots + front + 2 * temporary);
+            assert_int_equal(graph.roots, front || temporary ? 1 : roots);
+            assert_int_equal(graph.edges, temporary ? 2 * roots + front : front * roots);
+            for (uint32_t i = 0; i < roots && !temporary; i++)
+                assert_ramp(ctx, x[i], i, 1);
+        }
+    }
+}
+
+static void pinned_memory_that_is_wrapped_anew_has_its_copies_patched(void **state) {
+    struct fixture *f = *state;
+    uint32_t *memory = alloc_ramp(f, MEMORY_PINNED, N, 0);
+    const char *const patch = "cudaGraphExecMemcpyNodeSetParams1D";
+    sim_settings()->reuse_percent = 100;
+    for (uint32_t round = 0; round < 4; round++) {
+        stf_data x = wrap_words(f->ctx, memory, N);
+        for (int epoch = 0; epoch < 2; epoch++) {
+            const uint64_t patches = sim_calls(patch);
+            add(f->ctx, x, 1);
+            host_add(f->ctx, x, 1);
+            assert_int_equal(submit_hits(f->ctx), round != 0 || epoch != 0);
+            assert_int_equal(sim_calls(patch) - patches, round != 0 && epoch == 0 ? 2 : 0);
+        }
+        destroy(f->ctx, x);
+    }
+    assert_memory_ramp(memory, N, 16, 1);
+
+    /* The device's copy stayed where it was, so no address accounts for those patches. */
+    assert_int_equal(sim_calls("cudaGraphExecKernelNodeSetParams"), 0);
+}
+
+static void tiles_run_side_by_side_between_tasks_on_their_whole(void **state) {
+    enum { TILES = 4 };
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    stf_data x = create_words(ctx, N);
+    const stf_tiles tiles = stf_data_split(ctx, x, N / TILES, 0, 0, 0);
+    iota(ctx, x, 0);
+    submit(ctx);
+    for (size_t i = 0; i < 2 * TILES; i++)
+        add(ctx, tile_at(ctx, tiles, i % TILES, 0), 1);
+    struct sim_graph_summary graph = submit_graph(ctx);
+    assert_int_equal(graph.roots, TILES);
+    assert_int_equal(graph.edges, TILES);
+
+    for (size_t i = 0; i < TILES; i++)
+        add(ctx, tile_at(ctx, tiles, i, 0), 1);
+    add(ctx, x, 1);
+    graph = submit_graph(ctx);
+    assert_int_equal(graph.roots, TILES);
+    assert_int_equal(graph.edges, graph.nodes - 1);
+
+    kernel_copy(ctx, create_words(ctx, N), x);
+    for (size_t i = 0; i < TILES; i++)
+        kernel_copy(ctx, create_words(ctx, N / TILES), tile_at(ctx, tiles, i, 0));
+    assert_int_equal(submit_graph(ctx).edges, 0);
+    assert_ramp(ctx, x, 4, 1);
+}
+
+static void an_uncaptured_task_splits_the_epoch_into_graphs_that_stay_cached(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    stf_data x = create_words(ctx, N);
+    for (uint32_t epoch = 1; epoch <= 3; epoch++) {
+        iota(ctx, x, epoch);
+        stream_add(ctx, STF_CAPTURE_NEVER, x, 1);
+        stream_add(ctx, STF_CAPTURE_PURE, x, 1);
+        multiply(ctx, x, epoch);
+        assert_int_equal(submit_graph(ctx).children, 1);
+        assert_int_equal(sim_calls("cudaGraphLaunch"), 2 * epoch);
+        assert_int_equal(sim_calls("cudaGraphInstantiate"), 2);
+        assert_int_equal(sim_calls("cudaStreamBeginCapture"), 1);
+        assert_ramp(ctx, x, (epoch + 2) * epoch, epoch);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(each_task_becomes_the_cheapest_node_that_can_do_it),
@@ -205,6 +295,10 @@ int main(int argc, char **argv) {
         TEST(priorities_take_effect),
         TEST(a_warm_hit_allocates_nothing_and_recording_calls_no_cuda),
         TEST(unchanged_epochs_in_flight_allocate_nothing),
+        TEST(more_than_eight_roots_get_one_idle_kernel_in_front),
+        TEST(pinned_memory_that_is_wrapped_anew_has_its_copies_patched),
+        TEST(tiles_run_side_by_side_between_tasks_on_their_whole),
+        TEST(an_uncaptured_task_splits_the_epoch_into_graphs_that_stay_cached),
     };
     RUN_SUITE(argc, argv, tests);
 }

@@ -1,5 +1,7 @@
 everywhere = ['sim', 'host', 'gpu']
+steps = files('steps.c', 'stream_steps.c')
 
+# These hold on every back end.
 foreach topic, worlds : {
   'bad_data': everywhere,
   'bad_tasks': everywhere,
@@ -7,16 +9,31 @@ foreach topic, worlds : {
   'context': everywhere,
   'data': everywhere,
   'device_fault': ['sim', 'gpu'],
-  'devices': ['sim'],
-  'failures': ['sim'],
+  'execution': everywhere,
   'host_tasks': everywhere,
+  'interop': everywhere,
   'kernels': everywhere,
-  'lowering': ['sim'],
   'miss_reasons': ['sim', 'host'],
   'ordering': everywhere,
   'patching': everywhere,
-  'pressure': ['sim'],
+  'recovery': everywhere,
+  'recordings': everywhere,
+  'scratch': everywhere,
+  'stream_failures': ['sim'],
+  'stream_tasks': everywhere,
+  'tiles': everywhere,
   'transfers': everywhere,
 }
-  suites += {'api_' + topic: {'sources': files(topic + '.c', 'steps.c'), 'on': worlds}}
+  suites += {'api_' + topic: {'sources': files(topic + '.c') + steps, 'on': worlds, 'stream': true}}
+endforeach
+
+# These are about graphs, or choose their own back end.
+foreach topic, worlds : {
+  'devices': ['sim'],
+  'failures': ['sim'],
+  'lowering': ['sim'],
+  'pressure': ['sim'],
+  'stream_backend': ['sim'],
+}
+  suites += {'api_' + topic: {'sources': files(topic + '.c') + steps, 'on': worlds}}
 endforeach

@@ -1,5 +1,5 @@
 /* What counts as another structure, and the words that say so. */
-#include "steps.h"
+#include "stream_steps.h"
 
 #define assert_misses(ctx, reason)                                                                 \
     do {                                                                                           \
@@ -173,6 +173,53 @@ static void labels_sites_and_reads_between_epochs_are_no_change(void **state) {
     assert_true(submit_hits(f->ctx));
 }
 
+static void a_changed_capture_or_placement_is_named(void **state) {
+    static const char *const reasons[] = {
+        "task 1 'add_on_stream': is now a pure stream task, not a stream task",
+        "task 1 'add_on_stream': is now an uncaptured stream task, not a pure stream task",
+        "task 1 'add_on_stream': is now a stream task, not an uncaptured stream task",
+    };
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    require_cuda();
+    stf_data x = on_device(ctx, N);
+    for (int capture = 0; capture < CAPTURE_KINDS; capture++) {
+        stream_add(ctx, capture, x, 1);
+        submit_as_baseline(ctx);
+        stream_add(ctx, (capture + 1) % CAPTURE_KINDS, x, 1);
+        assert_misses(ctx, reasons[capture]);
+    }
+    add(ctx, x, 1);
+    submit_as_baseline(ctx);
+    assert_ok(ctx, stf_place_next_task(ctx, NULL));
+    add(ctx, x, 1);
+    assert_misses(ctx, "task 1 'k_add': is now on a stream of the caller's");
+}
+
+static void record_stream_probe(stf_context *ctx, stf_data x, stf_arg probe) {
+    assert_ok(ctx, stream_task(ctx, STF_CAPTURE_PURE, add_on_stream, stf_value(uint32_t, 1),
+                               stf_inout(x), probe));
+}
+
+static void a_changed_tile_or_scratch_is_named(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    stf_data x = on_device(ctx, N);
+    const stf_tiles halves = stf_data_split(ctx, x, N / 2, 0, 0, 0);
+    const stf_tiles quarters = stf_data_split(ctx, x, N / 4, 0, 0, 0);
+    stf_data first = tile_at(ctx, halves, 0, 0);
+    record_stream_probe(ctx, first, stf_in(tile_at(ctx, halves, 1, 0)));
+    submit_as_baseline(ctx);
+    record_stream_probe(ctx, first, stf_in(tile_at(ctx, quarters, 3, 0)));
+    assert_false(submit_hits(ctx));
+    assert_contains(stf_cache_miss_reason(ctx),
+                    "task 1 'add_on_stream': argument 3 now names other data");
+
+    record_stream_probe(ctx, x, stf_scratch(256));
+    submit_as_baseline(ctx);
+    record_stream_probe(ctx, x, stf_scratch(4096));
+    assert_misses(ctx,
+                  "task 1 'add_on_stream': argument 3, a temporary, now takes 4096 bytes, not 256");
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(a_changed_argument_is_named),
@@ -182,6 +229,8 @@ int main(int argc, char **argv) {
         TEST(changed_memory_is_named),
         TEST(the_reason_is_about_the_nearest_entry_and_outlasts_hits),
         TEST(labels_sites_and_reads_between_epochs_are_no_change),
+        TEST(a_changed_capture_or_placement_is_named),
+        TEST(a_changed_tile_or_scratch_is_named),
     };
     RUN_SUITE(argc, argv, tests);
 }

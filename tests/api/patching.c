@@ -7,6 +7,11 @@ static uint64_t patched_by_hit(stf_context *ctx) {
     return counters_of(ctx).patched_nodes - before;
 }
 
+/* The other back ends have nothing to patch. */
+static uint64_t on_graphs(uint64_t patches) {
+    return world_backend() == STF_ON_GRAPH ? patches : 0;
+}
+
 /* Everything that can differ between two epochs of one structure. */
 enum knob { SCALAR, LAST_BYTE, LENGTH, GRID, BLOCK, SHARED, FUNCTION, FILL, UPLOAD, KNOBS };
 
@@ -70,7 +75,7 @@ static void one_changed_value_is_used_and_then_changed_back(void **state) {
         const enum knob sequence[] = {knob, knob, KNOBS, KNOBS};
         for (size_t i = 0; i < COUNT_OF(sequence); i++) {
             record_turned(ctx, &out, sequence[i]);
-            assert_int_equal(patched_by_hit(ctx), i % 2 ? 0 : 1 + (knob == FILL));
+            assert_int_equal(patched_by_hit(ctx), on_graphs(i % 2 ? 0 : 1 + (knob == FILL)));
             check_turned(ctx, &out, sequence[i]);
         }
     }
@@ -107,7 +112,7 @@ static void a_moved_datum_patches_only_the_tasks_that_name_it(void **state) {
         add(ctx, moved, 1);
         add(ctx, fixed, 1);
         if (epoch > 0)
-            assert_int_equal(patched_by_hit(ctx), 2);
+            assert_int_equal(patched_by_hit(ctx), on_graphs(2));
         assert_ramp(ctx, moved, 3, 1);
     }
 }
@@ -255,6 +260,7 @@ static uint64_t rotate(stf_context *ctx, uint32_t buffer_count) {
 }
 
 static void swapped_buffers_get_variants_and_stop_being_patched(void **state) {
+    require_graphs();
     for (uint32_t buffers = 2; buffers <= 4; buffers++) {
         stf_context *ctx = fixture_create_context(*state, NULL);
         assert_int_equal(rotate(ctx, buffers), 0);
@@ -265,6 +271,7 @@ static void swapped_buffers_get_variants_and_stop_being_patched(void **state) {
 }
 
 static void variants_are_bounded(void **state) {
+    require_graphs();
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     assert_ok(ctx, stf_cache_configure(ctx, &(stf_cache_params){.max_variants = 1}));
     assert_int_equal(rotate(ctx, 2), 2 * 20);
@@ -280,6 +287,7 @@ static void variants_are_bounded(void **state) {
 }
 
 static void each_variant_takes_the_current_values(void **state) {
+    require_graphs();
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     const stf_data buffers[] = {create_words(ctx, N), create_words(ctx, N)};
     for (uint32_t step = 0; step < 60; step++) {
