@@ -124,6 +124,10 @@ static void warm_hits_and_launches_allocate_nothing(void **state) {
     begin(ctx);
     record_everything(ctx, x);
     const stf_recording step = end(ctx);
+
+    /* Host tasks' arguments take a buffer for each part in flight. Running nothing early reaches
+     * the most of those while warming up. */
+    sim_settings()->early_percent = 0;
     for (int kept = 0; kept < 2; kept++) {
         for (int round = 0; round < 12; round++) {
             const uint64_t allocations = heap_usage().allocations;
