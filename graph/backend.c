@@ -144,7 +144,10 @@ static stf_status launch(struct stfi_backend *backend, struct stfi_executable *e
 }
 
 static void discard(struct stfi_backend *backend, struct stfi_executable *executable) {
-    (uses_graphs(backend) ? stfi_graph_discard : stfi_streams_discard)(executable);
+    if (uses_graphs(backend))
+        stfi_graph_discard(&cuda_of(backend)->lowering, executable);
+    else
+        stfi_streams_discard(executable);
 }
 
 static stf_status destroy(struct stfi_backend *backend) {

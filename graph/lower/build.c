@@ -18,7 +18,7 @@ struct build {
     cudaGraphNode_t *parents; /* working space */
 };
 
-void stfi_graph_discard(struct stfi_executable *executable) {
+void stfi_graph_discard(struct stfi_lowering *lowering, struct stfi_executable *executable) {
     struct stfi_graph_executable *graph = stfi_graph_of(executable);
     for (uint32_t i = 0; i < graph->segment_count; i++) {
         if (graph->segments[i].instance)
@@ -26,6 +26,7 @@ void stfi_graph_discard(struct stfi_executable *executable) {
         if (graph->segments[i].source)
             (void)stfi_cuda_try(cudaGraphDestroy(graph->segments[i].source));
     }
+    stfi_pool_leave_arena(lowering->pool, lowering->device, graph->shared_arena);
     free(graph->segments);
     free(graph->host_ops);
     free(graph);
@@ -113,17 +114,24 @@ static stf_status instantiate(const struct build *b, struct stfi_segment *segmen
 static stf_status add_segments(const struct build *b) {
     const struct stfi_op *ops = b->job->plan->schedule.ops;
     struct stfi_graph_executable *graph = b->executable;
-    const uint32_t end = b->job->plan->schedule.op_count - graph->frees_arena_on_stream;
+    const struct stfi_plan *plan = b->job->plan;
+    const bool shares =
+        plan->arena.size != 0 && (plan->direct_count != 0 || plan->stream_count != 0);
+    const uint32_t end = plan->schedule.op_count - shares;
     uint32_t *next_host = graph->host_ops;
     stf_status status = STF_OK;
-    for (uint32_t op = 0; op < end && status == STF_OK;) {
+    if (shares)
+        status = stfi_pool_share_arena(b->lowering->pool, b->lowering->device, plan->arena.size,
+                                       &graph->shared_arena);
+    graph->arena = graph->shared_arena ? graph->shared_arena->memory : NULL;
+    for (uint32_t op = shares; op < end && status == STF_OK;) {
         struct stfi_segment *segment = &graph->segments[graph->segment_count++];
         const bool direct = stfi_op_is_direct(&ops[op]);
         segment->first_op = op++;
         while (!direct && op < end && !stfi_op_is_direct(&ops[op]))
             op++;
         segment->end_op = op;
-        segment->hosts = stfi_host_ops_list(b->job->plan, segment->first_op, op, next_host);
+        segment->hosts = stfi_host_ops_list(plan, segment->first_op, op, next_host);
         next_host += segment->hosts.count;
         if (!direct)
             status = instantiate(b, segment);
@@ -145,7 +153,7 @@ stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_jo
         calloc(1, sizeof *graph + op_count * sizeof *graph->nodes);
     if (!graph)
         return stfi_fail_host_memory(error, "a graph");
-    graph->frees_arena_on_stream = plan->direct_count != 0 && plan->arena.size != 0;
+
     graph->segments = calloc(2 * (size_t)plan->direct_count + 1, sizeof *graph->segments);
     graph->host_ops = calloc((size_t)plan->host_count + 1, sizeof *graph->host_ops);
     const struct build b = {lowering, job, graph, calloc(op_count + 1, sizeof *b.parents)};
@@ -156,6 +164,6 @@ stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_jo
     if (status == STF_OK)
         *executable = &graph->base;
     else
-        stfi_graph_discard(&graph->base);
+        stfi_graph_discard(lowering, &graph->base);
     return stfi_mention_arena(job, status, error);
 }

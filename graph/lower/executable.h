@@ -23,8 +23,10 @@ struct stfi_graph_executable {
     uint32_t *host_ops;
     unsigned char *arena;
 
-    /* The arena is in use past the end of the graph that allocates it, so has no mem-free node. */
-    bool frees_arena_on_stream;
+    /* In place of mem-alloc and mem-free nodes, where the temporaries are used outside the graph
+     * that would hold those. That includes a capture: CUDA refuses to capture a copy to the inside
+     * of another graph's allocation. */
+    struct stfi_shared_arena *shared_arena;
 
     struct stfi_node nodes[]; /* by operation */
 };
@@ -35,7 +37,7 @@ static inline struct stfi_graph_executable *stfi_graph_of(struct stfi_executable
 
 stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_job *job,
                             struct stfi_executable **executable);
-void stfi_graph_discard(struct stfi_executable *executable);
+void stfi_graph_discard(struct stfi_lowering *lowering, struct stfi_executable *executable);
 
 stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executable *executable,
                             const struct stfi_job *job, uint32_t op);

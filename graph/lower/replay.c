@@ -60,8 +60,6 @@ stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executa
     for (uint32_t i = 0; i < graph->segment_count && status == STF_OK; i++)
         status = launch_segment(&issuer, &graph->segments[i]);
 
-    /* The first segment holds the mem-alloc node, so the arena exists if anything has started. */
-    void *arena = graph->frees_arena_on_stream && issuer.started ? graph->arena : NULL;
-    status = stfi_issuer_finish(&issuer, job, arena, status);
+    status = stfi_issuer_finish(&issuer, job, NULL, status);
     return stfi_mention_arena(job, status, lowering->device->error);
 }

@@ -1,5 +1,9 @@
 #include "graph/memory/pool.h"
 
+#include "lib/base/size_class.h"
+
+#include <stdlib.h>
+
 struct cudaMemPoolProps stfi_pool_properties(const struct stfi_device *device) {
     return (struct cudaMemPoolProps){
         .allocType = cudaMemAllocationTypePinned,
@@ -27,6 +31,10 @@ static stf_status create(struct stfi_pool *pool, const struct stfi_device *devic
 
 stf_status stfi_pool_allocate(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
                               void **memory) {
+    if (size > device->properties.totalGlobalMem)
+        return stfi_fail(device->error, STF_ERROR_OUT_OF_MEMORY,
+                         "allocating %zu bytes of device memory: the device has %zu", size,
+                         device->properties.totalGlobalMem);
     stf_status status = pool->handle ? STF_OK : create(pool, device);
     if (status == STF_OK)
         status = STFI_CUDA(device->error, cudaMallocFromPoolAsync, memory, size, pool->handle,
@@ -38,6 +46,35 @@ stf_status stfi_pool_allocate(struct stfi_pool *pool, const struct stfi_device *
 
 stf_status stfi_pool_release(const struct stfi_device *device, void *memory) {
     return STFI_CUDA(device->error, cudaFreeAsync, memory, device->stream);
+}
+
+stf_status stfi_pool_share_arena(struct stfi_pool *pool, const struct stfi_device *device,
+                                 size_t size, struct stfi_shared_arena **arena) {
+    if (!pool->arena || pool->arena->size < size) {
+        struct stfi_shared_arena *made = calloc(1, sizeof *made);
+        if (!made)
+            return stfi_fail_host_memory(device->error, "an arena");
+        made->size = stfi_size_class_bytes(stfi_size_class(size));
+        const stf_status status = stfi_pool_allocate(pool, device, made->size, &made->memory);
+        if (status != STF_OK) {
+            free(made);
+            return status;
+        }
+        pool->arena = made;
+    }
+    pool->arena->users++;
+    *arena = pool->arena;
+    return STF_OK;
+}
+
+void stfi_pool_leave_arena(struct stfi_pool *pool, const struct stfi_device *device,
+                           struct stfi_shared_arena *arena) {
+    if (!arena || --arena->users != 0)
+        return;
+    (void)stfi_cuda_try(cudaFreeAsync(arena->memory, device->stream));
+    if (pool->arena == arena)
+        pool->arena = NULL;
+    free(arena);
 }
 
 void stfi_pool_trim(struct stfi_pool *pool, const struct stfi_device *device, stf_status *status) {

@@ -6,9 +6,18 @@
 
 #include "graph/device.h"
 
+/* An arena from the pool, for graphs that cannot use a mem-alloc node. Launches never overlap, so
+ * they all share the latest while it is large enough. */
+struct stfi_shared_arena {
+    void *memory;
+    size_t size;
+    size_t users;
+};
+
 /* All zero is a pool that has not been used. */
 struct stfi_pool {
     cudaMemPool_t handle;
+    struct stfi_shared_arena *arena; /* the latest, while it has users */
     bool used_graph_memory; /* a mem-alloc node was made; what it reserves stays until a trim */
 };
 
@@ -17,6 +26,11 @@ struct cudaMemPoolProps stfi_pool_properties(const struct stfi_device *device);
 stf_status stfi_pool_allocate(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
                               void **memory);
 stf_status stfi_pool_release(const struct stfi_device *device, void *memory);
+
+stf_status stfi_pool_share_arena(struct stfi_pool *pool, const struct stfi_device *device,
+                                 size_t size, struct stfi_shared_arena **arena);
+void stfi_pool_leave_arena(struct stfi_pool *pool, const struct stfi_device *device,
+                           struct stfi_shared_arena *arena);
 
 /* Both follow a wait, and keep the first failure in *status. */
 void stfi_pool_trim(struct stfi_pool *pool, const struct stfi_device *device, stf_status *status);

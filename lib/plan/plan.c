@@ -23,6 +23,7 @@ stf_status stfi_plan_make(struct stfi_key key, struct stfi_plan *plan, struct st
     for (uint32_t i = 0; i < plan->schedule.op_count; i++) {
         const struct stfi_op *op = &plan->schedule.ops[i];
         plan->host_count += op->kind == STFI_HOST_CALL;
+        plan->stream_count += stfi_kind_streams(op->kind);
         plan->direct_count += stfi_op_is_direct(op);
         plan->recaptures |= op->kind == STFI_STREAM_CAPTURED;
     }

@@ -14,7 +14,8 @@ struct stfi_plan {
     struct stfi_arena arena;
     uint32_t host_count; /* host calls */
     uint32_t direct_count;
-    bool recaptures; /* some stream task is captured again in every epoch */
+    uint32_t stream_count; /* stream tasks */
+    bool recaptures;       /* some stream task is captured again in every epoch */
 };
 
 /* On failure there is nothing to free. */

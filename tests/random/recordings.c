@@ -27,8 +27,10 @@ static bool keep(struct player *player, unsigned number) {
     stf_status expected = player_end_epoch(player);
     player_trace(player, "begin recording %u\n", number);
     assert_status(ctx, stf_recording_begin(ctx), expected);
-    if (expected != STF_OK)
+    if (expected != STF_OK) { /* it is open all the same */
+        assert_status(ctx, stf_recording_end(ctx, &recording->handle), expected);
         return false;
+    }
 
     player->open_recording = 1U << number;
     player_play(player, &player->program->scripts[number]);
