@@ -20,6 +20,12 @@ struct build {
 
 void stfi_graph_discard(struct stfi_lowering *lowering, struct stfi_executable *executable) {
     struct stfi_graph_executable *graph = stfi_graph_of(executable);
+
+    /* Destroying a graph takes the memory of the children that were moved into it from under its
+     * unfinished launches, which then silently give wrong results (driver 580). If waiting fails
+     * the device has faulted, which the next call finds. */
+    if (graph->owns_children && !stfi_cuda_try(cudaStreamSynchronize(lowering->device->stream)))
+        (void)stfi_cuda_try(cudaStreamSynchronize(lowering->device->stream));
     for (uint32_t i = 0; i < graph->segment_count; i++) {
         if (graph->segments[i].instance)
             (void)stfi_cuda_try(cudaGraphExecDestroy(graph->segments[i].instance));
@@ -108,6 +114,7 @@ static stf_status instantiate(const struct build *b, struct stfi_segment *segmen
                        site.uses_priorities ? cudaGraphInstantiateFlagUseNodePriority : 0);
     if (status == STF_OK)
         segment->instance = instance;
+    b->executable->owns_children |= site.owns_children;
     return status;
 }
 

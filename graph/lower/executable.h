@@ -20,6 +20,7 @@ struct stfi_graph_executable {
     struct stfi_executable base;
     struct stfi_segment *segments;
     uint32_t segment_count;
+    bool owns_children;
     uint32_t *host_ops;
     unsigned char *arena;
 

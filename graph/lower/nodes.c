@@ -66,6 +66,7 @@ static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_sit
         params.graph.graph = capture.graph;
         params.graph.ownership = cudaGraphChildGraphOwnershipMove;
         lowering->pool->used_graph_memory = true;
+        site->owns_children = true;
         status = STFI_CUDA(error, cudaGraphAddNode, &node->handle, site->graph, site->parents, NULL,
                            site->parent_count, &params);
     } else {

@@ -18,6 +18,7 @@ struct stfi_node_site {
     uint32_t host_count;  /* host nodes so far */
     size_t inner_nodes;   /* nodes of child graphs so far */
     bool uses_priorities;
+    bool owns_children; /* some child graph was moved in */
 };
 
 stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *site,

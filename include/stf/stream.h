@@ -20,7 +20,8 @@
  * On the graph back end the stream is being captured. So the function must not synchronise, query
  * the stream, or copy to or from pageable memory, and it may be called more than once for one
  * epoch, though its work runs once. It may allocate, but CUDA cannot update such a task, so each
- * epoch that calls it is a cache miss; stf_scratch avoids that. */
+ * epoch that calls it is a cache miss, and dropping its graph waits for earlier epochs; stf_scratch
+ * avoids both. */
 #ifndef STF_STREAM_H
 #define STF_STREAM_H
 

@@ -105,7 +105,7 @@ struct stfi_backend_ops {
     stf_status (*launch)(struct stfi_backend *backend, struct stfi_executable *executable,
                          struct stfi_job *job);
 
-    /* Its unfinished launches still run. */
+    /* Its unfinished launches still run, though it may have to wait for them. */
     void (*discard)(struct stfi_backend *backend, struct stfi_executable *executable);
 };
 
