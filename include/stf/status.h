@@ -45,7 +45,9 @@ typedef enum stf_status {
     STF_ERROR_STREAM_TASK = 18,    /* a stream task's function reported failure */
     STF_ERROR_NOT_CAPTURABLE = 19, /* a stream task did what a capture does not allow */
     STF_ERROR_FROZEN = 20,         /* the datum is frozen, or is not and must be */
-    STF_ERROR_RECORDING = 21       /* a recording is open, or is not and must be */
+    STF_ERROR_RECORDING = 21,      /* a recording is open, or is not and must be */
+    STF_ERROR_BLOCK = 22,          /* a block is open and must not be, or is not and must be */
+    STF_ERROR_COMPILE = 23         /* a loop does not compile for the device */
 } stf_status;
 
 /* A fixed sentence for a status. Never NULL. */

@@ -9,6 +9,7 @@
 #include <stf/arg.h>
 #include <stf/cache.h>
 #include <stf/context.h>
+#include <stf/control.h>
 #include <stf/data.h>
 #include <stf/host.h>
 #include <stf/interop.h>

@@ -46,6 +46,8 @@ const char *stf_status_text(stf_status status) {
         [STF_ERROR_DEVICE_FAULT] = "the device has faulted",
         [STF_ERROR_STREAM_TASK] = "a stream task reported failure",
         [STF_ERROR_NOT_CAPTURABLE] = "a stream task's work cannot be captured",
+        [STF_ERROR_BLOCK] = "a block is open and must not be, or is not and must be",
+        [STF_ERROR_COMPILE] = "a loop does not compile for the device",
         [STF_ERROR_FROZEN] = "data is used while frozen, or unfrozen while not",
         [STF_ERROR_RECORDING] = "a recording is open and must not be, or is not and must be",
     };
