@@ -7,6 +7,7 @@
 
 #include <stf/api.h>
 #include <stf/arg.h>
+#include <stf/box.h>
 #include <stf/cache.h>
 #include <stf/context.h>
 #include <stf/control.h>
@@ -15,6 +16,7 @@
 #include <stf/interop.h>
 #include <stf/kernel.h>
 #include <stf/launch.h>
+#include <stf/loop.h>
 #include <stf/recording.h>
 #include <stf/shape.h>
 #include <stf/status.h>
