@@ -15,7 +15,7 @@ struct cuda_backend {
     struct stfi_device device;
     struct stfi_lowering lowering;
     struct stfi_pool pool;
-    struct stfi_mover mover;
+    struct stfi_builtin mover;
     struct stfi_host_queue host_queue;
     struct stfi_pinned pinned;
 };
@@ -156,7 +156,8 @@ static stf_status destroy(struct stfi_backend *backend) {
     stfi_host_queue_destroy(&cuda->host_queue, &status);
     stfi_pinned_destroy(&cuda->pinned, &status, backend->error);
     stfi_pool_destroy(&cuda->pool, &cuda->device, &status);
-    stfi_mover_unload(&cuda->mover, &cuda->device, &status);
+    stfi_builtin_unload(&cuda->mover, &status, backend->error);
+    stfi_builtin_unload(&cuda->lowering.control, &status, backend->error);
     stfi_device_close(&cuda->device, &status);
     if (entered == STF_OK)
         status = stfi_backend_leave(backend, status);
@@ -228,6 +229,7 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
     cuda->host_queue.failures = &cuda->base.host_failures;
     cuda->host_queue.capacity = params->max_in_flight;
     cuda->lowering = (struct stfi_lowering){
+        .backend = &cuda->base,
         .device = &cuda->device,
         .mover = &cuda->mover,
         .host_queue = &cuda->host_queue,

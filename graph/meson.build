@@ -1,22 +1,27 @@
 bin2c = find_program('bin2c', dirs: cuda_bin_dir)
 
-move_fatbin = custom_target(
-  input: 'builtin/move.cu',
-  output: 'move.fatbin',
-  depend_files: 'builtin/move.h',
-  command: [nvcc, '-fatbin', '-arch=all-major', '-Wno-deprecated-gpu-targets',
-            '-o', '@OUTPUT@', '@INPUT@'],
-)
-move_image = custom_target(
-  input: move_fatbin,
-  output: 'move_image.h',
-  command: [bin2c, '--static', '--const', '--type', 'longlong', '--padd', '0',
-            '--name', 'move_image', '@INPUT@'],
-  capture: true,
-)
+# Each of the library's own kernels becomes an array in NAME_image.h.
+kernel_images = []
+foreach name : ['control', 'move']
+  fatbin = custom_target(
+    input: 'builtin' / name + '.cu',
+    output: name + '.fatbin',
+    depend_files: 'builtin' / name + '.h',
+    command: [nvcc, '-fatbin', '-arch=all-major', '-Wno-deprecated-gpu-targets',
+              '-o', '@OUTPUT@', '@INPUT@'],
+  )
+  kernel_images += custom_target(
+    input: fatbin,
+    output: name + '_image.h',
+    command: [bin2c, '--static', '--const', '--type', 'longlong', '--padd', '0',
+              '--name', name + '_image', '@INPUT@'],
+    capture: true,
+  )
+endforeach
 
-graph_sources = [move_image] + files(
+graph_sources = kernel_images + files(
   'backend.c',
+  'builtin/library.c',
   'builtin/mover.c',
   'check.c',
   'device.c',
@@ -24,8 +29,10 @@ graph_sources = [move_image] + files(
   'kernels.c',
   'lower/build.c',
   'lower/capture.c',
+  'lower/conditional.c',
   'lower/nodes.c',
   'lower/params.c',
+  'lower/range.c',
   'lower/replay.c',
   'memory/classify.c',
   'memory/pinned.c',

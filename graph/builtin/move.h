@@ -1,4 +1,4 @@
-/* The library's one kernel of its own. It does what memcpy and memset nodes cannot do, or cannot
+/* A kernel of the library's own. It does what memcpy and memset nodes cannot do, or cannot
  * be patched to do: strided copies, fills of any element size, and small uploads.
  *
  * This file compiles as C and as CUDA C++, so that the kernel can also be checked on a CPU. */

@@ -8,21 +8,6 @@ _Static_assert(STFI_INLINE_BYTES <= STFI_MOVE_INLINE_BYTES, "a recorded value mu
 
 enum { THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 32 };
 
-static stf_status load(struct stfi_mover *mover, struct stfi_error *error) {
-    cudaLibrary_t library = NULL;
-    cudaKernel_t kernel = NULL;
-    stf_status status =
-        STFI_CUDA(error, cudaLibraryLoadData, &library, move_image, NULL, NULL, 0, NULL, NULL, 0);
-    if (status != STF_OK)
-        return status;
-    status = STFI_CUDA(error, cudaLibraryGetKernel, &kernel, library, STFI_MOVE_KERNEL_NAME);
-    if (status == STF_OK)
-        *mover = (struct stfi_mover){library, kernel};
-    else
-        (void)stfi_cuda_try(cudaLibraryUnload(library));
-    return status;
-}
-
 static void add_dimension(struct stfi_move *move, size_t extent, size_t target_step,
                           size_t source_step) {
     move->extent[move->rank] = extent;
@@ -50,10 +35,11 @@ static void describe(const struct stfi_move_request *request, struct stfi_move *
         add_dimension(move, walk->extent[d], walk->target_step[d], walk->source_step[d]);
 }
 
-stf_status stfi_mover_prepare(struct stfi_mover *mover, const struct stfi_device *device,
+stf_status stfi_mover_prepare(struct stfi_builtin *mover, const struct stfi_device *device,
                               const struct stfi_move_request *request,
                               struct stfi_move_launch *launch) {
-    const stf_status status = mover->kernel ? STF_OK : load(mover, device->error);
+    const stf_status status =
+        stfi_builtin_load(mover, move_image, STFI_MOVE_KERNEL_NAME, device->error);
     if (status != STF_OK)
         return status;
     describe(request, &launch->move);
@@ -70,9 +56,9 @@ stf_status stfi_mover_prepare(struct stfi_mover *mover, const struct stfi_device
     return STF_OK;
 }
 
-stf_status stfi_mover_run(struct stfi_mover *mover, const struct stfi_device *device,
+stf_status stfi_mover_run(struct stfi_builtin *mover, const struct stfi_device *device,
                           const struct stfi_move_request *request) {
-    if (request->walk.rank == 0)
+    if (request->walk.rank == 0 && request->value_size == 0)
         return STFI_CUDA(device->error, cudaMemcpyAsync, request->target, request->source,
                          request->walk.run, cudaMemcpyDefault, device->stream);
     struct stfi_move_launch launch;
@@ -81,10 +67,4 @@ stf_status stfi_mover_run(struct stfi_mover *mover, const struct stfi_device *de
         return status;
     return STFI_CUDA(device->error, cudaLaunchKernel, launch.params.func, launch.params.gridDim,
                      launch.params.blockDim, launch.args, 0, device->stream);
-}
-
-void stfi_mover_unload(struct stfi_mover *mover, const struct stfi_device *device,
-                       stf_status *status) {
-    if (mover->library)
-        STFI_CUDA_ANYWAY(status, device->error, cudaLibraryUnload, mover->library);
 }

@@ -2,15 +2,10 @@
 #ifndef STF_GRAPH_BUILTIN_MOVER_H
 #define STF_GRAPH_BUILTIN_MOVER_H
 
+#include "graph/builtin/library.h"
 #include "graph/builtin/move.h"
 #include "graph/device.h"
 #include "lib/backend/job.h"
-
-/* All zero is a kernel that has not been loaded. */
-struct stfi_mover {
-    cudaLibrary_t library;
-    cudaKernel_t kernel;
-};
 
 /* `params` points into the struct, so it must not be copied. */
 struct stfi_move_launch {
@@ -20,16 +15,12 @@ struct stfi_move_launch {
 };
 
 /* Loads the kernel on first use. A request that is all zero gives a launch that does nothing. */
-stf_status stfi_mover_prepare(struct stfi_mover *mover, const struct stfi_device *device,
+stf_status stfi_mover_prepare(struct stfi_builtin *mover, const struct stfi_device *device,
                               const struct stfi_move_request *request,
                               struct stfi_move_launch *launch);
 
 /* Queues a request on the device's stream, as a plain copy if it is one. */
-stf_status stfi_mover_run(struct stfi_mover *mover, const struct stfi_device *device,
+stf_status stfi_mover_run(struct stfi_builtin *mover, const struct stfi_device *device,
                           const struct stfi_move_request *request);
-
-/* Follows a wait, and keeps the first failure in *status. */
-void stfi_mover_unload(struct stfi_mover *mover, const struct stfi_device *device,
-                       stf_status *status);
 
 #endif

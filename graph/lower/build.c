@@ -1,5 +1,5 @@
 /* A miss: from a plan to instantiated graphs. */
-#include "graph/lower/executable.h"
+#include "graph/lower/range.h"
 
 #include <stdlib.h>
 
@@ -11,13 +11,6 @@ enum { BYTES_PER_NODE = 7500, MORE_BYTES_PER_ROOT = 108000 };
  * them all. An empty node there does not help. */
 enum { MAX_ROOTS = 8 };
 
-struct build {
-    struct stfi_lowering *lowering;
-    const struct stfi_job *job;
-    struct stfi_graph_executable *executable;
-    cudaGraphNode_t *parents; /* working space */
-};
-
 void stfi_graph_discard(struct stfi_executable *executable) {
     struct stfi_graph_executable *graph = stfi_graph_of(executable);
     for (uint32_t i = 0; i < graph->segment_count; i++) {
@@ -28,70 +21,50 @@ void stfi_graph_discard(struct stfi_executable *executable) {
     }
     free(graph->segments);
     free(graph->host_ops);
+    free(graph->first_copies);
+    stfi_buffer_free(&graph->copies);
     free(graph);
 }
 
-/* Lists the parents within the segment. Returns whether the operation is a root, or would be one
- * but for the mem-alloc node. */
-static bool find_parents(const struct build *b, const struct stfi_segment *segment, uint32_t op,
-                         struct stfi_node_site *site) {
-    const struct stfi_plan *plan = b->job->plan;
-    bool is_root = plan->schedule.ops[op].kind != STFI_ARENA_ALLOC;
-    site->parent_count = 0;
-    for (uint32_t e = plan->edges.start[op]; e < plan->edges.start[op + 1]; e++) {
-        const uint32_t parent = plan->edges.from[e];
-        if (parent < segment->first_op)
-            continue;
-        b->parents[site->parent_count++] = b->executable->nodes[parent].handle;
-        is_root &= parent == 0 && plan->arena.size != 0;
-    }
-    site->parents = site->parent_count ? b->parents : NULL;
-    return is_root;
+/* The operations from `first` up to the next marker that have no parent among them. */
+static size_t count_roots(const struct stfi_plan *plan, uint32_t first, uint32_t end) {
+    size_t count = 0;
+    for (uint32_t op = first; op < end && !stfi_kind_marks(plan->schedule.ops[op].kind); op++)
+        count += stfi_edges_into(&plan->edges, op) == 0 ||
+                 plan->edges.from[plan->edges.start[op + 1] - 1] < first;
+    return count;
 }
 
-/* Makes the kernel in front the site's only parent, and adds that kernel first if need be. */
-static stf_status follow_front(const struct build *b, const struct stfi_segment *segment,
-                               struct stfi_node_site *site, struct stfi_node *front) {
+static stf_status add_nodes(const struct stfi_build *b, const struct stfi_segment *segment,
+                            struct stfi_node_site *site) {
+    struct stfi_graph_executable *graph = b->executable;
+    const bool allocates = segment->first_op == 0 && b->job->plan->arena.size != 0;
+    const size_t root_count =
+        count_roots(b->job->plan, segment->first_op + allocates, segment->end_op);
+    uint32_t first = segment->first_op;
     stf_status status = STF_OK;
-    if (!front->handle) {
-        site->parent_count = site->arena && segment->first_op == 0;
-        site->parents = site->parent_count ? &b->executable->nodes[0].handle : NULL;
-        status = stfi_node_add_idle_kernel(b->lowering, site, front);
+    struct stfi_node front = {0};
+    if (root_count > MAX_ROOTS) {
+        first += allocates;
+        if (allocates)
+            status = stfi_add_range(b, site, 0, 1);
+        site->parents = allocates ? &graph->nodes[0].handle : NULL;
+        site->parent_count = allocates;
+        if (status == STF_OK)
+            status = stfi_node_add_idle_kernel(b->lowering, site, &front);
+        site->parents = &front.handle;
+        site->parent_count = 1;
     }
-    site->parents = &front->handle;
-    site->parent_count = 1;
+    if (status == STF_OK)
+        status = stfi_add_range(b, site, first, segment->end_op);
+    site->parents = NULL;
+    graph->node_count += site->inner_nodes;
+    graph->base.bytes += root_count * MORE_BYTES_PER_ROOT;
+    graph->arena = site->arena;
     return status;
 }
 
-static stf_status add_nodes(const struct build *b, const struct stfi_segment *segment,
-                            struct stfi_node_site *site) {
-    struct stfi_graph_executable *graph = b->executable;
-    size_t root_count = 0;
-    for (uint32_t v = segment->first_op; v < segment->end_op; v++)
-        root_count += find_parents(b, segment, v, site);
-    graph->base.bytes += (size_t)(segment->end_op - segment->first_op) * BYTES_PER_NODE +
-                         root_count * MORE_BYTES_PER_ROOT;
-
-    struct stfi_node front = {0};
-    for (uint32_t v = segment->first_op; v < segment->end_op; v++) {
-        const struct stfi_op *op = &b->job->plan->schedule.ops[v];
-        const bool is_root = find_parents(b, segment, v, site);
-        stf_status status =
-            is_root && root_count > MAX_ROOTS ? follow_front(b, segment, site, &front) : STF_OK;
-        if (status == STF_OK)
-            status = stfi_node_add(b->lowering, site, b->job, op, &graph->nodes[v]);
-        if (status != STF_OK) {
-            stfi_error_prefix(b->lowering->device->error, "%s",
-                              stfi_job_task_name(b->job, op->task).text);
-            return status;
-        }
-    }
-    graph->base.bytes += site->inner_nodes * BYTES_PER_NODE;
-    graph->arena = site->arena;
-    return STF_OK;
-}
-
-static stf_status instantiate(const struct build *b, struct stfi_segment *segment) {
+static stf_status instantiate(const struct stfi_build *b, struct stfi_segment *segment) {
     struct stfi_error *error = b->lowering->device->error;
     struct stfi_node_site site = {.arena = b->executable->arena};
     stf_status status = STFI_CUDA(error, cudaGraphCreate, &site.graph, 0);
@@ -110,7 +83,7 @@ static stf_status instantiate(const struct build *b, struct stfi_segment *segmen
     return status;
 }
 
-static stf_status add_segments(const struct build *b) {
+static stf_status add_segments(const struct stfi_build *b) {
     const struct stfi_op *ops = b->job->plan->schedule.ops;
     struct stfi_graph_executable *graph = b->executable;
     const uint32_t end = b->job->plan->schedule.op_count - graph->frees_arena_on_stream;
@@ -148,11 +121,15 @@ stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_jo
     graph->frees_arena_on_stream = plan->direct_count != 0 && plan->arena.size != 0;
     graph->segments = calloc(2 * (size_t)plan->direct_count + 1, sizeof *graph->segments);
     graph->host_ops = calloc((size_t)plan->host_count + 1, sizeof *graph->host_ops);
-    const struct build b = {lowering, job, graph, calloc(op_count + 1, sizeof *b.parents)};
-    const stf_status status = graph->segments && graph->host_ops && b.parents
-                                  ? add_segments(&b)
-                                  : stfi_fail_host_memory(error, "a graph");
+    const bool has_blocks = stfi_key_has_blocks(job->key);
+    graph->first_copies = has_blocks ? calloc(op_count, sizeof *graph->first_copies) : NULL;
+    const struct stfi_build b = {lowering, job, graph, calloc(op_count + 4, sizeof *b.parents)};
+    const stf_status status =
+        graph->segments && graph->host_ops && b.parents && (graph->first_copies || !has_blocks)
+            ? add_segments(&b)
+            : stfi_fail_host_memory(error, "a graph");
     free(b.parents);
+    graph->base.bytes += graph->node_count * BYTES_PER_NODE;
     if (status == STF_OK)
         *executable = &graph->base;
     else

@@ -3,6 +3,7 @@
 #ifndef STF_GRAPH_LOWER_EXECUTABLE_H
 #define STF_GRAPH_LOWER_EXECUTABLE_H
 
+#include "graph/builtin/control.h"
 #include "graph/lower/nodes.h"
 #include "lib/backend/backend.h"
 
@@ -16,6 +17,14 @@ struct stfi_segment {
     cudaGraphExec_t instance;
 };
 
+/* In an epoch with blocks an operation may have several nodes: one in each unrolled copy of its
+ * body, or for a marker that opens, each of its control kernels. */
+struct stfi_node_copy {
+    struct stfi_node node;
+    struct stfi_control control;
+    uint32_t next; /* of the same operation, plus one; or 0 */
+};
+
 struct stfi_graph_executable {
     struct stfi_executable base;
     struct stfi_segment *segments;
@@ -26,7 +35,11 @@ struct stfi_graph_executable {
     /* The arena is in use past the end of the graph that allocates it, so has no mem-free node. */
     bool frees_arena_on_stream;
 
-    struct stfi_node nodes[]; /* by operation */
+    size_t node_count;
+    struct stfi_buffer copies;
+    uint32_t *first_copies; /* by operation, plus one; NULL with no blocks */
+
+    struct stfi_node nodes[]; /* by operation, its latest */
 };
 
 static inline struct stfi_graph_executable *stfi_graph_of(struct stfi_executable *executable) {

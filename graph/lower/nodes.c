@@ -2,10 +2,6 @@
 
 #include "graph/lower/capture.h"
 
-#if CUDART_VERSION < 13000
-#define cudaGraphAddNode cudaGraphAddNode_v2 /* the one that takes edge data */
-#endif
-
 #define ADD_NODE(function, ...)                                                                    \
     STFI_CUDA(error, function, &node->handle, site->graph, site->parents, site->parent_count,      \
               __VA_ARGS__)

@@ -4,6 +4,10 @@
 
 #include "graph/lower/params.h"
 
+#if CUDART_VERSION < 13000
+#define cudaGraphAddNode cudaGraphAddNode_v2 /* the one that takes edge data */
+#endif
+
 struct stfi_node {
     cudaGraphNode_t handle;
     bool fixed; /* CUDA cannot patch it */

@@ -6,11 +6,14 @@
 #include "graph/builtin/mover.h"
 #include "graph/host_queue.h"
 #include "graph/memory/pool.h"
+#include "lib/backend/backend.h"
 
 /* What lowering needs of its back end. */
 struct stfi_lowering {
+    struct stfi_backend *backend;
     struct stfi_device *device;
-    struct stfi_mover *mover;
+    struct stfi_builtin *mover;
+    struct stfi_builtin control;
     struct stfi_host_queue *host_queue;
     struct stfi_pool *pool;
     struct stfi_buffer arguments; /* working space for one operation's */

@@ -1,22 +1,38 @@
 /* Patching and launching what build.c made. */
-#include "graph/lower/executable.h"
+#include "graph/lower/conditional.h"
 #include "graph/stream/issue.h"
 
-stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executable *executable,
-                            const struct stfi_job *job, uint32_t op) {
-    const struct stfi_graph_executable *graph = stfi_graph_of(executable);
+static const struct stfi_segment *segment_of(const struct stfi_graph_executable *graph,
+                                             uint32_t op) {
     uint32_t low = 0;
-    for (uint32_t high = graph->segment_count - 1; low < high;) {
+    for (uint32_t high = graph->segment_count; low < high;) {
         const uint32_t middle = low + (high - low) / 2;
         if (graph->segments[middle].end_op <= op)
             low = middle + 1;
         else
             high = middle;
     }
+    return &graph->segments[low];
+}
+
+stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executable *executable,
+                            const struct stfi_job *job, uint32_t op) {
+    const struct stfi_graph_executable *graph = stfi_graph_of(executable);
+    cudaGraphExec_t instance = segment_of(graph, op)->instance;
+    const struct stfi_placed_job placed = {job, graph->arena};
     const struct stfi_op *patched = &job->plan->schedule.ops[op];
-    const stf_status status =
-        stfi_node_patch(lowering, graph->segments[low].instance, graph->nodes[op],
-                        (struct stfi_placed_job){job, graph->arena}, patched);
+    stf_status status = STF_OK;
+    if (!graph->first_copies)
+        status = stfi_node_patch(lowering, instance, graph->nodes[op], placed, patched);
+    for (uint32_t next = graph->first_copies ? graph->first_copies[op] : 0;
+         next != 0 && status == STF_OK;) {
+        const struct stfi_node_copy *copy =
+            (const struct stfi_node_copy *)graph->copies.bytes + next - 1;
+        status = stfi_kind_opens(patched->kind)
+                     ? stfi_control_patch(lowering, instance, copy, placed, patched)
+                     : stfi_node_patch(lowering, instance, copy->node, placed, patched);
+        next = copy->next;
+    }
     if (status != STF_OK)
         stfi_error_prefix(lowering->device->error, "%s",
                           stfi_job_task_name(job, patched->task).text);
@@ -57,8 +73,16 @@ stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executa
     const struct stfi_graph_executable *graph = stfi_graph_of(executable);
     struct stfi_issuer issuer = {.lowering = lowering, .placed = {job, graph->arena}};
     stf_status status = stfi_check_placed_streams(lowering->device, job);
-    for (uint32_t i = 0; i < graph->segment_count && status == STF_OK; i++)
-        status = launch_segment(&issuer, &graph->segments[i]);
+    const struct stfi_segment *segment = graph->segments;
+    while (segment < graph->segments + graph->segment_count && status == STF_OK) {
+        uint32_t op = segment->first_op;
+        if (job->plan->schedule.ops[op].driven) {
+            status = stfi_issue_marker(&issuer, &op);
+            segment = segment_of(graph, op);
+        } else {
+            status = launch_segment(&issuer, segment++);
+        }
+    }
 
     /* The first segment holds the mem-alloc node, so the arena exists if anything has started. */
     void *arena = graph->frees_arena_on_stream && issuer.started ? graph->arena : NULL;

@@ -9,8 +9,7 @@ struct streams_executable {
     struct stfi_executable base;
     struct stfi_lanes lanes;
     cudaStream_t streams[STFI_STREAM_LANES]; /* the device's */
-    struct stfi_host_ops hosts;
-    uint32_t host_ops[];
+    uint32_t host_ops[];                     /* working space */
 };
 
 static struct streams_executable *streams_of(struct stfi_executable *executable) {
@@ -32,7 +31,7 @@ stf_status stfi_streams_build(struct stfi_lowering *lowering, const struct stfi_
         free(made);
         return stfi_fail_host_memory(device->error, "a plan's streams");
     }
-    made->hosts = stfi_host_ops_list(plan, 0, plan->schedule.op_count, made->host_ops);
+
     made->base.bytes = plan->schedule.op_count * (sizeof(struct stfi_step) + 4 * sizeof(uint32_t));
 
     made->streams[0] = device->stream;
@@ -46,38 +45,55 @@ stf_status stfi_streams_build(struct stfi_lowering *lowering, const struct stfi_
     return status;
 }
 
-static stf_status take_steps(struct stfi_issuer *issuer, const struct streams_executable *streams) {
+static stf_status take_step(struct stfi_issuer *issuer, const struct streams_executable *streams,
+                            uint32_t i, bool issues) {
+    const struct stfi_device *device = issuer->lowering->device;
+    const cudaEvent_t *events = device->events.bytes;
+    const struct stfi_step *step = &streams->lanes.steps[i];
+    const struct stfi_op *op = &issuer->placed.job->plan->schedule.ops[i];
+    cudaStream_t stream = step->lane == STFI_CALLERS_LANE
+                              ? stfi_placed_stream(issuer->placed.job, op)
+                              : streams->streams[step->lane];
+    const uint32_t *waits = streams->lanes.waits + step->first_wait;
+    stf_status status = STF_OK;
+    for (uint32_t w = 0; w < step->wait_count && status == STF_OK; w++)
+        status = STFI_CUDA(device->error, cudaStreamWaitEvent, stream, events[waits[w]], 0);
+    if (status == STF_OK && issues && !stfi_kind_is_arena(op->kind))
+        status = stfi_issue(issuer, op, stream);
+    if (status == STF_OK && step->record != STFI_NONE)
+        status = STFI_CUDA(device->error, cudaEventRecord, events[step->record], stream);
+    return status;
+}
+
+/* Issues the operations from *op up to the next marker or the end, and joins the lanes there. */
+static stf_status take_stretch(struct stfi_issuer *issuer, struct streams_executable *streams,
+                               uint32_t *op) {
     const struct stfi_device *device = issuer->lowering->device;
     const struct stfi_job *job = issuer->placed.job;
     const struct stfi_schedule *schedule = &job->plan->schedule;
-    const cudaEvent_t *events = device->events.bytes;
-    stf_status status = STF_OK;
-    if (streams->lanes.event_count != 0)
-        status = STFI_CUDA(device->error, cudaEventRecord, events[0], device->stream);
-
-    for (uint32_t i = 0; i <= schedule->op_count && status == STF_OK; i++) {
-        const struct stfi_step *step = &streams->lanes.steps[i];
-        const struct stfi_op *op = &schedule->ops[i];
-        cudaStream_t stream = step->lane == STFI_CALLERS_LANE ? stfi_placed_stream(job, op)
-                                                              : streams->streams[step->lane];
-        const uint32_t *waits = streams->lanes.waits + step->first_wait;
-        for (uint32_t w = 0; w < step->wait_count && status == STF_OK; w++)
-            status = STFI_CUDA(device->error, cudaStreamWaitEvent, stream, events[waits[w]], 0);
-        if (status == STF_OK && i < schedule->op_count && !stfi_kind_is_arena(op->kind))
-            status = stfi_issue(issuer, op, stream);
-        if (status == STF_OK && step->record != STFI_NONE)
-            status = STFI_CUDA(device->error, cudaEventRecord, events[step->record], stream);
-    }
+    uint32_t end = *op;
+    while (end < schedule->op_count && !stfi_kind_marks(schedule->ops[end].kind))
+        end++;
+    const struct stfi_host_ops hosts = stfi_host_ops_list(job->plan, *op, end, streams->host_ops);
+    stf_status status = stfi_host_queue_open(issuer->lowering->host_queue, job, hosts);
+    issuer->host_count = 0;
+    if (status == STF_OK && streams->lanes.event_count != 0)
+        status = STFI_CUDA(device->error, cudaEventRecord, *(cudaEvent_t *)device->events.bytes,
+                           device->stream);
+    for (uint32_t i = *op; i <= end && status == STF_OK; i++)
+        status = take_step(issuer, streams, i, i < end);
+    if (status == STF_OK)
+        stfi_host_queue_close(issuer->lowering->host_queue, hosts);
+    *op = end;
     return status;
 }
 
 stf_status stfi_streams_launch(struct stfi_lowering *lowering, struct stfi_executable *executable,
                                struct stfi_job *job) {
-    const struct streams_executable *streams = streams_of(executable);
+    struct streams_executable *streams = streams_of(executable);
     void *arena = NULL;
     stf_status status = stfi_check_placed_streams(lowering->device, job);
-    if (status == STF_OK)
-        status = stfi_host_queue_open(lowering->host_queue, job, streams->hosts);
+
     if (status == STF_OK && job->plan->arena.size != 0) {
         status =
             stfi_pool_allocate(lowering->pool, lowering->device, job->plan->arena.size, &arena);
@@ -88,8 +104,12 @@ stf_status stfi_streams_launch(struct stfi_lowering *lowering, struct stfi_execu
         return status;
 
     struct stfi_issuer issuer = {.lowering = lowering, .placed = {job, arena}};
-    status = take_steps(&issuer, streams);
-    if (status == STF_OK)
-        stfi_host_queue_close(lowering->host_queue, streams->hosts);
+    uint32_t op = 0;
+    status = take_stretch(&issuer, streams, &op);
+    while (status == STF_OK && op < job->plan->schedule.op_count) {
+        status = stfi_issue_marker(&issuer, &op);
+        if (status == STF_OK)
+            status = take_stretch(&issuer, streams, &op);
+    }
     return stfi_issuer_finish(&issuer, job, arena, status);
 }

@@ -4,6 +4,7 @@
 #define STF_GRAPH_STREAM_ISSUE_H
 
 #include "graph/lower/params.h"
+#include "lib/backend/drive.h"
 
 /* One launch. */
 struct stfi_issuer {
@@ -11,6 +12,7 @@ struct stfi_issuer {
     struct stfi_placed_job placed;
     uint32_t host_count; /* host calls issued since the host queue was opened */
     bool started;        /* some work may have been queued */
+    struct stfi_driver driver;
 };
 
 static inline cudaStream_t stfi_placed_stream(const struct stfi_job *job,
@@ -22,6 +24,12 @@ static inline cudaStream_t stfi_placed_stream(const struct stfi_job *job,
 stf_status stfi_check_placed_streams(const struct stfi_device *device, const struct stfi_job *job);
 
 stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream);
+
+/* Drives the marker *op on the context's stream, and sets *op to the operation that comes next. */
+static inline stf_status stfi_issue_marker(struct stfi_issuer *issuer, uint32_t *op) {
+    issuer->started = true;
+    return stfi_drive(&issuer->driver, issuer->lowering->backend, issuer->placed, op);
+}
 
 /* Ends a launch, and frees `arena` unless it is NULL. After a failure the streams may not have been
  * joined, so it first waits for the device, and notes in the job that part of it has run. */

@@ -1,5 +1,5 @@
 /* The host back end: the calling thread runs a plan's operations in order, during the launch. */
-#include "lib/backend/backend.h"
+#include "lib/backend/drive.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -129,8 +129,15 @@ static stf_status launch(struct stfi_backend *backend, struct stfi_executable *e
     unsigned char *arena = host->arena.bytes;
     const struct stfi_placed_job placed = {job, arena + (0 - (uintptr_t)arena) % ALIGNMENT};
     unsigned char *call = stfi_call_aligned(host->call.bytes);
-    const struct stfi_schedule *schedule = &job->plan->schedule;
-    for (const struct stfi_op *op = schedule->ops; op < schedule->ops + schedule->op_count; op++) {
+    struct stfi_driver driver = {0};
+    for (uint32_t next = 0; next < job->plan->schedule.op_count;) {
+        const struct stfi_op *op = &job->plan->schedule.ops[next];
+        if (stfi_kind_marks(op->kind)) {
+            (void)stfi_drive(&driver, backend, placed,
+                             &next); /* moving and waiting cannot fail here */
+            continue;
+        }
+        next++;
         if (is_call(op)) {
             stfi_host_call_pack(placed, op, call, call);
             stfi_host_call_run(call, &backend->host_failures);

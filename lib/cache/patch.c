@@ -19,8 +19,9 @@ static unsigned changes_that_matter(const struct stfi_op *op) {
         return STFI_AT(STFI_DEVICE);
     if (kind == STFI_FETCH_BLOCK || kind == STFI_FETCH_WALK)
         return STFI_AT_BOTH | CHANGED_LAYOUT;
-    return stfi_kind_moves(kind) || stfi_kind_streams(kind) ? STFI_AT(STFI_DEVICE) | CHANGED_LAYOUT
-                                                            : 0;
+    return stfi_kind_moves(kind) || stfi_kind_streams(kind) || stfi_kind_opens(kind)
+               ? STFI_AT(STFI_DEVICE) | CHANGED_LAYOUT
+               : 0;
 }
 
 static void find_changes(struct stfi_entry *entry, const struct stfi_binding *before,

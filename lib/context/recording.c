@@ -72,6 +72,9 @@ stf_status stf_recording_end(stf_context *ctx, stf_recording *recording) {
     if (!ctx->recorder.keeping)
         return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_RECORDING,
                                           "stf_recording_end: no recording is open"));
+    if (ctx->recorder.epoch.open_blocks != 0)
+        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_BLOCK,
+                                          "stf_recording_end: a block is open; end it first"));
     ctx->recorder.keeping = false;
     status = keep(ctx, recording);
     stfi_drop_pending(ctx);

@@ -1,6 +1,7 @@
 #include "lib/context/submit.h"
 
 #include "lib/cache/launch.h"
+#include "lib/record/block.h"
 
 stf_status stfi_enter(stf_context *ctx) {
     if (stfi_has_faulted(ctx)) {
@@ -27,10 +28,11 @@ void stfi_drop_pending(stf_context *ctx) {
         ctx->epoch_error.status = STF_OK;
 }
 
-/* Drops the pending epoch because of ctx->error. An open recording stays failed until it ends. */
+/* Drops the pending epoch because of ctx->error. An open recording or block stays failed until it
+ * ends. */
 static void give_up(stf_context *ctx) {
     stfi_drop_pending(ctx);
-    if (ctx->recorder.keeping)
+    if (ctx->recorder.keeping || ctx->recorder.epoch.open_blocks != 0)
         stfi_fail_epoch(ctx);
 }
 
@@ -91,6 +93,10 @@ stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
 stf_status stfi_submit_pending(stf_context *ctx) {
     if (ctx->epoch_error.status != STF_OK) {
         ctx->error = ctx->epoch_error;
+    } else if (ctx->recorder.epoch.open_blocks != 0) {
+        stfi_error_set(&ctx->error, STF_ERROR_BLOCK,
+                       "%s is open, and a call needed to submit; end the block first",
+                       stfi_name("block", 0, stfi_block_site(&ctx->recorder)).text);
     } else if (ctx->recorder.keeping) {
         stfi_error_set(&ctx->error, STF_ERROR_RECORDING,
                        "a call needed to submit while a recording was open, which fails it");

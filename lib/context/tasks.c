@@ -1,5 +1,6 @@
 /* The functions that record tasks. A refusal fails the epoch. */
 #include "lib/context/submit.h"
+#include "lib/record/block.h"
 
 #include <stf/stf.h>
 
@@ -34,8 +35,8 @@ static inline stf_status begin(stf_context *ctx, const stf_site *site, const uin
 #define BEGIN(ctx, params)                                                                         \
     begin((ctx), (params) ? &(params)->site : NULL, (params) ? (params)->reserved : NULL)
 
-/* Launches the one pending task. Its failure stays for the next submit to return, as a refusal's
- * does, and a host task's is left for that too. */
+/* Launches the one pending task or block. Its failure stays for the next submit to return, as a
+ * refusal's does, and a host task's is left for that too. */
 static stf_status run_now(stf_context *ctx) {
     const bool blocking = ctx->execution == STF_EXECUTE_BLOCKING;
     struct stfi_name task;
@@ -59,7 +60,9 @@ static stf_status run_now(stf_context *ctx) {
 static inline stf_status end(stf_context *ctx, const stf_site *site, stf_status status) {
     if (status != STF_OK)
         return refuse(ctx, site);
-    return ctx->execution == STF_EXECUTE_DEFERRED || ctx->recorder.keeping ? STF_OK : run_now(ctx);
+    const bool waits = ctx->execution == STF_EXECUTE_DEFERRED || ctx->recorder.keeping ||
+                       ctx->recorder.epoch.open_blocks != 0;
+    return waits ? STF_OK : run_now(ctx);
 }
 
 stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *params, const stf_arg *args,
@@ -105,6 +108,37 @@ stf_status stf_record_upload(stf_context *ctx, const stf_write_params *params) {
     if (status != STF_OK)
         return status;
     return end(ctx, &params->site, stfi_record_upload(&ctx->recorder, params));
+}
+
+stf_status stf_block_begin(stf_context *ctx, const stf_block_params *params, const stf_arg *args,
+                           size_t arg_count) {
+    if (stfi_admit(ctx) == STF_OK)
+        stfi_block_open(&ctx->recorder);
+    const stf_status status = BEGIN(ctx, params);
+    if (status != STF_OK)
+        return status;
+    return end(ctx, &params->site, stfi_record_begin(&ctx->recorder, params, args, arg_count));
+}
+
+static stf_status continue_block(stf_context *ctx, bool ends) {
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    const stf_site site = stfi_block_site(&ctx->recorder);
+    status = ctx->epoch_error.status;
+    if (status == STF_OK)
+        status = ends ? stfi_record_end(&ctx->recorder) : stfi_record_else(&ctx->recorder);
+    if (ends)
+        stfi_block_close(&ctx->recorder);
+    return end(ctx, &site, status);
+}
+
+stf_status stf_block_else(stf_context *ctx) {
+    return continue_block(ctx, false);
+}
+
+stf_status stf_block_end(stf_context *ctx) {
+    return continue_block(ctx, true);
 }
 
 stf_status stf_label_next_task(stf_context *ctx, const char *label) {

@@ -35,6 +35,11 @@ static const char *kind_text(enum stfi_kind kind) {
         [STFI_FILL_MEMSET] = "a fill by memset",
         [STFI_FILL_WALK] = "a fill by kernel",
         [STFI_UPLOAD] = "an upload",
+        [STFI_BLOCK_REPEAT] = "a repeat",
+        [STFI_BLOCK_WHILE] = "a while",
+        [STFI_BLOCK_IF] = "an if",
+        [STFI_BLOCK_ELSE] = "an else",
+        [STFI_BLOCK_END] = "a block's end",
     };
     return texts[kind];
 }

@@ -4,7 +4,7 @@
  *     for each task:   header, [two words of launch attributes], one word per argument
  *     for each datum:  its state on entry; data are numbered by first use
  *     if any is a tile: for each datum, its parent: a tile's split, a split's whole, else 0
- *     last:            the number of data, and whether there are tiles
+ *     last:            the number of data, and whether there are tiles and blocks
  *
  * The key also fixes the layout of the epoch's values: for each task, the struct that its kind
  * begins with, then its value arguments, each padded with zeros to a multiple of 8 bytes, then a
@@ -42,6 +42,14 @@ enum stfi_kind {
     STFI_FILL_WALK,   /* (out target, element) */
     STFI_UPLOAD,      /* (out target, STFI_INLINE_BYTES that begin with the packed elements) */
 
+    /* A block's markers. One that opens, and a loop's end, have (limit, condition, index, capped),
+     * with a value in place of each datum that the block lacks. */
+    STFI_BLOCK_REPEAT,
+    STFI_BLOCK_WHILE,
+    STFI_BLOCK_IF,
+    STFI_BLOCK_ELSE,
+    STFI_BLOCK_END,
+
     /* Only plans hold these. */
     STFI_FETCH_BLOCK, /* brings a datum to a place; the gaps there may be overwritten */
     STFI_FETCH_WALK,  /* the same, where the gaps are the user's or other tiles */
@@ -49,6 +57,10 @@ enum stfi_kind {
     STFI_ARENA_FREE,
     STFI_NOTHING /* only passes order on: an empty task, or a join */
 };
+
+enum { STFI_BLOCK_CONDITION = 1, STFI_BLOCK_INDEX, STFI_BLOCK_CAPPED };
+
+#define STFI_MAX_DEPTH 32
 
 /* What kernels and host calls run. It has no padding, so it can be compared as bytes. */
 struct stfi_call {
@@ -127,9 +139,14 @@ struct stfi_key {
 };
 
 #define STFI_KEY_HAS_TILES 0x80000000U
+#define STFI_KEY_HAS_BLOCKS 0x40000000U
 
 static inline uint32_t stfi_key_datum_count(struct stfi_key key) {
-    return key.words[key.word_count - 1] & ~STFI_KEY_HAS_TILES;
+    return key.words[key.word_count - 1] & ~(STFI_KEY_HAS_TILES | STFI_KEY_HAS_BLOCKS);
+}
+
+static inline bool stfi_key_has_blocks(struct stfi_key key) {
+    return key.words[key.word_count - 1] & STFI_KEY_HAS_BLOCKS;
 }
 
 static inline bool stfi_key_has_tiles(struct stfi_key key) {
@@ -188,6 +205,14 @@ static inline struct stfi_task stfi_key_task(struct stfi_key key, size_t start) 
 /* The bytes that the task has in the epoch's values. */
 size_t stfi_task_value_size(const struct stfi_task *task);
 
+static inline bool stfi_kind_marks(enum stfi_kind kind) {
+    return kind >= STFI_BLOCK_REPEAT && kind <= STFI_BLOCK_END;
+}
+
+static inline bool stfi_kind_opens(enum stfi_kind kind) {
+    return kind >= STFI_BLOCK_REPEAT && kind <= STFI_BLOCK_IF;
+}
+
 static inline bool stfi_kind_is_arena(enum stfi_kind kind) {
     return kind == STFI_ARENA_ALLOC || kind == STFI_ARENA_FREE;
 }
@@ -198,7 +223,8 @@ static inline bool stfi_kind_streams(enum stfi_kind kind) {
 
 /* Whether it is a copy, a fill, an upload or a fetch. */
 static inline bool stfi_kind_moves(enum stfi_kind kind) {
-    return kind >= STFI_COPY_BLOCK && kind <= STFI_FETCH_WALK;
+    return (kind >= STFI_COPY_BLOCK && kind <= STFI_UPLOAD) || kind == STFI_FETCH_BLOCK ||
+           kind == STFI_FETCH_WALK;
 }
 
 static inline enum stfi_place stfi_kind_place(enum stfi_kind kind) {

@@ -13,8 +13,10 @@ void stfi_builder_access(struct stfi_builder *builder, uint32_t datum, unsigned 
 }
 
 struct stfi_op *stfi_builder_op(struct stfi_builder *builder, enum stfi_kind kind) {
-    if (builder->uses_arena)
-        stfi_builder_access(builder, builder->datum_count, STFI_READS, STFI_DEVICE);
+    const bool writes = stfi_kind_is_arena(kind) || stfi_kind_marks(kind);
+    if (writes || builder->uses_arena || stfi_key_has_blocks(builder->key))
+        stfi_builder_access(builder, builder->datum_count, writes ? STFI_WRITES : STFI_READS,
+                            STFI_DEVICE);
     builder->uses_arena = false;
     struct stfi_op *op = builder->failed ? NULL : stfi_buffer_extend(&builder->ops, sizeof *op);
     if (!op) {

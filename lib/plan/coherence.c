@@ -1,4 +1,4 @@
-#include "lib/plan/tiles.h"
+#include "lib/plan/blocks.h"
 
 #include <stdlib.h>
 
@@ -13,6 +13,7 @@ struct usage {
 struct pass {
     struct stfi_builder builder;
     struct stfi_tile_state *tiles;
+    struct stfi_blocks blocks;
     struct usage *usage;
     struct stfi_task task;
     enum stfi_place place;
@@ -93,12 +94,27 @@ static void forget(struct pass *pass, uint32_t datum, uint32_t whole, unsigned m
     pass->usage[datum] = pass->usage[whole] = (struct usage){0};
 }
 
+/* To the memory pass, a temporary whose contents last through a block is used by its markers. */
+static void hold_temporaries(struct pass *pass) {
+    for (uint32_t i = 0; i < pass->blocks.listed_count; i++) {
+        const uint32_t whole = pass->blocks.listed[i];
+        if (!pass->usage[whole].added &&
+            stfi_blocks_lives_through(&pass->builder, &pass->blocks, whole))
+            stfi_builder_access(&pass->builder, whole, STFI_WRITES, STFI_DEVICE);
+    }
+}
+
 static void add_task(struct pass *pass) {
     const struct stfi_task *task = &pass->task;
     pass->place = stfi_kind_place(task->kind);
+    if (stfi_kind_marks(task->kind))
+        stfi_blocks_before_marker(&pass->builder, pass->tiles, &pass->blocks,
+                                  pass->builder.origin.task_start);
     for_each_datum(pass, merge_modes);
     for_each_datum(pass, prepare);
     for_each_datum(pass, add_access);
+    if (stfi_kind_marks(task->kind))
+        hold_temporaries(pass);
     const size_t value_size = stfi_task_value_size(task);
     struct stfi_op *op = stfi_builder_op(&pass->builder, task->empty ? STFI_NOTHING : task->kind);
     if (op) {
@@ -110,11 +126,6 @@ static void add_task(struct pass *pass) {
     pass->builder.origin.value_start += value_size;
 }
 
-static void add_arena_op(struct stfi_builder *builder, enum stfi_kind kind) {
-    stfi_builder_access(builder, builder->datum_count, STFI_WRITES, STFI_DEVICE);
-    stfi_builder_op(builder, kind);
-}
-
 static void add_ops(struct pass *pass) {
     struct stfi_builder *builder = &pass->builder;
     bool has_arena = false;
@@ -123,7 +134,7 @@ static void add_ops(struct pass *pass) {
         has_arena |= stfi_state_in_arena(builder->states[datum], STFI_DEVICE);
     }
     if (has_arena)
-        add_arena_op(builder, STFI_ARENA_ALLOC);
+        stfi_builder_op(builder, STFI_ARENA_ALLOC);
 
     uint32_t count = 0;
     for (size_t start = 0; start < stfi_key_task_words(builder->key); start = pass->task.end) {
@@ -138,7 +149,7 @@ static void add_ops(struct pass *pass) {
         if ((builder->states[datum] & STFI_STATE_USERS_DEVICE) && builder->current[datum].written)
             stfi_builder_make_valid(builder, datum, STFI_DEVICE);
     if (has_arena)
-        add_arena_op(builder, STFI_ARENA_FREE);
+        stfi_builder_op(builder, STFI_ARENA_FREE);
 }
 
 bool stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule) {
@@ -150,10 +161,11 @@ bool stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule) {
     };
     struct stfi_builder *builder = &pass.builder;
     builder->current = calloc((size_t)datum_count + 1, sizeof *builder->current);
-    builder->failed = !pass.tiles || !pass.usage || !builder->current ||
-                      !stfi_buffer_reserve(&builder->accesses, 0);
+    builder->failed = !stfi_blocks_begin(key, &pass.blocks) || !pass.tiles || !pass.usage ||
+                      !builder->current || !stfi_buffer_reserve(&builder->accesses, 0);
     if (!builder->failed)
         add_ops(&pass);
+    stfi_blocks_free(&pass.blocks);
     free(pass.tiles);
     free(pass.usage);
 
@@ -167,6 +179,8 @@ bool stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule) {
     };
     if (builder->failed)
         stfi_schedule_free(schedule);
+    else if (stfi_key_has_blocks(key))
+        stfi_blocks_link(schedule->ops, schedule->op_count);
     return !builder->failed;
 }
 

@@ -1,6 +1,7 @@
 #include "lib/plan/lanes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Until events are assigned, a wait names an operation, or the start. Operations are stored plus
  * one here, so that 0 is none. */
@@ -10,13 +11,14 @@ struct mapper {
     const struct stfi_plan *plan;
     struct stfi_lanes *lanes;
     uint32_t wait_count;
+    uint32_t first;    /* the operation after the latest marker */
     uint32_t *waiters; /* by operation: how many waits for it are still to be issued */
     uint32_t tail[STFI_STREAM_LANES];
     uint32_t seen[STFI_STREAM_LANES][STFI_STREAM_LANES]; /* the latest that one has waited for */
 };
 
 static bool has_step(const struct mapper *m, uint32_t op) {
-    return !stfi_kind_is_arena(m->plan->schedule.ops[op].kind);
+    return op >= m->first && !stfi_kind_is_arena(m->plan->schedule.ops[op].kind);
 }
 
 /* Parents come in rising order. Taking the earliest that ends a lane leaves the later ones to the
@@ -67,18 +69,25 @@ static void map_op(struct mapper *m, uint32_t op) {
         m->lanes->lane_count = step->lane + 1;
 }
 
-static void map_ops(struct mapper *m) {
-    const uint32_t count = m->plan->schedule.op_count;
+static void join_lanes(struct mapper *m, uint32_t end) {
     struct stfi_step *steps = m->lanes->steps;
-    for (uint32_t op = 0; op <= count; op++) {
-        steps[op] = (struct stfi_step){.first_wait = m->wait_count, .record = STFI_NONE};
-        if (op < count && has_step(m, op))
-            map_op(m, op);
-    }
-    for (uint32_t op = 0; op < count; op++) {
+    for (uint32_t op = m->first; op < end; op++) {
         const uint32_t lane = steps[op].lane;
         if (lane == STFI_CALLERS_LANE ? m->waiters[op] == 0 : m->tail[lane] == op + 1)
-            wait_for(m, &steps[count], op);
+            wait_for(m, &steps[end], op);
+    }
+    memset(m->tail, 0, sizeof m->tail);
+    m->first = end + 1;
+}
+
+static void map_ops(struct mapper *m) {
+    const struct stfi_schedule *schedule = &m->plan->schedule;
+    for (uint32_t op = 0; op <= schedule->op_count; op++) {
+        m->lanes->steps[op] = (struct stfi_step){.first_wait = m->wait_count, .record = STFI_NONE};
+        if (op == schedule->op_count || stfi_kind_marks(schedule->ops[op].kind))
+            join_lanes(m, op);
+        else if (has_step(m, op))
+            map_op(m, op);
     }
 }
 

@@ -3,7 +3,9 @@
  *
  * Lane 0 is the context's stream. The others start by waiting for event 0, which is recorded there
  * first, and a last step on lane 0 waits for them all. The arena is allocated before all that and
- * freed after it, so its two operations have no steps to take. */
+ * freed after it, so its two operations have no steps to take. A block's marker is such a last
+ * step, after which event 0 is recorded again, so the steps after any marker can follow any other.
+ */
 #ifndef STF_LIB_PLAN_LANES_H
 #define STF_LIB_PLAN_LANES_H
 

@@ -19,6 +19,8 @@ struct stfi_access {
 struct stfi_op {
     enum stfi_kind kind;
     bool placed;         /* a task on a stream of the caller's */
+    bool driven;         /* a marker of a block that a conditional node cannot hold */
+    uint32_t partner;    /* a marker's: the block's next one, or for its end the first */
     uint32_t task;       /* from 0; an inserted operation has the task that it serves */
     uint32_t task_start; /* that task's first word in the key */
     uint32_t first_access;
@@ -29,7 +31,12 @@ struct stfi_op {
 
 /* Whether it must be issued on a real stream at each launch, and so cannot be part of a graph. */
 static inline bool stfi_op_is_direct(const struct stfi_op *op) {
-    return op->placed || op->kind == STFI_STREAM_UNCAPTURED;
+    return op->placed || op->driven || op->kind == STFI_STREAM_UNCAPTURED;
+}
+
+static inline uint32_t stfi_block_end(const struct stfi_op *ops, uint32_t opening) {
+    const uint32_t next = ops[opening].partner;
+    return ops[next].kind == STFI_BLOCK_ELSE ? ops[next].partner : next;
 }
 
 /* What the epoch leaves a datum as. */
@@ -40,7 +47,8 @@ struct stfi_exit {
 
 /* The arena, which holds the temporaries, appears in accesses as one more datum, numbered
  * datum_count. Allocating and freeing write it and its users read it, so the hazard rules order
- * them with no special case. */
+ * them with no special case. In an epoch with blocks every operation reads it and the markers write
+ * it, which makes them barriers. */
 struct stfi_schedule {
     struct stfi_op *ops;
     uint32_t op_count;

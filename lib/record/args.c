@@ -58,19 +58,31 @@ static stf_status add_access(struct stfi_recorder *recorder, const struct stfi_d
     return status;
 }
 
+stf_status stfi_add_workspace(struct stfi_recorder *recorder, size_t size, const char *name,
+                              struct stfi_datum **datum) {
+    const stf_shape shape = stf_shape_1d(size, 1);
+    struct stfi_layout layout;
+    const stf_status status = stfi_layout_make(&shape, &layout, recorder->error);
+    if (status != STF_OK)
+        return status;
+    *datum = stfi_table_add(recorder->table);
+    if (!*datum)
+        return stfi_fail_host_memory(recorder->error, "recording");
+    (*datum)->memory = STFI_MEMORY_OWNED;
+    (*datum)->unified = recorder->backend->unified;
+    (*datum)->layout = layout;
+    (*datum)->site.name = name;
+    return STF_OK;
+}
+
 /* Scratch is a datum that this task writes and that is destroyed at once. */
 static stf_status add_scratch(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                               const stf_arg *arg, uint32_t *word) {
-    struct stfi_datum *datum = stfi_table_add(recorder->table);
-    if (!datum)
-        return stfi_fail_host_memory(recorder->error, "recording");
-    datum->memory = STFI_MEMORY_OWNED;
-    datum->unified = recorder->backend->unified;
-    datum->site.name = "scratch";
-    const stf_shape shape = stf_shape_1d(arg->as.value.size, 1);
-    stf_status status = stfi_layout_make(&shape, &datum->layout, recorder->error);
-    if (status == STF_OK)
-        status = use_whole(recorder, draft, datum, STFI_WRITES, false);
+    struct stfi_datum *datum = NULL;
+    stf_status status = stfi_add_workspace(recorder, arg->as.value.size, "scratch", &datum);
+    if (status != STF_OK)
+        return status;
+    status = use_whole(recorder, draft, datum, STFI_WRITES, false);
     if (status != STF_OK) {
         stfi_table_abandon(recorder->table, datum);
         return status;

@@ -39,6 +39,10 @@ static inline enum stfi_user stfi_kind_user(enum stfi_kind kind) {
 stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft,
                          const stf_arg *args, size_t first, size_t count, uint32_t *words);
 
+/* A new datum of `size` bytes, of the library's own. It may move the table's other data. */
+stf_status stfi_add_workspace(struct stfi_recorder *recorder, size_t size, const char *name,
+                              struct stfi_datum **datum);
+
 /* Gives an unused datum its number in the epoch. Returns false when out of memory. */
 STFI_INLINE bool stfi_enrol(struct stfi_epoch *epoch, struct stfi_datum *datum, uint32_t slot,
                             enum stfi_kind kind) {
@@ -52,13 +56,14 @@ STFI_INLINE bool stfi_enrol(struct stfi_epoch *epoch, struct stfi_datum *datum, 
     return true;
 }
 
-/* Notes a use that has been checked. `partly` says that a write does not cover the datum. */
+/* Notes a use that has been checked. `partly` says that a write does not cover the datum; nor does
+ * one in a block, which may not run. */
 STFI_INLINE void stfi_note_use(const struct stfi_epoch *epoch, struct stfi_datum *whole,
                                enum stfi_kind kind, unsigned mode, bool partly) {
     if (whole->use.first_task == epoch->task_count)
         whole->use.first_needs |=
             (mode & STFI_READS ? STFI_NEEDS_WRITTEN | STFI_NEEDS_CONTENTS : 0) |
-            (partly ? STFI_NEEDS_CONTENTS : 0);
+            (partly || epoch->open_blocks != 0 ? STFI_NEEDS_CONTENTS : 0);
     whole->use.ways |= STFI_WAY(stfi_kind_user(kind), mode);
 }
 

@@ -17,6 +17,8 @@ struct stfi_epoch {
     struct stfi_buffer bindings;
     uint32_t task_count;
     bool has_tiles;
+    bool has_blocks;
+    size_t open_blocks; /* outlasts a failed epoch, as the caller still ends them */
 };
 
 static inline uint32_t stfi_epoch_datum_count(const struct stfi_epoch *epoch) {

@@ -6,8 +6,19 @@
 #include "lib/record/epoch.h"
 #include "lib/record/signatures.h"
 
+#include <stf/control.h>
 #include <stf/stream.h>
 #include <stf/transfer.h>
+
+struct stfi_open_block {
+    stf_block_params params; /* with the hidden data in their roles */
+    stf_data hidden[2];      /* an index and a condition that the caller did not give */
+    struct stfi_buffer call; /* the predicate's arguments, then their values' bytes */
+    size_t arg_count;
+    size_t body_word;
+    uint32_t body_task;
+    bool has_else;
+};
 
 struct stfi_recorder {
     struct stfi_epoch epoch;
@@ -19,6 +30,7 @@ struct stfi_recorder {
     bool next_is_placed;
     struct CUstream_st *next_stream;
     bool keeping; /* the pending epoch is for a recording */
+    struct stfi_open_block blocks[STFI_MAX_DEPTH];
 };
 
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,

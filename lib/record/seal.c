@@ -109,7 +109,8 @@ stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storag
     const size_t task_words = epoch->key.size / sizeof(uint32_t);
     uint32_t *states = (uint32_t *)epoch->key.bytes + task_words;
     const stf_status status = describe_data(epoch, storage, states);
-    states[state_words] = count | (epoch->has_tiles ? STFI_KEY_HAS_TILES : 0);
+    states[state_words] = count | (epoch->has_tiles ? STFI_KEY_HAS_TILES : 0) |
+                          (epoch->has_blocks ? STFI_KEY_HAS_BLOCKS : 0);
     *job = (struct stfi_job){
         .key = {epoch->key.bytes, task_words + state_words + 1},
         .states = states,

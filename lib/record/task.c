@@ -10,6 +10,8 @@ void stfi_recorder_free(struct stfi_recorder *recorder) {
     stfi_epoch_free(&recorder->epoch);
     stfi_signatures_clear(&recorder->signatures);
     stfi_buffer_free(&recorder->next_label);
+    for (int i = 0; i < STFI_MAX_DEPTH; i++)
+        stfi_buffer_free(&recorder->blocks[i].call);
 }
 
 stf_status stfi_add_extras(struct stfi_recorder *recorder, uint32_t *header,
