@@ -41,6 +41,12 @@ assert(cuda_version.to_int() >= 12090, 'stf needs CUDA Toolkit 12.9 or later')
 cudart_library = cc.find_library('cudart', dirs: cuda_library_dirs)
 cudart = declare_dependency(dependencies: [cuda_headers, cudart_library])
 
+# NVRTC is loaded on first use, so only its header is needed here. Without OpenMP, loops on the host
+# run on one thread.
+assert(cc.has_header('nvrtc.h', dependencies: cuda_headers), 'stf needs the header of NVRTC')
+openmp = dependency('openmp', language: 'c', required: false)
+system_libraries = [dependency('threads'), cc.find_library('dl'), openmp]
+
 # The library needs none of these; some examples, tests and benchmarks do. They must be the
 # toolkit's own, as the compiler's default folders may hold those of another version.
 cuda_math = {}
@@ -80,16 +86,17 @@ subdir('graph')
 # Compiled once and without cudart, so that the tests can link these very objects against their
 # simulated runtime.
 engine = static_library('stf_engine', lib_sources, graph_sources,
-  c_args: private_args + ['-DSTF_VERSION_TEXT="@0@"'.format(meson.project_version())],
+  c_args: private_args + ['-DSTF_VERSION_TEXT="@0@"'.format(meson.project_version()),
+                          '-DSTFI_TOOLKIT_LIBRARIES="@0@"'.format(''.join(cuda_library_dirs))],
   include_directories: private_includes,
-  dependencies: cuda_headers,
+  dependencies: [cuda_headers, system_libraries],
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
 
 libstf = both_libraries('stf',
   objects: engine.extract_all_objects(recursive: false),
-  dependencies: cudart_library,
+  dependencies: [cudart_library, system_libraries],
   version: meson.project_version(),
   install: true,
   # Lets -lstf alone link and run where the loader does not know the toolkit.

@@ -1,5 +1,6 @@
 /* The graph and stream back ends: this folder's parts, behind the engine's interface. The two
  * differ only in their executables. */
+#include "graph/jit/programs.h"
 #include "graph/kernels.h"
 #include "graph/lower/executable.h"
 #include "graph/memory/classify.h"
@@ -113,6 +114,11 @@ static stf_status inspect_kernel(struct stfi_backend *backend, const stf_functio
     return stfi_kernel_inspect(&cuda_of(backend)->device, function, param_count, info);
 }
 
+static stf_status load_program(struct stfi_backend *backend, const struct stfi_program *program,
+                               const void **kernel) {
+    return stfi_program_load(&cuda_of(backend)->device, program, kernel);
+}
+
 static stf_status prepare_launch(struct stfi_backend *backend, const struct stfi_kernel_info *info,
                                  size_t threads, size_t shared_bytes,
                                  struct stfi_attributes attributes, size_t *max_blocks) {
@@ -183,6 +189,7 @@ static const struct stfi_backend_ops cuda_ops = {
     .trim = trim,
     .move = move,
     .inspect_kernel = inspect_kernel,
+    .load_program = load_program,
     .prepare_launch = prepare_launch,
     .build = build,
     .patch = patch,

@@ -19,13 +19,26 @@ foreach name : ['control', 'move']
   )
 endforeach
 
-graph_sources = kernel_images + files(
+# The headers that NVRTC is given become strings in NAME_text.h.
+header_texts = []
+foreach name : ['body_macros', 'math', 'prelude']
+  header_texts += custom_target(
+    input: 'jit' / name + '.cuh',
+    output: name + '_text.h',
+    command: [bin2c, '--static', '--const', '--padd', '0', '--name', name + '_text', '@INPUT@'],
+    capture: true,
+  )
+endforeach
+
+graph_sources = kernel_images + header_texts + files(
   'backend.c',
   'builtin/library.c',
   'builtin/mover.c',
   'check.c',
   'device.c',
   'host_queue.c',
+  'jit/nvrtc.c',
+  'jit/programs.c',
   'kernels.c',
   'lower/build.c',
   'lower/capture.c',

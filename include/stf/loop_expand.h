@@ -206,8 +206,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     static const stf_param stf_params_##name##_[] = {STF_MAP_(STF_DESCRIBE_, params)}; \
     static const stf_shared *const stf_blocks_##name##_[] = {STF_MAP_(STF_ADDRESS_, blocks)}; \
     static const stf_loop name = { \
-        {{#name, __FILE__, __LINE__}, indices, stf_params_##name##_, STF_COUNT_ params, body, \
-         stf_blocks_##name##_, STF_COUNT_ blocks, STF_IS_CPP_, {0}}, \
+        {{#name, __FILE__, __LINE__}, indices, stf_params_##name##_, STF_COUNT_ params, \
+         __extension__ body, stf_blocks_##name##_, STF_COUNT_ blocks, STF_IS_CPP_, {0}}, \
         stf_piece_##name##_, stf_fold_##name##_, NULL}; \
     STF_UNUSED_ static inline stf_status stf_run_##name##_( \
         stf_context *stf_ctx_, stf_site stf_caller_, bool stf_on_host_, \
@@ -245,7 +245,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     STF_DEFINE_(name, blocks, NULL, params, #__VA_ARGS__, stf_widths, stf_range(0), stf_where_)
 
 #define STF_SHARED_(name, ...) \
-    __VA_ARGS__ static const stf_shared name STF_UNUSED_ = {#name, #__VA_ARGS__, false}
+    __VA_ARGS__ \
+    static const stf_shared name STF_UNUSED_ = {#name, __extension__ #__VA_ARGS__, false}
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

@@ -7,6 +7,7 @@
 #define STF_LIB_BACKEND_BACKEND_H
 
 #include "lib/backend/host_call.h"
+#include "lib/backend/program.h"
 #include "lib/data/datum.h"
 
 #include <stf/context.h>
@@ -85,6 +86,10 @@ struct stfi_backend_ops {
     /* NULL where kernels run as their host versions. `param_count` may be STFI_UNKNOWN_COUNT. */
     stf_status (*inspect_kernel)(struct stfi_backend *backend, const stf_function *function,
                                  uint32_t param_count, struct stfi_kernel_info *info);
+
+    /* Compiles and loads generated source, once in a process. NULL where inspect_kernel is. */
+    stf_status (*load_program)(struct stfi_backend *backend, const struct stfi_program *program,
+                               const void **kernel);
 
     /* Readies a kernel for a launch with attributes or much shared memory, and says how many
      * blocks such a launch may have. */

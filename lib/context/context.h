@@ -6,6 +6,7 @@
 #include "lib/base/reentry.h"
 #include "lib/cache/cache.h"
 #include "lib/data/wraps.h"
+#include "lib/loop/registry.h"
 #include "lib/record/kept.h"
 #include "lib/record/recorder.h"
 
@@ -15,6 +16,7 @@ struct stf_context {
     struct stfi_storage storage;
     struct stfi_wraps wraps;
     struct stfi_cache cache;
+    struct stfi_registry loops;
     bool cache_forced_off;
     stf_execution execution;
     uint64_t tasks_launched;

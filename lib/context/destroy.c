@@ -118,6 +118,7 @@ static void destroy_all_data(struct teardown *teardown) {
     stfi_free_recordings(ctx);
     /* Memory that cannot be released goes with the back end's pools. */
     (void)stfi_storage_reap(&ctx->storage);
+    (void)stfi_tickets_release(&ctx->loops.tickets, ctx->backend);
 }
 
 stf_status stf_context_destroy(stf_context *ctx) {
@@ -138,6 +139,7 @@ stf_status stf_context_destroy(stf_context *ctx) {
     if (!stfi_has_faulted(ctx))
         note(&teardown, freed);
     stfi_recorder_free(&ctx->recorder);
+    stfi_registry_free(&ctx->loops);
     stfi_table_free(&ctx->storage.table);
     free(ctx);
     return teardown.status;

@@ -1,5 +1,6 @@
 /* The functions that record tasks. A refusal fails the epoch. */
 #include "lib/context/submit.h"
+#include "lib/loop/record.h"
 #include "lib/record/block.h"
 
 #include <stf/stf.h>
@@ -108,6 +109,17 @@ stf_status stf_record_upload(stf_context *ctx, const stf_write_params *params) {
     if (status != STF_OK)
         return status;
     return end(ctx, &params->site, stfi_record_upload(&ctx->recorder, params));
+}
+
+stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params, const stf_arg *args,
+                           size_t arg_count) {
+    const stf_status status = BEGIN(ctx, params);
+    if (status != STF_OK)
+        return status;
+    const stf_site *site =
+        params->site.name || !params->loop ? &params->site : &params->loop->source.site;
+    return end(ctx, site,
+               stfi_record_loop(&ctx->recorder, &ctx->loops, params, site, args, arg_count));
 }
 
 stf_status stf_block_begin(stf_context *ctx, const stf_block_params *params, const stf_arg *args,

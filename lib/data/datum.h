@@ -85,6 +85,8 @@ struct stfi_datum {
     struct stfi_buffer children; /* its memory is the slot's */
     size_t offset;               /* a tile's, in bytes from its whole's first element */
 
+    int64_t origin[STF_MAX_RANK]; /* the indices that loops give its first element */
+
     stf_site site;
     struct stfi_buffer label; /* replaces the site's name unless empty; its memory is the slot's */
 };

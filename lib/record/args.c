@@ -50,10 +50,11 @@ static stf_status add_access(struct stfi_recorder *recorder, const struct stfi_d
         stfi_table_explain(recorder->table, arg->as.data, recorder->error);
         return STF_ERROR_INVALID_HANDLE;
     }
+    const bool partly = arg->reserved != 0;
     const stf_status status = datum->memory == STFI_MEMORY_TILE
                                   ? use_tile(recorder, draft, datum, arg->kind)
-                                  : use_whole(recorder, draft, datum, arg->kind, false);
-    *word = stfi_arg_word(arg->kind, datum->use.number - 1);
+                                  : use_whole(recorder, draft, datum, arg->kind, partly);
+    *word = stfi_arg_word(arg->kind | (partly ? STFI_READS : 0), datum->use.number - 1);
     *size = datum->memory == STFI_MEMORY_TOKEN ? 0 : sizeof(void *);
     return status;
 }
@@ -134,7 +135,8 @@ stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft
         const bool is_value = arg->kind == STF_ARG_VALUE;
         size_t size = is_value ? arg->as.value.size : sizeof(void *);
         stf_status status = STF_OK;
-        if (arg->kind < STF_ARG_IN || arg->kind > STF_ARG_SCRATCH || arg->reserved != 0)
+        if (arg->kind < STF_ARG_IN || arg->kind > STF_ARG_SCRATCH ||
+            (arg->reserved != 0 && !recorder->takes_partly_out))
             status = stfi_fail(
                 recorder->error, STF_ERROR_INVALID_ARGUMENT,
                 "it was not made by stf_in, stf_out, stf_inout, stf_value or stf_scratch");

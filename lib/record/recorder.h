@@ -29,9 +29,16 @@ struct stfi_recorder {
     struct stfi_buffer next_label; /* with its terminator; empty if there is none */
     bool next_is_placed;
     struct CUstream_st *next_stream;
-    bool keeping; /* the pending epoch is for a recording */
+    bool keeping;          /* the pending epoch is for a recording */
+    bool takes_partly_out; /* the arguments in hand are the library's, and may be stfi_partly_out */
     struct stfi_open_block blocks[STFI_MAX_DEPTH];
 };
+
+/* A write that keeps the elements it leaves alone. The plan sees it as reading and writing, but the
+ * datum need not have been written. */
+static inline stf_arg stfi_partly_out(stf_data data) {
+    return (stf_arg){.kind = STF_ARG_OUT, .reserved = 1, .as.data = data};
+}
 
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
                               const stf_arg *args, size_t arg_count);

@@ -70,7 +70,7 @@ foreach cudart_kind, runtime : runtimes
 
     cuda_caller = executable('cuda-caller-' + name,
       objects: callers.extract_objects('axpy.cu', 'check.c', 'cuda_caller.cu'),
-      dependencies: runtime,
+      dependencies: [runtime, stf_kind == 'static' ? system_libraries : []],
       link_language: 'cpp',
       kwargs: stf_link,
     )
@@ -83,7 +83,7 @@ foreach cudart_kind, runtime : runtimes
     c_caller = executable('c-caller-' + name,
       objects: callers.extract_objects('c_caller.c', 'check.c'),
       dependencies: [declare_dependency(link_with: third_library),
-                     stf_kind == 'static' ? cudart_library : []],
+                     stf_kind == 'static' ? [cudart_library, system_libraries] : []],
       link_language: 'c',
       kwargs: stf_link,
     )

@@ -1,0 +1,146 @@
+#include "graph/jit/nvrtc.h"
+
+#include "graph/body_macros_text.h"
+#include "graph/math_text.h"
+#include "graph/prelude_text.h"
+
+#include <stf/loop.h>
+
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <nvrtc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EXPANDED(macro) STF_TEXT_(macro)
+
+#define FUNCTIONS(X)                                                                               \
+    X(nvrtcGetErrorString)                                                                         \
+    X(nvrtcGetNumSupportedArchs)                                                                   \
+    X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram)  \
+        X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)      \
+            X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+#define DECLARE(name) __typeof__(name) *name;
+#define LOCATE(name) {#name, offsetof(struct nvrtc, name)},
+
+/* NVRTC(error, nvrtcFunction, arguments...) calls it and yields a status. */
+#define NVRTC(error, function, ...) check((error), #function, nvrtc.function(__VA_ARGS__))
+
+enum { MAX_ARCHITECTURES = 128 };
+
+static struct nvrtc {
+    FUNCTIONS(DECLARE)
+    bool loaded;
+} nvrtc;
+
+static stf_status check(struct stfi_error *error, const char *call, nvrtcResult result) {
+    if (result == NVRTC_SUCCESS)
+        return STF_OK;
+    if (result == NVRTC_ERROR_OUT_OF_MEMORY)
+        return stfi_fail_host_memory(error, "NVRTC");
+    return stfi_fail(error, STF_ERROR_COMPILE, "%s failed: %s", call,
+                     nvrtc.nvrtcGetErrorString(result));
+}
+
+/* Looks where the loader does, and then in the toolkit that the library was built with. */
+static stf_status load(struct stfi_error *error) {
+    static const struct {
+        const char *name;
+        size_t offset;
+    } functions[] = {FUNCTIONS(LOCATE)};
+    char path[sizeof STFI_TOOLKIT_LIBRARIES + 32];
+    (void)snprintf(path, sizeof path, "%s/libnvrtc.so.%d", STFI_TOOLKIT_LIBRARIES,
+                   CUDART_VERSION / 1000);
+    const char *file = path + sizeof STFI_TOOLKIT_LIBRARIES;
+    void *library = dlopen(file, RTLD_NOW);
+    if (!library && *STFI_TOOLKIT_LIBRARIES != '\0')
+        library = dlopen(path, RTLD_NOW);
+    if (!library)
+        return stfi_fail(error, STF_ERROR_COMPILE, "NVRTC could not be loaded: %s", dlerror());
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
+        void *function = dlsym(library, functions[i].name);
+        if (!function) {
+            (void)dlclose(library);
+            return stfi_fail(error, STF_ERROR_COMPILE, "%s has no %s", file, functions[i].name);
+        }
+        memcpy((unsigned char *)&nvrtc + functions[i].offset, &function, sizeof function);
+    }
+    nvrtc.loaded = true;
+    return STF_OK;
+}
+
+/* The newest that NVRTC knows and the device can run. */
+static stf_status choose_architecture(int capability, int *chosen, struct stfi_error *error) {
+    int known[MAX_ARCHITECTURES];
+    int count = 0;
+    *chosen = capability;
+    stf_status status = NVRTC(error, nvrtcGetNumSupportedArchs, &count);
+    if (status != STF_OK || count > MAX_ARCHITECTURES)
+        return status;
+    status = NVRTC(error, nvrtcGetSupportedArchs, known);
+    for (int i = 0; status == STF_OK && i < count && known[i] <= capability; i++)
+        *chosen = known[i]; /* they rise */
+    return status;
+}
+
+static stf_status fail_with_log(nvrtcProgram unit, nvrtcResult result, struct stfi_error *error) {
+    size_t size = 0;
+    char *log = NULL;
+    if (nvrtc.nvrtcGetProgramLogSize(unit, &size) == NVRTC_SUCCESS && size > 1)
+        log = malloc(size);
+    const stf_status status = log && nvrtc.nvrtcGetProgramLog(unit, log) == NVRTC_SUCCESS
+                                  ? stfi_fail(error, STF_ERROR_COMPILE, "NVRTC says:\n%s", log)
+                                  : check(error, "nvrtcCompileProgram", result);
+    free(log);
+    return status;
+}
+
+static stf_status take_image(nvrtcProgram unit, bool native, void **image,
+                             struct stfi_error *error) {
+    size_t size = 0;
+    stf_status status = native ? NVRTC(error, nvrtcGetCUBINSize, unit, &size)
+                               : NVRTC(error, nvrtcGetPTXSize, unit, &size);
+    if (status != STF_OK)
+        return status;
+    char *bytes = malloc(size);
+    if (!bytes)
+        return stfi_fail_host_memory(error, "a compiled loop");
+    status =
+        native ? NVRTC(error, nvrtcGetCUBIN, unit, bytes) : NVRTC(error, nvrtcGetPTX, unit, bytes);
+    if (status == STF_OK)
+        *image = bytes;
+    else
+        free(bytes);
+    return status;
+}
+
+stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability, void **image,
+                              struct stfi_error *error) {
+    const char *const names[] = {STFI_PRELUDE, STFI_BODY_MACROS, "math.cuh", "body_common.cuh"};
+    const char *const headers[] = {(const char *)prelude_text, (const char *)body_macros_text,
+                                   (const char *)math_text, EXPANDED(STF_BODY_COMMON_)};
+    int architecture = 0;
+    nvrtcProgram unit = NULL;
+    stf_status status = nvrtc.loaded ? STF_OK : load(error);
+    if (status == STF_OK)
+        status = choose_architecture(capability, &architecture, error);
+    if (status == STF_OK)
+        status = NVRTC(error, nvrtcCreateProgram, &unit, program->text, "loop",
+                       (int)(sizeof names / sizeof *names), headers, names);
+    if (status != STF_OK)
+        return status;
+
+    const bool native = architecture == capability;
+    char target[32];
+    (void)snprintf(target, sizeof target, "-arch=%s_%d", native ? "sm" : "compute", architecture);
+    /* Warnings would crowd the errors out of the message. */
+    const char *const options[] = {target, "-std=c++17", "-default-device", "-w",
+                                   program->strict ? "-fmad=false" : "-fmad=true"};
+    const nvrtcResult result =
+        nvrtc.nvrtcCompileProgram(unit, (int)(sizeof options / sizeof *options), options);
+    status = result == NVRTC_SUCCESS ? take_image(unit, native, image, error)
+                                     : fail_with_log(unit, result, error);
+    (void)nvrtc.nvrtcDestroyProgram(&unit); /* fails only for a program that is not one */
+    return status;
+}

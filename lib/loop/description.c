@@ -1,0 +1,140 @@
+#include "lib/loop/description.h"
+
+#include <string.h>
+
+#define REFUSE(error, ...) stfi_fail((error), STF_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
+
+enum { MAX_NAME = 255 };
+
+/* The length of the identifier that the text starts with, or 0. */
+static int name_length(const char *text) {
+    int length = 0;
+    while (length <= MAX_NAME && stfi_is_name_character(text[length]))
+        length++;
+    return length > MAX_NAME || (*text >= '0' && *text <= '9') ? 0 : length;
+}
+
+static stf_status read_indices(const char *text, struct stfi_description *description,
+                               struct stfi_error *error) {
+    for (const char *next = text; description->rank < STF_MAX_RANK; next++) {
+        next += strspn(next, " \t\n");
+        const int length = name_length(next);
+        if (length == 0)
+            break;
+        description->indices[description->rank].start = next;
+        description->indices[description->rank++].length = length;
+        next += length;
+        next += strspn(next, " \t\n");
+        if (*next == '\0')
+            return STF_OK;
+        if (*next != ',')
+            break;
+    }
+    return REFUSE(error, "its indices are '%.100s', and must be 1 to 4 names with commas between",
+                  text);
+}
+
+static stf_status check_param(const stf_param *param, bool is_launch, struct stfi_error *error) {
+    if (param->kind < STF_PARAM_VALUE || param->kind > STF_PARAM_REDUCE)
+        return REFUSE(error, "%d is no kind of parameter", (int)param->kind);
+    if (!param->name || !*param->name || param->name[name_length(param->name)] != '\0')
+        return REFUSE(error, "its name must be an identifier");
+    if (!param->type || param->size == 0)
+        return REFUSE(error, "it needs a type and a size");
+    if (param->alignment > STFI_MAX_ALIGNMENT || (param->alignment & (param->alignment - 1)))
+        return REFUSE(error, "its alignment is %zu, and must be a power of two up to %d",
+                      param->alignment, STFI_MAX_ALIGNMENT);
+    if (is_launch && stfi_param_is_each(param->kind))
+        return REFUSE(error, "a launch has no indices, so it takes no per-element data");
+    if (param->accumulate && !stfi_param_reduces(param->kind))
+        return REFUSE(error, "only a reduction can accumulate");
+    if (param->kind == STF_PARAM_REDUCE && (!param->combine || !param->identity))
+        return REFUSE(error, "it needs a function to combine with and an identity");
+    return stfi_check_reserved(error, param);
+}
+
+static size_t round_up(size_t size, size_t multiple) {
+    return (size + multiple - 1) / multiple * multiple;
+}
+
+/* A type's alignment divides its size. */
+static size_t alignment_of(const stf_param *param) {
+    const size_t most = param->size & (0 - param->size);
+    if (param->alignment != 0)
+        return param->alignment;
+    return most < STFI_MAX_ALIGNMENT ? most : STFI_MAX_ALIGNMENT;
+}
+
+static stf_status lay_out_sums(const stf_loop_source *source, struct stfi_description *description,
+                               struct stfi_error *error) {
+    size_t end = 0;
+    size_t widest = sizeof(uint32_t); /* the device moves them as words */
+    for (size_t i = 0; i < source->param_count; i++) {
+        const stf_param *param = &source->params[i];
+        if (!stfi_param_reduces(param->kind))
+            continue;
+        const size_t alignment = alignment_of(param);
+        end = round_up(end, alignment);
+        if (param->size > STFI_MAX_SUMS_BYTES - end)
+            return stfi_fail(error, STF_ERROR_TOO_LARGE,
+                             "its accumulators take more than %d bytes together",
+                             STFI_MAX_SUMS_BYTES);
+        description->sum_offsets[description->reduction_count++] = end;
+        end += param->size;
+        widest = alignment > widest ? alignment : widest;
+    }
+    description->sums_size = round_up(end, widest);
+    return STF_OK;
+}
+
+static stf_status read_params(const stf_loop_source *source, struct stfi_description *description,
+                              struct stfi_error *error) {
+    if (!source->params || source->param_count - 1 >= STF_MAX_LOOP_PARAMS)
+        return REFUSE(error, "it must have 1 to %d parameters", STF_MAX_LOOP_PARAMS);
+    for (size_t i = 0; i < source->param_count; i++) {
+        const stf_param_kind kind = source->params[i].kind;
+        const stf_status status = check_param(&source->params[i], !source->indices, error);
+        if (status != STF_OK) {
+            stfi_error_prefix(error, "parameter %zu", i + 1);
+            return status;
+        }
+        description->indexed_count += stfi_param_is_indexed(kind);
+        description->writes |=
+            stfi_param_is_indexed(kind) && kind != STF_PARAM_IN && kind != STF_PARAM_EACH_IN;
+    }
+    return lay_out_sums(source, description, error);
+}
+
+static bool mentions_grid_sync(const char *text) {
+    return strstr(text, "stf_sync_grid_") || strstr(text, "STF_SYNC_GRID");
+}
+
+static stf_status read_text(const stf_loop_source *source, struct stfi_description *description,
+                            struct stfi_error *error) {
+    if (!source->body)
+        return REFUSE(error, "its body is NULL");
+    description->syncs_grid = mentions_grid_sync(source->body);
+    for (size_t i = 0; i < source->block_count; i++) {
+        if (!source->blocks || !source->blocks[i] || !source->blocks[i]->text)
+            return REFUSE(error, "shared block %zu has no text", i + 1);
+        description->strict |= source->blocks[i]->strict;
+        description->syncs_grid |= mentions_grid_sync(source->blocks[i]->text); /* in a macro */
+    }
+    return STF_OK;
+}
+
+stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,
+                              struct stfi_error *error) {
+    const stf_loop_source *source = &loop->source;
+    *description = (struct stfi_description){.loop = loop};
+    stf_status status = stfi_check_reserved(error, source);
+    if (status == STF_OK && source->indices)
+        status = read_indices(source->indices, description, error);
+    if (status == STF_OK)
+        status = read_params(source, description, error);
+    if (status == STF_OK)
+        status = read_text(source, description, error);
+    if (status != STF_OK)
+        stfi_error_prefix(error, "%s", stfi_loop_name(loop).text);
+    return status;
+}

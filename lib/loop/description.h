@@ -1,0 +1,66 @@
+/* A loop that has been checked, and what follows from its parameters. Recording, code generation
+ * and the host all work from this. */
+#ifndef STF_LIB_LOOP_DESCRIPTION_H
+#define STF_LIB_LOOP_DESCRIPTION_H
+
+#include "lib/base/error.h"
+#include "lib/base/name.h"
+
+#include <stf/loop.h>
+
+#define STFI_MAX_SUMS_BYTES 1024
+#define STFI_MAX_ALIGNMENT 64
+
+struct stfi_description {
+    const stf_loop *loop;
+    unsigned rank; /* 0 for a launch */
+    struct {
+        const char *start;
+        int length;
+    } indices[STF_MAX_RANK];
+
+    unsigned indexed_count; /* parameters that are whole or per-element data */
+    unsigned reduction_count;
+
+    /* One set of accumulators, in the order of the reductions. The device's is no larger. */
+    size_t sums_size;
+    size_t sum_offsets[STF_MAX_LOOP_PARAMS];
+
+    bool writes; /* the body itself can store to data */
+    bool strict;
+    bool syncs_grid;
+};
+
+stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,
+                              struct stfi_error *error);
+
+static inline struct stfi_name stfi_loop_name(const stf_loop *loop) {
+    return stfi_name(loop->source.indices ? "loop" : "launch", 0, loop->source.site);
+}
+
+/* Whether the preprocessor made its text, which then has no macros and no line breaks. */
+static inline bool stfi_loop_is_expanded(const stf_loop *loop) {
+    return loop->run_ != NULL;
+}
+
+static inline bool stfi_param_is_whole(stf_param_kind kind) {
+    return kind >= STF_PARAM_IN && kind <= STF_PARAM_INOUT;
+}
+
+static inline bool stfi_param_is_each(stf_param_kind kind) {
+    return kind >= STF_PARAM_EACH_IN && kind <= STF_PARAM_EACH_INOUT;
+}
+
+static inline bool stfi_param_is_indexed(stf_param_kind kind) {
+    return stfi_param_is_whole(kind) || stfi_param_is_each(kind);
+}
+
+static inline bool stfi_param_reduces(stf_param_kind kind) {
+    return kind >= STF_PARAM_SUM;
+}
+
+static inline bool stfi_is_name_character(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+#endif

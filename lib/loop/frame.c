@@ -1,0 +1,151 @@
+#include "lib/loop/frame.h"
+
+#include "lib/record/recorder.h"
+
+#include <inttypes.h>
+
+static stf_status set_box(struct stfi_frame *frame, unsigned rank, const stf_box *box,
+                          struct stfi_error *error) {
+    if (rank != 0 && box->rank != rank)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "the box has rank %u, but the loop has rank %u", box->rank, rank);
+    bool empty = false;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        const int64_t lower = d < rank ? box->lower[d] : 0;
+        const int64_t upper = d < rank ? box->upper[d] : 1;
+        if (lower <= -STFI_MAX_INDEX || lower >= STFI_MAX_INDEX || upper <= -STFI_MAX_INDEX ||
+            upper >= STFI_MAX_INDEX)
+            return stfi_fail(error, STF_ERROR_TOO_LARGE, "the box's bounds must lie within +-2^62");
+        frame->lower[d] = lower;
+        frame->count[d] = upper - lower;
+        empty |= upper <= lower;
+    }
+    int64_t points = 1;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        if (empty)
+            frame->count[d] = 0;
+        if (__builtin_mul_overflow(points, frame->count[d], &points) || points >= STFI_MAX_INDEX)
+            return stfi_fail(error, STF_ERROR_TOO_LARGE, "the box must have under 2^62 points");
+    }
+    return STF_OK;
+}
+
+/* Unsigned, as the offset of index 0 may be far outside the datum. */
+static void set_indexing(stf_indexing_ *at, const struct stfi_datum *datum) {
+    uint64_t offset = 0;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        at->stride[d] = (int64_t)datum->layout.stride[d];
+        at->extent[d] = (int64_t)datum->layout.extent[d];
+        offset -= (uint64_t)datum->origin[d] * datum->layout.stride[d];
+    }
+    at->offset = (int64_t)offset;
+}
+
+/* Sets *covered if the box is all of the datum. */
+static stf_status fit_box(const struct stfi_frame *frame, unsigned rank,
+                          const struct stfi_datum *datum, stf_indexing_ *at, bool *covered,
+                          struct stfi_error *error) {
+    static const int64_t no_origin[STF_MAX_RANK] = {0};
+    const int64_t *origin = datum->origin;
+    if (rank == 1 && datum->layout.rank > 1 && datum->layout.packed) {
+        const int64_t count = (int64_t)(datum->layout.span / datum->layout.element_size);
+        *at = (stf_indexing_){.stride = {1}, .extent = {count, 1, 1, 1}};
+        origin = no_origin;
+    } else if (datum->layout.rank > rank) {
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has rank %u, but the loop has rank %u",
+                         stfi_datum_name(datum).text, datum->layout.rank, rank);
+    }
+    *covered = true;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        const int64_t start = frame->lower[d] - origin[d];
+        if (frame->count[d] != 0 && (start < 0 || start > at->extent[d] - frame->count[d]))
+            return stfi_fail(error, STF_ERROR_SIGNATURE,
+                             "%s is smaller than the box: along dimension %u it has %" PRId64
+                             " elements from %" PRId64 ", and the box %" PRId64 " from %" PRId64,
+                             stfi_datum_name(datum).text, d, at->extent[d], origin[d],
+                             frame->count[d], frame->lower[d]);
+        *covered &= frame->count[d] == at->extent[d];
+    }
+    return STF_OK;
+}
+
+static stf_status check_datum(const stf_param *param, const struct stfi_datum *datum,
+                              struct stfi_error *error) {
+    const struct stfi_layout *layout = &datum->layout;
+    if (datum->memory == STFI_MEMORY_TOKEN)
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has no elements",
+                         stfi_datum_name(datum).text);
+    if (layout->element_size != param->size)
+        return stfi_fail(
+            error, STF_ERROR_SIGNATURE, "%s has elements of %zu bytes, but %.100s has %zu",
+            stfi_datum_name(datum).text, layout->element_size, param->type, param->size);
+    if (!stfi_param_is_indexed(param->kind) && layout->span != param->size)
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has %zu elements, and must have one",
+                         stfi_datum_name(datum).text, stfi_layout_bytes(layout) / param->size);
+    return STF_OK;
+}
+
+static stf_arg access_for(const stf_param *param, stf_data data, bool covered) {
+    const stf_param_kind kind = param->kind;
+    if (kind == STF_PARAM_SCALAR || kind == STF_PARAM_IN || kind == STF_PARAM_EACH_IN)
+        return stf_in(data);
+    if (kind == STF_PARAM_INOUT || kind == STF_PARAM_EACH_INOUT || param->accumulate)
+        return stf_inout(data);
+    return covered || stfi_param_reduces(kind) ? stf_out(data) : stfi_partly_out(data);
+}
+
+static stf_status take_value(const stf_param *param, const stf_arg *arg, struct stfi_error *error) {
+    if (arg->kind != STF_ARG_VALUE || arg->reserved != 0)
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "it must be a value");
+    if (arg->as.value.size != param->size)
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "the value has %zu bytes, but %.100s has %zu",
+                         arg->as.value.size, param->type, param->size);
+    if (!arg->as.value.bytes)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "the value has no bytes");
+    return STF_OK;
+}
+
+struct filler {
+    struct stfi_frame *frame;
+    stf_indexing_ *next_at;
+    unsigned rank;
+    const struct stfi_table *table;
+    struct stfi_error *error;
+};
+
+static stf_status take_datum(struct filler *filler, const stf_param *param, stf_arg *arg) {
+    if (arg->kind < STF_ARG_IN || arg->kind > STF_ARG_INOUT || arg->reserved != 0)
+        return stfi_fail(filler->error, STF_ERROR_SIGNATURE, "it must be data");
+    const struct stfi_datum *datum = stfi_table_find(filler->table, arg->as.data);
+    if (!datum) {
+        stfi_table_explain(filler->table, arg->as.data, filler->error);
+        return STF_ERROR_INVALID_HANDLE;
+    }
+    bool covered = false;
+    stf_status status = check_datum(param, datum, filler->error);
+    if (status == STF_OK && stfi_param_is_indexed(param->kind)) {
+        stf_indexing_ *at = filler->next_at++;
+        set_indexing(at, datum);
+        if (stfi_param_is_each(param->kind))
+            status = fit_box(filler->frame, filler->rank, datum, at, &covered, filler->error);
+    }
+    *arg = access_for(param, arg->as.data, covered);
+    return status;
+}
+
+stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_description *description,
+                           const stf_box *box, const struct stfi_table *table, const stf_arg *args,
+                           stf_arg *task_args, struct stfi_error *error) {
+    const stf_loop_source *source = &description->loop->source;
+    struct filler filler = {frame, frame->at, description->rank, table, error};
+    stf_status status = set_box(frame, description->rank, box, error);
+    for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {
+        const stf_param *param = &source->params[i];
+        task_args[i] = args[i];
+        status = param->kind == STF_PARAM_VALUE ? take_value(param, &args[i], error)
+                                                : take_datum(&filler, param, &task_args[i]);
+        if (status != STF_OK)
+            stfi_error_prefix(error, "argument %zu '%s'", i + 1, param->name);
+    }
+    return status;
+}

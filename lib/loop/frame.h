@@ -1,0 +1,38 @@
+/* The frame: the value that follows a loop's own arguments, which says where the loop runs and how
+ * its data are indexed. The prelude declares the same layout for the device. */
+#ifndef STF_LIB_LOOP_FRAME_H
+#define STF_LIB_LOOP_FRAME_H
+
+#include "lib/data/table.h"
+#include "lib/loop/description.h"
+
+#define STFI_MAX_INDEX ((int64_t)1 << 62)
+
+/* It has no padding, so it can be compared as bytes. Only the indexings in use are recorded. */
+struct stfi_frame {
+    /* Past the rank, 0 and 1. An empty box has all counts 0. A launch on the host keeps its blocks
+     * and its shared bytes in the first two counts. */
+    int64_t lower[STF_MAX_RANK];
+    int64_t count[STF_MAX_RANK];
+    union {
+        void *tickets;                              /* on the device; see tickets.h */
+        const struct stfi_description *description; /* on the host */
+    } with;
+    stf_indexing_ at[STF_MAX_LOOP_PARAMS];
+};
+
+static inline size_t stfi_frame_size(const struct stfi_description *description) {
+    return offsetof(struct stfi_frame, at) + description->indexed_count * sizeof(stf_indexing_);
+}
+
+static inline int64_t stfi_frame_points(const struct stfi_frame *frame) {
+    return frame->count[0] * frame->count[1] * frame->count[2] * frame->count[3];
+}
+
+/* Checks a call against its loop and fills in the frame, but for `with`. `task_args` gets the
+ * arguments as the recorder takes them, with the access that each parameter needs. */
+stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_description *description,
+                           const stf_box *box, const struct stfi_table *table, const stf_arg *args,
+                           stf_arg *task_args, struct stfi_error *error);
+
+#endif

@@ -1,0 +1,144 @@
+#include "lib/loop/record.h"
+
+#include "lib/loop/grid.h"
+#include "lib/loop/host.h"
+
+/* Not the number of cores, which would make a reduction's bits depend on the machine. */
+enum { HOST_BLOCKS = 64 };
+
+struct call {
+    struct stfi_recorder *recorder;
+    struct stfi_known_loop *known;
+    const stf_widths *widths;
+    const stf_site *site;
+    struct stfi_frame frame;
+    stf_arg args[STF_MAX_LOOP_PARAMS + 2];
+    size_t arg_count;
+};
+
+static stf_status check_widths(const stf_widths *widths, const struct stfi_limits *limits,
+                               struct stfi_error *error) {
+    if (widths->blocks <= limits->grid[0] && widths->threads <= limits->threads &&
+        widths->shared_bytes <= limits->shared_bytes)
+        return STF_OK;
+    return stfi_fail(error, STF_ERROR_LAUNCH_SHAPE,
+                     "it asks for %zu blocks of %zu threads and %zu shared bytes, and the limits "
+                     "are %zu, %zu and %zu",
+                     widths->blocks, widths->threads, widths->shared_bytes, limits->grid[0],
+                     limits->threads, limits->shared_bytes);
+}
+
+static stf_status record_on_host(struct call *call) {
+    const struct stfi_description *description = &call->known->description;
+    if (!stfi_loop_is_expanded(description->loop))
+        return stfi_fail(call->recorder->error, STF_ERROR_NO_HOST_VERSION,
+                         "a loop that was made from text cannot run on the host");
+    if (description->rank == 0) {
+        const size_t blocks = call->widths->blocks != 0 ? call->widths->blocks : HOST_BLOCKS;
+        call->frame.count[0] = description->syncs_grid ? 1 : (int64_t)blocks;
+        call->frame.count[1] = (int64_t)call->widths->shared_bytes;
+    }
+    call->frame.with.description = description;
+    const stf_host_params params = {.function = stfi_loop_on_host, .site = *call->site};
+    return stfi_record_host(call->recorder, &params, call->args, call->arg_count);
+}
+
+/* How many such blocks the device holds at once, which is a cooperative launch's limit. */
+static stf_status count_resident(const struct call *call, const stf_launch *launch,
+                                 size_t *resident) {
+    struct stfi_recorder *recorder = call->recorder;
+    struct stfi_signature *signature = NULL;
+    stf_status status = stfi_signatures_find(&recorder->signatures, recorder->backend,
+                                             &call->known->function, &signature);
+    if (status == STF_OK)
+        status = stfi_signature_prepare(signature, recorder->backend, launch->block.x,
+                                        launch->shared_bytes,
+                                        (struct stfi_attributes){.cooperative = 1}, resident);
+    if (status == STF_OK && *resident == 0)
+        return stfi_fail(recorder->error, STF_ERROR_LAUNCH_SHAPE,
+                         "the device cannot hold a block of %zu threads and %zu shared bytes of "
+                         "this body",
+                         launch->block.x, launch->shared_bytes);
+    return status;
+}
+
+/* `most_blocks` bounds the grid, and for a loop does not depend on the box. */
+static stf_status choose_launch(const struct call *call, stf_launch *launch, size_t *most_blocks) {
+    const struct stfi_description *description = &call->known->description;
+    const stf_widths *widths = call->widths;
+    *launch = stf_grid(0, STFI_LOOP_THREADS);
+    if (description->rank == 0) {
+        launch->block.x = widths->threads != 0 ? widths->threads : STFI_LOOP_THREADS;
+        launch->shared_bytes = widths->shared_bytes;
+        launch->cooperative = description->syncs_grid;
+    }
+    const stf_status status = count_resident(call, launch, most_blocks);
+    if (status != STF_OK)
+        return status;
+    if (description->rank != 0) {
+        *launch = stfi_loop_grid(&call->frame, description->reduction_count != 0, *most_blocks);
+        return STF_OK;
+    }
+    launch->grid.x = widths->blocks != 0 ? widths->blocks : *most_blocks;
+    if (launch->grid.x > *most_blocks)
+        *most_blocks = launch->grid.x;
+    return STF_OK;
+}
+
+static stf_status record_on_device(struct call *call, struct stfi_tickets *tickets) {
+    struct stfi_recorder *recorder = call->recorder;
+    const struct stfi_description *description = &call->known->description;
+    stf_kernel_params params = {.site = *call->site};
+    size_t most_blocks = 0;
+    call->frame.with.tickets = NULL;
+    stf_status status = stfi_known_loop_compile(call->known, recorder->backend);
+    if (status == STF_OK)
+        status = choose_launch(call, &params.launch, &most_blocks);
+    if (status == STF_OK && (description->reduction_count != 0 || description->syncs_grid))
+        status = stfi_tickets_find(tickets, recorder->backend, recorder->epoch.task_count,
+                                   &call->frame.with.tickets);
+    if (status != STF_OK)
+        return status;
+    if (description->reduction_count != 0)
+        call->args[call->arg_count++] = stf_scratch(most_blocks * description->sums_size);
+    params.function = call->known->function;
+    return stfi_record_kernel(recorder, &params, call->args, call->arg_count);
+}
+
+static stf_status check_call(struct call *call, const stf_box *box, const stf_arg *args,
+                             size_t arg_count) {
+    const struct stfi_recorder *recorder = call->recorder;
+    const struct stfi_description *description = &call->known->description;
+    const size_t param_count = description->loop->source.param_count;
+    if (!args || arg_count != param_count)
+        return stfi_fail(recorder->error, STF_ERROR_SIGNATURE,
+                         "the loop has %zu parameters, but is given %zu arguments", param_count,
+                         args ? arg_count : 0);
+    if (description->rank == 0 &&
+        check_widths(call->widths, &recorder->backend->limits, recorder->error) != STF_OK)
+        return STF_ERROR_LAUNCH_SHAPE;
+    call->args[arg_count] = stf_value_bytes(&call->frame, stfi_frame_size(description));
+    call->arg_count = arg_count + 1;
+    return stfi_frame_fill(&call->frame, description, box, recorder->table, args, call->args,
+                           recorder->error);
+}
+
+stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry *registry,
+                            const stf_loop_params *params, const stf_site *site,
+                            const stf_arg *args, size_t arg_count) {
+    struct call call; /* not cleared, as most of it goes unused */
+    call.recorder = recorder;
+    call.widths = &params->widths;
+    call.site = site;
+    stf_status status = stfi_registry_find(registry, params->loop, &call.known, recorder->error);
+    if (status == STF_OK)
+        status = check_call(&call, &params->box, args, arg_count);
+    if (status != STF_OK)
+        return status;
+    recorder->takes_partly_out = true;
+    status = params->on_host || !recorder->backend->ops->load_program
+                 ? record_on_host(&call)
+                 : record_on_device(&call, &registry->tickets);
+    recorder->takes_partly_out = false;
+    return status;
+}

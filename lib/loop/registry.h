@@ -1,0 +1,40 @@
+/* The loops that a context has seen, so that recording one again checks and compiles nothing. */
+#ifndef STF_LIB_LOOP_REGISTRY_H
+#define STF_LIB_LOOP_REGISTRY_H
+
+#include "lib/loop/description.h"
+#include "lib/loop/tickets.h"
+
+/* It stays where it is until the context ends, as host tasks point to it. */
+struct stfi_known_loop {
+    struct stfi_description description;
+    stf_loop *owned;       /* the loop, if it was made at run time */
+    stf_function function; /* its kernel is NULL until the loop is compiled */
+    stf_signature_ signature;
+    uint32_t sizes[STF_MAX_LOOP_PARAMS + 2];
+};
+
+/* An open-addressed table by the loop's address. All zero is an empty one. */
+struct stfi_registry {
+    struct stfi_known_loop **slots;
+    size_t capacity; /* a power of two */
+    size_t count;
+    struct stfi_tickets tickets;
+};
+
+/* Checks the loop and adds it, on first sight. */
+stf_status stfi_registry_find(struct stfi_registry *registry, const stf_loop *loop,
+                              struct stfi_known_loop **known, struct stfi_error *error);
+
+/* Checks the source, and adds a loop that holds a copy of it. */
+stf_status stfi_registry_create(struct stfi_registry *registry, const stf_loop_source *source,
+                                const stf_loop **loop, struct stfi_error *error);
+
+/* Gives the loop its kernel. A back end that runs none only checks that it compiles. Called
+ * outside enter and leave. */
+stf_status stfi_known_loop_compile(struct stfi_known_loop *known, struct stfi_backend *backend);
+
+/* After the back end has ended, and with it every host task. */
+void stfi_registry_free(struct stfi_registry *registry);
+
+#endif

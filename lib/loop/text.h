@@ -1,0 +1,23 @@
+/* Program text that is being written. */
+#ifndef STF_LIB_LOOP_TEXT_H
+#define STF_LIB_LOOP_TEXT_H
+
+#include "lib/base/buffer.h"
+#include "lib/base/error.h"
+
+/* All zero is an empty text. Once written to, the buffer has a terminator past its size. Running
+ * out of memory sets `failed`, so that a writer checks once, at its end. */
+struct stfi_text {
+    struct stfi_buffer buffer;
+    bool failed;
+};
+
+void stfi_text_add(struct stfi_text *text, const char *characters, size_t count);
+
+STFI_PRINTF(2) void stfi_text_print(struct stfi_text *text, const char *format, ...);
+
+/* Adds code that the host's preprocessor has expanded and put on one line. It gets a line for each
+ * statement, which a compile error then quotes, and the device's form of what has another. */
+void stfi_text_add_expanded(struct stfi_text *text, const char *code);
+
+#endif
