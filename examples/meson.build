@@ -1,5 +1,13 @@
+# These are plain C, and need nothing of CUDA's to build.
+examples = {}
+foreach name : ['demo', 'axpy', 'jacobi', 'heat', 'histogram']
+  examples += {name: executable(name, name + '.c', dependencies: [stf_dep, cc.find_library('m')])}
+endforeach
+
+# These bring their own kernels.
 saxpy = executable('saxpy', 'saxpy.cu', dependencies: [stf_dep, cudart], link_language: 'cpp')
 subdir('poisson')
+examples += {'saxpy': saxpy, 'poisson': poisson}
 
 # These call libraries, and so run only on a GPU.
 library_examples = {}
@@ -20,7 +28,7 @@ endif
 
 # Each example checks its own result.
 if is_variable('on_gpu')
-  foreach name, example : {'saxpy': saxpy, 'poisson': poisson}
+  foreach name, example : examples
     test(name + '-host', example, env: {'STF_BACKEND': 'host'}, suite: 'host', timeout: 120)
     test(name + '-gpu', on_gpu, args: example, suite: 'gpu', timeout: 120)
   endforeach
