@@ -55,6 +55,13 @@ static stf_status check_scalar(const struct stfi_recorder *recorder, stf_data ha
     return STF_OK;
 }
 
+/* Comes before a predicate's task, which would otherwise take the stream. */
+static stf_status check_not_placed(const struct stfi_recorder *recorder) {
+    return recorder->next_is_placed ? stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT,
+                                                "a block cannot be placed on a stream")
+                                    : STF_OK;
+}
+
 static bool are_same(stf_data a, stf_data b) {
     return !stf_data_is_null(a) && a.id_ == b.id_;
 }
@@ -82,8 +89,8 @@ static stf_status check_params(const struct stfi_recorder *recorder, const stf_b
     if (problem)
         return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "%s", problem);
 
-    stf_status status = STF_OK;
-    if (params->kind != STF_BLOCK_REPEAT && !params->predicate)
+    stf_status status = check_not_placed(recorder);
+    if (status == STF_OK && params->kind != STF_BLOCK_REPEAT && !params->predicate)
         status = check_scalar(recorder, params->condition, "condition", 0x116, "1, 2, 4 or 8");
     if (status == STF_OK && has_index)
         status = check_scalar(recorder, params->index, "index", 1U << 8, "8");
@@ -101,6 +108,25 @@ static stf_status add_hidden(struct stfi_recorder *recorder, size_t size, stf_da
     return status;
 }
 
+/* Recording the marker checks this too, but names the datum by a position that the caller never
+ * wrote. */
+static stf_status check_usable(const struct stfi_recorder *recorder, const stf_arg *arg,
+                               const char *role) {
+    if (arg->kind == STF_ARG_VALUE)
+        return STF_OK;
+    const struct stfi_datum *datum = stfi_table_find(recorder->table, arg->as.data);
+    stf_status status = STF_ERROR_INVALID_HANDLE;
+    if (datum)
+        status = stfi_check_available(datum, arg->kind, recorder->error);
+    else
+        stfi_table_explain(recorder->table, arg->as.data, recorder->error);
+    if (status == STF_OK && arg->kind == STF_ARG_IN && datum->use.number == 0 && !recorder->keeping)
+        status = stfi_check_written(datum, recorder->error);
+    if (status != STF_OK)
+        stfi_error_prefix(recorder->error, "its %s", role);
+    return status;
+}
+
 static stf_status add_marker(struct stfi_recorder *recorder, const struct stfi_open_block *block,
                              enum stfi_kind kind) {
     const stf_block_params *params = &block->params;
@@ -113,14 +139,17 @@ static stf_status add_marker(struct stfi_recorder *recorder, const struct stfi_o
         [STFI_BLOCK_INDEX] = stf_data_is_null(params->index) ? absent : stf_out(params->index),
         [STFI_BLOCK_CAPPED] = stf_data_is_null(params->capped) ? absent : stf_out(params->capped),
     };
-    if (recorder->next_is_placed)
-        return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT,
-                         "a block cannot be placed on a stream");
-    const bool has_args = stfi_kind_opens(kind) || params->kind != STF_BLOCK_IF;
+    static const char *const roles[] = {"limit", "condition", "index", "capped"};
+    const size_t arg_count = stfi_kind_opens(kind) || params->kind != STF_BLOCK_IF ? 4 : 0;
+    stf_status status = check_not_placed(recorder);
+    for (size_t i = 0; i < arg_count && status == STF_OK; i++)
+        status = check_usable(recorder, &args[i], roles[i]);
+    if (status != STF_OK)
+        return status;
     const struct stfi_draft draft = {
         .kind = kind, .expected = STFI_ANY_PARAMS, .site = &params->site};
     recorder->epoch.has_blocks = true;
-    return stfi_record_task(recorder, &draft, args, has_args ? 4 : 0);
+    return stfi_record_task(recorder, &draft, args, arg_count);
 }
 
 stf_status stfi_record_begin(struct stfi_recorder *recorder, const stf_block_params *params,
@@ -185,8 +214,8 @@ stf_status stfi_record_end(struct stfi_recorder *recorder) {
     const struct stfi_open_block *block = innermost(recorder);
     if (!block)
         return stfi_fail(recorder->error, STF_ERROR_BLOCK, "there is no open block to end");
-    stf_status status = STF_OK;
-    if (stf_data_is_null(block->hidden[0]))
+    stf_status status = check_not_placed(recorder);
+    if (status == STF_OK && stf_data_is_null(block->hidden[0]))
         status = check_not_written(recorder, block, block->params.index);
     if (status == STF_OK)
         status = check_not_written(recorder, block, block->params.capped);
