@@ -1,6 +1,7 @@
 #include "action.h"
 
 #include "call.h"
+#include "conditional.h"
 #include "handle.h"
 #include "heap.h"
 #include "kernel.h"
@@ -123,6 +124,8 @@ void sim_action_release(struct sim_action *action) {
         sim_block_release(action->as.block);
     if (action->kind == SIM_ACTION_CHILD)
         sim_snapshot_free(action->as.child);
+    if (action->kind == SIM_ACTION_CONDITIONAL)
+        sim_conditional_free(action->as.conditional);
     heap_private_free(action);
 }
 
@@ -172,6 +175,7 @@ void sim_action_run(const struct sim_action *action) {
         return;
     switch (action->kind) {
     case SIM_ACTION_EMPTY:
+    case SIM_ACTION_CONDITIONAL:
     case SIM_ACTION_CHILD: /* a run steps through its nodes */
         break;
     case SIM_ACTION_KERNEL:

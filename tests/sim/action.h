@@ -14,9 +14,11 @@ enum sim_action_kind {
     SIM_ACTION_HOST,
     SIM_ACTION_ALLOC,
     SIM_ACTION_FREE,
+    SIM_ACTION_CONDITIONAL,
     SIM_ACTION_CHILD
 };
 
+struct sim_conditional;
 struct sim_snapshot;
 
 struct sim_action {
@@ -38,6 +40,7 @@ struct sim_action {
         struct cudaHostNodeParams host;
         struct sim_block *block;
         struct sim_snapshot *child;
+        struct sim_conditional *conditional;
     } as;
     size_t byte_count;
     unsigned char bytes[]; /* a kernel's arguments, or a staged copy's source */

@@ -1,5 +1,6 @@
 /* Graphs as nodes of other graphs. */
 #include "call.h"
+#include "conditional.h"
 #include "handle.h"
 #include "heap.h"
 #include "snapshot.h"
@@ -39,6 +40,8 @@ static cudaError_t add_child(cudaGraphNode_t *node, cudaGraph_t parent,
         return cudaErrorInvalidValue;
     if (moves && (graph->is_child || child == parent))
         return sim_violate(cudaErrorInvalidValue, "a graph is moved twice, or into itself");
+    if (sim_summarise(graph).conditionals != 0)
+        return sim_violate(cudaErrorNotSupported, "a graph with conditional nodes is no child");
     if (!moves && sim_has_memory_nodes(sim_summarise(graph)))
         return sim_violate(cudaErrorNotSupported, "a graph with memory nodes cannot be cloned");
     cudaError_t error =
@@ -50,7 +53,10 @@ static cudaError_t add_child(cudaGraphNode_t *node, cudaGraph_t parent,
 
 static cudaError_t add_node(cudaGraphNode_t *node, cudaGraph_t parent,
                             const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *edges,
-                            size_t dependency_count, const struct cudaGraphNodeParams *params) {
+                            size_t dependency_count, struct cudaGraphNodeParams *params) {
+    if (!edges && params->type == cudaGraphNodeTypeConditional)
+        return sim_conditional_add(node, parent, dependencies, dependency_count,
+                                   &params->conditional);
     if (edges || params->type != cudaGraphNodeTypeGraph)
         return sim_violate(cudaErrorNotSupported, "only a child with plain edges is simulated");
     return add_child(node, parent, dependencies, dependency_count, params->graph.graph,

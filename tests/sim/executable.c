@@ -3,6 +3,7 @@
 #include "call.h"
 #include "capture.h"
 #include "chance.h"
+#include "conditional.h"
 #include "device.h"
 #include "handle.h"
 #include "heap.h"
@@ -47,7 +48,9 @@ static cudaError_t admit(const struct sim_graph *graph, const struct sim_snapsho
     if (sim_has_memory_nodes(snapshot->summary) && graph->executable_count != 0)
         return sim_violate(cudaErrorNotSupported,
                            "a graph with memory nodes has one executable at a time");
-    cudaError_t error = sim_snapshot_visit(snapshot, check_kernel);
+    cudaError_t error = sim_conditional_admit(snapshot, graph->executable_count);
+    if (error == cudaSuccess)
+        error = sim_snapshot_visit(snapshot, check_kernel);
     if (error == cudaSuccess &&
         !sim_device_charge(sim_current_device(), snapshot->summary.nodes * SIM_NODE_BYTES))
         return cudaErrorMemoryAllocation;
@@ -138,14 +141,17 @@ static struct sim_action **patch_site(cudaGraphExec_t handle, cudaGraphNode_t no
     if (!executable)
         return NULL;
     size_t index = sim_handle_part(executable->source, node);
+    struct sim_action **site = index < executable->snapshot->summary.nodes
+                                   ? &executable->snapshot->actions[index]
+                                   : sim_conditional_site(executable->snapshot, node);
     if (!sim_handle_find(SIM_GRAPH, executable->source))
         sim_violate(cudaErrorInvalidValue, "a patch needs the source graph alive");
-    else if (index >= executable->snapshot->summary.nodes)
+    else if (!site)
         sim_violate(cudaErrorInvalidValue, "the node is not from the executable's source graph");
-    else if (executable->snapshot->actions[index]->kind != kind)
+    else if ((*site)->kind != kind)
         sim_violate(cudaErrorInvalidValue, "the node is of another type");
     else
-        return &executable->snapshot->actions[index];
+        return site;
     return NULL;
 }
 

@@ -131,6 +131,7 @@ static cudaError_t get_type(cudaGraphNode_t handle, enum cudaGraphNodeType *type
         [SIM_ACTION_HOST] = cudaGraphNodeTypeHost,
         [SIM_ACTION_ALLOC] = cudaGraphNodeTypeMemAlloc,
         [SIM_ACTION_FREE] = cudaGraphNodeTypeMemFree,
+        [SIM_ACTION_CONDITIONAL] = cudaGraphNodeTypeConditional,
         [SIM_ACTION_CHILD] = cudaGraphNodeTypeGraph,
     };
     const struct sim_node *node = sim_node_get(handle);

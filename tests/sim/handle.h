@@ -13,6 +13,7 @@ enum sim_object {
     SIM_KERNEL,
     SIM_GRAPH,
     SIM_EXECUTABLE,
+    SIM_CONDITION,
     SIM_OBJECT_KINDS
 };
 

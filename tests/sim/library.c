@@ -1,6 +1,7 @@
-/* Loaded code. The only image that the engine loads holds its move kernel, so every library here
- * holds that kernel, compiled for the CPU from the same source. */
+/* Loaded code. The images that the engine loads hold its move and control kernels, so every library
+ * here holds both, compiled for the CPU from the same source. */
 #include "call.h"
+#include "conditional.h"
 #include "handle.h"
 #include "heap.h"
 #include "kernel.h"
@@ -12,6 +13,7 @@
 
 struct library {
     void *move_kernel;
+    void *control_kernel;
 };
 
 static size_t span(const struct stfi_move *move, const uint64_t *steps) {
@@ -72,6 +74,7 @@ static cudaError_t load(cudaLibrary_t *handle, const void *image) {
         return sim_violate(cudaErrorInvalidValue, "a library has no image");
     struct library *library = heap_private_alloc(sizeof *library);
     library->move_kernel = sim_kernel_open(&move_stub);
+    library->control_kernel = sim_kernel_open(&sim_control_stub);
     *handle = sim_handle_open(SIM_LIBRARY, library, heap_private_free);
     return cudaSuccess;
 }
@@ -80,6 +83,10 @@ static cudaError_t get_kernel(cudaKernel_t *kernel, cudaLibrary_t handle, const 
     const struct library *library = sim_handle_get(SIM_LIBRARY, handle);
     if (!library)
         return cudaErrorInvalidResourceHandle;
+    if (strcmp(name, sim_control_stub.name) == 0) {
+        *kernel = library->control_kernel;
+        return cudaSuccess;
+    }
     if (strcmp(name, move_stub.name) != 0)
         return cudaErrorSymbolNotFound;
     *kernel = library->move_kernel;
@@ -91,6 +98,7 @@ static cudaError_t unload(cudaLibrary_t handle) {
     if (!library)
         return cudaErrorInvalidResourceHandle;
     sim_handle_close(library->move_kernel);
+    sim_handle_close(library->control_kernel);
     sim_handle_close(handle);
     return cudaSuccess;
 }

@@ -1,6 +1,7 @@
 #include "run.h"
 
 #include "chance.h"
+#include "conditional.h"
 #include "heap.h"
 #include "snapshot.h"
 
@@ -97,6 +98,8 @@ bool sim_run_is_over(const struct sim_run *run) {
 
 /* Returns whether the node is done. A child's nodes go one by one, so others can come between. */
 static bool advance(struct node *node) {
+    if (node->action->kind == SIM_ACTION_CONDITIONAL)
+        return sim_conditional_advance(node->action->as.conditional, &node->child);
     if (node->action->kind != SIM_ACTION_CHILD) {
         sim_action_run(node->action);
         return true;

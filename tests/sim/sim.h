@@ -86,6 +86,7 @@ struct sim_graph_summary {
 
     /* These take in the children, as they were when the graph was instantiated. */
     size_t kernels, copies, memsets, hosts, allocs, frees;
+    size_t conditionals; /* their bodies are taken in too */
     size_t alloc_bytes;
     int lowest_priority, highest_priority; /* as numbers, among 0 and those in effect */
 };

@@ -1,5 +1,6 @@
 #include "snapshot.h"
 
+#include "conditional.h"
 #include "heap.h"
 
 #include <string.h>
@@ -7,6 +8,8 @@
 static struct sim_graph_summary contents_of(const struct sim_action *action) {
     if (action->kind == SIM_ACTION_CHILD)
         return action->as.child->summary;
+    if (action->kind == SIM_ACTION_CONDITIONAL)
+        return sim_conditional_summary(action->as.conditional);
     int priority = action->kind == SIM_ACTION_KERNEL ? action->as.kernel.launch.priority : 0;
     return (struct sim_graph_summary){
         .kernels = action->kind == SIM_ACTION_KERNEL,
@@ -29,6 +32,7 @@ struct sim_graph_summary sim_summarise(const struct sim_graph *graph) {
         summary.edges += node->predecessor_count;
         summary.roots += node->predecessor_count == 0;
         summary.children += node->action->kind == SIM_ACTION_CHILD;
+        summary.conditionals += part.conditionals;
         summary.kernels += part.kernels;
         summary.copies += part.copies;
         summary.memsets += part.memsets;
@@ -74,8 +78,12 @@ struct sim_snapshot *sim_snapshot_take(const struct sim_graph *graph) {
     snapshot->summary = sim_summarise(graph);
     snapshot->topology = topology_of(graph, snapshot->summary.edges);
     snapshot->actions = heap_private_alloc(graph->node_count * sizeof *snapshot->actions);
-    for (size_t i = 0; i < graph->node_count; i++)
-        snapshot->actions[i] = sim_action_retain(graph->nodes[i].action);
+    for (size_t i = 0; i < graph->node_count; i++) {
+        struct sim_action *action = graph->nodes[i].action;
+        snapshot->actions[i] = action->kind == SIM_ACTION_CONDITIONAL
+                                   ? sim_conditional_freeze(action->as.conditional)
+                                   : sim_action_retain(action);
+    }
     return snapshot;
 }
 
@@ -104,6 +112,9 @@ cudaError_t sim_snapshot_visit(const struct sim_snapshot *snapshot,
         const struct sim_action *action = snapshot->actions[i];
         error = action->kind == SIM_ACTION_CHILD ? sim_snapshot_visit(action->as.child, visit)
                                                  : visit(action);
+        for (int b = 0; b < 2 && action->kind == SIM_ACTION_CONDITIONAL; b++)
+            if (error == cudaSuccess && action->as.conditional->bodies[b])
+                error = sim_snapshot_visit(action->as.conditional->bodies[b], visit);
     }
     return error;
 }
