@@ -17,6 +17,7 @@ subdir('support')
 subdir('unit')
 subdir('api')
 subdir('random')
+subdir('control')
 subdir('link')
 subdir('libraries')
 

@@ -1,0 +1,18 @@
+foreach topic, worlds : {
+  'branches': ['sim', 'host', 'gpu'],
+  'failures': ['sim'],
+  'loops': ['sim', 'host', 'gpu'],
+  'lowering': ['sim'],
+  'misuse': ['sim', 'host', 'gpu'],
+}
+  suites += {'control_' + topic: {
+    'sources': files(topic + '.c', '../api/steps.c'),
+    'on': worlds,
+    'stream': topic != 'lowering',
+  }}
+endforeach
+
+suites += {'control_random': {
+  'sources': files('interpreter.c', 'program.c', 'random.c', 'recorder.c'),
+  'stream': true,
+}}
