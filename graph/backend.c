@@ -1,5 +1,6 @@
 /* The graph and stream back ends: this folder's parts, behind the engine's interface. The two
  * differ only in their executables. */
+#include "graph/jit/programs.h"
 #include "graph/kernels.h"
 #include "graph/lower/executable.h"
 #include "graph/memory/classify.h"
@@ -15,7 +16,7 @@ struct cuda_backend {
     struct stfi_device device;
     struct stfi_lowering lowering;
     struct stfi_pool pool;
-    struct stfi_mover mover;
+    struct stfi_builtin mover;
     struct stfi_host_queue host_queue;
     struct stfi_pinned pinned;
 };
@@ -115,6 +116,11 @@ static stf_status inspect_kernel(struct stfi_backend *backend, const stf_functio
     return stfi_kernel_inspect(&cuda_of(backend)->device, function, param_count, info);
 }
 
+static stf_status load_program(struct stfi_backend *backend, const struct stfi_program *program,
+                               const void **kernel) {
+    return stfi_program_load(&cuda_of(backend)->device, program, kernel);
+}
+
 static stf_status prepare_launch(struct stfi_backend *backend, const struct stfi_kernel_info *info,
                                  size_t threads, size_t shared_bytes,
                                  struct stfi_attributes attributes, size_t *max_blocks) {
@@ -161,7 +167,8 @@ static stf_status destroy(struct stfi_backend *backend) {
     stfi_host_queue_destroy(&cuda->host_queue, &status);
     stfi_pinned_destroy(&cuda->pinned, &status, backend->error);
     stfi_pool_destroy(&cuda->pool, &cuda->device, &status);
-    stfi_mover_unload(&cuda->mover, &cuda->device, &status);
+    stfi_builtin_unload(&cuda->mover, &status, backend->error);
+    stfi_builtin_unload(&cuda->lowering.control, &status, backend->error);
     stfi_device_close(&cuda->device, &status);
     if (entered == STF_OK)
         status = stfi_backend_leave(backend, status);
@@ -187,6 +194,7 @@ static const struct stfi_backend_ops cuda_ops = {
     .trim = trim,
     .move = move,
     .inspect_kernel = inspect_kernel,
+    .load_program = load_program,
     .prepare_launch = prepare_launch,
     .build = build,
     .patch = patch,
@@ -233,6 +241,7 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
     cuda->host_queue.failures = &cuda->base.host_failures;
     cuda->host_queue.capacity = params->max_in_flight;
     cuda->lowering = (struct stfi_lowering){
+        .backend = &cuda->base,
         .device = &cuda->device,
         .mover = &cuda->mover,
         .host_queue = &cuda->host_queue,

@@ -3,6 +3,7 @@
 #ifndef STF_GRAPH_LOWER_EXECUTABLE_H
 #define STF_GRAPH_LOWER_EXECUTABLE_H
 
+#include "graph/builtin/control.h"
 #include "graph/lower/nodes.h"
 #include "lib/backend/backend.h"
 
@@ -14,6 +15,14 @@ struct stfi_segment {
     struct stfi_host_ops hosts;
     cudaGraph_t source; /* NULL if it is direct; patching names nodes by their handles in it */
     cudaGraphExec_t instance;
+};
+
+/* In an epoch with blocks an operation may have several nodes: one in each unrolled copy of its
+ * body, or for a marker that opens, each of its control kernels. */
+struct stfi_node_copy {
+    struct stfi_node node;
+    struct stfi_control control;
+    uint32_t next; /* of the same operation, plus one; or 0 */
 };
 
 struct stfi_graph_executable {
@@ -29,7 +38,11 @@ struct stfi_graph_executable {
      * of another graph's allocation. */
     struct stfi_shared_arena *shared_arena;
 
-    struct stfi_node nodes[]; /* by operation */
+    size_t node_count;
+    struct stfi_buffer copies;
+    uint32_t *first_copies; /* by operation, plus one; NULL with no blocks */
+
+    struct stfi_node nodes[]; /* by operation, its latest */
 };
 
 static inline struct stfi_graph_executable *stfi_graph_of(struct stfi_executable *executable) {

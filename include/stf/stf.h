@@ -7,13 +7,16 @@
 
 #include <stf/api.h>
 #include <stf/arg.h>
+#include <stf/box.h>
 #include <stf/cache.h>
 #include <stf/context.h>
+#include <stf/control.h>
 #include <stf/data.h>
 #include <stf/host.h>
 #include <stf/interop.h>
 #include <stf/kernel.h>
 #include <stf/launch.h>
+#include <stf/loop.h>
 #include <stf/recording.h>
 #include <stf/shape.h>
 #include <stf/status.h>

@@ -17,8 +17,9 @@ static stf_status use_whole(struct stfi_recorder *recorder, const struct stfi_dr
         whole->use.number == 0 || whole->use.first_task == recorder->epoch.task_count;
     stf_status status = stfi_check_available(whole, mode, recorder->error);
     if (status == STF_OK && first && !recorder->keeping)
-        status =
-            stfi_check_written(whole, stfi_needs(mode, partly || draft->empty), recorder->error);
+        status = stfi_check_written(
+            whole, stfi_needs(mode, partly || draft->empty || recorder->epoch.open_blocks != 0),
+            recorder->error);
     if (status == STF_OK)
         status = enrol(recorder, draft, whole);
     if (status != STF_OK)
@@ -51,27 +52,40 @@ static stf_status add_access(struct stfi_recorder *recorder, const struct stfi_d
         stfi_table_explain(recorder->table, arg->as.data, recorder->error);
         return STF_ERROR_INVALID_HANDLE;
     }
+    const bool partly = arg->reserved != 0;
     const stf_status status = datum->memory == STFI_MEMORY_TILE
                                   ? use_tile(recorder, draft, datum, arg->kind)
-                                  : use_whole(recorder, draft, datum, arg->kind, false);
-    *word = stfi_arg_word(arg->kind, datum->use.number - 1);
+                                  : use_whole(recorder, draft, datum, arg->kind, partly);
+    *word = stfi_arg_word(arg->kind | (partly ? STFI_READS : 0), datum->use.number - 1);
     *size = datum->memory == STFI_MEMORY_TOKEN ? 0 : sizeof(void *);
     return status;
+}
+
+stf_status stfi_add_workspace(struct stfi_recorder *recorder, size_t size, const char *name,
+                              struct stfi_datum **datum) {
+    const stf_shape shape = stf_shape_1d(size, 1);
+    struct stfi_layout layout;
+    const stf_status status = stfi_layout_make(&shape, &layout, recorder->error);
+    if (status != STF_OK)
+        return status;
+    *datum = stfi_table_add(recorder->table);
+    if (!*datum)
+        return stfi_fail_host_memory(recorder->error, "recording");
+    (*datum)->memory = STFI_MEMORY_OWNED;
+    (*datum)->unified = recorder->backend->unified;
+    (*datum)->layout = layout;
+    (*datum)->site.name = name;
+    return STF_OK;
 }
 
 /* Scratch is a datum that this task writes and that is destroyed at once. */
 static stf_status add_scratch(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                               const stf_arg *arg, uint32_t *word) {
-    struct stfi_datum *datum = stfi_table_add(recorder->table);
-    if (!datum)
-        return stfi_fail_host_memory(recorder->error, "recording");
-    datum->memory = STFI_MEMORY_OWNED;
-    datum->unified = recorder->backend->unified;
-    datum->site.name = "scratch";
-    const stf_shape shape = stf_shape_1d(arg->as.value.size, 1);
-    stf_status status = stfi_layout_make(&shape, &datum->layout, recorder->error);
-    if (status == STF_OK)
-        status = use_whole(recorder, draft, datum, STFI_WRITES, false);
+    struct stfi_datum *datum = NULL;
+    stf_status status = stfi_add_workspace(recorder, arg->as.value.size, "scratch", &datum);
+    if (status != STF_OK)
+        return status;
+    status = use_whole(recorder, draft, datum, STFI_WRITES, false);
     if (status != STF_OK) {
         stfi_table_abandon(recorder->table, datum);
         return status;
@@ -123,7 +137,8 @@ stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft
         const bool is_value = arg->kind == STF_ARG_VALUE;
         size_t size = is_value ? arg->as.value.size : sizeof(void *);
         stf_status status = STF_OK;
-        if (arg->kind < STF_ARG_IN || arg->kind > STF_ARG_SCRATCH || arg->reserved != 0)
+        if (arg->kind < STF_ARG_IN || arg->kind > STF_ARG_SCRATCH ||
+            (arg->reserved != 0 && !recorder->takes_partly_out))
             status = stfi_fail(
                 recorder->error, STF_ERROR_INVALID_ARGUMENT,
                 "it was not made by stf_in, stf_out, stf_inout, stf_value or stf_scratch");
