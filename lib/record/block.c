@@ -121,7 +121,7 @@ static stf_status check_usable(const struct stfi_recorder *recorder, const stf_a
     else
         stfi_table_explain(recorder->table, arg->as.data, recorder->error);
     if (status == STF_OK && arg->kind == STF_ARG_IN && datum->use.number == 0 && !recorder->keeping)
-        status = stfi_check_written(datum, recorder->error);
+        status = stfi_check_written(datum, STFI_NEEDS_WRITTEN, recorder->error);
     if (status != STF_OK)
         stfi_error_prefix(recorder->error, "its %s", role);
     return status;
