@@ -88,7 +88,7 @@ static void offer_parents_slots(struct packer *p, struct search *search) {
     const uint32_t count = stfi_edges_into(p->edges, search->op);
     const uint32_t tried = count < MAX_PARENTS ? count : MAX_PARENTS;
     for (uint32_t i = 0; i < 2 * tried; i++) {
-        const uint32_t parent = parents[i % tried];
+        const uint32_t parent = parents[i < tried ? i : i - tried];
         if ((p->child_counts[parent] == 1) != (i < tried))
             continue;
         const struct stfi_op *op = &p->schedule->ops[parent];
