@@ -6,6 +6,7 @@
 #   'on'       those of the three to run in
 #   'timeout'  in seconds
 #   'stream'   true to run it in sim and gpu once more, on the stream back end
+#   'dependencies'  what it needs besides the library, on the host and the GPU
 suites = {}
 
 # CUDA maps memory where AddressSanitizer keeps a gap.
@@ -16,6 +17,7 @@ subdir('sim')
 subdir('support')
 subdir('unit')
 subdir('api')
+subdir('loops')
 subdir('random')
 subdir('control')
 subdir('link')
@@ -39,7 +41,8 @@ foreach name, suite : suites
 
   if 'host' in worlds or 'gpu' in worlds
     program = executable(name + '_real', suite['sources'],
-      c_args: private_args, dependencies: real_test_dep, link_language: 'cpp')
+      c_args: private_args, dependencies: [real_test_dep, suite.get('dependencies', [])],
+      link_language: 'cpp')
   endif
   if 'host' in worlds
     test(name + '_host', program, args: 'host', suite: 'host', env: gpu_test_env, timeout: timeout)

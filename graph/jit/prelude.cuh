@@ -187,21 +187,28 @@ struct stf_lowest_ {
     }
 };
 
-/* Accumulators as the words that shuffles and loads move. */
-template <class Sums> struct stf_words_ {
+/* Accumulators as the words that shuffles and loads move. Few are unrolled and inlined, which keeps
+ * them in registers; for many that would take most of a minute to compile. */
+template <class Sums> union stf_words_ {
     static constexpr int count = (sizeof(Sums) + 3) / 4;
-    unsigned word[count];
+    static constexpr int unroll = count <= 16 ? count : 1;
 
-    static stf_words_ of(const Sums &sums) {
-        stf_words_ words = {};
-        memcpy(words.word, &sums, sizeof sums);
-        return words;
+    unsigned word[count];
+    Sums sums;
+
+    stf_words_() {}
+    explicit stf_words_(const Sums &from) {
+        word[count - 1] = 0;
+        sums = from;
     }
 
-    Sums sums() const {
-        Sums result;
-        memcpy(&result, word, sizeof result);
-        return result;
+    __noinline__ void fold_by_call(Sums &own) const { own.stf_fold_(sums); }
+
+    void fold_into(Sums &own) const {
+        if constexpr (unroll == count)
+            own.stf_fold_(sums);
+        else
+            fold_by_call(own);
     }
 };
 
@@ -216,13 +223,14 @@ inline unsigned stf_threads_() {
 /* Called by the first `lanes` lanes of a warp, and leaves their total in the first. */
 template <class Sums> __forceinline__ void stf_fold_warp_(Sums &own, unsigned lanes) {
     const unsigned mask = ~0U >> (32 - lanes);
-#pragma unroll
+#pragma unroll(sizeof(Sums) <= 8 ? 5 : 1)
     for (unsigned distance = 16; distance != 0; distance /= 2) {
-        stf_words_<Sums> other = stf_words_<Sums>::of(own);
-        for (unsigned &word : other.word)
-            word = __shfl_down_sync(mask, word, distance);
+        stf_words_<Sums> other(own);
+#pragma unroll(other.unroll)
+        for (int w = 0; w < other.count; w++)
+            other.word[w] = __shfl_down_sync(mask, other.word[w], distance);
         if (stf_thread_() % 32 + distance < lanes)
-            own.stf_fold_(other.sums());
+            other.fold_into(own);
     }
 }
 
@@ -233,10 +241,10 @@ template <class Sums> __forceinline__ void stf_fold_block_(Sums &own) {
     const unsigned warps = (stf_threads_() + 31) / 32;
     stf_fold_warp_(own, ::min(32U, stf_threads_() - thread / 32 * 32));
     if (thread % 32 == 0)
-        of_warp[thread / 32] = stf_words_<Sums>::of(own);
+        of_warp[thread / 32].sums = own;
     __syncthreads();
     if (thread < warps) {
-        own = of_warp[thread].sums();
+        own = of_warp[thread].sums;
         stf_fold_warp_(own, warps);
     }
 }
@@ -269,20 +277,20 @@ __forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, const stf_hea
 
     bool last = false;
     if (stf_thread_() == 0) {
-        of_block[blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)] =
-            stf_words_<Sums>::of(own);
+        of_block[blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)].sums = own;
         last = stf_finishes_last_(&head.tickets->finished, blocks);
     }
     if (!__syncthreads_or(last))
         return false;
 
     own.stf_start_();
-#pragma unroll 4
+#pragma unroll(sizeof(Sums) <= 8 ? 4 : 1)
     for (unsigned block = stf_thread_(); block < blocks; block += stf_threads_()) {
         stf_words_<Sums> other;
+#pragma unroll(other.unroll)
         for (int w = 0; w < other.count; w++)
             other.word[w] = __ldcg(&of_block[block].word[w]);
-        own.stf_fold_(other.sums());
+        other.fold_into(own);
     }
     stf_fold_block_(own);
     return stf_thread_() == 0;

@@ -190,7 +190,7 @@ typedef struct stf_loop {
     stf_loop_source source;
     void (*run_)(const stf_operand_ *operands, const stf_piece_ *piece);
     void (*fold_)(void *const *totals, void *const *terms);
-    const stf_context *owner_;
+    uint64_t reserved[4];
 } stf_loop;
 
 /* Makes a loop from text at run time, and copies all of it. The loop belongs to the context, and

@@ -208,7 +208,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     static const stf_loop name = { \
         {{#name, __FILE__, __LINE__}, indices, stf_params_##name##_, STF_COUNT_ params, \
          __extension__ body, stf_blocks_##name##_, STF_COUNT_ blocks, STF_IS_CPP_, {0}}, \
-        stf_piece_##name##_, stf_fold_##name##_, NULL}; \
+        stf_piece_##name##_, stf_fold_##name##_, {0}}; \
     STF_UNUSED_ static inline stf_status stf_run_##name##_( \
         stf_context *stf_ctx_, stf_site stf_caller_, bool stf_on_host_, \
         where stf_where_ STF_MAP_(STF_ASK_, params)) { \

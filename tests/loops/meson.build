@@ -1,0 +1,21 @@
+# The simulated runtime cannot run compiled code. On the host these still compile every loop.
+libm = cc.find_library('m', required: false)
+
+foreach topic : ['bad_loops', 'bodies', 'boxes', 'launches', 'reductions', 'tasks']
+  suites += {'loops_' + topic: {'sources': files(topic + '.c'), 'on': ['host', 'gpu'],
+                                'stream': topic not in ['bad_loops', 'bodies'],
+                                'dependencies': [libm, openmp], 'timeout': 300}}
+endforeach
+
+# Called directly for the reason given in support/meson.build.
+cuda_loops = custom_target(
+  input: 'from_cuda.cu',
+  output: 'from_cuda.o',
+  depfile: 'from_cuda.d',
+  command: [nvcc, '-c', '-std=c++17', '--extended-lambda', '-Xcompiler=-fPIC,-Wall,-Wextra',
+            '-Wno-deprecated-gpu-targets', get_option('werror') ? ['-Werror=all-warnings'] : [],
+            '-I' + meson.project_source_root() / 'include',
+            '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
+)
+suites += {'loops_cuda_callers': {'sources': [files('cuda_callers.c'), cuda_loops],
+                                  'on': ['host', 'gpu']}}
