@@ -1,4 +1,6 @@
 // stf-bench: stf beside its baselines. docs/benchmarks.md describes what is measured.
+#include "applications/blas/cases.hpp"
+#include "applications/cg/cases.hpp"
 #include "applications/cholesky/cases.hpp"
 #include "check.hpp"
 #include "launch/cases.hpp"
@@ -18,7 +20,9 @@ std::vector<Case> all_cases() {
         launch::cases(),
 #if BENCH_HAVE_LINEAR_ALGEBRA
         cholesky::cases(),
+        blas::cases(),
 #endif
+        cg::cases(),
     };
     std::vector<Case> all;
     for (const std::vector<Case> &suite : suites)

@@ -19,25 +19,39 @@ if '@0@'.format(meson.version()).version_compare('<1.7')
   foreach header : ['check.hpp', 'launch/arithmetic.hpp', 'launch/kernels.hpp',
                     'launch/program.hpp', 'launch/system.hpp', 'applications/device_array.hpp',
                     'applications/random_fill.hpp', 'applications/cholesky/libraries.hpp',
-                    'applications/cholesky/system.hpp', 'applications/cholesky/tasks.hpp']
+                    'applications/cholesky/system.hpp', 'applications/cholesky/tasks.hpp',
+                    'applications/distance.hpp', 'applications/cg/kernels.hpp',
+                    'applications/cg/system.hpp']
     fs.read(header)
     bench_header_stamps += '-DBENCH_HEADER_' + fs.hash(header, 'md5')
   endforeach
 endif
 
 bench_kernels = static_library('bench_kernels', 'launch/kernels.cu', 'applications/random_fill.cu',
+  'applications/distance.cu', 'applications/cg/kernels.cu',
   cuda_args: bench_cuda_args + bench_header_stamps,
   override_options: bench_cuda_options,
   pic: true,
 )
 
 # Each application adds its sources, those for CUDASTF, and what both link with.
-application_sources = files('applications/measure.cpp')
-cudastf_sources = files('launch/cudastf_system.cu')
+application_sources = files(
+  'applications/measure.cpp',
+  'applications/cg/by_hand.cpp',
+  'applications/cg/cases.cpp',
+  'applications/cg/graph_systems.cpp',
+  'applications/cg/problem.cpp',
+  'applications/cg/resident_system.cpp',
+  'applications/cg/stf_system.cpp',
+)
+cudastf_sources = files('launch/cudastf_system.cu', 'applications/cg/cudastf_system.cu')
 application_deps = []
 
 if have_linear_algebra
   application_sources += files(
+    'applications/blas/cases.cpp',
+    'applications/blas/cublas_system.cpp',
+    'applications/blas/stf_system.cpp',
     'applications/cholesky/cases.cpp',
     'applications/cholesky/graph_system.cpp',
     'applications/cholesky/problem.cpp',
@@ -52,7 +66,7 @@ if have_linear_algebra
   )
   application_deps += declare_dependency(link_with: cholesky_calls, dependencies: linear_algebra)
 else
-  message('Leaving out the Cholesky benchmark: the toolkit lacks cuBLAS or cuSOLVER')
+  message('Leaving out the Cholesky, axpy and dot benchmarks: the toolkit lacks cuBLAS or cuSOLVER')
 endif
 
 cccl = get_option('cccl')
@@ -67,8 +81,8 @@ if cccl != ''
   endforeach
   cudastf_modules += shared_module('stf-bench-cudastf', cudastf_sources,
     name_prefix: '',
-    # -I is searched before the toolkit's own CCCL, which is a system folder. The kernels that run
-    # are those of bench_kernels, so these files are compiled for one architecture only.
+    # -I is searched before the toolkit's own CCCL, which is a system folder. To save minutes,
+    # these files are compiled to PTX only: the driver finishes their few kernels in the warm-up.
     cuda_args: ['-I' + cccl, '--extended-lambda', '--expt-relaxed-constexpr',
                 '-gencode=arch=compute_75,code=compute_75'] + bench_header_stamps,
     override_options: bench_cuda_options,

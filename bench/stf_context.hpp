@@ -6,6 +6,8 @@
 
 #include <stf/stf.h>
 
+#include <string>
+
 namespace bench {
 
 inline void check_stf(stf_status status) {
@@ -22,6 +24,15 @@ inline stf_context *create_stf_context(stf_backend backend) {
     stf_context *ctx = nullptr;
     check_stf(stf_context_create(&ctx, &params));
     return ctx;
+}
+
+// "" if only the context's first epoch was a miss, and otherwise a complaint.
+inline std::string check_one_miss(stf_context *ctx) {
+    stf_counters counters;
+    check_stf(stf_context_counters(ctx, &counters));
+    if (counters.misses == 1)
+        return "";
+    return std::string("a later run was a miss: ") + stf_cache_miss_reason(ctx);
 }
 
 } // namespace bench

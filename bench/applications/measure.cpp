@@ -5,11 +5,6 @@
 namespace bench::applications {
 namespace {
 
-constexpr unsigned warm_up_runs = 3;
-constexpr unsigned rounds = 7;
-constexpr unsigned least_runs_a_turn = 2;
-constexpr double turn_us = 40'000;
-
 struct Samples {
     std::vector<double> wall_us;
     std::vector<double> host_us;
@@ -30,35 +25,35 @@ void run_once(Trial &trial, Samples &samples) {
         samples.problem = problem;
 }
 
-void warm_up(Trial &trial, Samples &samples) {
-    for (unsigned run = 0; run < warm_up_runs; run++)
+void warm_up(Trial &trial, const Schedule &schedule, Samples &samples) {
+    for (unsigned run = 0; run < schedule.warm_up_runs; run++)
         run_once(trial, samples);
     samples.wall_us.clear();
     samples.host_us.clear();
 }
 
-void take_turn(Trial &trial, Samples &samples) {
+void take_turn(Trial &trial, const Schedule &schedule, Samples &samples) {
     const Stopwatch watch;
-    for (unsigned run = 0; run < least_runs_a_turn || watch.elapsed_us() < turn_us; run++)
+    for (unsigned run = 0; run < schedule.turn_runs || watch.elapsed_us() < schedule.turn_us; run++)
         run_once(trial, samples);
 }
 
 } // namespace
 
 std::vector<Result> measure(const Names &systems, const MakeTrial &make, double units,
-                            const Announce &announce) {
+                            const Announce &announce, const Schedule &schedule) {
     std::vector<std::unique_ptr<Trial>> trials(systems.size());
     std::vector<Samples> samples(systems.size());
     for (size_t i = 0; i < systems.size(); i++) {
         announce(systems[i]);
         trials[i] = make(systems[i]);
-        warm_up(*trials[i], samples[i]);
+        warm_up(*trials[i], schedule, samples[i]);
     }
-    for (unsigned round = 0; round < rounds; round++) {
+    for (unsigned round = 0; round < schedule.rounds; round++) {
         for (size_t turn = 0; turn < systems.size(); turn++) {
             const size_t next = (round + turn) % systems.size();
             announce(systems[next]);
-            take_turn(*trials[next], samples[next]);
+            take_turn(*trials[next], schedule, samples[next]);
         }
     }
 

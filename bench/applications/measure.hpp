@@ -6,9 +6,18 @@
 
 namespace bench::applications {
 
+struct Schedule {
+    unsigned warm_up_runs = 3;
+    unsigned rounds = 7;
+
+    // A system's turn in a round lasts at least this many runs, and this long.
+    unsigned turn_runs = 2;
+    double turn_us = 40'000;
+};
+
 // The figures are per unit, such as an iteration, of which one run has `units`.
 std::vector<Result> measure(const Names &systems, const MakeTrial &make, double units,
-                            const Announce &announce);
+                            const Announce &announce, const Schedule &schedule = {});
 
 } // namespace bench::applications
 

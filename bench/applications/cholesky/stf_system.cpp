@@ -58,9 +58,9 @@ class StfSystem final : public System {
     std::string check_cache() override {
         stf_counters counters;
         check_stf(stf_context_counters(ctx, &counters));
-        if (counters.misses != 1)
-            return std::string("a later run was a miss: ") + stf_cache_miss_reason(ctx);
-        return counters.patched_nodes != 0 ? "an unchanged task was captured again" : "";
+        const std::string wrong = check_one_miss(ctx);
+        return wrong.empty() && counters.patched_nodes != 0 ? "an unchanged task was captured again"
+                                                            : wrong;
     }
 
   private:

@@ -1,0 +1,13 @@
+// The conjugate-gradient application: a thousand iterations of short loops and reductions.
+#ifndef BENCH_CG_CASES_HPP
+#define BENCH_CG_CASES_HPP
+
+#include "../../case.hpp"
+
+namespace bench::cg {
+
+std::vector<Case> cases();
+
+} // namespace bench::cg
+
+#endif

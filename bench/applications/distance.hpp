@@ -1,0 +1,17 @@
+// Comparing results on the device.
+#ifndef BENCH_APPLICATIONS_DISTANCE_HPP
+#define BENCH_APPLICATIONS_DISTANCE_HPP
+
+#include <cstddef>
+#include <string>
+
+namespace bench::applications {
+
+// "" if |actual - expected| / |expected| is within the tolerance, and otherwise a complaint. Runs
+// on the legacy stream, and waits.
+std::string check_distance(const double *actual, const double *expected, size_t count,
+                           double tolerance);
+
+} // namespace bench::applications
+
+#endif
