@@ -5,8 +5,8 @@
 static void run_task(const struct program *program, struct machine *machine, unsigned number) {
     const struct step *step = &program->steps[number];
     struct mix mix = step_mix(program, step);
-    unsigned char *data[MIX_MAX_OPERANDS] = {machine->data[SCRATCH], machine->data[SCRATCH]};
-    for (unsigned i = 0; i < step->operand_count; i++) {
+    unsigned char *data[MIX_MAX_OPERANDS];
+    for (unsigned i = 0; i < MIX_MAX_OPERANDS; i++) {
         size_t offset = 0;
         operand_layout(program, step->operands[i], &offset);
         data[i] = machine->data[step->operands[i].datum] + offset;

@@ -137,6 +137,60 @@ static void a_temporary_from_before_a_loop_lasts_through_it(void **state) {
     assert_ramp(ctx, x, 10, 1);
 }
 
+/* Wide enough for a graph to get a kernel in front of its roots, and a join between copies. */
+static void a_wide_body_holds_tokens_and_empty_tasks(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    for (uint32_t i = 0; i < 4; i++) {
+        stf_data x[12];
+        stf_data token = stf_data_token(ctx);
+        stf_data nothing = create_words(ctx, 0);
+        for (uint32_t k = 0; k < COUNT_OF(x); k++) {
+            x[k] = create_words(ctx, N);
+            iota(ctx, x[k], k);
+        }
+        stf_repeat(ctx, 19) {
+            for (uint32_t k = 0; k < COUNT_OF(x); k++)
+                (i & 1 && k == 5 ? host_add : add)(ctx, x[k], k);
+            stf_kernel(ctx, k_iota, stf_grid(0, 1), stf_value(size_t, N), stf_value(uint32_t, 7),
+                       stf_out(x[5]), stf_inout(token));
+            set_word(ctx, nothing, 1);
+        }
+        for (uint32_t k = 1; i & 2 && k < COUNT_OF(x); k++) {
+            accumulate(ctx, x[0], x[k]);
+            destroy(ctx, x[k]);
+        }
+        assert_ramp(ctx, x[i & 2 ? 0 : 5], i & 2 ? 20 * 66 : 20 * 5, i & 2 ? 12 : 1);
+    }
+}
+
+static void other_scalars_are_a_hit_and_another_block_is_not(void **state) {
+    struct fixture *f = *state;
+    stf_context *ctx = f->ctx;
+    stf_data x = create_words(ctx, N);
+    for (uint32_t i = 0; i < 4; i++) {
+        stf_data left = create_words(ctx, 1);
+        stf_data capped = create_words(ctx, 1);
+        stf_data index = create_index(ctx);
+        set_word(ctx, left, i);
+        iota(ctx, x, 0);
+        stf_while_counted(ctx, left, 2, index, capped) {
+            count_down(ctx, left);
+        }
+        assert_int_equal(submit_hits(ctx), i != 0);
+        assert_int_equal(read_index(ctx, index), i < 2 ? i : 2);
+        assert_int_equal(read_word(ctx, capped), i > 2);
+    }
+    stf_data left = create_words(ctx, 1);
+    set_word(ctx, left, 1);
+    iota(ctx, x, 0);
+    stf_if(ctx, left) {
+        count_down(ctx, left);
+    }
+    assert_false(submit_hits(ctx));
+    assert_contains(stf_cache_miss_reason(ctx), "task 3 'if'");
+    assert_contains(stf_cache_miss_reason(ctx), "while");
+}
+
 static void blocks_nest_32_deep(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     stf_data yes = create_ramp(ctx, 1, 1);
@@ -221,6 +275,8 @@ int main(int argc, char **argv) {
         BARE_TEST(an_eager_context_launches_a_block_when_it_ends),
         TEST(a_recording_tests_its_conditions_at_each_launch),
         TEST(a_body_holds_kernels_with_launch_attributes),
+        TEST(a_wide_body_holds_tokens_and_empty_tasks),
+        TEST(other_scalars_are_a_hit_and_another_block_is_not),
         TEST(blocks_nest_32_deep),
     };
     RUN_SUITE(argc, argv, tests);

@@ -1,6 +1,6 @@
 #include "program.h"
 
-#define BIT(datum) ((uint64_t)1 << (datum))
+#define BIT(datum) ((datum) < MAX_DATA ? (uint64_t)1 << (datum) : 0)
 
 enum { MAX_DEPTH = 4, SPARE_DATA = 8, SPARE_STEPS = 120 };
 
@@ -226,7 +226,7 @@ static void add_loop(struct author *a, struct scope scope) {
     const uint64_t guarded = a->guarded;
     for (unsigned i = 0; i < block->operand_count; i++) /* the predicate's must stay alive */
         a->guarded |= block->operands[i].datum < LASTING_DATA ? 0 : BIT(block->operands[i].datum);
-    a->written |= index == NO_DATUM ? 0 : BIT(index);
+    a->written |= BIT(index);
     const uint64_t before = a->written;
     add_steps(a, body, dice_below(a->dice, 7));
     if (tests && dice_chance(a->dice, 90))
@@ -234,15 +234,15 @@ static void add_loop(struct author *a, struct scope scope) {
     mark(a, block, STEP_END);
 
     a->guarded = guarded;
-    a->written = (block->least ? a->written : before) | (capped == NO_DATUM ? 0 : BIT(capped));
+    a->written = (block->least ? a->written : before) | BIT(capped);
     const unsigned scalars[] = {condition, index, capped, body.first};
     for (size_t i = 0; i < 4; i++)
         release_scalar(a, scalars[i]);
 }
 
 /* Writes `datum` in the first branch, and in the second if there is one. */
-static void add_if(struct author *a, struct scope scope, unsigned condition, unsigned datum,
-                   bool has_else) {
+static void add_if(struct author *a, struct scope scope, unsigned condition, unsigned datum) {
+    const bool has_else = dice_chance(a->dice, 50);
     struct step *block = begin(a, STF_BLOCK_IF, condition);
     const struct scope body = enter(a, scope);
     const uint64_t before = a->written;
@@ -263,7 +263,7 @@ static void add_branch(struct author *a, struct scope scope) {
     const unsigned condition = goes_to_host(a, scope) ? NO_DATUM : create_scalar(a, 4);
     if (condition != NO_DATUM)
         decide(a, scope, condition, 1U << 31);
-    add_if(a, scope, condition, datum, dice_chance(a->dice, 50));
+    add_if(a, scope, condition, datum);
 
     /* What one if has written, a later one on the same condition may read. */
     if (datum != NO_DATUM && condition != NO_DATUM && dice_chance(a->dice, 50)) {
@@ -278,14 +278,38 @@ static void add_branch(struct author *a, struct scope scope) {
     release_scalar(a, condition);
 }
 
-/* A datum that only the first iteration initialises, and that the others carry on. */
+/* A datum that only the first iteration initialises, and that the others carry on. Each way hides
+ * that differently from a planner that looks at the datum's first and last use. */
 static void add_carried(struct author *a, struct scope scope) {
-    const unsigned datum = create(a, draw_array(a->dice));
-    add_if(a, scope, scope.first, datum, false);
+    enum { IN_THE_LOOP, IN_THE_ELSE, IN_ANOTHER_BLOCK, IN_ONE_TILE, WAYS };
+    const unsigned way = dice_below(a->dice, WAYS);
+    const unsigned datum = create(a, (struct datum){OWNED, 4, 12, 1});
+    const struct operand whole = {datum, STF_ARG_INOUT, 0, 0};
+    if (way == IN_ONE_TILE)
+        add_mix(a, scope, (struct operand){datum, STF_ARG_OUT, 2, 0});
+    struct step *block = begin(a, STF_BLOCK_IF, scope.first);
+    if (way == IN_ONE_TILE)
+        add_mix(a, scope, (struct operand){datum, STF_ARG_OUT, 2, 1});
+    else
+        overwrite(a, scope, datum);
+    if (way == IN_THE_ELSE) {
+        mark(a, block, STEP_ELSE);
+        add_mix(a, scope, whole);
+    }
+    mark(a, block, STEP_END);
     add_on(a, STEP_SET, scope.first, 0);
     a->written |= BIT(datum);
-    if (a->live & BIT(datum))
-        add_mix(a, scope, draw_operand(a, datum, STF_ARG_INOUT));
+
+    if (way == IN_ANOTHER_BLOCK) {
+        block = begin(a, STF_BLOCK_REPEAT, NO_DATUM);
+        block->most = 2;
+        add_mix(a, scope, whole);
+        mark(a, block, STEP_END);
+    } else if (way != IN_THE_ELSE) {
+        add_mix(a, scope, whole);
+    }
+    if (dice_chance(a->dice, 60))
+        destroy(a, datum);
 }
 
 static void add_steps(struct author *a, struct scope scope, unsigned count) {

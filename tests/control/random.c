@@ -118,7 +118,7 @@ static void run_trial(struct fixture *f, uint64_t seed) {
 static void programs_match_the_interpreter(void **state) {
     struct fixture *f = *state;
     const uint64_t first = world_setting("STF_RANDOM_SEED", 1);
-    const uint64_t count = world_setting("STF_RANDOM_COUNT", world() == WORLD_GPU ? 25 : 400);
+    const uint64_t count = world_setting("STF_RANDOM_COUNT", world() == WORLD_GPU ? 100 : 2000);
     uint64_t hits = 0;
     uint64_t iterations = 0;
     in_trial = true;

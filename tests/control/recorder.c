@@ -5,9 +5,10 @@ static const stf_function *const kernels[] = {&k_mix_a0, &k_mix_a1, &k_mix_a2, &
 
 static int mix_on_host(const stf_host_call *call) {
     unsigned char *data[MIX_MAX_OPERANDS] = {0};
-    for (size_t i = 1; i < call->arg_count; i++)
-        data[i - 1] = call->args[i].ptr;
-    mix_run(call->args[0].ptr, TASK_IDENTITY, data, call->arg_count - 1);
+    const size_t count = call->arg_count - 1;
+    for (size_t i = 0; i < count; i++)
+        data[i] = call->args[1 + i].ptr;
+    mix_run(call->args[0].ptr, TASK_IDENTITY, data, count);
     return 0;
 }
 
