@@ -29,7 +29,9 @@ endif
 # Each example checks its own result.
 if is_variable('on_gpu')
   foreach name, example : examples
-    test(name + '-host', example, env: {'STF_BACKEND': 'host'}, suite: 'host', timeout: 120)
+    # Tests share the cores, where OpenMP threads that spin would hold each other up.
+    test(name + '-host', example, env: {'STF_BACKEND': 'host', 'OMP_WAIT_POLICY': 'passive'},
+         suite: 'host', timeout: 120)
     test(name + '-gpu', on_gpu, args: example, suite: 'gpu', timeout: 120)
   endforeach
   foreach name, example : library_examples
