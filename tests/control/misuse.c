@@ -126,6 +126,12 @@ static void nothing_may_submit_in_a_body(void **state) {
             assert_message(ctx, "block 'repeat' (" __FILE__);
             assert_status(ctx, stf_fill(ctx, x, stf_value(uint32_t, 1)), STF_ERROR_BLOCK);
         }
+        stf_recording failed;
+        if (calls[i] == stf_recording_begin) { /* it has opened all the same, and takes the error */
+            assert_status(ctx, stf_recording_end(ctx, &failed), STF_ERROR_BLOCK);
+            assert_ramp(ctx, x, 0, 1);
+            continue;
+        }
         assert_epoch_fails(ctx, x, STF_ERROR_BLOCK, "is open, and a call needed to submit");
     }
 }
