@@ -15,12 +15,13 @@
 
 #define EXPANDED(macro) STF_TEXT_(macro)
 
-#define FUNCTIONS(X)                                                                               \
-    X(nvrtcGetErrorString)                                                                         \
-    X(nvrtcGetNumSupportedArchs)                                                                   \
-    X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram)  \
-        X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)      \
-            X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
+    X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) \
+    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) \
+    X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+/* clang-format on */
 #define DECLARE(name) __typeof__(name) *name;
 #define LOCATE(name) {#name, offsetof(struct nvrtc, name)},
 

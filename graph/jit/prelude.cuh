@@ -42,10 +42,18 @@ struct stf_tickets_ {
     unsigned barrier;  /* arrivals; they carry into the top bit, and leave the others 0 */
 };
 
+struct stf_divisor_ {
+    uint64_t value, magic, shift;
+};
+
 struct stf_head_ {
     int64_t lower[4];
     int64_t count[4];
     stf_tickets_ *tickets;
+    uint64_t items;
+    unsigned compact;
+    unsigned batched;
+    stf_divisor_ sides[3];
 };
 
 template <int indexed> struct stf_frame_ {
@@ -57,59 +65,107 @@ template <> struct stf_frame_<0> { stf_head_ head; };
 
 /* Loops with indices. */
 
-template <int rank> struct stf_point_ { int64_t index[4]; };
+/* A point's indices are int in a compact loop, and otherwise int64_t. */
+template <class Index> struct stf_point_ { Index index[4]; };
 
 inline int64_t stf_offset_of_(const stf_indexing_ &at, int64_t i, int64_t j = 0, int64_t k = 0,
                               int64_t l = 0) {
     return at.offset + i * at.stride[0] + j * at.stride[1] + k * at.stride[2] + l * at.stride[3];
 }
 
-template <int rank> int64_t stf_offset_(const stf_indexing_ &at, stf_point_<rank> point) {
+inline int64_t stf_offset_(const stf_indexing_ &at, stf_point_<int64_t> point) {
     return stf_offset_of_(at, point.index[0], point.index[1], point.index[2], point.index[3]);
 }
 
-template <int rank, bool unrolled, class Body>
-__forceinline__ void stf_walk_row_(const stf_head_ &head, int64_t j, int64_t k, int64_t l,
-                                   Body &body) {
-    const int64_t step = (int64_t)gridDim.x * blockDim.x;
-    const int64_t end = head.lower[0] + head.count[0];
-    int64_t i = head.lower[0] + (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
-    if constexpr (unrolled) {
-#pragma unroll 1
-        for (; i + 3 * step < end; i += 4 * step) {
+/* The terms may wrap around, as their sum is in range. */
+inline unsigned stf_offset_(const stf_indexing_ &at, stf_point_<int> point) {
+    unsigned offset = (unsigned)at.offset + point.index[0];
 #pragma unroll
-            for (int n = 0; n < 4; n++)
-                body(stf_point_<rank>{{i + n * step, j, k, l}});
+    for (int d = 1; d < 4; d++)
+        offset += point.index[d] * (unsigned)at.stride[d];
+    return offset;
+}
+
+inline const stf_indexing_ &stf_seen_from_(const stf_indexing_ &at, stf_point_<int64_t>) {
+    return at;
+}
+
+/* The same values, in a form that tells the compiler how small they are. */
+inline stf_indexing_ stf_seen_from_(stf_indexing_ at, stf_point_<int>) {
+#pragma unroll
+    for (int d = 0; d < 4; d++) {
+        at.stride[d] = d == 0 ? 1 : (int)at.stride[d];
+        at.extent[d] = (int)at.extent[d];
+    }
+    return at;
+}
+
+/* The type without const. */
+template <class T> T stf_copy_of_(T);
+template <class T> using stf_plain_ = decltype(stf_copy_of_(*(T *)nullptr));
+
+inline uint64_t stf_divide_(uint64_t n, const stf_divisor_ &by) {
+    return (__umul64hi(n, by.magic) + n) >> (unsigned)by.shift;
+}
+
+inline unsigned stf_divide_(unsigned n, const stf_divisor_ &by) {
+    return (__umulhi(n, (unsigned)by.magic) + n) >> (unsigned)by.shift;
+}
+
+/* An item's point, but with the first index counted from 0. */
+template <int rank, class Index, class Item>
+__forceinline__ stf_point_<Index> stf_locate_(const stf_head_ &head, Item item) {
+    stf_point_<Index> point = {};
+#pragma unroll
+    for (int d = 0; d < rank; d++) {
+        const Item outer = d + 1 < rank ? stf_divide_(item, head.sides[d]) : 0;
+        const Item position = d + 1 < rank ? item - outer * (Item)head.sides[d].value : item;
+        point.index[d] = (Index)position + (d == 0 ? 0 : (Index)head.lower[d]);
+        item = outer;
+    }
+    return point;
+}
+
+/* A batch's points lie a warp's width apart, so that a warp takes one run of a row. One that passes
+ * the row's end goes point by point. */
+template <int rank, int batch, class One, class Many>
+__forceinline__ void stf_walk_compact_(const stf_head_ &head, One &one, Many &many) {
+#pragma unroll 1
+    for (unsigned item = blockIdx.x * blockDim.x + threadIdx.x; item < (unsigned)head.items;
+         item += gridDim.x * blockDim.x) {
+        stf_point_<int> point = stf_locate_<rank, int>(head, item);
+        const bool batched = batch > 1 && head.batched;
+        const int end = (int)head.lower[0] + (int)head.count[0];
+        int &i = point.index[0];
+        i = (int)head.lower[0] + (batched ? i * batch - i % 32U * (batch - 1) : i);
+        if (batched && i + 32 * (batch - 1) < end) {
+            many(point);
+            continue;
+        }
+#pragma unroll 1
+        for (; i < end; i += 32) {
+            one(point);
+            if (!batched)
+                break;
         }
     }
-#pragma unroll 1
-    for (; i < end; i += step)
-        body(stf_point_<rank>{{i, j, k, l}});
 }
 
-template <int rank, bool unrolled, class Body>
-__forceinline__ void stf_walk_plane_(const stf_head_ &head, int64_t k, int64_t l, Body &body) {
+/* `one` runs a point, and `many` a batch. The loops are flat because most threads of a small box
+ * take one item, and the compiler gives nested loops a long preamble. */
+template <int rank, int batch, class One, class Many>
+__forceinline__ void stf_walk_(const stf_head_ &head, One one, Many many) {
+    if (__builtin_expect(head.compact, 1)) {
+        stf_walk_compact_<rank, batch>(head, one, many);
+        return;
+    }
+    const uint64_t step = (uint64_t)gridDim.x * blockDim.x;
 #pragma unroll 1
-    for (int64_t y = blockIdx.y * blockDim.y + threadIdx.y; y < head.count[1];
-         y += gridDim.y * blockDim.y)
-        stf_walk_row_<rank, unrolled>(head, head.lower[1] + y, k, l, body);
-}
-
-template <int rank, bool unrolled, class Body>
-__forceinline__ void stf_walk_(const stf_head_ &head, Body body) {
-    if constexpr (rank == 1) {
-        stf_walk_row_<rank, unrolled>(head, 0, 0, 0, body);
-    } else if constexpr (rank == 2) {
-        stf_walk_plane_<rank, unrolled>(head, 0, 0, body);
-    } else {
-        const int64_t planes = head.count[2] * head.count[3];
-#pragma unroll 1
-        for (int64_t z = blockIdx.z * blockDim.z + threadIdx.z; z < planes;
-             z += gridDim.z * blockDim.z) {
-            const int64_t w = rank == 4 ? z / head.count[2] : 0;
-            stf_walk_plane_<rank, unrolled>(head, head.lower[2] + z - w * head.count[2],
-                                            rank == 4 ? head.lower[3] + w : 0, body);
-        }
+    for (uint64_t item = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; item < head.items;
+         item += step) {
+        stf_point_<int64_t> point = stf_locate_<rank, int64_t>(head, item);
+        point.index[0] += head.lower[0];
+        one(point);
     }
 }
 
@@ -212,41 +268,37 @@ template <class Sums> union stf_words_ {
     }
 };
 
-inline unsigned stf_thread_() {
-    return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-}
-
-inline unsigned stf_threads_() {
-    return blockDim.x * blockDim.y * blockDim.z;
-}
-
-/* Called by the first `lanes` lanes of a warp, and leaves their total in the first. */
-template <class Sums> __forceinline__ void stf_fold_warp_(Sums &own, unsigned lanes) {
-    const unsigned mask = ~0U >> (32 - lanes);
+/* Called by the first `lanes` lanes of a warp, and leaves their total in the first. Here and below,
+ * `whole` says that the block is whole warps. What the upper lanes then fold is never used. */
+template <bool whole, class Sums> __forceinline__ void stf_fold_warp_(Sums &own, unsigned lanes) {
+    const unsigned mask = whole ? ~0U : ~0U >> (32 - lanes);
 #pragma unroll(sizeof(Sums) <= 8 ? 5 : 1)
     for (unsigned distance = 16; distance != 0; distance /= 2) {
         stf_words_<Sums> other(own);
 #pragma unroll(other.unroll)
         for (int w = 0; w < other.count; w++)
             other.word[w] = __shfl_down_sync(mask, other.word[w], distance);
-        if (stf_thread_() % 32 + distance < lanes)
+        if (whole || threadIdx.x % 32 + distance < lanes)
             other.fold_into(own);
     }
 }
 
 /* Leaves the block's total in its first thread. A barrier must lie between two calls. */
-template <class Sums> __forceinline__ void stf_fold_block_(Sums &own) {
+template <bool whole, class Sums> __forceinline__ void stf_fold_block_(Sums &own) {
     __shared__ stf_words_<Sums> of_warp[32];
-    const unsigned thread = stf_thread_();
-    const unsigned warps = (stf_threads_() + 31) / 32;
-    stf_fold_warp_(own, ::min(32U, stf_threads_() - thread / 32 * 32));
+    const unsigned thread = threadIdx.x;
+    const unsigned warps = (blockDim.x + 31) / 32;
+    stf_fold_warp_<whole>(own, ::min(32U, blockDim.x - thread / 32 * 32));
     if (thread % 32 == 0)
         of_warp[thread / 32].sums = own;
     __syncthreads();
-    if (thread < warps) {
+    if (thread >= (whole ? 32 : warps))
+        return;
+    if (thread < warps)
         own = of_warp[thread].sums;
-        stf_fold_warp_(own, warps);
-    }
+    else
+        own.stf_start_();
+    stf_fold_warp_<whole>(own, warps);
 }
 
 /* Publishes the caller's stores. The last to call it sees those of all the others. */
@@ -267,33 +319,33 @@ inline bool stf_finishes_last_(unsigned *finished, unsigned blocks) {
 
 /* True for the one thread that ends with the grid's total. Whichever block finishes last folds the
  * totals of all, its own among them, by their numbers. */
-template <class Sums>
+template <bool whole, class Sums>
 __forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, const stf_head_ &head) {
-    const unsigned blocks = gridDim.x * gridDim.y * gridDim.z;
+    const unsigned blocks = gridDim.x;
     stf_words_<Sums> *of_block = (stf_words_<Sums> *)partials;
-    stf_fold_block_(own);
+    stf_fold_block_<whole>(own);
     if (blocks == 1)
-        return stf_thread_() == 0;
+        return threadIdx.x == 0;
 
     bool last = false;
-    if (stf_thread_() == 0) {
-        of_block[blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)].sums = own;
+    if (threadIdx.x == 0) {
+        of_block[blockIdx.x].sums = own;
         last = stf_finishes_last_(&head.tickets->finished, blocks);
     }
     if (!__syncthreads_or(last))
         return false;
 
     own.stf_start_();
-#pragma unroll(sizeof(Sums) <= 8 ? 4 : 1)
-    for (unsigned block = stf_thread_(); block < blocks; block += stf_threads_()) {
+#pragma unroll 1
+    for (unsigned block = threadIdx.x; block < blocks; block += blockDim.x) {
         stf_words_<Sums> other;
 #pragma unroll(other.unroll)
         for (int w = 0; w < other.count; w++)
             other.word[w] = __ldcg(&of_block[block].word[w]);
         other.fold_into(own);
     }
-    stf_fold_block_(own);
-    return stf_thread_() == 0;
+    stf_fold_block_<whole>(own);
+    return threadIdx.x == 0;
 }
 
 } // namespace stf_

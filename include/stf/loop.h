@@ -60,7 +60,8 @@
  *   STF_EACH_INOUT     type *          that element
  *
  * Per-element data must hold the whole box. A loop with one index sees packed data of a higher rank
- * as one row that starts at 0. */
+ * as one row that starts at 0. A pointer to an element may be to a copy that is stored after the
+ * body, so the body must reach no other element by it, nor that element by another pointer. */
 #define STF_VALUE(type, name) STF_PLAIN_(VALUE, VALUE, type, name)
 #define STF_SCALAR(type, name) STF_PLAIN_(SCALAR, SCALAR, type, name)
 #define STF_IN(type, name) STF_PLAIN_(WHOLE, IN, type const, name)

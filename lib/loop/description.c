@@ -4,7 +4,7 @@
 
 #define REFUSE(error, ...) stfi_fail((error), STF_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
 
-enum { MAX_NAME = 255 };
+enum { MAX_NAME = 255, BATCH = 4, MAX_BATCHED_BYTES = 64, MAX_BATCHED_TEXT = 2000 };
 
 /* The length of the identifier that the text starts with, or 0. */
 static int name_length(const char *text) {
@@ -99,8 +99,6 @@ static stf_status read_params(const stf_loop_source *source, struct stfi_descrip
             return status;
         }
         description->indexed_count += stfi_param_is_indexed(kind);
-        description->writes |=
-            stfi_param_is_indexed(kind) && kind != STF_PARAM_IN && kind != STF_PARAM_EACH_IN;
     }
     return lay_out_sums(source, description, error);
 }
@@ -123,6 +121,19 @@ static stf_status read_text(const stf_loop_source *source, struct stfi_descripti
     return STF_OK;
 }
 
+static unsigned choose_batch(const stf_loop_source *source) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < source->param_count; i++) {
+        const stf_param *param = &source->params[i];
+        if (!stfi_param_is_each(param->kind) && !stfi_param_reduces(param->kind))
+            continue;
+        if (param->size > MAX_BATCHED_BYTES - bytes)
+            return 1;
+        bytes += param->size;
+    }
+    return source->indices && strlen(source->body) <= MAX_BATCHED_TEXT ? BATCH : 1;
+}
+
 stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,
                               struct stfi_error *error) {
     const stf_loop_source *source = &loop->source;
@@ -134,7 +145,9 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
         status = read_params(source, description, error);
     if (status == STF_OK)
         status = read_text(source, description, error);
-    if (status != STF_OK)
+    if (status == STF_OK)
+        description->batch = choose_batch(source);
+    else
         stfi_error_prefix(error, "%s", stfi_loop_name(loop).text);
     return status;
 }

@@ -26,7 +26,11 @@ struct stfi_description {
     size_t sums_size;
     size_t sum_offsets[STF_MAX_LOOP_PARAMS];
 
-    bool writes; /* the body itself can store to data */
+    /* How many points a thread of the device can take at once: it loads all their per-element data,
+     * runs the bodies, and then stores. That keeps more loads in flight, and shares the arithmetic
+     * of addresses. 1 where it would cost too many registers or too much code. */
+    unsigned batch;
+
     bool strict;
     bool syncs_grid;
 };

@@ -138,6 +138,7 @@ stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_descripti
                            stf_arg *task_args, struct stfi_error *error) {
     const stf_loop_source *source = &description->loop->source;
     struct filler filler = {frame, frame->at, description->rank, table, error};
+    frame->sharing = (struct stfi_sharing){0};
     stf_status status = set_box(frame, description->rank, box, error);
     for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {
         const stf_param *param = &source->params[i];

@@ -8,6 +8,14 @@
 
 #define STFI_MAX_INDEX ((int64_t)1 << 62)
 
+/* n / value is (n + the high word of n * magic) >> shift. Words have 32 bits in a compact loop and
+ * otherwise 64, and n must leave the top bit clear. */
+struct stfi_divisor {
+    uint64_t value;
+    uint64_t magic;
+    uint64_t shift;
+};
+
 /* It has no padding, so it can be compared as bytes. Only the indexings in use are recorded. */
 struct stfi_frame {
     /* Past the rank, 0 and 1. An empty box has all counts 0. A launch on the host keeps its blocks
@@ -18,6 +26,15 @@ struct stfi_frame {
         void *tickets;                              /* on the device; see tickets.h */
         const struct stfi_description *description; /* on the host */
     } with;
+
+    /* How the device's threads share the box; see grid.h. Otherwise all 0. */
+    struct stfi_sharing {
+        uint64_t items;
+        uint32_t compact;
+        uint32_t batched;
+        struct stfi_divisor sides[STF_MAX_RANK - 1]; /* items along each dimension but the last */
+    } sharing;
+
     stf_indexing_ at[STF_MAX_LOOP_PARAMS];
 };
 
@@ -29,8 +46,9 @@ static inline int64_t stfi_frame_points(const struct stfi_frame *frame) {
     return frame->count[0] * frame->count[1] * frame->count[2] * frame->count[3];
 }
 
-/* Checks a call against its loop and fills in the frame, but for `with`. `task_args` gets the
- * arguments as the recorder takes them, with the access that each parameter needs. */
+/* Checks a call against its loop and fills in the frame, but for `with`.
+ * `task_args` gets the arguments as the recorder takes them, with the access that each parameter
+ * needs. */
 stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_description *description,
                            const stf_box *box, const struct stfi_table *table, const stf_arg *args,
                            stf_arg *task_args, struct stfi_error *error);

@@ -119,45 +119,81 @@ static void write_sums(const struct writer *writer) {
     PRINT("}\n};\n");
 }
 
-/* The arguments of the body that follow its indices, and the end of the call. */
-static void write_arguments(const struct writer *writer) {
-    unsigned indexed = 0;
-    for (size_t n = 0; n < writer->source->param_count; n++) {
+/* Calls the body for the point stf_i_, or for point stf_n_ of the batch that starts there. */
+static void write_call(const struct writer *writer, bool batched) {
+    const unsigned rank = writer->description->rank;
+    PRINT("stf_body_(%s%s", rank == 0 ? "stf_team_of_(stf_f_.head)" : "stf_i_.index[0]",
+          batched ? " + 32 * stf_n_" : "");
+    for (unsigned d = 1; d < rank; d++)
+        PRINT(", stf_i_.index[%u]", d);
+    for (size_t n = 0, at = 0; n < writer->source->param_count; n++) {
         const stf_param_kind kind = writer->source->params[n].kind;
+        const char *address = kind == STF_PARAM_EACH_IN ? "" : "&";
         if (kind == STF_PARAM_VALUE)
             PRINT(", stf_p%zu_", n);
         else if (kind == STF_PARAM_SCALAR)
             PRINT(", stf_s%zu_", n);
         else if (stfi_param_is_whole(kind))
-            PRINT(", stf_f_.at[%u], stf_p%zu_", indexed++, n);
+            PRINT(", stf_seen_from_(stf_f_.at[%zu], %s), stf_p%zu_", at,
+                  rank == 0 ? "stf_point_<int64_t>()" : "stf_i_", n);
+        else if (stfi_param_is_each(kind) && batched)
+            PRINT(", %sstf_e%zu_[stf_n_]", address, n);
         else if (stfi_param_is_each(kind))
-            PRINT(", %sstf_p%zu_[stf_offset_(stf_f_.at[%u], stf_i_)]",
-                  kind == STF_PARAM_EACH_IN ? "" : "&", n, indexed++);
+            PRINT(", %sstf_p%zu_[stf_offset_(stf_f_.at[%zu], stf_i_)]", address, n, at);
         else
             PRINT(", &stf_own_.stf_s%zu_", n);
+        at += stfi_param_is_indexed(kind);
     }
     PRINT(");\n");
+}
+
+static void write_for_batch(const struct writer *writer) {
+    PRINT("#pragma unroll\nfor (int stf_n_ = 0; stf_n_ < %u; stf_n_++)\n",
+          writer->description->batch);
+}
+
+/* The elements of parameter n are at stf_a<n>_, and their copies in stf_e<n>_. */
+static void write_batch(const struct writer *writer) {
+    const stf_param *params = writer->source->params;
+    for (size_t n = 0, at = 0; n < writer->source->param_count; n++) {
+        if (stfi_param_is_each(params[n].kind)) {
+            PRINT("auto stf_a%zu_ = stf_p%zu_ + stf_offset_(stf_f_.at[%zu], stf_i_);\n", n, n, at);
+            PRINT("stf_plain_<stf_t%zu_> stf_e%zu_[%u];\n", n, n, writer->description->batch);
+        }
+        if (params[n].kind == STF_PARAM_EACH_IN || params[n].kind == STF_PARAM_EACH_INOUT) {
+            write_for_batch(writer);
+            PRINT("stf_e%zu_[stf_n_] = stf_a%zu_[32 * stf_n_];\n", n, n);
+        }
+        at += stfi_param_is_indexed(params[n].kind);
+    }
+    write_for_batch(writer);
+    write_call(writer, true);
+    for (size_t n = 0; n < writer->source->param_count; n++) {
+        if (params[n].kind == STF_PARAM_EACH_OUT || params[n].kind == STF_PARAM_EACH_INOUT) {
+            write_for_batch(writer);
+            PRINT("stf_a%zu_[32 * stf_n_] = stf_e%zu_[stf_n_];\n", n, n);
+        }
+    }
 }
 
 static void write_walk(const struct writer *writer) {
     const struct stfi_description *description = writer->description;
     if (description->rank == 0) {
-        PRINT("stf_body_(stf_team_of_(stf_f_.head)");
-        write_arguments(writer);
+        write_call(writer, false);
         return;
     }
-    /* With no stores between them, the loads of several points can be in flight at once. */
-    const bool unrolled = !description->writes && description->rank == 1;
-    PRINT("stf_walk_<%u, %s>(stf_f_.head, [&](const stf_point_<%u> stf_i_) {\nstf_body_(",
-          description->rank, unrolled ? "true" : "false", description->rank);
-    for (unsigned d = 0; d < description->rank; d++)
-        PRINT("%sstf_i_.index[%u]", d == 0 ? "" : ", ", d);
-    write_arguments(writer);
+    PRINT("stf_walk_<%u, %u>(stf_f_.head, [&](const auto stf_i_) {\n", description->rank,
+          description->batch);
+    write_call(writer, false);
+    PRINT("}, [&](const stf_point_<int> stf_i_) {\n");
+    if (description->batch > 1)
+        write_batch(writer);
     PRINT("});\n");
 }
 
 static void write_results(const struct writer *writer) {
-    PRINT("if (!stf_fold_grid_(stf_own_, stf_partials_, stf_f_.head)) return;\n");
+    PRINT("if (!stf_fold_grid_<%s>(stf_own_, stf_partials_, stf_f_.head)) return;\n",
+          writer->description->rank != 0 ? "true" : "false");
     for (size_t n = 0; n < writer->source->param_count; n++) {
         const stf_param *param = &writer->source->params[n];
         if (param->accumulate)

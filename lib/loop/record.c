@@ -6,6 +6,9 @@
 /* Not the number of cores, which would make a reduction's bits depend on the machine. */
 enum { HOST_BLOCKS = 64 };
 
+/* Fewer and larger blocks start sooner. The smaller size has registers for any body. */
+enum { LOOP_THREADS = 512, SAFE_THREADS = 256 };
+
 struct call {
     struct stfi_recorder *recorder;
     struct stfi_known_loop *known;
@@ -43,17 +46,24 @@ static stf_status record_on_host(struct call *call) {
     return stfi_record_host(call->recorder, &params, call->args, call->arg_count);
 }
 
-/* How many such blocks the device holds at once, which is a cooperative launch's limit. */
-static stf_status count_resident(const struct call *call, const stf_launch *launch,
-                                 size_t *resident) {
+/* Sets the block, and *resident to how many the device holds at once, which is also a cooperative
+ * launch's limit. */
+static stf_status choose_block(const struct call *call, stf_launch *launch, size_t *resident) {
     struct stfi_recorder *recorder = call->recorder;
     struct stfi_signature *signature = NULL;
     stf_status status = stfi_signatures_find(&recorder->signatures, recorder->backend,
                                              &call->known->function, &signature);
-    if (status == STF_OK)
-        status = stfi_signature_prepare(signature, recorder->backend, launch->block.x,
-                                        launch->shared_bytes,
-                                        (struct stfi_attributes){.cooperative = 1}, resident);
+    if (status != STF_OK)
+        return status;
+    *launch = stf_grid(0, signature->info.threads >= LOOP_THREADS ? LOOP_THREADS : SAFE_THREADS);
+    if (call->known->description.rank == 0) {
+        launch->block.x = call->widths->threads != 0 ? call->widths->threads : SAFE_THREADS;
+        launch->shared_bytes = call->widths->shared_bytes;
+        launch->cooperative = call->known->description.syncs_grid;
+    }
+    status =
+        stfi_signature_prepare(signature, recorder->backend, launch->block.x, launch->shared_bytes,
+                               (struct stfi_attributes){.cooperative = 1}, resident);
     if (status == STF_OK && *resident == 0)
         return stfi_fail(recorder->error, STF_ERROR_LAUNCH_SHAPE,
                          "the device cannot hold a block of %zu threads and %zu shared bytes of "
@@ -63,23 +73,16 @@ static stf_status count_resident(const struct call *call, const stf_launch *laun
 }
 
 /* `most_blocks` bounds the grid, and for a loop does not depend on the box. */
-static stf_status choose_launch(const struct call *call, stf_launch *launch, size_t *most_blocks) {
+static stf_status choose_launch(struct call *call, stf_launch *launch, size_t *most_blocks) {
     const struct stfi_description *description = &call->known->description;
-    const stf_widths *widths = call->widths;
-    *launch = stf_grid(0, STFI_LOOP_THREADS);
-    if (description->rank == 0) {
-        launch->block.x = widths->threads != 0 ? widths->threads : STFI_LOOP_THREADS;
-        launch->shared_bytes = widths->shared_bytes;
-        launch->cooperative = description->syncs_grid;
-    }
-    const stf_status status = count_resident(call, launch, most_blocks);
+    const stf_status status = choose_block(call, launch, most_blocks);
     if (status != STF_OK)
         return status;
     if (description->rank != 0) {
-        *launch = stfi_loop_grid(&call->frame, description->reduction_count != 0, *most_blocks);
+        *launch = stfi_loop_grid(&call->frame, description, launch->block.x, *most_blocks);
         return STF_OK;
     }
-    launch->grid.x = widths->blocks != 0 ? widths->blocks : *most_blocks;
+    launch->grid.x = call->widths->blocks != 0 ? call->widths->blocks : *most_blocks;
     if (launch->grid.x > *most_blocks)
         *most_blocks = launch->grid.x;
     return STF_OK;

@@ -19,12 +19,12 @@ static void visit(stf_context *ctx, stf_box box, stf_data cells) {
         RUN(ctx, visit_4d, box, cells);
 }
 
-static void check_visits(struct fixture *f, stf_shape shape, int64_t rim) {
+static void check_visits(struct fixture *f, stf_shape shape, int64_t rim, int64_t first) {
     static const int64_t weights[] = {1, 3, 5, 7};
     const size_t count = stf_shape_count(&shape);
     int32_t *cells = fixture_alloc(f, MEMORY_PAGEABLE, count * sizeof *cells);
     const stf_data data = stf_data_wrap_shape(f->ctx, cells, shape);
-    assert_ok(f->ctx, stf_data_set_origin(f->ctx, data, -2, shape.rank > 1 ? 10 : 0, 0, 0));
+    assert_ok(f->ctx, stf_data_set_origin(f->ctx, data, first, shape.rank > 1 ? 10 : 0, 0, 0));
     const stf_box whole = stf_box_of(f->ctx, data);
     const stf_box box = stf_interior(whole, rim);
     visit(f->ctx, box, data);
@@ -38,7 +38,7 @@ static void check_visits(struct fixture *f, stf_shape shape, int64_t rim) {
             inside &= index >= box.lower[d] && index < box.upper[d];
             expected += weights[d] * index;
         }
-        if (cells[n] != (inside ? expected : 0))
+        if (cells[n] != (inside ? (int32_t)expected : 0))
             fail_msg("rank %u, rim %d: element %zu is %d", shape.rank, (int)rim, n, cells[n]);
     }
 }
@@ -50,14 +50,16 @@ static void each_point_is_visited_once(void **state) {
         stf_shape_1d(3000001, 4),
         stf_shape_2d(3, 70001, 4),
         stf_shape_2d(1030, 515, 4),
+        stf_shape_3d(161, 50, 60, 4),
+        stf_shape_4d(130, 9, 20, 30, 4),
         stf_shape_3d(33, 5, 70, 4),
         stf_shape_3d(1, 1, 300000, 4),
         stf_shape_4d(7, 6, 5, 40, 4),
         stf_shape_4d(1, 1, 3, 100000, 4),
     };
     for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++)
-        for (int64_t rim = 0; rim < 2; rim++)
-            check_visits(*state, shapes[s], rim);
+        for (int64_t way = 0; way < 4; way++) /* the last two need 64 bits */
+            check_visits(*state, shapes[s], way % 2, way < 2 ? -200 : -(INT64_C(1) << 40));
 }
 
 STF_LOOP(laplace, (i, j), (STF_IN(int32_t, u), STF_EACH_OUT(int32_t, out)), {
