@@ -59,6 +59,7 @@ stf_launch stfi_loop_grid(struct stfi_frame *frame, const struct stfi_descriptio
     if (sharing->items <= threads)
         return stf_grid(1, divide_up(sharing->items, WARP) * WARP);
     /* The fewest blocks that need no more rounds than the most would. */
-    const size_t wanted = divide_up(sharing->items, threads);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a block has threads
+    const size_t wanted = (sharing->items - 1) / threads + 1;
     return stf_grid(divide_up(wanted, divide_up(wanted, resident)), threads);
 }

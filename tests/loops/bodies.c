@@ -9,6 +9,7 @@
 #define TWICE(x) (2 * (x))
 
 /* Each holds in C. Several would not under CUDA's overloads. */
+// NOLINTBEGIN(performance-type-promotion-in-math-fn): the promotions are what is tested
 STF_LOOP(facts, (i), (STF_VALUE(float, two), STF_VALUE(int, minus), STF_OUT(bool, holds)), {
     const int *none = NULL;
     const stf_complex z =
@@ -27,6 +28,7 @@ STF_LOOP(facts, (i), (STF_VALUE(float, two), STF_VALUE(int, minus), STF_OUT(bool
     holds[n++] = none == NULL && TWICE(two) == 4 && sizeof "a;{\"" == 5 && ';' == 59;
     holds[n++] = _Alignof(double) == 8 && sizeof(size_t) == sizeof(ptrdiff_t);
 });
+// NOLINTEND(performance-type-promotion-in-math-fn)
 
 static void math_and_macros_mean_what_they_do_in_c(void **state) {
     struct fixture *f = *state;
