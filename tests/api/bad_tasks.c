@@ -223,7 +223,7 @@ static void a_kernel_that_the_back_end_has_no_version_of(void **state) {
 static void malformed_arguments(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     const stf_status invalid = STF_ERROR_INVALID_ARGUMENT;
-    stf_arg args[] = {{0}, {.kind = 5}, stf_in(witness)};
+    stf_arg args[] = {{0}, {.kind = 6}, stf_in(witness)};
     args[2].reserved = 1;
     for (size_t i = 0; i < COUNT_OF(args); i++)
         assert_refused(stf_host(ctx, return_value, args[i]), invalid,
