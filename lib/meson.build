@@ -48,6 +48,7 @@ lib_sources = files(
   'plan/arena.c',
   'plan/blocks.c',
   'plan/builder.c',
+  'plan/carried.c',
   'plan/coherence.c',
   'plan/edges.c',
   'plan/hazards.c',

@@ -138,7 +138,7 @@ stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_jo
     graph->host_ops = calloc((size_t)plan->host_count + 1, sizeof *graph->host_ops);
     const bool has_blocks = stfi_key_has_blocks(job->key);
     graph->first_copies = has_blocks ? calloc(op_count, sizeof *graph->first_copies) : NULL;
-    const struct stfi_build b = {lowering, job, graph, calloc(op_count + 4, sizeof *b.parents)};
+    const struct stfi_build b = {lowering, job, graph, calloc(2 * op_count + 4, sizeof *b.parents)};
     const stf_status status =
         graph->segments && graph->host_ops && b.parents && (graph->first_copies || !has_blocks)
             ? add_segments(&b)

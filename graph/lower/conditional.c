@@ -2,10 +2,11 @@
 
 #include "graph/control_image.h"
 #include "lib/backend/drive.h"
+#include "lib/plan/carried.h"
 
 /* An iteration of a while node, with its control kernel, costs as much as four small kernels. So a
  * repeat is a loop over several copies of its body, and then a loop over one copy for the rest. */
-enum { MAX_COPIES = 16, MAX_UNROLLED_NODES = 128 };
+enum { MAX_COPIES = 16 };
 
 struct block {
     const struct stfi_build *build;
@@ -117,6 +118,29 @@ static bool body_reads_index(const struct block *block) {
     return false;
 }
 
+static stf_status add_copies(const struct block *block, struct stfi_node_site *site,
+                             uint32_t copies, bool counts_each) {
+    const struct stfi_job *job = block->build->job;
+    const uint32_t first = block->opening + 1;
+    const uint32_t end = block->ops[block->opening].partner;
+    const bool overlaps =
+        copies > 1 && !counts_each && stfi_can_carry(job->plan, job->states, first, end);
+    struct stfi_edges carried = {0};
+    if (overlaps && !stfi_plan_carried(job->plan, job->states, first, end, &carried))
+        return stfi_fail_host_memory(block->error, "planning");
+
+    stf_status status = stfi_add_range(block->build, site, first, end);
+    for (uint32_t copy = 1; copy < copies && status == STF_OK; copy++) {
+        if (counts_each)
+            status = add_control(block, site, (struct stfi_control){.advance = 1});
+        if (status == STF_OK)
+            status = overlaps ? stfi_add_next_copy(block->build, site, first, end, &carried)
+                              : stfi_add_range(block->build, site, first, end);
+    }
+    stfi_edges_free(&carried);
+    return status;
+}
+
 static stf_status add_loop(const struct block *block, struct stfi_node_site *site, uint32_t copies,
                            bool resets) {
     cudaGraph_t outer = site->graph;
@@ -131,13 +155,7 @@ static stf_status add_loop(const struct block *block, struct stfi_node_site *sit
 
     const bool counts_each = copies > 1 && body_reads_index(block);
     enter(site, params.conditional.phGraph_out[0]);
-    for (uint32_t copy = 0; copy < copies && status == STF_OK; copy++) {
-        if (copy > 0 && counts_each)
-            status = add_control(block, site, (struct stfi_control){.advance = 1});
-        if (status == STF_OK)
-            status = stfi_add_range(block->build, site, block->opening + 1,
-                                    block->ops[block->opening].partner);
-    }
+    status = add_copies(block, site, copies, counts_each);
     control.resets = false;
     control.advance = counts_each ? 1 : copies;
     if (status == STF_OK)
@@ -154,7 +172,7 @@ static uint32_t copies_of_body(const struct block *block) {
     for (uint32_t op = block->opening + 1; op < opening->partner; op++)
         if (stfi_kind_marks(block->ops[op].kind))
             return 1;
-    const uint32_t fitting = MAX_UNROLLED_NODES / (opening->partner - block->opening);
+    const uint32_t fitting = STFI_MAX_UNROLLED_NODES / (opening->partner - block->opening);
     return fitting < MAX_COPIES ? fitting : MAX_COPIES;
 }
 

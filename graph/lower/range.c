@@ -86,3 +86,25 @@ stf_status stfi_add_range(const struct stfi_build *build, struct stfi_node_site 
         find_parents(build, &stretch, end, site);
     return status;
 }
+
+stf_status stfi_add_next_copy(const struct stfi_build *build, struct stfi_node_site *site,
+                              uint32_t first, uint32_t end, const struct stfi_edges *carried) {
+    const uint32_t count = end - first;
+    const struct stfi_node *nodes = build->executable->nodes + first;
+    cudaGraphNode_t earlier[STFI_MAX_UNROLLED_NODES] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        earlier[i] = nodes[i].handle;
+
+    stf_status status = STF_OK;
+    for (uint32_t i = 0; i < count && status == STF_OK; i++) {
+        site->parents = build->parents;
+        site->parent_count = stfi_edges_into(carried, count + i);
+        for (size_t e = 0; e < site->parent_count; e++) {
+            const uint32_t parent = carried->from[carried->start[count + i] + e];
+            build->parents[e] = parent < count ? earlier[parent] : nodes[parent - count].handle;
+        }
+        status = add_op(build, site, first + i);
+    }
+    find_parents(build, &(struct stretch){.first = first}, end, site);
+    return status;
+}
