@@ -10,7 +10,7 @@
     for (int64_t i = (span).begin, stf_end_##i = (span).end, stf_step_##i = (span).step;           \
          i < stf_end_##i; i += stf_step_##i)
 #define STF_BLOCK_MEMORY(type) ((type *)stf_team_here_.memory)
-#define STF_SYNC_BLOCK() stf_sync_block_()
+#define STF_SYNC_BLOCK() ((void)stf_team_here_, stf_sync_block_())
 #define STF_SYNC_GRID() stf_sync_grid_(stf_team_here_.barrier)
 
 #define INFINITY __builtin_inff()

@@ -206,10 +206,10 @@ template <class T> T stf_multiply_(T a, T b) {
     return a * b;
 }
 template <class T> T stf_lesser_(T a, T b) {
-    return b < a ? b : a;
+    return b < a || b != b ? b : a;
 }
 template <class T> T stf_greater_(T a, T b) {
-    return b > a ? b : a;
+    return b > a || b != b ? b : a;
 }
 template <class T> T stf_both_(T a, T b) {
     return a && b;

@@ -29,11 +29,11 @@
  * stf_span_of(begin, end): an stf_span of indices, without the end.
  * STF_BLOCKED(level, span), STF_CYCLIC(level, span): this rank's share of a span, which is a span:
  *     one run of it, or every size-th index.
- * STF_FOR(i, span) statement: runs it for each int64_t i of the span.
+ * STF_FOR(i, span) statement: runs it for each int64_t i of the span, which it evaluates 3 times.
  * STF_BLOCK_MEMORY(type): the block's shared memory, uninitialised and aligned to 16 bytes.
  * STF_SYNC_BLOCK(), STF_SYNC_GRID(): waits until all threads of the block, or of the grid, are
  *     here, and makes their writes visible. A body with the latter is launched cooperatively, so
- *     the device must hold all its blocks at once. */
+ *     the device must hold all its blocks at once. No thread may return before either. */
 #define STF_RANK(level) (stf_team_here_.rank[level])
 #define STF_SIZE(level) (stf_team_here_.size[level])
 #define STF_BLOCKED(level, span) stf_blocked_(span, STF_RANK(level), STF_SIZE(level))
@@ -42,7 +42,7 @@
     for (int64_t i = (span).begin, stf_end_##i = (span).end, stf_step_##i = (span).step;           \
          i < stf_end_##i; i += stf_step_##i)
 #define STF_BLOCK_MEMORY(type) ((type *)stf_team_here_.memory)
-#define STF_SYNC_BLOCK() stf_sync_block_()
+#define STF_SYNC_BLOCK() ((void)stf_team_here_, stf_sync_block_())
 #define STF_SYNC_GRID() stf_sync_grid_(stf_team_here_.barrier)
 
 #define STF_PICK_(a, b, c, d, chosen, ...) chosen

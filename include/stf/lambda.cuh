@@ -9,8 +9,8 @@
  *
  * It is a kernel task (see stf/kernel.h) that nvcc compiles, with no host version. What the lambda
  * captures is a value of the task. Each datum arrives as a pointer to its first element, of the
- * type that the lambda asks for, and stf_out promises to write all of it. A box of no valid rank,
- * or of 2^62 points or more, gives STF_ERROR_LAUNCH_SHAPE. */
+ * type that the lambda asks for, which is not checked, and stf_out promises to write all of it. A
+ * box of no valid rank, or of 2^62 points or more, gives STF_ERROR_LAUNCH_SHAPE. */
 #ifndef STF_LAMBDA_CUH
 #define STF_LAMBDA_CUH
 

@@ -18,9 +18,10 @@
  * So a body is in the common subset of C and C++. It may use its indices and parameters, macros,
  * the types of stdint.h, bool, size_t, the functions of math.h, abs, memcpy, memset, printf, what
  * stf/body.h has, and the shared blocks that it names. Math converts its arguments as the calling
- * file's language does. Out are: other names of the file, preprocessor lines, variable-length
- * arrays, long double, complex.h, tgmath.h, assert, errno, _Generic, implicit conversions from
- * void *, designators out of order, and C++'s keywords as names. */
+ * file's language does. Out are: other names of the file, variables of shared blocks that change,
+ * compound literals, per-element arrays that are not in a struct, nexttoward, preprocessor lines,
+ * variable-length arrays, long double, complex.h, tgmath.h, assert, errno, _Generic, implicit
+ * conversions from void *, designators out of order, and C++'s keywords as names. */
 #ifndef STF_LOOP_H
 #define STF_LOOP_H
 
@@ -56,12 +57,13 @@
  *   STF_INOUT          type *          the same
  *   STF_EACH_IN        type const      the element at the loop's indices, loaded before the body
  *   STF_EACH_OUT       type *          that element, which the body must write and not read first.
- *                                      Elements outside the box keep their contents
+ *                                      Elements outside the box keep their contents, as do those of
+ *                                      points that return before they write
  *   STF_EACH_INOUT     type *          that element
  *
  * Per-element data must hold the whole box. A loop with one index sees packed data of a higher rank
  * as one row that starts at 0. A pointer to an element may be to a copy that is stored after the
- * body, so the body must reach no other element by it, nor that element by another pointer. */
+ * body, so the body must reach no other element by it. */
 #define STF_VALUE(type, name) STF_PLAIN_(VALUE, VALUE, type, name)
 #define STF_SCALAR(type, name) STF_PLAIN_(SCALAR, SCALAR, type, name)
 #define STF_IN(type, name) STF_PLAIN_(WHOLE, IN, type const, name)
@@ -73,9 +75,10 @@
 
 /* Reductions. The body sees a `type *` to a private accumulator, and folds its own term into it:
  * `*sum += x`, `*top = fmax(*top, x)`, `*ok = *ok && x > 0`. The result overwrites a datum of one
- * element; an empty box gives the identity. The order of folding depends only on the loop, the box
- * and the device, not on timing or on the number of host threads, so every run gives the same bits.
- * A loop's accumulators take at most 1,024 bytes together. */
+ * element; an empty box gives the identity. The order of folding depends only on the loop, the box,
+ * the data's layouts and the device, not on timing or on the number of host threads, so every run
+ * gives the same bits. A loop's accumulators take at most 1,024 bytes together. A NaN in one makes
+ * a minimum or maximum NaN. */
 #define STF_SUM(type, name) STF_FOLD_(SUM, type, name, STF_ADD_, (type)0)
 #define STF_PRODUCT(type, name) STF_FOLD_(PRODUCT, type, name, STF_MULTIPLY_, (type)1)
 #define STF_MIN(type, name) STF_FOLD_(MIN, type, name, STF_LESSER_, STF_HIGHEST_(type))

@@ -91,8 +91,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 
 #define STF_ADD_(a, b) ((a) + (b))
 #define STF_MULTIPLY_(a, b) ((a) * (b))
-#define STF_LESSER_(a, b) ((b) < (a) ? (b) : (a))
-#define STF_GREATER_(a, b) ((b) > (a) ? (b) : (a))
+#define STF_LESSER_(a, b) ((b) < (a) || __builtin_isnan((double)(b)) ? (b) : (a))
+#define STF_GREATER_(a, b) ((b) > (a) || __builtin_isnan((double)(b)) ? (b) : (a))
 #define STF_BOTH_(a, b) ((a) && (b))
 #define STF_EITHER_(a, b) ((a) || (b))
 #define STF_AND_BITS_(a, b) ((a) & (b))

@@ -112,6 +112,7 @@ static stf_status read_text(const stf_loop_source *source, struct stfi_descripti
     if (!source->body)
         return REFUSE(error, "its body is NULL");
     description->syncs_grid = mentions_grid_sync(source->body);
+    description->returns = strstr(source->body, "return") != NULL;
     for (size_t i = 0; i < source->block_count; i++) {
         if (!source->blocks || !source->blocks[i] || !source->blocks[i]->text)
             return REFUSE(error, "shared block %zu has no text", i + 1);
@@ -121,13 +122,14 @@ static stf_status read_text(const stf_loop_source *source, struct stfi_descripti
     return STF_OK;
 }
 
-static unsigned choose_batch(const stf_loop_source *source) {
+static unsigned choose_batch(const stf_loop_source *source, bool returns) {
     size_t bytes = 0;
     for (size_t i = 0; i < source->param_count; i++) {
         const stf_param *param = &source->params[i];
         if (!stfi_param_is_each(param->kind) && !stfi_param_reduces(param->kind))
             continue;
-        if (param->size > MAX_BATCHED_BYTES - bytes)
+        if (param->size > MAX_BATCHED_BYTES - bytes ||
+            (returns && param->kind == STF_PARAM_EACH_OUT))
             return 1;
         bytes += param->size;
     }
@@ -146,7 +148,7 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
     if (status == STF_OK)
         status = read_text(source, description, error);
     if (status == STF_OK)
-        description->batch = choose_batch(source);
+        description->batch = choose_batch(source, description->returns);
     else
         stfi_error_prefix(error, "%s", stfi_loop_name(loop).text);
     return status;

@@ -33,6 +33,7 @@ struct stfi_description {
 
     bool strict;
     bool syncs_grid;
+    bool returns; /* so a point may leave its per-element outputs as they were */
 };
 
 stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,

@@ -109,6 +109,7 @@ struct filler {
     struct stfi_frame *frame;
     stf_indexing_ *next_at;
     unsigned rank;
+    bool returns;
     const struct stfi_table *table;
     struct stfi_error *error;
 };
@@ -129,22 +130,50 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
         if (stfi_param_is_each(param->kind))
             status = fit_box(filler->frame, filler->rank, datum, at, &covered, filler->error);
     }
-    *arg = access_for(param, arg->as.data, covered);
+    *arg = access_for(param, arg->as.data, covered && !filler->returns);
     return status;
+}
+
+/* Compares parameter `last` with those before it. A batch works on copies of its elements, so there
+ * is none where another parameter could reach one that is written. */
+static stf_status check_aliases(const struct filler *filler, const stf_param *params,
+                                const stf_arg *args, size_t last) {
+    const stf_param_kind kind = params[last].kind;
+    if (kind <= STF_PARAM_SCALAR || kind == STF_PARAM_EACH_IN)
+        return STF_OK;
+    const struct stfi_datum *datum = stfi_table_find(filler->table, args[last].as.data);
+    for (size_t i = 0; i < last; i++) {
+        if (params[i].kind <= STF_PARAM_SCALAR || params[i].kind == STF_PARAM_EACH_IN)
+            continue;
+        const struct stfi_datum *other = stfi_table_find(filler->table, args[i].as.data);
+        if (stfi_table_whole(filler->table, other) != stfi_table_whole(filler->table, datum))
+            continue;
+        if (stfi_param_reduces(kind) && stfi_param_reduces(params[i].kind) &&
+            datum->offset == other->offset)
+            return stfi_fail(filler->error, STF_ERROR_OVERLAP,
+                             "%s is already the result of argument %zu",
+                             stfi_datum_name(datum).text, i + 1);
+        if (stfi_param_is_each(kind) || stfi_param_is_each(params[i].kind))
+            filler->frame->sharing.batched = false;
+    }
+    return STF_OK;
 }
 
 stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_description *description,
                            const stf_box *box, const struct stfi_table *table, const stf_arg *args,
                            stf_arg *task_args, struct stfi_error *error) {
     const stf_loop_source *source = &description->loop->source;
-    struct filler filler = {frame, frame->at, description->rank, table, error};
-    frame->sharing = (struct stfi_sharing){0};
+    struct filler filler = {frame, frame->at, description->rank, description->returns,
+                            table, error};
+    frame->sharing = (struct stfi_sharing){.batched = true};
     stf_status status = set_box(frame, description->rank, box, error);
     for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {
         const stf_param *param = &source->params[i];
         task_args[i] = args[i];
         status = param->kind == STF_PARAM_VALUE ? take_value(param, &args[i], error)
                                                 : take_datum(&filler, param, &task_args[i]);
+        if (status == STF_OK)
+            status = check_aliases(&filler, source->params, args, i);
         if (status != STF_OK)
             stfi_error_prefix(error, "argument %zu '%s'", i + 1, param->name);
     }

@@ -27,7 +27,8 @@ struct stfi_frame {
         const struct stfi_description *description; /* on the host */
     } with;
 
-    /* How the device's threads share the box; see grid.h. Otherwise all 0. */
+    /* How the device's threads share the box; see grid.h. Until then all 0, but for `batched`,
+     * which says whether the arguments allow it. */
     struct stfi_sharing {
         uint64_t items;
         uint32_t compact;

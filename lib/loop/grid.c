@@ -43,7 +43,7 @@ stf_launch stfi_loop_grid(struct stfi_frame *frame, const struct stfi_descriptio
         return stf_grid(description->reduction_count != 0 ? 1 : 0, WARP);
 
     sharing->compact = is_compact(frame, description);
-    sharing->batched = sharing->compact && description->batch > 1 &&
+    sharing->batched = sharing->batched && sharing->compact && description->batch > 1 &&
                        (size_t)frame->count[0] >= WARP * description->batch &&
                        (size_t)stfi_frame_points(frame) > threads * resident;
     sharing->items = 1;

@@ -1,7 +1,7 @@
 # The simulated runtime cannot run compiled code. On the host these still compile every loop.
 libm = cc.find_library('m', required: false)
 
-foreach topic : ['bad_loops', 'bodies', 'boxes', 'launches', 'reductions', 'tasks']
+foreach topic : ['bad_loops', 'bodies', 'boxes', 'launches', 'reductions', 'surprises', 'tasks']
   suites += {'loops_' + topic: {'sources': files(topic + '.c'), 'on': ['host', 'gpu'],
                                 'stream': topic not in ['bad_loops', 'bodies'],
                                 'dependencies': [libm, openmp], 'timeout': 300}}

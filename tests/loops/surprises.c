@@ -1,0 +1,87 @@
+/* Bodies and calls that are legal or nearly so, where the device's shortcuts must not show. The
+ * boxes are large enough for it to take points in batches. */
+#include "loops.h"
+
+enum { POINTS = 1 << 20 };
+
+STF_LOOP(set_even, (i), (STF_EACH_OUT(int32_t, y)), {
+    if (i % 2 != 0)
+        return;
+    *y = 1;
+});
+
+STF_LOOP(add_twice, (i), (STF_EACH_INOUT(int32_t, a), STF_EACH_INOUT(int32_t, b)), {
+    *a += 1;
+    *b += 10;
+});
+
+STF_LOOP(two_sums, (i), (STF_SUM(int64_t, a), STF_SUM(int64_t, b)), {
+    *a += 1;
+    *b += 10;
+});
+
+STF_LOOP(extremes, (i), (STF_EACH_IN(double, x), STF_MIN(double, low), STF_MAX(double, high)), {
+    *low = x < *low || x != x ? x : *low;    // NOLINT(misc-redundant-expression)
+    *high = x > *high || x != x ? x : *high; // NOLINT(misc-redundant-expression)
+});
+
+static stf_data wrap_sevens(struct fixture *f, int32_t **memory) {
+    *memory = fixture_alloc(f, MEMORY_PAGEABLE, POINTS * sizeof **memory);
+    for (size_t i = 0; i < POINTS; i++)
+        (*memory)[i] = 7;
+    return stf_data_wrap(f->ctx, *memory, POINTS, sizeof **memory);
+}
+
+static void a_point_that_returns_keeps_its_element(void **state) {
+    struct fixture *f = *state;
+    int32_t *memory = NULL;
+    const stf_data y = wrap_sevens(f, &memory);
+    RUN(f->ctx, set_even, stf_range(POINTS), y);
+    assert_ok(f->ctx, stf_data_destroy(f->ctx, y));
+    for (size_t i = 0; i < POINTS; i++)
+        assert_int_equal(memory[i], i % 2 ? 7 : 1);
+}
+
+static void one_datum_may_be_two_written_parameters(void **state) {
+    struct fixture *f = *state;
+    int32_t *memory = NULL;
+    const stf_data x = wrap_sevens(f, &memory);
+    RUN(f->ctx, add_twice, stf_range(POINTS), x, x);
+    assert_ok(f->ctx, stf_data_destroy(f->ctx, x));
+    for (size_t i = 0; i < POINTS; i++)
+        assert_int_equal(memory[i], 18);
+}
+
+static void two_reductions_may_not_share_a_result(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data total = stf_data_scalar(ctx, sizeof(int64_t));
+    assert_status(ctx, stf_run(ctx, two_sums, stf_range(3), total, total), STF_ERROR_OVERLAP);
+    assert_message(ctx, "is already the result of argument 1");
+    assert_status(ctx, stf_submit(ctx), STF_ERROR_OVERLAP);
+}
+
+static void a_nan_anywhere_reaches_a_minimum_and_a_maximum(void **state) {
+    struct fixture *f = *state;
+    static const size_t places[] = {0, 5000, POINTS - 1};
+    double *memory = fixture_alloc(f, MEMORY_PAGEABLE, POINTS * sizeof *memory);
+    const stf_data low = stf_data_scalar(f->ctx, sizeof(double));
+    const stf_data high = stf_data_scalar(f->ctx, sizeof(double));
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        memory[places[i]] = NAN;
+        const stf_data x = stf_data_wrap(f->ctx, memory, POINTS, sizeof *memory);
+        RUN(f->ctx, extremes, stf_range(POINTS), x, low, high);
+        assert_true(isnan(read_double(f->ctx, low)) && isnan(read_double(f->ctx, high)));
+        assert_ok(f->ctx, stf_data_destroy(f->ctx, x));
+        memory[places[i]] = 0;
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        TEST(a_point_that_returns_keeps_its_element),
+        TEST(one_datum_may_be_two_written_parameters),
+        TEST(two_reductions_may_not_share_a_result),
+        TEST(a_nan_anywhere_reaches_a_minimum_and_a_maximum),
+    };
+    RUN_SUITE(argc, argv, tests);
+}
