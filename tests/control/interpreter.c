@@ -1,5 +1,7 @@
 #include "interpreter.h"
 
+#include "parallel.h"
+
 #include <string.h>
 
 static void run_task(const struct program *program, struct machine *machine, unsigned number) {
@@ -14,6 +16,11 @@ static void run_task(const struct program *program, struct machine *machine, uns
     if (step->kind < STEP_COPY || step->kind == STEP_BEGIN) {
         mix.witness = &machine->witnesses[number];
         mix_run(&mix, TASK_IDENTITY, data, step->operand_count);
+    } else if (step->kind == STEP_PARALLEL) {
+        const stf_box box = parallel_box(step);
+        parallel_interpret(step, data, mix.layouts);
+        machine->parallel_runs[step->parallel]++;
+        machine->empty_boxes += box.upper[0] <= box.lower[0];
     } else if (step->kind == STEP_SET || step->kind == STEP_SCALE) {
         uint32_t word = 0;
         memcpy(&word, data[0], sizeof word);

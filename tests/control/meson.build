@@ -13,6 +13,6 @@ foreach topic, worlds : {
 endforeach
 
 suites += {'control_random': {
-  'sources': files('interpreter.c', 'program.c', 'random.c', 'recorder.c'),
+  'sources': files('interpreter.c', 'parallel.c', 'program.c', 'random.c', 'recorder.c'),
   'stream': true,
 }}

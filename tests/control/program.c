@@ -10,7 +10,7 @@ struct author {
     uint64_t live;
     uint64_t written; /* for certain, on every path */
     uint64_t guarded; /* only read, as it steers an open block */
-    unsigned host_percent, tile_percent;
+    unsigned host_percent, tile_percent, parallel_percent;
 };
 
 /* Where in the program a step goes. */
@@ -139,12 +139,64 @@ static void add_mix(struct author *a, struct scope scope, struct operand first) 
         a->written |= BIT(first.datum);
 }
 
+static unsigned count_of(const struct author *a, struct operand operand) {
+    size_t offset = 0;
+    return operand_layout(a->program, operand, &offset).extent[0];
+}
+
+/* The readable data that have at most `most` elements, each a word. */
+static uint64_t words(const struct author *a, unsigned most) {
+    uint64_t set = 0;
+    for (unsigned i = 0; i < a->program->datum_count; i++)
+        if (a->program->data[i].element_size == 4 && a->program->data[i].count <= most)
+            set |= BIT(i);
+    return set & a->live & a->written;
+}
+
+/* A target of mode STF_ARG_OUT is written completely, and not read. */
+static void add_parallel(struct author *a, struct scope scope, struct operand target) {
+    const bool fills = target.mode == STF_ARG_OUT;
+    const unsigned count = count_of(a, target);
+    const uint64_t scalars = words(a, 1) & ~BIT(target.datum);
+    enum parallel_kind kind = dice_below(a->dice, 1 + (fills ? PARALLEL_MAP : PARALLEL_GATHER));
+    if (count == 1 && dice_chance(a->dice, 80))
+        kind = fills || dice_chance(a->dice, 25) ? PARALLEL_SUM : PARALLEL_ACCUMULATE;
+    if (kind == PARALLEL_SIEVE && !scalars)
+        kind = PARALLEL_GATHER;
+    const uint64_t sources =
+        kind == PARALLEL_SIEVE ? scalars : words(a, MAX_WORDS) & ~BIT(target.datum);
+    const struct operand source = draw_operand(a, pick(a, sources), STF_ARG_IN);
+    const bool reduces = kind >= PARALLEL_SUM;
+    const bool is_short = kind == PARALLEL_MAP && count_of(a, source) < count;
+
+    struct step *step = add_step(a, STEP_PARALLEL);
+    step->parallel = is_short && fills ? PARALLEL_SCATTER : kind;
+    step->operands[step->operand_count++] = target;
+    if (step->parallel != PARALLEL_SCATTER)
+        step->operands[step->operand_count++] = source;
+    step->points = reduces || (is_short && !fills) ? count_of(a, source) : count;
+    step->covers = (fills && !reduces) || dice_chance(a->dice, 40);
+    step->on_host = goes_to_host(a, scope);
+    step->placed = goes_to_host(a, scope) && dice_chance(a->dice, 30);
+    if (target.tiles == 0)
+        a->written |= BIT(target.datum);
+}
+
+static void add_task(struct author *a, struct scope scope, struct operand first) {
+    const bool suits = first.mode != STF_ARG_IN && a->program->data[first.datum].element_size == 4;
+    if (suits && dice_chance(a->dice, a->parallel_percent)) {
+        add_parallel(a, scope, first);
+    } else {
+        add_mix(a, scope, first);
+    }
+}
+
 /* All of the datum, at once or tile by tile. */
 static void overwrite(struct author *a, struct scope scope, unsigned datum) {
     const bool by_tiles =
         a->program->data[datum].count > 1 && dice_chance(a->dice, a->tile_percent);
     for (unsigned tile = 0; tile <= by_tiles; tile++)
-        add_mix(a, scope, (struct operand){datum, STF_ARG_OUT, by_tiles ? 2 : 0, tile});
+        add_task(a, scope, (struct operand){datum, STF_ARG_OUT, by_tiles ? 2 : 0, tile});
     a->written |= BIT(datum);
 }
 
@@ -294,7 +346,7 @@ static void add_carried(struct author *a, struct scope scope) {
         overwrite(a, scope, datum);
     if (way == IN_THE_ELSE) {
         mark(a, block, STEP_ELSE);
-        add_mix(a, scope, whole);
+        add_task(a, scope, whole);
     }
     mark(a, block, STEP_END);
     add_on(a, STEP_SET, scope.first, 0);
@@ -303,13 +355,35 @@ static void add_carried(struct author *a, struct scope scope) {
     if (way == IN_ANOTHER_BLOCK) {
         block = begin(a, STF_BLOCK_REPEAT, NO_DATUM);
         block->most = 2;
-        add_mix(a, scope, whole);
+        add_task(a, scope, whole);
         mark(a, block, STEP_END);
     } else if (way != IN_THE_ELSE) {
-        add_mix(a, scope, whole);
+        add_task(a, scope, whole);
     }
     if (dice_chance(a->dice, 60))
         destroy(a, datum);
+}
+
+static void add_pass(struct author *a, unsigned to, stf_arg_kind mode, unsigned from) {
+    struct step *step = add_step(a, STEP_KERNEL);
+    step->operands[step->operand_count++] = (struct operand){to, mode, 0, 0};
+    step->operands[step->operand_count++] = (struct operand){from, STF_ARG_IN, 0, 0};
+}
+
+/* A long repeat whose body is a chain through two temporaries of one size. They can share memory,
+ * and then nothing else keeps an iteration's start behind the end of the one before. */
+static void add_relay(struct author *a) {
+    const struct datum shape = draw_array(a->dice);
+    const unsigned start = dice_below(a->dice, LASTING_DATA);
+    struct step *block = begin(a, STF_BLOCK_REPEAT, NO_DATUM);
+    block->most = 35;
+    for (unsigned leg = 0; leg < 2; leg++) {
+        const unsigned baton = create(a, shape);
+        add_pass(a, baton, STF_ARG_OUT, (start + leg) % LASTING_DATA);
+        add_pass(a, (start + leg + 1) % LASTING_DATA, STF_ARG_INOUT, baton);
+        destroy(a, baton);
+    }
+    mark(a, block, STEP_END);
 }
 
 static void add_steps(struct author *a, struct scope scope, unsigned count) {
@@ -321,6 +395,8 @@ static void add_steps(struct author *a, struct scope scope, unsigned count) {
         if (may_nest && scope.first != NO_DATUM && dice_chance(a->dice, 50)) {
             add_carried(a, scope);
             scope.first = NO_DATUM;
+        } else if (may_nest && scope.runs == 1 && roll < 2) {
+            add_relay(a);
         } else if (may_nest && roll < (scope.depth == 0 ? 40 : 20)) {
             (roll % 5 < 3 ? add_loop : add_branch)(a, scope);
         } else if (has_room && roll < 45) {
@@ -331,7 +407,10 @@ static void add_steps(struct author *a, struct scope scope, unsigned count) {
             add_transfer(a, scope);
         } else {
             const unsigned datum = pick(a, a->live & ~a->guarded);
-            add_mix(a, scope, draw_operand(a, datum, dice_between(a->dice, 1, 3)));
+            const stf_arg_kind mode = dice_chance(a->dice, a->parallel_percent)
+                                          ? STF_ARG_INOUT
+                                          : dice_between(a->dice, 1, 3);
+            add_task(a, scope, draw_operand(a, datum, mode));
         }
     }
 }
@@ -341,9 +420,11 @@ static void add_steps(struct author *a, struct scope scope, unsigned count) {
 void program_draw(struct program *program, struct dice *dice) {
     static const unsigned host_percents[] = {0, 10, 25, 60};
     static const unsigned tile_percents[] = {0, 15, 60};
-    struct author a = {program, dice, BIT(LASTING_DATA) - 1, BIT(LASTING_DATA) - 1, 0, 0, 0};
+    static const unsigned parallel_percents[] = {0, 0, 25, 70};
+    struct author a = {program, dice, BIT(LASTING_DATA) - 1, BIT(LASTING_DATA) - 1, 0, 0, 0, 0};
     a.host_percent = DICE_PICK(dice, host_percents);
     a.tile_percent = DICE_PICK(dice, tile_percents);
+    a.parallel_percent = DICE_PICK(dice, parallel_percents);
     program->step_count = 0;
     program->datum_count = LASTING_DATA;
     for (unsigned i = 0; i < LASTING_DATA; i++) {

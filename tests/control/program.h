@@ -38,11 +38,23 @@ enum step_kind {
     STEP_UPLOAD,
     STEP_SET,   /* fills a word with `number` */
     STEP_SCALE, /* multiplies a word by `number`, which makes a digest a fair condition */
+    STEP_PARALLEL,
     STEP_CREATE,
     STEP_DESTROY,
     STEP_BEGIN,
     STEP_ELSE,
     STEP_END
+};
+
+/* A parallel loop's first operand is its target, and its second is another datum that it reads. */
+enum parallel_kind {
+    PARALLEL_SCATTER, /* has only a target, and takes it whole */
+    PARALLEL_MAP,
+    PARALLEL_SIEVE,  /* reads a scalar, and returns early from some points */
+    PARALLEL_GATHER, /* takes its source whole, and adds to its target */
+    PARALLEL_SUM,
+    PARALLEL_ACCUMULATE,
+    PARALLEL_KINDS
 };
 
 struct step {
@@ -51,6 +63,11 @@ struct step {
     unsigned operand_count;
     uint32_t number; /* also a stream task's stf_capture */
     bool placed;
+
+    enum parallel_kind parallel;
+    unsigned points; /* the box lies between 0 and this */
+    bool covers;     /* it has all of them; otherwise the salt chooses some, or none */
+    bool on_host;
 
     stf_block_kind block;
     unsigned condition, index, capped; /* data, or NO_DATUM */

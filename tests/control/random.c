@@ -1,6 +1,7 @@
-/* Random programs of nested blocks give the results of a serial interpreter, bit for bit.
+/* Random programs of nested blocks and parallel loops give the results of a serial interpreter.
  * STF_RANDOM_SEED is the first program's seed, and STF_RANDOM_COUNT the number of programs. */
 #include "interpreter.h"
+#include "parallel.h"
 #include "recorder.h"
 
 #include <string.h>
@@ -121,17 +122,34 @@ static void programs_match_the_interpreter(void **state) {
     const uint64_t count = world_setting("STF_RANDOM_COUNT", world() == WORLD_GPU ? 100 : 2000);
     uint64_t hits = 0;
     uint64_t iterations = 0;
+    uint64_t parallel_runs[PARALLEL_KINDS] = {0};
+    uint64_t empty_boxes = 0;
     in_trial = true;
     for (uint64_t seed = first; seed < first + count; seed++) {
         run_trial(f, seed);
         hits += counters_of(f->ctx).hits;
         iterations += trial.machine.iterations;
+        for (int kind = 0; kind < PARALLEL_KINDS; kind++)
+            parallel_runs[kind] += trial.machine.parallel_runs[kind];
+        empty_boxes += trial.machine.empty_boxes;
     }
     in_trial = false;
     print_message("%llu programs, %llu hits, %llu iterations\n", (unsigned long long)count,
                   (unsigned long long)hits, (unsigned long long)iterations);
     assert_true(count < 20 || (hits > count && iterations > 5 * count));
+    for (int kind = 0; kind < PARALLEL_KINDS; kind++)
+        if (count >= 100 && parallel_runs[kind] <= count / 20)
+            fail_msg("parallel loop %d ran only %llu times", kind,
+                     (unsigned long long)parallel_runs[kind]);
+    assert_true(count < 100 || empty_boxes > count / 20);
 }
+
+#if !TEST_SIM
+static void parallel_loops_compile(void **state) {
+    const struct fixture *f = *state;
+    parallel_check(f->ctx);
+}
+#endif
 
 static int name_failed_seed(void **state) {
     if (in_trial)
@@ -141,7 +159,12 @@ static int name_failed_seed(void **state) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test_setup_teardown(
-        programs_match_the_interpreter, fixture_setup_bare, name_failed_seed)};
+    const struct CMUnitTest tests[] = {
+#if !TEST_SIM
+        TEST(parallel_loops_compile),
+#endif
+        cmocka_unit_test_setup_teardown(programs_match_the_interpreter, fixture_setup_bare,
+                                        name_failed_seed),
+    };
     RUN_SUITE(argc, argv, tests);
 }

@@ -1,5 +1,7 @@
 #include "recorder.h"
 
+#include "parallel.h"
+
 static const stf_function *const kernels[] = {&k_mix_a0, &k_mix_a1, &k_mix_a2, &k_mix_a3,
                                               &k_mix_a4};
 
@@ -46,12 +48,14 @@ static stf_status record_begin(const struct recorder *recorder, const struct ste
     return stf_block_begin(recorder->ctx, &params, args, asks ? 1 + step->operand_count : 0);
 }
 
-static stf_status record_mix(const struct recorder *recorder, const struct step *step,
-                             const stf_arg *args) {
+static stf_status record_task(const struct recorder *recorder, const struct step *step,
+                              const stf_arg *args) {
     stf_context *ctx = recorder->ctx;
     const size_t count = 1 + step->operand_count;
     if (step->placed && recorder->stream)
         assert_ok(ctx, stf_place_next_task(ctx, recorder->stream));
+    if (step->kind == STEP_PARALLEL)
+        return parallel_record(ctx, step, args[1].as.data, args[2].as.data);
     if (step->kind == STEP_HOST)
         return stf_record_host(ctx, &(stf_host_params){.function = mix_on_host}, args, count);
     if (step->kind == STEP_STREAM) {
@@ -102,7 +106,7 @@ static stf_status record_step(const struct program *program, struct recorder *re
     case STEP_END:
         return stf_block_end(ctx);
     default:
-        return record_mix(recorder, step, args);
+        return record_task(recorder, step, args);
     }
 }
 
