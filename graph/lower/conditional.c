@@ -6,7 +6,7 @@
 
 /* An iteration of a while node, with its control kernel, costs as much as four small kernels. So a
  * repeat is a loop over several copies of its body, and then a loop over one copy for the rest. */
-enum { MAX_COPIES = 16 };
+enum { MAX_COPIES = 32 };
 
 struct block {
     const struct stfi_build *build;

@@ -22,7 +22,7 @@ stf_status stfi_add_range(const struct stfi_build *build, struct stfi_node_site 
 stf_status stfi_add_next_copy(const struct stfi_build *build, struct stfi_node_site *site,
                               uint32_t first, uint32_t end, const struct stfi_edges *carried);
 
-#define STFI_MAX_UNROLLED_NODES 128
+#define STFI_MAX_UNROLLED_NODES 256
 
 /* Notes the operation's latest node, so that patching reaches it. `control` may be NULL. */
 stf_status stfi_note_node(const struct stfi_build *build, uint32_t op,

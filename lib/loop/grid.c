@@ -58,8 +58,11 @@ stf_launch stfi_loop_grid(struct stfi_frame *frame, const struct stfi_descriptio
 
     if (sharing->items <= threads)
         return stf_grid(1, divide_up(sharing->items, WARP) * WARP);
-    /* The fewest blocks that need no more rounds than the most would. */
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a block has threads
     const size_t wanted = (sharing->items - 1) / threads + 1;
-    return stf_grid(divide_up(wanted, divide_up(wanted, resident)), threads);
+    /* A box that the device could nearly hold at once is over in microseconds. Half the blocks then
+     * start sooner, and leave room for an independent loop beside it. */
+    const size_t most = wanted <= 2 * resident ? divide_up(resident, 2) : resident;
+    /* The fewest blocks that need no more rounds than the most would. */
+    return stf_grid(divide_up(wanted, divide_up(wanted, most)), threads);
 }

@@ -1,7 +1,7 @@
 /* Repeat and while blocks. */
 #include "scalars.h"
 
-static const uint32_t counts[] = {0, 1, 2, 15, 16, 17, 31, 32, 33, 50, 0, 3};
+static const uint32_t counts[] = {0, 1, 2, 31, 32, 33, 63, 64, 65, 100, 0, 3};
 
 /* Longer bodies are unrolled fewer times, and the longest not at all. */
 static void a_new_count_is_a_hit_with_right_results(void **state) {
@@ -105,7 +105,7 @@ static void record_body(stf_context *ctx, enum content content, stf_data x, stf_
 
 static void nested_bodies_hold_temporaries_first_uses_and_host_tasks(void **state) {
     struct fixture *f = *state;
-    static const uint32_t runs[][2] = {{0, 2}, {2, 0}, {1, 1}, {3, 17}};
+    static const uint32_t runs[][2] = {{0, 2}, {2, 0}, {1, 1}, {3, 33}};
     for (enum memory_kind kind = 0; kind < wrappable_kinds(); kind++) {
         for (size_t i = 0; i < CONTENTS * COUNT_OF(runs); i++) {
             const uint32_t *run = runs[i / CONTENTS];
@@ -255,13 +255,13 @@ static void a_body_holds_kernels_with_launch_attributes(void **state) {
     launch.cooperative = true;
     launch.priority = -1;
     for (uint32_t a = 1; a <= 3; a++) {
-        stf_repeat(ctx, 17) {
+        stf_repeat(ctx, 33) {
             stf_kernel(ctx, k_add, launch, stf_value(size_t, N), stf_value(uint32_t, a),
                        stf_inout(x));
         }
         submit(ctx);
     }
-    assert_ramp(ctx, x, 17 * 6, 1);
+    assert_ramp(ctx, x, 33 * 6, 1);
 }
 
 int main(int argc, char **argv) {

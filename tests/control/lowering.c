@@ -30,7 +30,7 @@ static void copies_and_allocations_are_hoisted(void **state) {
     submit(f->ctx);
     const struct sim_graph_summary graph = sim_last_graph();
     assert_int_equal(graph.conditionals, 2);
-    assert_int_equal(graph.memsets, 16 + 1);
+    assert_int_equal(graph.memsets, 32 + 1);
     assert_int_equal(graph.copies, 2);
     assert_int_equal(graph.allocs, 1);
     assert_ramp(f->ctx, x, 21, 1);

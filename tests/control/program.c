@@ -273,7 +273,7 @@ static void add_loop(struct author *a, struct scope scope) {
     block->index = index;
     block->capped = capped;
     block->least = kind == STF_BLOCK_REPEAT && dice_chance(a->dice, 50);
-    block->most = scope.runs == 1 && dice_chance(a->dice, 15) ? 35 : scope.runs > 30 ? 1 : 3;
+    block->most = scope.runs == 1 && dice_chance(a->dice, 15) ? 67 : scope.runs > 30 ? 1 : 3;
     body.runs *= block->most;
     const uint64_t guarded = a->guarded;
     for (unsigned i = 0; i < block->operand_count; i++) /* the predicate's must stay alive */
