@@ -27,7 +27,7 @@ stf_tiles stf_data_split(stf_context *ctx, stf_data data, size_t n0, size_t n1, 
     tiles.whole = data;
     tiles.id_ = stfi_table_handle(table, &table->data[split]).id_;
     for (unsigned d = 0; d < STF_MAX_RANK; d++)
-        tiles.count[d] = stfi_split_count(table, &table->data[split], d);
+        tiles.count[d] = stfi_split_count(&table->data[split], d);
     return tiles;
 }
 

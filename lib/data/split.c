@@ -16,12 +16,6 @@ static size_t tiles_along(size_t extent, size_t tile_extent) {
     return extent == 0 ? 0 : (extent - 1) / tile_extent + 1;
 }
 
-size_t stfi_split_count(const struct stfi_table *table, const struct stfi_datum *split,
-                        unsigned dimension) {
-    return tiles_along(table->data[split->whole].layout.extent[dimension],
-                       split->layout.extent[dimension]);
-}
-
 static stf_status add_split(struct stfi_table *table, uint32_t whole, const size_t *extent,
                             uint32_t *slot, struct stfi_error *error) {
     size_t count = 1;
@@ -44,6 +38,8 @@ static stf_status add_split(struct stfi_table *table, uint32_t whole, const size
     split->memory = STFI_MEMORY_SPLIT;
     split->whole = split->parent = whole;
     memcpy(split->layout.extent, extent, sizeof split->layout.extent);
+    for (unsigned d = 0; d < STF_MAX_RANK; d++)
+        split->layout.stride[d] = tiles_along(table->data[whole].layout.extent[d], extent[d]);
     *slot = *link = stfi_table_slot(table, split);
     return STF_OK;
 }
@@ -69,8 +65,9 @@ stf_status stfi_split(struct stfi_table *table, uint32_t whole, const size_t ext
     return add_split(table, whole, settled, split, error);
 }
 
-static stf_status add_tile(struct stfi_table *table, uint32_t split_slot, const size_t *position,
-                           uint32_t *slot, struct stfi_error *error) {
+__attribute__((noinline)) static stf_status add_tile(struct stfi_table *table, uint32_t split_slot,
+                                                     const size_t *position, uint32_t *slot,
+                                                     struct stfi_error *error) {
     struct stfi_datum *tile = stfi_table_add(table);
     if (!tile)
         return stfi_fail_host_memory(error, "a tile");
@@ -97,7 +94,7 @@ stf_status stfi_split_tile(struct stfi_table *table, uint32_t split,
                            struct stfi_error *error) {
     size_t index = 0;
     for (unsigned d = STF_MAX_RANK; d-- > 0;) {
-        const size_t count = stfi_split_count(table, &table->data[split], d);
+        const size_t count = stfi_split_count(&table->data[split], d);
         if (position[d] >= count)
             return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                              "the position along dimension %u is %zu, but there are %zu tiles", d,

@@ -15,9 +15,10 @@ stf_status stfi_split_tile(struct stfi_table *table, uint32_t split,
                            const size_t position[STF_MAX_RANK], uint32_t *tile,
                            struct stfi_error *error);
 
-/* The number of tiles along a dimension. */
-size_t stfi_split_count(const struct stfi_table *table, const struct stfi_datum *split,
-                        unsigned dimension);
+/* The number of tiles along a dimension, which a split keeps in place of a stride. */
+static inline size_t stfi_split_count(const struct stfi_datum *split, unsigned dimension) {
+    return split->layout.stride[dimension];
+}
 
 /* Ends the handles of the datum's splits and tiles. */
 void stfi_unsplit(struct stfi_storage *storage, struct stfi_datum *whole);

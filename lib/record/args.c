@@ -1,5 +1,7 @@
 #include "lib/record/args.h"
 
+#include "lib/base/size_class.h"
+
 static stf_status enrol(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                         struct stfi_datum *datum) {
     if (datum->use.number != 0 ||
@@ -63,17 +65,20 @@ static stf_status add_access(struct stfi_recorder *recorder, const struct stfi_d
 
 stf_status stfi_add_workspace(struct stfi_recorder *recorder, size_t size, const char *name,
                               struct stfi_datum **datum) {
-    const stf_shape shape = stf_shape_1d(size, 1);
-    struct stfi_layout layout;
-    const stf_status status = stfi_layout_make(&shape, &layout, recorder->error);
-    if (status != STF_OK)
-        return status;
+    if (size > STFI_MAX_BYTES)
+        return stfi_fail(recorder->error, STF_ERROR_TOO_LARGE,
+                         "its size overflows: the limit is 2^60 bytes");
     *datum = stfi_table_add(recorder->table);
     if (!*datum)
         return stfi_fail_host_memory(recorder->error, "recording");
     (*datum)->memory = STFI_MEMORY_OWNED;
     (*datum)->unified = recorder->backend->unified;
-    (*datum)->layout = layout;
+    (*datum)->layout = (struct stfi_layout){.rank = 1,
+                                            .packed = true,
+                                            .span = size,
+                                            .element_size = 1,
+                                            .extent = {size, 1, 1, 1},
+                                            .stride = {1, size, size, size}};
     (*datum)->site.name = name;
     return STF_OK;
 }
@@ -128,12 +133,25 @@ static stf_status match_param(struct stfi_error *error, const struct stfi_expect
     return STF_OK;
 }
 
+/* The short way for a task with no parameters to match; 0 if the argument is not a plain one. */
+static inline uint32_t plain_word(struct stfi_recorder *recorder, const struct stfi_draft *draft,
+                                  const stf_arg *arg) {
+    if (arg->reserved != 0)
+        return 0;
+    if (arg->kind == STF_ARG_VALUE)
+        return stfi_plain_value(&recorder->epoch.values, arg, arg->as.value.size);
+    return arg->kind - STF_ARG_IN < 3 ? stfi_plain_access(recorder, draft, arg) : 0;
+}
+
 stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft,
                          const stf_arg *args, size_t first, size_t count, uint32_t *words) {
     const struct stfi_expected expected = draft.expected;
     uint32_t param_count = (uint32_t)first;
     for (size_t i = first; i < count; i++) {
         const stf_arg *arg = &args[i];
+        words[i] = expected.count == STFI_UNKNOWN_COUNT ? plain_word(recorder, &draft, arg) : 0;
+        if (words[i] != 0)
+            continue;
         const bool is_value = arg->kind == STF_ARG_VALUE;
         size_t size = is_value ? arg->as.value.size : sizeof(void *);
         stf_status status = STF_OK;
