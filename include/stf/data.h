@@ -55,8 +55,9 @@ STF_API stf_data stf_data_declare(stf_context *ctx, const stf_data_params *param
 /* Ends the handle, at any time; pending tasks still run. Owned data and tokens never block.
  * Wrapped data first submits the epoch if that uses it or has failed, waits, and writes back, so
  * the memory may be freed at once; if any of that fails, the handle still ends, except after
- * STF_ERROR_CAPTURING and STF_ERROR_IN_HOST_TASK. An acquired datum needs no release first. The
- * null handle is accepted. */
+ * STF_ERROR_CAPTURING and STF_ERROR_IN_HOST_TASK. Destroying wrapped pinned, device or managed
+ * memory also drops the cached graphs in which anything but a kernel touches it. An acquired datum
+ * needs no release first. The null handle is accepted. */
 STF_API stf_status stf_data_destroy(stf_context *ctx, stf_data data);
 
 /* Gives the caller the datum on the host until stf_data_release; tasks may not name it meanwhile.

@@ -19,9 +19,6 @@ struct stfi_binding {
 struct stfi_region {
     size_t offset; /* a tile has no copies: it lies this far into its whole's */
 
-    /* Tells wraps of pinned memory apart. A memcpy node holds on to the allocation and not just its
-     * address: launched unpatched after a new one has taken that address, it crashes the driver. */
-    uint64_t pinned_wrap;
     struct stfi_layout layout;
 };
 
@@ -43,6 +40,9 @@ struct stfi_job {
     size_t binding_size;                 /* of both */
     const struct stfi_origin *origins;   /* by task */
     const char *labels;
+
+    /* The stfi_table_bit of each datum whose wrapped memory a memcpy node may name. */
+    uint64_t copied_wraps;
 
     /* Set by a launch that fails after it has issued some of the work. */
     bool ran_in_part;

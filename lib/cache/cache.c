@@ -73,6 +73,17 @@ void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry) {
     cache->bytes += entry->counted_bytes;
 }
 
+void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps) {
+    for (struct stfi_entry *entry = cache->newest; entry; entry = entry->older) {
+        if (!(entry->copied_wraps & wraps))
+            continue;
+        while (entry->variant_count > 0)
+            stfi_entry_drop_variant(entry, cache->backend, 0);
+        entry->copied_wraps = 0;
+        stfi_cache_recount(cache, entry);
+    }
+}
+
 static void evict_oldest(struct stfi_cache *cache) {
     cache->evicted[cache->evictions++ % STFI_EVICTIONS_REMEMBERED] = cache->oldest->hash;
     stfi_cache_remove(cache, cache->oldest);

@@ -42,6 +42,12 @@ void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry);
 /* To be called when an entry's variants have changed. */
 void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry);
 
+/* Drops the executables that may have a memcpy node, a captured one too, on wrapped memory that is
+ * about to be given back. Such a node holds on to the allocation and not just its address: once
+ * that is freed, the driver can crash launching the graph, though a new allocation has the same
+ * address. Keys and plans stay. */
+void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps);
+
 void stfi_cache_enforce_limits(struct stfi_cache *cache);
 
 /* Both empty the cache; only the first counts as evicting. */

@@ -23,6 +23,7 @@ struct stfi_entry {
 
     struct stfi_variant variants[STFI_MAX_VARIANTS]; /* the most recently used first */
     unsigned variant_count;
+    uint64_t copied_wraps; /* of every job that its variants have had */
 
     /* For deciding when recurring addresses have earned a variant. */
     uint64_t recent_bindings[STFI_MAX_VARIANTS]; /* hashes, the latest first */

@@ -75,6 +75,14 @@ static stf_status find_or_plan(struct stfi_cache *cache, struct stfi_job *job,
 static stf_status make_ready(struct stfi_cache *cache, struct stfi_entry *entry,
                              const struct stfi_job *job, struct outcome *outcome) {
     struct stfi_backend *backend = cache->backend;
+    if (backend->ops->patch) /* otherwise executables hold no addresses */
+        entry->copied_wraps |= job->copied_wraps;
+    if (!outcome->missed && entry->variant_count == 0) {
+        outcome->missed = true;
+        (void)snprintf(
+            outcome->reason, sizeof outcome->reason, "%s",
+            "its graph held on to wrapped memory, and went when that datum was destroyed");
+    }
     if (!outcome->missed) {
         const stf_status status =
             stfi_entry_refit(entry, backend, job, cache->settings.max_variants, &outcome->refit);

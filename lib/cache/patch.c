@@ -35,7 +35,7 @@ static void find_changes(struct stfi_entry *entry, const struct stfi_binding *be
             const struct stfi_region *old = stfi_region_of(job, before, i);
             const struct stfi_region *new = stfi_region_of(job, now, i);
             changes |= old->offset != new->offset ? STFI_AT_BOTH : 0;
-            changes |= old->pinned_wrap != new->pinned_wrap ? STFI_AT(STFI_HOST) : 0;
+
             if (memcmp(&old->layout, &new->layout, sizeof new->layout) != 0)
                 changes |= CHANGED_LAYOUT;
         }

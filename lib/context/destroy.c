@@ -53,6 +53,8 @@ static void write_back(struct teardown *teardown, struct stfi_datum *datum) {
 }
 
 static void end_datum(stf_context *ctx, struct stfi_datum *datum) {
+    if (stfi_datum_is_in_place(datum))
+        stfi_cache_forget_wraps(&ctx->cache, stfi_table_bit(&ctx->storage.table, datum));
     if (stfi_datum_is_wrapped(datum))
         stfi_wraps_remove(&ctx->wraps, datum);
     stfi_unsplit(&ctx->storage, datum);

@@ -99,6 +99,11 @@ static inline bool stfi_datum_is_wrapped(const struct stfi_datum *datum) {
     return datum->memory >= STFI_MEMORY_PAGEABLE;
 }
 
+/* Wrapped memory that tasks work on directly. */
+static inline bool stfi_datum_is_in_place(const struct stfi_datum *datum) {
+    return datum->memory >= STFI_MEMORY_PINNED;
+}
+
 /* Destroyed in the epoch of its first use, and needing memory where the arena is. */
 static inline bool stfi_datum_is_temporary(const struct stfi_datum *datum) {
     return !stfi_datum_is_live(datum) && datum->memory == STFI_MEMORY_OWNED && datum->valid == 0 &&

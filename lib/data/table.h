@@ -34,6 +34,12 @@ static inline uint32_t stfi_table_slot(const struct stfi_table *table,
     return (uint32_t)(datum - table->data);
 }
 
+/* For a set of data that may hold too many, but never too few. */
+static inline uint64_t stfi_table_bit(const struct stfi_table *table,
+                                      const struct stfi_datum *datum) {
+    return (uint64_t)1 << stfi_table_slot(table, datum) % 64;
+}
+
 static inline stf_data stfi_table_handle(const struct stfi_table *table,
                                          const struct stfi_datum *datum) {
     return (stf_data){table->identity,

@@ -66,7 +66,7 @@ static stf_status fail_for_memory(const struct stfi_epoch *epoch, struct stfi_er
 }
 
 static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *storage,
-                                uint32_t *states) {
+                                uint32_t *states, uint64_t *copied_wraps) {
     struct stfi_error *error = storage->backend->error;
     const bool kernels_take_views = storage->backend->kind == STF_ON_HOST;
     const uint32_t count = stfi_epoch_datum_count(epoch);
@@ -86,8 +86,8 @@ static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *s
             if (!region)
                 return fail_for_memory(epoch, error);
             *region = (struct stfi_region){.offset = datum->offset, .layout = datum->layout};
-            if (datum->memory == STFI_MEMORY_PINNED)
-                region->pinned_wrap = stfi_table_handle(&storage->table, datum).id_;
+            if (stfi_datum_is_in_place(datum))
+                *copied_wraps |= stfi_table_bit(&storage->table, datum);
             binding.region = ++region_count;
         }
         ((struct stfi_binding *)epoch->bindings.bytes)[i] = binding;
@@ -110,7 +110,8 @@ stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storag
 
     const size_t task_words = epoch->key.size / sizeof(uint32_t);
     uint32_t *states = (uint32_t *)epoch->key.bytes + task_words;
-    const stf_status status = describe_data(epoch, storage, states);
+    uint64_t copied_wraps = 0;
+    const stf_status status = describe_data(epoch, storage, states, &copied_wraps);
     states[state_words] = count | (epoch->has_tiles ? STFI_KEY_HAS_TILES : 0) |
                           (epoch->has_blocks ? STFI_KEY_HAS_BLOCKS : 0);
     *job = (struct stfi_job){
@@ -122,6 +123,7 @@ stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storag
         .binding_size = epoch->bindings.size,
         .origins = epoch->origins.bytes,
         .labels = epoch->labels.bytes,
+        .copied_wraps = copied_wraps,
     };
     return status;
 }

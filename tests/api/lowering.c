@@ -220,26 +220,38 @@ static void more_than_eight_roots_get_one_idle_kernel_in_front(void **state) {
     }
 }
 
-static void pinned_memory_that_is_wrapped_anew_has_its_copies_patched(void **state) {
+/* A memcpy node must not outlive its memory, which the caller may free after the destroy. */
+static void graphs_that_copy_wrapped_memory_go_with_its_datum(void **state) {
     struct fixture *f = *state;
-    uint32_t *memory = alloc_ramp(f, MEMORY_PINNED, N, 0);
-    const char *const patch = "cudaGraphExecMemcpyNodeSetParams1D";
-    sim_settings()->reuse_percent = 100;
-    for (uint32_t round = 0; round < 4; round++) {
-        stf_data x = wrap_words(f->ctx, memory, N);
-        for (int epoch = 0; epoch < 2; epoch++) {
-            const uint64_t patches = sim_calls(patch);
-            add(f->ctx, x, 1);
-            host_add(f->ctx, x, 1);
-            assert_int_equal(submit_hits(f->ctx), round != 0 || epoch != 0);
-            assert_int_equal(sim_calls(patch) - patches, round != 0 && epoch == 0 ? 2 : 0);
+    for (enum memory_kind kind = MEMORY_PINNED; kind <= MEMORY_DEVICE; kind++) {
+        uint32_t *memory = alloc_ramp(f, kind, N, 0);
+        for (uint32_t round = 0; round < 3; round++) {
+            stf_data x = wrap_words(f->ctx, memory, N);
+            for (int epoch = 0; epoch < 2; epoch++) {
+                add(f->ctx, x, 1);
+                host_add(f->ctx, x, 1);
+                assert_int_equal(submit_hits(f->ctx), epoch != 0);
+            }
+            if (round != 0)
+                assert_contains(stf_cache_miss_reason(f->ctx), "held on to wrapped memory");
+            assert_int_equal(sim_usage().executables, 1);
+            destroy(f->ctx, x);
+            assert_int_equal(sim_usage().graphs + sim_usage().executables, 0);
         }
+        assert_memory_ramp(memory, N, 12, 1);
+    }
+}
+
+static void graphs_of_kernels_outlive_a_wrap(void **state) {
+    struct fixture *f = *state;
+    uint32_t *memory = alloc_ramp(f, MEMORY_DEVICE, N, 0);
+    for (uint32_t round = 0; round < 3; round++) {
+        stf_data x = wrap_words(f->ctx, memory, N);
+        add(f->ctx, x, 1);
+        assert_int_equal(submit_hits(f->ctx), round != 0);
         destroy(f->ctx, x);
     }
-    assert_memory_ramp(memory, N, 16, 1);
-
-    /* The device's copy stayed where it was, so no address accounts for those patches. */
-    assert_int_equal(sim_calls("cudaGraphExecKernelNodeSetParams"), 0);
+    assert_memory_ramp(memory, N, 3, 1);
 }
 
 static void tiles_run_side_by_side_between_tasks_on_their_whole(void **state) {
@@ -296,7 +308,8 @@ int main(int argc, char **argv) {
         TEST(a_warm_hit_allocates_nothing_and_recording_calls_no_cuda),
         TEST(unchanged_epochs_in_flight_allocate_nothing),
         TEST(more_than_eight_roots_get_one_idle_kernel_in_front),
-        TEST(pinned_memory_that_is_wrapped_anew_has_its_copies_patched),
+        TEST(graphs_that_copy_wrapped_memory_go_with_its_datum),
+        TEST(graphs_of_kernels_outlive_a_wrap),
         TEST(tiles_run_side_by_side_between_tasks_on_their_whole),
         TEST(an_uncaptured_task_splits_the_epoch_into_graphs_that_stay_cached),
     };

@@ -171,7 +171,7 @@ static void data_made_again_at_the_same_or_another_address_leaves_the_old_alone(
 }
 
 /* CUDA tends to hand out the address that was just freed, for memory that is not the same. */
-static void memory_may_be_freed_and_allocated_again_between_hits(void **state) {
+static void memory_may_be_freed_and_allocated_again_between_epochs(void **state) {
     struct fixture *f = *state;
     require_cuda();
     for (uint32_t round = 0; round < 12; round++) {
@@ -304,7 +304,7 @@ int main(int argc, char **argv) {
         TEST(a_moved_datum_patches_only_the_tasks_that_name_it),
         TEST(a_copy_follows_its_source_and_then_its_target),
         TEST(data_made_again_at_the_same_or_another_address_leaves_the_old_alone),
-        TEST(memory_may_be_freed_and_allocated_again_between_hits),
+        TEST(memory_may_be_freed_and_allocated_again_between_epochs),
         TEST(a_new_length_at_the_same_address_is_patched),
         TEST(a_sweep_of_lengths_is_one_instantiation),
         TEST(a_sweep_of_temporaries_is_logarithmically_many),

@@ -81,14 +81,15 @@ static void a_pure_task_is_called_again_for_a_new_shape_at_the_same_address(void
     require_graphs();
     uint32_t *memory = alloc_ramp(f, MEMORY_DEVICE, N, 0);
     const size_t lengths[] = {N, N, N / 2, N};
+    stf_data x = wrap_words(f->ctx, memory, N);
     (void)take_call_count();
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        stf_data x = wrap_words(f->ctx, memory, lengths[i]);
-        stream_add(f->ctx, STF_CAPTURE_PURE, x, 1);
+        const stf_tiles tiles = stf_data_split(f->ctx, x, lengths[i], 0, 0, 0);
+        stream_add(f->ctx, STF_CAPTURE_PURE, tile_at(f->ctx, tiles, 0, 0), 1);
         assert_int_equal(submit_hits(f->ctx), i != 0);
         assert_int_equal(take_call_count(), i != 1);
-        destroy(f->ctx, x);
     }
+    destroy(f->ctx, x);
     assert_memory_ramp(memory, N / 2, 4, 1);
     assert_memory_ramp(memory + N / 2, N / 2, N / 2 + 3, 1);
 }
