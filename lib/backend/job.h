@@ -19,6 +19,10 @@ struct stfi_binding {
 struct stfi_region {
     size_t offset; /* a tile has no copies: it lies this far into its whole's */
 
+    /* Tells apart allocations that have had one address. A memcpy node holds on to its allocation,
+     * so it needs patching for a new one. */
+    uint64_t allocation;
+
     struct stfi_layout layout;
 };
 

@@ -8,7 +8,8 @@
  * recurring addresses has cost as much, so a short run never pays for one that it cannot use. */
 enum { PATCHES_PER_INSTANTIATION = 4 };
 
-/* What changed about a datum: the address at a place, or this. */
+/* What changed about a datum: the address at a place, or this, which a kernel does not see: its
+ * layout or its allocation. */
 enum { CHANGED_LAYOUT = STFI_AT(STFI_PLACES) };
 
 static unsigned changes_that_matter(const struct stfi_op *op) {
@@ -36,7 +37,8 @@ static void find_changes(struct stfi_entry *entry, const struct stfi_binding *be
             const struct stfi_region *new = stfi_region_of(job, now, i);
             changes |= old->offset != new->offset ? STFI_AT_BOTH : 0;
 
-            if (memcmp(&old->layout, &new->layout, sizeof new->layout) != 0)
+            if (old->allocation != new->allocation ||
+                memcmp(&old->layout, &new->layout, sizeof new->layout) != 0)
                 changes |= CHANGED_LAYOUT;
         }
         entry->changes[i] = (uint8_t)changes;

@@ -74,6 +74,7 @@ struct stfi_datum {
     struct stfi_layout layout;
 
     void *wrapped;
+    uint64_t allocation; /* the serial number of its device copy, if that is the library's */
     bool write_back;
     bool frozen_to_write;
     bool spoilt;   /* an epoch that wrote it has failed part way */

@@ -28,6 +28,8 @@ static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *d
     if (status != STF_OK)
         return status;
     datum->copies[place] = memory;
+    if (place == STFI_DEVICE)
+        datum->allocation = ++storage->allocations;
     if (datum->unified)
         datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = memory;
     return STF_OK;

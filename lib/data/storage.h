@@ -19,7 +19,8 @@ struct stfi_storage {
      * memory. The calling thread waits for that too before it touches some. */
     uint64_t followed;
 
-    uint32_t first_dead; /* a list of destroyed data whose memory is still to be released */
+    uint64_t allocations; /* of device memory, so far */
+    uint32_t first_dead;  /* a list of destroyed data whose memory is still to be released */
 };
 
 void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backend);

@@ -85,7 +85,7 @@ static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *s
             struct stfi_region *region = stfi_buffer_extend(&epoch->bindings, sizeof *region);
             if (!region)
                 return fail_for_memory(epoch, error);
-            *region = (struct stfi_region){.offset = datum->offset, .layout = datum->layout};
+            *region = (struct stfi_region){datum->offset, datum->allocation, datum->layout};
             if (stfi_datum_is_in_place(datum))
                 *copied_wraps |= stfi_table_bit(&storage->table, datum);
             binding.region = ++region_count;

@@ -244,6 +244,29 @@ static void graphs_that_copy_wrapped_memory_go_with_its_datum(void **state) {
     }
 }
 
+static void a_new_allocation_at_an_old_address_has_its_copies_patched(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const char *const patch = "cudaGraphExecMemcpyNodeSetParams1D";
+    sim_settings()->reuse_percent = 100;
+    stf_data copy = create_words(ctx, N);
+
+    for (uint32_t round = 0; round < 4; round++) {
+        stf_data x = create_words(ctx, N);
+        for (int epoch = 0; epoch < 2; epoch++) {
+            const uint64_t patches = sim_calls(patch);
+            iota(ctx, x, 5);
+            assert_ok(ctx, stf_copy(ctx, copy, x));
+            assert_int_equal(submit_hits(ctx), round != 0 || epoch != 0);
+            assert_int_equal(sim_calls(patch) - patches, round != 0 && epoch == 0);
+        }
+        destroy(ctx, x);
+        finish(ctx);
+    }
+    assert_ramp(ctx, copy, 5, 1);
+    assert_int_equal(sim_calls("cudaGraphExecKernelNodeSetParams"),
+                     0); /* so no address accounts for those patches */
+}
+
 static void graphs_of_kernels_outlive_a_wrap(void **state) {
     struct fixture *f = *state;
     uint32_t *memory = alloc_ramp(f, MEMORY_DEVICE, N, 0);
@@ -311,6 +334,7 @@ int main(int argc, char **argv) {
         TEST(unchanged_epochs_in_flight_allocate_nothing),
         TEST(more_than_eight_roots_get_one_idle_kernel_in_front),
         TEST(graphs_that_copy_wrapped_memory_go_with_its_datum),
+        TEST(a_new_allocation_at_an_old_address_has_its_copies_patched),
         TEST(graphs_of_kernels_outlive_a_wrap),
         TEST(tiles_run_side_by_side_between_tasks_on_their_whole),
         TEST(an_uncaptured_task_splits_the_epoch_into_graphs_that_stay_cached),
