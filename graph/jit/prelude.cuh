@@ -191,6 +191,9 @@ inline void stf_sync_grid_(void *tickets) {
         __threadfence();
         const unsigned before = atomicAdd(barrier, blockIdx.x == 0 ? top - (gridDim.x - 1) : 1);
         while (((*(volatile unsigned *)barrier ^ before) & top) == 0) {
+#if __CUDA_ARCH__ < 700
+            __threadfence();
+#endif
         }
         __threadfence();
     }

@@ -71,7 +71,16 @@ typedef struct stf_counters {
     uint64_t cache_entries;  /* held now */
     uint64_t cache_bytes;    /* held now: an estimate of host and device memory together */
 
-    uint64_t reserved[39];
+    /* What the optimiser did, summed over the epochs launched. A block's body counts once. */
+    uint64_t fused_loops;          /* joined an earlier loop over the same box */
+    uint64_t register_temporaries; /* were never allocated */
+    uint64_t folded_loops;         /* of one point, which ran at the end of another loop */
+    uint64_t resident_blocks;      /* repeats and whiles that ran as one kernel */
+    uint64_t laned_epochs;         /* ran as a few chains, trials included */
+    uint64_t overlapped_kernels;   /* could be launched before their predecessor had ended */
+    uint64_t kernel_fills;         /* ran as a kernel in place of a memset */
+
+    uint64_t reserved[32];
 } stf_counters;
 
 /* `params` may be NULL. On failure *ctx is NULL. */

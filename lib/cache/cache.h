@@ -3,6 +3,7 @@
 #define STF_LIB_CACHE_CACHE_H
 
 #include "lib/cache/entry.h"
+#include "lib/optimise/settings.h"
 
 #include <stf/cache.h>
 
@@ -11,6 +12,7 @@ enum { STFI_CACHE_BUCKETS = 512, STFI_EVICTIONS_REMEMBERED = 64 };
 struct stfi_cache {
     struct stfi_backend *backend;
     stf_cache_params settings; /* with the defaults filled in */
+    struct stfi_optimiser_settings optimiser;
     struct stfi_entry *newest;
     struct stfi_entry *oldest;
     size_t entry_count;

@@ -18,6 +18,7 @@ struct stf_context {
     struct stfi_cache cache;
     struct stfi_registry loops;
     bool cache_forced_off;
+    struct stfi_optimiser_settings forced_optimiser; /* by the environment */
     stf_execution execution;
     uint64_t tasks_launched;
     struct stfi_buffer recordings;

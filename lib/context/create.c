@@ -106,6 +106,8 @@ static stf_status initialise(stf_context *ctx, stf_context_params params) {
     if (status == STF_OK)
         status = read_choice(&cache_switch, &cache_choice, &ctx->error);
     if (status == STF_OK)
+        status = stfi_optimiser_read_environment(&ctx->forced_optimiser, &ctx->error);
+    if (status == STF_OK)
         status = create_backend(ctx, &params, may_fall_back);
     if (status != STF_OK)
         return status;
@@ -118,6 +120,7 @@ static stf_status initialise(stf_context *ctx, stf_context_params params) {
     ctx->recorder.backend = ctx->backend;
     ctx->recorder.error = &ctx->error;
     ctx->cache.backend = ctx->backend;
+    ctx->cache.optimiser = ctx->forced_optimiser;
     ctx->cache_forced_off = cache_choice == CACHE_OFF;
     stfi_cache_configure(&ctx->cache, &(stf_cache_params){.disabled = ctx->cache_forced_off});
     return STF_OK;

@@ -1,0 +1,24 @@
+/* The optimiser's settings. */
+#include "lib/context/submit.h"
+
+stf_status stf_optimiser_configure(stf_context *ctx, const stf_optimiser_params *params) {
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    const stf_optimiser_params given = params ? *params : (stf_optimiser_params){0};
+    status = stfi_check_reserved(&ctx->error, &given);
+    if (status == STF_OK)
+        status = stfi_enter(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+
+    const struct stfi_optimiser_settings before = ctx->cache.optimiser;
+    const struct stfi_optimiser_settings now = {
+        given.passes_off | ctx->forced_optimiser.passes_off,
+        given.fuse_at_once || ctx->forced_optimiser.fuse_at_once,
+    };
+    if (now.passes_off != before.passes_off || now.fuse_at_once != before.fuse_at_once)
+        stfi_cache_clear(&ctx->cache);
+    ctx->cache.optimiser = now;
+    return stfi_report(ctx, stfi_leave(ctx, STF_OK));
+}
