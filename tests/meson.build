@@ -6,7 +6,7 @@
 #   'on'       those of the three to run in
 #   'timeout'  in seconds
 #   'stream'   true to run it in sim and gpu once more, on the stream back end
-#   'dependencies'  what it needs besides the library, on the host and the GPU
+#   'dependencies'  what it needs besides the library
 suites = {}
 
 # CUDA maps memory where AddressSanitizer keeps a gap.
@@ -33,7 +33,8 @@ foreach name, suite : suites
 
   if 'sim' in worlds
     program = executable(name + '_sim', suite['sources'],
-      c_args: private_args, dependencies: sim_test_dep, link_language: 'cpp')
+      c_args: private_args, dependencies: [sim_test_dep, suite.get('dependencies', [])],
+      link_language: 'cpp')
     foreach suffix, env : backends
       test(name + '_sim' + suffix, program, suite: 'sim', env: test_env + env, timeout: timeout)
     endforeach

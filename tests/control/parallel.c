@@ -56,14 +56,12 @@ static uint32_t salt_of(const struct step *step) {
     return (uint32_t)(step->salt >> 32);
 }
 
-/* The simulated runtime cannot run compiled code. */
 #define RUN(loop, ...)                                                                             \
-    (on_host ? stf_run_on_host(ctx, loop, box, salt, __VA_ARGS__)                                  \
-             : stf_run(ctx, loop, box, salt, __VA_ARGS__))
+    (step->on_host ? stf_run_on_host(ctx, loop, box, salt, __VA_ARGS__)                            \
+                   : stf_run(ctx, loop, box, salt, __VA_ARGS__))
 
 stf_status parallel_record(stf_context *ctx, const struct step *step, stf_data target,
                            stf_data source) {
-    const bool on_host = step->on_host || world() == WORLD_SIM;
     const stf_box box = parallel_box(step);
     const uint32_t salt = salt_of(step);
     switch (step->parallel) {

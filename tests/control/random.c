@@ -144,12 +144,10 @@ static void programs_match_the_interpreter(void **state) {
     assert_true(count < 100 || empty_boxes > count / 20);
 }
 
-#if !TEST_SIM
 static void parallel_loops_compile(void **state) {
     const struct fixture *f = *state;
     parallel_check(f->ctx);
 }
-#endif
 
 static int name_failed_seed(void **state) {
     if (in_trial)
@@ -160,9 +158,7 @@ static int name_failed_seed(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-#if !TEST_SIM
         TEST(parallel_loops_compile),
-#endif
         cmocka_unit_test_setup_teardown(programs_match_the_interpreter, fixture_setup_bare,
                                         name_failed_seed),
     };

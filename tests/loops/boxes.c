@@ -139,18 +139,18 @@ static void indices_pass_32_bits(void **state) {
     const uint64_t count = ((uint64_t)1 << 32) + 5;
     const stf_data sum = stf_data_scalar(f->ctx, sizeof(uint64_t));
     const stf_data last = stf_data_scalar(f->ctx, sizeof(int64_t));
-    /* The host would take too long over all of them. */
-    const uint64_t first = world_has_cuda() ? 0 : count - 100001;
+    /* A CPU would take too long over all of them. */
+    const uint64_t first = world() == WORLD_GPU ? 0 : count - 100001;
     RUN(f->ctx, sum_indices, stf_box_1d((int64_t)first, (int64_t)count), sum, last);
     assert_int_equal(read_int64(f->ctx, sum), (count - first) * ((first + count - 1) / 2));
     assert_int_equal(read_int64(f->ctx, last), count - 1);
-    check_bytes(f->ctx, stf_shape_1d(world_has_cuda() ? count : 100001, 1));
+    check_bytes(f->ctx, stf_shape_1d(world() == WORLD_GPU ? count : 100001, 1));
 }
 
 static void a_box_may_be_taller_than_a_grid(void **state) {
     struct fixture *f = *state;
-    check_bytes(f->ctx, stf_shape_2d(world_has_cuda() ? 256 : 16, 70000, 1));
-    if (world_has_cuda())
+    check_bytes(f->ctx, stf_shape_2d(world() == WORLD_GPU ? 256 : 16, 70000, 1));
+    if (world() == WORLD_GPU)
         check_bytes(f->ctx, stf_shape_2d(1, 70000 * 256, 1));
 }
 

@@ -1,8 +1,8 @@
-# The simulated runtime cannot run compiled code. On the host these still compile every loop.
+# On the host these still compile every loop for a device.
 libm = cc.find_library('m', required: false)
 
 foreach topic : ['bad_loops', 'bodies', 'boxes', 'launches', 'reductions', 'surprises', 'tasks']
-  suites += {'loops_' + topic: {'sources': files(topic + '.c'), 'on': ['host', 'gpu'],
+  suites += {'loops_' + topic: {'sources': files(topic + '.c'),
                                 'stream': topic not in ['bad_loops', 'bodies'],
                                 'dependencies': [libm, openmp], 'timeout': 300}}
 endforeach

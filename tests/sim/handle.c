@@ -6,45 +6,64 @@
 /* A handle is its serial number, then PART_BITS that are 0 for the object itself. */
 #define PART_BITS 28
 
-static struct slot {
+#define FIRST_LASTING_SERIAL ((uintptr_t)1 << 34)
+
+struct slot {
     enum sim_object kind;
     void *object; /* NULL once closed */
     void (*dispose)(void *);
-} * slots;
-static size_t slot_count, slot_capacity;
-static uintptr_t first_serial = 1;
-static size_t open_counts[SIM_OBJECT_KINDS];
+};
 
-static struct slot *open_slot(const void *handle) {
-    uintptr_t serial = (uintptr_t)handle >> PART_BITS;
-    uintptr_t index = serial - first_serial;
-    if (serial << PART_BITS != (uintptr_t)handle || index >= slot_count)
-        return NULL;
-    return slots[index].object ? &slots[index] : NULL;
+static struct table {
+    struct slot *slots;
+    size_t count, capacity;
+    uintptr_t first_serial;
+    size_t open_counts[SIM_OBJECT_KINDS];
+} passing = {.first_serial = 1}, lasting = {.first_serial = FIRST_LASTING_SERIAL};
+
+static struct table *table_of(const void *handle) {
+    return (uintptr_t)handle >> PART_BITS < FIRST_LASTING_SERIAL ? &passing : &lasting;
 }
 
-static void close_slot(struct slot *slot) {
+static struct slot *open_slot(const void *handle) {
+    const struct table *table = table_of(handle);
+    uintptr_t serial = (uintptr_t)handle >> PART_BITS;
+    uintptr_t index = serial - table->first_serial;
+    if (serial << PART_BITS != (uintptr_t)handle || index >= table->count)
+        return NULL;
+    return table->slots[index].object ? &table->slots[index] : NULL;
+}
+
+static void close_slot(struct table *table, struct slot *slot) {
     void *object = slot->object;
     slot->object = NULL;
-    open_counts[slot->kind]--;
+    table->open_counts[slot->kind]--;
     if (slot->dispose)
         slot->dispose(object);
 }
 
-void *sim_handle_open(enum sim_object kind, void *object, void (*dispose)(void *)) {
-    if (slot_count == slot_capacity) {
-        slot_capacity = 2 * slot_capacity + 64;
-        slots = heap_private_resize(slots, slot_capacity * sizeof *slots);
+static void *add_slot(struct table *table, struct slot slot) {
+    if (table->count == table->capacity) {
+        table->capacity = 2 * table->capacity + 64;
+        table->slots = heap_private_resize(table->slots, table->capacity * sizeof slot);
     }
-    slots[slot_count] = (struct slot){kind, object, dispose};
-    open_counts[kind]++;
-    return sim_pointer((first_serial + slot_count++) << PART_BITS);
+    table->slots[table->count] = slot;
+    table->open_counts[slot.kind]++;
+    return sim_pointer((table->first_serial + table->count++) << PART_BITS);
+}
+
+void *sim_handle_open(enum sim_object kind, void *object, void (*dispose)(void *)) {
+    return add_slot(&passing, (struct slot){kind, object, dispose});
+}
+
+void *sim_handle_open_lasting(enum sim_object kind, void *object, void (*dispose)(void *)) {
+    return add_slot(&lasting, (struct slot){kind, object, dispose});
 }
 
 void sim_handle_close(const void *handle) {
     struct slot *slot = open_slot(handle);
     if (slot)
-        close_slot(slot);
+        close_slot(table_of(handle), slot);
 }
 
 void *sim_handle_find(enum sim_object kind, const void *handle) {
@@ -75,13 +94,13 @@ size_t sim_handle_part(const void *whole, const void *handle) {
 }
 
 size_t sim_handle_count(enum sim_object kind) {
-    return open_counts[kind];
+    return passing.open_counts[kind];
 }
 
 void sim_reset_handles(void) {
-    for (size_t i = slot_count; i-- != 0;)
-        if (slots[i].object)
-            close_slot(&slots[i]);
-    first_serial += slot_count;
-    slot_count = 0;
+    for (size_t i = passing.count; i-- != 0;)
+        if (passing.slots[i].object)
+            close_slot(&passing, &passing.slots[i]);
+    passing.first_serial += passing.count;
+    passing.count = 0;
 }

@@ -19,6 +19,10 @@ enum sim_object {
 
 /* Takes the object. `dispose` gets it when the handle is closed, or at a reset; it may be NULL. */
 void *sim_handle_open(enum sim_object kind, void *object, void (*dispose)(void *));
+
+/* For what the engine keeps until the process ends: it outlives resets, and is not counted. */
+void *sim_handle_open_lasting(enum sim_object kind, void *object, void (*dispose)(void *));
+
 void sim_handle_close(const void *handle);
 
 /* NULL unless the handle is open and of that kind. `get` also records a violation then. */

@@ -4,6 +4,7 @@
 #include "device.h"
 #include "handle.h"
 #include "heap.h"
+#include "jit/grid.h"
 
 #include <limits.h>
 #include <string.h>
@@ -12,6 +13,8 @@
 
 struct kernel {
     const struct sim_stub *stub;
+    struct sim_module *module; /* of a generated kernel, whose stub only describes it */
+    int max_threads, static_shared_bytes;
     int shared_limit[SIM_MAX_DEVICES];
 
     /* For those that cudaGetKernel made, which it returns again. */
@@ -19,15 +22,41 @@ struct kernel {
     void *handle;
 };
 
+struct generated_kernel {
+    struct kernel kernel;
+    struct sim_stub stub;
+    struct sim_param params[];
+};
+
 static struct kernel *resolved;
+
+static void set_limits(struct kernel *kernel, unsigned max_threads, size_t static_shared_bytes) {
+    kernel->max_threads = max_threads != 0 ? (int)max_threads : SIM_THREADS_PER_BLOCK;
+    kernel->static_shared_bytes = (int)static_shared_bytes;
+    for (int device = 0; device < SIM_MAX_DEVICES; device++)
+        kernel->shared_limit[device] = SIM_SHARED_BYTES - kernel->static_shared_bytes;
+}
 
 void *sim_kernel_open(const struct sim_stub *stub) {
     struct kernel *kernel = heap_private_alloc(sizeof *kernel);
     kernel->stub = stub;
-    for (int device = 0; device < SIM_MAX_DEVICES; device++)
-        kernel->shared_limit[device] = SIM_SHARED_BYTES;
+    set_limits(kernel, 0, 0);
     kernel->handle = sim_handle_open(SIM_KERNEL, kernel, heap_private_free);
     return kernel->handle;
+}
+
+void *sim_kernel_open_generated(struct sim_module *module) {
+    const size_t count = module->param_count;
+    struct generated_kernel *made = heap_private_alloc(sizeof *made + count * sizeof *made->params);
+    for (size_t i = 0; i < count; i++) {
+        const struct sim_module_param *param = &module->params[i];
+        made->params[i] = (struct sim_param){param->size, param->alignment, param->is_pointer};
+    }
+    made->stub =
+        (struct sim_stub){.name = module->name, .params = made->params, .param_count = count};
+    made->kernel = (struct kernel){.stub = &made->stub, .module = module};
+    set_limits(&made->kernel, module->max_threads, module->static_shared_bytes);
+    return sim_handle_open_lasting(SIM_KERNEL, made, heap_private_free);
 }
 
 void sim_reset_kernels(void) {
@@ -52,11 +81,14 @@ static uint64_t volume(dim3 dim) {
     return (uint64_t)dim.x * dim.y * dim.z;
 }
 
-static int resident_blocks(uint64_t threads, size_t shared_bytes) {
+static int resident_blocks(const struct kernel *kernel, uint64_t threads, size_t shared_bytes) {
+    const uint64_t most =
+        kernel->module ? sim_settings()->generated_blocks : SIM_BLOCKS_PER_MULTIPROCESSOR;
+    shared_bytes += (size_t)kernel->static_shared_bytes;
     uint64_t blocks = SIM_THREADS_PER_MULTIPROCESSOR / ((threads + 31) / 32 * 32);
     if (shared_bytes != 0 && blocks > SIM_SHARED_BYTES_OPT_IN / shared_bytes)
         blocks = SIM_SHARED_BYTES_OPT_IN / shared_bytes;
-    return blocks < SIM_BLOCKS_PER_MULTIPROCESSOR ? (int)blocks : SIM_BLOCKS_PER_MULTIPROCESSOR;
+    return (int)(blocks < most ? blocks : most);
 }
 
 static const char *objection(const struct kernel *kernel, const struct cudaKernelNodeParams *params,
@@ -66,7 +98,7 @@ static const char *objection(const struct kernel *kernel, const struct cudaKerne
     if (grid.x > INT_MAX || grid.y > SIM_MAX_GRID_YZ || grid.z > SIM_MAX_GRID_YZ)
         return "too large a grid";
     if (block.x > SIM_THREADS_PER_BLOCK || block.y > SIM_THREADS_PER_BLOCK ||
-        block.z > SIM_MAX_BLOCK_Z || volume(block) > SIM_THREADS_PER_BLOCK)
+        block.z > SIM_MAX_BLOCK_Z || volume(block) > (uint64_t)kernel->max_threads)
         return "too large a block";
     if (volume(grid) == 0 || volume(block) == 0)
         return "an empty grid or block";
@@ -124,7 +156,11 @@ cudaError_t sim_kernel_check_attributes(const struct sim_action *action) {
     if ((launch->cooperative && sim_settings()->no_cooperative_launch) ||
         (clustered && sim_settings()->no_clusters))
         return cudaErrorNotSupported;
-    uint64_t resident = (uint64_t)resident_blocks(volume(launch->block), launch->shared_bytes);
+    const struct kernel *kernel = sim_handle_get(SIM_KERNEL, action->as.kernel.handle);
+    if (!kernel)
+        return cudaErrorInvalidResourceHandle;
+    uint64_t resident =
+        (uint64_t)resident_blocks(kernel, volume(launch->block), launch->shared_bytes);
     if (launch->cooperative && volume(launch->grid) > resident * SIM_MULTIPROCESSORS)
         return cudaErrorCooperativeLaunchTooLarge;
     if (clustered && (volume(cluster) == 0 || volume(cluster) > SIM_MAX_CLUSTER ||
@@ -154,7 +190,9 @@ void sim_kernel_run(const struct sim_action *action) {
             pointers[i] = sim_resolve(pointers[i], 0, launch->device, stub->name);
         args[i] = &pointers[i];
     }
-    if (!sim_has_faulted())
+    if (!sim_has_faulted() && kernel->module)
+        sim_grid_run(kernel->module, launch, args);
+    else if (!sim_has_faulted())
         stub->run(launch, args);
     heap_private_free(args);
 }
@@ -183,7 +221,8 @@ static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const v
     if (!kernel)
         return cudaErrorInvalidResourceHandle;
     *attributes = (struct cudaFuncAttributes){
-        .maxThreadsPerBlock = SIM_THREADS_PER_BLOCK,
+        .sharedSizeBytes = (size_t)kernel->static_shared_bytes,
+        .maxThreadsPerBlock = kernel->max_threads,
         .numRegs = 32,
         .ptxVersion = 90,
         .binaryVersion = 90,
@@ -214,7 +253,7 @@ static cudaError_t set_attribute(const void *handle, enum cudaFuncAttribute attr
         return cudaErrorInvalidDevice;
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize)
         return cudaErrorNotSupported;
-    if (value < 0 || value > SIM_SHARED_BYTES_OPT_IN)
+    if (value < 0 || value > SIM_SHARED_BYTES_OPT_IN - kernel->static_shared_bytes)
         return cudaErrorInvalidValue;
     kernel->shared_limit[device] = value;
     return cudaSuccess;
@@ -226,9 +265,9 @@ static cudaError_t get_occupancy(int *blocks, const void *handle, int threads, s
         return cudaErrorInvalidResourceHandle;
     if (threads <= 0)
         return cudaErrorInvalidValue;
-    bool fits = threads <= SIM_THREADS_PER_BLOCK &&
+    bool fits = threads <= kernel->max_threads &&
                 shared <= (size_t)kernel->shared_limit[sim_current_device()];
-    *blocks = fits ? resident_blocks((uint64_t)threads, shared) : 0;
+    *blocks = fits ? resident_blocks(kernel, (uint64_t)threads, shared) : 0;
     return cudaSuccess;
 }
 

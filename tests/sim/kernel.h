@@ -3,9 +3,13 @@
 #define STF_TESTS_SIM_KERNEL_H
 
 #include "action.h"
+#include "jit/module.h"
 
 /* A new cudaKernel_t. */
 void *sim_kernel_open(const struct sim_stub *stub);
+
+/* The same for a generated kernel. Its handle outlives resets. */
+void *sim_kernel_open_generated(struct sim_module *module);
 
 /* Checks a launch on `device`, and copies its arguments. */
 cudaError_t sim_kernel_action(struct sim_action **action, const struct cudaKernelNodeParams *params,

@@ -1,9 +1,11 @@
-/* Loaded code. The images that the engine loads hold its move and control kernels, so every library
- * here holds both, compiled for the CPU from the same source. */
+/* Loaded code. An image is either a generated program, or holds the engine's move or control
+ * kernel. A library of the second kind holds both, compiled for the CPU from the same source. */
 #include "call.h"
 #include "conditional.h"
 #include "handle.h"
 #include "heap.h"
+#include "jit/compiler.h"
+#include "jit/object.h"
 #include "kernel.h"
 
 #include "graph/builtin/move.h"
@@ -12,8 +14,11 @@
 #include <string.h>
 
 struct library {
-    void *move_kernel;
-    void *control_kernel;
+    struct {
+        const char *name;
+        void *handle;
+    } kernels[2];
+    size_t kernel_count;
 };
 
 static size_t span(const struct stfi_move *move, const uint64_t *steps) {
@@ -69,12 +74,30 @@ static const struct sim_param move_param = {sizeof(struct stfi_move), alignof(st
 static const struct sim_stub move_stub = {
     SIM_STUB_MAGIC, STFI_MOVE_KERNEL_NAME, &move_param, 1, false, run_move};
 
+static void add_kernel(struct library *library, const char *name, void *handle) {
+    library->kernels[library->kernel_count].name = name;
+    library->kernels[library->kernel_count++].handle = handle;
+}
+
+static cudaError_t load_generated(cudaLibrary_t *handle, uint64_t key) {
+    struct sim_module *module = sim_object_load(key);
+    if (!module || !module->run_thread)
+        return sim_violate(cudaErrorInvalidKernelImage, "no kernel was found in a program");
+    struct library *library = heap_private_alloc(sizeof *library);
+    add_kernel(library, module->name, sim_kernel_open_generated(module));
+    *handle = sim_handle_open_lasting(SIM_LIBRARY, library, heap_private_free);
+    return cudaSuccess;
+}
+
 static cudaError_t load(cudaLibrary_t *handle, const void *image) {
+    uint64_t key = 0;
     if (!image)
         return sim_violate(cudaErrorInvalidValue, "a library has no image");
+    if (sim_image_names_object(image, &key))
+        return load_generated(handle, key);
     struct library *library = heap_private_alloc(sizeof *library);
-    library->move_kernel = sim_kernel_open(&move_stub);
-    library->control_kernel = sim_kernel_open(&sim_control_stub);
+    add_kernel(library, move_stub.name, sim_kernel_open(&move_stub));
+    add_kernel(library, sim_control_stub.name, sim_kernel_open(&sim_control_stub));
     *handle = sim_handle_open(SIM_LIBRARY, library, heap_private_free);
     return cudaSuccess;
 }
@@ -83,22 +106,21 @@ static cudaError_t get_kernel(cudaKernel_t *kernel, cudaLibrary_t handle, const 
     const struct library *library = sim_handle_get(SIM_LIBRARY, handle);
     if (!library)
         return cudaErrorInvalidResourceHandle;
-    if (strcmp(name, sim_control_stub.name) == 0) {
-        *kernel = library->control_kernel;
-        return cudaSuccess;
+    for (size_t i = 0; i < library->kernel_count; i++) {
+        if (strcmp(name, library->kernels[i].name) == 0) {
+            *kernel = library->kernels[i].handle;
+            return cudaSuccess;
+        }
     }
-    if (strcmp(name, move_stub.name) != 0)
-        return cudaErrorSymbolNotFound;
-    *kernel = library->move_kernel;
-    return cudaSuccess;
+    return cudaErrorSymbolNotFound;
 }
 
 static cudaError_t unload(cudaLibrary_t handle) {
     const struct library *library = sim_handle_get(SIM_LIBRARY, handle);
     if (!library)
         return cudaErrorInvalidResourceHandle;
-    sim_handle_close(library->move_kernel);
-    sim_handle_close(library->control_kernel);
+    for (size_t i = 0; i < library->kernel_count; i++)
+        sim_handle_close(library->kernels[i].handle);
     sim_handle_close(handle);
     return cudaSuccess;
 }

@@ -13,7 +13,7 @@
 #define DEFAULT_SETTINGS                                                                           \
     {                                                                                              \
         .device_count = 1, .device_bytes = (size_t)1 << 30, .host_bytes = (size_t)1 << 30,         \
-        .early_percent = 25, .reuse_percent = 50                                                   \
+        .early_percent = 25, .reuse_percent = 50, .generated_blocks = 1                            \
     }
 
 static struct sim_settings settings = DEFAULT_SETTINGS;

@@ -10,6 +10,7 @@
  *   ignoring its status does not hide it. Pageable memory in a graph node counts as one. What a
  *   correct program can meet is no violation: lack of memory, a refused patch, a device fault,
  *   a call that a capture does not allow.
+ * - Generated kernels are compiled for the CPU, and run thread by thread: see jit/.
  *
  * Any thread may make CUDA calls. Call the functions here while no other thread does. */
 #ifndef STF_TESTS_SIM_SIM_H
@@ -47,6 +48,9 @@ struct sim_settings {
     unsigned reuse_percent;   /* 50: device allocations that take a freed address if one fits */
     unsigned refusal_percent; /* 0: valid patches that are refused all the same */
 
+    /* 1: the most blocks of a generated kernel on each of the 8 multiprocessors. */
+    unsigned generated_blocks;
+
     /* Features that the devices deny having. */
     bool no_cooperative_launch;
     bool no_clusters;
@@ -71,6 +75,10 @@ void sim_clear_violation(void);
 /* Calls of one function, such as "cudaGraphLaunch", or of all for NULL. cudaGetLastError,
  * cudaGetErrorName and cudaGetErrorString are never counted, and never made to fail. */
 uint64_t sim_calls(const char *function);
+
+/* Programs compiled since the process began. Their libraries outlive resets, as the engine keeps
+ * them, and are no part of the usage. */
+uint64_t sim_compiled_programs(void);
 
 struct sim_usage {
     size_t streams, events, pools, libraries, graphs, executables;

@@ -14,9 +14,14 @@ struct fixture_buffer {
 #define allocate_uncounted heap_private_alloc
 #define free_uncounted heap_private_free
 
+/* The engine keeps each compiled program's entry and image until the process ends. */
+static int64_t heap_blocks_to_free(void) {
+    return heap_usage().blocks - 2 * (int64_t)sim_compiled_programs();
+}
+
 static void begin_watching(struct fixture *f, uint64_t seed) {
     sim_reset(seed);
-    f->heap_blocks = heap_usage().blocks;
+    f->heap_blocks = heap_blocks_to_free();
 }
 
 static void stop_injecting(void) {
@@ -57,7 +62,7 @@ static bool was_clean(const struct fixture *f) {
     /* After a fault CUDA frees nothing. */
     if (!sim_has_faulted() && has_leaked_cuda_objects())
         clean = false;
-    return !report_leak("heap blocks", heap_usage().blocks - f->heap_blocks) && clean;
+    return !report_leak("heap blocks", heap_blocks_to_free() - f->heap_blocks) && clean;
 }
 
 #else

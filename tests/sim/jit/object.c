@@ -1,0 +1,100 @@
+#include "object.h"
+
+#include "lib/base/hash.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+extern char **environ;
+
+struct path {
+    char text[sizeof SIM_JIT_OBJECTS + 64];
+};
+
+static struct path path_of(uint64_t key, const char *extension) {
+    struct path path;
+    (void)snprintf(path.text, sizeof path.text, "%s/%016" PRIx64 ".%s", SIM_JIT_OBJECTS, key,
+                   extension);
+    return path;
+}
+
+/* A file is written under a name of this process's own, so no other sees it half done. */
+static struct path draft_of(uint64_t key) {
+    char extension[32];
+    (void)snprintf(extension, sizeof extension, "%ld", (long)getpid());
+    return path_of(key, extension);
+}
+
+static uint64_t extend(uint64_t key, const void *bytes, size_t size) {
+    const uint64_t both[] = {key, stfi_hash_bytes(bytes, size)};
+    return stfi_hash_bytes(both, sizeof both);
+}
+
+/* A file that cannot be read is for the compiler to report. */
+static uint64_t extend_by_file(uint64_t key, const char *path) {
+    FILE *file = fopen(path, "r");
+    if (!file)
+        return key;
+    char piece[4096];
+    for (size_t size = 0; (size = fread(piece, 1, sizeof piece, file)) != 0;)
+        key = extend(key, piece, size);
+    (void)fclose(file);
+    return key;
+}
+
+uint64_t sim_object_key(const char *text) {
+    const char *const words[] = {SIM_JIT_COMMAND, text};
+    uint64_t key = extend_by_file(0, SIM_JIT_HEADERS "/device.hpp");
+    key = extend_by_file(key, SIM_JIT_HEADERS "/device_math.hpp");
+    key = extend_by_file(key, SIM_JIT_HEADERS "/module.h");
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        key = extend(key, words[i], strlen(words[i]));
+    return key;
+}
+
+bool sim_object_exists(uint64_t key) {
+    return access(path_of(key, "so").text, R_OK) == 0;
+}
+
+static bool write_file(const char *path, const char *text) {
+    FILE *file = fopen(path, "w");
+    if (!file)
+        return false;
+    const bool written = fputs(text, file) >= 0;
+    return fclose(file) == 0 && written;
+}
+
+static bool compile(char *source, char *object) {
+    char *const words[] = {SIM_JIT_COMMAND, "-I",  SIM_JIT_HEADERS, source,  "-o",
+                           object,          "-lm", "-lc",           "-lgcc", NULL};
+    pid_t compiler = 0;
+    int status = 0;
+    errno = posix_spawnp(&compiler, words[0], NULL, NULL, words, environ);
+    return errno == 0 && waitpid(compiler, &status, 0) == compiler && status == 0;
+}
+
+bool sim_object_build(uint64_t key, const char *text) {
+    struct path draft = draft_of(key);
+    struct path source = path_of(key, "cpp");
+    if ((mkdir(SIM_JIT_OBJECTS, 0777) == 0 || errno == EEXIST) && write_file(draft.text, text) &&
+        rename(draft.text, source.text) == 0 && compile(source.text, draft.text) &&
+        rename(draft.text, path_of(key, "so").text) == 0)
+        return true;
+    fprintf(stderr, "the simulated runtime cannot compile %s: %s\n", source.text,
+            errno != 0 ? strerror(errno) : "the host's compiler failed");
+    return false;
+}
+
+struct sim_module *sim_object_load(uint64_t key) {
+    void *object = dlopen(path_of(key, "so").text, RTLD_NOW);
+    struct sim_module *module = object ? dlsym(object, "sim_module_") : NULL;
+    if (!module)
+        fprintf(stderr, "the simulated runtime cannot load a program: %s\n", dlerror());
+    return module;
+}
