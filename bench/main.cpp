@@ -2,6 +2,7 @@
 #include "applications/blas/cases.hpp"
 #include "applications/cg/cases.hpp"
 #include "applications/cholesky/cases.hpp"
+#include "applications/elementwise/cases.hpp"
 #include "check.hpp"
 #include "launch/cases.hpp"
 #include "select.hpp"
@@ -23,6 +24,7 @@ std::vector<Case> all_cases() {
         blas::cases(),
 #endif
         cg::cases(),
+        elementwise::cases(),
     };
     std::vector<Case> all;
     for (const std::vector<Case> &suite : suites)

@@ -21,14 +21,15 @@ if '@0@'.format(meson.version()).version_compare('<1.7')
                     'applications/random_fill.hpp', 'applications/cholesky/libraries.hpp',
                     'applications/cholesky/system.hpp', 'applications/cholesky/tasks.hpp',
                     'applications/distance.hpp', 'applications/cg/kernels.hpp',
-                    'applications/cg/system.hpp']
+                    'applications/cg/system.hpp', 'applications/elementwise/kernels.hpp',
+                    'applications/elementwise/steps.hpp']
     fs.read(header)
     bench_header_stamps += '-DBENCH_HEADER_' + fs.hash(header, 'md5')
   endforeach
 endif
 
 bench_kernels = static_library('bench_kernels', 'launch/kernels.cu', 'applications/random_fill.cu',
-  'applications/distance.cu', 'applications/cg/kernels.cu',
+  'applications/distance.cu', 'applications/cg/kernels.cu', 'applications/elementwise/kernels.cu',
   cuda_args: bench_cuda_args + bench_header_stamps,
   override_options: bench_cuda_options,
   pic: true,
@@ -43,6 +44,9 @@ application_sources = files(
   'applications/cg/problem.cpp',
   'applications/cg/resident_system.cpp',
   'applications/cg/stf_system.cpp',
+  'applications/elementwise/cases.cpp',
+  'applications/elementwise/graph_systems.cpp',
+  'applications/elementwise/stf_system.cpp',
 )
 cudastf_sources = files('launch/cudastf_system.cu', 'applications/cg/cudastf_system.cu')
 application_deps = []

@@ -13,26 +13,25 @@ constexpr unsigned block_threads = 512;
 // Of the difference, and of what was expected.
 __device__ double2 squares;
 
-__global__ void add_squares(const double *actual, const double *expected, size_t count) {
+template <class T> __global__ void add_squares(const T *actual, const T *expected, size_t count) {
     double2 own = {0, 0};
     for (size_t i = blockIdx.x * block_threads + threadIdx.x; i < count;
          i += blocks * block_threads) {
-        own.x += (actual[i] - expected[i]) * (actual[i] - expected[i]);
-        own.y += expected[i] * expected[i];
+        const double wanted = expected[i];
+        own.x += (actual[i] - wanted) * (actual[i] - wanted);
+        own.y += wanted * wanted;
     }
     atomicAdd(&squares.x, own.x);
     atomicAdd(&squares.y, own.y);
 }
 
-} // namespace
-
-std::string check_distance(const double *actual, const double *expected, size_t count,
-                           double tolerance) {
+template <class T>
+std::string check(const T *actual, const T *expected, size_t count, double tolerance) {
     double2 sums = {0, 0};
     void *arguments[] = {&actual, &expected, &count};
     CHECK_CUDA(cudaMemcpyToSymbol(squares, &sums, sizeof sums));
     CHECK_CUDA(
-        cudaLaunchKernel(add_squares, blocks, block_threads, arguments, 0, cudaStreamLegacy));
+        cudaLaunchKernel(add_squares<T>, blocks, block_threads, arguments, 0, cudaStreamLegacy));
     CHECK_CUDA(cudaMemcpyFromSymbol(&sums, squares, sizeof sums));
 
     const double distance = std::sqrt(sums.x / sums.y);
@@ -41,6 +40,18 @@ std::string check_distance(const double *actual, const double *expected, size_t 
     char complaint[64];
     std::snprintf(complaint, sizeof complaint, "wrong result: off by %.1e", distance);
     return complaint;
+}
+
+} // namespace
+
+std::string check_distance(const double *actual, const double *expected, size_t count,
+                           double tolerance) {
+    return check(actual, expected, count, tolerance);
+}
+
+std::string check_distance(const float *actual, const float *expected, size_t count,
+                           double tolerance) {
+    return check(actual, expected, count, tolerance);
 }
 
 } // namespace bench::applications

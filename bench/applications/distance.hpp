@@ -11,6 +11,8 @@ namespace bench::applications {
 // on the legacy stream, and waits.
 std::string check_distance(const double *actual, const double *expected, size_t count,
                            double tolerance);
+std::string check_distance(const float *actual, const float *expected, size_t count,
+                           double tolerance);
 
 } // namespace bench::applications
 

@@ -38,7 +38,23 @@ void take_turn(Trial &trial, const Schedule &schedule, Samples &samples) {
         run_once(trial, samples);
 }
 
+double least_us(Trial &trial) {
+    Samples samples;
+    for (int run = 0; run < 3; run++)
+        run_once(trial, samples);
+    return *std::min_element(samples.wall_us.begin(), samples.wall_us.end());
+}
+
 } // namespace
+
+unsigned fastest_setting(unsigned settings, const MakeTrialWith &make) {
+    if (settings == 1)
+        return 0;
+    std::vector<double> times(settings);
+    for (unsigned setting = 0; setting < settings; setting++)
+        times[setting] = least_us(*make(setting));
+    return std::min_element(times.begin(), times.end()) - times.begin();
+}
 
 std::vector<Result> measure(const Names &systems, const MakeTrial &make, double units,
                             const Announce &announce, const Schedule &schedule) {

@@ -19,6 +19,10 @@ struct Schedule {
 std::vector<Result> measure(const Names &systems, const MakeTrial &make, double units,
                             const Announce &announce, const Schedule &schedule = {});
 
+// Tries a system's settings, which are numbered from 0, for a few runs each.
+using MakeTrialWith = std::function<std::unique_ptr<Trial>(unsigned setting)>;
+unsigned fastest_setting(unsigned settings, const MakeTrialWith &make);
+
 } // namespace bench::applications
 
 #endif

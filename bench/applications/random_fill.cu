@@ -9,7 +9,7 @@ namespace {
 
 constexpr unsigned block_threads = 256;
 
-__global__ void fill(double *elements, size_t count, size_t step, double diagonal) {
+template <class T> __global__ void fill(T *elements, size_t count, size_t step, double diagonal) {
     const size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
     if (i >= count)
         return;
@@ -19,12 +19,20 @@ __global__ void fill(double *elements, size_t count, size_t step, double diagona
     elements[i] = static_cast<double>(bits >> 11) * 0x1p-52 - 1 + (i % step == 0 ? diagonal : 0);
 }
 
+template <class T> void queue_fill(T *elements, size_t count, size_t step, double diagonal) {
+    const auto blocks = static_cast<unsigned>((count + block_threads - 1) / block_threads);
+    void *arguments[] = {&elements, &count, &step, &diagonal};
+    CHECK_CUDA(cudaLaunchKernel(fill<T>, blocks, block_threads, arguments, 0, cudaStreamLegacy));
+}
+
 } // namespace
 
 void random_fill(double *elements, size_t count, size_t step, double diagonal) {
-    const auto blocks = static_cast<unsigned>((count + block_threads - 1) / block_threads);
-    void *arguments[] = {&elements, &count, &step, &diagonal};
-    CHECK_CUDA(cudaLaunchKernel(fill, blocks, block_threads, arguments, 0, cudaStreamLegacy));
+    queue_fill(elements, count, step, diagonal);
+}
+
+void random_fill(float *elements, size_t count) {
+    queue_fill(elements, count, 1, 0);
 }
 
 } // namespace bench::applications

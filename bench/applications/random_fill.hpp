@@ -10,6 +10,9 @@ namespace bench::applications {
 // `diagonal` is added to every element whose position is a multiple of `step`.
 void random_fill(double *elements, size_t count, size_t step = 1, double diagonal = 0);
 
+// The same numbers, rounded.
+void random_fill(float *elements, size_t count);
+
 } // namespace bench::applications
 
 #endif

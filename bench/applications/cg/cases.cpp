@@ -1,13 +1,11 @@
 #include "cases.hpp"
 
 #include "../../cudastf_module.hpp"
-#include "../../timing.hpp"
 #include "../measure.hpp"
 #include "problem.hpp"
 #include "systems.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace bench::cg {
 namespace {
@@ -16,7 +14,7 @@ constexpr unsigned sides[] = {256, 1024, 2048};
 constexpr unsigned iterations = 1000;
 
 // A run is long, and is itself an average.
-constexpr applications::Schedule schedule = {1, 5, 1, 0};
+constexpr applications::Schedule schedule = {warm_up_runs, 5, 1, 0};
 
 std::unique_ptr<System> make_cudastf_system(const Vectors &vectors, unsigned setting) {
     return (*static_cast<MakeSystem **>(cudastf_symbol("cg_cudastf_graph")))(vectors, setting);
@@ -52,8 +50,9 @@ class Solve final : public applications::Trial {
 
     std::string check() override {
         system->return_vectors();
+        const std::string misuse = system->check_counters();
         const std::string wrong = count == iterations ? problem.check() : "";
-        return wrong.empty() ? system->check_cache() : wrong;
+        return wrong.empty() ? misuse : wrong;
     }
 
   private:
@@ -62,27 +61,10 @@ class Solve final : public applications::Trial {
     unsigned count;
 };
 
-double least_batch_us(Problem &problem, MakeSystem *make, unsigned setting) {
-    Solve batch(problem, make, setting, batch_iterations);
-    double least = HUGE_VAL;
-    for (int run = 0; run < 3; run++) {
-        batch.restore();
-        const Stopwatch watch;
-        batch.submit();
-        batch.wait();
-        least = std::min(least, watch.elapsed_us());
-        batch.check();
-    }
-    return least;
-}
-
 unsigned fastest_setting(Problem &problem, const Entrant &entrant) {
-    if (entrant.settings == 1)
-        return 0;
-    std::vector<double> times(entrant.settings);
-    for (unsigned setting = 0; setting < entrant.settings; setting++)
-        times[setting] = least_batch_us(problem, entrant.make, setting);
-    return std::min_element(times.begin(), times.end()) - times.begin();
+    return applications::fastest_setting(entrant.settings, [&](unsigned setting) {
+        return std::make_unique<Solve>(problem, entrant.make, setting, batch_iterations);
+    });
 }
 
 std::vector<Result> run(unsigned side, const Names &names, const Announce &announce) {

@@ -1,5 +1,5 @@
 // stf, with the textbook's seven loops in a repeat, recorded anew for every run.
-#include "../../stf_context.hpp"
+#include "../fusion_watch.hpp"
 #include "system.hpp"
 
 namespace bench::cg {
@@ -83,11 +83,15 @@ class StfSystem final : public System {
 
     void wait() override { check_stf(stf_wait(ctx)); }
 
-    std::string check_cache() override { return check_one_miss(ctx); }
+    std::string check_counters() override {
+        const std::string unfused = fusion.check_run(ctx);
+        return unfused.empty() ? check_one_miss(ctx) : unfused;
+    }
 
   private:
     stf_context *const ctx = create_stf_context(STF_ON_GRAPH);
     stf_data x = {}, r = {}, p = {};
+    applications::FusionWatch fusion{warm_up_runs, 1};
 };
 
 } // namespace

@@ -11,6 +11,8 @@ namespace bench::cg {
 // Every run's number of iterations is a multiple of this.
 constexpr unsigned batch_iterations = 50;
 
+constexpr unsigned warm_up_runs = 3;
+
 // Device memory, which all systems use in turn. A run starts from x = 0 and r = p = b.
 struct Vectors {
     unsigned side; // of the grid; even
@@ -38,8 +40,8 @@ class System {
     virtual void submit(unsigned iterations) = 0;
     virtual void wait() = 0;
 
-    // For a system with a cache: what was wrong with its use in the latest run, or "".
-    virtual std::string check_cache() { return ""; }
+    // For a system with counters: what they show to be wrong with the latest run, or "".
+    virtual std::string check_counters() { return ""; }
 };
 
 // The vectors outlive the system. A baseline has several settings, numbered from 0, and the fastest
