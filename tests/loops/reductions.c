@@ -187,9 +187,14 @@ static void an_epoch_holds_thousands_of_reductions(void **state) {
     const stf_data total = stf_data_scalar(f->ctx, sizeof(int64_t));
     const stf_data fresh = stf_data_scalar(f->ctx, sizeof(int64_t));
     RUN(f->ctx, count, stf_range(0), total);
-    for (int n = 0; n < 5000; n++)
-        assert_ok(f->ctx, stf_run(f->ctx, count_more, stf_range(600), total, fresh));
-    assert_int_equal(read_int64(f->ctx, total), 5000 * 600);
+    int64_t expected = 0;
+    for (int n = 0; n < 5000; n++) {
+        /* Simulated threads are slow, so there only some of the loops take several blocks. */
+        const int64_t points = world() != WORLD_SIM || n % 32 == 0 ? 600 : 6;
+        assert_ok(f->ctx, stf_run(f->ctx, count_more, stf_range(points), total, fresh));
+        expected += points;
+    }
+    assert_int_equal(read_int64(f->ctx, total), expected);
 }
 
 int main(int argc, char **argv) {

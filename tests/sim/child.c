@@ -1,6 +1,6 @@
-/* Graphs as nodes of other graphs. */
+#include "child.h"
+
 #include "call.h"
-#include "conditional.h"
 #include "handle.h"
 #include "heap.h"
 #include "snapshot.h"
@@ -15,6 +15,7 @@ static cudaGraph_t clone(const struct sim_graph *graph) {
         cudaGraphNode_t added = NULL;
         sim_graph_add(&added, copy, before, node->predecessor_count,
                       sim_action_retain(node->action));
+        sim_node_get(added)->programmatic_count = node->programmatic_count;
         heap_private_free(before);
     }
     return copy;
@@ -31,9 +32,9 @@ static void adopt(cudaGraphNode_t node, cudaGraph_t child, bool moves) {
     sim_node_get(node)->child = adopted;
 }
 
-static cudaError_t add_child(cudaGraphNode_t *node, cudaGraph_t parent,
-                             const cudaGraphNode_t *dependencies, size_t dependency_count,
-                             cudaGraph_t child, bool moves) {
+cudaError_t sim_child_add(cudaGraphNode_t *node, cudaGraph_t parent,
+                          const cudaGraphNode_t *dependencies, size_t dependency_count,
+                          cudaGraph_t child, bool moves) {
     const struct sim_graph *graph = sim_handle_get(SIM_GRAPH, child);
     if (!graph)
         return cudaErrorInvalidValue;
@@ -50,18 +51,6 @@ static cudaError_t add_child(cudaGraphNode_t *node, cudaGraph_t parent,
     return error;
 }
 
-static cudaError_t add_node(cudaGraphNode_t *node, cudaGraph_t parent,
-                            const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *edges,
-                            size_t dependency_count, struct cudaGraphNodeParams *params) {
-    if (!edges && params->type == cudaGraphNodeTypeConditional)
-        return sim_conditional_add(node, parent, dependencies, dependency_count,
-                                   &params->conditional);
-    if (edges || params->type != cudaGraphNodeTypeGraph)
-        return sim_violate(cudaErrorNotSupported, "only a child with plain edges is simulated");
-    return add_child(node, parent, dependencies, dependency_count, params->graph.graph,
-                     params->graph.ownership == cudaGraphChildGraphOwnershipMove);
-}
-
 static cudaError_t get_child(cudaGraphNode_t handle, cudaGraph_t *child) {
     const struct sim_node *node = sim_node_get(handle);
     if (!node || !node->child)
@@ -74,19 +63,7 @@ cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t 
                                        const cudaGraphNode_t *pDependencies, size_t numDependencies,
                                        cudaGraph_t childGraph) {
     return SIM_CALL(
-        add_child(pGraphNode, graph, pDependencies, numDependencies, childGraph, false));
-}
-
-#if CUDART_VERSION < 13000
-#define cudaGraphAddNode cudaGraphAddNode_v2
-#endif
-
-cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
-                             const cudaGraphNode_t *pDependencies,
-                             const cudaGraphEdgeData *dependencyData, size_t numDependencies,
-                             struct cudaGraphNodeParams *nodeParams) {
-    return SIM_CALL(
-        add_node(pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams));
+        sim_child_add(pGraphNode, graph, pDependencies, numDependencies, childGraph, false));
 }
 
 cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph) {

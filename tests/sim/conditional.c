@@ -80,6 +80,7 @@ struct sim_graph_summary sim_conditional_summary(const struct sim_conditional *c
         const struct sim_graph_summary body =
             sim_summarise(sim_handle_get(SIM_GRAPH, conditional->sources[i]));
         total.conditionals += body.conditionals;
+        total.programmatic_edges += body.programmatic_edges;
         total.kernels += body.kernels;
         total.copies += body.copies;
         total.memsets += body.memsets;

@@ -4,6 +4,7 @@
 #include "capture.h"
 #include "chance.h"
 #include "conditional.h"
+#include "cost.h"
 #include "device.h"
 #include "handle.h"
 #include "heap.h"
@@ -128,7 +129,7 @@ static cudaError_t launch(cudaGraphExec_t handle, cudaStream_t stream_handle) {
     const struct sim_snapshot *snapshot = executable->snapshot;
     sim_enqueue_wait(stream, executable->last_launch); /* it never overlaps itself */
     sim_enqueue_run(stream, sim_run_start(snapshot->topology, snapshot->actions),
-                    snapshot->summary.alloc_bytes);
+                    snapshot->summary.alloc_bytes, sim_snapshot_cost(snapshot));
     executable->last_launch = sim_end_of(stream);
     last_launched = snapshot->summary;
     return cudaSuccess;

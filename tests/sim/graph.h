@@ -8,8 +8,9 @@ struct sim_node {
     struct sim_action *action;
     size_t *predecessors;
     size_t predecessor_count;
-    size_t last_successor; /* plus 1, to find duplicate edges */
-    cudaGraph_t child;     /* owned */
+    size_t programmatic_count; /* of those edges */
+    size_t last_successor;     /* plus 1, to find duplicate edges */
+    cudaGraph_t child;         /* owned */
 };
 
 struct sim_graph {

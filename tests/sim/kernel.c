@@ -170,6 +170,11 @@ cudaError_t sim_kernel_check_attributes(const struct sim_action *action) {
     return cudaSuccess;
 }
 
+const char *sim_kernel_name(const struct sim_action *action) {
+    const struct kernel *kernel = sim_handle_find(SIM_KERNEL, action->as.kernel.handle);
+    return kernel ? kernel->stub->name : "";
+}
+
 void sim_kernel_run(const struct sim_action *action) {
     const struct kernel *kernel = sim_handle_get(SIM_KERNEL, action->as.kernel.handle);
     if (!kernel) {

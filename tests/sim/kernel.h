@@ -22,6 +22,9 @@ cudaError_t sim_kernel_set_attribute(struct sim_action *action, cudaLaunchAttrib
 /* Whether the grid suits the cooperative and cluster attributes. */
 cudaError_t sim_kernel_check_attributes(const struct sim_action *action);
 
+/* Empty once its library is unloaded. */
+const char *sim_kernel_name(const struct sim_action *action);
+
 void sim_kernel_run(const struct sim_action *action);
 void sim_reset_kernels(void);
 

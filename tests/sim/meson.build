@@ -19,7 +19,7 @@ sim = static_library('sim',
   'action.c', 'block.c', 'call.c', 'capture.c', 'chance.c', 'child.c', 'device.c', 'error_text.c',
   'executable.c', 'graph.c', 'handle.c', 'heap.c', 'kernel.c', 'library.c', 'memory.c', 'pool.c',
   'run.c', 'sim.c', 'snapshot.c', 'stream.c', 'sync.c', 'work.c',
-  'conditional.c',
+  'conditional.c', 'cost.c', 'edge.c',
   'jit/compiler.c', 'jit/fiber.c', 'jit/grid.c', 'jit/object.c', 'jit/team.c', 'jit/translate.c',
   c_args: private_args + jit_args + ['-fno-strict-aliasing'],
   include_directories: private_includes,
@@ -34,4 +34,6 @@ sim_dep = declare_dependency(
 )
 
 suites += {'simulation': {'sources': files('sim_test.c'), 'on': ['sim']}}
+suites += {'simulated_shapes': {'sources': files('shape_test.c'), 'on': ['sim']}}
+suites += {'simulated_jit': {'sources': files('jit_test.c'), 'on': ['sim']}}
 suites += {'simulated_capture': {'sources': files('capture_test.c'), 'on': ['sim']}}

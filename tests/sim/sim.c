@@ -4,6 +4,7 @@
 #include "call.h"
 #include "capture.h"
 #include "chance.h"
+#include "cost.h"
 #include "device.h"
 #include "executable.h"
 #include "handle.h"
@@ -25,6 +26,7 @@ struct sim_settings *sim_settings(void) {
 void sim_reset(uint64_t seed) {
     sim_reset_calls();
     sim_reset_captures();
+    sim_reset_costs();
     sim_reset_kernels();
     sim_reset_executables();
 

@@ -95,6 +95,7 @@ struct sim_graph_summary {
     /* These take in the children, as they were when the graph was instantiated. */
     size_t kernels, copies, memsets, hosts, allocs, frees;
     size_t conditionals; /* their bodies are taken in too */
+    size_t programmatic_edges;
     size_t alloc_bytes;
     int lowest_priority, highest_priority; /* as numbers, among 0 and those in effect */
 };
@@ -118,6 +119,16 @@ const char *sim_stop_failing(void);
  * `error` until the next reset. */
 void sim_fault(cudaError_t error);
 bool sim_has_faulted(void);
+
+/* The clock, which only cudaEventElapsedTime shows. It has no bearing on the order of work.
+ *
+ * A kernel, copy, memset or host function takes 1 us. A graph takes the longer of its critical path
+ * and 0.5 us for each node beyond the 16th at its depth. A conditional node counts as one run of
+ * its longer body. The host takes no time, except where it waits. */
+
+/* For launches from now until the next reset. The name is kept, not copied, and is such as "k_add"
+ * or "stf_loop_axpy". */
+void sim_set_kernel_cost(const char *kernel, double microseconds);
 
 /* Scheduling. */
 

@@ -33,6 +33,7 @@ struct sim_graph_summary sim_summarise(const struct sim_graph *graph) {
         summary.roots += node->predecessor_count == 0;
         summary.children += node->action->kind == SIM_ACTION_CHILD;
         summary.conditionals += part.conditionals;
+        summary.programmatic_edges += node->programmatic_count + part.programmatic_edges;
         summary.kernels += part.kernels;
         summary.copies += part.copies;
         summary.memsets += part.memsets;

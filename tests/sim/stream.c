@@ -2,6 +2,7 @@
 
 #include "call.h"
 #include "chance.h"
+#include "cost.h"
 #include "device.h"
 #include "handle.h"
 #include "heap.h"
@@ -16,9 +17,16 @@ struct sim_job {
     struct sim_action *action;
     struct sim_run *run;
     size_t graph_bytes;
+    uint64_t cost;
 };
 
 static struct sim_stream *streams;
+static uint64_t host_time; /* of the latest point that the host has seen pass */
+
+static void catch_up(uint64_t *time, uint64_t to) {
+    if (*time < to)
+        *time = to;
+}
 
 struct sim_stream *sim_stream_new(int device, bool is_blocking) {
     struct sim_stream *stream = heap_private_alloc(sizeof *stream);
@@ -48,6 +56,9 @@ static void append(struct sim_stream *stream, struct sim_job fields) {
     *(stream->first ? &stream->last->next : &stream->first) = job;
     stream->last = job;
     stream->queued++;
+    catch_up(&stream->end_time, host_time);
+    catch_up(&stream->end_time, job->awaited.time);
+    stream->end_time += job->cost;
     if (!stream->first_untraced)
         stream->first_untraced = job;
 }
@@ -61,14 +72,17 @@ static void enqueue(struct sim_stream *stream, struct sim_job job) {
 }
 
 void sim_enqueue_action(struct sim_stream *stream, struct sim_action *action) {
-    enqueue(stream, (struct sim_job){.action = action});
+    enqueue(stream, (struct sim_job){.action = action, .cost = sim_action_cost(action)});
 }
 
-void sim_enqueue_run(struct sim_stream *stream, struct sim_run *run, size_t graph_bytes) {
-    enqueue(stream, (struct sim_job){.run = run, .graph_bytes = graph_bytes});
+void sim_enqueue_run(struct sim_stream *stream, struct sim_run *run, size_t graph_bytes,
+                     uint64_t cost) {
+    enqueue(stream, (struct sim_job){.run = run, .graph_bytes = graph_bytes, .cost = cost});
 }
 
 void sim_enqueue_wait(struct sim_stream *stream, struct sim_point point) {
+    catch_up(&stream->end_time, host_time);
+    catch_up(&stream->end_time, point.time);
     if (stream->is_blocking || (point.stream != stream && !is_past(point)))
         enqueue(stream, (struct sim_job){.awaited = point});
 }
@@ -157,6 +171,7 @@ cudaError_t sim_finish(struct sim_point point) {
     while (!is_past(point))
         if (!give_a_turn(false) && !give_a_turn(true))
             sim_yield();
+    catch_up(&host_time, point.time);
     sim_pools_release_excess();
     return sim_fault_status();
 }
@@ -177,7 +192,10 @@ cudaError_t sim_poll(struct sim_point point) {
         steps--;
     if (sim_has_faulted())
         return sim_fault_status();
-    return is_past(point) ? cudaSuccess : cudaErrorNotReady;
+    if (!is_past(point))
+        return cudaErrorNotReady;
+    catch_up(&host_time, point.time);
+    return cudaSuccess;
 }
 
 void sim_run_early(void) {
@@ -208,6 +226,7 @@ size_t sim_queued_graph_bytes(int device) {
 }
 
 void sim_reset_streams(void) {
+    host_time = 0;
     while (streams) {
         struct sim_stream *stream = streams;
         streams = stream->next;

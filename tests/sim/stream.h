@@ -21,6 +21,7 @@ struct sim_stream {
     bool is_blocking; /* ordered with its device's legacy stream */
     struct sim_job *first, *last;
     uint64_t queued, finished; /* jobs */
+    uint64_t end_time;         /* when those queued will be done, on the simulated clock */
 
     /* Someone waits for the first `needed` jobs. What the first `traced` wait for is needed too. */
     uint64_t needed, traced;
@@ -33,10 +34,11 @@ struct sim_stream {
 struct sim_point {
     struct sim_stream *stream;
     uint64_t jobs;
+    uint64_t time;
 };
 
 static inline struct sim_point sim_end_of(struct sim_stream *stream) {
-    return (struct sim_point){stream, stream->queued};
+    return (struct sim_point){stream, stream->queued, stream->end_time};
 }
 
 /* Also takes NULL and cudaStreamLegacy. NULL, with a violation, for a bad handle. */
@@ -45,7 +47,8 @@ struct sim_stream *sim_stream_new(int device, bool is_blocking);
 
 /* These take over the action's reference, and the run. */
 void sim_enqueue_action(struct sim_stream *stream, struct sim_action *action);
-void sim_enqueue_run(struct sim_stream *stream, struct sim_run *run, size_t graph_bytes);
+void sim_enqueue_run(struct sim_stream *stream, struct sim_run *run, size_t graph_bytes,
+                     uint64_t cost);
 void sim_enqueue_wait(struct sim_stream *stream, struct sim_point point);
 void sim_enqueue_hold(struct sim_stream *stream, bool (*released)(void *), void *user);
 

@@ -7,6 +7,7 @@
 
 struct event {
     int device;
+    bool has_timing;
     struct sim_point point;
     struct sim_frontier frontier; /* has a graph if the latest recording was captured */
 };
@@ -63,9 +64,10 @@ static cudaError_t hold(cudaStream_t handle, bool (*released)(void *), void *use
     return error;
 }
 
-static cudaError_t create_event(cudaEvent_t *handle) {
+static cudaError_t create_event(cudaEvent_t *handle, unsigned flags) {
     struct event *event = heap_private_alloc(sizeof *event);
     event->device = sim_current_device();
+    event->has_timing = (flags & cudaEventDisableTiming) == 0;
     *handle = sim_handle_open(SIM_EVENT, event, dispose_event);
     return cudaSuccess;
 }
@@ -110,6 +112,26 @@ static cudaError_t await_event(cudaEvent_t handle, cudaError_t (*await)(struct s
     return error == cudaSuccess ? await(event->point) : error;
 }
 
+static cudaError_t read_time(cudaEvent_t handle, uint64_t *time) {
+    const struct event *event = sim_handle_get(SIM_EVENT, handle);
+    if (!event || !event->has_timing || !event->point.stream)
+        return sim_violate(cudaErrorInvalidResourceHandle,
+                           "an event without timing, or that was never recorded, is timed");
+    *time = event->point.time;
+    return await_event(handle, sim_poll);
+}
+
+static cudaError_t measure(float *milliseconds, cudaEvent_t start, cudaEvent_t end) {
+    uint64_t from = 0;
+    uint64_t to = 0;
+    cudaError_t error = read_time(start, &from);
+    if (error == cudaSuccess)
+        error = read_time(end, &to);
+    if (error == cudaSuccess)
+        *milliseconds = (float)(((double)to - (double)from) / 1e6);
+    return error;
+}
+
 cudaError_t sim_hold_stream(cudaStream_t stream, bool (*released)(void *user), void *user) {
     return SIM_CALL(hold(stream, released, user));
 }
@@ -148,12 +170,11 @@ cudaError_t cudaDeviceSynchronize(void) {
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t *event) {
-    return SIM_CALL(create_event(event));
+    return SIM_CALL(create_event(event, cudaEventDefault));
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags) {
-    (void)flags;
-    return SIM_CALL(create_event(event));
+    return SIM_CALL(create_event(event, flags));
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
@@ -166,6 +187,10 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     return SIM_FINAL_CALL(await_event(event, sim_finish));
+}
+
+cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end) {
+    return SIM_CALL(measure(ms, start, end));
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
