@@ -1,0 +1,33 @@
+/* What the passes over loops have done, by the counters. */
+#ifndef STF_TESTS_OPTIMISER_EFFECTS_H
+#define STF_TESTS_OPTIMISER_EFFECTS_H
+
+#include "support/fixture.h"
+
+#include <stdlib.h>
+
+struct effects {
+    uint64_t fused, registers, folded, resident;
+};
+
+static inline struct effects effects_of(stf_context *ctx) {
+    const stf_counters counters = counters_of(ctx);
+    return (struct effects){counters.fused_loops, counters.register_temporaries,
+                            counters.folded_loops, counters.resident_blocks};
+}
+
+/* A new f->ctx, which fuses the first run of every epoch. */
+static inline stf_context *create_fusing_context(struct fixture *f, unsigned passes_off) {
+    stf_context *ctx = fixture_create_context(f, NULL);
+    const stf_optimiser_params params = {.passes_off = passes_off, .fuse_at_once = true};
+    assert_ok(ctx, stf_optimiser_configure(ctx, &params));
+    return ctx;
+}
+
+/* The caller's environment must not decide what is tested. */
+static inline void clear_optimiser_environment(void) {
+    assert_int_equal(unsetenv("STF_PASSES_OFF"), 0);
+    assert_int_equal(unsetenv("STF_FUSION"), 0);
+}
+
+#endif

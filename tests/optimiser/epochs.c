@@ -1,0 +1,197 @@
+/* Fusion from one epoch to the next: the cache, when it starts, recordings and eager execution. */
+#include "lines.h"
+#include "support/mix.h"
+
+enum { MAX_EPOCHS_TO_FUSE = 10000, SHORT = 37 };
+
+/* Fused, these two may become a fused multiply-add. */
+STF_LOOP(scale, (i), (STF_EACH_IN(double, x), STF_EACH_OUT(double, y)),
+         { *y = x * (1 - x) * 3.9; });
+STF_LOOP(nudge, (i), (STF_EACH_IN(double, y), STF_EACH_OUT(double, x)), { *x = y + 1e-3 / 7; });
+
+/* A context whose data are valid on the device, so that only structure can cause a miss. */
+static stf_context *create_warm(struct fixture *f, stf_data *x, stf_data *y) {
+    require_cuda();
+    stf_context *ctx = create_fusing_context(f, 0);
+    *x = make_line(ctx, 1, 0);
+    *y = make_line(ctx, 0, 0);
+    RUN(ctx, add, stf_range(2), 0, *x, *y);
+    assert_ok(ctx, stf_submit(ctx));
+    return ctx;
+}
+
+static void new_values_and_lengths_are_hits(void **state) {
+    stf_data x, y;
+    stf_context *ctx = create_warm(*state, &x, &y);
+    const stf_data total = make_scalar(ctx, 0), opposite = make_scalar(ctx, 0);
+    const int64_t lengths[] = {100, 100, 2, 31, 32, 33, 128, 1002, 257, 3};
+    stf_counters warm = {0};
+    for (int epoch = 0; epoch < 10; epoch++) {
+        const int64_t n = lengths[epoch];
+        record_chain(ctx, stf_range(n), 2, epoch, x, y);
+        stf_repeat(ctx, epoch + 1) {
+            RUN(ctx, add, stf_range(n), n, y, y);
+            RUN(ctx, sum, stf_range(n), y, total);
+            RUN(ctx, negate, stf_range(1), total, opposite);
+        }
+        assert_int_equal(-read_int64(ctx, opposite),
+                         n * (n - 1) / 2 + n * (2 * epoch + (epoch + 1) * n));
+        if (epoch == 1)
+            warm = counters_of(ctx);
+    }
+    assert_effects(ctx, .fused = 20, .registers = 10, .folded = 10, .resident = 10);
+    assert_int_equal(counters_of(ctx).misses, warm.misses);
+    assert_int_equal(counters_of(ctx).instantiations, warm.instantiations);
+}
+
+static void the_pattern_of_boxes_is_in_the_key(void **state) {
+    static const struct {
+        int64_t first, second;
+        unsigned misses, fused, folded;
+    } cases[] = {{100, 100, 1, 1, 0}, {100, 99, 1, 0, 0}, {100, 1, 1, 0, 1}, {100, 0, 1, 0, 0},
+                 {50, 50, 0, 1, 0},   {70, 20, 0, 0, 0},  {30, 1, 0, 0, 1},  {40, 0, 0, 0, 0}};
+    stf_data x, y;
+    stf_context *ctx = create_warm(*state, &x, &y);
+    for (int n = 0; n < 8; n++) {
+        const stf_counters before = counters_of(ctx);
+        assert_ok(ctx, stf_fill(ctx, y, stf_value(int64_t, 0)));
+        RUN(ctx, add, stf_range(cases[n].first), n, x, y);
+        RUN(ctx, twice, stf_range(cases[n].second), y, y);
+        assert_effects(ctx, .fused = before.fused_loops + cases[n].fused,
+                       .folded = before.folded_loops + cases[n].folded);
+        assert_int_equal(counters_of(ctx).misses - before.misses, cases[n].misses);
+        assert_part(ctx, y, 0, cases[n].second, 2, 2 * n);
+        assert_part(ctx, y, cases[n].second, cases[n].first, 1, n);
+        assert_part(ctx, y, cases[n].first, N, 0, 0);
+    }
+}
+
+STF_LOOP(thrice, (i), (STF_EACH_IN(int64_t, x), STF_EACH_OUT(int64_t, y)), { *y = 3 * x; });
+
+static void which_loop_runs_is_in_the_key(void **state) {
+    stf_data x, y;
+    stf_context *ctx = create_warm(*state, &x, &y);
+    const uint64_t misses = counters_of(ctx).misses;
+    for (int epoch = 0; epoch < 4; epoch++) {
+        const int factor = 2 + epoch % 2;
+        RUN(ctx, add, stf_range(N), 1, x, y);
+        if (factor == 2)
+            RUN(ctx, twice, stf_range(N), y, y);
+        else
+            RUN(ctx, thrice, stf_range(N), y, y);
+        assert_line(ctx, y, factor, factor);
+    }
+    assert_effects(ctx, .fused = 4);
+    assert_int_equal(counters_of(ctx).misses - misses, 2);
+}
+
+static void a_small_epoch_is_fused_once_it_has_repeated(void **state) {
+    require_cuda();
+    stf_context *ctx = fixture_create_context(*state, NULL);
+    const stf_data x = make_unwritten(ctx);
+    assert_ok(ctx, stf_fill(ctx, x, stf_value(int64_t, 0)));
+    assert_ok(ctx, stf_submit(ctx));
+    int epochs = 0;
+    while (effects_of(ctx).fused < 3 * 3) {
+        assert_true(epochs++ < MAX_EPOCHS_TO_FUSE);
+        record_chain(ctx, stf_range(SHORT), 4, 1, x, x);
+        assert_ok(ctx, stf_submit(ctx));
+        if (epochs == 1)
+            assert_effects(ctx, .fused = 0);
+    }
+    assert_effects(ctx, .fused = 9, .registers = 9);
+    assert_int_equal(counters_of(ctx).misses, 2);
+    assert_part(ctx, x, 0, SHORT, 0, 4 * epochs);
+}
+
+/* Returns the number of epochs up to the third that is fused, and a digest of every result. */
+static int run_chaotic_map(stf_context *ctx, uint64_t *digest) {
+    const stf_data x = stf_data_create(ctx, SHORT, sizeof(double));
+    const stf_data y = stf_data_create(ctx, SHORT, sizeof(double));
+    assert_ok(ctx, stf_fill(ctx, x, stf_value(double, 0.3)));
+    int epochs = 0;
+    while (effects_of(ctx).fused < 3) {
+        assert_true(epochs++ < MAX_EPOCHS_TO_FUSE);
+        RUN(ctx, scale, stf_range(SHORT), x, y);
+        RUN(ctx, nudge, stf_range(SHORT), y, x);
+        uint64_t bits[SHORT];
+        READ(ctx, x, bits);
+        for (int i = 0; i < SHORT; i++)
+            *digest = mix_fold(*digest, bits[i]);
+    }
+    return epochs;
+}
+
+/* The second context finds the fused kernel compiled, and must not use it any sooner for that. */
+static void two_contexts_give_the_same_bits(void **state) {
+    require_cuda();
+    uint64_t first = 0, second = 0;
+    const int epochs = run_chaotic_map(fixture_create_context(*state, NULL), &first);
+    assert_int_equal(run_chaotic_map(fixture_create_context(*state, NULL), &second), epochs);
+    assert_int_equal(first, second);
+}
+
+static void a_recording_is_fused_at_each_launch(void **state) {
+    stf_context *ctx = create_fusing_context(*state, 0);
+    const stf_data x = make_line(ctx, 1, 0);
+    stf_recording step;
+    assert_ok(ctx, stf_recording_begin(ctx));
+    record_chain(ctx, stf_range(N), 4, 1, x, x);
+    assert_ok(ctx, stf_recording_end(ctx, &step));
+    for (int n = 0; n < 3; n++)
+        assert_ok(ctx, stf_recording_launch(ctx, step));
+    assert_effects(ctx, .fused = 9, .registers = 9);
+
+    assert_ok(ctx,
+              stf_optimiser_configure(ctx, &(stf_optimiser_params){.passes_off = STF_PASS_ALL}));
+    assert_ok(ctx, stf_recording_launch(ctx, step));
+    assert_effects(ctx, .fused = 9, .registers = 9);
+    assert_line(ctx, x, 1, 16);
+}
+
+static void a_recording_is_fused_once_it_has_repeated(void **state) {
+    require_cuda();
+    stf_context *ctx = fixture_create_context(*state, NULL);
+    const stf_data x = make_line(ctx, 0, 0);
+    stf_recording step;
+    assert_ok(ctx, stf_recording_begin(ctx));
+    record_chain(ctx, stf_range(SHORT), 4, 1, x, x);
+    assert_ok(ctx, stf_recording_end(ctx, &step));
+    int launches = 0;
+    while (effects_of(ctx).fused < 3 * 3) {
+        assert_true(launches++ < MAX_EPOCHS_TO_FUSE);
+        assert_ok(ctx, stf_recording_launch(ctx, step));
+    }
+    assert_true(launches > 3);
+    assert_part(ctx, x, 0, SHORT, 0, 4 * launches);
+}
+
+static void an_eager_context_fuses_only_within_blocks(void **state) {
+    stf_context *ctx = fixture_create_context(
+        *state, &(stf_context_params){.backend = world_backend(), .execution = STF_EXECUTE_EAGER});
+    assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}));
+    const stf_data x = make_line(ctx, 1, 0);
+    record_chain(ctx, stf_range(N), 4, 1, x, x);
+    assert_effects(ctx, .fused = 0);
+    stf_repeat(ctx, 3) {
+        RUN(ctx, add, stf_range(N), 1, x, x);
+        RUN(ctx, twice, stf_range(N), x, x);
+    }
+    assert_effects(ctx, .fused = 1, .resident = 1);
+    assert_line(ctx, x, 8, 46);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        BARE_TEST(new_values_and_lengths_are_hits),
+        BARE_TEST(the_pattern_of_boxes_is_in_the_key),
+        BARE_TEST(which_loop_runs_is_in_the_key),
+        BARE_TEST(a_small_epoch_is_fused_once_it_has_repeated),
+        BARE_TEST(two_contexts_give_the_same_bits),
+        BARE_TEST(a_recording_is_fused_at_each_launch),
+        BARE_TEST(a_recording_is_fused_once_it_has_repeated),
+        BARE_TEST(an_eager_context_fuses_only_within_blocks),
+    };
+    clear_optimiser_environment();
+    RUN_SUITE(argc, argv, tests);
+}
