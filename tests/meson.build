@@ -20,6 +20,7 @@ subdir('api')
 subdir('loops')
 subdir('random')
 subdir('control')
+subdir('optimiser')
 subdir('link')
 subdir('libraries')
 

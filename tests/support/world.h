@@ -46,9 +46,9 @@ int world_enter(int argc, char **argv);
 /* All of a suite's main function, after its array of tests. */
 #define RUN_SUITE(argc, argv, tests)                                                               \
     do {                                                                                           \
-        int refusal = world_enter((argc), (argv));                                                 \
-        if (refusal != 0)                                                                          \
-            return refusal;                                                                        \
+        int refusal_ = world_enter((argc), (argv));                                                \
+        if (refusal_ != 0)                                                                         \
+            return refusal_;                                                                       \
         return cmocka_run_group_tests_name(world_name(), tests, NULL, NULL) != 0;                  \
     } while (0)
 
