@@ -140,7 +140,7 @@ static struct epoch draw_epoch(struct author *author, unsigned parts) {
     struct epoch epoch = {.first_step = program->step_count,
                           .first_temporary = program->datum_count};
     while (parts-- != 0) {
-        if (dice_chance(author->dice, 40))
+        if (dice_chance(author->dice, 55))
             add_block(author, 0);
         else
             add_run(author, false);

@@ -35,11 +35,11 @@ static void assert_passes_do(stf_context *ctx, struct effects left) {
     assert_int_equal(-read_int64(ctx, opposite), 8 * SUM_OF_INDICES + 16 * N);
 }
 
-static char refusal[256];
+static char complaint[256];
 
 static void keep_message(void *user, stf_status status, const char *message) {
     (void)user, (void)status;
-    snprintf(refusal, sizeof refusal, "%s", message);
+    snprintf(complaint, sizeof complaint, "%s", message);
 }
 
 /* A context reads the environment when it is created. */
@@ -109,10 +109,10 @@ static void bad_environment_values_are_refused(void **state) {
     struct fixture *f = *state;
     assert_status(NULL, create_with(f, "fold,fusion", ""), STF_ERROR_INVALID_ARGUMENT);
     assert_null(f->ctx);
-    assert_contains(refusal, "STF_PASSES_OFF names 'fusion'");
+    assert_contains(complaint, "STF_PASSES_OFF names 'fusion'");
     assert_status(NULL, create_with(f, "", "always"), STF_ERROR_INVALID_ARGUMENT);
     assert_null(f->ctx);
-    assert_contains(refusal, "STF_FUSION is 'always'");
+    assert_contains(complaint, "STF_FUSION is 'always'");
 }
 
 static void reserved_fields_are_refused(void **state) {
