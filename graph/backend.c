@@ -2,9 +2,10 @@
  * differ only in their executables. */
 #include "graph/jit/programs.h"
 #include "graph/kernels.h"
-#include "graph/lower/executable.h"
+#include "graph/lower/graveyard.h"
 #include "graph/memory/classify.h"
 #include "graph/memory/pinned.h"
+#include "graph/stopwatch.h"
 #include "graph/stream/executable.h"
 
 #include <stdio.h>
@@ -39,10 +40,12 @@ static stf_status check_stream(struct stfi_backend *backend) {
 
 static stf_status wait_for_stream(struct stfi_backend *backend) {
     const stf_status status = stfi_device_wait(&cuda_of(backend)->device);
-    if (status == STF_OK)
+    if (status == STF_OK) {
         stfi_pinned_note_idle(&cuda_of(backend)->pinned);
-    else
+        stfi_graveyard_clear(&cuda_of(backend)->lowering, true);
+    } else {
         stfi_host_queue_outlast(&cuda_of(backend)->host_queue);
+    }
     return status;
 }
 
@@ -156,6 +159,19 @@ static void discard(struct stfi_backend *backend, struct stfi_executable *execut
         stfi_streams_discard(executable);
 }
 
+static stf_status start_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch **watch) {
+    return stfi_stopwatch_start(&cuda_of(backend)->device, watch);
+}
+
+static stf_status stop_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch *watch) {
+    return stfi_stopwatch_stop(&cuda_of(backend)->device, watch);
+}
+
+static stf_status read_stopwatch(struct stfi_backend *backend, const struct stfi_stopwatch *watch,
+                                 bool *ready, double *us) {
+    return stfi_stopwatch_read(&cuda_of(backend)->device, watch, ready, us);
+}
+
 static stf_status destroy(struct stfi_backend *backend) {
     struct cuda_backend *cuda = cuda_of(backend);
     const stf_status entered = stfi_device_enter(&cuda->device);
@@ -165,6 +181,7 @@ static stf_status destroy(struct stfi_backend *backend) {
         status = waited != STF_OK ? waited : status;
     }
     stfi_host_queue_destroy(&cuda->host_queue, &status);
+    stfi_graveyard_clear(&cuda->lowering, true);
     stfi_pinned_destroy(&cuda->pinned, &status, backend->error);
     stfi_pool_destroy(&cuda->pool, &cuda->device, &status);
     stfi_builtin_unload(&cuda->mover, &status, backend->error);
@@ -200,6 +217,10 @@ static const struct stfi_backend_ops cuda_ops = {
     .patch = patch,
     .launch = launch,
     .discard = discard,
+    .start_stopwatch = start_stopwatch,
+    .stop_stopwatch = stop_stopwatch,
+    .read_stopwatch = read_stopwatch,
+    .free_stopwatch = stfi_stopwatch_free,
 };
 
 static stf_status open_device(struct cuda_backend *cuda) {
@@ -210,6 +231,7 @@ static stf_status open_device(struct cuda_backend *cuda) {
         limits->block[d] = (size_t)device->properties.maxThreadsDim[d];
     }
     limits->threads = (size_t)device->properties.maxThreadsPerBlock;
+    limits->overlaps_kernels = device->properties.major >= 9;
     limits->shared_bytes = device->properties.sharedMemPerBlockOptin;
     (void)snprintf(cuda->base.description, sizeof cuda->base.description, "%s on %s (device %d)",
                    uses_graphs(&cuda->base) ? "graph" : "stream", device->properties.name,
@@ -222,7 +244,10 @@ static stf_status open_device(struct cuda_backend *cuda) {
                        &limits->first_priority);
     if (status == STF_OK)
         status = stfi_device_open_stream(device);
+    if (status == STF_OK && uses_graphs(&cuda->base))
+        status = stfi_find_kernel_setter(&cuda->lowering);
     cuda->base.stream = device->stream;
+    cuda->base.borrows_stream = !device->owns_stream;
     return stfi_backend_leave(&cuda->base, status);
 }
 

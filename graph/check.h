@@ -29,6 +29,11 @@ static inline bool stfi_cuda_try(cudaError_t result) {
     return result == cudaSuccess;
 }
 
+/* For a query, when a failure can count as not ready. */
+static inline bool stfi_cuda_is_ready(cudaError_t result) {
+    return result != cudaErrorNotReady && stfi_cuda_try(result);
+}
+
 /* For a series of calls that goes on after a failure: keeps the first. */
 #define STFI_CUDA_ANYWAY(status, error, function, ...)                                             \
     stfi_cuda_keep_first((status), (error), #function, function(__VA_ARGS__))

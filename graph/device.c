@@ -67,10 +67,14 @@ stf_status stfi_device_leave(struct stfi_device *device) {
     return STFI_CUDA(device->error, cudaSetDevice, device->callers_ordinal);
 }
 
+cudaError_t stfi_device_synchronise(const struct stfi_device *device) {
+    return stfi_cuda_try(cudaStreamSynchronize(device->stream))
+               ? cudaSuccess
+               : cudaStreamSynchronize(device->stream);
+}
+
 stf_status stfi_device_wait(const struct stfi_device *device) {
-    if (stfi_cuda_try(cudaStreamSynchronize(device->stream)))
-        return STF_OK;
-    return STFI_CUDA(device->error, cudaStreamSynchronize, device->stream);
+    return stfi_cuda_check(device->error, "cudaStreamSynchronize", stfi_device_synchronise(device));
 }
 
 stf_status stfi_device_wait_all(const struct stfi_device *device) {

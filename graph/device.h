@@ -49,4 +49,7 @@ stf_status stfi_device_check_callers(const struct stfi_device *device, cudaStrea
 stf_status stfi_device_wait(const struct stfi_device *device);
 stf_status stfi_device_wait_all(const struct stfi_device *device);
 
+/* The first, for a caller that must not overwrite an error. */
+cudaError_t stfi_device_synchronise(const struct stfi_device *device);
+
 #endif

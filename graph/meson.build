@@ -21,7 +21,7 @@ endforeach
 
 # The headers that NVRTC is given become strings in NAME_text.h.
 header_texts = []
-foreach name : ['body_macros', 'math', 'prelude']
+foreach name : ['body_macros', 'fused', 'math', 'prelude']
   header_texts += custom_target(
     input: 'jit' / name + '.cuh',
     output: name + '_text.h',
@@ -43,6 +43,7 @@ graph_sources = kernel_images + header_texts + files(
   'lower/build.c',
   'lower/capture.c',
   'lower/conditional.c',
+  'lower/graveyard.c',
   'lower/nodes.c',
   'lower/params.c',
   'lower/range.c',
@@ -50,6 +51,7 @@ graph_sources = kernel_images + header_texts + files(
   'memory/classify.c',
   'memory/pinned.c',
   'memory/pool.c',
+  'stopwatch.c',
   'stream/executable.c',
   'stream/issue.c',
 )

@@ -26,6 +26,7 @@ struct stfi_move {
     uint64_t count;              /* of units: the product of the extents */
     uint32_t unit;               /* 1, 2, 4 or 8 bytes; it divides every address and step */
     uint32_t rank;
+    uint64_t fill_size; /* in bytes, if it is a plain fill: see stfi_fill_chunk */
     uint64_t extent[STFI_MOVE_RANK];
     uint64_t target_step[STFI_MOVE_RANK]; /* in bytes */
     uint64_t source_step[STFI_MOVE_RANK]; /* in bytes; 0 repeats, which is how a fill works */
@@ -54,10 +55,35 @@ STFI_MOVE_FUNCTION void stfi_move_unit(const struct stfi_move *move, uint64_t in
         *to = *from;
 }
 
+#define STFI_FILL_CHUNK 16
+
+struct stfi_chunk {
+    uint64_t words[2];
+} __attribute__((aligned(STFI_FILL_CHUNK)));
+
+/* A plain fill has no gaps, and aligned elements whose size divides a chunk's. Its units are the
+ * aligned chunks that it touches, and `bytes` begins with one whole chunk. */
+STFI_MOVE_FUNCTION void stfi_fill_chunk(const struct stfi_move *move, uint64_t index) {
+    const uint64_t lead = (uintptr_t)move->target % STFI_FILL_CHUNK;
+    const uint64_t start = index * STFI_FILL_CHUNK - lead; /* the first may wrap around */
+    if (start < move->fill_size && move->fill_size - start >= STFI_FILL_CHUNK) {
+        const struct stfi_chunk chunk = {{move->bytes[0], move->bytes[1]}};
+        *(struct stfi_chunk *)(void *)(move->target + start) = chunk;
+        return;
+    }
+    for (unsigned i = 0; i < STFI_FILL_CHUNK; i++)
+        if (start + i < move->fill_size)
+            move->target[start + i] = ((const unsigned char *)move->bytes)[i];
+}
+
 STFI_MOVE_FUNCTION void stfi_move_thread(const struct stfi_move *move, uint64_t thread,
                                          uint64_t thread_count) {
-    for (uint64_t index = thread; index < move->count; index += thread_count)
-        stfi_move_unit(move, index);
+    for (uint64_t index = thread; index < move->count; index += thread_count) {
+        if (move->fill_size != 0)
+            stfi_fill_chunk(move, index);
+        else
+            stfi_move_unit(move, index);
+    }
 }
 
 #endif

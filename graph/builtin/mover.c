@@ -16,9 +16,26 @@ static void add_dimension(struct stfi_move *move, size_t extent, size_t target_s
     move->count *= extent;
 }
 
+static bool describe_plain_fill(const struct stfi_move_request *request, struct stfi_move *move) {
+    const struct stfi_walk *walk = &request->walk;
+    const size_t size = request->value_size;
+    if (size == 0 || STFI_FILL_CHUNK % size != 0 || (uintptr_t)request->target % size != 0 ||
+        walk->rank != 1 || walk->run != size || walk->target_step[0] != size ||
+        walk->source_step[0] != 0)
+        return false;
+    for (size_t start = 0; start < STFI_FILL_CHUNK; start += size)
+        memcpy((unsigned char *)move->bytes + start, request->source, size);
+    move->fill_size = walk->extent[0] * size;
+    move->count =
+        ((uintptr_t)request->target % STFI_FILL_CHUNK + move->fill_size - 1) / STFI_FILL_CHUNK + 1;
+    return true;
+}
+
 static void describe(const struct stfi_move_request *request, struct stfi_move *move) {
     const struct stfi_walk *walk = &request->walk;
     *move = (struct stfi_move){.target = request->target, .count = walk->run != 0};
+    if (describe_plain_fill(request, move))
+        return;
     if (request->value_size != 0)
         memcpy(move->bytes, request->source, request->value_size);
     else
@@ -44,8 +61,11 @@ stf_status stfi_mover_prepare(struct stfi_builtin *mover, const struct stfi_devi
         return status;
     describe(request, &launch->move);
     const uint64_t wanted = launch->move.count ? (launch->move.count - 1) / THREADS + 1 : 1;
+    /* A plain fill only keeps up with a memset node if each thread has one chunk. */
     const unsigned most =
-        BLOCKS_PER_MULTIPROCESSOR * (unsigned)device->properties.multiProcessorCount;
+        launch->move.fill_size != 0
+            ? INT32_MAX
+            : BLOCKS_PER_MULTIPROCESSOR * (unsigned)device->properties.multiProcessorCount;
     launch->args[0] = &launch->move;
     launch->params = (struct cudaKernelNodeParams){
         .func = mover->kernel,

@@ -1,6 +1,7 @@
 #include "graph/jit/nvrtc.h"
 
 #include "graph/body_macros_text.h"
+#include "graph/fused_text.h"
 #include "graph/math_text.h"
 #include "graph/prelude_text.h"
 
@@ -118,9 +119,11 @@ static stf_status take_image(nvrtcProgram unit, bool native, void **image,
 
 stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability, void **image,
                               struct stfi_error *error) {
-    const char *const names[] = {STFI_PRELUDE, STFI_BODY_MACROS, "math.cuh", "body_common.cuh"};
-    const char *const headers[] = {(const char *)prelude_text, (const char *)body_macros_text,
-                                   (const char *)math_text, EXPANDED(STF_BODY_COMMON_)};
+    const char *const names[] = {STFI_PRELUDE, STFI_FUSED_PRELUDE, STFI_BODY_MACROS, "math.cuh",
+                                 "body_common.cuh"};
+    const char *const headers[] = {(const char *)prelude_text, (const char *)fused_text,
+                                   (const char *)body_macros_text, (const char *)math_text,
+                                   EXPANDED(STF_BODY_COMMON_)};
     int architecture = 0;
     nvrtcProgram unit = NULL;
     stf_status status = nvrtc.loaded ? STF_OK : load(error);

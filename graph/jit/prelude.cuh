@@ -63,6 +63,17 @@ template <int indexed> struct stf_frame_ {
 
 template <> struct stf_frame_<0> { stf_head_ head; };
 
+/* Comes before a kernel touches any data, as it may have been launched while its predecessor was
+ * still running. One block leaves room for its successor to be launched at once. A larger grid
+ * would be slowed by the successor's waiting blocks, so that launch comes as its own blocks end. */
+inline void stf_await_() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    if (gridDim.x == 1)
+        asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 /* Loops with indices. */
 
 /* A point's indices are int in a compact loop, and otherwise int64_t. */
@@ -151,14 +162,8 @@ __forceinline__ void stf_walk_compact_(const stf_head_ &head, One &one, Many &ma
     }
 }
 
-/* `one` runs a point, and `many` a batch. The loops are flat because most threads of a small box
- * take one item, and the compiler gives nested loops a long preamble. */
-template <int rank, int batch, class One, class Many>
-__forceinline__ void stf_walk_(const stf_head_ &head, One one, Many many) {
-    if (__builtin_expect(head.compact, 1)) {
-        stf_walk_compact_<rank, batch>(head, one, many);
-        return;
-    }
+template <int rank, class One>
+__forceinline__ void stf_walk_wide_(const stf_head_ &head, One &one) {
     const uint64_t step = (uint64_t)gridDim.x * blockDim.x;
 #pragma unroll 1
     for (uint64_t item = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; item < head.items;
@@ -167,6 +172,16 @@ __forceinline__ void stf_walk_(const stf_head_ &head, One one, Many many) {
         point.index[0] += head.lower[0];
         one(point);
     }
+}
+
+/* `one` runs a point, and `many` a batch. The loops are flat because most threads of a small box
+ * take one item, and the compiler gives nested loops a long preamble. */
+template <int rank, int batch, class One, class Many>
+__forceinline__ void stf_walk_(const stf_head_ &head, One one, Many many) {
+    if (__builtin_expect(head.compact, 1))
+        stf_walk_compact_<rank, batch>(head, one, many);
+    else
+        stf_walk_wide_<rank>(head, one);
 }
 
 /* Launches. */
@@ -183,20 +198,36 @@ inline void stf_sync_block_() {
     __syncthreads();
 }
 
-inline void stf_sync_grid_(void *tickets) {
+/* For one thread of each block, between two barriers of that block. */
+inline void stf_meet_(stf_tickets_ *tickets) {
     const unsigned top = 1U << 31;
-    unsigned *barrier = &((stf_tickets_ *)tickets)->barrier;
-    __syncthreads();
-    if (threadIdx.x == 0) {
+    const unsigned share = blockIdx.x == 0 ? top - (gridDim.x - 1) : 1;
+    unsigned *barrier = &tickets->barrier;
+    unsigned before, now;
+    if (gridDim.x == 1)
+        return;
+#if __CUDA_ARCH__ >= 700
+    asm volatile("atom.release.gpu.add.u32 %0, [%1], %2;"
+                 : "=r"(before)
+                 : "l"(barrier), "r"(share)
+                 : "memory");
+    do
+        asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(now) : "l"(barrier) : "memory");
+    while (((now ^ before) & top) == 0);
+#else
+    __threadfence();
+    before = atomicAdd(barrier, share);
+    do {
+        now = *(volatile unsigned *)barrier;
         __threadfence();
-        const unsigned before = atomicAdd(barrier, blockIdx.x == 0 ? top - (gridDim.x - 1) : 1);
-        while (((*(volatile unsigned *)barrier ^ before) & top) == 0) {
-#if __CUDA_ARCH__ < 700
-            __threadfence();
+    } while (((now ^ before) & top) == 0);
 #endif
-        }
-        __threadfence();
-    }
+}
+
+inline void stf_sync_grid_(void *tickets) {
+    __syncthreads();
+    if (threadIdx.x == 0)
+        stf_meet_((stf_tickets_ *)tickets);
     __syncthreads();
 }
 

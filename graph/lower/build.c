@@ -1,4 +1,5 @@
 /* A miss: from a plan to instantiated graphs. */
+#include "graph/lower/graveyard.h"
 #include "graph/lower/range.h"
 
 #include <stdlib.h>
@@ -10,28 +11,6 @@ enum { BYTES_PER_NODE = 7500, MORE_BYTES_PER_ROOT = 108000 };
  * a kernel. So a graph with more roots than this gets one kernel that does nothing in front of
  * them all. An empty node there does not help. */
 enum { MAX_ROOTS = 8 };
-
-void stfi_graph_discard(struct stfi_lowering *lowering, struct stfi_executable *executable) {
-    struct stfi_graph_executable *graph = stfi_graph_of(executable);
-
-    /* Destroying a graph takes the memory of the children that were moved into it from under its
-     * unfinished launches, which then silently give wrong results (driver 580). If waiting fails
-     * the device has faulted, which the next call finds. */
-    if (graph->owns_children && !stfi_cuda_try(cudaStreamSynchronize(lowering->device->stream)))
-        (void)stfi_cuda_try(cudaStreamSynchronize(lowering->device->stream));
-    for (uint32_t i = 0; i < graph->segment_count; i++) {
-        if (graph->segments[i].instance)
-            (void)stfi_cuda_try(cudaGraphExecDestroy(graph->segments[i].instance));
-        if (graph->segments[i].source)
-            (void)stfi_cuda_try(cudaGraphDestroy(graph->segments[i].source));
-    }
-    stfi_pool_leave_arena(lowering->pool, lowering->device, graph->shared_arena);
-    free(graph->segments);
-    free(graph->host_ops);
-    free(graph->first_copies);
-    stfi_buffer_free(&graph->copies);
-    free(graph);
-}
 
 /* The operations from `first` up to the next marker that have no parent among them. */
 static size_t count_roots(const struct stfi_plan *plan, uint32_t first, uint32_t end) {
@@ -87,7 +66,7 @@ static stf_status instantiate(const struct stfi_build *b, struct stfi_segment *s
                        site.uses_priorities ? cudaGraphInstantiateFlagUseNodePriority : 0);
     if (status == STF_OK)
         segment->instance = instance;
-    b->executable->owns_children |= site.owns_children;
+    b->executable->fragile |= site.fragile;
     return status;
 }
 
@@ -128,6 +107,7 @@ stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_jo
                          "the temporaries need %zu bytes, and the device has %zu", plan->arena.size,
                          lowering->device->properties.totalGlobalMem);
 
+    stfi_graveyard_clear(lowering, false);
     const size_t op_count = plan->schedule.op_count;
     struct stfi_graph_executable *graph =
         calloc(1, sizeof *graph + op_count * sizeof *graph->nodes);

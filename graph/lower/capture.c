@@ -13,6 +13,10 @@ static stf_status survey_node(cudaGraphNode_t node, struct stfi_capture *capture
     enum cudaGraphNodeType type = cudaGraphNodeTypeEmpty;
     stf_status status = STFI_CUDA(error, cudaGraphNodeGetType, node, &type);
     capture->allocates |= type == cudaGraphNodeTypeMemAlloc || type == cudaGraphNodeTypeMemFree;
+    capture->calls_host |= type == cudaGraphNodeTypeHost;
+    if (status == STF_OK && type == cudaGraphNodeTypeKernel && capture->urgent)
+        return STFI_CUDA(error, cudaGraphKernelNodeSetAttribute, node, cudaLaunchAttributePriority,
+                         &(cudaLaunchAttributeValue){.priority = STFI_URGENT_PRIORITY});
     if (status == STF_OK && type == cudaGraphNodeTypeConditional)
         return stfi_fail(error, STF_ERROR_NOT_CAPTURABLE,
                          "it adds a conditional node, which a child graph cannot hold; " REMEDY);
@@ -64,7 +68,7 @@ static stf_status judge(cudaError_t ended, stf_status called, struct stfi_error 
 stf_status stfi_capture(struct stfi_lowering *lowering, struct stfi_placed_job placed,
                         const struct stfi_op *op, struct stfi_capture *capture) {
     struct stfi_error *error = lowering->device->error;
-    *capture = (struct stfi_capture){0};
+    *capture = (struct stfi_capture){.urgent = op->urgent};
     cudaStream_t stream = NULL;
     stf_status status = stfi_device_side_stream(lowering->device, 0, &stream);
 

@@ -11,6 +11,8 @@ struct stfi_capture {
 
     /* It has memory nodes, so it can only be moved into its parent, and never swapped. */
     bool allocates;
+    bool calls_host;
+    bool urgent; /* its kernels are given that priority */
 };
 
 /* On failure no stream is left capturing, and there is nothing to destroy. */

@@ -29,7 +29,7 @@ struct stfi_graph_executable {
     struct stfi_executable base;
     struct stfi_segment *segments;
     uint32_t segment_count;
-    bool owns_children;
+
     uint32_t *host_ops;
     unsigned char *arena;
 
@@ -37,6 +37,11 @@ struct stfi_graph_executable {
      * that would hold those. That includes a capture: CUDA refuses to capture a copy to the inside
      * of another graph's allocation. */
     struct stfi_shared_arena *shared_arena;
+
+    /* See graveyard.h. */
+    bool fragile;
+    cudaEvent_t finished;
+    struct stfi_graph_executable *next_discarded;
 
     size_t node_count;
     struct stfi_buffer copies;

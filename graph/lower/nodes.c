@@ -2,9 +2,41 @@
 
 #include "graph/lower/capture.h"
 
+#include <cuda.h>
+
 #define ADD_NODE(function, ...)                                                                    \
     STFI_CUDA(error, function, &node->handle, site->graph, site->parents, site->parent_count,      \
               __VA_ARGS__)
+
+stf_status stfi_find_kernel_setter(struct stfi_lowering *lowering) {
+    struct stfi_error *error = lowering->device->error;
+    const stf_status status =
+        STFI_CUDA(error, cudaGetDriverEntryPointByVersion, "cuGraphExecKernelNodeSetParams",
+                  &lowering->kernel_setter, 12000, cudaEnableDefault, NULL);
+    if (status == STF_OK && !lowering->kernel_setter)
+        return stfi_fail(error, STF_ERROR_CUDA, "the driver has no cuGraphExecKernelNodeSetParams");
+    return status;
+}
+
+static stf_status set_kernel(const struct stfi_lowering *lowering, cudaGraphExec_t executable,
+                             cudaGraphNode_t node, const struct cudaKernelNodeParams *from) {
+    const CUDA_KERNEL_NODE_PARAMS params = {
+        .kern = from->func,
+        .gridDimX = from->gridDim.x,
+        .gridDimY = from->gridDim.y,
+        .gridDimZ = from->gridDim.z,
+        .blockDimX = from->blockDim.x,
+        .blockDimY = from->blockDim.y,
+        .blockDimZ = from->blockDim.z,
+        .sharedMemBytes = from->sharedMemBytes,
+        .kernelParams = from->kernelParams,
+    };
+    __typeof__(cuGraphExecKernelNodeSetParams) *setter = NULL;
+    memcpy(&setter, &lowering->kernel_setter, sizeof setter);
+    /* The runtime numbers its errors as the driver does. */
+    return stfi_cuda_check(lowering->device->error, "cuGraphExecKernelNodeSetParams",
+                           (cudaError_t)setter(executable, node, &params));
+}
 
 static stf_status swap_child(struct stfi_lowering *lowering, cudaGraphExec_t executable,
                              struct stfi_node node, struct stfi_placed_job placed,
@@ -43,8 +75,7 @@ stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t execu
     if (params.type == cudaGraphNodeTypeMemset)
         return STFI_CUDA(error, cudaGraphExecMemsetNodeSetParams, executable, node.handle,
                          &params.memset);
-    return STFI_CUDA(error, cudaGraphExecKernelNodeSetParams, executable, node.handle,
-                     &params.launch.params);
+    return set_kernel(lowering, executable, node.handle, &params.launch.params);
 }
 
 static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_site *site,
@@ -56,13 +87,15 @@ static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_sit
     if (status != STF_OK)
         return status;
     site->inner_nodes += capture.node_count;
+    site->fragile |= capture.allocates || capture.calls_host;
+    site->uses_priorities |= op->urgent;
     node->fixed = capture.allocates;
     if (capture.allocates) {
         struct cudaGraphNodeParams params = {.type = cudaGraphNodeTypeGraph};
         params.graph.graph = capture.graph;
         params.graph.ownership = cudaGraphChildGraphOwnershipMove;
         lowering->pool->used_graph_memory = true;
-        site->owns_children = true;
+
         status = STFI_CUDA(error, cudaGraphAddNode, &node->handle, site->graph, site->parents, NULL,
                            site->parent_count, &params);
     } else {
@@ -71,6 +104,20 @@ static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_sit
     if (status != STF_OK || !capture.allocates)
         (void)stfi_cuda_try(cudaGraphDestroy(capture.graph));
     return status;
+}
+
+static stf_status add_kernel(struct stfi_error *error, const struct stfi_node_site *site,
+                             const struct cudaKernelNodeParams *params, struct stfi_node *node) {
+    if (!site->overlaps)
+        return ADD_NODE(cudaGraphAddKernelNode, params);
+    const cudaGraphEdgeData edge = {.from_port = cudaGraphKernelNodePortProgrammatic,
+                                    .type = cudaGraphDependencyTypeProgrammatic};
+    const stf_status status =
+        STFI_CUDA(error, cudaGraphAddKernelNode, &node->handle, site->graph, NULL, 0, params);
+    if (status != STF_OK)
+        return status;
+    return STFI_CUDA(error, cudaGraphAddDependencies, site->graph, site->parents, &node->handle,
+                     &edge, 1);
 }
 
 static stf_status add_patchable(struct stfi_lowering *lowering, struct stfi_node_site *site,
@@ -87,10 +134,12 @@ static stf_status add_patchable(struct stfi_lowering *lowering, struct stfi_node
     if (params.type == cudaGraphNodeTypeMemset)
         return ADD_NODE(cudaGraphAddMemsetNode, &params.memset);
 
-    status = ADD_NODE(cudaGraphAddKernelNode, &params.launch.params);
+    status = add_kernel(error, site, &params.launch.params, node);
     if (op->kind != STFI_KERNEL)
         return status;
-    const struct stfi_attributes wanted = stfi_key_task(placed.job->key, op->task_start).attributes;
+    struct stfi_attributes wanted = stfi_key_task(placed.job->key, op->task_start).attributes;
+    if (op->urgent)
+        wanted.priority = STFI_URGENT_PRIORITY;
     site->uses_priorities |= wanted.priority != 0;
     cudaLaunchAttribute attributes[STFI_MAX_LAUNCH_ATTRIBUTES];
     const unsigned count = stfi_launch_attributes(wanted, attributes);
@@ -116,6 +165,7 @@ stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *
     const struct stfi_placed_job placed = {job, site->arena};
     switch (op->kind) {
     case STFI_HOST_CALL: {
+        site->fragile = true;
         struct cudaHostNodeParams params;
         const stf_status status =
             stfi_host_queue_node(lowering->host_queue, site->host_count++, &params);

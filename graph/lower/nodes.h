@@ -6,6 +6,7 @@
 
 #if CUDART_VERSION < 13000
 #define cudaGraphAddNode cudaGraphAddNode_v2 /* the one that takes edge data */
+#define cudaGraphAddDependencies cudaGraphAddDependencies_v2
 #endif
 
 struct stfi_node {
@@ -22,7 +23,8 @@ struct stfi_node_site {
     uint32_t host_count;  /* host nodes so far */
     size_t inner_nodes;   /* nodes of child graphs so far */
     bool uses_priorities;
-    bool owns_children; /* some child graph was moved in */
+    bool fragile;  /* see graveyard.h */
+    bool overlaps; /* the one parent is joined by a programmatic edge */
 };
 
 stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *site,
@@ -31,6 +33,10 @@ stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *
 
 stf_status stfi_node_add_idle_kernel(struct stfi_lowering *lowering,
                                      const struct stfi_node_site *site, struct stfi_node *node);
+
+/* Kernel nodes are patched by the driver's own function, which takes a cudaKernel_t as it is. The
+ * runtime's first looks for it among its stubs, and takes half as long again. */
+stf_status stfi_find_kernel_setter(struct stfi_lowering *lowering);
 
 /* For kernel, memcpy, memset and child-graph nodes. */
 stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,

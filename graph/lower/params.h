@@ -16,6 +16,9 @@ struct stfi_lowering {
     struct stfi_builtin control;
     struct stfi_host_queue *host_queue;
     struct stfi_pool *pool;
+    struct stfi_graph_executable *first_discarded;
+    struct stfi_graph_executable *last_discarded;
+    void *kernel_setter;          /* see nodes.h */
     struct stfi_buffer arguments; /* working space for one operation's */
 };
 
@@ -32,6 +35,7 @@ stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_pla
                                  const struct stfi_op *op, struct stfi_node_params *out);
 
 #define STFI_MAX_LAUNCH_ATTRIBUTES 3
+#define STFI_URGENT_PRIORITY (-1)
 
 /* Returns how many there are. */
 unsigned stfi_launch_attributes(struct stfi_attributes attributes,

@@ -24,6 +24,11 @@ static stf_status start_stretch(const struct stfi_build *build, const struct stf
     return STF_OK;
 }
 
+static bool can_overlap(const struct stfi_build *build, uint32_t parent, uint32_t op) {
+    const struct stfi_op *ops = build->job->plan->schedule.ops;
+    return ops[parent].may_lead && ops[op].may_follow;
+}
+
 static void find_parents(const struct stfi_build *build, const struct stretch *stretch, uint32_t op,
                          struct stfi_node_site *site) {
     const struct stfi_edges *edges = &build->job->plan->edges;
@@ -31,6 +36,7 @@ static void find_parents(const struct stfi_build *build, const struct stretch *s
     for (uint32_t e = edges->start[op]; e < edges->start[op + 1]; e++)
         if (edges->from[e] >= stretch->first)
             build->parents[count++] = build->executable->nodes[edges->from[e]].handle;
+    site->overlaps = count == 1 && can_overlap(build, edges->from[edges->start[op + 1] - 1], op);
     if (count == 0)
         for (; count < stretch->entry_count; count++)
             build->parents[count] = stretch->entries[count];
@@ -102,6 +108,9 @@ stf_status stfi_add_next_copy(const struct stfi_build *build, struct stfi_node_s
         for (size_t e = 0; e < site->parent_count; e++) {
             const uint32_t parent = carried->from[carried->start[count + i] + e];
             build->parents[e] = parent < count ? earlier[parent] : nodes[parent - count].handle;
+            site->overlaps =
+                site->parent_count == 1 &&
+                can_overlap(build, first + (parent < count ? parent : parent - count), first + i);
         }
         status = add_op(build, site, first + i);
     }

@@ -84,6 +84,6 @@ stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executa
         }
     }
 
-    status = stfi_issuer_finish(&issuer, job, NULL, status);
+    status = stfi_issuer_finish(&issuer, job, status);
     return stfi_mention_arena(job, status, lowering->device->error);
 }

@@ -111,5 +111,10 @@ stf_status stfi_streams_launch(struct stfi_lowering *lowering, struct stfi_execu
         if (status == STF_OK)
             status = take_stretch(&issuer, streams, &op);
     }
-    return stfi_issuer_finish(&issuer, job, arena, status);
+    if (arena && status == STF_OK)
+        return stfi_issuer_finish(&issuer, job, stfi_pool_release(lowering->device, arena));
+    status = stfi_issuer_finish(&issuer, job, status);
+    if (arena)
+        (void)stfi_cuda_try(cudaFreeAsync(arena, lowering->device->stream));
+    return status;
 }

@@ -71,7 +71,7 @@ stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cuda
     return status;
 }
 
-stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job, void *arena,
+stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job,
                               stf_status status) {
     const struct stfi_device *device = issuer->lowering->device;
     if (status != STF_OK && issuer->started) {
@@ -80,10 +80,6 @@ stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job 
         status = waited != STF_OK ? waited : status;
         stfi_host_queue_reset(issuer->lowering->host_queue);
     }
-    if (arena && status != STF_OK)
-        (void)stfi_cuda_try(cudaFreeAsync(arena, device->stream));
-    else if (arena)
-        status = stfi_pool_release(device, arena);
     job->ran_in_part = status != STF_OK && issuer->started;
     return status;
 }

@@ -31,9 +31,9 @@ static inline stf_status stfi_issue_marker(struct stfi_issuer *issuer, uint32_t 
     return stfi_drive(&issuer->driver, issuer->lowering->backend, issuer->placed, op);
 }
 
-/* Ends a launch, and frees `arena` unless it is NULL. After a failure the streams may not have been
+/* Ends a launch. After a failure the streams may not have been
  * joined, so it first waits for the device, and notes in the job that part of it has run. */
-stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job, void *arena,
+stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job,
                               stf_status status);
 
 #endif

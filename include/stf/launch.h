@@ -23,6 +23,11 @@ typedef struct stf_launch {
     stf_dim3 cluster; /* blocks per cluster; all 0 for none, or for the kernel's own */
     int priority;     /* as for streams: lower runs first, 0 is the default; clamped to the range */
     bool cooperative;
+
+    /* Every thread calls cudaGridDependencySynchronize() before it touches any data, in code for
+     * compute capability 9.0 and later. The kernel may then be launched before its predecessor has
+     * ended; see STF_PASS_OVERLAP. */
+    bool awaits;
 } stf_launch;
 
 static inline stf_dim3 stf_xyz(size_t x, size_t y, size_t z) {
@@ -31,7 +36,7 @@ static inline stf_dim3 stf_xyz(size_t x, size_t y, size_t z) {
 }
 
 static inline stf_launch stf_grid_3d(stf_dim3 blocks, stf_dim3 threads) {
-    stf_launch launch = {blocks, threads, 0, {0, 0, 0}, 0, false};
+    stf_launch launch = {blocks, threads, 0, {0, 0, 0}, 0, false, false};
     return launch;
 }
 

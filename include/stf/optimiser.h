@@ -28,11 +28,16 @@ typedef enum stf_pass {
     /* "lanes": a wide epoch that repeats runs as a few chains, if that is timed to be faster. */
     STF_PASS_LANES = 1 << 4,
 
-    /* "overlap": a small loop's kernel is launched while the one before it still runs. */
+    /* "overlap": a loop, or a kernel with stf_launch.awaits, that follows just one kernel is
+       launched while that one ends. */
     STF_PASS_OVERLAP = 1 << 5,
 
     /* "fills": a fill is a kernel node, which starts sooner than a memset node. */
     STF_PASS_FILLS = 1 << 6,
+
+    /* "priorities": kernels on an epoch's longest path go first, unless some task has a priority or
+       the stream is borrowed. */
+    STF_PASS_PRIORITIES = 1 << 7,
 
     /* "all", which also covers the passes of later versions. */
     STF_PASS_ALL = 0x7fffffff

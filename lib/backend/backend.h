@@ -15,6 +15,7 @@
 #include <stf/kernel.h>
 
 struct stfi_backend;
+struct stfi_stopwatch;
 
 /* A plan made ready to launch, with the values of some job. Each back end defines it. */
 struct stfi_executable {
@@ -28,6 +29,7 @@ struct stfi_limits {
     size_t shared_bytes;
     int first_priority; /* the numerically lowest */
     int last_priority;
+    bool overlaps_kernels; /* graphs have programmatic edges */
 };
 
 /* What a back end finds out about a kernel. */
@@ -110,8 +112,16 @@ struct stfi_backend_ops {
     stf_status (*launch)(struct stfi_backend *backend, struct stfi_executable *executable,
                          struct stfi_job *job);
 
-    /* Its unfinished launches still run, though it may have to wait for them. */
+    /* Its unfinished launches still run. */
     void (*discard)(struct stfi_backend *backend, struct stfi_executable *executable);
+
+    /* The device's time for what is queued between start and stop. Starting makes a stopwatch if
+     * there is none, also when it fails. Reading does not wait. NULL on the host back end. */
+    stf_status (*start_stopwatch)(struct stfi_backend *backend, struct stfi_stopwatch **watch);
+    stf_status (*stop_stopwatch)(struct stfi_backend *backend, struct stfi_stopwatch *watch);
+    stf_status (*read_stopwatch)(struct stfi_backend *backend, const struct stfi_stopwatch *watch,
+                                 bool *ready, double *us);
+    void (*free_stopwatch)(struct stfi_stopwatch *watch);
 };
 
 struct stfi_backend {
@@ -120,6 +130,7 @@ struct stfi_backend {
     stf_backend kind;
     bool unified; /* host and device are one place */
     struct CUstream_st *stream;
+    bool borrows_stream;
     struct stfi_limits limits;
     struct stfi_host_failures host_failures;
     char description[384];

@@ -6,6 +6,7 @@
 
 /* The headers that a program may include. */
 #define STFI_PRELUDE "prelude.cuh"
+#define STFI_FUSED_PRELUDE "fused.cuh"
 #define STFI_BODY_MACROS "body_macros.cuh"
 
 struct stfi_program {

@@ -75,11 +75,14 @@ void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry) {
 
 void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps) {
     for (struct stfi_entry *entry = cache->newest; entry; entry = entry->older) {
-        if (!(entry->copied_wraps & wraps))
-            continue;
-        while (entry->variant_count > 0)
-            stfi_entry_drop_variant(entry, cache->backend, 0);
-        entry->copied_wraps = 0;
+        for (int i = 0; i < STFI_BREADTHS; i++) {
+            struct stfi_form *form = entry->forms[i];
+            if (!form || !(form->copied_wraps & wraps))
+                continue;
+            form->lost_variants |= form->variant_count != 0;
+            stfi_form_keep_variants(form, cache->backend, 0);
+            form->copied_wraps = 0;
+        }
         stfi_cache_recount(cache, entry);
     }
 }
@@ -122,8 +125,10 @@ void stfi_cache_configure(struct stfi_cache *cache, const stf_cache_params *sett
         .max_variants = settings->max_variants ? settings->max_variants : 4,
     };
     for (struct stfi_entry *entry = cache->newest; entry; entry = entry->older) {
-        while (entry->variant_count > cache->settings.max_variants)
-            stfi_entry_drop_variant(entry, cache->backend, entry->variant_count - 1);
+        for (int i = 0; i < STFI_BREADTHS; i++)
+            if (entry->forms[i])
+                stfi_form_keep_variants(entry->forms[i], cache->backend,
+                                        cache->settings.max_variants);
         stfi_cache_recount(cache, entry);
     }
     stfi_cache_enforce_limits(cache);

@@ -23,6 +23,7 @@ struct stfi_cache {
     uint64_t patched_nodes;
     uint64_t instantiations;
     uint64_t evictions;
+    struct stfi_tally tally;
     char miss_reason[512];
 
     uint64_t evicted[STFI_EVICTIONS_REMEMBERED]; /* hashes, for miss reasons */

@@ -1,87 +1,94 @@
 #include "lib/cache/entry.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-static void *duplicate(const void *bytes, size_t size) {
-    void *copy = malloc(size ? size : 1);
-    return copy ? memcpy(copy, bytes, size) : NULL;
+static void drop_forms(struct stfi_entry *entry, struct stfi_backend *backend) {
+    for (int i = 0; i < STFI_BREADTHS; i++) {
+        stfi_form_destroy(entry->forms[i], backend);
+        entry->forms[i] = NULL;
+    }
+    stfi_trial_end(&entry->trial, backend);
 }
 
-static void free_entry(struct stfi_entry *entry) {
-    stfi_plan_free(&entry->plan);
-    free((void *)entry->key.words);
-    free(entry->changes);
-    free(entry);
-}
-
-stf_status stfi_entry_create(const struct stfi_job *job, struct stfi_error *error,
-                             struct stfi_entry **entry) {
-    struct stfi_entry *made = calloc(1, sizeof *made);
+stf_status stfi_entry_create(struct stfi_key key, struct stfi_optimiser_settings settings,
+                             struct stfi_error *error, struct stfi_entry **entry) {
+    const size_t size = key.word_count * sizeof *key.words;
+    struct stfi_entry *made = calloc(1, sizeof *made + size);
     if (!made)
         return stfi_fail_host_memory(error, "a cache entry");
-    made->key.words = duplicate(job->key.words, job->key.word_count * sizeof(uint32_t));
-    made->key.word_count = job->key.word_count;
-    made->value_size = job->value_size;
-    made->binding_size = job->binding_size;
-    made->changes = calloc((size_t)stfi_key_datum_count(job->key) + 1, sizeof *made->changes);
-
-    const stf_status status = made->key.words && made->changes
-                                  ? stfi_plan_make(made->key, &made->plan, error)
-                                  : stfi_fail_host_memory(error, "a cache entry");
-    if (status != STF_OK) {
-        free_entry(made);
-        return status;
+    made->key = (struct stfi_key){memcpy(made + 1, key.words, size), key.word_count};
+    if (!stfi_fusion_plan(made->key, settings, &made->fusion)) {
+        free(made);
+        return stfi_fail_host_memory(error, "planning");
     }
     *entry = made;
     return STF_OK;
 }
 
 void stfi_entry_destroy(struct stfi_entry *entry, struct stfi_backend *backend) {
-    while (entry->variant_count > 0)
-        stfi_entry_drop_variant(entry, backend, entry->variant_count - 1);
-    free_entry(entry);
+    drop_forms(entry, backend);
+    stfi_fusion_free(&entry->fusion);
+    stfi_rewrite_free(&entry->rewrite);
+    free(entry);
 }
 
-stf_status stfi_entry_add_variant(struct stfi_entry *entry, struct stfi_backend *backend,
-                                  const struct stfi_job *job) {
-    struct stfi_variant variant = {
-        .values = duplicate(job->values, job->value_size),
-        .bindings = duplicate(job->bindings, entry->binding_size),
-    };
-    const stf_status status = variant.values && variant.bindings
-                                  ? backend->ops->build(backend, job, &variant.executable)
-                                  : stfi_fail_host_memory(backend->error, "a cache entry");
-    if (status != STF_OK) {
-        free(variant.values);
-        free(variant.bindings);
+/* Loops that each compile may not compile together, as when two define one extern "C" function. The
+ * epoch then stays as it was recorded. */
+static stf_status fuse(struct stfi_entry *entry, struct stfi_backend *backend) {
+    const stf_status status = stfi_rewrite_make(&entry->fusion, backend, &entry->rewrite);
+    if (status != STF_OK && status != STF_ERROR_COMPILE)
         return status;
-    }
-    entry->variants[entry->variant_count] = variant;
-    stfi_entry_put_first(entry, entry->variant_count++);
+    stfi_fusion_free(&entry->fusion);
+    if (status == STF_OK)
+        drop_forms(entry, backend);
     return STF_OK;
 }
 
-void stfi_entry_drop_variant(struct stfi_entry *entry, struct stfi_backend *backend,
-                             unsigned index) {
-    struct stfi_variant *variant = &entry->variants[index];
-    backend->ops->discard(backend, variant->executable);
-    free(variant->values);
-    free(variant->bindings);
-    entry->variant_count--;
-    memmove(variant, variant + 1, (entry->variant_count - index) * sizeof *variant);
+/* The passes that tune a graph's nodes and edges mean nothing to the other back ends. */
+static struct stfi_tuning choose_tuning(struct stfi_optimiser_settings settings,
+                                        const struct stfi_backend *backend, bool narrow) {
+    if (backend->kind != STF_ON_GRAPH)
+        return (struct stfi_tuning){0};
+    return (struct stfi_tuning){
+        .narrow = narrow,
+        .overlap = stfi_pass_is_on(settings, STF_PASS_OVERLAP) && backend->limits.overlaps_kernels,
+        .kernel_fills = stfi_pass_is_on(settings, STF_PASS_FILLS),
+        .priorities = stfi_pass_is_on(settings, STF_PASS_PRIORITIES) && !backend->borrows_stream &&
+                      backend->limits.first_priority < 0,
+    };
 }
 
-void stfi_entry_put_first(struct stfi_entry *entry, unsigned index) {
-    const struct stfi_variant variant = entry->variants[index];
-    memmove(entry->variants + 1, entry->variants, index * sizeof variant);
-    entry->variants[0] = variant;
+stf_status stfi_entry_choose(struct stfi_entry *entry, struct stfi_optimiser_settings settings,
+                             struct stfi_backend *backend, struct stfi_job *job,
+                             struct stfi_form **form) {
+    stf_status status = STF_OK;
+    if (entry->fusion.members &&
+        (settings.fuse_at_once ||
+         stfi_payback_is_due(&entry->payback, &entry->fusion, job->values)))
+        status = fuse(entry, backend);
+    if (status != STF_OK)
+        return status;
+    if (entry->rewrite.values)
+        stfi_rewrite_apply(&entry->rewrite, job);
+
+    const struct stfi_form *wide = entry->forms[STFI_WIDE];
+    enum stfi_breadth breadth = STFI_WIDE;
+    if (wide && wide->plan.could_narrow && backend->kind == STF_ON_GRAPH &&
+        stfi_pass_is_on(settings, STF_PASS_LANES))
+        breadth = stfi_trial_next(&entry->trial, backend);
+    if (!entry->forms[breadth])
+        status = stfi_form_create(job, entry->rewrite.tasks.bytes,
+                                  choose_tuning(settings, backend, breadth == STFI_NARROW),
+                                  backend->error, &entry->forms[breadth]);
+    *form = entry->forms[breadth];
+    return status;
 }
 
 size_t stfi_entry_bytes(const struct stfi_entry *entry) {
-    size_t bytes =
-        sizeof *entry + entry->key.word_count * sizeof(uint32_t) + stfi_plan_bytes(&entry->plan);
-    for (unsigned i = 0; i < entry->variant_count; i++)
-        bytes += entry->variants[i].executable->bytes + entry->value_size + entry->binding_size;
+    size_t bytes = sizeof *entry + entry->key.word_count * sizeof(uint32_t) +
+                   entry->fusion.count * sizeof *entry->fusion.members +
+                   stfi_rewrite_bytes(&entry->rewrite);
+    for (int i = 0; i < STFI_BREADTHS; i++)
+        bytes += entry->forms[i] ? stfi_form_bytes(entry->forms[i]) : 0;
     return bytes;
 }

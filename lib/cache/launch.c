@@ -54,74 +54,98 @@ static void explain_miss(const struct stfi_cache *cache, const struct stfi_job *
     blame_task(outcome, job, difference.task, difference.text);
 }
 
-static stf_status find_or_plan(struct stfi_cache *cache, struct stfi_job *job,
-                               struct outcome *outcome, struct stfi_entry **entry) {
+static stf_status find_or_add(struct stfi_cache *cache, const struct stfi_job *job,
+                              struct outcome *outcome, struct stfi_entry **entry) {
     uint64_t hash = 0;
     *entry = stfi_cache_find(cache, job->key, &hash);
     outcome->missed = !*entry;
-    if (outcome->missed) {
-        explain_miss(cache, job, hash, outcome);
-        const stf_status status = stfi_entry_create(job, cache->backend->error, entry);
-        if (status != STF_OK)
-            return status;
+    if (!outcome->missed)
+        return STF_OK;
+    explain_miss(cache, job, hash, outcome);
+    const stf_status status =
+        stfi_entry_create(job->key, cache->optimiser, cache->backend->error, entry);
+    if (status == STF_OK)
         stfi_cache_insert(cache, *entry, hash);
-        (void)stfi_entry_note_bindings(*entry, job, cache->settings.max_variants);
-    }
-    job->plan = &(*entry)->plan;
-    return STF_OK;
+    return status;
 }
 
-/* Leaves the entry's first variant with the job's values. */
-static stf_status make_ready(struct stfi_cache *cache, struct stfi_entry *entry,
+/* Leaves the form's first variant with the job's values. A form that the optimiser has just turned
+ * to has no variant, and building that is no miss. */
+static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
                              const struct stfi_job *job, struct outcome *outcome) {
     struct stfi_backend *backend = cache->backend;
+    const unsigned max_variants = cache->settings.max_variants;
     if (backend->ops->patch) /* otherwise executables hold no addresses */
-        entry->copied_wraps |= job->copied_wraps;
-    if (!outcome->missed && entry->variant_count == 0) {
-        outcome->missed = true;
-        (void)snprintf(
-            outcome->reason, sizeof outcome->reason, "%s",
-            "its graph held on to wrapped memory, and went when that datum was destroyed");
-    }
-    if (!outcome->missed) {
+        form->copied_wraps |= job->copied_wraps;
+    if (form->variant_count != 0) {
         const stf_status status =
-            stfi_entry_refit(entry, backend, job, cache->settings.max_variants, &outcome->refit);
+            stfi_form_refit(form, backend, job, max_variants, &outcome->refit);
         if (!stfi_may_work_otherwise(status))
             return status;
         outcome->missed = true;
         outcome->refit.patched_nodes = 0;
         blame_task(outcome, job, outcome->refit.refused_task, "CUDA refused to patch its node");
+    } else if (form->lost_variants) {
+        form->lost_variants = false;
+        outcome->missed = true;
+        (void)snprintf(
+            outcome->reason, sizeof outcome->reason, "%s",
+            "its graph held on to wrapped memory, and went when that datum was destroyed");
+    } else {
+        (void)stfi_form_note_bindings(form, job, max_variants);
     }
     outcome->refit.instantiated = true;
-    return stfi_entry_add_variant(entry, backend, job);
+    return stfi_form_add_variant(form, backend, job);
+}
+
+/* A wide graph takes much device memory, so the loser of a trial keeps only its plan. */
+static void drop_loser(struct stfi_cache *cache, struct stfi_entry *entry) {
+    struct stfi_form *loser =
+        entry->forms[entry->trial.chosen == STFI_WIDE ? STFI_NARROW : STFI_WIDE];
+    if (!loser || loser->variant_count == 0 || entry->trial.under_way)
+        return;
+    stfi_form_keep_variants(loser, cache->backend, 0);
+    stfi_cache_recount(cache, entry);
+}
+
+static void count(struct stfi_cache *cache, struct stfi_entry *entry, const struct stfi_job *job,
+                  const struct outcome *outcome) {
+    if (outcome->refit.instantiated) {
+        cache->instantiations++;
+        stfi_cache_recount(cache, entry);
+    }
+    cache->patched_nodes += outcome->refit.patched_nodes;
+    stfi_tally_add(&cache->tally, &entry->rewrite.tally);
+    stfi_tally_add(&cache->tally, &job->plan->tally);
+    if (outcome->missed) {
+        cache->misses++;
+        memcpy(cache->miss_reason, outcome->reason, strlen(outcome->reason) + 1);
+    } else {
+        cache->hits++;
+    }
 }
 
 stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     struct outcome outcome;
     outcome.refit = (struct stfi_refit){0};
     struct stfi_entry *entry = NULL;
-    stf_status status = find_or_plan(cache, job, &outcome, &entry);
+    stf_status status = find_or_add(cache, job, &outcome, &entry);
     if (status != STF_OK)
         return status;
-
-    status = make_ready(cache, entry, job, &outcome);
+    struct stfi_form *form = NULL;
+    status = stfi_entry_choose(entry, cache->optimiser, cache->backend, job, &form);
+    if (status == STF_OK) {
+        job->plan = &form->plan;
+        status = make_ready(cache, form, job, &outcome);
+    }
     if (status == STF_OK)
-        status = cache->backend->ops->launch(cache->backend, entry->variants[0].executable, job);
+        status = stfi_trial_launch(&entry->trial, cache->backend, form->variants[0].executable, job,
+                                   outcome.refit.patched_nodes != 0);
     if (status != STF_OK) {
         stfi_cache_remove(cache, entry);
         return status;
     }
-
-    if (outcome.refit.instantiated) {
-        cache->instantiations++;
-        stfi_cache_recount(cache, entry);
-    }
-    cache->patched_nodes += outcome.refit.patched_nodes;
-    if (outcome.missed) {
-        cache->misses++;
-        memcpy(cache->miss_reason, outcome.reason, strlen(outcome.reason) + 1);
-    } else {
-        cache->hits++;
-    }
+    count(cache, entry, job, &outcome);
+    drop_loser(cache, entry);
     return STF_OK;
 }

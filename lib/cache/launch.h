@@ -1,7 +1,9 @@
 /* Launching a job through the cache:
  *
  *     key ─┬─ hit ──> patch ─────────> launch
- *          └─ miss ─> plan ─> build ─> launch */
+ *          └─ miss ─> plan ─> build ─> launch
+ *
+ * Once an entry's loops are fused, the job is rewritten before it is patched or planned. */
 #ifndef STF_LIB_CACHE_LAUNCH_H
 #define STF_LIB_CACHE_LAUNCH_H
 

@@ -25,10 +25,10 @@ static unsigned changes_that_matter(const struct stfi_op *op) {
                : 0;
 }
 
-static void find_changes(struct stfi_entry *entry, const struct stfi_binding *before,
+static void find_changes(struct stfi_form *form, const struct stfi_binding *before,
                          const struct stfi_job *job) {
     const struct stfi_binding *now = job->bindings;
-    for (uint32_t i = 0; i < entry->plan.schedule.datum_count; i++) {
+    for (uint32_t i = 0; i < form->plan.schedule.datum_count; i++) {
         unsigned changes = 0;
         for (int place = 0; place < STFI_PLACES; place++)
             changes |= before[i].copies[place] != now[i].copies[place] ? STFI_AT(place) : 0;
@@ -41,55 +41,55 @@ static void find_changes(struct stfi_entry *entry, const struct stfi_binding *be
                 memcmp(&old->layout, &new->layout, sizeof new->layout) != 0)
                 changes |= CHANGED_LAYOUT;
         }
-        entry->changes[i] = (uint8_t)changes;
+        form->changes[i] = (uint8_t)changes;
     }
 }
 
 /* A task that names tiles of two splits, or a tile and its whole, has an access to the whole alone.
  * Its tiles can move while that stays. */
-static bool has_changed_argument(const struct stfi_entry *entry, const struct stfi_op *op,
+static bool has_changed_argument(const struct stfi_form *form, const struct stfi_op *op,
                                  struct stfi_key key, unsigned matter) {
     const struct stfi_task task = stfi_key_task(key, op->task_start);
-    for (uint32_t i = 0; task.kind == op->kind && i < task.arg_count; i++)
+    for (uint32_t i = 0; op->kind < STFI_FETCH_BLOCK && i < task.arg_count; i++)
         if (stfi_arg_mode(task.args[i]) != 0 &&
-            (entry->changes[stfi_arg_number(task.args[i])] & matter))
+            (form->changes[stfi_arg_number(task.args[i])] & matter))
             return true;
     return false;
 }
 
-static bool is_stale(const struct stfi_entry *entry, const struct stfi_op *op,
+static bool is_stale(const struct stfi_form *form, const struct stfi_op *op,
                      const struct stfi_job *job, bool moved) {
     const unsigned matter = changes_that_matter(op);
     if (matter == 0 || op->kind == STFI_STREAM_CAPTURED)
         return matter != 0;
-    const struct stfi_access *accesses = entry->plan.schedule.accesses + op->first_access;
+    const struct stfi_access *accesses = form->plan.schedule.accesses + op->first_access;
     for (uint32_t i = 0; moved && i < op->access_count; i++)
-        if (entry->changes[accesses[i].datum] & matter)
+        if (form->changes[accesses[i].datum] & matter)
             return true;
-    if (moved && stfi_key_has_tiles(job->key) && has_changed_argument(entry, op, job->key, matter))
+    if (moved && stfi_key_has_tiles(job->key) && has_changed_argument(form, op, job->key, matter))
         return true;
-    return memcmp(entry->variants[0].values + op->value_start, job->values + op->value_start,
+    return memcmp(form->variants[0].values + op->value_start, job->values + op->value_start,
                   op->value_size) != 0;
 }
 
 /* `moved` says that the first variant's bindings are not the job's. */
-static stf_status patch_first(struct stfi_entry *entry, struct stfi_backend *backend,
+static stf_status patch_first(struct stfi_form *form, struct stfi_backend *backend,
                               const struct stfi_job *job, bool moved, struct stfi_refit *refit) {
-    struct stfi_variant *variant = &entry->variants[0];
-    if (!moved && !entry->plan.recaptures &&
+    struct stfi_variant *variant = &form->variants[0];
+    if (!moved && !form->plan.recaptures &&
         memcmp(variant->values, job->values, job->value_size) == 0)
         return STF_OK;
     if (moved)
-        find_changes(entry, variant->bindings, job);
+        find_changes(form, variant->bindings, job);
 
-    const struct stfi_schedule *schedule = &entry->plan.schedule;
+    const struct stfi_schedule *schedule = &form->plan.schedule;
     for (uint32_t op = 0; op < schedule->op_count; op++) {
-        if (!is_stale(entry, &schedule->ops[op], job, moved))
+        if (!is_stale(form, &schedule->ops[op], job, moved))
             continue;
         const stf_status status = backend->ops->patch(backend, variant->executable, job, op);
         if (status != STF_OK) {
             refit->refused_task = schedule->ops[op].task;
-            stfi_entry_drop_variant(entry, backend, 0);
+            stfi_form_drop_variant(form, backend, 0);
             return status;
         }
         refit->patched_nodes++;
@@ -100,10 +100,10 @@ static stf_status patch_first(struct stfi_entry *entry, struct stfi_backend *bac
     return STF_OK;
 }
 
-bool stfi_entry_note_bindings(struct stfi_entry *entry, const struct stfi_job *job,
-                              unsigned max_variants) {
+bool stfi_form_note_bindings(struct stfi_form *form, const struct stfi_job *job,
+                             unsigned max_variants) {
     const uint64_t hash = stfi_hash_bytes(job->bindings, job->binding_size);
-    uint64_t *recent = entry->recent_bindings;
+    uint64_t *recent = form->recent_bindings;
     bool seen = false;
     for (unsigned i = 0; i < max_variants; i++)
         seen |= recent[i] == hash;
@@ -112,32 +112,32 @@ bool stfi_entry_note_bindings(struct stfi_entry *entry, const struct stfi_job *j
     return seen;
 }
 
-stf_status stfi_entry_refit(struct stfi_entry *entry, struct stfi_backend *backend,
-                            const struct stfi_job *job, unsigned max_variants,
-                            struct stfi_refit *refit) {
+stf_status stfi_form_refit(struct stfi_form *form, struct stfi_backend *backend,
+                           const struct stfi_job *job, unsigned max_variants,
+                           struct stfi_refit *refit) {
     if (!backend->ops->patch)
         return STF_OK;
-    for (unsigned i = 0; i < entry->variant_count; i++) {
-        if (memcmp(entry->variants[i].bindings, job->bindings, job->binding_size) == 0) {
-            stfi_entry_put_first(entry, i);
-            return patch_first(entry, backend, job, false, refit);
+    for (unsigned i = 0; i < form->variant_count; i++) {
+        if (memcmp(form->variants[i].bindings, job->bindings, job->binding_size) == 0) {
+            stfi_form_put_first(form, i);
+            return patch_first(form, backend, job, false, refit);
         }
     }
 
-    const bool recurring = stfi_entry_note_bindings(entry, job, max_variants);
-    const size_t price = (size_t)PATCHES_PER_INSTANTIATION * entry->plan.schedule.op_count;
-    if (recurring && entry->variant_count < max_variants && entry->recurring_patches >= price) {
-        entry->recurring_patches = 0;
-        const stf_status status = stfi_entry_add_variant(entry, backend, job);
+    const bool recurring = stfi_form_note_bindings(form, job, max_variants);
+    const size_t price = (size_t)PATCHES_PER_INSTANTIATION * form->plan.schedule.op_count;
+    if (recurring && form->variant_count < max_variants && form->recurring_patches >= price) {
+        form->recurring_patches = 0;
+        const stf_status status = stfi_form_add_variant(form, backend, job);
         refit->instantiated = status == STF_OK;
         if (!stfi_may_work_otherwise(status))
             return status;
         /* A variant is only an optimisation: patching still works. */
     }
 
-    stfi_entry_put_first(entry, entry->variant_count - 1);
-    const stf_status status = patch_first(entry, backend, job, true, refit);
+    stfi_form_put_first(form, form->variant_count - 1);
+    const stf_status status = patch_first(form, backend, job, true, refit);
     if (recurring)
-        entry->recurring_patches += refit->patched_nodes;
+        form->recurring_patches += refit->patched_nodes;
     return status;
 }

@@ -1,8 +1,8 @@
-/* A hit: choosing one of an entry's variants, and giving it the job's values. */
+/* A hit: choosing one of a form's variants, and giving it the job's values. */
 #ifndef STF_LIB_CACHE_PATCH_H
 #define STF_LIB_CACHE_PATCH_H
 
-#include "lib/cache/entry.h"
+#include "lib/cache/form.h"
 
 struct stfi_refit {
     size_t patched_nodes;
@@ -16,14 +16,14 @@ static inline bool stfi_may_work_otherwise(stf_status status) {
     return status == STF_ERROR_CUDA || status == STF_ERROR_OUT_OF_MEMORY;
 }
 
-/* On success the entry's first variant has the job's values. On failure the variant that refused a
+/* On success the form's first variant has the job's values. On failure the variant that refused a
  * patch has been dropped. */
-stf_status stfi_entry_refit(struct stfi_entry *entry, struct stfi_backend *backend,
-                            const struct stfi_job *job, unsigned max_variants,
-                            struct stfi_refit *refit);
+stf_status stfi_form_refit(struct stfi_form *form, struct stfi_backend *backend,
+                           const struct stfi_job *job, unsigned max_variants,
+                           struct stfi_refit *refit);
 
 /* Notes the addresses of a job that no variant had, and says whether they were seen lately. */
-bool stfi_entry_note_bindings(struct stfi_entry *entry, const struct stfi_job *job,
-                              unsigned max_variants);
+bool stfi_form_note_bindings(struct stfi_form *form, const struct stfi_job *job,
+                             unsigned max_variants);
 
 #endif

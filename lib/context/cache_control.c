@@ -54,6 +54,14 @@ stf_status stf_context_counters(stf_context *ctx, stf_counters *counters) {
         .evictions = cache->evictions,
         .cache_entries = cache->entry_count,
         .cache_bytes = cache->bytes,
+        .fused_loops = cache->tally.fused_loops,
+        .register_temporaries = cache->tally.register_temporaries,
+        .folded_loops = cache->tally.folded_loops,
+        .resident_blocks = cache->tally.resident_blocks,
+        .laned_epochs = cache->tally.laned_epochs,
+        .overlapped_kernels = cache->tally.overlapped_kernels,
+        .kernel_fills = cache->tally.kernel_fills,
+        .urgent_tasks = cache->tally.urgent_tasks,
     };
     return STF_OK;
 }

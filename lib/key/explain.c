@@ -59,6 +59,25 @@ static bool arg_differs(struct stfi_difference *out, uint32_t position, uint32_t
                position, stfi_arg_number(now) + 1, stfi_arg_number(before) + 1);
 }
 
+static bool loop_differs(struct stfi_difference *out, struct stfi_loop_traits before,
+                         struct stfi_loop_traits now) {
+    if (!before.description != !now.description)
+        return say(out, "is %s a loop", now.description ? "now" : "no longer");
+    if (before.description != now.description)
+        return say(out, "is now another loop");
+    if (before.one_point != now.one_point)
+        return say(out, "its box %s has one point", now.one_point ? "now" : "no longer");
+    if (!before.box != !now.box)
+        return say(out, "its box is %s empty", now.box ? "no longer" : "now");
+    if (before.box != now.box)
+        return say(out, "its box now equals those of other loops than before");
+    if (before.scalars_only != now.scalars_only)
+        return say(out, "its data are %s all scalars", now.scalars_only ? "now" : "no longer");
+    if (before.wide != now.wide)
+        return say(out, "it %s needs 64-bit or strided indexing", now.wide ? "now" : "no longer");
+    return false;
+}
+
 static bool task_differs(struct stfi_difference *out, const struct stfi_task *before,
                          const struct stfi_task *now) {
     if (before->kind != now->kind)
@@ -67,6 +86,10 @@ static bool task_differs(struct stfi_difference *out, const struct stfi_task *be
         return say(out, "is %s empty", now->empty ? "now" : "no longer");
     if (before->placed != now->placed)
         return say(out, "is %s on a stream of the caller's", now->placed ? "now" : "no longer");
+    if (loop_differs(out, stfi_task_traits(before), stfi_task_traits(now)))
+        return true;
+    if (before->attributes.awaits != now->attributes.awaits)
+        return say(out, "%s awaits its predecessor", now->attributes.awaits ? "now" : "no longer");
     if (memcmp(before->attributes.cluster, now->attributes.cluster, 3) != 0)
         return say(out, "its cluster shape has changed");
     if (before->attributes.cooperative != now->attributes.cooperative)

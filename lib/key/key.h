@@ -1,10 +1,10 @@
 /* The key: an epoch's structure, as 32-bit words. Planning and lowering see nothing else, so two
  * epochs with equal keys can share a plan and an executable.
  *
- *     for each task:   header, [two words of launch attributes], one word per argument
+ *     for each task:   header, [launch attributes], [a loop's traits], one word per argument
  *     for each datum:  its state on entry; data are numbered by first use
  *     if any is a tile: for each datum, its parent: a tile's split, a split's whole, else 0
- *     last:            the number of data, and whether there are tiles and blocks
+ *     last:            the number of data, and whether there are tiles, blocks and loops
  *
  * The key also fixes the layout of the epoch's values: for each task, the struct that its kind
  * begins with, then its value arguments, each padded with zeros to a multiple of 8 bytes, then a
@@ -79,6 +79,7 @@ enum {
     STFI_HEADER_EMPTY = 1 << 4,
     STFI_HEADER_ATTRIBUTES = 1 << 5,
     STFI_HEADER_PLACED = 1 << 6, /* runs on a stream of the caller's */
+    STFI_HEADER_LOOP = 1 << 7,
     STFI_HEADER_COUNT_SHIFT = 8
 };
 
@@ -86,10 +87,23 @@ enum {
 struct stfi_attributes {
     uint8_t cluster[3];
     uint8_t cooperative;
-    int32_t priority;
+    int16_t priority;
+    uint16_t awaits; /* it waits for its predecessor itself, so may be launched early */
 };
 
 #define STFI_ATTRIBUTE_WORDS (sizeof(struct stfi_attributes) / sizeof(uint32_t))
+
+/* What the optimiser needs to know about a kernel that was generated from a loop with indices. Its
+ * arguments are one for each parameter, then its frame, then scratch if it reduces. */
+struct stfi_loop_traits {
+    const struct stfi_description *description;
+    uint32_t box; /* loops with one number have equal boxes; 0 for an empty box */
+    bool one_point;
+    bool scalars_only; /* one point, and all its data have one element */
+    uint16_t wide;     /* it is not compact: see lib/loop/grid.h */
+};
+
+#define STFI_LOOP_WORDS (sizeof(struct stfi_loop_traits) / sizeof(uint32_t))
 
 /* An argument: two bits of mode, then the datum's number, or for mode 0 the value's size. */
 enum { STFI_READS = STF_ARG_IN, STFI_WRITES = STF_ARG_OUT };
@@ -140,13 +154,18 @@ struct stfi_key {
 
 #define STFI_KEY_HAS_TILES 0x80000000U
 #define STFI_KEY_HAS_BLOCKS 0x40000000U
+#define STFI_KEY_HAS_LOOPS 0x20000000U
 
 static inline uint32_t stfi_key_datum_count(struct stfi_key key) {
-    return key.words[key.word_count - 1] & ~(STFI_KEY_HAS_TILES | STFI_KEY_HAS_BLOCKS);
+    return key.words[key.word_count - 1] & (STFI_KEY_HAS_LOOPS - 1);
 }
 
 static inline bool stfi_key_has_blocks(struct stfi_key key) {
     return key.words[key.word_count - 1] & STFI_KEY_HAS_BLOCKS;
+}
+
+static inline bool stfi_key_has_loops(struct stfi_key key) {
+    return key.words[key.word_count - 1] & STFI_KEY_HAS_LOOPS;
 }
 
 static inline bool stfi_key_has_tiles(struct stfi_key key) {
@@ -180,6 +199,7 @@ struct stfi_task {
     bool empty;
     bool placed;
     struct stfi_attributes attributes;
+    const uint32_t *loop; /* its traits, or NULL */
     const uint32_t *args;
     uint32_t arg_count;
     size_t end; /* the word at which the next task starts */
@@ -197,9 +217,21 @@ static inline struct stfi_task stfi_key_task(struct stfi_key key, size_t start) 
         memcpy(&task.attributes, key.words + start, sizeof task.attributes);
         start += STFI_ATTRIBUTE_WORDS;
     }
+    if (header & STFI_HEADER_LOOP) {
+        task.loop = key.words + start;
+        start += STFI_LOOP_WORDS;
+    }
     task.args = key.words + start;
     task.end = start + task.arg_count;
     return task;
+}
+
+/* All zero for a task that is no loop. */
+static inline struct stfi_loop_traits stfi_task_traits(const struct stfi_task *task) {
+    struct stfi_loop_traits traits = {0};
+    if (task->loop)
+        memcpy(&traits, task->loop, sizeof traits);
+    return traits;
 }
 
 /* The bytes that the task has in the epoch's values. */

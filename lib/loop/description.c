@@ -103,21 +103,23 @@ static stf_status read_params(const stf_loop_source *source, struct stfi_descrip
     return lay_out_sums(source, description, error);
 }
 
-static bool mentions_grid_sync(const char *text) {
-    return strstr(text, "stf_sync_grid_") || strstr(text, "STF_SYNC_GRID");
+/* Errs towards yes. A block counts too, as it may hold a macro or a helper. */
+static void scan_text(const char *text, struct stfi_description *description) {
+    description->syncs_grid |= strstr(text, "stf_sync_grid_") || strstr(text, "STF_SYNC_GRID");
+    description->prints |= strstr(text, "printf") != NULL;
 }
 
 static stf_status read_text(const stf_loop_source *source, struct stfi_description *description,
                             struct stfi_error *error) {
     if (!source->body)
         return REFUSE(error, "its body is NULL");
-    description->syncs_grid = mentions_grid_sync(source->body);
+    scan_text(source->body, description);
     description->returns = strstr(source->body, "return") != NULL;
     for (size_t i = 0; i < source->block_count; i++) {
         if (!source->blocks || !source->blocks[i] || !source->blocks[i]->text)
             return REFUSE(error, "shared block %zu has no text", i + 1);
         description->strict |= source->blocks[i]->strict;
-        description->syncs_grid |= mentions_grid_sync(source->blocks[i]->text); /* in a macro */
+        scan_text(source->blocks[i]->text, description);
     }
     return STF_OK;
 }

@@ -33,6 +33,8 @@ struct stfi_description {
 
     bool strict;
     bool syncs_grid;
+    bool prints;
+
     bool returns; /* so a point may leave its per-element outputs as they were */
 };
 
@@ -58,6 +60,10 @@ static inline bool stfi_param_is_each(stf_param_kind kind) {
 
 static inline bool stfi_param_is_indexed(stf_param_kind kind) {
     return stfi_param_is_whole(kind) || stfi_param_is_each(kind);
+}
+
+static inline bool stfi_param_only_reads(stf_param_kind kind) {
+    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_IN || kind == STF_PARAM_EACH_IN;
 }
 
 static inline bool stfi_param_reduces(stf_param_kind kind) {

@@ -16,15 +16,16 @@ static stf_status set_box(struct stfi_frame *frame, unsigned rank, const stf_box
         if (lower <= -STFI_MAX_INDEX || lower >= STFI_MAX_INDEX || upper <= -STFI_MAX_INDEX ||
             upper >= STFI_MAX_INDEX)
             return stfi_fail(error, STF_ERROR_TOO_LARGE, "the box's bounds must lie within +-2^62");
-        frame->lower[d] = lower;
-        frame->count[d] = upper - lower;
+        frame->head.lower[d] = lower;
+        frame->head.count[d] = upper - lower;
         empty |= upper <= lower;
     }
     int64_t points = 1;
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
         if (empty)
-            frame->count[d] = 0;
-        if (__builtin_mul_overflow(points, frame->count[d], &points) || points >= STFI_MAX_INDEX)
+            frame->head.count[d] = 0;
+        if (__builtin_mul_overflow(points, frame->head.count[d], &points) ||
+            points >= STFI_MAX_INDEX)
             return stfi_fail(error, STF_ERROR_TOO_LARGE, "the box must have under 2^62 points");
     }
     return STF_OK;
@@ -57,14 +58,15 @@ static stf_status fit_box(const struct stfi_frame *frame, unsigned rank,
     }
     *covered = true;
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
-        const int64_t start = frame->lower[d] - origin[d];
-        if (frame->count[d] != 0 && (start < 0 || start > at->extent[d] - frame->count[d]))
+        const int64_t start = frame->head.lower[d] - origin[d];
+        if (frame->head.count[d] != 0 &&
+            (start < 0 || start > at->extent[d] - frame->head.count[d]))
             return stfi_fail(error, STF_ERROR_SIGNATURE,
                              "%s is smaller than the box: along dimension %u it has %" PRId64
                              " elements from %" PRId64 ", and the box %" PRId64 " from %" PRId64,
                              stfi_datum_name(datum).text, d, at->extent[d], origin[d],
-                             frame->count[d], frame->lower[d]);
-        *covered &= frame->count[d] == at->extent[d];
+                             frame->head.count[d], frame->head.lower[d]);
+        *covered &= frame->head.count[d] == at->extent[d];
     }
     return STF_OK;
 }
@@ -87,7 +89,7 @@ static stf_status check_datum(const stf_param *param, const struct stfi_datum *d
 
 static stf_arg access_for(const stf_param *param, stf_data data, bool covered) {
     const stf_param_kind kind = param->kind;
-    if (kind == STF_PARAM_SCALAR || kind == STF_PARAM_IN || kind == STF_PARAM_EACH_IN)
+    if (stfi_param_only_reads(kind))
         return stf_in(data);
     if (kind == STF_PARAM_INOUT || kind == STF_PARAM_EACH_INOUT || param->accumulate)
         return stf_inout(data);
@@ -154,7 +156,7 @@ static stf_status check_aliases(const struct filler *filler, const stf_param *pa
                              "%s is already the result of argument %zu",
                              stfi_datum_name(datum).text, i + 1);
         if (stfi_param_is_each(kind) || stfi_param_is_each(params[i].kind))
-            filler->frame->sharing.batched = false;
+            filler->frame->head.sharing.batched = false;
     }
     return STF_OK;
 }
@@ -165,7 +167,7 @@ stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_descripti
     const stf_loop_source *source = &description->loop->source;
     struct filler filler = {frame, frame->at, description->rank, description->returns,
                             table, error};
-    frame->sharing = (struct stfi_sharing){.batched = true};
+    frame->head.sharing = (struct stfi_sharing){.batched = true};
     stf_status status = set_box(frame, description->rank, box, error);
     for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {
         const stf_param *param = &source->params[i];

@@ -16,8 +16,7 @@ struct stfi_divisor {
     uint64_t shift;
 };
 
-/* It has no padding, so it can be compared as bytes. Only the indexings in use are recorded. */
-struct stfi_frame {
+struct stfi_frame_head {
     /* Past the rank, 0 and 1. An empty box has all counts 0. A launch on the host keeps its blocks
      * and its shared bytes in the first two counts. */
     int64_t lower[STF_MAX_RANK];
@@ -35,7 +34,11 @@ struct stfi_frame {
         uint32_t batched;
         struct stfi_divisor sides[STF_MAX_RANK - 1]; /* items along each dimension but the last */
     } sharing;
+};
 
+/* It has no padding, so it can be compared as bytes. Only the indexings in use are recorded. */
+struct stfi_frame {
+    struct stfi_frame_head head;
     stf_indexing_ at[STF_MAX_LOOP_PARAMS];
 };
 
@@ -43,8 +46,8 @@ static inline size_t stfi_frame_size(const struct stfi_description *description)
     return offsetof(struct stfi_frame, at) + description->indexed_count * sizeof(stf_indexing_);
 }
 
-static inline int64_t stfi_frame_points(const struct stfi_frame *frame) {
-    return frame->count[0] * frame->count[1] * frame->count[2] * frame->count[3];
+static inline int64_t stfi_head_points(const struct stfi_frame_head *head) {
+    return head->count[0] * head->count[1] * head->count[2] * head->count[3];
 }
 
 /* Checks a call against its loop and fills in the frame, but for `with`.

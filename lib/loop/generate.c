@@ -1,7 +1,6 @@
 #include "lib/loop/generate.h"
 
-#include <stdio.h>
-#include <string.h>
+#include "lib/loop/unit.h"
 
 #define PRINT(...) stfi_text_print(writer->text, __VA_ARGS__)
 
@@ -11,113 +10,6 @@ struct writer {
     const struct stfi_description *description;
     const stf_loop_source *source;
 };
-
-static const struct {
-    const char *combine;
-    const char *identity;
-} operators[] = {
-    [STF_PARAM_SUM] = {"stf_add_", "0"},
-    [STF_PARAM_PRODUCT] = {"stf_multiply_", "1"},
-    [STF_PARAM_MIN] = {"stf_lesser_", "stf_highest_()"},
-    [STF_PARAM_MAX] = {"stf_greater_", "stf_lowest_()"},
-    [STF_PARAM_ALL] = {"stf_both_", "1"},
-    [STF_PARAM_ANY] = {"stf_either_", "0"},
-    [STF_PARAM_BIT_AND] = {"stf_and_bits_", "-1"},
-    [STF_PARAM_BIT_OR] = {"stf_or_bits_", "0"},
-};
-
-static const char *combine_of(const stf_param *param) {
-    return param->kind == STF_PARAM_REDUCE ? param->combine : operators[param->kind].combine;
-}
-
-static const char *identity_of(const stf_param *param) {
-    return param->kind == STF_PARAM_REDUCE ? param->identity : operators[param->kind].identity;
-}
-
-static void make_identifier(char *out, size_t size, const char *prefix, const char *name) {
-    (void)snprintf(out, size, "%s%s", prefix, name ? name : "");
-    for (; *out != '\0'; out++)
-        if (!stfi_is_name_character(*out))
-            *out = '_';
-}
-
-/* The compiler's log calls what follows by this name. */
-static void begin_part(const struct writer *writer, const char *part, const char *name) {
-    char plain[64];
-    make_identifier(plain, sizeof plain, "", name);
-    PRINT("\n#line 1 \"%s%s\"\n", part, plain);
-}
-
-static void write_users_code(const struct writer *writer, const char *code) {
-    if (stfi_loop_is_expanded(writer->description->loop))
-        stfi_text_add_expanded(writer->text, code);
-    else
-        stfi_text_add(writer->text, code, strlen(code));
-}
-
-static void write_types(const struct writer *writer) {
-    begin_part(writer, "parameters", NULL);
-    for (size_t n = 0; n < writer->source->param_count; n++) {
-        const stf_param *param = &writer->source->params[n];
-        PRINT("typedef %s stf_t%zu_;\n", param->type, n);
-        PRINT("static_assert(sizeof(stf_t%zu_) == %zu", n, param->size);
-        if (param->alignment != 0)
-            PRINT(" && alignof(stf_t%zu_) == %zu", n, param->alignment);
-        PRINT(", \"the type of '%s' has another size or alignment on the device\");\n",
-              param->name);
-    }
-}
-
-static bool is_read_only(stf_param_kind kind) {
-    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_IN || kind == STF_PARAM_EACH_IN;
-}
-
-static void write_body(const struct writer *writer) {
-    const struct stfi_description *description = writer->description;
-    PRINT("static __forceinline__ void stf_body_(%s",
-          description->rank == 0 ? "const stf_team_ stf_team_here_" : "");
-    for (unsigned d = 0; d < description->rank; d++)
-        PRINT("%sconst int64_t %.*s", d == 0 ? "" : ", ", description->indices[d].length,
-              description->indices[d].start);
-    for (size_t n = 0; n < writer->source->param_count; n++) {
-        const stf_param *param = &writer->source->params[n];
-        const bool by_value = param->kind <= STF_PARAM_SCALAR || param->kind == STF_PARAM_EACH_IN;
-        PRINT(",\n");
-        if (stfi_param_is_whole(param->kind))
-            PRINT("const stf_indexing_ stf_at_%s, ", param->name);
-        PRINT("%sstf_t%zu_ %sconst %s", param->kind == STF_PARAM_IN ? "const " : "", n,
-              by_value ? "" : "*", param->name);
-    }
-    PRINT(") {");
-    begin_part(writer, "body", NULL);
-    write_users_code(writer, writer->source->body);
-    PRINT("\n}\n");
-}
-
-/* The accumulators as one struct, for the prelude to fold. */
-static void write_sums(const struct writer *writer) {
-    const stf_param *params = writer->source->params;
-    const size_t count = writer->source->param_count;
-    begin_part(writer, "reductions", NULL);
-    PRINT("struct stf_sums_ {\n");
-    for (size_t n = 0; n < count; n++)
-        if (stfi_param_reduces(params[n].kind))
-            PRINT("stf_t%zu_ stf_s%zu_;\n", n, n);
-    PRINT("void stf_start_() {\n");
-    for (size_t n = 0; n < count; n++) {
-        if (!stfi_param_reduces(params[n].kind))
-            continue;
-        PRINT("stf_s%zu_ = (stf_t%zu_)(", n, n);
-        write_users_code(writer, identity_of(&params[n]));
-        PRINT(");\n");
-    }
-    PRINT("}\nvoid stf_fold_(const stf_sums_ &stf_other_) {\n");
-    for (size_t n = 0; n < count; n++)
-        if (stfi_param_reduces(params[n].kind))
-            PRINT("stf_s%zu_ = %s(stf_s%zu_, stf_other_.stf_s%zu_);\n", n, combine_of(&params[n]),
-                  n, n);
-    PRINT("}\n};\n");
-}
 
 /* Calls the body for the point stf_i_, or for point stf_n_ of the batch that starts there. */
 static void write_call(const struct writer *writer, bool batched) {
@@ -194,25 +86,21 @@ static void write_walk(const struct writer *writer) {
 static void write_results(const struct writer *writer) {
     PRINT("if (!stf_fold_grid_<%s>(stf_own_, stf_partials_, stf_f_.head)) return;\n",
           writer->description->rank != 0 ? "true" : "false");
-    for (size_t n = 0; n < writer->source->param_count; n++) {
-        const stf_param *param = &writer->source->params[n];
-        if (param->accumulate)
-            PRINT("*stf_p%zu_ = %s(*stf_p%zu_, stf_own_.stf_s%zu_);\n", n, combine_of(param), n, n);
-        else if (stfi_param_reduces(param->kind))
-            PRINT("*stf_p%zu_ = stf_own_.stf_s%zu_;\n", n, n);
-    }
+    for (size_t n = 0; n < writer->source->param_count; n++)
+        if (stfi_param_reduces(writer->source->params[n].kind))
+            PRINT("stf_own_.stf_store%zu_(stf_p%zu_);\n", n, n);
 }
 
 static void write_kernel(const struct writer *writer, const char *name) {
     const stf_param *params = writer->source->params;
     const bool reduces = writer->description->reduction_count != 0;
-    begin_part(writer, "kernel", NULL);
+    PRINT("namespace stf_ {\nusing namespace stf_u0_;\n");
     PRINT("extern \"C\" __global__ void %s(\n", name);
     for (size_t n = 0; n < writer->source->param_count; n++)
-        PRINT("%sstf_t%zu_ %sstf_p%zu_,\n", is_read_only(params[n].kind) ? "const " : "", n,
-              params[n].kind == STF_PARAM_VALUE ? "" : "*", n);
+        PRINT("%sstf_t%zu_ %sstf_p%zu_,\n", stfi_param_only_reads(params[n].kind) ? "const " : "",
+              n, params[n].kind == STF_PARAM_VALUE ? "" : "*", n);
     PRINT("const stf_frame_<%u> stf_f_", writer->description->indexed_count);
-    PRINT("%s) {\n", reduces ? ",\nunsigned *stf_partials_" : "");
+    PRINT("%s) {\nstf_await_();\n", reduces ? ",\nunsigned *stf_partials_" : "");
     for (size_t n = 0; n < writer->source->param_count; n++)
         if (params[n].kind == STF_PARAM_SCALAR)
             PRINT("const stf_t%zu_ stf_s%zu_ = *stf_p%zu_;\n", n, n, n);
@@ -221,31 +109,18 @@ static void write_kernel(const struct writer *writer, const char *name) {
     write_walk(writer);
     if (reduces)
         write_results(writer);
-    PRINT("}\n");
+    PRINT("}\n}\n");
 }
 
 stf_status stfi_generate(const struct stfi_description *description, struct stfi_text *text,
                          struct stfi_program *program, struct stfi_error *error) {
     const stf_loop_source *source = &description->loop->source;
     const struct writer *writer = &(struct writer){text, description, source};
-    make_identifier(program->kernel, sizeof program->kernel, "stf_loop_", source->site.name);
+    stfi_make_identifier(program->kernel, sizeof program->kernel, "stf_loop_", source->site.name);
 
     PRINT("#include \"" STFI_PRELUDE "\"\n");
-    if (!stfi_loop_is_expanded(description->loop))
-        PRINT("#include \"" STFI_BODY_MACROS "\"\n");
-    PRINT("namespace stf_ { namespace %s { namespace stf_unit_ {\n",
-          source->cpp_math ? "stf_cpp_" : "stf_c_");
-    for (size_t i = 0; i < source->block_count; i++) {
-        begin_part(writer, "shared block ", source->blocks[i]->name);
-        write_users_code(writer, source->blocks[i]->text);
-    }
-    write_types(writer);
-    write_body(writer);
-    if (description->reduction_count != 0)
-        write_sums(writer);
+    stfi_write_unit(text, description, 0);
     write_kernel(writer, program->kernel);
-    PRINT("}}}\n");
-
     program->text = text->buffer.bytes;
     program->strict = description->strict;
     return text->failed ? stfi_fail_host_memory(error, "its source") : STF_OK;

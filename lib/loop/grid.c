@@ -27,42 +27,52 @@ static bool has_compact_indexing(const stf_indexing_ *at) {
 }
 
 static bool is_compact(const struct stfi_frame *frame, const struct stfi_description *description) {
+    const struct stfi_frame_head *head = &frame->head;
     for (unsigned n = 0; n < description->indexed_count; n++)
         if (!has_compact_indexing(&frame->at[n]))
             return false;
     for (unsigned d = 0; d < description->rank; d++)
-        if (frame->lower[d] < -MAX_COMPACT || frame->lower[d] + frame->count[d] > MAX_COMPACT)
+        if (head->lower[d] < -MAX_COMPACT || head->lower[d] + head->count[d] > MAX_COMPACT)
             return false;
-    return stfi_frame_points(frame) <= MAX_COMPACT;
+    return stfi_head_points(head) <= MAX_COMPACT;
 }
 
-stf_launch stfi_loop_grid(struct stfi_frame *frame, const struct stfi_description *description,
-                          size_t threads, size_t resident) {
-    struct stfi_sharing *sharing = &frame->sharing;
-    if (frame->count[0] == 0)
-        return stf_grid(description->reduction_count != 0 ? 1 : 0, WARP);
-
-    sharing->compact = is_compact(frame, description);
-    sharing->batched = sharing->batched && sharing->compact && description->batch > 1 &&
-                       (size_t)frame->count[0] >= WARP * description->batch &&
-                       (size_t)stfi_frame_points(frame) > threads * resident;
+void stfi_share_box(struct stfi_frame_head *head, unsigned rank, unsigned batch,
+                    struct stfi_occupancy occupancy) {
+    struct stfi_sharing *sharing = &head->sharing;
+    sharing->batched = sharing->batched && sharing->compact && batch > 1 &&
+                       (size_t)head->count[0] >= (size_t)WARP * batch &&
+                       (size_t)stfi_head_points(head) > occupancy.threads * occupancy.blocks;
     sharing->items = 1;
-    for (unsigned d = 0; d < description->rank; d++) {
-        uint64_t side = (uint64_t)frame->count[d];
+    for (unsigned d = 0; d < rank; d++) {
+        uint64_t side = (uint64_t)head->count[d];
         if (d == 0 && sharing->batched)
-            side = divide_up(side, WARP * description->batch) * WARP;
-        if (d + 1 < description->rank)
+            side = divide_up(side, (uint64_t)WARP * batch) * WARP;
+        if (d + 1 < rank)
             sharing->sides[d] = make_divisor(side, sharing->compact ? 32 : 64);
         sharing->items *= side;
     }
+}
 
-    if (sharing->items <= threads)
-        return stf_grid(1, divide_up(sharing->items, WARP) * WARP);
+stf_launch stfi_grid_for_items(uint64_t items, struct stfi_occupancy occupancy, bool runs_alone) {
+    if (items <= occupancy.threads)
+        return stf_grid(1, divide_up(items, WARP) * WARP);
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a block has threads
-    const size_t wanted = (sharing->items - 1) / threads + 1;
+    const size_t wanted = (items - 1) / occupancy.threads + 1;
     /* A box that the device could nearly hold at once is over in microseconds. Half the blocks then
      * start sooner, and leave room for an independent loop beside it. */
-    const size_t most = wanted <= 2 * resident ? divide_up(resident, 2) : resident;
+    const size_t most = !runs_alone && wanted <= 2 * occupancy.blocks
+                            ? divide_up(occupancy.blocks, 2)
+                            : occupancy.blocks;
     /* The fewest blocks that need no more rounds than the most would. */
-    return stf_grid(divide_up(wanted, divide_up(wanted, most)), threads);
+    return stf_grid(divide_up(wanted, divide_up(wanted, most)), occupancy.threads);
+}
+
+stf_launch stfi_loop_grid(struct stfi_frame *frame, const struct stfi_description *description,
+                          struct stfi_occupancy occupancy) {
+    if (frame->head.count[0] == 0)
+        return stf_grid(description->reduction_count != 0 ? 1 : 0, WARP);
+    frame->head.sharing.compact = is_compact(frame, description);
+    stfi_share_box(&frame->head, description->rank, description->batch, occupancy);
+    return stfi_grid_for_items(frame->head.sharing.items, occupancy, false);
 }

@@ -9,12 +9,27 @@
 /* The box is cut into items, numbered first index fastest, and the threads of a 1-D grid stride
  * over them. A call is compact if its indices and offsets fit 32 bits and its data are contiguous
  * along the first index; the kernel has a faster path for that. An item is a point, or in a compact
- * call with more points than the device has threads, a batch of them. Blocks are whole warps.
- *
- * Sets the frame's sharing. `threads` is a block's most, a power of two, and the device holds
- * `resident` such blocks at once, which bounds the grid. A loop that reduces gets a block even for
- * an empty box. */
+ * call with more points than the device has threads, a batch of them. Blocks are whole warps. */
+
+struct stfi_occupancy {
+    size_t threads; /* a block's most, a power of two */
+    size_t blocks;  /* how many of those the device holds at once, which bounds the grid */
+};
+
+/* For a kernel that allows this many. Fewer and larger blocks start sooner, and the smaller size
+ * has registers for any body. */
+static inline size_t stfi_loop_threads(size_t allowed) {
+    return allowed >= 512 ? 512 : 256;
+}
+
+/* Finishes the sharing of a box that is not empty, given `compact` and `batched`. */
+void stfi_share_box(struct stfi_frame_head *head, unsigned rank, unsigned batch,
+                    struct stfi_occupancy occupancy);
+
+stf_launch stfi_grid_for_items(uint64_t items, struct stfi_occupancy occupancy, bool runs_alone);
+
+/* Both, for a loop's own kernel. A loop that reduces gets a block even for an empty box. */
 stf_launch stfi_loop_grid(struct stfi_frame *frame, const struct stfi_description *description,
-                          size_t threads, size_t resident);
+                          struct stfi_occupancy occupancy);
 
 #endif

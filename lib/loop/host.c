@@ -35,8 +35,8 @@ static void set_operands(const struct run *run, void *const *sums, stf_operand_ 
 }
 
 static void run_points(const struct run *run, const stf_operand_ *operands, stf_span points) {
-    const int64_t *lower = run->frame->lower;
-    const int64_t *count = run->frame->count;
+    const int64_t *lower = run->frame->head.lower;
+    const int64_t *count = run->frame->head.count;
     int64_t left = points.end - points.begin;
     stf_piece_ piece = {0};
     for (unsigned d = 0; left != 0 && d < STF_MAX_RANK; d++) {
@@ -56,7 +56,7 @@ static void run_points(const struct run *run, const stf_operand_ *operands, stf_
 }
 
 static bool run_blocks(const struct run *run, const stf_operand_ *operands, stf_span blocks) {
-    const size_t shared_bytes = (size_t)run->frame->count[1];
+    const size_t shared_bytes = (size_t)run->frame->head.count[1];
     stf_piece_ piece = {
         .team.size = {[STF_GRID] = run->items, [STF_BLOCK] = run->items, [STF_THREAD] = 1}};
     if (shared_bytes != 0) {
@@ -124,8 +124,9 @@ static int64_t count_chunks(const struct stfi_description *description, int64_t 
 int stfi_loop_on_host(const stf_host_call *call) {
     _Alignas(STFI_MAX_ALIGNMENT) unsigned char sums[SUMS_BYTES];
     const struct stfi_frame *frame = call->args[call->arg_count - 1].ptr;
-    const struct stfi_description *description = frame->with.description;
-    const int64_t items = description->rank == 0 ? frame->count[0] : stfi_frame_points(frame);
+    const struct stfi_description *description = frame->head.with.description;
+    const int64_t items =
+        description->rank == 0 ? frame->head.count[0] : stfi_head_points(&frame->head);
     const struct run run = {call, frame, description, items, count_chunks(description, items),
                             sums};
 

@@ -6,8 +6,8 @@
 /* Not the number of cores, which would make a reduction's bits depend on the machine. */
 enum { HOST_BLOCKS = 64 };
 
-/* Fewer and larger blocks start sooner. The smaller size has registers for any body. */
-enum { LOOP_THREADS = 512, SAFE_THREADS = 256 };
+/* Any body has registers for this many. */
+enum { LAUNCH_THREADS = 256 };
 
 struct call {
     struct stfi_recorder *recorder;
@@ -38,10 +38,10 @@ static stf_status record_on_host(struct call *call) {
                          "a loop that was made from text cannot run on the host");
     if (description->rank == 0) {
         const size_t blocks = call->widths->blocks != 0 ? call->widths->blocks : HOST_BLOCKS;
-        call->frame.count[0] = description->syncs_grid ? 1 : (int64_t)blocks;
-        call->frame.count[1] = (int64_t)call->widths->shared_bytes;
+        call->frame.head.count[0] = description->syncs_grid ? 1 : (int64_t)blocks;
+        call->frame.head.count[1] = (int64_t)call->widths->shared_bytes;
     }
-    call->frame.with.description = description;
+    call->frame.head.with.description = description;
     const stf_host_params params = {.function = stfi_loop_on_host, .site = *call->site};
     return stfi_record_host(call->recorder, &params, call->args, call->arg_count);
 }
@@ -55,9 +55,9 @@ static stf_status choose_block(const struct call *call, stf_launch *launch, size
                                              &call->known->function, &signature);
     if (status != STF_OK)
         return status;
-    *launch = stf_grid(0, signature->info.threads >= LOOP_THREADS ? LOOP_THREADS : SAFE_THREADS);
+    *launch = stf_grid(0, stfi_loop_threads(signature->info.threads));
     if (call->known->description.rank == 0) {
-        launch->block.x = call->widths->threads != 0 ? call->widths->threads : SAFE_THREADS;
+        launch->block.x = call->widths->threads != 0 ? call->widths->threads : LAUNCH_THREADS;
         launch->shared_bytes = call->widths->shared_bytes;
         launch->cooperative = call->known->description.syncs_grid;
     }
@@ -79,7 +79,8 @@ static stf_status choose_launch(struct call *call, stf_launch *launch, size_t *m
     if (status != STF_OK)
         return status;
     if (description->rank != 0) {
-        *launch = stfi_loop_grid(&call->frame, description, launch->block.x, *most_blocks);
+        *launch = stfi_loop_grid(&call->frame, description,
+                                 (struct stfi_occupancy){launch->block.x, *most_blocks});
         return STF_OK;
     }
     launch->grid.x = call->widths->blocks != 0 ? call->widths->blocks : *most_blocks;
@@ -88,24 +89,50 @@ static stf_status choose_launch(struct call *call, stf_launch *launch, size_t *m
     return STF_OK;
 }
 
-static stf_status record_on_device(struct call *call, struct stfi_tickets *tickets) {
+static struct stfi_loop_traits find_traits(const struct call *call, struct stfi_boxes *boxes) {
+    const struct stfi_description *description = &call->known->description;
+    const struct stfi_frame *frame = &call->frame;
+    const int64_t points = stfi_head_points(&frame->head);
+    if (!call->recorder->epoch.has_loops)
+        boxes->count = boxes->first_valid = 0;
+    struct stfi_loop_traits traits = {
+        .description = description,
+        .box = points != 0 ? stfi_boxes_number(boxes, &frame->head, description->rank) : 0,
+
+        .scalars_only = points == 1,
+        .wide = points != 0 && !frame->head.sharing.compact,
+    };
+    for (unsigned n = 0; traits.scalars_only && n < description->indexed_count; n++)
+        for (unsigned d = 0; d < STF_MAX_RANK; d++)
+            traits.scalars_only &= frame->at[n].extent[d] == 1;
+    /* An epoch's first box is usually the one whose length varies, and a length of 1 there should
+     * not be a miss. */
+    traits.one_point = points == 1 && (traits.scalars_only || traits.box != 1);
+    return traits;
+}
+
+static stf_status record_on_device(struct call *call, struct stfi_registry *registry) {
     struct stfi_recorder *recorder = call->recorder;
     const struct stfi_description *description = &call->known->description;
     stf_kernel_params params = {.site = *call->site};
     size_t most_blocks = 0;
-    call->frame.with.tickets = NULL;
+
     stf_status status = stfi_known_loop_compile(call->known, recorder->backend);
     if (status == STF_OK)
         status = choose_launch(call, &params.launch, &most_blocks);
-    if (status == STF_OK && (description->reduction_count != 0 || description->syncs_grid))
-        status = stfi_tickets_find(tickets, recorder->backend, recorder->epoch.task_count,
-                                   &call->frame.with.tickets);
+    if (status == STF_OK) /* any loop may come to lead a fused kernel that needs them */
+        status = stfi_tickets_find(&registry->tickets, recorder->backend,
+                                   recorder->epoch.task_count, &call->frame.head.with.tickets);
     if (status != STF_OK)
         return status;
     if (description->reduction_count != 0)
         call->args[call->arg_count++] = stf_scratch(most_blocks * description->sums_size);
     params.function = call->known->function;
-    return stfi_record_kernel(recorder, &params, call->args, call->arg_count);
+    params.launch.awaits = true;
+    if (description->rank == 0)
+        return stfi_record_generated(recorder, &params, NULL, call->args, call->arg_count);
+    const struct stfi_loop_traits traits = find_traits(call, &registry->boxes);
+    return stfi_record_generated(recorder, &params, &traits, call->args, call->arg_count);
 }
 
 static stf_status check_call(struct call *call, const stf_box *box, const stf_arg *args,
@@ -141,7 +168,7 @@ stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry
     recorder->takes_partly_out = true;
     status = params->on_host || !recorder->backend->ops->load_program
                  ? record_on_host(&call)
-                 : record_on_device(&call, &registry->tickets);
+                 : record_on_device(&call, registry);
     recorder->takes_partly_out = false;
     return status;
 }

@@ -2,7 +2,7 @@
 #ifndef STF_LIB_LOOP_REGISTRY_H
 #define STF_LIB_LOOP_REGISTRY_H
 
-#include "lib/loop/description.h"
+#include "lib/loop/boxes.h"
 #include "lib/loop/tickets.h"
 
 /* It stays where it is until the context ends, as host tasks point to it. */
@@ -20,6 +20,7 @@ struct stfi_registry {
     size_t capacity; /* a power of two */
     size_t count;
     struct stfi_tickets tickets;
+    struct stfi_boxes boxes;
 };
 
 /* Checks the loop and adds it, on first sight. */

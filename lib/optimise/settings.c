@@ -10,7 +10,8 @@ static const struct {
     {"fuse", STF_PASS_FUSE},   {"registers", STF_PASS_REGISTERS},
     {"fold", STF_PASS_FOLD},   {"resident", STF_PASS_RESIDENT},
     {"lanes", STF_PASS_LANES}, {"overlap", STF_PASS_OVERLAP},
-    {"fills", STF_PASS_FILLS}, {"all", STF_PASS_ALL},
+    {"fills", STF_PASS_FILLS}, {"priorities", STF_PASS_PRIORITIES},
+    {"all", STF_PASS_ALL},
 };
 
 static unsigned pass_named(const char *name, size_t length) {
@@ -25,10 +26,11 @@ static stf_status read_passes_off(unsigned *passes_off, struct stfi_error *error
         const size_t length = strcspn(next, ", ");
         const unsigned pass = pass_named(next, length);
         if (pass == 0 && length != 0)
-            return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
-                             "STF_PASSES_OFF names '%.*s', and takes fuse, registers, fold, "
-                             "resident, lanes, overlap, fills or all, with commas between",
-                             length < 40 ? (int)length : 40, next);
+            return stfi_fail(
+                error, STF_ERROR_INVALID_ARGUMENT,
+                "STF_PASSES_OFF names '%.*s', and takes fuse, registers, fold, "
+                "resident, lanes, overlap, fills, priorities or all, with commas between",
+                length < 40 ? (int)length : 40, next);
         *passes_off |= pass;
         next += length + (next[length] != '\0');
     }

@@ -3,10 +3,12 @@
 #include "lib/base/size_class.h"
 #include "lib/plan/hazards.h"
 #include "lib/plan/prune.h"
+#include "lib/plan/tune.h"
 
 #include <stdlib.h>
 
-stf_status stfi_plan_make(struct stfi_key key, struct stfi_plan *plan, struct stfi_error *error) {
+stf_status stfi_plan_make(struct stfi_key key, struct stfi_tuning tuning, struct stfi_plan *plan,
+                          struct stfi_error *error) {
     *plan = (struct stfi_plan){0};
     struct stfi_edges hazards = {0};
     struct stfi_ancestors *ancestry = NULL;
@@ -29,7 +31,7 @@ stf_status stfi_plan_make(struct stfi_key key, struct stfi_plan *plan, struct st
     }
 
     stf_status status = STF_OK;
-    if (!planned)
+    if (!planned || !stfi_plan_tune(key, tuning, plan))
         status = stfi_fail_host_memory(error, "planning");
     else if (plan->arena.size > STFI_MAX_BYTES)
         status = stfi_fail(error, STF_ERROR_TOO_LARGE, "the temporaries' total size overflows");

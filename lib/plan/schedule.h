@@ -18,8 +18,11 @@ struct stfi_access {
 
 struct stfi_op {
     enum stfi_kind kind;
-    bool placed;         /* a task on a stream of the caller's */
-    bool driven;         /* a marker of a block that a conditional node cannot hold */
+    bool placed;     /* a task on a stream of the caller's */
+    bool driven;     /* a marker of a block that a conditional node cannot hold */
+    bool urgent;     /* on a longest path, and so given a higher priority */
+    bool may_lead;   /* a kernel that may still run when a child with no other parent is launched */
+    bool may_follow; /* a kernel that can be that child */
     uint32_t partner;    /* a marker's: the block's next one, or for its end the first */
     uint32_t task;       /* from 0; an inserted operation has the task that it serves */
     uint32_t task_start; /* that task's first word in the key */

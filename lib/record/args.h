@@ -25,6 +25,7 @@ struct stfi_draft {
     enum stfi_kind kind;
     bool empty;
     struct stfi_attributes attributes;
+    const struct stfi_loop_traits *loop; /* or NULL */
     struct stfi_expected expected;
     const stf_site *site;
 };

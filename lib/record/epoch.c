@@ -42,6 +42,7 @@ void stfi_epoch_settle(const struct stfi_epoch *epoch, struct stfi_storage *stor
 void stfi_epoch_clear(struct stfi_epoch *epoch) {
     epoch->has_tiles = false;
     epoch->has_blocks = false;
+    epoch->has_loops = false;
     epoch->key.size = 0;
     epoch->values.size = 0;
     epoch->origins.size = 0;

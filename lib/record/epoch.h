@@ -18,6 +18,7 @@ struct stfi_epoch {
     uint32_t task_count;
     bool has_tiles;
     bool has_blocks;
+    bool has_loops;
     size_t open_blocks; /* outlasts a failed epoch, as the caller still ends them */
 };
 

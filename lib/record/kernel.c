@@ -66,11 +66,11 @@ static stf_status choose_attributes(const stf_launch *launch, const struct stfi_
                                     const uint8_t fixed_cluster[3],
                                     struct stfi_attributes *attributes, struct stfi_error *error) {
     attributes->cooperative = launch->cooperative;
-    attributes->priority = launch->priority;
-    if (launch->priority < limits->first_priority)
-        attributes->priority = limits->first_priority;
-    if (launch->priority > limits->last_priority)
-        attributes->priority = limits->last_priority;
+    attributes->awaits = launch->awaits;
+    const int priority =
+        launch->priority < limits->first_priority ? limits->first_priority : launch->priority;
+    attributes->priority =
+        (int16_t)(priority > limits->last_priority ? limits->last_priority : priority);
     return choose_cluster(launch, fixed_cluster, attributes->cluster, error);
 }
 
@@ -142,15 +142,17 @@ static inline bool is_plain(const struct stfi_kernel_info *info, const stf_launc
            grid.z - 1 < limits->grid[2] && within(block, limits->block) &&
            volume(block) - 1 < info->threads && launch->shared_bytes <= info->plain_shared_bytes &&
            (launch->cluster.x | launch->cluster.y | launch->cluster.z | (unsigned)launch->priority |
-            launch->cooperative | info->cluster[0]) == 0;
+            launch->cooperative | launch->awaits | info->cluster[0]) == 0;
 }
 
 __attribute__((noinline)) static stf_status record_any(struct stfi_recorder *recorder,
                                                        const stf_kernel_params *params,
+                                                       const struct stfi_loop_traits *traits,
                                                        struct stfi_call *call, const stf_arg *args,
                                                        size_t arg_count) {
     struct stfi_draft draft = {
         .kind = STFI_KERNEL,
+        .loop = traits,
         .empty = volume(params->launch.grid) == 0,
         .expected.non_pointers = stfi_declared_non_pointers(&params->function),
         .site = &params->site,
@@ -161,22 +163,37 @@ __attribute__((noinline)) static stf_status record_any(struct stfi_recorder *rec
     return status == STF_OK ? stfi_record_task(recorder, &draft, args, arg_count) : status;
 }
 
+STFI_INLINE struct stfi_call *begin_call(struct stfi_recorder *recorder, const stf_launch *launch) {
+    struct stfi_call *call = stfi_record_call(recorder);
+    if (call)
+        *call = (struct stfi_call){
+            .grid = {(uint32_t)launch->grid.x, (uint32_t)launch->grid.y, (uint32_t)launch->grid.z},
+            .block = {(uint32_t)launch->block.x, (uint32_t)launch->block.y,
+                      (uint32_t)launch->block.z},
+            .shared_bytes = launch->shared_bytes,
+        };
+    return call;
+}
+
+stf_status stfi_record_generated(struct stfi_recorder *recorder, const stf_kernel_params *params,
+                                 const struct stfi_loop_traits *traits, const stf_arg *args,
+                                 size_t arg_count) {
+    struct stfi_call *call = begin_call(recorder, &params->launch);
+    return call ? record_any(recorder, params, traits, call, args, arg_count)
+                : STF_ERROR_OUT_OF_MEMORY;
+}
+
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
                               const stf_arg *args, size_t arg_count) {
     const stf_launch *launch = &params->launch;
-    struct stfi_call *call = stfi_record_call(recorder);
+    struct stfi_call *call = begin_call(recorder, launch);
     if (!call)
         return STF_ERROR_OUT_OF_MEMORY;
-    *call = (struct stfi_call){
-        .grid = {(uint32_t)launch->grid.x, (uint32_t)launch->grid.y, (uint32_t)launch->grid.z},
-        .block = {(uint32_t)launch->block.x, (uint32_t)launch->block.y, (uint32_t)launch->block.z},
-        .shared_bytes = launch->shared_bytes,
-    };
 
     const struct stfi_signature *known =
         stfi_signatures_known(&recorder->signatures, params->function.kernel);
     if (!known || !is_plain(&known->info, launch, &recorder->backend->limits))
-        return record_any(recorder, params, call, args, arg_count);
+        return record_any(recorder, params, NULL, call, args, arg_count);
     call->function.kernel = known->info.handle;
     const struct stfi_draft draft = {
         .kind = STFI_KERNEL,

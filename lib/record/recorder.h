@@ -42,6 +42,10 @@ static inline stf_arg stfi_partly_out(stf_data data) {
 
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
                               const stf_arg *args, size_t arg_count);
+/* A kernel that was generated from a loop. `traits` is NULL for a launch. */
+stf_status stfi_record_generated(struct stfi_recorder *recorder, const stf_kernel_params *params,
+                                 const struct stfi_loop_traits *traits, const stf_arg *args,
+                                 size_t arg_count);
 stf_status stfi_record_host(struct stfi_recorder *recorder, const stf_host_params *params,
                             const stf_arg *args, size_t arg_count);
 stf_status stfi_record_stream(struct stfi_recorder *recorder, const stf_stream_params *params,

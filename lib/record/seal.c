@@ -113,7 +113,8 @@ stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storag
     uint64_t copied_wraps = 0;
     const stf_status status = describe_data(epoch, storage, states, &copied_wraps);
     states[state_words] = count | (epoch->has_tiles ? STFI_KEY_HAS_TILES : 0) |
-                          (epoch->has_blocks ? STFI_KEY_HAS_BLOCKS : 0);
+                          (epoch->has_blocks ? STFI_KEY_HAS_BLOCKS : 0) |
+                          (epoch->has_loops ? STFI_KEY_HAS_LOOPS : 0);
     *job = (struct stfi_job){
         .key = {epoch->key.bytes, task_words + state_words + 1},
         .states = states,

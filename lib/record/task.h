@@ -35,8 +35,9 @@ STFI_INLINE stf_status stfi_record_task_inline(struct stfi_recorder *recorder,
 
     const struct stfi_attributes attributes = draft->attributes;
     const bool has_attributes =
-        attributes.cluster[0] | attributes.cooperative | attributes.priority;
-    const size_t head_words = has_attributes ? 1 + STFI_ATTRIBUTE_WORDS : 1;
+        attributes.cluster[0] | attributes.cooperative | attributes.priority | attributes.awaits;
+    const size_t head_words =
+        1 + (has_attributes ? STFI_ATTRIBUTE_WORDS : 0) + (draft->loop ? STFI_LOOP_WORDS : 0);
     uint32_t *words = stfi_buffer_extend(&epoch->key, (head_words + arg_count) * sizeof *words);
     struct stfi_origin *origin = stfi_buffer_extend(&epoch->origins, sizeof *origin);
     if (STFI_UNLIKELY(!words || !origin))
@@ -44,9 +45,14 @@ STFI_INLINE stf_status stfi_record_task_inline(struct stfi_recorder *recorder,
     *origin = (struct stfi_origin){draft->site->name, draft->site->file, draft->site->line, 0};
     words[0] = draft->kind | (draft->empty ? STFI_HEADER_EMPTY : 0) |
                (has_attributes ? STFI_HEADER_ATTRIBUTES : 0) |
+               (draft->loop ? STFI_HEADER_LOOP : 0) |
                (uint32_t)arg_count << STFI_HEADER_COUNT_SHIFT;
     if (has_attributes)
         memcpy(words + 1, &attributes, sizeof attributes);
+    if (draft->loop) {
+        memcpy(words + head_words - STFI_LOOP_WORDS, draft->loop, sizeof *draft->loop);
+        epoch->has_loops = true;
+    }
 
     stf_status status = stfi_add_args(recorder, draft, args, arg_count, words + head_words);
     if (STFI_UNLIKELY(recorder->next_is_placed || recorder->next_label.size != 0) &&

@@ -98,7 +98,7 @@ static int count_run(const stf_host_call *call) {
 /* Checks no status: whatever submits the epoch must report a failure here. */
 static void record(const struct program *p, uint32_t value) {
     stf_context *ctx = p->f->ctx;
-    const stf_launch special = {{2, 1, 1}, {32, 1, 1}, 60000, {2, 1, 1}, -1, true};
+    const stf_launch special = {{2, 1, 1}, {32, 1, 1}, 60000, {2, 1, 1}, -1, true, false};
     const stf_arg n = stf_value(size_t, N);
     const uint32_t zeros[N] = {0};
     stf_data addend = stf_data_create(ctx, N, WORD);

@@ -8,6 +8,8 @@ static struct sim_graph_summary submit_graph(stf_context *ctx) {
 
 static void each_task_becomes_the_cheapest_node_that_can_do_it(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
+    assert_ok(ctx,
+              stf_optimiser_configure(ctx, &(stf_optimiser_params){.passes_off = STF_PASS_FILLS}));
     stf_data x = create_words(ctx, N);
     stf_data spaced = stf_data_create_shape(ctx, ((stf_shape){WORD, 1, {N}, {2}}));
     assert_ok(ctx, stf_fill(ctx, x, stf_value(uint32_t, 1)));
@@ -129,7 +131,7 @@ static void record_everything(stf_context *ctx, const stf_data wrapped[MEMORY_KI
     const uint32_t table[N] = {value};
     stf_data temporary = create_words(ctx, N);
     stf_data scalar = stf_data_scalar(ctx, WORD);
-    const stf_launch special = {{2, 1, 1}, {1, 1, 1}, 60000, {2, 1, 1}, -1, true};
+    const stf_launch special = {{2, 1, 1}, {1, 1, 1}, 60000, {2, 1, 1}, -1, true, false};
     assert_ok(ctx, stf_data_set_label(ctx, temporary, "scratch"));
     assert_ok(ctx, stf_label_next_task(ctx, "first"));
     assert_ok(ctx, stf_upload(ctx, temporary, table, sizeof table));

@@ -19,6 +19,8 @@ static void a_loop_is_one_launch_and_does_not_wait(void **state) {
 /* A copy in the body would be there once for each time that it is unrolled. */
 static void copies_and_allocations_are_hoisted(void **state) {
     struct fixture *f = *state;
+    assert_ok(f->ctx, stf_optimiser_configure(
+                          f->ctx, &(stf_optimiser_params){.passes_off = STF_PASS_FILLS}));
     stf_data x = wrap_ramp(f, MEMORY_PINNED, N, 0);
     stf_repeat(f->ctx, 20) {
         stf_data ones = create_words(f->ctx, N);

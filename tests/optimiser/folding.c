@@ -56,7 +56,7 @@ static void two_points_are_not_folded(void **state) {
     assert_part(ctx, x, 0, 2, 0, -SUM_OF_INDICES);
 }
 
-static void whole_data_and_reductions_are_not_folded(void **state) {
+static void whole_data_are_folded_but_reductions_are_not(void **state) {
     stf_context *ctx = create_fusing_context(*state, 0);
     const stf_data x = make_line(ctx, 1, 0), result = make_scalar(ctx, 0);
     RUN(ctx, add, stf_range(N), 5, x, x);
@@ -65,7 +65,7 @@ static void whole_data_and_reductions_are_not_folded(void **state) {
     RUN(ctx, add, stf_range(N), 5, x, x);
     RUN(ctx, sum, stf_range(1), x, result);
     assert_int_equal(read_int64(ctx, result), 10);
-    assert_effects(ctx, .folded = 0);
+    assert_effects(ctx, .folded = 1);
 }
 
 static void nothing_is_folded_into_a_block(void **state) {
@@ -87,7 +87,7 @@ int main(int argc, char **argv) {
         BARE_TEST(a_folded_loop_overwrites_a_scalar_after_its_readers),
         BARE_TEST(a_loop_after_an_empty_reduction_still_runs),
         BARE_TEST(two_points_are_not_folded),
-        BARE_TEST(whole_data_and_reductions_are_not_folded),
+        BARE_TEST(whole_data_are_folded_but_reductions_are_not),
         BARE_TEST(nothing_is_folded_into_a_block),
     };
     clear_optimiser_environment();

@@ -79,10 +79,17 @@ static cudaError_t instantiate(cudaGraphExec_t *handle, cudaGraph_t source, bool
 }
 
 static cudaError_t destroy(cudaGraphExec_t handle) {
-    if (!sim_handle_get(SIM_EXECUTABLE, handle))
+    const struct executable *executable = sim_handle_get(SIM_EXECUTABLE, handle);
+    if (!executable)
         return cudaErrorInvalidValue;
+    const bool crashes = executable->snapshot->summary.hosts != 0 && !sim_has_faulted() &&
+                         !sim_is_past(executable->last_launch);
     sim_handle_close(handle);
-    return cudaSuccess;
+    return crashes
+               ? sim_violate(
+                     cudaErrorInvalidValue,
+                     "a graph with host nodes is destroyed in flight, which can crash the driver")
+               : cudaSuccess;
 }
 
 static cudaError_t check_not_allocated(const struct sim_action *action) {

@@ -22,13 +22,15 @@ struct library {
 };
 
 static size_t span(const struct stfi_move *move, const uint64_t *steps) {
-    size_t bytes = move->unit;
+    size_t bytes = move->fill_size != 0 ? move->fill_size : move->unit;
     for (uint32_t d = 0; d < move->rank; d++)
         bytes += (move->extent[d] - 1) * steps[d];
     return bytes;
 }
 
 static const char *objection(const struct stfi_move *move) {
+    if (move->fill_size != 0)
+        return move->source || move->rank != 0 ? "a plain fill with a source or a rank" : NULL;
     uint32_t unit = move->unit;
     if ((unit != 1 && unit != 2 && unit != 4 && unit != 8) || move->rank > STFI_MOVE_RANK)
         return "a bad unit or rank";

@@ -46,10 +46,6 @@ struct sim_stream *sim_stream_get(cudaStream_t handle) {
     return stream;
 }
 
-static bool is_past(struct sim_point point) {
-    return !point.stream || point.stream->finished >= point.jobs;
-}
-
 static void append(struct sim_stream *stream, struct sim_job fields) {
     struct sim_job *job = heap_private_alloc(sizeof *job);
     *job = fields;
@@ -83,7 +79,7 @@ void sim_enqueue_run(struct sim_stream *stream, struct sim_run *run, size_t grap
 void sim_enqueue_wait(struct sim_stream *stream, struct sim_point point) {
     catch_up(&stream->end_time, host_time);
     catch_up(&stream->end_time, point.time);
-    if (stream->is_blocking || (point.stream != stream && !is_past(point)))
+    if (stream->is_blocking || (point.stream != stream && !sim_is_past(point)))
         enqueue(stream, (struct sim_job){.awaited = point});
 }
 
@@ -108,7 +104,7 @@ static void retire_first(struct sim_stream *stream) {
 
 /* Does one piece of the work that a stream's first job needs. False if that is not possible now. */
 static bool step(struct sim_stream *stream, bool even_slow) {
-    while (stream->first && !is_past(stream->first->awaited))
+    while (stream->first && !sim_is_past(stream->first->awaited))
         stream = stream->first->awaited.stream;
     const struct sim_job *job = stream->first;
     if (!job || (job->released && !sim_has_faulted() && !job->released(job->user)))
@@ -144,7 +140,7 @@ static void trace_needs(void) {
 }
 
 static bool is_due(const struct sim_stream *stream) {
-    return stream->finished < stream->needed && is_past(stream->first->awaited);
+    return stream->finished < stream->needed && sim_is_past(stream->first->awaited);
 }
 
 /* Lets one needed stream take a step, or run as far ahead of the others as it can. */
@@ -168,7 +164,7 @@ static bool give_a_turn(bool even_slow) {
 cudaError_t sim_finish(struct sim_point point) {
     need(point);
     trace_needs();
-    while (!is_past(point))
+    while (!sim_is_past(point))
         if (!give_a_turn(false) && !give_a_turn(true))
             sim_yield();
     catch_up(&host_time, point.time);
@@ -188,11 +184,11 @@ cudaError_t sim_finish_all(void) {
 
 cudaError_t sim_poll(struct sim_point point) {
     uint32_t steps = sim_chance(25) ? UINT32_MAX : sim_random() % 4;
-    while (steps != 0 && !is_past(point) && step(point.stream, true))
+    while (steps != 0 && !sim_is_past(point) && step(point.stream, true))
         steps--;
     if (sim_has_faulted())
         return sim_fault_status();
-    if (!is_past(point))
+    if (!sim_is_past(point))
         return cudaErrorNotReady;
     catch_up(&host_time, point.time);
     return cudaSuccess;

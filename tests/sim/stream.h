@@ -41,6 +41,10 @@ static inline struct sim_point sim_end_of(struct sim_stream *stream) {
     return (struct sim_point){stream, stream->queued, stream->end_time};
 }
 
+static inline bool sim_is_past(struct sim_point point) {
+    return !point.stream || point.stream->finished >= point.jobs;
+}
+
 /* Also takes NULL and cudaStreamLegacy. NULL, with a violation, for a bad handle. */
 struct sim_stream *sim_stream_get(cudaStream_t handle);
 struct sim_stream *sim_stream_new(int device, bool is_blocking);

@@ -66,7 +66,7 @@ struct stfi_key key_end(void) {
 struct stfi_plan plan_of(struct stfi_key key) {
     struct stfi_plan plan;
     struct stfi_error error;
-    if (stfi_plan_make(key, &plan, &error) != STF_OK)
+    if (stfi_plan_make(key, (struct stfi_tuning){0}, &plan, &error) != STF_OK)
         fail_msg("%s", error.message);
     return plan;
 }

@@ -1,0 +1,175 @@
+#include "lib/loop/unit.h"
+
+#include "lib/backend/program.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define PRINT(...) stfi_text_print(writer->text, __VA_ARGS__)
+
+struct writer {
+    struct stfi_text *text;
+    const struct stfi_description *description;
+    const stf_loop_source *source;
+};
+
+static const struct {
+    const char *combine;
+    const char *identity;
+} operators[] = {
+    [STF_PARAM_SUM] = {"stf_add_", "0"},
+    [STF_PARAM_PRODUCT] = {"stf_multiply_", "1"},
+    [STF_PARAM_MIN] = {"stf_lesser_", "stf_highest_()"},
+    [STF_PARAM_MAX] = {"stf_greater_", "stf_lowest_()"},
+    [STF_PARAM_ALL] = {"stf_both_", "1"},
+    [STF_PARAM_ANY] = {"stf_either_", "0"},
+    [STF_PARAM_BIT_AND] = {"stf_and_bits_", "-1"},
+    [STF_PARAM_BIT_OR] = {"stf_or_bits_", "0"},
+};
+
+static const char *combine_of(const stf_param *param) {
+    return param->kind == STF_PARAM_REDUCE ? param->combine : operators[param->kind].combine;
+}
+
+static const char *identity_of(const stf_param *param) {
+    return param->kind == STF_PARAM_REDUCE ? param->identity : operators[param->kind].identity;
+}
+
+void stfi_make_identifier(char *out, size_t size, const char *prefix, const char *name) {
+    (void)snprintf(out, size, "%s%s", prefix, name ? name : "");
+    for (; *out != '\0'; out++)
+        if (!stfi_is_name_character(*out))
+            *out = '_';
+}
+
+/* The compiler's log calls what follows by this name. */
+static void begin_part(const struct writer *writer, const char *part, const char *name) {
+    char plain[64];
+    stfi_make_identifier(plain, sizeof plain, "", name);
+    PRINT("\n#line 1 \"%s%s\"\n", part, plain);
+}
+
+static void write_users_code(const struct writer *writer, const char *code) {
+    if (stfi_loop_is_expanded(writer->description->loop))
+        stfi_text_add_expanded(writer->text, code);
+    else
+        stfi_text_add(writer->text, code, strlen(code));
+}
+
+static void write_types(const struct writer *writer) {
+    begin_part(writer, "parameters", NULL);
+    for (size_t n = 0; n < writer->source->param_count; n++) {
+        const stf_param *param = &writer->source->params[n];
+        PRINT("typedef %s stf_t%zu_;\n", param->type, n);
+        PRINT("static_assert(sizeof(stf_t%zu_) == %zu", n, param->size);
+        if (param->alignment != 0)
+            PRINT(" && alignof(stf_t%zu_) == %zu", n, param->alignment);
+        PRINT(", \"the type of '%s' has another size or alignment on the device\");\n",
+              param->name);
+    }
+}
+
+static void write_body(const struct writer *writer) {
+    const struct stfi_description *description = writer->description;
+    PRINT("static __forceinline__ void stf_body_(%s",
+          description->rank == 0 ? "const stf_team_ stf_team_here_" : "");
+    for (unsigned d = 0; d < description->rank; d++)
+        PRINT("%sconst int64_t %.*s", d == 0 ? "" : ", ", description->indices[d].length,
+              description->indices[d].start);
+    for (size_t n = 0; n < writer->source->param_count; n++) {
+        const stf_param *param = &writer->source->params[n];
+        const bool by_value = param->kind <= STF_PARAM_SCALAR || param->kind == STF_PARAM_EACH_IN;
+        PRINT(",\n");
+        if (stfi_param_is_whole(param->kind))
+            PRINT("const stf_indexing_ stf_at_%s, ", param->name);
+        PRINT("%sstf_t%zu_ %sconst %s", param->kind == STF_PARAM_IN ? "const " : "", n,
+              by_value ? "" : "*", param->name);
+    }
+    PRINT(") {");
+    begin_part(writer, "body", NULL);
+    write_users_code(writer, writer->source->body);
+    PRINT("\n}\n");
+}
+
+/* The accumulators as one struct, for the prelude to fold. */
+static void write_sums(const struct writer *writer) {
+    const stf_param *params = writer->source->params;
+    const size_t count = writer->source->param_count;
+    begin_part(writer, "reductions", NULL);
+    PRINT("struct stf_sums_ {\n");
+    for (size_t n = 0; n < count; n++)
+        if (stfi_param_reduces(params[n].kind))
+            PRINT("stf_t%zu_ stf_s%zu_;\n", n, n);
+    PRINT("void stf_start_() {\n");
+    for (size_t n = 0; n < count; n++) {
+        if (!stfi_param_reduces(params[n].kind))
+            continue;
+        PRINT("stf_s%zu_ = (stf_t%zu_)(", n, n);
+        write_users_code(writer, identity_of(&params[n]));
+        PRINT(");\n");
+    }
+    PRINT("}\nvoid stf_fold_(const stf_sums_ &stf_other_) {\n");
+    for (size_t n = 0; n < count; n++)
+        if (stfi_param_reduces(params[n].kind))
+            PRINT("stf_s%zu_ = %s(stf_s%zu_, stf_other_.stf_s%zu_);\n", n, combine_of(&params[n]),
+                  n, n);
+    PRINT("}\n");
+    for (size_t n = 0; n < count; n++) {
+        if (!stfi_param_reduces(params[n].kind))
+            continue;
+        PRINT("void stf_store%zu_(stf_t%zu_ *stf_to_) const {\n", n, n);
+        if (params[n].accumulate)
+            PRINT("*stf_to_ = %s(*stf_to_, stf_s%zu_);\n}\n", combine_of(&params[n]), n);
+        else
+            PRINT("*stf_to_ = stf_s%zu_;\n}\n", n);
+    }
+    PRINT("};\n");
+}
+
+/* Applies a pragma to each macro that the code defines or undefines. */
+static void guard_macros_of(const struct writer *writer, const char *code, const char *pragma) {
+    static const char blanks[] = " \t\\\r\n";
+    for (code = strchr(code, '#'); code; code = strchr(code, '#')) {
+        code += 1 + strspn(code + 1, blanks);
+        if (strncmp(code, "define", 6) != 0 && strncmp(code, "undef", 5) != 0)
+            continue;
+        code += strcspn(code, blanks);
+        code += strspn(code, blanks);
+        int length = 0;
+        while (stfi_is_name_character(code[length]))
+            length++;
+        if (length != 0)
+            PRINT("#pragma %s(\"%.*s\")\n", pragma, length, code);
+    }
+}
+
+/* A unit's macros must not reach the units and the kernel after it. */
+static void guard_macros(const struct writer *writer, const char *pragma) {
+    if (stfi_loop_is_expanded(writer->description->loop))
+        return;
+    for (size_t i = 0; i < writer->source->block_count; i++)
+        guard_macros_of(writer, writer->source->blocks[i]->text, pragma);
+    guard_macros_of(writer, writer->source->body, pragma);
+}
+
+void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
+                     unsigned number) {
+    const stf_loop_source *source = &description->loop->source;
+    const struct writer *writer = &(struct writer){text, description, source};
+    const char *math = source->cpp_math ? "stf_cpp_" : "stf_c_";
+    if (!stfi_loop_is_expanded(description->loop))
+        PRINT("#include \"" STFI_BODY_MACROS "\"\n");
+    guard_macros(writer, "push_macro");
+    PRINT("namespace stf_ { namespace %s { namespace stf_unit%u_ {\n", math, number);
+    for (size_t i = 0; i < source->block_count; i++) {
+        begin_part(writer, "shared block ", source->blocks[i]->name);
+        write_users_code(writer, source->blocks[i]->text);
+    }
+    write_types(writer);
+    write_body(writer);
+    if (description->reduction_count != 0)
+        write_sums(writer);
+    begin_part(writer, "kernel", NULL);
+    guard_macros(writer, "pop_macro");
+    PRINT("}}\nnamespace stf_u%u_ = %s::stf_unit%u_;\n}\n", number, math, number);
+}
