@@ -126,12 +126,11 @@ static void write_sums(const struct writer *writer) {
     PRINT("};\n");
 }
 
-/* Applies a pragma to each macro that the code defines or undefines. */
-static void guard_macros_of(const struct writer *writer, const char *code, const char *pragma) {
+static void forget_macros_of(const struct writer *writer, const char *code) {
     static const char blanks[] = " \t\\\r\n";
     for (code = strchr(code, '#'); code; code = strchr(code, '#')) {
         code += 1 + strspn(code + 1, blanks);
-        if (strncmp(code, "define", 6) != 0 && strncmp(code, "undef", 5) != 0)
+        if (strncmp(code, "define", 6) != 0)
             continue;
         code += strcspn(code, blanks);
         code += strspn(code, blanks);
@@ -139,17 +138,17 @@ static void guard_macros_of(const struct writer *writer, const char *code, const
         while (stfi_is_name_character(code[length]))
             length++;
         if (length != 0)
-            PRINT("#pragma %s(\"%.*s\")\n", pragma, length, code);
+            PRINT("#undef %.*s\n", length, code);
     }
 }
 
 /* A unit's macros must not reach the units and the kernel after it. */
-static void guard_macros(const struct writer *writer, const char *pragma) {
+static void forget_macros(const struct writer *writer) {
     if (stfi_loop_is_expanded(writer->description->loop))
         return;
     for (size_t i = 0; i < writer->source->block_count; i++)
-        guard_macros_of(writer, writer->source->blocks[i]->text, pragma);
-    guard_macros_of(writer, writer->source->body, pragma);
+        forget_macros_of(writer, writer->source->blocks[i]->text);
+    forget_macros_of(writer, writer->source->body);
 }
 
 void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
@@ -159,7 +158,7 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
     const char *math = source->cpp_math ? "stf_cpp_" : "stf_c_";
     if (!stfi_loop_is_expanded(description->loop))
         PRINT("#include \"" STFI_BODY_MACROS "\"\n");
-    guard_macros(writer, "push_macro");
+
     PRINT("namespace stf_ { namespace %s { namespace stf_unit%u_ {\n", math, number);
     for (size_t i = 0; i < source->block_count; i++) {
         begin_part(writer, "shared block ", source->blocks[i]->name);
@@ -170,6 +169,6 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
     if (description->reduction_count != 0)
         write_sums(writer);
     begin_part(writer, "kernel", NULL);
-    guard_macros(writer, "pop_macro");
+    forget_macros(writer);
     PRINT("}}\nnamespace stf_u%u_ = %s::stf_unit%u_;\n}\n", number, math, number);
 }

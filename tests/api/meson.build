@@ -34,6 +34,7 @@ foreach topic, worlds : {
   'lowering': ['sim'],
   'pressure': ['sim'],
   'stream_backend': ['sim'],
+  'tuning': ['sim', 'gpu'],
 }
   suites += {'api_' + topic: {'sources': files(topic + '.c') + steps, 'on': worlds}}
 endforeach

@@ -69,6 +69,17 @@ SLOW_KERNEL(k_slow_copy, uint32_t microseconds, size_t n, const uint32_t *in, ui
     k_copy_body(self, n, in, out);
 }
 
+KERNEL(k_quick_copy, uint32_t /*microseconds*/, size_t n, const uint32_t *in, uint32_t *out) {
+    k_copy_body(self, n, in, out);
+}
+
+KERNEL(k_awaiting_copy, size_t n, const uint32_t *in, uint32_t *out) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+    k_copy_body(self, n, in, out);
+}
+
 KERNEL(k_store_blob, blob value, unsigned char *out) {
     for (size_t i = self.index; i < sizeof value.bytes; i += self.count)
         out[i] = value.bytes[i];

@@ -26,6 +26,10 @@ STF_IMPORT_KERNEL(k_append_raw);
 
 /* (microseconds, n, in, out): k_copy after a delay. A simulation runs it as late as it can. */
 STF_IMPORT_KERNEL(k_slow_copy);
+STF_IMPORT_KERNEL(k_quick_copy); /* the same parameters, and no delay */
+
+/* k_copy, fit for stf_launch.awaits. */
+STF_IMPORT_KERNEL(k_awaiting_copy);
 
 /* (struct blob, out): copies the struct's bytes to `out`. */
 STF_IMPORT_KERNEL(k_store_blob);
