@@ -21,6 +21,7 @@ static const struct mode {
     {"lanes off", STF_PASS_LANES},
     {"overlap off", STF_PASS_OVERLAP},
     {"fills off", STF_PASS_FILLS},
+    {"priorities off", STF_PASS_PRIORITIES},
 };
 
 static struct {

@@ -57,6 +57,28 @@ static void a_while_ends_by_its_condition_or_its_limit(void **state) {
     }
 }
 
+STF_LOOP(count_down, (i),
+         (STF_EACH_INOUT(int64_t, x), STF_SUM(float, points), STF_ANY(bool, holds)), {
+             *points += 1;
+             *holds = --*x > 0 || *holds;
+         });
+
+static void scalars_may_be_narrow(void **state) {
+    stf_context *ctx = create_fusing_context(*state, 0);
+    const stf_data x = make_line(ctx, 0, 4);
+    const stf_data points = stf_data_scalar(ctx, sizeof(float));
+    const stf_data holds = stf_data_scalar(ctx, sizeof(bool));
+    assert_ok(ctx, stf_fill(ctx, holds, stf_value(bool, true)));
+    stf_while(ctx, holds, 100) {
+        RUN(ctx, count_down, stf_range(N), x, points, holds);
+    }
+    assert_effects(ctx, .resident = 1);
+    float found = 0;
+    READ(ctx, points, found);
+    assert_true(found == N);
+    assert_line(ctx, x, 0, 0);
+}
+
 static void a_body_keeps_temporaries_in_registers(void **state) {
     stf_context *ctx = create_fusing_context(*state, 0);
     const stf_data x = make_line(ctx, 1, 0);
@@ -133,6 +155,7 @@ int main(int argc, char **argv) {
         BARE_TEST(a_repeat_is_resident_at_any_count),
         BARE_TEST(each_phase_sees_all_of_the_one_before),
         BARE_TEST(a_while_ends_by_its_condition_or_its_limit),
+        BARE_TEST(scalars_may_be_narrow),
         BARE_TEST(a_body_keeps_temporaries_in_registers),
         BARE_TEST(only_the_innermost_block_is_resident),
         BARE_TEST(an_if_fuses_and_is_not_resident),
