@@ -83,13 +83,24 @@ template <class Sums> __forceinline__ void stf_leave_total_(Sums &own, Sums *tot
         totals[blockIdx.x] = own;
 }
 
-/* For a block's first warp. Its first thread gets the grid's total. */
+/* For a block's first warp. Its first thread gets the grid's total. Several loads are issued before
+ * any is needed, as the whole grid waits for them. */
 template <class Sums> __forceinline__ Sums stf_gather_(const Sums *totals) {
+    constexpr int at_once = sizeof(Sums) <= 16 ? 5 : 1;
     Sums all;
     all.stf_start_();
-#pragma unroll(sizeof(Sums) <= 16 ? 5 : 1)
-    for (unsigned block = threadIdx.x; block < gridDim.x; block += 32)
-        all.stf_fold_(Sums(totals[block]));
+#pragma unroll 1
+    for (unsigned first = threadIdx.x; first < gridDim.x; first += 32 * at_once) {
+        Sums some[at_once];
+#pragma unroll
+        for (int n = 0; n < at_once; n++)
+            if (first + 32 * n < gridDim.x)
+                some[n] = totals[first + 32 * n];
+#pragma unroll
+        for (int n = 0; n < at_once; n++)
+            if (first + 32 * n < gridDim.x)
+                all.stf_fold_(some[n]);
+    }
     stf_fold_warp_<true>(all, 32);
     return all;
 }
