@@ -4,13 +4,18 @@
 static void shape_launch(const struct stfi_fused_launch *launch, unsigned char *values) {
     struct stfi_frame_head *heads =
         (struct stfi_frame_head *)(void *)(values + launch->heads_start);
+    struct stfi_occupancy filled = launch->occupancy;
+    if (launch->resident)
+        filled.threads = STFI_SMALL_RESIDENT_THREADS;
     uint64_t most_items = 1;
     for (uint32_t b = 0; b < launch->box_count; b++) {
         heads[b].sharing = (struct stfi_sharing){.compact = launch->compact, .batched = true};
-        stfi_share_box(&heads[b], launch->boxes[b].rank, launch->boxes[b].batch, launch->occupancy);
+        stfi_share_box(&heads[b], launch->boxes[b].rank, launch->boxes[b].batch, filled);
         most_items = heads[b].sharing.items > most_items ? heads[b].sharing.items : most_items;
     }
-    const stf_launch shape = stfi_grid_for_items(most_items, launch->occupancy, launch->resident);
+    const stf_launch shape =
+        launch->resident ? stfi_resident_grid(most_items, launch->occupancy)
+                         : stfi_grid_for_items(most_items, launch->occupancy, launch->only_maps);
     *(struct stfi_call *)(void *)(values + launch->call_start) = (struct stfi_call){
         .function.kernel = launch->kernel,
         .grid = {(uint32_t)shape.grid.x, 1, 1},

@@ -175,7 +175,9 @@ static stf_status fuse_tasks(struct writer *w, uint32_t first, uint32_t end) {
     struct stfi_backend *backend = w->backend;
     (void)stfi_fused_lay_out(w->fusion, first, end, &w->fused); /* the fusion pass has tried it */
     struct stfi_fused_launch launch = {.resident = w->fused.opening != NULL,
-                                       .compact = !w->fused.wide};
+                                       .compact = !w->fused.wide,
+                                       .only_maps =
+                                           w->fused.step_count == 1 && w->fused.sums_bytes == 0};
     struct stfi_text text = {0};
     struct stfi_program program;
     stf_status status = stfi_generate_fused(&w->fused, &text, &program, backend->error);

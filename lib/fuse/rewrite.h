@@ -24,6 +24,7 @@ struct stfi_fused_launch {
     size_t heads_start;
     bool resident;
     bool compact;
+    bool only_maps; /* it has no reduction, and no folded loop */
     uint32_t box_count;
     struct {
         uint8_t rank;

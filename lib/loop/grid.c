@@ -1,11 +1,12 @@
 #include "lib/loop/grid.h"
 
-enum { WARP = 32 };
+enum { WARP = 32, SWEEPING_ROUNDS = 16 };
 
 /* Leaves room for the last stride over the items, and the last batch of a row. */
 #define MAX_COMPACT ((int64_t)1 << 30)
 
 static uint64_t divide_up(uint64_t count, uint64_t each) {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no caller has none of anything
     return (count - 1) / each + 1;
 }
 
@@ -54,18 +55,32 @@ void stfi_share_box(struct stfi_frame_head *head, unsigned rank, unsigned batch,
     }
 }
 
-stf_launch stfi_grid_for_items(uint64_t items, struct stfi_occupancy occupancy, bool runs_alone) {
-    if (items <= occupancy.threads)
+/* The fewest blocks that need no more rounds than the most would. */
+static stf_launch even_grid(uint64_t items, size_t threads, size_t most_blocks) {
+    if (items <= threads)
         return stf_grid(1, divide_up(items, WARP) * WARP);
-    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a block has threads
-    const size_t wanted = (items - 1) / occupancy.threads + 1;
+    const size_t wanted = divide_up(items, threads);
+    return stf_grid(divide_up(wanted, divide_up(wanted, most_blocks)), threads);
+}
+
+stf_launch stfi_grid_for_items(uint64_t items, struct stfi_occupancy occupancy, bool may_exceed) {
+    const size_t wanted = divide_up(items, occupancy.threads);
     /* A box that the device could nearly hold at once is over in microseconds. Half the blocks then
      * start sooner, and leave room for an independent loop beside it. */
-    const size_t most = !runs_alone && wanted <= 2 * occupancy.blocks
-                            ? divide_up(occupancy.blocks, 2)
-                            : occupancy.blocks;
-    /* The fewest blocks that need no more rounds than the most would. */
-    return stf_grid(divide_up(wanted, divide_up(wanted, most)), occupancy.threads);
+    if (wanted <= 2 * occupancy.blocks)
+        return even_grid(items, occupancy.threads, divide_up(occupancy.blocks, 2));
+    /* Blocks that start in order sweep through memory together, where striding ones drift apart. */
+    const bool sweeps = may_exceed && wanted > SWEEPING_ROUNDS * occupancy.blocks;
+    return even_grid(items, occupancy.threads,
+                     sweeps ? MAX_COMPACT / occupancy.threads : occupancy.blocks);
+}
+
+stf_launch stfi_resident_grid(uint64_t items, struct stfi_occupancy occupancy) {
+    size_t threads = occupancy.threads;
+    while (items > occupancy.threads && threads > STFI_SMALL_RESIDENT_THREADS &&
+           items <= threads / 2 * occupancy.blocks)
+        threads /= 2;
+    return even_grid(items, threads, occupancy.blocks);
 }
 
 stf_launch stfi_loop_grid(struct stfi_frame *frame, const struct stfi_description *description,
@@ -74,5 +89,6 @@ stf_launch stfi_loop_grid(struct stfi_frame *frame, const struct stfi_descriptio
         return stf_grid(description->reduction_count != 0 ? 1 : 0, WARP);
     frame->head.sharing.compact = is_compact(frame, description);
     stfi_share_box(&frame->head, description->rank, description->batch, occupancy);
-    return stfi_grid_for_items(frame->head.sharing.items, occupancy, false);
+    return stfi_grid_for_items(frame->head.sharing.items, occupancy,
+                               description->reduction_count == 0);
 }

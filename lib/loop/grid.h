@@ -26,7 +26,16 @@ static inline size_t stfi_loop_threads(size_t allowed) {
 void stfi_share_box(struct stfi_frame_head *head, unsigned rank, unsigned batch,
                     struct stfi_occupancy occupancy);
 
-stf_launch stfi_grid_for_items(uint64_t items, struct stfi_occupancy occupancy, bool runs_alone);
+/* `may_exceed` says that the blocks have nothing to do together at the end, so that there may be
+ * more than the device holds. */
+stf_launch stfi_grid_for_items(uint64_t items, struct stfi_occupancy occupancy, bool may_exceed);
+
+/* A resident kernel's phases are short, and their time goes on instructions and barriers. So it
+ * takes batches as soon as the device would be full of blocks this small, and keeps its blocks
+ * small while that needs no more of them. */
+#define STFI_SMALL_RESIDENT_THREADS 256
+
+stf_launch stfi_resident_grid(uint64_t items, struct stfi_occupancy occupancy);
 
 /* Both, for a loop's own kernel. A loop that reduces gets a block even for an empty box. */
 stf_launch stfi_loop_grid(struct stfi_frame *frame, const struct stfi_description *description,
