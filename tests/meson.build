@@ -13,6 +13,10 @@ suites = {}
 test_env = {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}
 gpu_test_env = test_env + {'ASAN_OPTIONS': 'protect_shadow_gap=0'}
 
+# Meson has freed memory poisoned, which glibc skips for its per-thread cache. Without that cache, a
+# driver that uses a freed object crashes every time, and not just now and then.
+gpu_test_env += {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0'}
+
 subdir('sim')
 subdir('support')
 subdir('unit')

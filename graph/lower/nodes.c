@@ -75,6 +75,8 @@ stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t execu
     if (params.type == cudaGraphNodeTypeMemset)
         return STFI_CUDA(error, cudaGraphExecMemsetNodeSetParams, executable, node.handle,
                          &params.memset);
+    if (node.fixed_kernel && node.fixed_kernel != params.launch.params.func)
+        return stfi_fail(error, STF_ERROR_CUDA, "a cooperative node cannot take another kernel");
     return set_kernel(lowering, executable, node.handle, &params.launch.params);
 }
 
@@ -138,6 +140,7 @@ static stf_status add_patchable(struct stfi_lowering *lowering, struct stfi_node
     if (op->kind != STFI_KERNEL)
         return status;
     struct stfi_attributes wanted = stfi_key_task(placed.job->key, op->task_start).attributes;
+    node->fixed_kernel = wanted.cooperative ? params.launch.params.func : NULL;
     if (op->urgent)
         wanted.priority = STFI_URGENT_PRIORITY;
     site->uses_priorities |= wanted.priority != 0;

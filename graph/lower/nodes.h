@@ -11,7 +11,8 @@
 
 struct stfi_node {
     cudaGraphNode_t handle;
-    bool fixed; /* CUDA cannot patch it */
+    const void *fixed_kernel; /* or NULL; see stfi_node_patch */
+    bool fixed;               /* CUDA cannot patch it */
 };
 
 /* A graph under construction, and the node being added to it. */
@@ -38,7 +39,8 @@ stf_status stfi_node_add_idle_kernel(struct stfi_lowering *lowering,
  * runtime's first looks for it among its stubs, and takes half as long again. */
 stf_status stfi_find_kernel_setter(struct stfi_lowering *lowering);
 
-/* For kernel, memcpy, memset and child-graph nodes. */
+/* For kernel, memcpy, memset and child-graph nodes. It refuses another function for a cooperative
+ * node, which driver 580 accepts and then does not run. */
 stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
                            struct stfi_node node, struct stfi_placed_job placed,
                            const struct stfi_op *op);

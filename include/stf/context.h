@@ -80,8 +80,9 @@ typedef struct stf_counters {
     uint64_t overlapped_kernels;   /* could be launched before their predecessor had ended */
     uint64_t kernel_fills;         /* ran as a kernel in place of a memset */
     uint64_t urgent_tasks;         /* got a higher priority */
+    uint64_t unfusable_epochs;     /* ran as recorded, as their loops did not compile together */
 
-    uint64_t reserved[31];
+    uint64_t reserved[30];
 } stf_counters;
 
 /* `params` may be NULL. On failure *ctx is NULL. */

@@ -39,6 +39,7 @@ static stf_status fuse(struct stfi_entry *entry, struct stfi_backend *backend) {
     if (status != STF_OK && status != STF_ERROR_COMPILE)
         return status;
     stfi_fusion_free(&entry->fusion);
+    entry->rewrite.tally.unfusable_epochs = status != STF_OK;
     if (status == STF_OK)
         drop_forms(entry, backend);
     return STF_OK;

@@ -98,13 +98,15 @@ static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
     return stfi_form_add_variant(form, backend, job);
 }
 
-/* A wide graph takes much device memory, so the loser of a trial keeps only its plan. */
+/* A wide graph takes much device memory, so the loser of a trial keeps only its plan. A wide winner
+ * is built again too: once the narrow one has run, driver 580 gives it far less concurrency. */
 static void drop_loser(struct stfi_cache *cache, struct stfi_entry *entry) {
     struct stfi_form *loser =
         entry->forms[entry->trial.chosen == STFI_WIDE ? STFI_NARROW : STFI_WIDE];
     if (!loser || loser->variant_count == 0 || entry->trial.under_way)
         return;
     stfi_form_keep_variants(loser, cache->backend, 0);
+    stfi_form_keep_variants(entry->forms[STFI_WIDE], cache->backend, 0);
     stfi_cache_recount(cache, entry);
 }
 

@@ -62,6 +62,7 @@ stf_status stf_context_counters(stf_context *ctx, stf_counters *counters) {
         .overlapped_kernels = cache->tally.overlapped_kernels,
         .kernel_fills = cache->tally.kernel_fills,
         .urgent_tasks = cache->tally.urgent_tasks,
+        .unfusable_epochs = cache->tally.unfusable_epochs,
     };
     return STF_OK;
 }

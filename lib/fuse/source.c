@@ -35,8 +35,8 @@ static void write_signature(struct stfi_text *text, const struct stfi_fused *fus
     for (uint32_t k = 0; k < fused->operand_count; k++) {
         const struct stfi_operand *operand = &fused->operands[k];
         if (operand->home == STFI_IN_EACH_BLOCK)
-            PRINT("__shared__ stf_bytes_<sizeof(stf_r%u_), %d> stf_h%u_;\n", k, STFI_MAX_ALIGNMENT,
-                  k);
+            PRINT("__shared__ stf_bytes_<%d, %d> stf_h%u_;\n", STFI_MAX_FUSED_ELEMENT_BYTES,
+                  STFI_MAX_ALIGNMENT, k);
         if (operand->home != STFI_IN_REGISTERS && operand->use_count != 0)
             PRINT("stf_r%u_ *const stf_d%u_ = (stf_r%u_ *)%s%u_;\n", k, k, k,
                   operand->home == STFI_IN_EACH_BLOCK ? "&stf_h" : "stf_p", k);

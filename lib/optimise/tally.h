@@ -13,6 +13,7 @@ struct stfi_tally {
     uint64_t overlapped_kernels;
     uint64_t kernel_fills;
     uint64_t urgent_tasks;
+    uint64_t unfusable_epochs;
 };
 
 static inline void stfi_tally_add(struct stfi_tally *total, const struct stfi_tally *more) {
@@ -24,6 +25,7 @@ static inline void stfi_tally_add(struct stfi_tally *total, const struct stfi_ta
     total->overlapped_kernels += more->overlapped_kernels;
     total->kernel_fills += more->kernel_fills;
     total->urgent_tasks += more->urgent_tasks;
+    total->unfusable_epochs += more->unfusable_epochs;
 }
 
 #endif

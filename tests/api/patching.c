@@ -297,6 +297,33 @@ static void each_variant_takes_the_current_values(void **state) {
     assert_int_equal(counters_of(ctx).instantiations, 2);
 }
 
+static void every_value_reaches_a_kernel_with_attributes(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data x = create_words(ctx, N);
+    const stf_data report = stf_data_scalar(ctx, sizeof(struct launch_report));
+    for (int attribute = 0; attribute < 3; attribute++) {
+        for (uint32_t turn = 0; turn < 8; turn++) {
+            stf_launch launch = stf_grid(2 + 2 * (turn / 2 % 2), 32 + turn / 3);
+            launch.shared_bytes = 64 * (size_t)(turn / 4);
+            launch.cooperative = attribute == 0;
+            launch.priority = -(attribute == 1);
+            launch.cluster = attribute == 2 ? stf_xyz(2, 1, 1) : launch.cluster;
+            const bool adds = turn % 2 == 0;
+            iota(ctx, x, 1);
+            assert_ok(ctx, stf_kernel(ctx, adds ? k_add : k_multiply, launch, stf_value(size_t, N),
+                                      stf_value(uint32_t, 3), stf_inout(x)));
+            assert_ramp(ctx, x, adds ? 4 : 3, adds ? 1 : 3);
+
+            struct launch_report seen;
+            assert_ok(ctx, stf_kernel(ctx, k_report_launch, launch, stf_out(report)));
+            assert_ok(ctx, stf_data_read(ctx, report, &seen, sizeof seen));
+            assert_int_equal(seen.grid[0], launch.grid.x);
+            assert_int_equal(seen.block[0], launch.block.x);
+            assert_int_equal(seen.shared_bytes, launch.shared_bytes);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(one_changed_value_is_used_and_then_changed_back),
@@ -311,6 +338,7 @@ int main(int argc, char **argv) {
         TEST(swapped_buffers_get_variants_and_stop_being_patched),
         TEST(variants_are_bounded),
         TEST(each_variant_takes_the_current_values),
+        TEST(every_value_reaches_a_kernel_with_attributes),
     };
     RUN_SUITE(argc, argv, tests);
 }

@@ -12,6 +12,7 @@ struct effects {
 
 static inline struct effects effects_of(stf_context *ctx) {
     const stf_counters counters = counters_of(ctx);
+    assert_int_equal(counters.unfusable_epochs, 0);
     return (struct effects){counters.fused_loops, counters.register_temporaries,
                             counters.folded_loops, counters.resident_blocks};
 }
@@ -22,12 +23,6 @@ static inline stf_context *create_fusing_context(struct fixture *f, unsigned pas
     const stf_optimiser_params params = {.passes_off = passes_off, .fuse_at_once = true};
     assert_ok(ctx, stf_optimiser_configure(ctx, &params));
     return ctx;
-}
-
-/* The caller's environment must not decide what is tested. */
-static inline void clear_optimiser_environment(void) {
-    assert_int_equal(unsetenv("STF_PASSES_OFF"), 0);
-    assert_int_equal(unsetenv("STF_FUSION"), 0);
 }
 
 #endif

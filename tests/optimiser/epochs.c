@@ -192,6 +192,5 @@ int main(int argc, char **argv) {
         BARE_TEST(a_recording_is_fused_once_it_has_repeated),
         BARE_TEST(an_eager_context_fuses_only_within_blocks),
     };
-    clear_optimiser_environment();
     RUN_SUITE(argc, argv, tests);
 }

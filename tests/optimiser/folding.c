@@ -90,6 +90,5 @@ int main(int argc, char **argv) {
         BARE_TEST(whole_data_are_folded_but_reductions_are_not),
         BARE_TEST(nothing_is_folded_into_a_block),
     };
-    clear_optimiser_environment();
     RUN_SUITE(argc, argv, tests);
 }

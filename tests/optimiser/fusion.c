@@ -270,6 +270,5 @@ int main(int argc, char **argv) {
         BARE_TEST(host_loops_never_fuse),
         BARE_TEST(placed_loops_never_fuse),
     };
-    clear_optimiser_environment();
     RUN_SUITE(argc, argv, tests);
 }

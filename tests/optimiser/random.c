@@ -152,6 +152,5 @@ int main(int argc, char **argv) {
         cmocka_unit_test_setup_teardown(programs_match_the_model, fixture_setup_bare,
                                         name_failed_seed),
     };
-    clear_optimiser_environment();
     RUN_SUITE(argc, argv, tests);
 }

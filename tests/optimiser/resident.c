@@ -150,8 +150,27 @@ static void a_while_with_a_predicate_only_fuses(void **state) {
     assert_line(ctx, x, 4, 6);
 }
 
+/* Each would take the whole device, and waits for all its own blocks. */
+static void independent_blocks_do_not_deadlock(void **state) {
+    stf_context *ctx = create_fusing_context(*state, 0);
+    const int64_t count = world() == WORLD_GPU ? 2000000 : 20000;
+    stf_data totals[3];
+    for (int i = 0; i < 3; i++) {
+        const stf_data x = make_line_of(ctx, count, 0, i);
+        totals[i] = make_scalar(ctx, 0);
+        stf_repeat(ctx, 20) {
+            RUN(ctx, add, stf_range(count), 1, x, x);
+            RUN(ctx, sum, stf_range(count), x, totals[i]);
+        }
+    }
+    assert_effects(ctx, .fused = 3, .resident = 3);
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(read_int64(ctx, totals[i]), count * (20 + i));
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
+        BARE_TEST(independent_blocks_do_not_deadlock),
         BARE_TEST(a_repeat_is_resident_at_any_count),
         BARE_TEST(each_phase_sees_all_of_the_one_before),
         BARE_TEST(a_while_ends_by_its_condition_or_its_limit),
@@ -162,6 +181,5 @@ int main(int argc, char **argv) {
         BARE_TEST(a_body_with_another_task_only_fuses),
         BARE_TEST(a_while_with_a_predicate_only_fuses),
     };
-    clear_optimiser_environment();
     RUN_SUITE(argc, argv, tests);
 }

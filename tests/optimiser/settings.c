@@ -49,7 +49,8 @@ static stf_status create_with(struct fixture *f, const char *passes_off, const c
     assert_int_equal(setenv("STF_FUSION", fusion, 1), 0);
     const stf_status status =
         stf_context_create(&f->ctx, &(stf_context_params){.on_error = keep_message});
-    clear_optimiser_environment();
+    assert_int_equal(unsetenv("STF_PASSES_OFF"), 0);
+    assert_int_equal(unsetenv("STF_FUSION"), 0);
     return status;
 }
 
@@ -137,6 +138,5 @@ int main(int argc, char **argv) {
         BARE_TEST(bad_environment_values_are_refused),
         BARE_TEST(reserved_fields_are_refused),
     };
-    clear_optimiser_environment();
     RUN_SUITE(argc, argv, tests);
 }

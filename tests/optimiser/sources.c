@@ -73,6 +73,16 @@ static void macros_do_not_reach_later_loops(void **state) {
     assert_line(ctx, x, 3, 16);
 }
 
+static void loops_that_cannot_share_a_program_run_as_recorded(void **state) {
+    stf_context *ctx = create_device_context(*state);
+    const stf_data x = make_line(ctx, 1, 0);
+    run_text(ctx, x, "extern \"C\" int amount() { return 5; }", "{ *x += amount(); }");
+    run_text(ctx, x, "extern \"C\" int amount() { return 3; }", "{ *x *= amount(); }");
+    assert_line(ctx, x, 3, 15);
+    assert_int_equal(counters_of(ctx).unfusable_epochs, 1);
+    assert_int_equal(counters_of(ctx).fused_loops, 0);
+}
+
 static void labels_and_comments_may_clash(void **state) {
     stf_context *ctx = create_device_context(*state);
     const stf_data x = make_line(ctx, 1, 0);
@@ -139,11 +149,11 @@ int main(int argc, char **argv) {
         BARE_TEST(shared_blocks_may_clash),
         BARE_TEST(macros_may_clash),
         BARE_TEST(macros_do_not_reach_later_loops),
+        BARE_TEST(loops_that_cannot_share_a_program_run_as_recorded),
         BARE_TEST(labels_and_comments_may_clash),
         BARE_TEST(a_chain_may_have_200_loops),
         BARE_TEST(loops_of_32_parameters_fuse),
         BARE_TEST(more_parameters_than_a_kernel_takes_still_run),
     };
-    clear_optimiser_environment();
     RUN_SUITE(argc, argv, tests);
 }

@@ -93,6 +93,5 @@ int main(int argc, char **argv) {
         BARE_TEST(it_is_resident_without_folding),
         BARE_TEST(it_is_three_kernels_without_residency),
     };
-    clear_optimiser_environment();
     RUN_SUITE(argc, argv, tests);
 }

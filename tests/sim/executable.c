@@ -187,6 +187,11 @@ static cudaError_t patch_kernel(struct sim_action **site,
     cudaError_t error = sim_kernel_action(&action, params, old->device);
     if (error != cudaSuccess)
         return error;
+    if (old->cooperative && action->as.kernel.handle != (*site)->as.kernel.handle) {
+        sim_action_release(action);
+        return sim_violate(cudaErrorInvalidValue,
+                           "a cooperative node is given another kernel, which the driver ignores");
+    }
     action->as.kernel.launch.cluster = old->cluster;
     action->as.kernel.launch.priority = old->priority;
     action->as.kernel.launch.cooperative = old->cooperative;

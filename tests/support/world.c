@@ -68,7 +68,8 @@ int world_enter(int argc, char **argv) {
 
     /* The caller's environment must not decide what is tested. */
     if (unsetenv("STF_CACHE") != 0 || unsetenv("STF_BACKEND") != 0 ||
-        unsetenv("STF_EXECUTION") != 0)
+        unsetenv("STF_EXECUTION") != 0 || unsetenv("STF_PASSES_OFF") != 0 ||
+        unsetenv("STF_FUSION") != 0)
         return EXIT_FAILURE;
     const char *backend = world_backend() == STF_ON_HOST ? "host" : "stream";
     if (world_backend() != STF_ON_GRAPH && setenv("STF_BACKEND", backend, 1) != 0)
