@@ -96,7 +96,7 @@ static stf_status allocate(struct stfi_backend *backend, enum stfi_place place, 
 static stf_status release(struct stfi_backend *backend, enum stfi_place place, size_t size,
                           void *memory) {
     if (place == STFI_DEVICE)
-        return stfi_pool_release(&cuda_of(backend)->device, memory);
+        return stfi_pool_release(&cuda_of(backend)->pool, &cuda_of(backend)->device, size, memory);
     stfi_pinned_release(&cuda_of(backend)->pinned, size, memory);
     return STF_OK;
 }
@@ -194,8 +194,32 @@ static stf_status destroy(struct stfi_backend *backend) {
     return status;
 }
 
+/* The legacy stream is there for as long as the device, so the back end can be destroyed on it. */
+static void set_aside(struct stfi_backend *backend) {
+    if (backend->borrows_stream)
+        backend->stream = cuda_of(backend)->device.stream = cudaStreamLegacy;
+}
+
+static bool take_over(struct stfi_backend *backend, const stf_context_params *params) {
+    struct cuda_backend *cuda = cuda_of(backend);
+    const stf_allocator allocator = params->allocator ? *params->allocator : (stf_allocator){0};
+    struct stfi_error ignored; /* making a new back end will report it */
+    struct stfi_device wanted;
+    if (params->backend != backend->kind || (params->stream != NULL) != backend->borrows_stream ||
+        params->max_in_flight != cuda->host_queue.capacity ||
+        memcmp(&allocator, &cuda->pool.allocator, sizeof allocator) != 0 ||
+        stfi_device_locate(&wanted, params, &ignored) != STF_OK ||
+        wanted.ordinal != cuda->device.ordinal)
+        return false;
+    if (params->stream)
+        backend->stream = cuda->device.stream = params->stream;
+    return true;
+}
+
 static const struct stfi_backend_ops cuda_ops = {
     .destroy = destroy,
+    .set_aside = set_aside,
+    .take_over = take_over,
     .enter = enter,
     .leave = leave,
     .check_stream = check_stream,
@@ -262,6 +286,9 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
     cuda->base.ops = &cuda->ops;
     cuda->base.error = error;
     cuda->base.kind = params->backend;
+    cuda->pool.account = &cuda->base.memory;
+    if (params->allocator)
+        cuda->pool.allocator = *params->allocator;
     cuda->host_queue.device = &cuda->device;
     cuda->host_queue.failures = &cuda->base.host_failures;
     cuda->host_queue.capacity = params->max_in_flight;

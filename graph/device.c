@@ -15,7 +15,7 @@ static stf_status count_devices(int *count, struct stfi_error *error) {
     return stfi_cuda_check(error, "cudaGetDeviceCount", result);
 }
 
-stf_status stfi_device_choose(struct stfi_device *device, const stf_context_params *params,
+stf_status stfi_device_locate(struct stfi_device *device, const stf_context_params *params,
                               struct stfi_error *error) {
     device->error = error;
     device->stream = params->stream;
@@ -43,6 +43,12 @@ stf_status stfi_device_choose(struct stfi_device *device, const stf_context_para
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "device is %d, but the stream is on device %d", params->device,
                          device->ordinal);
+    return status;
+}
+
+stf_status stfi_device_choose(struct stfi_device *device, const stf_context_params *params,
+                              struct stfi_error *error) {
+    stf_status status = stfi_device_locate(device, params, error);
     if (status == STF_OK)
         status = STFI_CUDA(error, cudaGetDeviceProperties, &device->properties, device->ordinal);
     if (status == STF_OK && !device->properties.memoryPoolsSupported)

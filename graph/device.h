@@ -24,6 +24,10 @@ struct stfi_device {
 stf_status stfi_device_choose(struct stfi_device *device, const stf_context_params *params,
                               struct stfi_error *error);
 
+/* The part of that which sets only `error`, `stream` and `ordinal`. */
+stf_status stfi_device_locate(struct stfi_device *device, const stf_context_params *params,
+                              struct stfi_error *error);
+
 stf_status stfi_device_enter(struct stfi_device *device);
 stf_status stfi_device_leave(struct stfi_device *device);
 

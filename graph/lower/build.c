@@ -75,7 +75,8 @@ static stf_status add_segments(const struct stfi_build *b) {
     struct stfi_graph_executable *graph = b->executable;
     const struct stfi_plan *plan = b->job->plan;
     const bool shares =
-        plan->arena.size != 0 && (plan->direct_count != 0 || plan->stream_count != 0);
+        plan->arena.size != 0 && (plan->direct_count != 0 || plan->stream_count != 0 ||
+                                  !stfi_pool_allows_graph_memory(b->lowering->pool));
     const uint32_t end = plan->schedule.op_count - shares;
     uint32_t *next_host = graph->host_ops;
     stf_status status = STF_OK;

@@ -35,7 +35,7 @@ struct stfi_graph_executable {
 
     /* In place of mem-alloc and mem-free nodes, where the temporaries are used outside the graph
      * that would hold those. That includes a capture: CUDA refuses to capture a copy to the inside
-     * of another graph's allocation. */
+     * of another graph's allocation. Also under a cap, and with the caller's allocator. */
     struct stfi_shared_arena *shared_arena;
 
     /* See graveyard.h. */

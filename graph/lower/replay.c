@@ -73,6 +73,7 @@ stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executa
     const struct stfi_graph_executable *graph = stfi_graph_of(executable);
     struct stfi_issuer issuer = {.lowering = lowering, .placed = {job, graph->arena}};
     stf_status status = stfi_check_placed_streams(lowering->device, job);
+    stfi_pool_note_peak(lowering->pool, graph->shared_arena ? 0 : job->plan->arena.size);
     const struct stfi_segment *segment = graph->segments;
     while (segment < graph->segments + graph->segment_count && status == STF_OK) {
         uint32_t op = segment->first_op;

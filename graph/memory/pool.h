@@ -1,10 +1,11 @@
 /* Device memory for data that outlive their epoch: a stream-ordered pool of the context's own, so
  * that it can keep what it has freed without changing the settings of the process's default pool.
- */
+ * Or else the caller's allocator. */
 #ifndef STF_GRAPH_MEMORY_POOL_H
 #define STF_GRAPH_MEMORY_POOL_H
 
 #include "graph/device.h"
+#include "lib/backend/backend.h"
 
 /* An arena from the pool, for graphs that cannot use a mem-alloc node. Launches never overlap, so
  * they all share the latest while it is large enough. */
@@ -14,8 +15,9 @@ struct stfi_shared_arena {
     size_t users;
 };
 
-/* All zero is a pool that has not been used. */
 struct stfi_pool {
+    struct stfi_memory_account *account;
+    stf_allocator allocator; /* all zero unless the caller has given one */
     cudaMemPool_t handle;
     struct stfi_shared_arena *arena; /* the latest, while it has users */
     bool used_graph_memory; /* a mem-alloc node was made; what it reserves stays until a trim */
@@ -25,7 +27,23 @@ struct cudaMemPoolProps stfi_pool_properties(const struct stfi_device *device);
 
 stf_status stfi_pool_allocate(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
                               void **memory);
-stf_status stfi_pool_release(const struct stfi_device *device, void *memory);
+stf_status stfi_pool_release(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
+                             void *memory);
+
+/* The same, for a caller that must not overwrite an error. */
+void stfi_pool_release_quietly(struct stfi_pool *pool, const struct stfi_device *device,
+                               size_t size, void *memory);
+
+/* Whether temporaries may come from a mem-alloc node, which knows of no cap and no allocator. */
+static inline bool stfi_pool_allows_graph_memory(const struct stfi_pool *pool) {
+    return pool->account->cap == 0 && !pool->allocator.allocate;
+}
+
+/* Notes that this much is in use besides what is held. */
+static inline void stfi_pool_note_peak(const struct stfi_pool *pool, size_t more) {
+    if (pool->account->held + more > pool->account->peak)
+        pool->account->peak = pool->account->held + more;
+}
 
 stf_status stfi_pool_share_arena(struct stfi_pool *pool, const struct stfi_device *device,
                                  size_t size, struct stfi_shared_arena **arena);

@@ -34,7 +34,6 @@ stf_status stfi_streams_build(struct stfi_lowering *lowering, const struct stfi_
 
     made->base.bytes = plan->schedule.op_count * (sizeof(struct stfi_step) + 4 * sizeof(uint32_t));
 
-    made->streams[0] = device->stream;
     stf_status status = stfi_device_reserve_events(device, made->lanes.event_count);
     for (uint32_t lane = 1; lane < made->lanes.lane_count && status == STF_OK; lane++)
         status = stfi_device_side_stream(device, lane - 1, &made->streams[lane]);
@@ -91,6 +90,7 @@ static stf_status take_stretch(struct stfi_issuer *issuer, struct streams_execut
 stf_status stfi_streams_launch(struct stfi_lowering *lowering, struct stfi_executable *executable,
                                struct stfi_job *job) {
     struct streams_executable *streams = streams_of(executable);
+    streams->streams[0] = lowering->device->stream; /* a shared cache may have changed it */
     void *arena = NULL;
     stf_status status = stfi_check_placed_streams(lowering->device, job);
 
@@ -112,9 +112,11 @@ stf_status stfi_streams_launch(struct stfi_lowering *lowering, struct stfi_execu
             status = take_stretch(&issuer, streams, &op);
     }
     if (arena && status == STF_OK)
-        return stfi_issuer_finish(&issuer, job, stfi_pool_release(lowering->device, arena));
+        return stfi_issuer_finish(
+            &issuer, job,
+            stfi_pool_release(lowering->pool, lowering->device, job->plan->arena.size, arena));
     status = stfi_issuer_finish(&issuer, job, status);
     if (arena)
-        (void)stfi_cuda_try(cudaFreeAsync(arena, lowering->device->stream));
+        stfi_pool_release_quietly(lowering->pool, lowering->device, job->plan->arena.size, arena);
     return status;
 }

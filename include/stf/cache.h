@@ -13,6 +13,13 @@
 
 STF_BEGIN_C_
 
+/* An epoch of a new structure, which has just been launched. Later releases may add fields. */
+typedef struct stf_cache_candidate {
+    size_t tasks;
+    size_t bytes; /* that it would take, as stf_counters.cache_bytes estimates them */
+    const char *miss_reason;
+} stf_cache_candidate;
+
 typedef struct stf_cache_params {
     /* Build every epoch anew. The environment variable STF_CACHE=off forces this. */
     bool disabled;
@@ -26,7 +33,12 @@ typedef struct stf_cache_params {
      * 4, at most 16. */
     unsigned max_variants;
 
-    uint64_t reserved[8];
+    /* Optional. Returning false keeps the epoch out of the cache, so that it evicts nothing. It is
+     * called in stf_submit, and must not call stf. */
+    bool (*admit)(void *user, const stf_cache_candidate *candidate);
+    void *admit_user;
+
+    uint64_t reserved[6];
 } stf_cache_params;
 
 /* Replaces all settings, and evicts down to the new limits. NULL restores the defaults. */
@@ -41,6 +53,22 @@ STF_API stf_status stf_cache_flush(stf_context *ctx);
 /* Why the latest miss was one, such as "task 14 'halo': argument 2 is now written"; "" before the
  * first. The text is the context's, and its next miss replaces it. */
 STF_API const char *stf_cache_miss_reason(const stf_context *ctx);
+
+/* A cache that outlives contexts, so that a function which creates one on each call still hits.
+ * Name it in stf_context_params. Any threads may do so at once.
+ *
+ * A context that is destroyed leaves its graphs and its idle memory there. The next one to be
+ * created for the same device, back end and allocator takes them over. Contexts that are alive
+ * together each have a set of their own, so that they overlap; the cache keeps up to 64 sets.
+ * Counters and settings are each context's own. A context leaves nothing if it has failed in its
+ * destroy, or has made loops from text. Kernels and loops that a context has run must outlive the
+ * cache. */
+typedef struct stf_shared_cache stf_shared_cache;
+
+STF_API stf_status stf_shared_cache_create(stf_shared_cache **cache);
+
+/* Frees all that it holds. Contexts that were created with it may live on. NULL is accepted. */
+STF_API stf_status stf_shared_cache_destroy(stf_shared_cache *cache);
 
 STF_END_C_
 

@@ -1,11 +1,12 @@
 /* The context: it owns data, records tasks, and runs them one epoch at a time.
  *
- * One thread at a time may use a context. Different contexts are independent. No call changes the
- * calling thread's current CUDA device. */
+ * One thread at a time may use a context, unless it is created as `concurrent`. Different contexts
+ * are independent. No call changes the calling thread's current CUDA device. */
 #ifndef STF_CONTEXT_H
 #define STF_CONTEXT_H
 
-#include <stf/status.h>
+#include <stf/cache.h>
+#include <stf/memory.h>
 
 STF_BEGIN_C_
 
@@ -55,7 +56,21 @@ typedef struct stf_context_params {
     stf_error_callback on_error;
     void *on_error_user;
 
-    uint64_t reserved[16];
+    /* In place of the context's own pool. It is copied; what it points to must outlive the context,
+     * and the shared cache if there is one. */
+    const stf_allocator *allocator;
+
+    stf_shared_cache *shared_cache;
+
+    /* Any threads may call at once, until the one that destroys it. Each call has the context to
+     * itself, also while it waits, and tasks are in the order in which their calls got it. A thread
+     * keeps the context from a call that is about its next task until that task, and for the whole
+     * of a block or a recording. Each thread has its own latest error. All record into one epoch,
+     * which any of them may submit. If that fails, each other thread with a task in it gets the
+     * error too, from its next submit, wait, acquire or read. */
+    bool concurrent;
+
+    uint64_t reserved[13];
 } stf_context_params;
 
 typedef struct stf_counters {
@@ -82,7 +97,11 @@ typedef struct stf_counters {
     uint64_t urgent_tasks;         /* got a higher priority */
     uint64_t unfusable_epochs;     /* ran as recorded, as their loops did not compile together */
 
-    uint64_t reserved[30];
+    /* Device memory for data, temporaries and scratch. Wrapped memory does not count. */
+    uint64_t device_bytes; /* held now */
+    uint64_t peak_device_bytes;
+
+    uint64_t reserved[28];
 } stf_counters;
 
 /* `params` may be NULL. On failure *ctx is NULL. */

@@ -56,8 +56,8 @@ typedef struct stf_optimiser_params {
     uint64_t reserved[8];
 } stf_optimiser_params;
 
-/* Replaces all settings, for the pending epoch too, and empties the cache if they change. NULL
- * restores the defaults. */
+/* Replaces all settings, for the pending epoch too, and if they have changed,
+ * empties the cache. NULL restores the defaults. */
 STF_API stf_status stf_optimiser_configure(stf_context *ctx, const stf_optimiser_params *params);
 
 STF_END_C_

@@ -17,6 +17,7 @@
 #include <stf/kernel.h>
 #include <stf/launch.h>
 #include <stf/loop.h>
+#include <stf/memory.h>
 #include <stf/optimiser.h>
 #include <stf/recording.h>
 #include <stf/shape.h>

@@ -45,9 +45,22 @@ struct stfi_kernel_info {
 
 #define STFI_UNKNOWN_COUNT UINT32_MAX
 
+/* Device memory that comes from the back end, in bytes. */
+struct stfi_memory_account {
+    size_t cap; /* or 0 */
+    size_t held;
+    size_t peak;
+};
+
 struct stfi_backend_ops {
     /* Waits first. Called outside enter and leave. */
     stf_status (*destroy)(struct stfi_backend *backend);
+
+    /* For a shared cache, outside enter and leave; NULL where there is nothing to keep. An idle
+     * back end is set aside, and lets go of a borrowed stream. It is taken over, with the stream of
+     * the settled params, if it is the one that they would have made. */
+    void (*set_aside)(struct stfi_backend *backend);
+    bool (*take_over)(struct stfi_backend *backend, const stf_context_params *params);
 
     /* Make the back end's device the thread's current one, and restore the caller's. */
     stf_status (*enter)(struct stfi_backend *backend);
@@ -132,6 +145,7 @@ struct stfi_backend {
     struct CUstream_st *stream;
     bool borrows_stream;
     struct stfi_limits limits;
+    struct stfi_memory_account memory;
     struct stfi_host_failures host_failures;
     char description[384];
 };

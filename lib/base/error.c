@@ -53,3 +53,11 @@ const char *stf_status_text(stf_status status) {
     };
     return (size_t)status < sizeof texts / sizeof *texts ? texts[status] : "unknown status";
 }
+
+void stfi_error_append(struct stfi_error *error, const char *format, ...) {
+    const size_t length = strlen(error->message);
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(error->message + length, sizeof error->message - length, format, args);
+    va_end(args);
+}

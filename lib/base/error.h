@@ -27,6 +27,9 @@ __attribute__((cold)) void stfi_error_set(struct stfi_error *error, stf_status s
 STFI_PRINTF(2)
 __attribute__((cold)) void stfi_error_prefix(struct stfi_error *error, const char *format, ...);
 
+STFI_PRINTF(2)
+__attribute__((cold)) void stfi_error_append(struct stfi_error *error, const char *format, ...);
+
 /* Checks the `reserved` array of a params struct. */
 #define stfi_check_reserved(error, params)                                                         \
     stfi_check_zero((error), (params)->reserved, sizeof(params)->reserved / sizeof(uint64_t))

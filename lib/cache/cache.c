@@ -93,6 +93,9 @@ static void evict_oldest(struct stfi_cache *cache) {
 }
 
 void stfi_cache_enforce_limits(struct stfi_cache *cache) {
+    if (cache->refuses_newest)
+        stfi_cache_remove(cache, cache->newest);
+    cache->refuses_newest = false;
     if (cache->settings.disabled)
         stfi_cache_clear(cache);
     while (cache->entry_count > 1 && (cache->entry_count > cache->settings.max_entries ||
@@ -110,6 +113,16 @@ void stfi_cache_clear(struct stfi_cache *cache) {
         stfi_cache_remove(cache, cache->oldest);
 }
 
+void stfi_cache_drop_outdated(struct stfi_cache *cache) {
+    const bool capped = cache->backend->memory.cap != 0;
+    if (cache->made_with.passes_off != cache->optimiser.passes_off ||
+        cache->made_with.fuse_at_once != cache->optimiser.fuse_at_once ||
+        cache->made_under_cap != capped || cache->settings.disabled)
+        stfi_cache_clear(cache);
+    cache->made_with = cache->optimiser;
+    cache->made_under_cap = capped;
+}
+
 bool stfi_cache_evicted_lately(const struct stfi_cache *cache, uint64_t hash) {
     for (uint64_t i = 0; i < cache->evictions && i < STFI_EVICTIONS_REMEMBERED; i++)
         if (cache->evicted[i] == hash)
@@ -117,13 +130,25 @@ bool stfi_cache_evicted_lately(const struct stfi_cache *cache, uint64_t hash) {
     return false;
 }
 
-void stfi_cache_configure(struct stfi_cache *cache, const stf_cache_params *settings) {
-    cache->settings = (stf_cache_params){
+static stf_cache_params with_defaults(const stf_cache_params *settings) {
+    return (stf_cache_params){
         .disabled = settings->disabled,
         .max_entries = settings->max_entries ? settings->max_entries : 64,
         .max_bytes = settings->max_bytes ? settings->max_bytes : (size_t)1 << 30,
         .max_variants = settings->max_variants ? settings->max_variants : 4,
+        .admit = settings->admit,
+        .admit_user = settings->admit_user,
     };
+}
+
+void stfi_cache_reset(struct stfi_cache *cache) {
+    cache->settings = with_defaults(&(stf_cache_params){0});
+    const size_t first = offsetof(struct stfi_cache, refuses_newest);
+    memset((char *)cache + first, 0, offsetof(struct stfi_cache, buckets) - first);
+}
+
+void stfi_cache_configure(struct stfi_cache *cache, const stf_cache_params *settings) {
+    cache->settings = with_defaults(settings);
     for (struct stfi_entry *entry = cache->newest; entry; entry = entry->older) {
         for (int i = 0; i < STFI_BREADTHS; i++)
             if (entry->forms[i])

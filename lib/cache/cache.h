@@ -7,24 +7,30 @@
 
 #include <stf/cache.h>
 
-enum { STFI_CACHE_BUCKETS = 512, STFI_EVICTIONS_REMEMBERED = 64 };
+enum { STFI_CACHE_BUCKETS = 512, STFI_EVICTIONS_REMEMBERED = 64, STFI_MISS_REASON_BYTES = 512 };
 
 struct stfi_cache {
     struct stfi_backend *backend;
     stf_cache_params settings; /* with the defaults filled in */
     struct stfi_optimiser_settings optimiser;
+
+    /* What the entries were made under.  */
+    struct stfi_optimiser_settings made_with;
+    bool made_under_cap;
     struct stfi_entry *newest;
     struct stfi_entry *oldest;
     size_t entry_count;
     size_t bytes;
 
+    /* The rest, up to the buckets, starts at zero in each context. */
+    bool refuses_newest; /* the caller's policy does */
     uint64_t hits;
     uint64_t misses;
     uint64_t patched_nodes;
     uint64_t instantiations;
     uint64_t evictions;
     struct stfi_tally tally;
-    char miss_reason[512];
+    char miss_reason[STFI_MISS_REASON_BYTES];
 
     uint64_t evicted[STFI_EVICTIONS_REMEMBERED]; /* hashes, for miss reasons */
     struct stfi_entry *buckets[STFI_CACHE_BUCKETS];
@@ -32,6 +38,9 @@ struct stfi_cache {
 
 /* Evicts and drops variants down to the new limits. Zero fields take their defaults. */
 void stfi_cache_configure(struct stfi_cache *cache, const stf_cache_params *settings);
+
+/* Restores the default settings and clears the counts. The entries stay. */
+void stfi_cache_reset(struct stfi_cache *cache);
 
 /* The entry with this key, which becomes the newest. Otherwise NULL, and *hash is the key's. */
 struct stfi_entry *stfi_cache_find(struct stfi_cache *cache, struct stfi_key key, uint64_t *hash);
@@ -56,6 +65,9 @@ void stfi_cache_enforce_limits(struct stfi_cache *cache);
 /* Both empty the cache; only the first counts as evicting. */
 void stfi_cache_evict_all(struct stfi_cache *cache);
 void stfi_cache_clear(struct stfi_cache *cache);
+
+/* Clears it if the entries were made under other settings. */
+void stfi_cache_drop_outdated(struct stfi_cache *cache);
 
 bool stfi_cache_evicted_lately(const struct stfi_cache *cache, uint64_t hash);
 

@@ -1,5 +1,6 @@
 #include "lib/cache/launch.h"
 
+#include "lib/base/reentry.h"
 #include "lib/cache/patch.h"
 #include "lib/key/explain.h"
 
@@ -12,7 +13,7 @@ enum { MAX_COMPARED = 16 };
 struct outcome {
     bool missed;
     struct stfi_refit refit;
-    char reason[sizeof((struct stfi_cache *)NULL)->miss_reason];
+    char reason[STFI_MISS_REASON_BYTES];
 };
 
 static void blame_task(struct outcome *outcome, const struct stfi_job *job, size_t task,
@@ -52,6 +53,17 @@ static void explain_miss(const struct stfi_cache *cache, const struct stfi_job *
     const struct stfi_difference difference =
         stfi_key_explain(nearest_entry(cache, job->key)->key, job->key);
     blame_task(outcome, job, difference.task, difference.text);
+}
+
+static bool is_admitted(const struct stfi_cache *cache, const struct stfi_entry *entry) {
+    stf_cache_candidate candidate = {.bytes = entry->counted_bytes,
+                                     .miss_reason = cache->miss_reason};
+    for (size_t start = 0; start < stfi_key_task_words(entry->key); candidate.tasks++)
+        start = stfi_key_task(entry->key, start).end;
+    stfi_in_callback = true;
+    const bool admitted = cache->settings.admit(cache->settings.admit_user, &candidate);
+    stfi_in_callback = false;
+    return admitted;
 }
 
 static stf_status find_or_add(struct stfi_cache *cache, const struct stfi_job *job,
@@ -131,9 +143,11 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     struct outcome outcome;
     outcome.refit = (struct stfi_refit){0};
     struct stfi_entry *entry = NULL;
+    stfi_cache_drop_outdated(cache);
     stf_status status = find_or_add(cache, job, &outcome, &entry);
     if (status != STF_OK)
         return status;
+    const bool is_new = outcome.missed;
     struct stfi_form *form = NULL;
     status = stfi_entry_choose(entry, cache->optimiser, cache->backend, job, &form);
     if (status == STF_OK) {
@@ -149,5 +163,6 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     }
     count(cache, entry, job, &outcome);
     drop_loser(cache, entry);
+    cache->refuses_newest = is_new && cache->settings.admit && !is_admitted(cache, entry);
     return STF_OK;
 }

@@ -4,6 +4,7 @@
 #include <stf/data.h>
 
 stf_status stf_data_acquire(stf_context *ctx, stf_arg access, stf_view *view) {
+    STFI_TAKE_TURN(ctx);
     struct stfi_loan loan;
     stf_status status = stfi_loan_open(ctx, access, __func__, &loan);
     if (status != STF_OK)
@@ -25,6 +26,7 @@ stf_status stf_data_acquire(stf_context *ctx, stf_arg access, stf_view *view) {
 }
 
 stf_status stf_data_release(stf_context *ctx, stf_data data) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -46,6 +48,7 @@ stf_status stf_data_release(stf_context *ctx, stf_data data) {
 }
 
 stf_status stf_data_read(stf_context *ctx, stf_data data, void *out, size_t size) {
+    STFI_TAKE_TURN(ctx);
     struct stfi_loan loan;
     stf_status status = stfi_loan_open(ctx, stf_in(data), __func__, &loan);
     if (status != STF_OK)

@@ -1,7 +1,8 @@
 /* The cache's settings and counters. */
-#include "lib/context/submit.h"
+#include "lib/context/memory.h"
 
 stf_status stf_cache_configure(stf_context *ctx, const stf_cache_params *params) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -21,6 +22,7 @@ stf_status stf_cache_configure(stf_context *ctx, const stf_cache_params *params)
 }
 
 stf_status stf_cache_flush(stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -33,10 +35,17 @@ stf_status stf_cache_flush(stf_context *ctx) {
 }
 
 const char *stf_cache_miss_reason(const stf_context *ctx) {
-    return stfi_admit(ctx) == STF_OK ? ctx->cache.miss_reason : "";
+    STFI_TAKE_TURN(ctx);
+    if (stfi_admit(ctx) != STF_OK)
+        return "";
+    if (!ctx->threads)
+        return ctx->cache.miss_reason;
+    return memcpy(stfi_threads_notes(ctx->threads)->miss_reason, ctx->cache.miss_reason,
+                  sizeof ctx->cache.miss_reason);
 }
 
 stf_status stf_context_counters(stf_context *ctx, stf_counters *counters) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -54,6 +63,8 @@ stf_status stf_context_counters(stf_context *ctx, stf_counters *counters) {
         .evictions = cache->evictions,
         .cache_entries = cache->entry_count,
         .cache_bytes = cache->bytes,
+        .device_bytes = ctx->backend->memory.held,
+        .peak_device_bytes = ctx->backend->memory.peak,
         .fused_loops = cache->tally.fused_loops,
         .register_temporaries = cache->tally.register_temporaries,
         .folded_loops = cache->tally.folded_loops,

@@ -5,18 +5,24 @@
 
 #include "lib/base/reentry.h"
 #include "lib/cache/cache.h"
+#include "lib/context/threads.h"
 #include "lib/data/wraps.h"
 #include "lib/loop/registry.h"
 #include "lib/record/kept.h"
 #include "lib/record/recorder.h"
 
 struct stf_context {
+    /* What a shared cache hands from one context to the next, in part. */
     struct stfi_backend *backend;
     struct stfi_recorder recorder;
     struct stfi_storage storage;
-    struct stfi_wraps wraps;
     struct stfi_cache cache;
     struct stfi_registry loops;
+
+    /* The rest starts at zero. */
+    struct stfi_threads *threads; /* NULL unless it is concurrent */
+    stf_shared_cache *shared_cache;
+    struct stfi_wraps wraps;
     bool cache_forced_off;
     struct stfi_optimiser_settings forced_optimiser; /* by the environment */
     stf_execution execution;
@@ -33,6 +39,26 @@ struct stf_context {
     stf_error_callback on_error;
     void *on_error_user;
 };
+
+#define STFI_CONTEXT_OWN_PART offsetof(struct stf_context, threads)
+
+/* A callback is refused without a turn, as the thread that has one may be waiting for it. */
+static inline const stf_context *stfi_take_turn(const stf_context *ctx) {
+    if (!ctx || __builtin_expect(!ctx->threads, 1) || stfi_in_callback)
+        return NULL;
+    stfi_turn_begin(ctx);
+    return ctx;
+}
+
+static inline void stfi_drop_turn(const stf_context *const *taken) {
+    if (__builtin_expect(*taken != NULL, 0))
+        stfi_turn_end(*taken);
+}
+
+/* Until the end of the function. */
+#define STFI_TAKE_TURN(ctx)                                                                        \
+    __attribute__((cleanup(stfi_drop_turn), unused)) const stf_context *const turn =               \
+        stfi_take_turn(ctx)
 
 /* The check that every API function begins with. A failure here is returned and not reported, since
  * there is no context, or it is another thread's. */
@@ -60,6 +86,9 @@ static inline void stfi_fail_epoch(stf_context *ctx) {
     if (ctx->epoch_error.status == STF_OK)
         ctx->epoch_error = ctx->error;
 }
+
+/* Makes the error the context's latest, and the calling thread's. */
+void stfi_set_reported(stf_context *ctx, const struct stfi_error *error);
 
 void stfi_free_recordings(stf_context *ctx);
 

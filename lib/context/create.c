@@ -1,5 +1,5 @@
 /* Creating a context, and asking about it. */
-#include "lib/context/context.h"
+#include "lib/context/shared_cache.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,7 +60,12 @@ static stf_status check_params(const stf_context_params *params, struct stfi_err
     if (params->backend == STF_ON_HOST && (params->stream || params->use_device))
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "the host back end takes neither a stream nor a device");
-    return stfi_check_reserved(error, params);
+    const stf_allocator *allocator = params->allocator;
+    if (allocator && (!allocator->allocate || !allocator->release))
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "the allocator needs both allocate and release");
+    const stf_status status = allocator ? stfi_check_reserved(error, allocator) : STF_OK;
+    return status == STF_OK ? stfi_check_reserved(error, params) : status;
 }
 
 /* Fills in the defaults. *may_fall_back says whether the host will do if there is no GPU. */
@@ -99,30 +104,73 @@ static stf_status create_backend(stf_context *ctx, const stf_context_params *par
     return status;
 }
 
-static stf_status initialise(stf_context *ctx, stf_context_params params) {
-    unsigned cache_choice = 0;
-    bool may_fall_back = false;
-    stf_status status = settle_params(&params, &may_fall_back, &ctx->error);
-    if (status == STF_OK)
-        status = read_choice(&cache_switch, &cache_choice, &ctx->error);
-    if (status == STF_OK)
-        status = stfi_optimiser_read_environment(&ctx->forced_optimiser, &ctx->error);
-    if (status == STF_OK)
-        status = create_backend(ctx, &params, may_fall_back);
-    if (status != STF_OK)
-        return status;
+/* The params with their defaults filled in, and what else the environment says. */
+struct settings {
+    stf_context_params params;
+    bool may_fall_back;
+    unsigned cache_choice;
+    struct stfi_optimiser_settings optimiser;
+};
 
-    ctx->execution = params.execution;
-    ctx->on_error = params.on_error;
-    ctx->on_error_user = params.on_error_user;
-    stfi_storage_init(&ctx->storage, ctx->backend);
-    ctx->recorder.table = &ctx->storage.table;
-    ctx->recorder.backend = ctx->backend;
-    ctx->recorder.error = &ctx->error;
-    ctx->cache.backend = ctx->backend;
-    ctx->cache.optimiser = ctx->forced_optimiser;
-    ctx->cache_forced_off = cache_choice == CACHE_OFF;
-    stfi_cache_configure(&ctx->cache, &(stf_cache_params){.disabled = ctx->cache_forced_off});
+static stf_status read_settings(struct settings *settings, struct stfi_error *error) {
+    stf_status status = settle_params(&settings->params, &settings->may_fall_back, error);
+    if (status == STF_OK)
+        status = read_choice(&cache_switch, &settings->cache_choice, error);
+    return status == STF_OK ? stfi_optimiser_read_environment(&settings->optimiser, error) : status;
+}
+
+static stf_status make_new(const struct settings *settings, stf_context **ctx,
+                           struct stfi_error *error) {
+    stf_context *made = calloc(1, sizeof *made);
+    if (!made)
+        return stfi_fail_host_memory(error, "a context");
+    const stf_status status = create_backend(made, &settings->params, settings->may_fall_back);
+    if (status != STF_OK) {
+        *error = made->error;
+        free(made);
+        return status;
+    }
+    stfi_storage_init(&made->storage, made->backend);
+    made->recorder.table = &made->storage.table;
+    made->recorder.backend = made->backend;
+    made->recorder.error = &made->error;
+    made->cache.backend = made->backend;
+
+    stfi_cache_reset(&made->cache);
+    *ctx = made;
+    return STF_OK;
+}
+
+/* It calls no back end. Graphs that a shared cache has handed on under other settings are dropped
+ * by the first submit. */
+static void apply_settings(stf_context *ctx, const struct settings *settings) {
+    ctx->execution = settings->params.execution;
+    ctx->on_error = settings->params.on_error;
+    ctx->on_error_user = settings->params.on_error_user;
+    ctx->cache_forced_off = settings->cache_choice == CACHE_OFF;
+    ctx->cache.settings.disabled = ctx->cache_forced_off;
+    ctx->cache.optimiser = ctx->forced_optimiser = settings->optimiser;
+    ctx->shared_cache = settings->params.shared_cache;
+    if (ctx->shared_cache)
+        stfi_shared_cache_join(ctx->shared_cache);
+}
+
+static stf_status create(struct settings *settings, stf_context **ctx, struct stfi_error *error) {
+    const stf_context_params *params = &settings->params;
+    struct stfi_threads *threads = NULL;
+    stf_status status = read_settings(settings, error);
+    if (status == STF_OK && params->concurrent)
+        status = stfi_threads_create(&threads, error);
+    if (status == STF_OK && params->shared_cache)
+        *ctx = stfi_shared_cache_take(params->shared_cache, params);
+    if (status == STF_OK && !*ctx)
+        status = make_new(settings, ctx, error);
+    if (status != STF_OK) {
+        stfi_threads_destroy(threads);
+        return status;
+    }
+    (*ctx)->threads = threads;
+    apply_settings(*ctx, settings);
     return STF_OK;
 }
 
@@ -131,23 +179,14 @@ stf_status stf_context_create(stf_context **ctx, const stf_context_params *param
         *ctx = NULL;
     if (stfi_in_callback)
         return STF_ERROR_IN_HOST_TASK;
-    const stf_context_params given = params ? *params : (stf_context_params){0};
-
+    struct settings settings = {.params = params ? *params : (stf_context_params){0}};
     struct stfi_error error;
-    stf_context *made = ctx ? calloc(1, sizeof *made) : NULL;
-    if (!ctx) {
-        stfi_error_set(&error, STF_ERROR_INVALID_ARGUMENT, "stf_context_create: ctx is NULL");
-    } else if (!made) {
-        (void)stfi_fail_host_memory(&error, "a context");
-    } else if (initialise(made, given) != STF_OK) {
-        error = made->error;
-        free(made);
-    } else {
-        *ctx = made;
-        return STF_OK;
-    }
-    stfi_announce(given.on_error, given.on_error_user, &error);
-    return error.status;
+    const stf_status status =
+        ctx ? create(&settings, ctx, &error)
+            : stfi_fail(&error, STF_ERROR_INVALID_ARGUMENT, "stf_context_create: ctx is NULL");
+    if (status != STF_OK)
+        stfi_announce(settings.params.on_error, settings.params.on_error_user, &error);
+    return status;
 }
 
 stf_backend stf_context_backend(const stf_context *ctx) {

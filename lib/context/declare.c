@@ -96,6 +96,7 @@ static stf_status declare(stf_context *ctx, const stf_data_params *params, stf_d
 }
 
 stf_data stf_data_declare(stf_context *ctx, const stf_data_params *params) {
+    STFI_TAKE_TURN(ctx);
     stf_data handle = {0};
     if (stfi_admit(ctx) != STF_OK)
         return handle;
@@ -111,6 +112,7 @@ stf_data stf_data_declare(stf_context *ctx, const stf_data_params *params) {
 }
 
 stf_status stf_data_set_write_back(stf_context *ctx, stf_data data, bool write_back) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -127,6 +129,7 @@ stf_status stf_data_set_write_back(stf_context *ctx, stf_data data, bool write_b
 }
 
 stf_status stf_data_set_label(stf_context *ctx, stf_data data, const char *label) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -141,6 +144,7 @@ stf_status stf_data_set_label(stf_context *ctx, stf_data data, const char *label
 }
 
 stf_status stf_data_get_shape(stf_context *ctx, stf_data data, stf_shape *shape) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;

@@ -1,6 +1,7 @@
 /* Destroying data and contexts. Both carry on past a failure, so that what can be written back is,
  * and no work still uses the caller's memory afterwards. Each failure is reported as it happens,
  * and the first is returned. */
+#include "lib/context/shared_cache.h"
 #include "lib/context/submit.h"
 #include "lib/data/split.h"
 
@@ -87,11 +88,12 @@ static stf_status destroy_wrapped(stf_context *ctx, struct stfi_datum *datum) {
 
     if (teardown.status == STF_OK)
         return stfi_report(ctx, stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error));
-    ctx->reported = teardown.first;
+    stfi_set_reported(ctx, &teardown.first);
     return teardown.status;
 }
 
 stf_status stf_data_destroy(stf_context *ctx, stf_data data) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK || stf_data_is_null(data))
         return status;
@@ -128,29 +130,46 @@ static void destroy_all_data(struct teardown *teardown) {
     stfi_free_recordings(ctx);
     /* Memory that cannot be released goes with the back end's pools. */
     (void)stfi_storage_reap(&ctx->storage);
+}
+
+static void free_context(struct teardown *teardown) {
+    stf_context *ctx = teardown->ctx;
+    const bool entered = ctx->backend->ops->enter(ctx->backend) == STF_OK;
     (void)stfi_tickets_release(&ctx->loops.tickets, ctx->backend);
+    stfi_cache_clear(&ctx->cache);
+    if (entered)
+        note(teardown, stfi_leave(ctx, STF_OK));
+    const stf_status freed = ctx->backend->ops->destroy(ctx->backend);
+    if (!stfi_has_faulted(ctx))
+        note(teardown, freed);
+    stfi_threads_destroy(ctx->threads);
+    stfi_recorder_free(&ctx->recorder);
+    stfi_registry_free(&ctx->loops);
+    stfi_table_free(&ctx->storage.table);
+    free(ctx);
 }
 
 stf_status stf_context_destroy(stf_context *ctx) {
     if (!ctx || stfi_in_callback)
         return ctx ? STF_ERROR_IN_HOST_TASK : STF_OK;
+    const stf_context *turn = stfi_take_turn(ctx); /* it ends with the lock */
     struct teardown teardown;
-    if (!begin(&teardown, ctx, true))
+    if (!begin(&teardown, ctx, true)) {
+        stfi_drop_turn(&turn);
         return teardown.status;
-
+    }
     destroy_all_data(&teardown);
     if (!stfi_has_faulted(ctx))
         note(&teardown, stfi_storage_wait(&ctx->storage));
+    if (ctx->threads)
+        note(&teardown, stfi_threads_take_failure(ctx->threads, &ctx->error));
     note(&teardown, stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error));
-    stfi_cache_clear(&ctx->cache);
     end(&teardown);
 
-    const stf_status freed = ctx->backend->ops->destroy(ctx->backend);
-    if (!stfi_has_faulted(ctx))
-        note(&teardown, freed);
-    stfi_recorder_free(&ctx->recorder);
-    stfi_registry_free(&ctx->loops);
-    stfi_table_free(&ctx->storage.table);
-    free(ctx);
+    /* Loops from text end with their context, and cached graphs would outlive them. */
+    const bool reusable =
+        teardown.status == STF_OK && !ctx->loops.has_text_loops && ctx->backend->ops->take_over;
+    if (!ctx->shared_cache || !stfi_shared_cache_leave(ctx->shared_cache, reusable ? ctx : NULL))
+        free_context(&teardown);
     return teardown.status;
 }

@@ -25,11 +25,13 @@ static stf_status follow_or_fail_epoch(stf_context *ctx, struct CUstream_st *str
 }
 
 stf_status stf_after_stream(stf_context *ctx, struct CUstream_st *stream) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     return status == STF_OK ? follow_or_fail_epoch(ctx, stream, NULL) : status;
 }
 
 stf_status stf_after_event(stf_context *ctx, struct CUevent_st *event) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -43,6 +45,7 @@ stf_status stf_after_event(stf_context *ctx, struct CUevent_st *event) {
 }
 
 stf_status stf_place_next_task(stf_context *ctx, struct CUstream_st *stream) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -55,6 +58,7 @@ stf_status stf_place_next_task(stf_context *ctx, struct CUstream_st *stream) {
 
 stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st *stream,
                            stf_view *view) {
+    STFI_TAKE_TURN(ctx);
     struct stfi_loan loan;
     stf_status status = stfi_loan_open(ctx, access, __func__, &loan);
     if (status != STF_OK)
@@ -77,6 +81,7 @@ stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st 
 }
 
 stf_status stf_data_unfreeze(stf_context *ctx, stf_data data, struct CUstream_st *stream) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;

@@ -3,6 +3,7 @@
 #include "lib/loop/frame.h"
 
 stf_status stf_loop_create(stf_context *ctx, const stf_loop_source *source, const stf_loop **loop) {
+    STFI_TAKE_TURN(ctx);
     if (loop)
         *loop = NULL;
     const stf_status status = stfi_admit(ctx);
@@ -14,6 +15,7 @@ stf_status stf_loop_create(stf_context *ctx, const stf_loop_source *source, cons
 }
 
 stf_status stf_loop_check(stf_context *ctx, const stf_loop *loop) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -35,6 +37,7 @@ static struct stfi_datum *find_elements(stf_context *ctx, stf_data data, const c
 }
 
 stf_box stf_box_of(stf_context *ctx, stf_data data) {
+    STFI_TAKE_TURN(ctx);
     stf_box box = {0};
     const struct stfi_datum *datum =
         stfi_admit(ctx) == STF_OK ? find_elements(ctx, data, "stf_box_of") : NULL;
@@ -50,6 +53,7 @@ stf_box stf_box_of(stf_context *ctx, stf_data data) {
 
 stf_status stf_data_set_origin(stf_context *ctx, stf_data data, int64_t i, int64_t j, int64_t k,
                                int64_t l) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;

@@ -1,7 +1,8 @@
 /* The optimiser's settings. */
-#include "lib/context/submit.h"
+#include "lib/context/context.h"
 
 stf_status stf_optimiser_configure(stf_context *ctx, const stf_optimiser_params *params) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -11,14 +12,10 @@ stf_status stf_optimiser_configure(stf_context *ctx, const stf_optimiser_params 
         status = stfi_enter(ctx);
     if (status != STF_OK)
         return stfi_report(ctx, status);
-
-    const struct stfi_optimiser_settings before = ctx->cache.optimiser;
-    const struct stfi_optimiser_settings now = {
+    ctx->cache.optimiser = (struct stfi_optimiser_settings){
         given.passes_off | ctx->forced_optimiser.passes_off,
         given.fuse_at_once || ctx->forced_optimiser.fuse_at_once,
     };
-    if (now.passes_off != before.passes_off || now.fuse_at_once != before.fuse_at_once)
-        stfi_cache_clear(&ctx->cache);
-    ctx->cache.optimiser = now;
+    stfi_cache_drop_outdated(&ctx->cache);
     return stfi_report(ctx, stfi_leave(ctx, STF_OK));
 }

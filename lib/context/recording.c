@@ -37,6 +37,7 @@ static struct slot *find_or_report(stf_context *ctx, stf_recording handle, const
 }
 
 stf_status stf_recording_begin(stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -72,6 +73,7 @@ static stf_status keep(stf_context *ctx, stf_recording *recording) {
 }
 
 stf_status stf_recording_end(stf_context *ctx, stf_recording *recording) {
+    STFI_TAKE_TURN(ctx);
     if (recording)
         *recording = (stf_recording){0};
     stf_status status = stfi_admit(ctx);
@@ -92,6 +94,7 @@ stf_status stf_recording_end(stf_context *ctx, stf_recording *recording) {
 }
 
 stf_status stf_recording_launch(stf_context *ctx, stf_recording recording) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
@@ -110,6 +113,7 @@ stf_status stf_recording_launch(stf_context *ctx, stf_recording recording) {
 }
 
 stf_status stf_recording_destroy(stf_context *ctx, stf_recording recording) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK || recording.context_ == 0)
         return status;

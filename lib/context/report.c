@@ -12,11 +12,21 @@ void stfi_announce(stf_error_callback callback, void *user, struct stfi_error *e
     error->announced = true;
 }
 
+void stfi_set_reported(stf_context *ctx, const struct stfi_error *error) {
+    ctx->reported = *error;
+    if (ctx->threads)
+        stfi_threads_notes(ctx->threads)->reported = *error;
+}
+
+static const struct stfi_error *reported_to_caller(const stf_context *ctx) {
+    return ctx->threads ? &stfi_threads_notes(ctx->threads)->reported : &ctx->reported;
+}
+
 stf_status stfi_report(stf_context *ctx, stf_status status) {
     if (status == STF_OK)
         return status;
     stfi_announce(ctx->on_error, ctx->on_error_user, &ctx->error);
-    ctx->reported = ctx->error;
+    stfi_set_reported(ctx, &ctx->error);
     if (status == STF_ERROR_DEVICE_FAULT)
         ctx->epoch_error = ctx->error;
     return status;
@@ -43,12 +53,14 @@ struct stfi_datum *stfi_find_or_report(stf_context *ctx, stf_data handle, const 
 }
 
 stf_status stf_error_status(const stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
-    return status == STF_OK ? ctx->reported.status : status;
+    return status == STF_OK ? reported_to_caller(ctx)->status : status;
 }
 
 const char *stf_error_message(const stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
     if (stfi_in_callback)
         return stf_status_text(STF_ERROR_IN_HOST_TASK);
-    return ctx ? ctx->reported.message : "the context is NULL";
+    return ctx ? reported_to_caller(ctx)->message : "the context is NULL";
 }

@@ -1,6 +1,7 @@
 #include "lib/context/submit.h"
 
 #include "lib/cache/launch.h"
+#include "lib/context/memory.h"
 #include "lib/record/block.h"
 
 stf_status stfi_enter(stf_context *ctx) {
@@ -31,6 +32,8 @@ void stfi_drop_pending(stf_context *ctx) {
 /* Drops the pending epoch because of ctx->error. An open recording or block stays failed until it
  * ends. */
 static void give_up(stf_context *ctx) {
+    if (ctx->threads)
+        stfi_threads_end_epoch(ctx->threads, &ctx->error);
     stfi_drop_pending(ctx);
     if (ctx->recorder.keeping || ctx->recorder.epoch.open_blocks != 0)
         stfi_fail_epoch(ctx);
@@ -43,18 +46,6 @@ stf_status stfi_enter_to_submit(stf_context *ctx) {
     return status;
 }
 
-stf_status stfi_release_idle_memory(stf_context *ctx) {
-    stf_status status = stfi_storage_reap(&ctx->storage);
-    if (status == STF_OK)
-        status = stfi_storage_wait(&ctx->storage);
-    return status == STF_OK ? ctx->backend->ops->trim(ctx->backend) : status;
-}
-
-static stf_status make_room(stf_context *ctx) {
-    stfi_cache_evict_all(&ctx->cache);
-    return stfi_release_idle_memory(ctx);
-}
-
 stf_status stfi_bring(stf_context *ctx, struct stfi_datum *whole, enum stfi_place place,
                       bool contents, void **memory) {
     stf_status (*const bring)(struct stfi_storage *, struct stfi_datum *, bool, void **) =
@@ -62,8 +53,12 @@ stf_status stfi_bring(stf_context *ctx, struct stfi_datum *whole, enum stfi_plac
     stf_status status = bring(&ctx->storage, whole, contents, memory);
     if (status != STF_ERROR_OUT_OF_MEMORY)
         return status;
-    status = make_room(ctx);
-    return status == STF_OK ? bring(&ctx->storage, whole, contents, memory) : status;
+    status = stfi_make_room(ctx);
+    if (status == STF_OK)
+        status = bring(&ctx->storage, whole, contents, memory);
+    if (status == STF_ERROR_OUT_OF_MEMORY)
+        stfi_explain_shortage(ctx, NULL);
+    return status;
 }
 
 static stf_status try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job) {
@@ -91,9 +86,11 @@ stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
     struct stfi_job job = {0};
     stf_status status = try_launch(ctx, epoch, &job);
     if (status == STF_ERROR_OUT_OF_MEMORY && !job.ran_in_part) {
-        status = make_room(ctx);
+        status = stfi_make_room(ctx);
         if (status == STF_OK)
             status = try_launch(ctx, epoch, &job);
+        if (status == STF_ERROR_OUT_OF_MEMORY)
+            stfi_explain_shortage(ctx, epoch);
     }
     const enum stfi_outcome failure = job.ran_in_part ? STFI_RAN_IN_PART : STFI_RAN_NOTHING;
     stfi_epoch_settle(epoch, &ctx->storage, job.plan, status == STF_OK ? STFI_RAN : failure);
@@ -118,6 +115,8 @@ stf_status stfi_submit_pending(stf_context *ctx) {
     } else {
         const stf_status status = stfi_launch_epoch(ctx, &ctx->recorder.epoch);
         stfi_epoch_clear(&ctx->recorder.epoch);
+        if (ctx->threads)
+            stfi_threads_end_epoch(ctx->threads, status == STF_OK ? NULL : &ctx->error);
         return status;
     }
     give_up(ctx);
@@ -126,6 +125,8 @@ stf_status stfi_submit_pending(stf_context *ctx) {
 
 stf_status stfi_finish(stf_context *ctx, stf_status status) {
     status = stfi_leave(ctx, status);
+    if (status == STF_OK && ctx->threads)
+        status = stfi_threads_take_failure(ctx->threads, &ctx->error);
     if (status == STF_OK)
         status = stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error);
     return stfi_report(ctx, status);
@@ -150,14 +151,17 @@ static stf_status submit(stf_context *ctx, bool wait) {
 }
 
 stf_status stf_submit(stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
     return submit(ctx, false);
 }
 
 stf_status stf_wait(stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
     return submit(ctx, true);
 }
 
 stf_status stf_context_is_idle(stf_context *ctx, bool *idle) {
+    STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;

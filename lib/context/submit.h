@@ -23,9 +23,6 @@ static inline bool stfi_must_submit_for(const stf_context *ctx, const struct stf
     return datum->use.number != 0 || ctx->epoch_error.status != STF_OK;
 }
 
-/* Frees what memory the context can spare, and waits to do so. */
-stf_status stfi_release_idle_memory(stf_context *ctx);
-
 /* stfi_storage_to_host or stfi_storage_to_device, tried again after making room if need be. */
 stf_status stfi_bring(stf_context *ctx, struct stfi_datum *whole, enum stfi_place place,
                       bool contents, void **memory);

@@ -14,6 +14,8 @@ __attribute__((cold, noinline)) static stf_status refuse(stf_context *ctx, const
     }
     ctx->recorder.next_label.size = 0;
     ctx->recorder.next_is_placed = false;
+    if (ctx->threads)
+        stfi_threads_note_refusal(ctx->threads);
     const stf_status status = stfi_report(ctx, ctx->error.status);
     ctx->epoch_error = ctx->error;
     return status;
@@ -70,6 +72,7 @@ static inline stf_status end(stf_context *ctx, const stf_site *site, stf_status 
 
 stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *params, const stf_arg *args,
                              size_t arg_count) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
@@ -78,6 +81,7 @@ stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *params, 
 
 stf_status stf_record_host(stf_context *ctx, const stf_host_params *params, const stf_arg *args,
                            size_t arg_count) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
@@ -86,6 +90,7 @@ stf_status stf_record_host(stf_context *ctx, const stf_host_params *params, cons
 
 stf_status stf_record_stream(stf_context *ctx, const stf_stream_params *params, const stf_arg *args,
                              size_t arg_count) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
@@ -93,6 +98,7 @@ stf_status stf_record_stream(stf_context *ctx, const stf_stream_params *params, 
 }
 
 stf_status stf_record_copy(stf_context *ctx, const stf_copy_params *params) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
@@ -100,6 +106,7 @@ stf_status stf_record_copy(stf_context *ctx, const stf_copy_params *params) {
 }
 
 stf_status stf_record_fill(stf_context *ctx, const stf_write_params *params) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
@@ -107,6 +114,7 @@ stf_status stf_record_fill(stf_context *ctx, const stf_write_params *params) {
 }
 
 stf_status stf_record_upload(stf_context *ctx, const stf_write_params *params) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
@@ -115,6 +123,7 @@ stf_status stf_record_upload(stf_context *ctx, const stf_write_params *params) {
 
 stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params, const stf_arg *args,
                            size_t arg_count) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
@@ -126,6 +135,7 @@ stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params, cons
 
 stf_status stf_block_begin(stf_context *ctx, const stf_block_params *params, const stf_arg *args,
                            size_t arg_count) {
+    STFI_TAKE_TURN(ctx);
     if (stfi_admit(ctx) == STF_OK)
         stfi_block_open(&ctx->recorder);
     const stf_status status = BEGIN(ctx, params);
@@ -148,14 +158,17 @@ static stf_status continue_block(stf_context *ctx, bool ends) {
 }
 
 stf_status stf_block_else(stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
     return continue_block(ctx, false);
 }
 
 stf_status stf_block_end(stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
     return continue_block(ctx, true);
 }
 
 stf_status stf_label_next_task(stf_context *ctx, const char *label) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;

@@ -7,6 +7,7 @@
 
 stf_tiles stf_data_split(stf_context *ctx, stf_data data, size_t n0, size_t n1, size_t n2,
                          size_t n3) {
+    STFI_TAKE_TURN(ctx);
     stf_tiles tiles = {0};
     if (stfi_admit(ctx) != STF_OK)
         return tiles;
@@ -32,6 +33,7 @@ stf_tiles stf_data_split(stf_context *ctx, stf_data data, size_t n0, size_t n1, 
 }
 
 stf_data stf_tile(stf_context *ctx, stf_tiles tiles, size_t i, size_t j, size_t k, size_t l) {
+    STFI_TAKE_TURN(ctx);
     if (stfi_admit(ctx) != STF_OK)
         return (stf_data){0};
     struct stfi_table *table = &ctx->storage.table;
@@ -58,6 +60,7 @@ stf_data stf_tile(stf_context *ctx, stf_tiles tiles, size_t i, size_t j, size_t 
 }
 
 stf_status stf_data_unsplit(stf_context *ctx, stf_data data) {
+    STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;

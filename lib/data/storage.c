@@ -35,15 +35,11 @@ static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *d
     return STF_OK;
 }
 
-static bool owns_copy(const struct stfi_datum *datum, enum stfi_place place) {
-    return datum->copies[place] && datum->copies[place] != datum->wrapped;
-}
-
 /* The copy is forgotten even on failure. It may have been freed all the same, and a second try
  * would then free whatever was given its address. */
 static stf_status release_copy(struct stfi_storage *storage, struct stfi_datum *datum,
                                enum stfi_place place) {
-    if (!owns_copy(datum, place))
+    if (!stfi_storage_owns_copy(datum, place))
         return STF_OK;
     const stf_status status = storage->backend->ops->release(
         storage->backend, place, datum->layout.span, datum->copies[place]);
@@ -109,6 +105,21 @@ void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *
     for (int place = 0; place < STFI_PLACES; place++)
         if (!(datum->valid & STFI_AT(place)))
             (void)release_copy(storage, datum, place);
+}
+
+stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage) {
+    /* Afterwards a home may be all that is valid, and loading it assumes that nothing is queued. */
+    stf_status status = stfi_storage_wait(storage);
+    for (uint32_t slot = 0; slot < storage->table.count && status == STF_OK; slot++) {
+        struct stfi_datum *datum = &storage->table.data[slot];
+        if (!stfi_datum_is_live(datum) || !stfi_storage_owns_copy(datum, STFI_DEVICE) ||
+            datum->unified || datum->freezes != 0 || (datum->use.ways & STFI_WAYS_DEVICE) ||
+            datum->valid == STFI_AT(STFI_DEVICE))
+            continue;
+        datum->valid &= (uint8_t)~STFI_AT(STFI_DEVICE);
+        status = release_copy(storage, datum, STFI_DEVICE);
+    }
+    return status;
 }
 
 /* From the host copy, if that is valid and the device's is not. */
@@ -197,7 +208,7 @@ stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi
 }
 
 void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum) {
-    if (owns_copy(datum, STFI_HOST) || owns_copy(datum, STFI_DEVICE)) {
+    if (stfi_storage_owns_copy(datum, STFI_HOST) || stfi_storage_owns_copy(datum, STFI_DEVICE)) {
         datum->next = storage->first_dead;
         storage->first_dead = stfi_table_slot(&storage->table, datum);
     } else {

@@ -43,6 +43,14 @@ static inline bool stfi_storage_is_prepared(const struct stfi_datum *datum) {
 /* After a failed epoch, releases what stfi_storage_prepare allocated in vain. */
 void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum);
 
+static inline bool stfi_storage_owns_copy(const struct stfi_datum *datum, enum stfi_place place) {
+    return datum->copies[place] && datum->copies[place] != datum->wrapped;
+}
+
+/* Waits, and releases the device copies that hold nothing that the host lacks, unless a pending
+ * task or a freeze is using them. */
+stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage);
+
 /* Waits for the datum, and gives the calling thread its memory on the host: with `contents`, up to
  * date. That is the wrapped memory wherever the host can touch it. */
 stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum *datum,

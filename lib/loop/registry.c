@@ -77,6 +77,7 @@ stf_status stfi_registry_create(struct stfi_registry *registry, const stf_loop_s
         return status;
     }
     *loop = known->owned = copy;
+    registry->has_text_loops = true;
     return STF_OK;
 }
 

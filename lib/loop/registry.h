@@ -19,6 +19,7 @@ struct stfi_registry {
     struct stfi_known_loop **slots;
     size_t capacity; /* a power of two */
     size_t count;
+    bool has_text_loops;
     struct stfi_tickets tickets;
     struct stfi_boxes boxes;
 };

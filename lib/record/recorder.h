@@ -57,6 +57,15 @@ stf_status stfi_record_upload(struct stfi_recorder *recorder, const stf_write_pa
 /* The name that the task now being recorded has. */
 struct stfi_name stfi_recorder_task_name(const struct stfi_recorder *recorder, stf_site site);
 
+/* Whether a call has begun something that a later one of the same caller must finish. */
+static inline bool stfi_recorder_is_mid_statement(const struct stfi_recorder *recorder) {
+    return recorder->next_label.size != 0 || recorder->next_is_placed || recorder->keeping ||
+           recorder->epoch.open_blocks != 0;
+}
+
+/* Forgets all that. The epoch is empty already. */
+void stfi_recorder_reset(struct stfi_recorder *recorder);
+
 void stfi_recorder_free(struct stfi_recorder *recorder);
 
 #endif

@@ -6,6 +6,13 @@ struct stfi_name stfi_recorder_task_name(const struct stfi_recorder *recorder, s
     return stfi_name("task", (size_t)recorder->epoch.task_count + 1, site);
 }
 
+void stfi_recorder_reset(struct stfi_recorder *recorder) {
+    recorder->next_label.size = 0;
+    recorder->next_is_placed = false;
+    recorder->keeping = false;
+    recorder->epoch.open_blocks = 0;
+}
+
 void stfi_recorder_free(struct stfi_recorder *recorder) {
     stfi_epoch_free(&recorder->epoch);
     stfi_signatures_clear(&recorder->signatures);

@@ -134,7 +134,7 @@ static void bad_settings_are_refused_and_the_old_ones_stay(void **state) {
     stf_data counter = create_counter(ctx);
     run_shape(ctx, counter, 0);
     const stf_cache_params many = {.disabled = true, .max_variants = 17};
-    const stf_cache_params reserved = {.disabled = true, .reserved[7] = 1};
+    const stf_cache_params reserved = {.disabled = true, .reserved[5] = 1};
     assert_status(ctx, stf_cache_configure(ctx, &many), STF_ERROR_TOO_LARGE);
     assert_message(ctx, "max_variants is 17");
     assert_status(ctx, stf_cache_configure(ctx, &reserved), STF_ERROR_INVALID_ARGUMENT);

@@ -1,0 +1,97 @@
+#include "lib/context/shared_cache.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { MOST_KEPT = 64 };
+
+/* A default mutex cannot fail to lock or unlock. */
+struct stf_shared_cache {
+    pthread_mutex_t lock;
+    size_t users; /* the caller's handle, and the contexts that will come back */
+    bool destroyed;
+    size_t count;
+    stf_context *kept[MOST_KEPT]; /* the latest last */
+};
+
+stf_status stf_shared_cache_create(stf_shared_cache **cache) {
+    if (!cache)
+        return STF_ERROR_INVALID_ARGUMENT;
+    *cache = calloc(1, sizeof **cache);
+    if (*cache && pthread_mutex_init(&(*cache)->lock, NULL) == 0) {
+        (*cache)->users = 1;
+        return STF_OK;
+    }
+    free(*cache);
+    *cache = NULL;
+    return STF_ERROR_OUT_OF_MEMORY;
+}
+
+void stfi_shared_cache_join(stf_shared_cache *cache) {
+    (void)pthread_mutex_lock(&cache->lock);
+    cache->users++;
+    (void)pthread_mutex_unlock(&cache->lock);
+}
+
+static void unlock_and_leave(stf_shared_cache *cache) {
+    const bool last = --cache->users == 0;
+    (void)pthread_mutex_unlock(&cache->lock);
+    if (!last)
+        return;
+    (void)pthread_mutex_destroy(&cache->lock);
+    free(cache);
+}
+
+stf_status stf_shared_cache_destroy(stf_shared_cache *cache) {
+    if (!cache || stfi_in_callback)
+        return cache ? STF_ERROR_IN_HOST_TASK : STF_OK;
+    stf_status status = STF_OK;
+    (void)pthread_mutex_lock(&cache->lock);
+    cache->destroyed = true;
+    while (cache->count > 0) {
+        const stf_status destroyed = stf_context_destroy(cache->kept[--cache->count]);
+        status = status == STF_OK ? destroyed : status;
+    }
+    unlock_and_leave(cache);
+    return status;
+}
+
+stf_context *stfi_shared_cache_take(stf_shared_cache *cache, const stf_context_params *params) {
+    stf_context *found = NULL;
+    (void)pthread_mutex_lock(&cache->lock);
+    for (size_t i = cache->count; !found && i-- > 0;) {
+        struct stfi_backend *backend = cache->kept[i]->backend;
+        if (!backend->ops->take_over(backend, params))
+            continue;
+        found = cache->kept[i];
+        memmove(&cache->kept[i], &cache->kept[i + 1], (--cache->count - i) * sizeof(stf_context *));
+    }
+    (void)pthread_mutex_unlock(&cache->lock);
+    return found;
+}
+
+/* What is left is a context as it is when new, with the defaults of its settings. */
+static void empty(stf_context *ctx) {
+    stfi_threads_destroy(ctx->threads);
+    stfi_table_free(&ctx->storage.table);
+    const uint64_t allocations = ctx->storage.allocations; /* cached graphs know them by number */
+    stfi_storage_init(&ctx->storage, ctx->backend);
+    ctx->storage.allocations = allocations;
+    stfi_recorder_reset(&ctx->recorder);
+    stfi_cache_reset(&ctx->cache);
+    memset((char *)ctx + STFI_CONTEXT_OWN_PART, 0, sizeof *ctx - STFI_CONTEXT_OWN_PART);
+    ctx->backend->memory.cap = 0;
+    ctx->backend->memory.peak = ctx->backend->memory.held;
+    ctx->backend->ops->set_aside(ctx->backend);
+}
+
+bool stfi_shared_cache_leave(stf_shared_cache *cache, stf_context *ctx) {
+    (void)pthread_mutex_lock(&cache->lock);
+    const bool keeps = ctx && !cache->destroyed && cache->count < MOST_KEPT;
+    if (keeps) {
+        empty(ctx);
+        cache->kept[cache->count++] = ctx;
+    }
+    unlock_and_leave(cache);
+    return keeps;
+}
