@@ -1,33 +1,11 @@
 /* A torch spirals outwards over an insulated plate, and its heat spreads. Writes the plate's final
- * temperature as a picture, to heat.ppm or to the file that is named. */
-#include <stf/stf.h>
+ * temperature as a picture, to heat.ppm or to the file that is named. The solver is in heat.h. */
+#include "heat.h"
 
 #include <stdio.h>
 
-#define N 256
-#define ROUNDS 400 /* of two time steps */
-
-/* The heat that a point gains in one step. */
-STF_SHARED(
-    heating, static inline double torch(int64_t i, int64_t j, int64_t step) {
-        double t = (double)step / (2 * ROUNDS), radius = N * (0.05 + 0.35 * t);
-        double dx = (double)i - N / 2.0 - radius * cos(14 * t);
-        double dy = (double)j - N / 2.0 - radius * sin(14 * t);
-        return dx * dx + dy * dy < 36 ? 1 + 4 * t : 0;
-    });
-
 STF_SHARED(
     colours, typedef struct { unsigned char rgb[3]; } pixel;);
-
-/* At an edge a point is its own neighbour, so no heat leaves. */
-STF_LOOP_USING(advance, (heating), (i, j),
-               (STF_SCALAR(int64_t, lap), STF_VALUE(int, odd), STF_IN(double, u),
-                STF_EACH_OUT(double, next)),
-               {
-                   double around = STF_AT(u, i - (i > 0), j) + STF_AT(u, i + (i < N - 1), j) +
-                                   STF_AT(u, i, j - (j > 0)) + STF_AT(u, i, j + (j < N - 1));
-                   *next = 0.2 * (STF_AT(u, i, j) + around) + torch(i, j, 2 * lap + odd);
-               });
 
 STF_LOOP(survey, (i, j), (STF_EACH_IN(double, u), STF_SUM(double, total), STF_MAX(double, top)), {
     *total += u;
@@ -74,19 +52,12 @@ int main(int argc, char **argv) {
     if (stf_context_create(&ctx, &(stf_context_params){.on_error = print_error}) != STF_OK)
         return 1;
     stf_data u = stf_data_create_shape(ctx, stf_shape_2d(N, N, sizeof(double)));
-    stf_data v = stf_data_create_shape(ctx, stf_shape_2d(N, N, sizeof(double)));
-    stf_data lap = stf_data_scalar(ctx, sizeof(int64_t));
     stf_data top = stf_data_scalar(ctx, sizeof(double));
     stf_data total = stf_data_wrap(ctx, &heat, 1, sizeof heat);
     stf_data picture = stf_data_wrap_shape(ctx, pixels, stf_shape_2d(N, N, sizeof(pixel)));
     stf_box plate = stf_box_of(ctx, u);
 
-    stf_fill(ctx, u, stf_value(double, 0));
-    stf_repeat_indexed(ctx, ROUNDS, lap) {
-        /* A body is recorded once, so the time comes from its index, and not from a C variable. */
-        stf_run(ctx, advance, plate, lap, 0, u, v);
-        stf_run(ctx, advance, plate, lap, 1, v, u);
-    }
+    record_heating(ctx, u);
     stf_run(ctx, survey, plate, u, total, top);
     stf_run(ctx, paint, plate, u, top, picture);
     if (stf_context_destroy(ctx) != STF_OK || !write_picture(path, pixels))

@@ -26,6 +26,13 @@ else
   message('Leaving out the convolution example: the toolkit lacks cuFFT')
 endif
 
+mpi = dependency('mpi', language: 'c', required: false, include_type: 'system')
+if mpi.found()
+  subdir('heat_ranks')
+else
+  message('Leaving out the heat example for several ranks: MPI was not found')
+endif
+
 # Each example checks its own result.
 if is_variable('on_gpu')
   foreach name, example : examples
