@@ -7,6 +7,7 @@
 #include "graph/memory/pinned.h"
 #include "graph/stopwatch.h"
 #include "graph/stream/executable.h"
+#include "graph/watch/probed.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -152,6 +153,18 @@ static stf_status launch(struct stfi_backend *backend, struct stfi_executable *e
         &cuda_of(backend)->lowering, executable, job);
 }
 
+static stf_status run_op(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op) {
+    return stfi_issue_alone(&cuda_of(backend)->lowering, placed, op);
+}
+
+static stf_status start_stamps(struct stfi_backend *backend) {
+    return stfi_stamps_start(&cuda_of(backend)->lowering.stamps, &cuda_of(backend)->device);
+}
+
+static stf_status take_stamps(struct stfi_backend *backend, struct stfi_probe *probe) {
+    return stfi_stamps_take(&cuda_of(backend)->lowering.stamps, &cuda_of(backend)->device, probe);
+}
+
 static void discard(struct stfi_backend *backend, struct stfi_executable *executable) {
     if (uses_graphs(backend))
         stfi_graph_discard(&cuda_of(backend)->lowering, executable);
@@ -186,6 +199,7 @@ static stf_status destroy(struct stfi_backend *backend) {
     stfi_pool_destroy(&cuda->pool, &cuda->device, &status);
     stfi_builtin_unload(&cuda->mover, &status, backend->error);
     stfi_builtin_unload(&cuda->lowering.control, &status, backend->error);
+    stfi_stamps_destroy(&cuda->lowering.stamps, &status, backend->error);
     stfi_device_close(&cuda->device, &status);
     if (entered == STF_OK)
         status = stfi_backend_leave(backend, status);
@@ -240,6 +254,9 @@ static const struct stfi_backend_ops cuda_ops = {
     .build = build,
     .patch = patch,
     .launch = launch,
+    .run_op = run_op,
+    .start_stamps = start_stamps,
+    .take_stamps = take_stamps,
     .discard = discard,
     .start_stopwatch = start_stopwatch,
     .stop_stopwatch = stop_stopwatch,

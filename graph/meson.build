@@ -2,7 +2,7 @@ bin2c = find_program('bin2c', dirs: cuda_bin_dir)
 
 # Each of the library's own kernels becomes an array in NAME_image.h.
 kernel_images = []
-foreach name : ['control', 'move']
+foreach name : ['control', 'move', 'stamp']
   fatbin = custom_target(
     input: 'builtin' / name + '.cu',
     output: name + '.fatbin',
@@ -54,4 +54,7 @@ graph_sources = kernel_images + header_texts + files(
   'stopwatch.c',
   'stream/executable.c',
   'stream/issue.c',
+  'watch/nvtx.c',
+  'watch/probed.c',
+  'watch/stamps.c',
 )

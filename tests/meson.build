@@ -25,6 +25,7 @@ subdir('loops')
 subdir('random')
 subdir('control')
 subdir('optimiser')
+subdir('watch')
 subdir('link')
 subdir('libraries')
 

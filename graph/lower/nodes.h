@@ -11,9 +11,14 @@
 
 struct stfi_node {
     cudaGraphNode_t handle;
+    cudaGraphNode_t last;     /* what its children follow in its place, or NULL */
     const void *fixed_kernel; /* or NULL; see stfi_node_patch */
     bool fixed;               /* CUDA cannot patch it */
 };
+
+static inline cudaGraphNode_t stfi_node_exit(const struct stfi_node *node) {
+    return node->last ? node->last : node->handle;
+}
 
 /* A graph under construction, and the node being added to it. */
 struct stfi_node_site {

@@ -6,6 +6,7 @@
 #include "graph/builtin/mover.h"
 #include "graph/host_queue.h"
 #include "graph/memory/pool.h"
+#include "graph/watch/stamps.h"
 #include "lib/backend/backend.h"
 
 /* What lowering needs of its back end. */
@@ -14,6 +15,7 @@ struct stfi_lowering {
     struct stfi_device *device;
     struct stfi_builtin *mover;
     struct stfi_builtin control;
+    struct stfi_stamps stamps;
     struct stfi_host_queue *host_queue;
     struct stfi_pool *pool;
     struct stfi_graph_executable *first_discarded;

@@ -1,6 +1,7 @@
 #include "graph/lower/range.h"
 
 #include "graph/lower/conditional.h"
+#include "graph/watch/probed.h"
 
 enum { MAX_ENTRIES = 4 };
 
@@ -35,7 +36,7 @@ static void find_parents(const struct stfi_build *build, const struct stretch *s
     size_t count = 0;
     for (uint32_t e = edges->start[op]; e < edges->start[op + 1]; e++)
         if (edges->from[e] >= stretch->first)
-            build->parents[count++] = build->executable->nodes[edges->from[e]].handle;
+            build->parents[count++] = stfi_node_exit(&build->executable->nodes[edges->from[e]]);
     site->overlaps = count == 1 && can_overlap(build, edges->from[edges->start[op + 1] - 1], op);
     if (count == 0)
         for (; count < stretch->entry_count; count++)
@@ -62,8 +63,8 @@ stf_status stfi_note_node(const struct stfi_build *build, uint32_t op,
 
 static stf_status add_op(const struct stfi_build *build, struct stfi_node_site *site, uint32_t op) {
     const struct stfi_op *added = &build->job->plan->schedule.ops[op];
-    stf_status status =
-        stfi_node_add(build->lowering, site, build->job, added, &build->executable->nodes[op]);
+    stf_status status = (build->job->probe ? stfi_node_add_probed : stfi_node_add)(
+        build->lowering, site, build->job, added, &build->executable->nodes[op]);
     if (status == STF_OK)
         status = stfi_note_node(build, op, NULL);
     if (status != STF_OK)
@@ -99,7 +100,7 @@ stf_status stfi_add_next_copy(const struct stfi_build *build, struct stfi_node_s
     const struct stfi_node *nodes = build->executable->nodes + first;
     cudaGraphNode_t earlier[STFI_MAX_UNROLLED_NODES] = {0};
     for (uint32_t i = 0; i < count; i++)
-        earlier[i] = nodes[i].handle;
+        earlier[i] = stfi_node_exit(&nodes[i]);
 
     stf_status status = STF_OK;
     for (uint32_t i = 0; i < count && status == STF_OK; i++) {
@@ -107,7 +108,8 @@ stf_status stfi_add_next_copy(const struct stfi_build *build, struct stfi_node_s
         site->parent_count = stfi_edges_into(carried, count + i);
         for (size_t e = 0; e < site->parent_count; e++) {
             const uint32_t parent = carried->from[carried->start[count + i] + e];
-            build->parents[e] = parent < count ? earlier[parent] : nodes[parent - count].handle;
+            build->parents[e] =
+                parent < count ? earlier[parent] : stfi_node_exit(&nodes[parent - count]);
             site->overlaps =
                 site->parent_count == 1 &&
                 can_overlap(build, first + (parent < count ? parent : parent - count), first + i);

@@ -1,6 +1,6 @@
 /* Patching and launching what build.c made. */
 #include "graph/lower/conditional.h"
-#include "graph/stream/issue.h"
+#include "graph/watch/probed.h"
 
 static const struct stfi_segment *segment_of(const struct stfi_graph_executable *graph,
                                              uint32_t op) {
@@ -39,17 +39,6 @@ stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executab
     return status;
 }
 
-static stf_status issue_directly(struct stfi_issuer *issuer, const struct stfi_op *op) {
-    struct stfi_device *device = issuer->lowering->device;
-    if (!op->placed)
-        return stfi_issue(issuer, op, device->stream);
-    cudaStream_t stream = stfi_placed_stream(issuer->placed.job, op);
-    stf_status status = stfi_device_link(device, device->stream, stream);
-    if (status == STF_OK)
-        status = stfi_issue(issuer, op, stream);
-    return status == STF_OK ? stfi_device_link(device, stream, device->stream) : status;
-}
-
 static stf_status launch_segment(struct stfi_issuer *issuer, const struct stfi_segment *segment) {
     const struct stfi_device *device = issuer->lowering->device;
     const struct stfi_job *job = issuer->placed.job;
@@ -61,7 +50,7 @@ static stf_status launch_segment(struct stfi_issuer *issuer, const struct stfi_s
         status = STFI_CUDA(device->error, cudaGraphLaunch, segment->instance, device->stream);
         issuer->started |= status == STF_OK;
     } else {
-        status = issue_directly(issuer, &job->plan->schedule.ops[segment->first_op]);
+        status = stfi_issue_directly(issuer, &job->plan->schedule.ops[segment->first_op]);
     }
     if (status == STF_OK)
         stfi_host_queue_close(issuer->lowering->host_queue, segment->hosts);
@@ -71,7 +60,8 @@ static stf_status launch_segment(struct stfi_issuer *issuer, const struct stfi_s
 stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executable *executable,
                              struct stfi_job *job) {
     const struct stfi_graph_executable *graph = stfi_graph_of(executable);
-    struct stfi_issuer issuer = {.lowering = lowering, .placed = {job, graph->arena}};
+    struct stfi_issuer issuer =
+        stfi_issuer_for(lowering, (struct stfi_placed_job){job, graph->arena});
     stf_status status = stfi_check_placed_streams(lowering->device, job);
     stfi_pool_note_peak(lowering->pool, graph->shared_arena ? 0 : job->plan->arena.size);
     const struct stfi_segment *segment = graph->segments;

@@ -1,6 +1,6 @@
 #include "graph/stream/executable.h"
 
-#include "graph/stream/issue.h"
+#include "graph/watch/probed.h"
 #include "lib/plan/lanes.h"
 
 #include <stdlib.h>
@@ -58,7 +58,7 @@ static stf_status take_step(struct stfi_issuer *issuer, const struct streams_exe
     for (uint32_t w = 0; w < step->wait_count && status == STF_OK; w++)
         status = STFI_CUDA(device->error, cudaStreamWaitEvent, stream, events[waits[w]], 0);
     if (status == STF_OK && issues && !stfi_kind_is_arena(op->kind))
-        status = stfi_issue(issuer, op, stream);
+        status = issuer->issue(issuer, op, stream);
     if (status == STF_OK && step->record != STFI_NONE)
         status = STFI_CUDA(device->error, cudaEventRecord, events[step->record], stream);
     return status;
@@ -103,7 +103,7 @@ stf_status stfi_streams_launch(struct stfi_lowering *lowering, struct stfi_execu
     if (status != STF_OK)
         return status;
 
-    struct stfi_issuer issuer = {.lowering = lowering, .placed = {job, arena}};
+    struct stfi_issuer issuer = stfi_issuer_for(lowering, (struct stfi_placed_job){job, arena});
     uint32_t op = 0;
     status = take_stretch(&issuer, streams, &op);
     while (status == STF_OK && op < job->plan->schedule.op_count) {

@@ -71,6 +71,17 @@ stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cuda
     return status;
 }
 
+stf_status stfi_issue_directly(struct stfi_issuer *issuer, const struct stfi_op *op) {
+    struct stfi_device *device = issuer->lowering->device;
+    if (!op->placed)
+        return issuer->issue(issuer, op, device->stream);
+    cudaStream_t stream = stfi_placed_stream(issuer->placed.job, op);
+    stf_status status = stfi_device_link(device, device->stream, stream);
+    if (status == STF_OK)
+        status = issuer->issue(issuer, op, stream);
+    return status == STF_OK ? stfi_device_link(device, stream, device->stream) : status;
+}
+
 stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job,
                               stf_status status) {
     const struct stfi_device *device = issuer->lowering->device;

@@ -13,6 +13,9 @@ struct stfi_issuer {
     uint32_t host_count; /* host calls issued since the host queue was opened */
     bool started;        /* some work may have been queued */
     struct stfi_driver driver;
+
+    /* stfi_issue, or what stands in for it in a launch that is watched. */
+    stf_status (*issue)(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream);
 };
 
 static inline cudaStream_t stfi_placed_stream(const struct stfi_job *job,
@@ -24,6 +27,9 @@ static inline cudaStream_t stfi_placed_stream(const struct stfi_job *job,
 stf_status stfi_check_placed_streams(const struct stfi_device *device, const struct stfi_job *job);
 
 stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream);
+
+/* Issues it in the order of the context's stream, also if it is placed on another. */
+stf_status stfi_issue_directly(struct stfi_issuer *issuer, const struct stfi_op *op);
 
 /* Drives the marker *op on the context's stream, and sets *op to the operation that comes next. */
 static inline stf_status stfi_issue_marker(struct stfi_issuer *issuer, uint32_t *op) {

@@ -37,18 +37,20 @@ typedef enum stf_status {
     STF_ERROR_OUT_OF_MEMORY = 9,
     STF_ERROR_NO_GPU = 10,
     STF_ERROR_NO_HOST_VERSION = 11,
-    STF_ERROR_ACQUIRED = 12,       /* the datum is acquired, or is not and must be */
-    STF_ERROR_CAPTURING = 13,      /* the context's stream is being captured; nothing was done */
-    STF_ERROR_IN_HOST_TASK = 14,   /* called from a task or error callback; nothing was done */
-    STF_ERROR_HOST_TASK = 15,      /* a host task reported failure */
-    STF_ERROR_CUDA = 16,           /* a CUDA call failed, and the device is still usable */
-    STF_ERROR_DEVICE_FAULT = 17,   /* only destroying data and the context is left to do */
-    STF_ERROR_STREAM_TASK = 18,    /* a stream task's function reported failure */
-    STF_ERROR_NOT_CAPTURABLE = 19, /* a stream task did what a capture does not allow */
-    STF_ERROR_FROZEN = 20,         /* the datum is frozen, or is not and must be */
-    STF_ERROR_RECORDING = 21,      /* a recording is open, or is not and must be */
-    STF_ERROR_BLOCK = 22,          /* a block is open and must not be, or is not and must be */
-    STF_ERROR_COMPILE = 23         /* a loop does not compile for the device */
+    STF_ERROR_ACQUIRED = 12,        /* the datum is acquired, or is not and must be */
+    STF_ERROR_CAPTURING = 13,       /* the context's stream is being captured; nothing was done */
+    STF_ERROR_IN_HOST_TASK = 14,    /* called from a task or error callback; nothing was done */
+    STF_ERROR_HOST_TASK = 15,       /* a host task reported failure */
+    STF_ERROR_CUDA = 16,            /* a CUDA call failed, and the device is still usable */
+    STF_ERROR_DEVICE_FAULT = 17,    /* only destroying data and the context is left to do */
+    STF_ERROR_STREAM_TASK = 18,     /* a stream task's function reported failure */
+    STF_ERROR_NOT_CAPTURABLE = 19,  /* a stream task did what a capture does not allow */
+    STF_ERROR_FROZEN = 20,          /* the datum is frozen, or is not and must be */
+    STF_ERROR_RECORDING = 21,       /* a recording is open, or is not and must be */
+    STF_ERROR_BLOCK = 22,           /* a block is open and must not be, or is not and must be */
+    STF_ERROR_COMPILE = 23,         /* a loop does not compile for the device */
+    STF_ERROR_FILE = 24,            /* a file cannot be opened or written */
+    STF_ERROR_UNDECLARED_WRITE = 25 /* checking saw a task change an input */
 } stf_status;
 
 /* A fixed sentence for a status. Never NULL. */

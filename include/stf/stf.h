@@ -25,5 +25,6 @@
 #include <stf/stream.h>
 #include <stf/tiles.h>
 #include <stf/transfer.h>
+#include <stf/watch.h>
 
 #endif

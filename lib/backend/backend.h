@@ -7,6 +7,7 @@
 #define STF_LIB_BACKEND_BACKEND_H
 
 #include "lib/backend/host_call.h"
+#include "lib/backend/probe.h"
 #include "lib/backend/program.h"
 #include "lib/data/datum.h"
 
@@ -124,6 +125,14 @@ struct stfi_backend_ops {
     /* Nothing of the job is used after this returns. May set its ran_in_part. */
     stf_status (*launch)(struct stfi_backend *backend, struct stfi_executable *executable,
                          struct stfi_job *job);
+
+    /* Queues one operation that works, with no executable. A failure may follow part of it. */
+    stf_status (*run_op)(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op);
+
+    /* Around building and launching a job with a timed probe. Taking waits, and puts the launch's
+     * stamps in the probe. NULL where a launch puts them there itself. */
+    stf_status (*start_stamps)(struct stfi_backend *backend);
+    stf_status (*take_stamps)(struct stfi_backend *backend, struct stfi_probe *probe);
 
     /* Its unfinished launches still run. */
     void (*discard)(struct stfi_backend *backend, struct stfi_executable *executable);

@@ -51,13 +51,20 @@ static stf_status step_loop(struct stfi_backend *backend, const struct stfi_bloc
                                          : status;
 }
 
+/* Returns the operation after the marker. */
+static uint32_t pass(const struct stfi_job *job, uint32_t marker) {
+    if (job->probe)
+        job->probe->passes[job->plan->schedule.ops[marker].task]++;
+    return marker + 1;
+}
+
 stf_status stfi_drive(struct stfi_driver *driver, struct stfi_backend *backend,
                       struct stfi_placed_job placed, uint32_t *op) {
     const struct stfi_op *ops = placed.job->plan->schedule.ops;
     const struct stfi_op *marker = &ops[*op];
     const uint32_t first = marker->kind == STFI_BLOCK_END ? marker->partner : *op;
     if (marker->kind == STFI_BLOCK_ELSE || (first != *op && ops[first].kind == STFI_BLOCK_IF)) {
-        *op = (marker->kind == STFI_BLOCK_ELSE ? marker->partner : *op) + 1;
+        *op = pass(placed.job, marker->kind == STFI_BLOCK_ELSE ? marker->partner : *op);
         return STF_OK;
     }
 
@@ -75,6 +82,6 @@ stf_status stfi_drive(struct stfi_driver *driver, struct stfi_backend *backend,
     if (status != STF_OK)
         stfi_error_prefix(backend->error, "%s",
                           stfi_job_task_name(placed.job, ops[first].task).text);
-    *op = (enters ? first : ops[first].partner) + 1;
+    *op = pass(placed.job, enters ? first : ops[first].partner);
     return status;
 }

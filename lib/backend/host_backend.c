@@ -105,17 +105,62 @@ static bool is_call(const struct stfi_op *op) {
     return op->kind == STFI_KERNEL || op->kind == STFI_HOST_CALL;
 }
 
+static stf_status reserve_call(struct host_backend *host, const struct stfi_job *job,
+                               const struct stfi_op *op) {
+    if (is_call(op) &&
+        !stfi_buffer_reserve(&host->call, stfi_host_call_size(job, op) + STFI_CALL_ALIGNMENT))
+        return stfi_fail_host_memory(host->base.error, "a host call's arguments");
+    return STF_OK;
+}
+
 /* All that can fail comes before the first operation, so that a failed launch changes no data. */
 static stf_status reserve(struct host_backend *host, const struct stfi_job *job) {
     const struct stfi_schedule *schedule = &job->plan->schedule;
     for (const struct stfi_op *op = schedule->ops; op < schedule->ops + schedule->op_count; op++)
-        if (is_call(op) &&
-            !stfi_buffer_reserve(&host->call, stfi_host_call_size(job, op) + STFI_CALL_ALIGNMENT))
-            return stfi_fail_host_memory(host->base.error, "a host call's arguments");
+        if (reserve_call(host, job, op) != STF_OK)
+            return STF_ERROR_OUT_OF_MEMORY;
     if (!stfi_buffer_reserve(&host->arena, job->plan->arena.size + ALIGNMENT))
         return stfi_fail(host->base.error, STF_ERROR_OUT_OF_MEMORY,
                          "out of host memory for %zu bytes of temporaries", job->plan->arena.size);
     return STF_OK;
+}
+
+typedef void runner(struct host_backend *host, struct stfi_placed_job placed, uint32_t number);
+
+static void run_plain(struct host_backend *host, struct stfi_placed_job placed, uint32_t number) {
+    const struct stfi_op *op = &placed.job->plan->schedule.ops[number];
+    if (is_call(op)) {
+        unsigned char *call = stfi_call_aligned(host->call.bytes);
+        stfi_host_call_pack(placed, op, call, call);
+        stfi_host_call_run(call, &host->base.host_failures);
+    } else if (stfi_kind_moves(op->kind)) {
+        const struct stfi_move_request request = stfi_job_move(placed, op);
+        stfi_walk_run(&request.walk, request.target, request.source);
+    }
+}
+
+static void run_probed(struct host_backend *host, struct stfi_placed_job placed, uint32_t number) {
+    const struct stfi_job *job = placed.job;
+    const struct stfi_op *op = &job->plan->schedule.ops[number];
+    if (!stfi_op_works(op))
+        return;
+    stfi_probe_push(job, op);
+    stfi_probe_stamp(job->probe, number, false);
+    run_plain(host, placed, number);
+    stfi_probe_stamp(job->probe, number, true);
+    stfi_probe_pop(job);
+}
+
+static runner *runner_for(const struct stfi_job *job) {
+    return job->probe ? run_probed : run_plain;
+}
+
+static stf_status run_op(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op) {
+    const stf_status status =
+        reserve_call(host_of(backend), placed.job, &placed.job->plan->schedule.ops[op]);
+    if (status == STF_OK)
+        runner_for(placed.job)(host_of(backend), placed, op);
+    return status;
 }
 
 static stf_status launch(struct stfi_backend *backend, struct stfi_executable *executable,
@@ -128,23 +173,13 @@ static stf_status launch(struct stfi_backend *backend, struct stfi_executable *e
 
     unsigned char *arena = host->arena.bytes;
     const struct stfi_placed_job placed = {job, arena + (0 - (uintptr_t)arena) % ALIGNMENT};
-    unsigned char *call = stfi_call_aligned(host->call.bytes);
+    runner *const run = runner_for(job);
     struct stfi_driver driver = {0};
     for (uint32_t next = 0; next < job->plan->schedule.op_count;) {
-        const struct stfi_op *op = &job->plan->schedule.ops[next];
-        if (stfi_kind_marks(op->kind)) {
-            (void)stfi_drive(&driver, backend, placed,
-                             &next); /* moving and waiting cannot fail here */
-            continue;
-        }
-        next++;
-        if (is_call(op)) {
-            stfi_host_call_pack(placed, op, call, call);
-            stfi_host_call_run(call, &backend->host_failures);
-        } else if (stfi_kind_moves(op->kind)) {
-            const struct stfi_move_request request = stfi_job_move(placed, op);
-            stfi_walk_run(&request.walk, request.target, request.source);
-        }
+        if (stfi_kind_marks(job->plan->schedule.ops[next].kind))
+            (void)stfi_drive(&driver, backend, placed, &next); /* its moves cannot fail here */
+        else
+            run(host, placed, next++);
     }
     return STF_OK;
 }
@@ -166,8 +201,8 @@ static const struct stfi_backend_ops host_ops = {
     .trim = trim,
     .move = move,
     .build = build,
-
     .launch = launch,
+    .run_op = run_op,
     .discard = discard,
 };
 

@@ -34,6 +34,8 @@ struct stfi_origin {
     uint32_t label;
 };
 
+struct stfi_probe;
+
 struct stfi_job {
     struct stfi_key key;
     const uint32_t *states; /* the key's */
@@ -44,6 +46,11 @@ struct stfi_job {
     size_t binding_size;                 /* of both */
     const struct stfi_origin *origins;   /* by task */
     const char *labels;
+
+    /* Once loops are fused, by recorded task: the next in its kernel, or STFI_NONE. */
+    const uint32_t *next_fused;
+
+    struct stfi_probe *probe; /* NULL unless the launch is watched */
 
     /* The stfi_table_bit of each datum whose wrapped memory a memcpy node may name. */
     uint64_t copied_wraps;
@@ -73,6 +80,11 @@ static inline stf_site stfi_origin_site(const struct stfi_origin *origin, const 
 
 static inline struct stfi_name stfi_job_task_name(const struct stfi_job *job, size_t task) {
     return stfi_name("task", task + 1, stfi_origin_site(&job->origins[task], job->labels));
+}
+
+/* For an operation's task: whether it stands for a kernel of several. */
+static inline bool stfi_job_is_fused(const struct stfi_job *job, uint32_t task) {
+    return job->next_fused && job->next_fused[task] != STFI_NONE;
 }
 
 /* `bindings` are the job's, or those of another job with its key. */

@@ -22,6 +22,7 @@ struct stfi_form {
     struct stfi_variant variants[STFI_MAX_VARIANTS]; /* the most recently used first */
     unsigned variant_count;
     uint64_t copied_wraps; /* of every job that its variants have had */
+    bool timed;            /* its variants stamp their operations */
     bool lost_variants;    /* to wrapped memory that was given back */
 
     /* For deciding when recurring addresses have earned a variant. */

@@ -89,6 +89,11 @@ static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
     const unsigned max_variants = cache->settings.max_variants;
     if (backend->ops->patch) /* otherwise executables hold no addresses */
         form->copied_wraps |= job->copied_wraps;
+    const bool timed = job->probe && job->probe->timed;
+    if (form->timed != timed) { /* the entry stays, or its loops would be fused at another time */
+        stfi_form_keep_variants(form, backend, 0);
+        form->timed = timed;
+    }
     if (form->variant_count != 0) {
         const stf_status status =
             stfi_form_refit(form, backend, job, max_variants, &outcome->refit);
@@ -137,6 +142,11 @@ static void count(struct stfi_cache *cache, struct stfi_entry *entry, const stru
     } else {
         cache->hits++;
     }
+}
+
+void stfi_cache_count_bypass(struct stfi_cache *cache, const char *reason) {
+    cache->misses++;
+    (void)snprintf(cache->miss_reason, sizeof cache->miss_reason, "%s", reason);
 }
 
 stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {

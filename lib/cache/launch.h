@@ -13,4 +13,7 @@
  * counts as neither a hit nor a miss, and has launched nothing unless it sets job->ran_in_part. */
 stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job);
 
+/* Counts an epoch that ran without the cache as a miss. */
+void stfi_cache_count_bypass(struct stfi_cache *cache, const char *reason);
+
 #endif

@@ -10,6 +10,7 @@
 #include "lib/loop/registry.h"
 #include "lib/record/kept.h"
 #include "lib/record/recorder.h"
+#include "lib/watch/watch.h"
 
 struct stf_context {
     /* What a shared cache hands from one context to the next, in part. */
@@ -21,6 +22,8 @@ struct stf_context {
 
     /* The rest starts at zero. */
     struct stfi_threads *threads; /* NULL unless it is concurrent */
+    struct stfi_watch *watch;     /* NULL unless it is watched */
+    struct stfi_sections sections;
     stf_shared_cache *shared_cache;
     struct stfi_wraps wraps;
     bool cache_forced_off;
@@ -91,6 +94,21 @@ static inline void stfi_fail_epoch(stf_context *ctx) {
 void stfi_set_reported(stf_context *ctx, const struct stfi_error *error);
 
 void stfi_free_recordings(stf_context *ctx);
+
+/* Returns, once, a failure that cancelled nothing: a host task's, or else the watch's. */
+static inline stf_status stfi_take_late_failure(stf_context *ctx) {
+    const stf_status status = stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error);
+    return status == STF_OK && ctx->watch ? stfi_watch_take_failure(&ctx->watch, &ctx->error)
+                                          : status;
+}
+
+static inline stf_status stfi_note_sections(stf_context *ctx) {
+    return stfi_sections_note(&ctx->sections, &ctx->recorder.epoch, ctx->recorder.keeping,
+                              &ctx->error);
+}
+
+/* Closes the sections, finishes the reports, and frees the watch. */
+stf_status stfi_stop_watching(stf_context *ctx);
 
 void stfi_announce(stf_error_callback callback, void *user, struct stfi_error *error);
 

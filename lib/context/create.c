@@ -158,7 +158,10 @@ static void apply_settings(stf_context *ctx, const struct settings *settings) {
 static stf_status create(struct settings *settings, stf_context **ctx, struct stfi_error *error) {
     const stf_context_params *params = &settings->params;
     struct stfi_threads *threads = NULL;
+    struct stfi_watch_change watching = {0};
     stf_status status = read_settings(settings, error);
+    if (status == STF_OK)
+        status = stfi_watch_prepare(NULL, &(stf_watch_params){0}, &watching, error);
     if (status == STF_OK && params->concurrent)
         status = stfi_threads_create(&threads, error);
     if (status == STF_OK && params->shared_cache)
@@ -167,9 +170,12 @@ static stf_status create(struct settings *settings, stf_context **ctx, struct st
         status = make_new(settings, ctx, error);
     if (status != STF_OK) {
         stfi_threads_destroy(threads);
+        stfi_watch_abandon(&watching);
         return status;
     }
     (*ctx)->threads = threads;
+    (*ctx)->watch = watching.watch;
+    stfi_watch_commit(&watching, &(*ctx)->storage);
     apply_settings(*ctx, settings);
     return STF_OK;
 }

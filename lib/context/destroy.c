@@ -87,7 +87,7 @@ static stf_status destroy_wrapped(stf_context *ctx, struct stfi_datum *datum) {
     end(&teardown);
 
     if (teardown.status == STF_OK)
-        return stfi_report(ctx, stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error));
+        return stfi_report(ctx, stfi_take_late_failure(ctx));
     stfi_set_reported(ctx, &teardown.first);
     return teardown.status;
 }
@@ -164,6 +164,8 @@ stf_status stf_context_destroy(stf_context *ctx) {
     if (ctx->threads)
         note(&teardown, stfi_threads_take_failure(ctx->threads, &ctx->error));
     note(&teardown, stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error));
+    note(&teardown, stfi_watch_take_failure(&ctx->watch, &ctx->error));
+    note(&teardown, stfi_stop_watching(ctx));
     end(&teardown);
 
     /* Loops from text end with their context, and cached graphs would outlive them. */

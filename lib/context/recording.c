@@ -49,6 +49,7 @@ stf_status stf_recording_begin(stf_context *ctx) {
 
     /* It opens even so, or the tasks that were meant for it would run. */
     ctx->recorder.keeping = true;
+    ctx->sections.outside = stfi_sections_depth(&ctx->sections);
     if (status != STF_OK)
         stfi_fail_epoch(ctx);
     return status;
@@ -87,6 +88,8 @@ stf_status stf_recording_end(stf_context *ctx, stf_recording *recording) {
     if (ctx->recorder.epoch.open_blocks != 0)
         return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_BLOCK,
                                           "stf_recording_end: a block is open; end it first"));
+    if (stfi_note_sections(ctx) != STF_OK)
+        stfi_fail_epoch(ctx);
     ctx->recorder.keeping = false;
     status = keep(ctx, recording);
     stfi_drop_pending(ctx);

@@ -61,10 +61,17 @@ stf_status stfi_bring(stf_context *ctx, struct stfi_datum *whole, enum stfi_plac
     return status;
 }
 
+static stf_status launch_watched(stf_context *ctx, const struct stfi_epoch *epoch,
+                                 struct stfi_job *job) {
+    const struct stfi_watched watched = {&ctx->cache, &ctx->storage, &ctx->sections};
+    return stfi_watch_launch(ctx->watch, watched, epoch, job);
+}
+
 static stf_status try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job) {
     stf_status status = stfi_epoch_seal(epoch, &ctx->storage, job);
     if (status == STF_OK) {
-        status = stfi_cache_launch(&ctx->cache, job);
+        status = __builtin_expect(ctx->watch != NULL, 0) ? launch_watched(ctx, epoch, job)
+                                                         : stfi_cache_launch(&ctx->cache, job);
         if (status != STF_OK)
             stfi_error_prefix(&ctx->error, "in the epoch that starts with %s%s",
                               stfi_epoch_task_name(epoch, 0).text,
@@ -128,7 +135,7 @@ stf_status stfi_finish(stf_context *ctx, stf_status status) {
     if (status == STF_OK && ctx->threads)
         status = stfi_threads_take_failure(ctx->threads, &ctx->error);
     if (status == STF_OK)
-        status = stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error);
+        status = stfi_take_late_failure(ctx);
     return stfi_report(ctx, status);
 }
 

@@ -77,6 +77,7 @@ struct stfi_datum {
     uint64_t allocation; /* the serial number of its device copy, if that is the library's */
     bool write_back;
     bool frozen_to_write;
+    bool unlisted; /* left out of the outputs that checking lists */
     bool spoilt;   /* an epoch that wrote it has failed part way */
     uint32_t next; /* in the table's list of free slots, or the storage's of dead data */
 

@@ -49,6 +49,12 @@ static stf_status release_copy(struct stfi_storage *storage, struct stfi_datum *
     return status;
 }
 
+static void note_copy(const struct stfi_storage *storage, const struct stfi_datum *datum,
+                      enum stfi_copy_way way, size_t bytes) {
+    if (storage->on_copy)
+        storage->on_copy(storage->on_copy_user, datum, way, bytes);
+}
+
 /* The gaps of wrapped memory are the user's. Those of the library's copies may be overwritten,
  * which makes the move one run of bytes. */
 static stf_status queue_move(struct stfi_storage *storage, struct stfi_datum *datum, void *target,
@@ -61,12 +67,19 @@ static stf_status queue_move(struct stfi_storage *storage, struct stfi_datum *da
                                          : (struct stfi_walk){.run = layout->span},
     };
     datum->busy_until = ++storage->queued;
-    return storage->backend->ops->move(storage->backend, &request);
+    const stf_status status = storage->backend->ops->move(storage->backend, &request);
+    if (status == STF_OK)
+        note_copy(storage, datum,
+                  target == datum->copies[STFI_DEVICE] ? STFI_COPY_TO_DEVICE : STFI_COPY_TO_HOST,
+                  target == datum->wrapped ? stfi_layout_bytes(layout) : layout->span);
+    return status;
 }
 
-static void copy_on_host(const struct stfi_datum *datum, void *target, const void *source) {
+static void copy_on_host(const struct stfi_storage *storage, const struct stfi_datum *datum,
+                         void *target, const void *source) {
     const struct stfi_walk walk = stfi_walk_copy(&datum->layout, &datum->layout);
     stfi_walk_run(&walk, target, source);
+    note_copy(storage, datum, STFI_COPY_ON_HOST, stfi_layout_bytes(&datum->layout));
 }
 
 /* The home alone is valid only before the first use and after an acquire, which has waited. So no
@@ -79,7 +92,7 @@ static stf_status load_home(struct stfi_storage *storage, struct stfi_datum *dat
     if (status == STF_OK && place == STFI_DEVICE)
         status = queue_move(storage, datum, datum->copies[place], datum->wrapped);
     else if (status == STF_OK)
-        copy_on_host(datum, datum->copies[place], datum->wrapped);
+        copy_on_host(storage, datum, datum->copies[place], datum->wrapped);
     if (status == STF_OK)
         datum->valid |= STFI_AT(place);
     return status;
@@ -154,7 +167,7 @@ static stf_status to_home(struct stfi_storage *storage, struct stfi_datum *datum
     if (datum->layout.has_gaps || (datum->valid & STFI_AT(STFI_HOST))) {
         status = to_host_copy(storage, datum, true);
         if (status == STF_OK)
-            copy_on_host(datum, datum->wrapped, datum->copies[STFI_HOST]);
+            copy_on_host(storage, datum, datum->wrapped, datum->copies[STFI_HOST]);
     } else {
         status = queue_move(storage, datum, datum->wrapped, datum->copies[STFI_DEVICE]);
         if (status == STF_OK)

@@ -7,6 +7,8 @@
 #include "lib/backend/backend.h"
 #include "lib/data/table.h"
 
+enum stfi_copy_way { STFI_COPY_TO_DEVICE, STFI_COPY_TO_HOST, STFI_COPY_ON_HOST };
+
 struct stfi_storage {
     struct stfi_backend *backend;
     struct stfi_table table;
@@ -21,6 +23,11 @@ struct stfi_storage {
 
     uint64_t allocations; /* of device memory, so far */
     uint32_t first_dead;  /* a list of destroyed data whose memory is still to be released */
+
+    /* Told of each copy between epochs, unless it is NULL. */
+    void (*on_copy)(void *user, const struct stfi_datum *datum, enum stfi_copy_way way,
+                    size_t bytes);
+    void *on_copy_user;
 };
 
 void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backend);

@@ -32,6 +32,7 @@ void stfi_rewrite_apply(struct stfi_rewrite *rewrite, struct stfi_job *job) {
         shape_launch(&launches[i], rewrite->values);
     job->key = (struct stfi_key){rewrite->key.bytes, rewrite->key.size / sizeof(uint32_t)};
     job->states = stfi_key_states(job->key);
+    job->next_fused = rewrite->next_fused.bytes;
     job->values = rewrite->values;
     job->value_size = rewrite->value_size;
 }

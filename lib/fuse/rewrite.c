@@ -191,6 +191,17 @@ static stf_status fuse_tasks(struct writer *w, uint32_t first, uint32_t end) {
     return status;
 }
 
+static void link_fused(struct writer *w) {
+    const struct stfi_member *members = w->fusion->members;
+    const uint32_t count = w->fusion->count;
+    uint32_t *next = stfi_buffer_extend(&w->rewrite->next_fused, count * sizeof *next);
+    for (uint32_t i = 0; next && i < count; i++)
+        next[members[i].number] = i + 1 < count && members[i + 1].link != STFI_LINK_NONE
+                                      ? members[i + 1].number
+                                      : STFI_NONE;
+    w->failed |= !next;
+}
+
 static stf_status write_key(struct writer *w) {
     const struct stfi_fusion *fusion = w->fusion;
     const uint32_t datum_count = stfi_key_datum_count(fusion->key);
@@ -228,6 +239,7 @@ stf_status stfi_rewrite_make(const struct stfi_fusion *fusion, struct stfi_backe
     w->backend = backend;
     w->rewrite = rewrite;
     stf_status status = write_key(w);
+    link_fused(w);
     rewrite->values = status == STF_OK && !w->failed ? malloc(rewrite->value_size + 1) : NULL;
     if (status == STF_OK && !rewrite->values)
         status = stfi_fail_host_memory(backend->error, "fusing loops");
@@ -238,13 +250,14 @@ stf_status stfi_rewrite_make(const struct stfi_fusion *fusion, struct stfi_backe
 }
 
 size_t stfi_rewrite_bytes(const struct stfi_rewrite *rewrite) {
-    return rewrite->key.capacity + rewrite->tasks.capacity + rewrite->pieces.capacity +
-           rewrite->launches.capacity + rewrite->value_size;
+    return rewrite->key.capacity + rewrite->tasks.capacity + rewrite->next_fused.capacity +
+           rewrite->pieces.capacity + rewrite->launches.capacity + rewrite->value_size;
 }
 
 void stfi_rewrite_free(struct stfi_rewrite *rewrite) {
     stfi_buffer_free(&rewrite->key);
     stfi_buffer_free(&rewrite->tasks);
+    stfi_buffer_free(&rewrite->next_fused);
     stfi_buffer_free(&rewrite->pieces);
     stfi_buffer_free(&rewrite->launches);
     free(rewrite->values);

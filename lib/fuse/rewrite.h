@@ -35,7 +35,8 @@ struct stfi_fused_launch {
 /* All zero is none. */
 struct stfi_rewrite {
     struct stfi_buffer key;
-    struct stfi_buffer tasks; /* of uint32_t: for each, the recorded task that names it */
+    struct stfi_buffer tasks;      /* of uint32_t: for each, the recorded task that names it */
+    struct stfi_buffer next_fused; /* for the job */
     struct stfi_buffer pieces;
     struct stfi_buffer launches;
     unsigned char *values;

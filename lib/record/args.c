@@ -80,6 +80,7 @@ stf_status stfi_add_workspace(struct stfi_recorder *recorder, size_t size, const
                                             .extent = {size, 1, 1, 1},
                                             .stride = {1, size, size, size}};
     (*datum)->site.name = name;
+    (*datum)->unlisted = true;
     return STF_OK;
 }
 

@@ -48,6 +48,8 @@ void stfi_epoch_clear(struct stfi_epoch *epoch) {
     epoch->origins.size = 0;
     epoch->labels.size = 0;
     epoch->used.size = 0;
+    epoch->sections.size = 0;
+    epoch->tasks_in_sections = 0;
     epoch->task_count = 0;
 }
 
@@ -58,4 +60,5 @@ void stfi_epoch_free(struct stfi_epoch *epoch) {
     stfi_buffer_free(&epoch->labels);
     stfi_buffer_free(&epoch->used);
     stfi_buffer_free(&epoch->bindings);
+    stfi_buffer_free(&epoch->sections);
 }

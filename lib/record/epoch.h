@@ -15,6 +15,8 @@ struct stfi_epoch {
     struct stfi_buffer labels;
     struct stfi_buffer used; /* the slots of its data, in order of first use */
     struct stfi_buffer bindings;
+    struct stfi_buffer sections; /* see sections.h */
+    uint32_t tasks_in_sections;  /* that those cover */
     uint32_t task_count;
     bool has_tiles;
     bool has_blocks;

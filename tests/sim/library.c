@@ -1,5 +1,5 @@
-/* Loaded code. An image is either a generated program, or holds the engine's move or control
- * kernel. A library of the second kind holds both, compiled for the CPU from the same source. */
+/* Loaded code. An image is either a generated program, or holds one of the engine's own
+ * kernels. A library of the second kind holds them all, compiled for the CPU. */
 #include "call.h"
 #include "conditional.h"
 #include "handle.h"
@@ -7,6 +7,7 @@
 #include "jit/compiler.h"
 #include "jit/object.h"
 #include "kernel.h"
+#include "stamp.h"
 
 #include "graph/builtin/move.h"
 
@@ -17,7 +18,7 @@ struct library {
     struct {
         const char *name;
         void *handle;
-    } kernels[2];
+    } kernels[3];
     size_t kernel_count;
 };
 
@@ -100,6 +101,7 @@ static cudaError_t load(cudaLibrary_t *handle, const void *image) {
     struct library *library = heap_private_alloc(sizeof *library);
     add_kernel(library, move_stub.name, sim_kernel_open(&move_stub));
     add_kernel(library, sim_control_stub.name, sim_kernel_open(&sim_control_stub));
+    add_kernel(library, sim_stamp_stub.name, sim_kernel_open(&sim_stamp_stub));
     *handle = sim_handle_open(SIM_LIBRARY, library, heap_private_free);
     return cudaSuccess;
 }

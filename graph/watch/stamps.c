@@ -1,0 +1,82 @@
+#include "graph/watch/stamps.h"
+
+#include "graph/builtin/stamp.h"
+#include "graph/lower/nodes.h"
+#include "graph/stamp_image.h"
+
+struct log {
+    unsigned long long count;
+    struct stfi_log_entry entries[STFI_MAX_STAMPS];
+};
+
+_Static_assert(sizeof(struct stfi_log_entry) == sizeof(struct stfi_stamp) &&
+                   offsetof(struct stfi_log_entry, op) == offsetof(struct stfi_stamp, op),
+               "the log is downloaded as stamps");
+
+stf_status stfi_stamps_start(struct stfi_stamps *stamps, const struct stfi_device *device) {
+    struct stfi_error *error = device->error;
+    stf_status status =
+        stfi_builtin_load(&stamps->kernel, stamp_image, STFI_STAMP_KERNEL_NAME, error);
+    void *log = stamps->log;
+    if (status == STF_OK && !log)
+        status = STFI_CUDA(error, cudaMalloc, &log, sizeof(struct log));
+    if (status != STF_OK)
+        return status;
+    stamps->log = log;
+    return STFI_CUDA(error, cudaMemsetAsync, log, 0, offsetof(struct log, entries), device->stream);
+}
+
+static stf_status download(const struct stfi_device *device, void *target, const void *source,
+                           size_t size) {
+    const stf_status status = STFI_CUDA(device->error, cudaMemcpyAsync, target, source, size,
+                                        cudaMemcpyDefault, device->stream);
+    return status == STF_OK ? stfi_device_wait(device) : status;
+}
+
+stf_status stfi_stamps_take(const struct stfi_stamps *stamps, const struct stfi_device *device,
+                            struct stfi_probe *probe) {
+    const struct log *log = stamps->log;
+    unsigned long long count = 0;
+    const stf_status status = download(device, &count, &log->count, sizeof count);
+    if (status != STF_OK || count == 0)
+        return status;
+    const size_t kept = count < STFI_MAX_STAMPS ? (size_t)count : STFI_MAX_STAMPS;
+    probe->lost_stamps = count - kept;
+    void *target = stfi_buffer_extend(&probe->stamps, kept * sizeof(struct stfi_stamp));
+    if (!target)
+        return stfi_fail_host_memory(device->error, "task times");
+    return download(device, target, log->entries, kept * sizeof(struct stfi_stamp));
+}
+
+static struct stfi_stamp_request request_for(const struct stfi_stamps *stamps, uint32_t op,
+                                             bool ends) {
+    struct log *log = stamps->log;
+    return (struct stfi_stamp_request){&log->count, log->entries, STFI_MAX_STAMPS, op, ends};
+}
+
+stf_status stfi_stamps_issue(const struct stfi_stamps *stamps, struct stfi_error *error,
+                             uint32_t op, bool ends, cudaStream_t stream) {
+    struct stfi_stamp_request request = request_for(stamps, op, ends);
+    void *args[] = {&request};
+    const dim3 one = {1, 1, 1};
+    return STFI_CUDA(error, cudaLaunchKernel, stamps->kernel.kernel, one, one, args, 0, stream);
+}
+
+stf_status stfi_stamps_add_node(const struct stfi_stamps *stamps, struct stfi_error *error,
+                                uint32_t op, bool ends, const struct stfi_node_site *site,
+                                cudaGraphNode_t *node) {
+    struct stfi_stamp_request request = request_for(stamps, op, ends);
+    void *args[] = {&request};
+    const struct cudaKernelNodeParams params = {.func = stamps->kernel.kernel,
+                                                .gridDim = {1, 1, 1},
+                                                .blockDim = {1, 1, 1},
+                                                .kernelParams = args};
+    return STFI_CUDA(error, cudaGraphAddKernelNode, node, site->graph, site->parents,
+                     site->parent_count, &params);
+}
+
+void stfi_stamps_destroy(struct stfi_stamps *stamps, stf_status *status, struct stfi_error *error) {
+    if (stamps->log)
+        STFI_CUDA_ANYWAY(status, error, cudaFree, stamps->log);
+    stfi_builtin_unload(&stamps->kernel, status, error);
+}

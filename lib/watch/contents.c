@@ -1,0 +1,59 @@
+#include "lib/watch/contents.h"
+
+#include <stdlib.h>
+
+static stf_status move_now(struct stfi_backend *backend, const struct stfi_move_request *request) {
+    const stf_status status = backend->ops->move(backend, request);
+    return status == STF_OK ? backend->ops->wait(backend) : status;
+}
+
+static stf_status download(struct stfi_backend *backend, struct stfi_contents contents,
+                           void *target) {
+    return move_now(backend, &(struct stfi_move_request){.target = target,
+                                                         .source = contents.memory,
+                                                         .walk.run = contents.layout->span});
+}
+
+static void pack(const struct stfi_layout *layout, void *target, const void *source) {
+    const struct stfi_layout packed = stfi_layout_packed(layout);
+    const struct stfi_walk walk = stfi_walk_copy(&packed, layout);
+    stfi_walk_run(&walk, target, source);
+}
+
+stf_status stfi_contents_read(struct stfi_backend *backend, struct stfi_contents contents,
+                              struct stfi_buffer *elements) {
+    void *target = stfi_buffer_extend(elements, stfi_layout_bytes(contents.layout));
+    if (!target)
+        return stfi_fail_host_memory(backend->error, "checking");
+    if (contents.place == STFI_HOST || backend->unified) {
+        pack(contents.layout, target, contents.memory);
+        return STF_OK;
+    }
+    if (contents.layout->packed)
+        return download(backend, contents, target);
+
+    void *with_gaps = malloc(contents.layout->span);
+    const stf_status status = with_gaps ? download(backend, contents, with_gaps)
+                                        : stfi_fail_host_memory(backend->error, "checking");
+    if (status == STF_OK)
+        pack(contents.layout, target, with_gaps);
+    free(with_gaps);
+    return status;
+}
+
+stf_status stfi_contents_zero(struct stfi_backend *backend, struct stfi_contents contents) {
+    const size_t span = contents.layout->span;
+    if (contents.place == STFI_HOST || backend->unified) {
+        memset(contents.memory, 0, span);
+        return STF_OK;
+    }
+    const unsigned char zero = 0;
+    const struct stfi_layout bytes = {.rank = 1,
+                                      .packed = true,
+                                      .span = span,
+                                      .element_size = 1,
+                                      .extent = {span, 1, 1, 1},
+                                      .stride = {1, span, span, span}};
+    return move_now(backend, &(struct stfi_move_request){contents.memory, &zero, sizeof zero,
+                                                         stfi_walk_fill(&bytes)});
+}

@@ -1,0 +1,30 @@
+/* A file that the user has named. Writes do not fail one by one: the first failure is kept, stops
+ * the rest, and is returned once by a flush or the close. */
+#ifndef STF_LIB_WATCH_FILE_H
+#define STF_LIB_WATCH_FILE_H
+
+#include "lib/base/error.h"
+
+#include <stdio.h>
+
+/* All zero is a closed file. */
+struct stfi_file {
+    FILE *stream;
+    char *name;  /* as the user gave it */
+    char *path;  /* with its number; in the same allocation */
+    int failure; /* an errno */
+    bool reported;
+};
+
+/* See stf/watch.h for the path that a name stands for. */
+stf_status stfi_file_open(struct stfi_file *file, const char *name, struct stfi_error *error);
+
+STFI_PRINTF(2) void stfi_file_print(struct stfi_file *file, const char *format, ...);
+void stfi_file_write(struct stfi_file *file, const char *bytes, size_t size);
+
+stf_status stfi_file_flush(struct stfi_file *file, struct stfi_error *error);
+
+/* Takes a closed file too. */
+stf_status stfi_file_close(struct stfi_file *file, struct stfi_error *error);
+
+#endif

@@ -1,0 +1,117 @@
+/* Beginning and ending reports. */
+#include "lib/watch/watch.h"
+
+#include "lib/watch/dot.h"
+
+#include <stdlib.h>
+
+static bool carries_on(const struct stfi_file *file, const char *name) {
+    return name && file->name && strcmp(name, file->name) == 0;
+}
+
+static bool asks_for_any(const struct stfi_watch_settings *settings) {
+    return settings->times || settings->check || settings->nvtx || settings->names[STFI_DOT] ||
+           settings->names[STFI_SUMMARY];
+}
+
+static stf_status ensure_watch(struct stfi_watch **watch, struct stfi_error *error) {
+    if (!*watch)
+        *watch = calloc(1, sizeof **watch);
+    return *watch ? STF_OK : stfi_fail_host_memory(error, "watching");
+}
+
+stf_status stfi_watch_prepare(struct stfi_watch *watch, const stf_watch_params *params,
+                              struct stfi_watch_change *change, struct stfi_error *error) {
+    *change = (struct stfi_watch_change){.watch = watch, .is_new = !watch};
+    stf_status status = stfi_watch_settings_read(params, &change->settings, error);
+    if (status != STF_OK || !asks_for_any(&change->settings))
+        return status;
+    status = ensure_watch(&change->watch, error);
+    for (int report = 0; report < STFI_REPORTS && status == STF_OK; report++) {
+        const char *name = change->settings.names[report];
+        if (name && !carries_on(&change->watch->files[report], name))
+            status = stfi_file_open(&change->opened[report], name, error);
+        if (status != STF_OK)
+            stfi_error_prefix(error, "%s", change->settings.sources[report]);
+    }
+    if (status != STF_OK)
+        stfi_watch_abandon(change);
+    return status;
+}
+
+void stfi_watch_abandon(struct stfi_watch_change *change) {
+    struct stfi_error ignored; /* nothing has been written */
+    for (int report = 0; report < STFI_REPORTS; report++)
+        (void)stfi_file_close(&change->opened[report], &ignored);
+    if (change->is_new)
+        free(change->watch);
+    change->watch = NULL;
+}
+
+static void end_report(struct stfi_watch *watch, enum stfi_report report,
+                       const struct stfi_backend *backend) {
+    struct stfi_file *file = &watch->files[report];
+    struct stfi_error error;
+    if (report == STFI_DOT) {
+        if (!stfi_dot_write(file, &watch->album))
+            stfi_watch_note(watch, stfi_fail_host_memory(&error, "drawing"), &error);
+        stfi_album_clear(&watch->album);
+    } else if (report == STFI_TRACE) {
+        stfi_trace_end(&watch->trace, file);
+    } else if (report == STFI_SUMMARY) {
+        stfi_summary_end(&watch->summary, file, backend->description, backend->memory.peak);
+    }
+    stfi_watch_note(watch, stfi_file_close(file, &error), &error);
+}
+
+void stfi_watch_commit(const struct stfi_watch_change *change, struct stfi_storage *storage) {
+    struct stfi_watch *watch = change->watch;
+    const struct stfi_watch_settings *settings = &change->settings;
+    if (!watch)
+        return;
+    for (int report = 0; report < STFI_REPORTS; report++) {
+        struct stfi_file *file = &watch->files[report];
+        if (carries_on(file, settings->names[report]))
+            continue;
+        if (file->stream)
+            end_report(watch, report, storage->backend);
+        *file = change->opened[report];
+        if (file->stream && report == STFI_TRACE)
+            stfi_trace_begin(&watch->trace, file, storage->backend->description);
+    }
+    watch->dump = settings->dump;
+    watch->times = settings->times;
+    watch->check = settings->check;
+    watch->nvtx = settings->nvtx;
+    storage->on_copy = watch->files[STFI_SUMMARY].stream ? stfi_summary_note_copy : NULL;
+    storage->on_copy_user = &watch->summary;
+}
+
+stf_status stfi_watch_listen(struct stfi_watch **watch, struct stfi_cost_listener listener,
+                             struct stfi_error *error) {
+    const stf_status status = *watch || listener.hear ? ensure_watch(watch, error) : STF_OK;
+    if (*watch)
+        (*watch)->listener = listener;
+    return status;
+}
+
+static bool is_idle(const struct stfi_watch *watch) {
+    return !stfi_watch_times(watch) && !watch->check && !watch->nvtx &&
+           !watch->files[STFI_DOT].stream && !watch->files[STFI_SUMMARY].stream;
+}
+
+stf_status stfi_watch_take_failure(struct stfi_watch **watch, struct stfi_error *error) {
+    struct stfi_watch *w = *watch;
+    const stf_status status = w ? w->failure.status : STF_OK;
+    if (status != STF_OK) {
+        *error = w->failure;
+        w->failure.status = STF_OK;
+    }
+    if (w && is_idle(w)) {
+        stfi_buffer_free(&w->probe.stamps);
+        stfi_plan_free(&w->plan);
+        free(w);
+        *watch = NULL;
+    }
+    return status;
+}

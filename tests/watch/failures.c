@@ -1,0 +1,96 @@
+/* Every CUDA call and every heap allocation of a watched context fails in turn. Each failure that
+ * costs something is reported, a result that can be read is right, and nothing leaks. */
+#include "reports.h"
+
+static stf_status first_of(stf_status first, stf_status second) {
+    return first != STF_OK ? first : second;
+}
+
+/* Adds 4 to x. */
+static stf_status run_epoch(stf_context *ctx, stf_data x) {
+    const stf_arg one = stf_value(uint32_t, 1);
+    const stf_data temporary = stf_data_create_shape(ctx, stf_shape_2d(4, 4, WORD));
+    const stf_data tile = stf_tile(ctx, stf_data_split(ctx, temporary, 2, 2, 0, 0), 0, 0, 0, 0);
+    stf_status status = stf_section_push(ctx, "section");
+    const bool pushed = status == STF_OK;
+    stf_fill(ctx, tile, one);
+    stf_host(ctx, add_on_host, one, stf_inout(x), stf_in(tile));
+    if (pushed)
+        status = stf_section_pop(ctx);
+    stf_repeat(ctx, 3) {
+        stf_kernel(ctx, k_add, stf_grid(1, 4), stf_value(size_t, N), one, stf_inout(x));
+    }
+    stf_data_destroy(ctx, temporary);
+    return first_of(stf_submit(ctx), status);
+}
+
+/* Returns whether anything was made to fail. */
+static bool try_watching(struct fixture *f, bool checks, bool heap, uint64_t nth) {
+    stf_context *ctx = fixture_create_context(f, NULL);
+    const stf_data x = create_ramp(ctx, N, 0);
+    const stf_watch_params params = {.dot = "/dev/null",
+                                     .trace = "/dev/null",
+                                     .summary = "/dev/null",
+                                     .outputs = checks ? "/dev/null" : NULL};
+    if (heap)
+        heap_fail_allocation(nth);
+    else
+        sim_fail_call(NULL, nth, cudaErrorUnknown);
+    stf_status status = stf_watch_configure(ctx, &params);
+    status = first_of(status, run_epoch(ctx, x));
+    const bool spoilt = strstr(stf_error_message(ctx), "ran in part") != NULL;
+    status = first_of(status, stf_watch_configure(ctx, NULL));
+    const bool call_failed = sim_stop_failing() != NULL;
+    const bool fired = heap_stop_failing() || call_failed;
+
+    assert_true(status == STF_OK || fired);
+    assert_true(status == STF_OK || heap || status == STF_ERROR_CUDA);
+    if (spoilt)
+        iota(ctx, x, 0);
+    const uint32_t ran = spoilt ? 0 : (uint32_t)counters_of(ctx).epochs;
+    assert_true(status != STF_OK || ran == 1);
+    assert_ok(ctx, stf_watch_configure(ctx, &params));
+    assert_ok(ctx, run_epoch(ctx, x));
+    assert_ramp(ctx, x, 4 * (ran + 1), 1);
+    return fired;
+}
+
+static void sweep(struct fixture *f, bool checks) {
+    for (int heap = 0; heap < 2; heap++) {
+        uint64_t nth = 0;
+        do
+            fixture_restart(f, ++nth);
+        while (try_watching(f, checks, heap, nth));
+        assert_true(nth > 20);
+    }
+}
+
+static void while_timing(void **state) {
+    sweep(*state, false);
+}
+
+static void while_checking(void **state) {
+    sweep(*state, true);
+}
+
+static void a_fault_is_blamed_on_its_task_and_the_files_are_finished(void **state) {
+    struct fixture *f = *state;
+    stf_context *ctx = WATCH(f, .check = true, .trace = path_of("a.json"));
+    const stf_data x = create_words(ctx, N);
+    iota(ctx, x, 0);
+    stf_kernel(ctx, k_fault, stf_grid(1, 1));
+    add(ctx, x, 1);
+    assert_status(ctx, stf_submit(ctx), STF_ERROR_DEVICE_FAULT);
+    assert_message(ctx, "task 2 'k_fault'");
+    assert_status(NULL, fixture_destroy_context(f), STF_ERROR_DEVICE_FAULT);
+    assert_contains(read_report(f, "a.json"), "}]\n");
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        WATCH_TEST(while_timing),
+        WATCH_TEST(while_checking),
+        WATCH_TEST(a_fault_is_blamed_on_its_task_and_the_files_are_finished),
+    };
+    RUN_SUITE(argc, argv, tests);
+}
