@@ -56,7 +56,8 @@ STF_API stf_status stf_watch_configure(stf_context *ctx, const stf_watch_params 
 /* Opens a section, which groups the tasks recorded until the matching pop. The name is copied.
  * Sections nest up to 64 deep, may span epochs and the ends of blocks, and have no effect on the
  * cache or on results. A recording keeps those opened in it, and runs inside those that are open
- * when it is launched. A push that fails opens nothing, and does not fail the epoch. */
+ * when it is launched. They are the context's, whichever thread opens them. A push that fails opens
+ * nothing, and does not fail the epoch. */
 STF_API stf_status stf_section_push(stf_context *ctx, const char *name);
 STF_API stf_status stf_section_pop(stf_context *ctx);
 
