@@ -42,8 +42,10 @@ bool stfi_spans_make(const struct stfi_probe *probe, uint32_t op_count, uint64_t
                      struct stfi_spans *spans) {
     const uint32_t count = (uint32_t)(probe->stamps.size / sizeof(struct stfi_stamp));
     uint32_t *links = calloc((size_t)op_count + count + 1, sizeof *links);
-    *spans =
-        (struct stfi_spans){.spans = links ? calloc(count / 2 + 1, sizeof *spans->spans) : NULL};
+    *spans = (struct stfi_spans){0};
+    if (!links)
+        return false;
+    spans->spans = calloc(count / 2 + 1, sizeof *spans->spans);
     if (spans->spans) {
         pair(probe->stamps.bytes, count, links, links + op_count, spans);
         qsort(spans->spans, spans->count, sizeof *spans->spans, by_start);

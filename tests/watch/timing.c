@@ -131,8 +131,8 @@ static void hear(void *user, const struct stfi_cost *cost) {
     runs[cost->task]++;
     assert_int_equal(cost->call != NULL, cost->task != 0);
     if (cost->task == 2)
-        assert_true(strcmp(cost->site.name, "body") == 0 && cost->call->function.kernel &&
-                    !cost->fused && cost->ns > 0);
+        assert_true(strcmp(cost->site.name, "body") == 0 && cost->call &&
+                    cost->call->function.kernel && !cost->fused && cost->ns > 0);
 }
 
 static void the_engine_can_listen_for_costs(void **state) {
