@@ -11,7 +11,7 @@ static void *duplicate(const void *bytes, size_t size) {
 stf_status stfi_form_create(const struct stfi_job *job, const uint32_t *tasks,
                             struct stfi_tuning tuning, struct stfi_error *error,
                             struct stfi_form **form) {
-    struct stfi_form *made = calloc(1, sizeof *made + stfi_key_datum_count(job->key));
+    struct stfi_form *made = calloc(1, sizeof *made + stfi_key_datum_count(job->key) + 1);
     if (!made)
         return stfi_fail_host_memory(error, "a cache entry");
     const stf_status status = stfi_plan_make(job->key, tuning, &made->plan, error);
