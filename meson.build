@@ -1,5 +1,6 @@
 project('stf', 'c',
   version: '0.1.0',
+  license: 'Apache-2.0',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'cpp_std=c++17', 'cuda_std=c++17', 'warning_level=3',
                     'buildtype=debugoptimized'],
@@ -65,8 +66,11 @@ endforeach
 linear_algebra = [cuda_math['cublas'], cuda_math['cusolver']]
 have_linear_algebra = cuda_math['cublas'].found() and cuda_math['cusolver'].found()
 
-cmocka = dependency('cmocka', required: get_option('tests'), include_type: 'system')
-if cmocka.found() or get_option('examples') or get_option('bench')
+# A project that takes stf in as a subproject wants only the library.
+cmocka = dependency('cmocka', required: get_option('tests').disable_auto_if(meson.is_subproject()),
+                    include_type: 'system')
+builds_examples = get_option('examples') and not meson.is_subproject()
+if cmocka.found() or builds_examples or get_option('bench')
   add_languages('cpp', 'cuda', native: false)
   # The host code that nvcc generates is not pedantic, and 12.9 warns of its own default target.
   add_project_arguments('-Xcompiler=-Wno-pedantic', '-Wno-deprecated-gpu-targets', language: 'cuda')
@@ -119,7 +123,7 @@ import('pkgconfig').generate(libstf,
 if cmocka.found()
   subdir('tests')
 endif
-if get_option('examples')
+if builds_examples
   subdir('examples')
 endif
 if get_option('bench')

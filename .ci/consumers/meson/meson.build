@@ -1,0 +1,3 @@
+project('consumer', 'c')
+
+executable('axpy', 'axpy.c', dependencies: dependency('stf', fallback: 'stf'))
