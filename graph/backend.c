@@ -5,6 +5,9 @@
 #include "graph/lower/graveyard.h"
 #include "graph/memory/classify.h"
 #include "graph/memory/pinned.h"
+#include "graph/spread/courier.h"
+#include "graph/spread/executable.h"
+#include "graph/spread/memory.h"
 #include "graph/stopwatch.h"
 #include "graph/stream/executable.h"
 #include "graph/watch/probed.h"
@@ -21,6 +24,8 @@ struct cuda_backend {
     struct stfi_builtin mover;
     struct stfi_host_queue host_queue;
     struct stfi_pinned pinned;
+    struct stfi_team team;
+    struct stfi_spread_lanes lanes;
 };
 
 static struct cuda_backend *cuda_of(struct stfi_backend *backend) {
@@ -40,7 +45,9 @@ static stf_status check_stream(struct stfi_backend *backend) {
 }
 
 static stf_status wait_for_stream(struct stfi_backend *backend) {
-    const stf_status status = stfi_device_wait(&cuda_of(backend)->device);
+    stf_status status = stfi_device_wait(&cuda_of(backend)->device);
+    if (status == STF_OK)
+        status = stfi_team_wait(&cuda_of(backend)->team);
     if (status == STF_OK) {
         stfi_pinned_note_idle(&cuda_of(backend)->pinned);
         stfi_graveyard_clear(&cuda_of(backend)->lowering, true);
@@ -102,12 +109,31 @@ static stf_status release(struct stfi_backend *backend, enum stfi_place place, s
     return STF_OK;
 }
 
+static stf_status allocate_in(struct stfi_backend *backend, unsigned store, size_t size,
+                              void **memory) {
+    if (store == STFI_STORE_PINNED)
+        return allocate(backend, STFI_HOST, size, false, memory);
+    return stfi_store_allocate(&cuda_of(backend)->lanes, store, size, memory);
+}
+
+static stf_status release_in(struct stfi_backend *backend, unsigned store, size_t size,
+                             void *memory) {
+    if (store == STFI_STORE_PINNED)
+        return release(backend, STFI_HOST, size, memory);
+    return stfi_store_release(&cuda_of(backend)->lanes, store, size, memory);
+}
+
+static stf_status gather(struct stfi_backend *backend, const struct stfi_datum *whole) {
+    return stfi_gather(&cuda_of(backend)->lanes, &cuda_of(backend)->mover, whole);
+}
+
 static stf_status trim(struct stfi_backend *backend) {
     struct cuda_backend *cuda = cuda_of(backend);
     stf_status status = STF_OK;
     stfi_host_queue_trim(&cuda->host_queue);
     stfi_pinned_trim(&cuda->pinned, &status, backend->error);
     stfi_pool_trim(&cuda->pool, &cuda->device, &status);
+    stfi_team_trim(&cuda->team, &status);
     return status;
 }
 
@@ -117,7 +143,14 @@ static stf_status move(struct stfi_backend *backend, const struct stfi_move_requ
 
 static stf_status inspect_kernel(struct stfi_backend *backend, const stf_function *function,
                                  uint32_t param_count, struct stfi_kernel_info *info) {
-    return stfi_kernel_inspect(&cuda_of(backend)->device, function, param_count, info);
+    struct stfi_team *team = &cuda_of(backend)->team;
+    stf_status status = stfi_kernel_inspect(&cuda_of(backend)->device, function, param_count, info);
+    for (unsigned member = 1; member < team->count && status == STF_OK; member++) {
+        status = stfi_team_select(team, member);
+        if (status == STF_OK)
+            status = stfi_kernel_limit(info, backend->error);
+    }
+    return stfi_team_return(team, status);
 }
 
 static stf_status load_program(struct stfi_backend *backend, const struct stfi_program *program,
@@ -128,8 +161,16 @@ static stf_status load_program(struct stfi_backend *backend, const struct stfi_p
 static stf_status prepare_launch(struct stfi_backend *backend, const struct stfi_kernel_info *info,
                                  size_t threads, size_t shared_bytes,
                                  struct stfi_attributes attributes, size_t *max_blocks) {
-    return stfi_kernel_prepare(&cuda_of(backend)->device, info, threads, shared_bytes, attributes,
-                               max_blocks);
+    /* A kernel's attributes are per device, and a task's device may be chosen later. */
+    struct stfi_team *team = &cuda_of(backend)->team;
+    stf_status status = STF_OK;
+    for (unsigned member = team->count; member-- > 0 && status == STF_OK;) {
+        status = stfi_team_select(team, member);
+        if (status == STF_OK)
+            status = stfi_kernel_prepare(team->members[member].device, info, threads, shared_bytes,
+                                         attributes, max_blocks);
+    }
+    return stfi_team_return(team, status);
 }
 
 static bool uses_graphs(const struct stfi_backend *backend) {
@@ -138,6 +179,8 @@ static bool uses_graphs(const struct stfi_backend *backend) {
 
 static stf_status build(struct stfi_backend *backend, const struct stfi_job *job,
                         struct stfi_executable **executable) {
+    if (job->spread)
+        return stfi_spread_build(&cuda_of(backend)->lowering, job, executable);
     return (uses_graphs(backend) ? stfi_graph_build : stfi_streams_build)(
         &cuda_of(backend)->lowering, job, executable);
 }
@@ -149,8 +192,11 @@ static stf_status patch(struct stfi_backend *backend, struct stfi_executable *ex
 
 static stf_status launch(struct stfi_backend *backend, struct stfi_executable *executable,
                          struct stfi_job *job) {
-    return (uses_graphs(backend) ? stfi_graph_launch : stfi_streams_launch)(
-        &cuda_of(backend)->lowering, executable, job);
+    struct cuda_backend *cuda = cuda_of(backend);
+    if (job->spread)
+        return stfi_spread_launch(&cuda->lowering, &cuda->lanes, executable, job);
+    return (uses_graphs(backend) ? stfi_graph_launch : stfi_streams_launch)(&cuda->lowering,
+                                                                            executable, job);
 }
 
 static stf_status run_op(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op) {
@@ -166,7 +212,9 @@ static stf_status take_stamps(struct stfi_backend *backend, struct stfi_probe *p
 }
 
 static void discard(struct stfi_backend *backend, struct stfi_executable *executable) {
-    if (uses_graphs(backend))
+    if (executable->is_spread)
+        stfi_spread_discard(executable);
+    else if (uses_graphs(backend))
         stfi_graph_discard(&cuda_of(backend)->lowering, executable);
     else
         stfi_streams_discard(executable);
@@ -189,6 +237,7 @@ static stf_status destroy(struct stfi_backend *backend) {
     struct cuda_backend *cuda = cuda_of(backend);
     const stf_status entered = stfi_device_enter(&cuda->device);
     stf_status status = entered;
+    stfi_tickets_drop(&cuda->lanes);
     if (cuda->device.stream) {
         const stf_status waited = stfi_device_wait(&cuda->device);
         status = waited != STF_OK ? waited : status;
@@ -196,6 +245,8 @@ static stf_status destroy(struct stfi_backend *backend) {
     stfi_host_queue_destroy(&cuda->host_queue, &status);
     stfi_graveyard_clear(&cuda->lowering, true);
     stfi_pinned_destroy(&cuda->pinned, &status, backend->error);
+    stfi_lanes_close(&cuda->lanes, &status);
+    stfi_team_close(&cuda->team, &status);
     stfi_pool_destroy(&cuda->pool, &cuda->device, &status);
     stfi_builtin_unload(&cuda->mover, &status, backend->error);
     stfi_builtin_unload(&cuda->lowering.control, &status, backend->error);
@@ -223,7 +274,7 @@ static bool take_over(struct stfi_backend *backend, const stf_context_params *pa
         params->max_in_flight != cuda->host_queue.capacity ||
         memcmp(&allocator, &cuda->pool.allocator, sizeof allocator) != 0 ||
         stfi_device_locate(&wanted, params, &ignored) != STF_OK ||
-        wanted.ordinal != cuda->device.ordinal)
+        wanted.ordinal != cuda->device.ordinal || !stfi_team_matches(&cuda->team, params))
         return false;
     if (params->stream)
         backend->stream = cuda->device.stream = params->stream;
@@ -246,6 +297,9 @@ static const struct stfi_backend_ops cuda_ops = {
     .adopt = adopt,
     .allocate = allocate,
     .release = release,
+    .allocate_in = allocate_in,
+    .release_in = release_in,
+    .gather = gather,
     .trim = trim,
     .move = move,
     .inspect_kernel = inspect_kernel,
@@ -264,7 +318,7 @@ static const struct stfi_backend_ops cuda_ops = {
     .free_stopwatch = stfi_stopwatch_free,
 };
 
-static stf_status open_device(struct cuda_backend *cuda) {
+static stf_status open_device(struct cuda_backend *cuda, const stf_context_params *params) {
     struct stfi_device *device = &cuda->device;
     struct stfi_limits *limits = &cuda->base.limits;
     for (int d = 0; d < 3; d++) {
@@ -287,6 +341,8 @@ static stf_status open_device(struct cuda_backend *cuda) {
         status = stfi_device_open_stream(device);
     if (status == STF_OK && uses_graphs(&cuda->base))
         status = stfi_find_kernel_setter(&cuda->lowering);
+    if (status == STF_OK)
+        status = stfi_team_open(&cuda->team, params);
     cuda->base.stream = device->stream;
     cuda->base.borrows_stream = !device->owns_stream;
     return stfi_backend_leave(&cuda->base, status);
@@ -316,10 +372,13 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
         .host_queue = &cuda->host_queue,
         .pool = &cuda->pool,
     };
+    cuda->team = (struct stfi_team){
+        .backend = &cuda->base, .members = {{&cuda->device, &cuda->pool}}, .count = 1};
+    cuda->lanes.team = &cuda->team;
 
     stf_status status = stfi_device_choose(&cuda->device, params, error);
     if (status == STF_OK)
-        status = open_device(cuda);
+        status = open_device(cuda, params);
     if (status != STF_OK) {
         stfi_device_close(&cuda->device, &status);
         free(cuda);

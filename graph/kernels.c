@@ -55,6 +55,14 @@ stf_status stfi_kernel_inspect(const struct stfi_device *device, const stf_funct
     return read_params(info, param_count, error);
 }
 
+stf_status stfi_kernel_limit(struct stfi_kernel_info *info, struct stfi_error *error) {
+    struct cudaFuncAttributes attributes = {0};
+    const stf_status status = STFI_CUDA(error, cudaFuncGetAttributes, &attributes, info->handle);
+    if (status == STF_OK && info->plain_shared_bytes > (size_t)attributes.maxDynamicSharedSizeBytes)
+        info->plain_shared_bytes = (size_t)attributes.maxDynamicSharedSizeBytes;
+    return status;
+}
+
 static stf_status set_attribute(const struct stfi_device *device,
                                 const struct stfi_kernel_info *info,
                                 enum cudaFuncAttribute attribute, int value) {

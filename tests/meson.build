@@ -6,6 +6,7 @@
 #   'on'       those of the three to run in
 #   'timeout'  in seconds
 #   'stream'   true to run it in sim and gpu once more, on the stream back end
+#   'places'   true to run it in sim and gpu once more, with places drawn (see support/places.h)
 #   'dependencies'  what it needs besides the library
 suites = {}
 
@@ -26,6 +27,7 @@ subdir('random')
 subdir('control')
 subdir('optimiser')
 subdir('watch')
+subdir('places')
 subdir('link')
 subdir('libraries')
 
@@ -35,6 +37,9 @@ foreach name, suite : suites
   backends = {'': {'STF_TEST_STREAM': '0'}}
   if suite.get('stream', false)
     backends += {'_stream': {'STF_TEST_STREAM': '1'}}
+  endif
+  if suite.get('places', false)
+    backends += {'_places': {'STF_TEST_STREAM': '0', 'STF_TEST_PLACES': '1'}}
   endif
 
   if 'sim' in worlds

@@ -81,10 +81,15 @@ stf_status stfi_mover_run(struct stfi_builtin *mover, const struct stfi_device *
     if (request->walk.rank == 0 && request->value_size == 0)
         return STFI_CUDA(device->error, cudaMemcpyAsync, request->target, request->source,
                          request->walk.run, cudaMemcpyDefault, device->stream);
+    return stfi_mover_launch(mover, device, request, device->stream);
+}
+
+stf_status stfi_mover_launch(struct stfi_builtin *mover, const struct stfi_device *device,
+                             const struct stfi_move_request *request, cudaStream_t stream) {
     struct stfi_move_launch launch;
     const stf_status status = stfi_mover_prepare(mover, device, request, &launch);
     if (status != STF_OK)
         return status;
     return STFI_CUDA(device->error, cudaLaunchKernel, launch.params.func, launch.params.gridDim,
-                     launch.params.blockDim, launch.args, 0, device->stream);
+                     launch.params.blockDim, launch.args, 0, stream);
 }

@@ -23,4 +23,8 @@ stf_status stfi_mover_prepare(struct stfi_builtin *mover, const struct stfi_devi
 stf_status stfi_mover_run(struct stfi_builtin *mover, const struct stfi_device *device,
                           const struct stfi_move_request *request);
 
+/* Always by the kernel, on a stream of the current device, which is like `device`. */
+stf_status stfi_mover_launch(struct stfi_builtin *mover, const struct stfi_device *device,
+                             const struct stfi_move_request *request, cudaStream_t stream);
+
 #endif

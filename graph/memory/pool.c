@@ -25,6 +25,12 @@ static stf_status create(struct stfi_pool *pool, const struct stfi_device *devic
     uint64_t keep = UINT64_MAX;
     status = STFI_CUDA(device->error, cudaMemPoolSetAttribute, handle,
                        cudaMemPoolAttrReleaseThreshold, &keep);
+    for (unsigned i = 0; i < pool->guest_count && status == STF_OK; i++) {
+        const struct cudaMemAccessDesc access = {
+            .location = {.type = cudaMemLocationTypeDevice, .id = pool->guests[i]},
+            .flags = cudaMemAccessFlagsProtReadWrite};
+        status = STFI_CUDA(device->error, cudaMemPoolSetAccess, handle, &access, 1);
+    }
     if (status == STF_OK)
         pool->handle = handle;
     else

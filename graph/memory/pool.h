@@ -17,7 +17,9 @@ struct stfi_shared_arena {
 
 struct stfi_pool {
     struct stfi_memory_account *account;
-    stf_allocator allocator; /* all zero unless the caller has given one */
+    stf_allocator allocator;     /* all zero unless the caller has given one */
+    int guests[STF_MAX_DEVICES]; /* the other GPUs whose kernels may touch its memory */
+    unsigned guest_count;
     cudaMemPool_t handle;
     struct stfi_shared_arena *arena; /* the latest, while it has users */
     bool used_graph_memory; /* a mem-alloc node was made; what it reserves stays until a trim */

@@ -70,7 +70,17 @@ typedef struct stf_context_params {
      * error too, from its next submit, wait, acquire or read. */
     bool concurrent;
 
-    uint64_t reserved[13];
+    /* Copies between the devices below go through the host, as where they have no peer access. */
+    bool no_peer_access;
+
+    /* In place of `device`: up to 16 CUDA devices, which stf/place.h numbers from 0 in this order.
+     * They must have one compute capability and one number of multiprocessors. One may be listed
+     * several times, and then has that many copies of data. The first is the context's own, which
+     * has its stream and its wrapped device memory. The host back end takes only the count. */
+    const int *devices;
+    size_t device_count;
+
+    uint64_t reserved[11];
 } stf_context_params;
 
 typedef struct stf_counters {
@@ -98,10 +108,15 @@ typedef struct stf_counters {
     uint64_t unfusable_epochs;     /* ran as recorded, as their loops did not compile together */
 
     /* Device memory for data, temporaries and scratch. Wrapped memory does not count. */
-    uint64_t device_bytes; /* held now */
-    uint64_t peak_device_bytes;
+    uint64_t device_bytes;      /* held now, on all devices */
+    uint64_t peak_device_bytes; /* the sum of each device's */
 
-    uint64_t reserved[28];
+    /* See stf/place.h. */
+    uint64_t spread_epochs; /* had a task that may be off device 0, or data at a place */
+    uint64_t peer_bytes;    /* copied from one device straight to another */
+    uint64_t staged_bytes;  /* copied from one device to another through the host */
+
+    uint64_t reserved[25];
 } stf_counters;
 
 /* `params` may be NULL. On failure *ctx is NULL. */

@@ -19,6 +19,7 @@
 #include <stf/loop.h>
 #include <stf/memory.h>
 #include <stf/optimiser.h>
+#include <stf/place.h>
 #include <stf/recording.h>
 #include <stf/shape.h>
 #include <stf/status.h>

@@ -10,6 +10,7 @@
 #include "lib/backend/probe.h"
 #include "lib/backend/program.h"
 #include "lib/data/datum.h"
+#include "lib/place/stores.h"
 
 #include <stf/context.h>
 #include <stf/interop.h>
@@ -21,6 +22,7 @@ struct stfi_stopwatch;
 /* A plan made ready to launch, with the values of some job. Each back end defines it. */
 struct stfi_executable {
     size_t bytes; /* an estimate of the host and device memory that it holds */
+    bool is_spread;
 };
 
 struct stfi_limits {
@@ -51,6 +53,12 @@ struct stfi_memory_account {
     size_t cap; /* or 0 */
     size_t held;
     size_t peak;
+};
+
+struct stfi_traffic {
+    uint64_t spread_epochs;
+    uint64_t peer_bytes;
+    uint64_t staged_bytes;
 };
 
 struct stfi_backend_ops {
@@ -93,6 +101,16 @@ struct stfi_backend_ops {
     stf_status (*release)(struct stfi_backend *backend, enum stfi_place place, size_t size,
                           void *memory);
 
+    /* The same for a replica, which only queued work touches. NULL on the host back end. */
+    stf_status (*allocate_in)(struct stfi_backend *backend, unsigned store, size_t size,
+                              void **memory);
+    stf_status (*release_in)(struct stfi_backend *backend, unsigned store, size_t size,
+                             void *memory);
+
+    /* Queues the copies that bring all of a scattered datum to device 0, and notes them in its
+     * directory, also those before a failure. NULL on the host back end. */
+    stf_status (*gather)(struct stfi_backend *backend, const struct stfi_datum *whole);
+
     /* Returns idle memory to the system. Called right after a wait. */
     stf_status (*trim)(struct stfi_backend *backend);
 
@@ -118,7 +136,8 @@ struct stfi_backend_ops {
 
     /* Gives one operation the job's values, for later launches. Never called for host calls and
      * direct operations, which take theirs at each launch. After a failure the executable is only
-     * fit to be discarded. NULL where every launch takes all its values from its job. */
+     * fit to be discarded. NULL where every launch takes all its values from its job, as that of
+     * a spread job always does. */
     stf_status (*patch)(struct stfi_backend *backend, struct stfi_executable *executable,
                         const struct stfi_job *job, uint32_t op);
 
@@ -154,10 +173,28 @@ struct stfi_backend {
     struct CUstream_st *stream;
     bool borrows_stream;
     struct stfi_limits limits;
-    struct stfi_memory_account memory;
+    struct stfi_memory_account memory; /* device 0's */
     struct stfi_host_failures host_failures;
     char description[384];
+    struct stfi_links links;
+    struct stfi_memory_account other_memory[STF_MAX_DEVICES - 1];
+    struct stfi_traffic traffic;
 };
+
+static inline struct stfi_memory_account *stfi_account_of(struct stfi_backend *backend,
+                                                          unsigned device) {
+    return device == 0 ? &backend->memory : &backend->other_memory[device - 1];
+}
+
+/* The sums over all devices, with no cap. */
+static inline struct stfi_memory_account stfi_total_memory(const struct stfi_backend *backend) {
+    struct stfi_memory_account total = {.held = backend->memory.held, .peak = backend->memory.peak};
+    for (unsigned other = 0; other + 1 < backend->links.count; other++) {
+        total.held += backend->other_memory[other].held;
+        total.peak += backend->other_memory[other].peak;
+    }
+    return total;
+}
 
 /* Leaves, and returns the first failure: the given status, or that of leaving. */
 static inline stf_status stfi_backend_leave(struct stfi_backend *backend, stf_status status) {
@@ -170,8 +207,8 @@ static inline stf_status stfi_backend_leave(struct stfi_backend *backend, stf_st
 }
 
 /* The back ends. A NULL `no_gpu_reason` means that the user chose the host. */
-stf_status stfi_host_backend_create(const char *no_gpu_reason, struct stfi_error *error,
-                                    struct stfi_backend **backend);
+stf_status stfi_host_backend_create(const stf_context_params *params, const char *no_gpu_reason,
+                                    struct stfi_error *error, struct stfi_backend **backend);
 
 /* The graph or the stream back end. Fails with STF_ERROR_NO_GPU, and the bare reason as the
  * message, where there is none. */

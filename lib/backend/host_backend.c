@@ -206,8 +206,8 @@ static const struct stfi_backend_ops host_ops = {
     .discard = discard,
 };
 
-stf_status stfi_host_backend_create(const char *no_gpu_reason, struct stfi_error *error,
-                                    struct stfi_backend **backend) {
+stf_status stfi_host_backend_create(const stf_context_params *params, const char *no_gpu_reason,
+                                    struct stfi_error *error, struct stfi_backend **backend) {
     struct host_backend *host = calloc(1, sizeof *host);
     if (!host)
         return stfi_fail_host_memory(error, "the host back end");
@@ -216,6 +216,7 @@ stf_status stfi_host_backend_create(const char *no_gpu_reason, struct stfi_error
     host->base.error = error;
     host->base.kind = STF_ON_HOST;
     host->base.unified = true;
+    host->base.links.count = params->device_count ? (unsigned)params->device_count : 1;
 
     /* Those of current GPUs, so that a launch that none could run is refused here too. */
     host->base.limits = (struct stfi_limits){

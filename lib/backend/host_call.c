@@ -58,7 +58,7 @@ void stfi_host_call_pack(struct stfi_placed_job placed, const struct stfi_op *op
     memset(out, 0, stfi_host_call_size(job, op));
     struct header *header = (struct header *)(void *)out;
     header->call = *stfi_job_call(job, op);
-    header->is_kernel = op->kind == STFI_KERNEL;
+    header->is_kernel = header->call.block[0] != 0; /* at the host place, it is a host call */
     header->task = op->task;
     header->view_count = view_count(job, op);
 

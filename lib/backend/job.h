@@ -35,6 +35,7 @@ struct stfi_origin {
 };
 
 struct stfi_probe;
+struct stfi_spread;
 
 struct stfi_job {
     struct stfi_key key;
@@ -50,7 +51,8 @@ struct stfi_job {
     /* Once loops are fused, by recorded task: the next in its kernel, or STFI_NONE. */
     const uint32_t *next_fused;
 
-    struct stfi_probe *probe; /* NULL unless the launch is watched */
+    struct stfi_probe *probe;         /* NULL unless the launch is watched */
+    const struct stfi_spread *spread; /* NULL unless the key is spread */
 
     /* The stfi_table_bit of each datum whose wrapped memory a memcpy node may name. */
     uint64_t copied_wraps;

@@ -45,10 +45,15 @@ static stf_status fuse(struct stfi_entry *entry, struct stfi_backend *backend) {
     return STF_OK;
 }
 
-/* The passes that tune a graph's nodes and edges mean nothing to the other back ends. */
+static bool becomes_graph(const struct stfi_backend *backend, const struct stfi_job *job) {
+    return backend->kind == STF_ON_GRAPH && !job->spread;
+}
+
+/* The passes that tune a graph's nodes and edges mean nothing where there is no graph. */
 static struct stfi_tuning choose_tuning(struct stfi_optimiser_settings settings,
-                                        const struct stfi_backend *backend, bool narrow) {
-    if (backend->kind != STF_ON_GRAPH)
+                                        const struct stfi_backend *backend,
+                                        const struct stfi_job *job, bool narrow) {
+    if (!becomes_graph(backend, job))
         return (struct stfi_tuning){0};
     return (struct stfi_tuning){
         .narrow = narrow,
@@ -74,12 +79,12 @@ stf_status stfi_entry_choose(struct stfi_entry *entry, struct stfi_optimiser_set
 
     const struct stfi_form *wide = entry->forms[STFI_WIDE];
     enum stfi_breadth breadth = STFI_WIDE;
-    if (wide && wide->plan.could_narrow && backend->kind == STF_ON_GRAPH &&
+    if (wide && wide->plan.could_narrow && becomes_graph(backend, job) &&
         stfi_pass_is_on(settings, STF_PASS_LANES))
         breadth = stfi_trial_next(&entry->trial, backend);
     if (!entry->forms[breadth])
         status = stfi_form_create(job, entry->rewrite.tasks.bytes,
-                                  choose_tuning(settings, backend, breadth == STFI_NARROW),
+                                  choose_tuning(settings, backend, job, breadth == STFI_NARROW),
                                   backend->error, &entry->forms[breadth]);
     *form = entry->forms[breadth];
     return status;

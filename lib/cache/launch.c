@@ -87,7 +87,7 @@ static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
                              const struct stfi_job *job, struct outcome *outcome) {
     struct stfi_backend *backend = cache->backend;
     const unsigned max_variants = cache->settings.max_variants;
-    if (backend->ops->patch) /* otherwise executables hold no addresses */
+    if (backend->ops->patch && !job->spread) /* otherwise executables hold no addresses */
         form->copied_wraps |= job->copied_wraps;
     const bool timed = job->probe && job->probe->timed;
     if (form->timed != timed) { /* the entry stays, or its loops would be fused at another time */

@@ -115,7 +115,7 @@ bool stfi_form_note_bindings(struct stfi_form *form, const struct stfi_job *job,
 stf_status stfi_form_refit(struct stfi_form *form, struct stfi_backend *backend,
                            const struct stfi_job *job, unsigned max_variants,
                            struct stfi_refit *refit) {
-    if (!backend->ops->patch)
+    if (!backend->ops->patch || job->spread)
         return STF_OK;
     for (unsigned i = 0; i < form->variant_count; i++) {
         if (memcmp(form->variants[i].bindings, job->bindings, job->binding_size) == 0) {

@@ -5,6 +5,7 @@
 
 #include "lib/base/reentry.h"
 #include "lib/cache/cache.h"
+#include "lib/context/places.h"
 #include "lib/context/threads.h"
 #include "lib/data/wraps.h"
 #include "lib/loop/registry.h"
@@ -23,6 +24,7 @@ struct stf_context {
     /* The rest starts at zero. */
     struct stfi_threads *threads; /* NULL unless it is concurrent */
     struct stfi_watch *watch;     /* NULL unless it is watched */
+    size_t open_places;           /* pushed and not popped, by all threads */
     struct stfi_sections sections;
     stf_shared_cache *shared_cache;
     struct stfi_wraps wraps;
@@ -41,6 +43,8 @@ struct stf_context {
     struct stfi_error reported; /* the latest that was */
     stf_error_callback on_error;
     void *on_error_user;
+
+    struct stfi_placing placing;
 };
 
 #define STFI_CONTEXT_OWN_PART offsetof(struct stf_context, threads)

@@ -44,6 +44,19 @@ static stf_status read_choice(const struct choices *choices, unsigned *choice,
                      choices->variable, text, choices->in_words);
 }
 
+static stf_status check_devices(const stf_context_params *params, struct stfi_error *error) {
+    if (params->device_count > STF_MAX_DEVICES)
+        return stfi_fail(error, STF_ERROR_TOO_LARGE, "device_count is %zu, and the limit is %d",
+                         params->device_count, STF_MAX_DEVICES);
+    if ((params->device_count != 0) != (params->devices != NULL))
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "devices and device_count must be given together");
+    if (params->devices && params->use_device)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "it is given both a device and a list of devices");
+    return STF_OK;
+}
+
 static stf_status check_params(const stf_context_params *params, struct stfi_error *error) {
     if ((unsigned)params->backend > STF_ON_STREAM)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%d is no back end",
@@ -64,7 +77,9 @@ static stf_status check_params(const stf_context_params *params, struct stfi_err
     if (allocator && (!allocator->allocate || !allocator->release))
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "the allocator needs both allocate and release");
-    const stf_status status = allocator ? stfi_check_reserved(error, allocator) : STF_OK;
+    stf_status status = allocator ? stfi_check_reserved(error, allocator) : STF_OK;
+    if (status == STF_OK)
+        status = check_devices(params, error);
     return status == STF_OK ? stfi_check_reserved(error, params) : status;
 }
 
@@ -87,18 +102,22 @@ static stf_status settle_params(stf_context_params *params, bool *may_fall_back,
         params->backend = params->execution == STF_EXECUTE_DEFERRED ? STF_ON_GRAPH : STF_ON_STREAM;
     if (params->max_in_flight == 0)
         params->max_in_flight = DEFAULT_IN_FLIGHT;
+    if (status == STF_OK && params->devices) {
+        params->use_device = true;
+        params->device = params->devices[0];
+    }
     return status;
 }
 
 static stf_status create_backend(stf_context *ctx, const stf_context_params *params,
                                  bool may_fall_back) {
     if (params->backend == STF_ON_HOST)
-        return stfi_host_backend_create(NULL, &ctx->error, &ctx->backend);
+        return stfi_host_backend_create(params, NULL, &ctx->error, &ctx->backend);
     const stf_status status = stfi_cuda_backend_create(params, &ctx->error, &ctx->backend);
     if (status != STF_ERROR_NO_GPU)
         return status;
     if (may_fall_back)
-        return stfi_host_backend_create(ctx->error.message, &ctx->error, &ctx->backend);
+        return stfi_host_backend_create(params, ctx->error.message, &ctx->error, &ctx->backend);
     stfi_error_prefix(&ctx->error, "the %s back end needs a GPU, and there is no usable one",
                       backends.values[params->backend]);
     return status;

@@ -128,6 +128,7 @@ static void destroy_all_data(struct teardown *teardown) {
         end_datum(ctx, datum);
     }
     stfi_free_recordings(ctx);
+    stfi_placing_free(&ctx->placing);
     /* Memory that cannot be released goes with the back end's pools. */
     (void)stfi_storage_reap(&ctx->storage);
 }

@@ -23,7 +23,7 @@ stf_status stfi_make_room(stf_context *ctx) {
 
 static bool wants_device_memory(const struct stfi_datum *datum) {
     return (datum->use.ways & STFI_WAYS_DEVICE) && datum->memory != STFI_MEMORY_TILE &&
-           !datum->copies[STFI_DEVICE];
+           !datum->copies[STFI_DEVICE] && !datum->avoids_device_0;
 }
 
 static void keep_if_large(const struct stfi_datum **largest, const struct stfi_datum *datum) {
@@ -49,8 +49,8 @@ void stfi_explain_shortage(stf_context *ctx, const struct stfi_epoch *epoch) {
     }
     if (ctx->backend->unified || !largest[0])
         return;
-    stfi_error_append(&ctx->error, ". The context holds %zu bytes on the device",
-                      ctx->backend->memory.held);
+    stfi_error_append(&ctx->error, ". The context holds %zu bytes on %s", ctx->backend->memory.held,
+                      ctx->backend->links.count > 1 ? "device 0" : "the device");
     if (wanted != 0)
         stfi_error_append(&ctx->error, ", and the epoch's data want up to %.0f more", wanted);
     for (int i = 0; i < LARGEST_NAMED && largest[i]; i++)
@@ -61,8 +61,8 @@ void stfi_explain_shortage(stf_context *ctx, const struct stfi_epoch *epoch) {
 stf_status stf_memory_cap(stf_context *ctx, size_t max_bytes) {
     STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
-    if (status == STF_OK)
-        ctx->backend->memory.cap = max_bytes;
+    for (unsigned device = 0; status == STF_OK && device < ctx->backend->links.count; device++)
+        stfi_account_of(ctx->backend, device)->cap = max_bytes;
     return status;
 }
 

@@ -80,8 +80,11 @@ static void empty(stf_context *ctx) {
     stfi_recorder_reset(&ctx->recorder);
     stfi_cache_reset(&ctx->cache);
     memset((char *)ctx + STFI_CONTEXT_OWN_PART, 0, sizeof *ctx - STFI_CONTEXT_OWN_PART);
-    ctx->backend->memory.cap = 0;
-    ctx->backend->memory.peak = ctx->backend->memory.held;
+    for (unsigned device = 0; device < ctx->backend->links.count; device++) {
+        struct stfi_memory_account *account = stfi_account_of(ctx->backend, device);
+        *account = (struct stfi_memory_account){.held = account->held, .peak = account->held};
+    }
+    ctx->backend->traffic = (struct stfi_traffic){0};
     ctx->backend->ops->set_aside(ctx->backend);
 }
 

@@ -67,8 +67,16 @@ static stf_status launch_watched(stf_context *ctx, const struct stfi_epoch *epoc
     return stfi_watch_launch(ctx->watch, watched, epoch, job);
 }
 
+static bool involves_places(const stf_context *ctx, const struct stfi_epoch *epoch) {
+    return __builtin_expect(ctx->storage.replicated != 0 || stfi_epoch_names_places(epoch), 0);
+}
+
 static stf_status try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job) {
-    stf_status status = stfi_epoch_seal(epoch, &ctx->storage, job);
+    const struct stfi_spread *spread = NULL;
+    stf_status status =
+        involves_places(ctx, epoch) ? stfi_ready_places(ctx, epoch, &spread) : STF_OK;
+    if (status == STF_OK)
+        status = stfi_epoch_seal(epoch, &ctx->storage, spread, job);
     if (status == STF_OK) {
         status = __builtin_expect(ctx->watch != NULL, 0) ? launch_watched(ctx, epoch, job)
                                                          : stfi_cache_launch(&ctx->cache, job);
@@ -100,7 +108,10 @@ stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
             stfi_explain_shortage(ctx, epoch);
     }
     const enum stfi_outcome failure = job.ran_in_part ? STFI_RAN_IN_PART : STFI_RAN_NOTHING;
-    stfi_epoch_settle(epoch, &ctx->storage, job.plan, status == STF_OK ? STFI_RAN : failure);
+    const enum stfi_outcome outcome = status == STF_OK ? STFI_RAN : failure;
+    if (involves_places(ctx, epoch))
+        stfi_spread_settle(epoch, &ctx->storage, outcome);
+    stfi_epoch_settle(epoch, &ctx->storage, job.plan, outcome);
     stfi_cache_enforce_limits(&ctx->cache);
     if (status == STF_OK) {
         ctx->tasks_launched += epoch->task_count;

@@ -70,12 +70,24 @@ static inline stf_status end(stf_context *ctx, const stf_site *site, stf_status 
     return waits ? STF_OK : run_now(ctx);
 }
 
+static inline bool has_places(const stf_context *ctx) {
+    return __builtin_expect(ctx->open_places != 0, 0);
+}
+
+__attribute__((noinline)) static stf_status at_place(stf_context *ctx, enum stfi_placeable what,
+                                                     const void *params, const stf_site *site,
+                                                     const stf_arg *args, size_t arg_count) {
+    return end(ctx, site, stfi_record_at_place(ctx, what, params, site, args, arg_count));
+}
+
 stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *params, const stf_arg *args,
                              size_t arg_count) {
     STFI_TAKE_TURN(ctx);
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
+    if (has_places(ctx))
+        return at_place(ctx, STFI_A_KERNEL, params, &params->site, args, arg_count);
     return end(ctx, &params->site, stfi_record_kernel(&ctx->recorder, params, args, arg_count));
 }
 
@@ -94,6 +106,8 @@ stf_status stf_record_stream(stf_context *ctx, const stf_stream_params *params, 
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
+    if (has_places(ctx))
+        return at_place(ctx, STFI_A_STREAM_TASK, params, &params->site, args, arg_count);
     return end(ctx, &params->site, stfi_record_stream(&ctx->recorder, params, args, arg_count));
 }
 
@@ -102,6 +116,8 @@ stf_status stf_record_copy(stf_context *ctx, const stf_copy_params *params) {
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
+    if (has_places(ctx))
+        return at_place(ctx, STFI_A_COPY, params, &params->site, NULL, 0);
     return end(ctx, &params->site, stfi_record_copy(&ctx->recorder, params));
 }
 
@@ -110,6 +126,8 @@ stf_status stf_record_fill(stf_context *ctx, const stf_write_params *params) {
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
+    if (has_places(ctx))
+        return at_place(ctx, STFI_A_FILL, params, &params->site, NULL, 0);
     return end(ctx, &params->site, stfi_record_fill(&ctx->recorder, params));
 }
 
@@ -118,6 +136,8 @@ stf_status stf_record_upload(stf_context *ctx, const stf_write_params *params) {
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
+    if (has_places(ctx))
+        return at_place(ctx, STFI_AN_UPLOAD, params, &params->site, NULL, 0);
     return end(ctx, &params->site, stfi_record_upload(&ctx->recorder, params));
 }
 
@@ -129,6 +149,8 @@ stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params, cons
         return status;
     const stf_site *site =
         params->site.name || !params->loop ? &params->site : &params->loop->source.site;
+    if (has_places(ctx))
+        return at_place(ctx, STFI_A_LOOP, params, site, args, arg_count);
     return end(ctx, site,
                stfi_record_loop(&ctx->recorder, &ctx->loops, params, site, args, arg_count));
 }

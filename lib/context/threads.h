@@ -4,15 +4,18 @@
 #define STF_LIB_CONTEXT_THREADS_H
 
 #include "lib/cache/cache.h"
+#include "lib/place/place.h"
 
 #include <stf/context.h>
 
 struct stfi_threads;
 
-/* What each thread keeps to itself, so that the text that it is given stays as it is. */
+/* What each thread keeps to itself: its places, and the text that it is given, so that this stays
+ * as it is. */
 struct stfi_thread_notes {
     struct stfi_error reported;
     char miss_reason[STFI_MISS_REASON_BYTES];
+    struct stfi_place_stack places;
 };
 
 stf_status stfi_threads_create(struct stfi_threads **threads, struct stfi_error *error);

@@ -87,6 +87,11 @@ struct stfi_datum {
     struct stfi_buffer children; /* its memory is the slot's */
     size_t offset;               /* a tile's, in bytes from its whole's first element */
 
+    /* See lib/place/replicas.h. The flags hold while a spread epoch that uses it is launched. */
+    struct stfi_replicas *replicas; /* or NULL */
+    bool is_spread;
+    bool avoids_device_0;
+
     int64_t origin[STF_MAX_RANK]; /* the indices that loops give its first element */
 
     stf_site site;
@@ -106,10 +111,12 @@ static inline bool stfi_datum_is_in_place(const struct stfi_datum *datum) {
     return datum->memory >= STFI_MEMORY_PINNED;
 }
 
-/* Destroyed in the epoch of its first use, and needing memory where the arena is. */
+/* Destroyed in the epoch of its first use, and needing memory where the arena is. A spread epoch
+ * has none. */
 static inline bool stfi_datum_is_temporary(const struct stfi_datum *datum) {
     return !stfi_datum_is_live(datum) && datum->memory == STFI_MEMORY_OWNED && datum->valid == 0 &&
-           datum->layout.span != 0 && (datum->unified || (datum->use.ways & STFI_WAYS_DEVICE));
+           datum->layout.span != 0 && (datum->unified || (datum->use.ways & STFI_WAYS_DEVICE)) &&
+           !datum->is_spread;
 }
 
 static inline struct stfi_name stfi_datum_name(const struct stfi_datum *datum) {

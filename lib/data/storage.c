@@ -1,5 +1,7 @@
 #include "lib/data/storage.h"
 
+#include "lib/place/replicas.h"
+
 void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backend) {
     *storage = (struct stfi_storage){.backend = backend, .first_dead = STFI_NO_SLOT};
     stfi_table_init(&storage->table);
@@ -33,6 +35,10 @@ static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *d
     if (datum->unified)
         datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = memory;
     return STF_OK;
+}
+
+stf_status stfi_storage_ensure_device_copy(struct stfi_storage *storage, struct stfi_datum *datum) {
+    return ensure_copy(storage, datum, STFI_DEVICE, false);
 }
 
 /* The copy is forgotten even on failure. It may have been freed all the same, and a second try
@@ -103,10 +109,11 @@ stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum 
         return STF_OK;
     stf_status status = STF_OK;
     if (datum->valid == STFI_AT_HOME && (datum->use.first_needs & STFI_NEEDS_CONTENTS))
-        status = load_home(storage, datum, datum->use.first_place);
+        status =
+            load_home(storage, datum, datum->avoids_device_0 ? STFI_HOST : datum->use.first_place);
 
     unsigned places = stfi_use_places(datum->use);
-    if (stfi_datum_is_temporary(datum))
+    if (stfi_datum_is_temporary(datum) || datum->avoids_device_0)
         places &= datum->unified ? 0 : STFI_AT(STFI_HOST);
     for (int place = 0; place < STFI_PLACES && status == STF_OK; place++)
         if (places & STFI_AT(place))
@@ -118,6 +125,8 @@ void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *
     for (int place = 0; place < STFI_PLACES; place++)
         if (!(datum->valid & STFI_AT(place)))
             (void)release_copy(storage, datum, place);
+    if (!(datum->valid & STFI_AT(STFI_DEVICE)))
+        (void)stfi_replicas_release(storage, datum);
 }
 
 stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage) {
@@ -125,9 +134,10 @@ stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage) {
     stf_status status = stfi_storage_wait(storage);
     for (uint32_t slot = 0; slot < storage->table.count && status == STF_OK; slot++) {
         struct stfi_datum *datum = &storage->table.data[slot];
-        if (!stfi_datum_is_live(datum) || !stfi_storage_owns_copy(datum, STFI_DEVICE) ||
-            datum->unified || datum->freezes != 0 || (datum->use.ways & STFI_WAYS_DEVICE) ||
-            datum->valid == STFI_AT(STFI_DEVICE))
+        status = stfi_replicas_drop_spare(storage, datum);
+        if (status != STF_OK || !stfi_datum_is_live(datum) ||
+            !stfi_storage_owns_copy(datum, STFI_DEVICE) || datum->unified || datum->freezes != 0 ||
+            (datum->use.ways & STFI_WAYS_DEVICE) || datum->valid == STFI_AT(STFI_DEVICE))
             continue;
         datum->valid &= (uint8_t)~STFI_AT(STFI_DEVICE);
         status = release_copy(storage, datum, STFI_DEVICE);
@@ -139,6 +149,7 @@ stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage) {
 static stf_status upload(struct stfi_storage *storage, struct stfi_datum *datum) {
     if ((datum->valid & STFI_AT_BOTH) != STFI_AT(STFI_HOST))
         return STF_OK;
+    stfi_replicas_outdate(datum);
     const stf_status status =
         queue_move(storage, datum, datum->copies[STFI_DEVICE], datum->copies[STFI_HOST]);
     if (status == STF_OK)
@@ -150,6 +161,8 @@ static stf_status to_host_copy(struct stfi_storage *storage, struct stfi_datum *
                                bool contents) {
     const bool fetch = contents && !(datum->valid & STFI_AT(STFI_HOST));
     stf_status status = ensure_copy(storage, datum, STFI_HOST, !fetch);
+    if (status == STF_OK && fetch)
+        status = stfi_replicas_gather(storage, datum);
     if (status == STF_OK && fetch)
         status = queue_move(storage, datum, datum->copies[STFI_HOST], datum->copies[STFI_DEVICE]);
     if (status == STF_OK)
@@ -169,7 +182,9 @@ static stf_status to_home(struct stfi_storage *storage, struct stfi_datum *datum
         if (status == STF_OK)
             copy_on_host(storage, datum, datum->wrapped, datum->copies[STFI_HOST]);
     } else {
-        status = queue_move(storage, datum, datum->wrapped, datum->copies[STFI_DEVICE]);
+        status = stfi_replicas_gather(storage, datum);
+        if (status == STF_OK)
+            status = queue_move(storage, datum, datum->wrapped, datum->copies[STFI_DEVICE]);
         if (status == STF_OK)
             status = stfi_storage_wait(storage);
     }
@@ -199,6 +214,8 @@ stf_status stfi_storage_to_device(struct stfi_storage *storage, struct stfi_datu
     if (datum->layout.span == 0)
         return STF_OK;
     stf_status status = ensure_copy(storage, datum, STFI_DEVICE, false);
+    if (status == STF_OK && contents)
+        status = stfi_replicas_gather(storage, datum);
     if (status == STF_OK && contents && datum->valid == STFI_AT_HOME)
         status = load_home(storage, datum, STFI_DEVICE);
     else if (status == STF_OK && contents)
@@ -208,6 +225,7 @@ stf_status stfi_storage_to_device(struct stfi_storage *storage, struct stfi_datu
 }
 
 void stfi_storage_caller_wrote(struct stfi_datum *datum, enum stfi_place place) {
+    stfi_replicas_outdate(datum);
     if (datum->unified)
         datum->valid = STFI_AT_BOTH;
     else if (place == STFI_DEVICE)
@@ -221,7 +239,8 @@ stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi
 }
 
 void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum) {
-    if (stfi_storage_owns_copy(datum, STFI_HOST) || stfi_storage_owns_copy(datum, STFI_DEVICE)) {
+    if (stfi_storage_owns_copy(datum, STFI_HOST) || stfi_storage_owns_copy(datum, STFI_DEVICE) ||
+        datum->replicas) {
         datum->next = storage->first_dead;
         storage->first_dead = stfi_table_slot(&storage->table, datum);
     } else {
@@ -244,6 +263,10 @@ stf_status stfi_storage_reap(struct stfi_storage *storage) {
         slot = datum->next;
         for (int place = 0; place < STFI_PLACES; place++) {
             const stf_status released = release_copy(storage, datum, place);
+            status = released != STF_OK ? released : status;
+        }
+        if (datum->replicas) {
+            const stf_status released = stfi_replicas_release(storage, datum);
             status = released != STF_OK ? released : status;
         }
         stfi_table_recycle(&storage->table, datum);

@@ -23,6 +23,7 @@ struct stfi_storage {
 
     uint64_t allocations; /* of device memory, so far */
     uint32_t first_dead;  /* a list of destroyed data whose memory is still to be released */
+    uint32_t replicated;  /* data that have replicas */
 
     /* Told of each copy between epochs, unless it is NULL. */
     void (*on_copy)(void *user, const struct stfi_datum *datum, enum stfi_copy_way way,
@@ -46,6 +47,8 @@ static inline bool stfi_storage_is_prepared(const struct stfi_datum *datum) {
     return datum->copies[STFI_DEVICE] && datum->valid != STFI_AT_HOME &&
            !(datum->use.ways & STFI_WAYS_HOST);
 }
+
+stf_status stfi_storage_ensure_device_copy(struct stfi_storage *storage, struct stfi_datum *datum);
 
 /* After a failed epoch, releases what stfi_storage_prepare allocated in vain. */
 void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum);

@@ -187,6 +187,10 @@ struct stfi_difference stfi_key_explain(struct stfi_key before, struct stfi_key 
     if (start < stfi_key_task_words(before)) {
         out.task--;
         say(&out, "is now the last: the epoch used to have more tasks");
+    } else if (stfi_key_is_spread(before) != stfi_key_is_spread(now)) {
+        out.task = 0;
+        say(&out, "its epoch %s places besides device 0",
+            stfi_key_is_spread(now) ? "now names" : "no longer names");
     } else {
         explain_states(&out, before, now);
     }

@@ -4,7 +4,7 @@
  *     for each task:   header, [launch attributes], [a loop's traits], one word per argument
  *     for each datum:  its state on entry; data are numbered by first use
  *     if any is a tile: for each datum, its parent: a tile's split, a split's whole, else 0
- *     last:            the number of data, and whether there are tiles, blocks and loops
+ *     last:            the number of data, and whether there are tiles, blocks, loops and places
  *
  * The key also fixes the layout of the epoch's values: for each task, the struct that its kind
  * begins with, then its value arguments, each padded with zeros to a multiple of 8 bytes, then a
@@ -24,6 +24,7 @@
 /* The largest value that travels with a fill or an upload as a kernel's parameter. */
 #define STFI_INLINE_BYTES 256
 
+/* All devices together are one place; lib/place/replicas.h says how. */
 enum stfi_place { STFI_HOST, STFI_DEVICE, STFI_PLACES };
 
 #define STFI_AT(place) (1U << (place))
@@ -155,9 +156,10 @@ struct stfi_key {
 #define STFI_KEY_HAS_TILES 0x80000000U
 #define STFI_KEY_HAS_BLOCKS 0x40000000U
 #define STFI_KEY_HAS_LOOPS 0x20000000U
+#define STFI_KEY_IS_SPREAD 0x10000000U /* see lib/place/placement.h */
 
 static inline uint32_t stfi_key_datum_count(struct stfi_key key) {
-    return key.words[key.word_count - 1] & (STFI_KEY_HAS_LOOPS - 1);
+    return key.words[key.word_count - 1] & (STFI_KEY_IS_SPREAD - 1);
 }
 
 static inline bool stfi_key_has_blocks(struct stfi_key key) {
@@ -166,6 +168,10 @@ static inline bool stfi_key_has_blocks(struct stfi_key key) {
 
 static inline bool stfi_key_has_loops(struct stfi_key key) {
     return key.words[key.word_count - 1] & STFI_KEY_HAS_LOOPS;
+}
+
+static inline bool stfi_key_is_spread(struct stfi_key key) {
+    return key.words[key.word_count - 1] & STFI_KEY_IS_SPREAD;
 }
 
 static inline bool stfi_key_has_tiles(struct stfi_key key) {

@@ -1,5 +1,6 @@
 #include "lib/loop/frame.h"
 
+#include "lib/place/place.h"
 #include "lib/record/recorder.h"
 
 #include <inttypes.h>
@@ -117,7 +118,7 @@ struct filler {
 };
 
 static stf_status take_datum(struct filler *filler, const stf_param *param, stf_arg *arg) {
-    if (arg->kind < STF_ARG_IN || arg->kind > STF_ARG_INOUT || arg->reserved != 0)
+    if (arg->kind < STF_ARG_IN || arg->kind > STF_ARG_INOUT || (arg->reserved & ~STFI_ARG_PLACE))
         return stfi_fail(filler->error, STF_ERROR_SIGNATURE, "it must be data");
     const struct stfi_datum *datum = stfi_table_find(filler->table, arg->as.data);
     if (!datum) {
@@ -132,7 +133,9 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
         if (stfi_param_is_each(param->kind))
             status = fit_box(filler->frame, filler->rank, datum, at, &covered, filler->error);
     }
+    const uint32_t place = arg->reserved;
     *arg = access_for(param, arg->as.data, covered && !filler->returns);
+    arg->reserved |= place;
     return status;
 }
 

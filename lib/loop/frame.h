@@ -18,7 +18,8 @@ struct stfi_divisor {
 
 struct stfi_frame_head {
     /* Past the rank, 0 and 1. An empty box has all counts 0. A launch on the host keeps its blocks
-     * and its shared bytes in the first two counts. */
+     * and its shared bytes in the first two counts. One on a device keeps its stfi_block_share in
+     * the first two lower bounds. */
     int64_t lower[STF_MAX_RANK];
     int64_t count[STF_MAX_RANK];
     union {

@@ -14,7 +14,7 @@ struct writer {
 /* Calls the body for the point stf_i_, or for point stf_n_ of the batch that starts there. */
 static void write_call(const struct writer *writer, bool batched) {
     const unsigned rank = writer->description->rank;
-    PRINT("stf_body_(%s%s", rank == 0 ? "stf_team_of_(stf_f_.head)" : "stf_i_.index[0]",
+    PRINT("stf_body_(%s%s", rank == 0 ? "stf_all_" : "stf_i_.index[0]",
           batched ? " + 32 * stf_n_" : "");
     for (unsigned d = 1; d < rank; d++)
         PRINT(", stf_i_.index[%u]", d);
@@ -68,9 +68,19 @@ static void write_batch(const struct writer *writer) {
     }
 }
 
+/* On a grid of devices, a launch's body counts the blocks of the other parts too. */
+static void write_team(const struct writer *writer) {
+    PRINT("stf_team_ stf_all_ = stf_team_of_(stf_f_.head);\n"
+          "stf_all_.rank[STF_BLOCK] += stf_f_.head.lower[0];\n"
+          "stf_all_.rank[STF_GRID] += stf_f_.head.lower[0] * blockDim.x;\n"
+          "stf_all_.size[STF_BLOCK] += stf_f_.head.lower[1];\n"
+          "stf_all_.size[STF_GRID] += stf_f_.head.lower[1] * blockDim.x;\n");
+}
+
 static void write_walk(const struct writer *writer) {
     const struct stfi_description *description = writer->description;
     if (description->rank == 0) {
+        write_team(writer);
         write_call(writer, false);
         return;
     }

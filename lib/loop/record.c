@@ -130,9 +130,9 @@ static stf_status record_on_device(struct call *call, struct stfi_registry *regi
     params.function = call->known->function;
     params.launch.awaits = true;
     if (description->rank == 0)
-        return stfi_record_generated(recorder, &params, NULL, call->args, call->arg_count);
+        return stfi_record_any_kernel(recorder, &params, NULL, call->args, call->arg_count);
     const struct stfi_loop_traits traits = find_traits(call, &registry->boxes);
-    return stfi_record_generated(recorder, &params, &traits, call->args, call->arg_count);
+    return stfi_record_any_kernel(recorder, &params, &traits, call->args, call->arg_count);
 }
 
 static stf_status check_call(struct call *call, const stf_box *box, const stf_arg *args,
@@ -153,9 +153,39 @@ static stf_status check_call(struct call *call, const stf_box *box, const stf_ar
                            recorder->error);
 }
 
+stf_status stfi_loop_extent(struct stfi_recorder *recorder, struct stfi_known_loop *known,
+                            const stf_loop_params *params, const stf_arg *args, size_t arg_count,
+                            unsigned devices, stf_box *box) {
+    struct call call = {.recorder = recorder, .known = known, .widths = &params->widths};
+    size_t blocks = params->widths.blocks;
+    *box = (stf_box){0};
+    stf_status status = check_call(&call, &params->box, args, arg_count);
+    if (status != STF_OK || stfi_head_points(&call.frame.head) == 0)
+        return status;
+    if (known->description.rank == 0 && blocks == 0 && recorder->backend->ops->load_program) {
+        stf_launch launch;
+        status = stfi_known_loop_compile(known, recorder->backend);
+        if (status == STF_OK)
+            status = choose_block(&call, &launch, &blocks);
+        blocks *= devices;
+    }
+    if (known->description.rank != 0)
+        *box = params->box;
+    else if (blocks != 0)
+        *box = stf_range((int64_t)blocks);
+    return status;
+}
+
 stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry *registry,
                             const stf_loop_params *params, const stf_site *site,
                             const stf_arg *args, size_t arg_count) {
+    return stfi_record_share(recorder, registry, params, (struct stfi_block_share){0}, site, args,
+                             arg_count);
+}
+
+stf_status stfi_record_share(struct stfi_recorder *recorder, struct stfi_registry *registry,
+                             const stf_loop_params *params, struct stfi_block_share share,
+                             const stf_site *site, const stf_arg *args, size_t arg_count) {
     struct call call; /* not cleared, as most of it goes unused */
     call.recorder = recorder;
     call.widths = &params->widths;
@@ -165,6 +195,8 @@ stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry
         status = check_call(&call, &params->box, args, arg_count);
     if (status != STF_OK)
         return status;
+    call.frame.head.lower[0] += share.first;
+    call.frame.head.lower[1] += share.others;
     recorder->takes_partly_out = true;
     status = params->on_host || !recorder->backend->ops->load_program
                  ? record_on_host(&call)

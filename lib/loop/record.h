@@ -10,4 +10,21 @@ stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry
                             const stf_loop_params *params, const stf_site *site,
                             const stf_arg *args, size_t arg_count);
 
+/* Where the blocks of one part of a launch stand among all. */
+struct stfi_block_share {
+    int64_t first;
+    int64_t others;
+};
+
+/* The same, for one part of a launch. With a share of all zero it is stfi_record_loop. */
+stf_status stfi_record_share(struct stfi_recorder *recorder, struct stfi_registry *registry,
+                             const stf_loop_params *params, struct stfi_block_share share,
+                             const stf_site *site, const stf_arg *args, size_t arg_count);
+
+/* Checks a call, and gives what a grid of so many devices would cut up: a loop's box, or a launch's
+ * blocks. Its rank is 0 if there is nothing to cut. */
+stf_status stfi_loop_extent(struct stfi_recorder *recorder, struct stfi_known_loop *known,
+                            const stf_loop_params *params, const stf_arg *args, size_t arg_count,
+                            unsigned devices, stf_box *box);
+
 #endif

@@ -60,6 +60,17 @@ stf_status stfi_registry_find(struct stfi_registry *registry, const stf_loop *lo
     return add(registry, loop, known, error);
 }
 
+stf_status stfi_registry_adopt(struct stfi_registry *registry, stf_loop *loop,
+                               struct stfi_error *error) {
+    struct stfi_known_loop *known = NULL;
+    const stf_status status = add(registry, loop, &known, error);
+    if (status == STF_OK)
+        known->owned = loop;
+    else
+        free(loop);
+    return status;
+}
+
 stf_status stfi_registry_create(struct stfi_registry *registry, const stf_loop_source *source,
                                 const stf_loop **loop, struct stfi_error *error) {
     const stf_loop given = {.source = *source};
@@ -70,13 +81,10 @@ stf_status stfi_registry_create(struct stfi_registry *registry, const stf_loop_s
     stf_loop *copy = stfi_loop_copy(source);
     if (!copy)
         return stfi_fail_host_memory(error, "a loop");
-    struct stfi_known_loop *known = NULL;
-    status = add(registry, copy, &known, error);
-    if (status != STF_OK) {
-        free(copy);
+    status = stfi_registry_adopt(registry, copy, error);
+    if (status != STF_OK)
         return status;
-    }
-    *loop = known->owned = copy;
+    *loop = copy;
     registry->has_text_loops = true;
     return STF_OK;
 }

@@ -12,6 +12,10 @@ struct stfi_known_loop {
     stf_function function; /* its kernel is NULL until the loop is compiled */
     stf_signature_ signature;
     uint32_t sizes[STF_MAX_LOOP_PARAMS + 2];
+
+    /* See derived.h. NULL until needed. */
+    const stf_loop *for_part;
+    const stf_loop *for_total[STF_MAX_LOOP_PARAMS];
 };
 
 /* An open-addressed table by the loop's address. All zero is an empty one. */
@@ -31,6 +35,10 @@ stf_status stfi_registry_find(struct stfi_registry *registry, const stf_loop *lo
 /* Checks the source, and adds a loop that holds a copy of it. */
 stf_status stfi_registry_create(struct stfi_registry *registry, const stf_loop_source *source,
                                 const stf_loop **loop, struct stfi_error *error);
+
+/* Checks and adds a loop that is one allocation, which it frees, also on failure. */
+stf_status stfi_registry_adopt(struct stfi_registry *registry, stf_loop *loop,
+                               struct stfi_error *error);
 
 /* Gives the loop its kernel. A back end that runs none only checks that it compiles. Called
  * outside enter and leave. */

@@ -27,7 +27,7 @@ static const struct {
     [STF_PARAM_BIT_OR] = {"stf_or_bits_", "0"},
 };
 
-static const char *combine_of(const stf_param *param) {
+const char *stfi_combine_of(const stf_param *param) {
     return param->kind == STF_PARAM_REDUCE ? param->combine : operators[param->kind].combine;
 }
 
@@ -111,15 +111,15 @@ static void write_sums(const struct writer *writer) {
     PRINT("}\nvoid stf_fold_(const stf_sums_ &stf_other_) {\n");
     for (size_t n = 0; n < count; n++)
         if (stfi_param_reduces(params[n].kind))
-            PRINT("stf_s%zu_ = %s(stf_s%zu_, stf_other_.stf_s%zu_);\n", n, combine_of(&params[n]),
-                  n, n);
+            PRINT("stf_s%zu_ = %s(stf_s%zu_, stf_other_.stf_s%zu_);\n", n,
+                  stfi_combine_of(&params[n]), n, n);
     PRINT("}\n");
     for (size_t n = 0; n < count; n++) {
         if (!stfi_param_reduces(params[n].kind))
             continue;
         PRINT("void stf_store%zu_(stf_t%zu_ *stf_to_) const {\n", n, n);
         if (params[n].accumulate)
-            PRINT("*stf_to_ = %s(*stf_to_, stf_s%zu_);\n}\n", combine_of(&params[n]), n);
+            PRINT("*stf_to_ = %s(*stf_to_, stf_s%zu_);\n}\n", stfi_combine_of(&params[n]), n);
         else
             PRINT("*stf_to_ = stf_s%zu_;\n}\n", n);
     }

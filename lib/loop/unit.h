@@ -17,4 +17,7 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
 /* `name` may be NULL, and may hold any characters. */
 void stfi_make_identifier(char *out, size_t size, const char *prefix, const char *name);
 
+/* The function that folds two terms of a reduction, as a unit names it. */
+const char *stfi_combine_of(const stf_param *param);
+
 #endif

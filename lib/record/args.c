@@ -1,6 +1,8 @@
 #include "lib/record/args.h"
 
 #include "lib/base/size_class.h"
+#include "lib/place/place.h"
+#include "lib/place/placement.h"
 
 static stf_status enrol(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                         struct stfi_datum *datum) {
@@ -54,7 +56,10 @@ static stf_status add_access(struct stfi_recorder *recorder, const struct stfi_d
         stfi_table_explain(recorder->table, arg->as.data, recorder->error);
         return STF_ERROR_INVALID_HANDLE;
     }
-    const bool partly = arg->reserved != 0;
+    if ((arg->reserved & STFI_ARG_PLACE) &&
+        stfi_place_arg(recorder, draft->kind, arg, word) != STF_OK)
+        return recorder->error->status;
+    const bool partly = arg->reserved & ~STFI_ARG_PLACE;
     const stf_status status = datum->memory == STFI_MEMORY_TILE
                                   ? use_tile(recorder, draft, datum, arg->kind)
                                   : use_whole(recorder, draft, datum, arg->kind, partly);
@@ -144,6 +149,12 @@ static inline uint32_t plain_word(struct stfi_recorder *recorder, const struct s
     return arg->kind - STF_ARG_IN < 3 ? stfi_plain_access(recorder, draft, arg) : 0;
 }
 
+static bool is_well_formed(const struct stfi_recorder *recorder, const stf_arg *arg) {
+    const uint32_t flags = arg->reserved & (arg->kind <= STF_ARG_INOUT ? ~STFI_ARG_PLACE : ~0U);
+    return arg->kind >= STF_ARG_IN && arg->kind <= STF_ARG_SCRATCH &&
+           (flags == 0 || recorder->takes_partly_out);
+}
+
 stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft,
                          const stf_arg *args, size_t first, size_t count, uint32_t *words) {
     const struct stfi_expected expected = draft.expected;
@@ -156,8 +167,7 @@ stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft
         const bool is_value = arg->kind == STF_ARG_VALUE;
         size_t size = is_value ? arg->as.value.size : sizeof(void *);
         stf_status status = STF_OK;
-        if (arg->kind < STF_ARG_IN || arg->kind > STF_ARG_SCRATCH ||
-            (arg->reserved != 0 && !recorder->takes_partly_out))
+        if (!is_well_formed(recorder, arg))
             status = stfi_fail(
                 recorder->error, STF_ERROR_INVALID_ARGUMENT,
                 "it was not made by stf_in, stf_out, stf_inout, stf_value or stf_scratch");

@@ -190,7 +190,7 @@ static stf_status check_not_written(const struct stfi_recorder *recorder,
                                     const struct stfi_open_block *block, stf_data handle) {
     const struct stfi_epoch *epoch = &recorder->epoch;
     const struct stfi_datum *output = stfi_table_find(recorder->table, handle);
-    const struct stfi_key key = {epoch->key.bytes, epoch->key.size / sizeof(uint32_t)};
+    const struct stfi_key key = stfi_epoch_tasks(epoch);
     uint32_t number = block->body_task;
     for (size_t start = block->body_word; output && start < key.word_count; number++) {
         const struct stfi_task task = stfi_key_task(key, start);

@@ -30,13 +30,13 @@ stf_status stfi_record_stream(struct stfi_recorder *recorder, const stf_stream_p
     if ((size_t)params->capture >= sizeof kinds / sizeof *kinds)
         return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "%d is no kind of capture",
                          (int)params->capture);
-    if (recorder->backend->kind != STF_ON_HOST)
+    if (recorder->backend->kind != STF_ON_HOST && !recorder->on_host)
         return stfi_record_function(recorder, kinds[params->capture], params->function,
                                     &params->site, args, arg_count);
     if (!params->host)
         return stfi_fail(recorder->error, STF_ERROR_NO_HOST_VERSION,
-                         "the stream task has no host version, and the back end is %s",
-                         recorder->backend->description);
+                         "the stream task has no host version, and %s",
+                         stfi_why_on_host(recorder).text);
     return stfi_record_function(recorder, STFI_HOST_CALL, params->host, &params->site, args,
                                 arg_count);
 }

@@ -1,8 +1,20 @@
 #include "lib/record/epoch.h"
 
+#include "lib/base/size_class.h"
+
 struct stfi_name stfi_epoch_task_name(const struct stfi_epoch *epoch, uint32_t task) {
     const struct stfi_job job = {.origins = epoch->origins.bytes, .labels = epoch->labels.bytes};
     return stfi_job_task_name(&job, task);
+}
+
+size_t stfi_task_footprint(const struct stfi_epoch *epoch, const struct stfi_table *table,
+                           const struct stfi_task *task) {
+    const uint32_t *slots = epoch->used.bytes;
+    size_t bytes = 0;
+    for (uint32_t i = 0; i < task->arg_count && bytes < STFI_MAX_BYTES; i++)
+        if (stfi_arg_mode(task->args[i]) != 0)
+            bytes += stfi_layout_bytes(&table->data[slots[stfi_arg_number(task->args[i])]].layout);
+    return bytes;
 }
 
 void stfi_epoch_unseal(const struct stfi_epoch *epoch, struct stfi_storage *storage) {
@@ -48,6 +60,8 @@ void stfi_epoch_clear(struct stfi_epoch *epoch) {
     epoch->origins.size = 0;
     epoch->labels.size = 0;
     epoch->used.size = 0;
+    epoch->placements.size = 0;
+    epoch->arg_placements.size = 0;
     epoch->sections.size = 0;
     epoch->tasks_in_sections = 0;
     epoch->task_count = 0;
@@ -59,6 +73,8 @@ void stfi_epoch_free(struct stfi_epoch *epoch) {
     stfi_buffer_free(&epoch->origins);
     stfi_buffer_free(&epoch->labels);
     stfi_buffer_free(&epoch->used);
+    stfi_buffer_free(&epoch->placements);
+    stfi_buffer_free(&epoch->arg_placements);
     stfi_buffer_free(&epoch->bindings);
     stfi_buffer_free(&epoch->sections);
 }

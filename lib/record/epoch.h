@@ -22,7 +22,20 @@ struct stfi_epoch {
     bool has_blocks;
     bool has_loops;
     size_t open_blocks; /* outlasts a failed epoch, as the caller still ends them */
+
+    /* See lib/place/placement.h. */
+    struct stfi_buffer placements;
+    struct stfi_buffer arg_placements;
 };
+
+static inline bool stfi_epoch_names_places(const struct stfi_epoch *epoch) {
+    return (epoch->placements.size | epoch->arg_placements.size) != 0;
+}
+
+/* The tasks' words alone, for stfi_key_task. */
+static inline struct stfi_key stfi_epoch_tasks(const struct stfi_epoch *epoch) {
+    return (struct stfi_key){epoch->key.bytes, epoch->key.size / sizeof(uint32_t)};
+}
 
 static inline uint32_t stfi_epoch_datum_count(const struct stfi_epoch *epoch) {
     return (uint32_t)(epoch->used.size / sizeof(uint32_t));
@@ -35,9 +48,10 @@ static inline struct stfi_datum *stfi_epoch_datum(const struct stfi_epoch *epoch
 }
 
 /* Gives the epoch's data the memory that they need, and describes the epoch as a job with no plan
- * yet. The job is valid until the epoch changes. It may be sealed again after a failure. */
+ * yet. The job is valid until the epoch changes. It may be sealed again after a failure. `spread`
+ * may be NULL. */
 stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storage,
-                           struct stfi_job *job);
+                           const struct stfi_spread *spread, struct stfi_job *job);
 
 enum stfi_outcome { STFI_RAN_NOTHING, STFI_RAN_IN_PART, STFI_RAN };
 
@@ -53,6 +67,10 @@ void stfi_epoch_clear(struct stfi_epoch *epoch);
 void stfi_epoch_unseal(const struct stfi_epoch *epoch, struct stfi_storage *storage);
 
 struct stfi_name stfi_epoch_task_name(const struct stfi_epoch *epoch, uint32_t task);
+
+/* The bytes of a task's data, which its cost is kept by. */
+size_t stfi_task_footprint(const struct stfi_epoch *epoch, const struct stfi_table *table,
+                           const struct stfi_task *task);
 
 void stfi_epoch_free(struct stfi_epoch *epoch);
 

@@ -119,8 +119,7 @@ static stf_status check_for_host(struct stfi_recorder *recorder, const stf_kerne
     const struct stfi_limits *limits = &recorder->backend->limits;
     if (!params->function.host)
         return stfi_fail(recorder->error, STF_ERROR_NO_HOST_VERSION,
-                         "the kernel has no host version, and the back end is %s",
-                         recorder->backend->description);
+                         "the kernel has no host version, and %s", stfi_why_on_host(recorder).text);
     call->function.host = params->function.host;
     draft->expected.count = stfi_declared_param_count(&params->function);
     draft->expected.sizes = params->function.signature_ ? params->function.signature_->sizes : NULL;
@@ -151,13 +150,13 @@ __attribute__((noinline)) static stf_status record_any(struct stfi_recorder *rec
                                                        struct stfi_call *call, const stf_arg *args,
                                                        size_t arg_count) {
     struct stfi_draft draft = {
-        .kind = STFI_KERNEL,
+        .kind = recorder->on_host ? STFI_HOST_CALL : STFI_KERNEL,
         .loop = traits,
         .empty = volume(params->launch.grid) == 0,
         .expected.non_pointers = stfi_declared_non_pointers(&params->function),
         .site = &params->site,
     };
-    const stf_status status = recorder->backend->ops->inspect_kernel
+    const stf_status status = recorder->backend->ops->inspect_kernel && !recorder->on_host
                                   ? check_for_device(recorder, params, &draft, call)
                                   : check_for_host(recorder, params, &draft, call);
     return status == STF_OK ? stfi_record_task(recorder, &draft, args, arg_count) : status;
@@ -175,9 +174,9 @@ STFI_INLINE struct stfi_call *begin_call(struct stfi_recorder *recorder, const s
     return call;
 }
 
-stf_status stfi_record_generated(struct stfi_recorder *recorder, const stf_kernel_params *params,
-                                 const struct stfi_loop_traits *traits, const stf_arg *args,
-                                 size_t arg_count) {
+stf_status stfi_record_any_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
+                                  const struct stfi_loop_traits *traits, const stf_arg *args,
+                                  size_t arg_count) {
     struct stfi_call *call = begin_call(recorder, &params->launch);
     return call ? record_any(recorder, params, traits, call, args, arg_count)
                 : STF_ERROR_OUT_OF_MEMORY;

@@ -29,7 +29,8 @@ struct stfi_recorder {
     struct stfi_buffer next_label; /* with its terminator; empty if there is none */
     bool next_is_placed;
     struct CUstream_st *next_stream;
-    bool keeping;          /* the pending epoch is for a recording */
+    bool keeping; /* the pending epoch is for a recording */
+    bool on_host; /* the task in hand is at the host place, on a back end that has a device */
     bool takes_partly_out; /* the arguments in hand are the library's, and may be stfi_partly_out */
     struct stfi_open_block blocks[STFI_MAX_DEPTH];
 };
@@ -42,10 +43,10 @@ static inline stf_arg stfi_partly_out(stf_data data) {
 
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
                               const stf_arg *args, size_t arg_count);
-/* A kernel that was generated from a loop. `traits` is NULL for a launch. */
-stf_status stfi_record_generated(struct stfi_recorder *recorder, const stf_kernel_params *params,
-                                 const struct stfi_loop_traits *traits, const stf_arg *args,
-                                 size_t arg_count);
+/* The long way, for a kernel that is on_host or was generated. `traits` are a loop's, or NULL. */
+stf_status stfi_record_any_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
+                                  const struct stfi_loop_traits *traits, const stf_arg *args,
+                                  size_t arg_count);
 stf_status stfi_record_host(struct stfi_recorder *recorder, const stf_host_params *params,
                             const stf_arg *args, size_t arg_count);
 stf_status stfi_record_stream(struct stfi_recorder *recorder, const stf_stream_params *params,

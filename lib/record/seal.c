@@ -99,7 +99,7 @@ static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *s
 }
 
 stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storage,
-                           struct stfi_job *job) {
+                           const struct stfi_spread *spread, struct stfi_job *job) {
     const uint32_t count = stfi_epoch_datum_count(epoch);
     const size_t state_words = (size_t)count << epoch->has_tiles;
     epoch->bindings.size = 0;
@@ -114,7 +114,8 @@ stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storag
     const stf_status status = describe_data(epoch, storage, states, &copied_wraps);
     states[state_words] = count | (epoch->has_tiles ? STFI_KEY_HAS_TILES : 0) |
                           (epoch->has_blocks ? STFI_KEY_HAS_BLOCKS : 0) |
-                          (epoch->has_loops ? STFI_KEY_HAS_LOOPS : 0);
+                          (epoch->has_loops ? STFI_KEY_HAS_LOOPS : 0) |
+                          (spread ? STFI_KEY_IS_SPREAD : 0);
     *job = (struct stfi_job){
         .key = {epoch->key.bytes, task_words + state_words + 1},
         .states = states,
@@ -124,6 +125,7 @@ stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storag
         .binding_size = epoch->bindings.size,
         .origins = epoch->origins.bytes,
         .labels = epoch->labels.bytes,
+        .spread = spread,
         .copied_wraps = copied_wraps,
     };
     return status;

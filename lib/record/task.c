@@ -1,9 +1,19 @@
 #include "lib/record/task.h"
 
+#include <stdio.h>
+
 struct stfi_name stfi_recorder_task_name(const struct stfi_recorder *recorder, stf_site site) {
     if (recorder->next_label.size != 0)
         site.name = recorder->next_label.bytes;
     return stfi_name("task", (size_t)recorder->epoch.task_count + 1, site);
+}
+
+struct stfi_host_reason stfi_why_on_host(const struct stfi_recorder *recorder) {
+    struct stfi_host_reason reason = {"its place is the host"};
+    if (!recorder->on_host)
+        (void)snprintf(reason.text, sizeof reason.text, "the back end is %s",
+                       recorder->backend->description);
+    return reason;
 }
 
 void stfi_recorder_reset(struct stfi_recorder *recorder) {

@@ -62,6 +62,13 @@ STFI_INLINE stf_status stfi_record_task_inline(struct stfi_recorder *recorder,
     return status;
 }
 
+/* For the message about a task that has no host version. */
+struct stfi_host_reason {
+    char text[400];
+};
+__attribute__((cold)) struct stfi_host_reason
+stfi_why_on_host(const struct stfi_recorder *recorder);
+
 /* Appends a host call or a stream task. */
 stf_status stfi_record_function(struct stfi_recorder *recorder, enum stfi_kind kind,
                                 stf_host_function function, const stf_site *site,

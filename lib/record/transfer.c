@@ -39,6 +39,18 @@ static stf_status append(struct stfi_recorder *recorder, enum stfi_kind kind, bo
     return stfi_record_task(recorder, &draft, args, arg_count);
 }
 
+static int copy_on_host(const stf_host_call *call) {
+    struct stfi_layout target;
+    struct stfi_layout source;
+    struct stfi_error unused;
+    if (stfi_layout_make(&call->args[0].shape, &target, &unused) != STF_OK ||
+        stfi_layout_make(&call->args[1].shape, &source, &unused) != STF_OK)
+        return 1;
+    const struct stfi_walk walk = stfi_walk_copy(&target, &source);
+    stfi_walk_run(&walk, call->args[0].ptr, call->args[1].ptr);
+    return 0;
+}
+
 stf_status stfi_record_copy(struct stfi_recorder *recorder, const stf_copy_params *params) {
     const struct stfi_datum *target = NULL;
     const struct stfi_datum *source = NULL;
@@ -69,12 +81,15 @@ stf_status stfi_record_copy(struct stfi_recorder *recorder, const stf_copy_param
     const bool one_run = suits_copy_engine(recorder, target) &&
                          suits_copy_engine(recorder, source) && stfi_walk_copy(to, from).rank == 0;
     const stf_arg args[] = {stf_out(params->target), stf_in(params->source)};
-    return append(recorder, one_run ? STFI_COPY_BLOCK : STFI_COPY_WALK,
-                  to->span == 0 || target == source, &params->site, args, 2);
+    const bool empty = to->span == 0 || target == source;
+    if (recorder->on_host && !empty)
+        return stfi_record_function(recorder, STFI_HOST_CALL, copy_on_host, &params->site, args, 2);
+    return append(recorder, one_run ? STFI_COPY_BLOCK : STFI_COPY_WALK, empty, &params->site, args,
+                  2);
 }
 
-/* Host tasks that stand in for a fill or an upload whose value is too large for a kernel's
- * parameter. Their arguments already get a copy per launch in flight. */
+/* Host tasks that stand in for a fill or an upload at the host place, or whose value is too large
+ * for a kernel's parameter. Their arguments already get a copy per launch in flight. */
 static int write_on_host(const stf_host_call *call,
                          struct stfi_walk (*walk_to)(const struct stfi_layout *)) {
     struct stfi_layout layout;
@@ -106,7 +121,7 @@ stf_status stfi_record_fill(struct stfi_recorder *recorder, const stf_write_para
                          stfi_datum_name(target).text, size);
 
     const stf_arg args[] = {stf_out(params->target), stf_value_bytes(params->bytes, size)};
-    if (size > STFI_INLINE_BYTES)
+    if (size > STFI_INLINE_BYTES || recorder->on_host)
         return stfi_record_function(recorder, STFI_HOST_CALL, fill_on_host, &params->site, args, 2);
     const struct stfi_datum *whole = stfi_table_whole(recorder->table, target);
     const bool aligned =
@@ -131,7 +146,7 @@ stf_status stfi_record_upload(struct stfi_recorder *recorder, const stf_write_pa
         return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "the bytes are NULL");
 
     stf_arg args[] = {stf_out(params->target), stf_value_bytes(params->bytes, size)};
-    if (size > STFI_INLINE_BYTES)
+    if (size > STFI_INLINE_BYTES || (recorder->on_host && size != 0))
         return stfi_record_function(recorder, STFI_HOST_CALL, upload_on_host, &params->site, args,
                                     2);
 

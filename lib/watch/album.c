@@ -1,5 +1,7 @@
 #include "lib/watch/album.h"
 
+#include "lib/backend/spread.h"
+
 #include <stdlib.h>
 
 static bool append(struct stfi_buffer *buffer, const void *bytes, size_t size) {
@@ -16,7 +18,8 @@ static bool sign(const struct stfi_run *run, const struct stfi_outline *outline,
     for (uint32_t task = 0; ok && task < run->epoch->task_count; task++) {
         const struct stfi_origin *origin = &job->origins[task];
         const uintptr_t site[] = {(uintptr_t)origin->name, (uintptr_t)origin->file,
-                                  (uintptr_t)origin->line};
+                                  (uintptr_t)origin->line,
+                                  job->spread ? job->spread->tasks[task].device : 0};
         ok = append(signature, site, sizeof site);
     }
     for (uint32_t i = 0; ok && i < outline->item_count; i++)

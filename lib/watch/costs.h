@@ -9,6 +9,7 @@
 struct stfi_cost {
     uint32_t task; /* as recorded, from 0 */
     stf_site site;
+    size_t bytes; /* of its data; 0 if it is fused */
     enum stfi_kind kind;
     const struct stfi_call *call; /* its function and grid; NULL for a copy, fill or upload */
     bool fused;                   /* the call and the time are those of a kernel that it leads */

@@ -1,5 +1,6 @@
 #include "lib/watch/outline.h"
 
+#include "lib/backend/spread.h"
 #include "lib/watch/wording.h"
 
 #include <stdarg.h>
@@ -47,10 +48,15 @@ static void describe_task(struct writer *w, struct stfi_item *item, enum stfi_ki
     } else {
         add_name(w, item, item->task);
     }
+    const struct stfi_spread *spread = w->run->job->spread;
+    char device[32] = "";
+    if (spread && item->role != STFI_ROLE_MARKER && kind != STFI_HOST_CALL)
+        (void)snprintf(device, sizeof device, "%son device %u", site.file ? " " : "",
+                       spread->tasks[item->task].device);
     if (site.file && item->role != STFI_ROLE_MARKER)
-        add_text(w, "%.100s:%d", base_name(site.file), site.line);
+        add_text(w, "%.100s:%d%s", base_name(site.file), site.line, device);
     else
-        add_text(w, "%s", "");
+        add_text(w, "%s", device);
 }
 
 /* A resident kernel's first and last tasks are its block's markers. */

@@ -59,7 +59,8 @@ static void end_report(struct stfi_watch *watch, enum stfi_report report,
     } else if (report == STFI_TRACE) {
         stfi_trace_end(&watch->trace, file);
     } else if (report == STFI_SUMMARY) {
-        stfi_summary_end(&watch->summary, file, backend->description, backend->memory.peak);
+        stfi_summary_end(&watch->summary, file, backend->description,
+                         stfi_total_memory(backend).peak);
     }
     stfi_watch_note(watch, stfi_file_close(file, &error), &error);
 }

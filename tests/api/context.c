@@ -296,7 +296,7 @@ static void bad_params_are_refused_through_the_callback(void **state) {
                          "4 is no kind of execution");
     check_params_refused((stf_context_params){.backend = 9}, invalid, "9 is no back end");
     check_params_refused((stf_context_params){.device = 1}, invalid, "use_device");
-    check_params_refused((stf_context_params){.reserved[12] = 1}, invalid, "reserved");
+    check_params_refused((stf_context_params){.reserved[10] = 1}, invalid, "reserved");
     check_params_refused((stf_context_params){.backend = STF_ON_HOST, .use_device = true}, invalid,
                          "neither a stream nor a device");
     check_params_refused((stf_context_params){.max_in_flight = 65537}, STF_ERROR_TOO_LARGE,

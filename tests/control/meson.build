@@ -15,4 +15,5 @@ endforeach
 suites += {'control_random': {
   'sources': files('interpreter.c', 'parallel.c', 'program.c', 'random.c', 'recorder.c'),
   'stream': true,
+  'places': true,
 }}

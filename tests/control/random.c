@@ -3,6 +3,7 @@
 #include "interpreter.h"
 #include "parallel.h"
 #include "recorder.h"
+#include "support/places.h"
 
 #include <string.h>
 
@@ -98,10 +99,11 @@ static void run_trial(struct fixture *f, uint64_t seed) {
     trial.dice = (struct dice){seed, 0};
     trial.machine = (struct machine){0};
     program_draw(&trial.program, &trial.dice);
-    const stf_context_params params = {
-        .backend = world_backend(),
-        .execution = dice_chance(&trial.dice, 8) ? STF_EXECUTE_EAGER : STF_EXECUTE_DEFERRED,
-        .max_in_flight = dice_chance(&trial.dice, 20)};
+    stf_context_params params = {.backend = world_backend(),
+                                 .execution = dice_chance(&trial.dice, 8) ? STF_EXECUTE_EAGER
+                                                                          : STF_EXECUTE_DEFERRED,
+                                 .max_in_flight = dice_chance(&trial.dice, 20)};
+    draw_devices(&params, seed);
     trial.recorder = (struct recorder){
         .ctx = fixture_create_context(f, &params),
         .witnesses = fixture_alloc(f, MEMORY_PINNED, sizeof trial.machine.witnesses),
@@ -121,6 +123,7 @@ static void programs_match_the_interpreter(void **state) {
     const uint64_t first = world_setting("STF_RANDOM_SEED", 1);
     const uint64_t count = world_setting("STF_RANDOM_COUNT", world() == WORLD_GPU ? 100 : 2000);
     uint64_t hits = 0;
+    uint64_t spread_epochs = 0;
     uint64_t iterations = 0;
     uint64_t parallel_runs[PARALLEL_KINDS] = {0};
     uint64_t empty_boxes = 0;
@@ -128,6 +131,7 @@ static void programs_match_the_interpreter(void **state) {
     for (uint64_t seed = first; seed < first + count; seed++) {
         run_trial(f, seed);
         hits += counters_of(f->ctx).hits;
+        spread_epochs += counters_of(f->ctx).spread_epochs;
         iterations += trial.machine.iterations;
         for (int kind = 0; kind < PARALLEL_KINDS; kind++)
             parallel_runs[kind] += trial.machine.parallel_runs[kind];
@@ -142,6 +146,7 @@ static void programs_match_the_interpreter(void **state) {
             fail_msg("parallel loop %d ran only %llu times", kind,
                      (unsigned long long)parallel_runs[kind]);
     assert_true(count < 100 || empty_boxes > count / 20);
+    assert_true(count < 20 || !draws_places() || !world_has_cuda() || spread_epochs > count);
 }
 
 static void parallel_loops_compile(void **state) {

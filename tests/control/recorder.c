@@ -1,6 +1,7 @@
 #include "recorder.h"
 
 #include "parallel.h"
+#include "support/places.h"
 
 static const stf_function *const kernels[] = {&k_mix_a0, &k_mix_a1, &k_mix_a2, &k_mix_a3,
                                               &k_mix_a4};
@@ -110,7 +111,16 @@ static stf_status record_step(const struct program *program, struct recorder *re
     }
 }
 
+static unsigned allowed_places(const struct step *step) {
+    const bool divisible = step->kind != STEP_PARALLEL || step->parallel != PARALLEL_SCATTER;
+    return step->placed ? 0 : MAY_BE_ELSEWHERE | MAY_BE_ON_HOST | (divisible ? MAY_BE_GRID : 0);
+}
+
 void record(const struct program *program, struct recorder *recorder) {
-    for (unsigned number = 0; number < program->step_count; number++)
+    for (unsigned number = 0; number < program->step_count; number++) {
+        const struct step *step = &program->steps[number];
+        push_drawn_place(recorder->ctx, step->salt + number, allowed_places(step));
         assert_ok(recorder->ctx, record_step(program, recorder, number));
+        pop_drawn_place(recorder->ctx);
+    }
 }

@@ -3,8 +3,10 @@
  *     STF_RANDOM_SEED    the first program's seed; each further one takes the next number
  *     STF_RANDOM_COUNT   how many programs to run
  *     STF_RANDOM_TRACE   1 prints every step
+ *     STF_TEST_PLACES    1 runs the same programs on several devices
  */
 #include "player.h"
+#include "support/places.h"
 
 #include <inttypes.h>
 
@@ -17,6 +19,7 @@
 
 struct totals {
     uint64_t tasks, epochs, hits, patched_nodes, variants, evictions;
+    uint64_t spread_epochs, peer_bytes, staged_bytes;
     uint64_t tally[TALLIES];
 };
 
@@ -65,6 +68,7 @@ static void create_context(struct fixture *f, const struct program *program, str
         params.max_in_flight = dice_between(dice, 1, 3);
     if (dice_chance(dice, 5) && program->backend != STF_ON_HOST)
         params.stream = cudaStreamLegacy;
+    draw_devices(&params, dice->seed);
     configure_cache(fixture_create_context(f, &params), dice);
 }
 
@@ -203,6 +207,9 @@ static void add_up(struct totals *totals, const struct player *player) {
     for (unsigned i = 0; i < TALLIES; i++)
         totals->tally[i] += player->tally[i];
     totals->hits += counters.hits;
+    totals->spread_epochs += counters.spread_epochs;
+    totals->peer_bytes += counters.peer_bytes;
+    totals->staged_bytes += counters.staged_bytes;
     totals->patched_nodes += counters.patched_nodes;
     totals->evictions += counters.evictions;
     if (counters.instantiations > counters.misses)
@@ -253,7 +260,7 @@ static void report_totals(const struct totals *totals, uint64_t programs) {
                   totals->patched_nodes, totals->variants, totals->evictions);
     for (unsigned i = 0; i < TALLIES; i++)
         print_message(", %" PRIu64 " %s", totals->tally[i], names[i]);
-    print_message("\n");
+    print_message(", %" PRIu64 " spread epochs\n", totals->spread_epochs);
 }
 
 static void check_coverage(const struct totals *totals) {
@@ -265,6 +272,10 @@ static void check_coverage(const struct totals *totals) {
         assert_true(totals->variants > 0);
     }
     assert_true(totals->evictions > 0);
+    if (world_has_cuda() && draws_places()) {
+        assert_true(totals->spread_epochs > totals->epochs / 10);
+        assert_true(totals->peer_bytes > 0 && totals->staged_bytes > 0);
+    }
 }
 
 static void programs_match_serial_execution(void **state) {

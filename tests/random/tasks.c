@@ -1,6 +1,7 @@
 /* The player's steps that record tasks. */
 #include "callbacks.h"
 #include "player.h"
+#include "support/places.h"
 
 #include <stdalign.h>
 #include <string.h>
@@ -204,6 +205,16 @@ static void trace_task(const struct player *player, const struct step *step, uns
     player_trace(player, step->placed ? ", on stream %u\n" : "\n", step->stream);
 }
 
+/* The caller's streams are device 0's, and so is the one that a stream task may fork. A host
+ * version would read the tide when it runs, and not when it is submitted. */
+static unsigned allowed_places(const struct step *step) {
+    if (step->placed ||
+        (step->kind == STEP_STREAM && (step->restless || step->style == WORK_FORKS)))
+        return 0;
+    const bool reads_tide = step->kind == STEP_STREAM && step->capture != STF_CAPTURE_PURE;
+    return MAY_BE_ELSEWHERE | MAY_BE_GRID | (step->flavour && !reads_tide ? MAY_BE_ON_HOST : 0);
+}
+
 void player_record(struct player *player, const struct step *drawn, unsigned index) {
     stf_context *ctx = player->f->ctx;
     struct step step = legal_step(player, *drawn);
@@ -228,7 +239,12 @@ void player_record(struct player *player, const struct step *drawn, unsigned ind
     player->tally[TALLY_PLACED] += step.placed;
     player->tally[TALLY_STREAM_TASKS] += step.kind == STEP_STREAM;
 
+    const unsigned allowed = allowed_places(&step);
+    push_drawn_place(ctx, step.salt, allowed);
+    if (step.kind != STEP_HOST && !(allowed & MAY_BE_ON_HOST))
+        draw_data_places(task.args + 1, task.arg_count - 1, step.salt);
     assert_status(ctx, record(ctx, &step, &task), player->failure);
+    pop_drawn_place(ctx);
     model_record(&player->model, &task.model);
     if (player->program->execution != STF_EXECUTE_DEFERRED && !player->open_recording &&
         player->failure == STF_OK)

@@ -146,7 +146,8 @@ static const char *objection(const struct sim_block *block, const void *address,
                                                       : "freed device memory";
     if (!block->bytes)
         return "memory that is not allocated at this point in stream and graph order";
-    if (device >= 0 && sim_is_on_device(block->memory) && block->device != device)
+    if (device >= 0 && sim_is_on_device(block->memory) && block->device != device &&
+        !(block->guests >> device & 1))
         return "another device's memory";
     return NULL;
 }

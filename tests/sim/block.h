@@ -22,6 +22,7 @@ struct sim_block {
     enum sim_memory memory;
     int device;
     struct sim_pool *pool;
+    unsigned guests; /* a bit for each other device that may touch it */
 
     /* These two differ for stream-ordered memory. */
     bool allocated;       /* in the order of calls */

@@ -22,6 +22,11 @@ bool sim_is_device(int device) {
     return device >= 0 && device < sim_settings()->device_count && device < SIM_MAX_DEVICES;
 }
 
+bool sim_are_peers(int a, int b) {
+    const int group = sim_settings()->peer_group;
+    return a != b && (group == 0 || a / group == b / group);
+}
+
 static size_t free_bytes(int device) {
     size_t total = sim_settings()->device_bytes;
     return devices[device].used_bytes < total ? total - devices[device].used_bytes : 0;
@@ -94,7 +99,8 @@ static cudaError_t describe(struct cudaDeviceProp *properties, int device) {
         .major = 9,
         .totalGlobalMem = settings->device_bytes,
         .warpSize = 32,
-        .multiProcessorCount = SIM_MULTIPROCESSORS,
+        .multiProcessorCount =
+            SIM_MULTIPROCESSORS >> (device != 0 && device == settings->smaller_device),
         .maxBlocksPerMultiProcessor = SIM_BLOCKS_PER_MULTIPROCESSOR,
         .maxThreadsPerMultiProcessor = SIM_THREADS_PER_MULTIPROCESSOR,
         .maxThreadsPerBlock = SIM_THREADS_PER_BLOCK,
@@ -137,6 +143,12 @@ cudaError_t cudaGetDevice(int *device) {
 cudaError_t cudaSetDevice(int device) {
     return SIM_QUERY_CALL(sim_is_device(device) ? report(&current, device)
                                                 : cudaErrorInvalidDevice);
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice) {
+    return SIM_QUERY_CALL(sim_is_device(device) && sim_is_device(peerDevice)
+                              ? report(canAccessPeer, sim_are_peers(device, peerDevice))
+                              : cudaErrorInvalidDevice);
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {

@@ -20,6 +20,9 @@ enum {
 int sim_current_device(void);
 bool sim_is_device(int device);
 
+/* False for a device and itself, as in CUDA. */
+bool sim_are_peers(int a, int b);
+
 /* Takes from a device's memory; false if too little is left. */
 bool sim_device_charge(int device, size_t bytes);
 void sim_device_refund(int device, size_t bytes);

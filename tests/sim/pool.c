@@ -16,6 +16,7 @@ struct sim_pool {
     size_t used;
     size_t reserved; /* taken from the device */
     uint64_t release_threshold;
+    unsigned guests; /* for its later allocations */
 };
 
 static struct sim_pool *pools;
@@ -86,6 +87,22 @@ static cudaError_t set_attribute(cudaMemPool_t handle, enum cudaMemPoolAttr attr
     return cudaSuccess;
 }
 
+static cudaError_t let_in(cudaMemPool_t handle, const struct cudaMemAccessDesc *list,
+                          size_t count) {
+    struct sim_pool *pool = sim_handle_get(SIM_POOL, handle);
+    if (!pool)
+        return cudaErrorInvalidValue;
+    for (size_t i = 0; i < count; i++) {
+        const int guest = list[i].location.id;
+        if (!sim_is_device(guest) || !sim_are_peers(guest, pool->device) ||
+            list[i].flags != cudaMemAccessFlagsProtReadWrite)
+            return sim_violate(cudaErrorInvalidDevice,
+                               "a pool lets in only peers, and for writing");
+        pool->guests |= 1U << guest;
+    }
+    return cudaSuccess;
+}
+
 static cudaError_t trim_to(cudaMemPool_t handle, size_t keep) {
     struct sim_pool *pool = sim_handle_get(SIM_POOL, handle);
     if (!pool)
@@ -133,6 +150,7 @@ static cudaError_t allocate(void **address, size_t size, const cudaMemPool_t *po
 
     struct sim_block *block = sim_block_on_device(SIM_POOLED, pool->device, size, stream);
     block->pool = pool;
+    block->guests = pool->guests;
     sim_enqueue_action(stream, sim_action_on_block(SIM_ACTION_ALLOC, block));
     *address = sim_memory_hand_out(block);
     return cudaSuccess;
@@ -168,6 +186,11 @@ cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool) {
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value) {
     return SIM_CALL(set_attribute(memPool, attr, value));
+}
+
+cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const struct cudaMemAccessDesc *descList,
+                                 size_t count) {
+    return SIM_CALL(let_in(memPool, descList, count));
 }
 
 cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep) {

@@ -1,7 +1,8 @@
 /* A simulated CUDA runtime, linked in place of cudart. This header is how tests steer it.
  *
  * - Device addresses are not mapped, so host code that touches one crashes. Kernels, copies and
- *   memsets may touch only memory that is allocated at that point in stream and graph order.
+ *   memsets may touch only memory that is allocated at that point in stream and graph order. A
+ *   kernel may touch another device's only if that is from a pool which has let it in.
  *   Fresh memory holds SIM_POISON.
  * - Work runs late: when a call has to wait for it, and in seeded random portions before that. It
  *   runs on the thread of that call. A graph's nodes, its children's nodes and the streams that
@@ -42,6 +43,10 @@ struct sim_settings {
     bool no_driver;      /* calls return cudaErrorInsufficientDriver */
     size_t device_bytes; /* 1 GiB on each device, for allocations, graph memory and executables */
     size_t host_bytes;   /* 1 GiB, for pinned and managed memory together */
+
+    /* 0: all devices have peer access to each other. Otherwise those in each group of this many. */
+    int peer_group;
+    int smaller_device; /* 0; otherwise that one reports half the multiprocessors */
 
     enum sim_order order;
     unsigned early_percent;   /* 25: calls after which some queued work runs unasked */

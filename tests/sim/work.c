@@ -68,6 +68,20 @@ static cudaError_t copy(void *target, const void *source, size_t size,
     return copy_now(target, source, size, stream);
 }
 
+static bool lies_on(const void *address, int device) {
+    const struct sim_block *block = sim_block_find(address);
+    return block && sim_is_on_device(block->memory) && block->device == device;
+}
+
+/* CUDA would stage a copy between devices that are not peers. The engine is meant to do that
+ * itself, so that it can share and count those copies. */
+static cudaError_t copy_between(void *target, int to, const void *source, int from, size_t size,
+                                cudaStream_t handle) {
+    if (!lies_on(target, to) || !lies_on(source, from) || (to != from && !sim_are_peers(to, from)))
+        return sim_violate(cudaErrorInvalidValue, "a peer copy is not between the peers it names");
+    return copy(target, source, size, cudaMemcpyDeviceToDevice, handle, true);
+}
+
 static cudaError_t set_rows(void *target, size_t pitch, int value, size_t width, size_t height,
                             cudaStream_t handle) {
     if (width == 0 || height == 0)
@@ -107,6 +121,11 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function
 cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind,
                             cudaStream_t stream) {
     return SIM_CALL(copy(dst, src, count, kind, stream, true));
+}
+
+cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice,
+                                size_t count, cudaStream_t stream) {
+    return SIM_CALL(copy_between(dst, dstDevice, src, srcDevice, count, stream));
 }
 
 cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind) {

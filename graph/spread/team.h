@@ -1,0 +1,44 @@
+/* The team: a context's devices, and their pools. Member 0 is the back end's own. Between enter and
+ * leave its GPU is current, so whatever selects another comes back before it returns. */
+#ifndef STF_GRAPH_SPREAD_TEAM_H
+#define STF_GRAPH_SPREAD_TEAM_H
+
+#include "graph/memory/pool.h"
+
+struct stfi_member {
+    struct stfi_device *device;
+    struct stfi_pool *pool;
+    void *tickets; /* one set serves all its kernels, as they never overlap; NULL until needed */
+};
+
+struct stfi_team {
+    struct stfi_backend *backend;
+    struct stfi_member members[STF_MAX_DEVICES];
+    unsigned count;
+    struct stfi_other_member *others; /* what those after the first point into */
+    bool refuses_peers;
+    unsigned selected;
+};
+
+/* Adds the other devices of the params to a team of one, and sets the back end's links. A failure
+ * leaves the team of one. */
+stf_status stfi_team_open(struct stfi_team *team, const stf_context_params *params);
+
+/* Whether the params ask for the same others. */
+bool stfi_team_matches(const struct stfi_team *team, const stf_context_params *params);
+
+/* Makes the member's GPU current. */
+stf_status stfi_team_select(struct stfi_team *team, unsigned member);
+
+/* Selects member 0, and returns the first failure: `status`, or that of selecting. */
+stf_status stfi_team_return(struct stfi_team *team, stf_status status);
+
+/* For after a wait for member 0, which follows all the others' work but does not show their faults.
+ * May be called outside enter and leave. */
+stf_status stfi_team_wait(const struct stfi_team *team);
+
+/* These follow a wait, leave member 0's pool and device alone, and keep the first failure. */
+void stfi_team_trim(struct stfi_team *team, stf_status *status);
+void stfi_team_close(struct stfi_team *team, stf_status *status);
+
+#endif

@@ -1,0 +1,214 @@
+#include "lib/loop/placed.h"
+
+#include "lib/loop/derived.h"
+#include "lib/loop/frame.h"
+#include "lib/loop/slices.h"
+#include "lib/place/partition.h"
+#include "lib/place/placement.h"
+#include "lib/record/args.h"
+
+#include <stf/data.h>
+
+struct call {
+    struct stfi_recorder *recorder;
+    struct stfi_registry *registry;
+    const stf_place *place;
+    const stf_site *site;
+    size_t label_size; /* each of its tasks gets the label */
+    struct stfi_known_loop *known;
+    const stf_loop_source *source;
+    const stf_arg *args;
+
+    /* By parameter, for per-element data and reductions. Parameters that are given the same datum
+     * share their slices, or the parts would have to wait for each other. */
+    stf_data sliced[STF_MAX_LOOP_PARAMS]; /* the datum, or one with a result for each part */
+    stf_data slicings[STF_MAX_LOOP_PARAMS];
+    size_t twins[STF_MAX_LOOP_PARAMS]; /* the first parameter with the same datum */
+};
+
+static stf_status record_one(const struct call *call, const stf_place *place,
+                             const stf_loop_params *params, struct stfi_block_share share,
+                             const stf_arg *args, size_t arg_count) {
+    struct stfi_recorder *recorder = call->recorder;
+    struct stfi_known_loop *known = NULL;
+    recorder->next_label.size = call->label_size;
+    stf_status status = stfi_registry_find(call->registry, params->loop, &known, recorder->error);
+    if (status == STF_OK)
+        status =
+            stfi_record_share(recorder, call->registry, params, share, call->site, args, arg_count);
+    if (status != STF_OK)
+        return status;
+    /* The frame is the task's last value. */
+    const size_t frame =
+        recorder->epoch.values.size - stfi_padded(stfi_frame_size(&known->description));
+    return stfi_place_task(recorder, place, frame + offsetof(struct stfi_frame, head.with));
+}
+
+static stf_status check_divisible(const struct stfi_description *description,
+                                  struct stfi_error *error) {
+    const stf_loop_source *source = &description->loop->source;
+    if (description->syncs_grid)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "it synchronises its grid, so it cannot be split among devices");
+    for (size_t i = 0; i < source->param_count; i++)
+        if (source->params[i].kind == STF_PARAM_OUT || source->params[i].kind == STF_PARAM_INOUT)
+            return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                             "argument %zu '%.100s' is a whole output, which a grid cannot "
+                             "partition; make it per-element or a reduction",
+                             i + 1, source->params[i].name);
+    return STF_OK;
+}
+
+static size_t find_twin(const struct call *call, size_t param) {
+    size_t twin = 0;
+    while (twin < param && !(stfi_param_is_each(call->source->params[twin].kind) &&
+                             call->args[twin].as.data.id_ == call->args[param].as.data.id_))
+        twin++;
+    return twin;
+}
+
+static stf_status add_results(struct call *call, size_t param, size_t part_count) {
+    struct stfi_recorder *recorder = call->recorder;
+    const stf_shape shape = stf_shape_1d(part_count, call->source->params[param].size);
+    struct stfi_datum *results = NULL;
+    const stf_status status =
+        stfi_add_workspace(recorder, part_count * shape.element_size, "results of parts", &results);
+    if (status != STF_OK)
+        return status;
+    call->sliced[param] = stfi_table_handle(recorder->table, results);
+    return stfi_layout_make(&shape, &results->layout, recorder->error);
+}
+
+static stf_status begin_slicing(struct call *call, size_t part_count) {
+    for (size_t i = 0; i < call->source->param_count; i++) {
+        const stf_param_kind kind = call->source->params[i].kind;
+        call->twins[i] = stfi_param_is_each(kind) ? find_twin(call, i) : i;
+        if (stfi_param_reduces(kind) && add_results(call, i, part_count) != STF_OK)
+            return call->recorder->error->status;
+        if (stfi_param_is_each(kind) && call->twins[i] == i)
+            call->sliced[i] = call->args[i].as.data;
+        if (stf_data_is_null(call->sliced[i]))
+            continue;
+        call->slicings[i] = stfi_slicing_begin(call->recorder->table, call->sliced[i]);
+        if (stf_data_is_null(call->slicings[i]))
+            return stfi_fail_host_memory(call->recorder->error, "recording");
+    }
+    return STF_OK;
+}
+
+static void end_slicing(const struct call *call) {
+    for (size_t i = 0; i < call->source->param_count; i++) {
+        stfi_slice_end(call->recorder->table, call->slicings[i]);
+        if (stfi_param_reduces(call->source->params[i].kind))
+            stfi_slice_end(call->recorder->table, call->sliced[i]);
+    }
+}
+
+/* Returns false when out of memory. */
+static bool slice_args(const struct call *call, const stf_box *box, size_t number, stf_data *slices,
+                       stf_arg *args) {
+    const stf_box result = stf_box_1d((int64_t)number, (int64_t)number + 1);
+    for (size_t i = 0; i < call->source->param_count; i++) {
+        const bool reduces = stfi_param_reduces(call->source->params[i].kind);
+        args[i] = reduces ? stf_out(call->sliced[i]) : call->args[i];
+        if (stf_data_is_null(call->slicings[call->twins[i]]))
+            continue;
+        if (call->twins[i] == i)
+            slices[i] = stfi_slice(call->recorder->table, call->slicings[i], call->sliced[i],
+                                   reduces ? &result : box);
+        args[i].as.data = slices[call->twins[i]];
+        if (stf_data_is_null(args[i].as.data))
+            return false;
+    }
+    return true;
+}
+
+/* A launch's box is its blocks. */
+static stf_status record_part(const struct call *call, stf_loop_params params,
+                              const struct stfi_partition *partition, size_t number) {
+    stf_data slices[STF_MAX_LOOP_PARAMS] = {0};
+    stf_arg args[STF_MAX_LOOP_PARAMS];
+    struct stfi_block_share share = {0};
+    stf_place place = *call->place;
+    place.members[0] = (uint8_t)stfi_partition_device(call->place, number);
+    params.box = stfi_partition_part(partition, number);
+    if (call->known->description.rank == 0) {
+        const int64_t blocks = params.box.upper[0] - params.box.lower[0];
+        params.widths.blocks = (size_t)blocks;
+        share = (struct stfi_block_share){params.box.lower[0], partition->box.upper[0] - blocks};
+    }
+    const stf_status status =
+        slice_args(call, &params.box, number, slices, args)
+            ? record_one(call, &place, &params, share, args, call->source->param_count)
+            : stfi_fail_host_memory(call->recorder->error, "recording");
+    for (size_t i = 0; i < call->source->param_count; i++)
+        stfi_slice_end(call->recorder->table, slices[i]);
+    return status;
+}
+
+static stf_status record_total(const struct call *call, size_t param, size_t part_count) {
+    stf_loop_params params = {.box = stf_range((int64_t)part_count)};
+    const stf_arg args[] = {stf_in(call->sliced[param]), call->args[param]};
+    stf_status status = stfi_loop_for_total(call->registry, call->known, param, &params.loop,
+                                            call->recorder->error);
+    if (status == STF_OK)
+        status = record_one(call, call->place, &params, (struct stfi_block_share){0}, args, 2);
+    if (status != STF_OK)
+        stfi_error_prefix(call->recorder->error, "combining the parts of argument %zu '%.100s'",
+                          param + 1, call->source->params[param].name);
+    return status;
+}
+
+static stf_status record_parts(struct call *call, stf_loop_params params,
+                               const struct stfi_partition *partition) {
+    stf_status status =
+        stfi_loop_for_part(call->registry, call->known, &params.loop, call->recorder->error);
+    if (status == STF_OK)
+        status = begin_slicing(call, partition->part_count);
+    for (size_t number = 0; number < partition->part_count && status == STF_OK; number++)
+        status = record_part(call, params, partition, number);
+    for (size_t i = 0; i < call->source->param_count && status == STF_OK; i++)
+        if (stfi_param_reduces(call->source->params[i].kind))
+            status = record_total(call, i, partition->part_count);
+    end_slicing(call);
+    return status;
+}
+
+/* Leaves the partition with no parts if the box is empty. */
+static stf_status divide(const struct call *call, const stf_loop_params *params, size_t arg_count,
+                         struct stfi_partition *partition) {
+    struct stfi_recorder *recorder = call->recorder;
+    stf_box box;
+    stf_status status = check_divisible(&call->known->description, recorder->error);
+    if (status == STF_OK)
+        status = stfi_loop_extent(recorder, call->known, params, call->args, arg_count,
+                                  call->place->member_count, &box);
+    if (status != STF_OK || box.rank == 0)
+        return status;
+    return stfi_partition_make(call->place, &box, partition, recorder->error);
+}
+
+stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_registry *registry,
+                               const stf_place *place, const stf_loop_params *params,
+                               const stf_site *site, const stf_arg *args, size_t arg_count) {
+    struct call call = {.recorder = recorder,
+                        .registry = registry,
+                        .place = place,
+                        .site = site,
+                        .label_size = recorder->next_label.size,
+                        .args = args};
+    struct stfi_partition partition = {0};
+    stf_loop_params whole = *params;
+    whole.on_host |= place->kind == STF_PLACE_HOST;
+    stf_status status = stfi_registry_find(registry, params->loop, &call.known, recorder->error);
+    if (status == STF_OK && stfi_place_is_grid(place) && !whole.on_host)
+        status = divide(&call, params, arg_count, &partition);
+    if (status != STF_OK)
+        return status;
+    if (whole.on_host || !stfi_place_spreads(recorder, place))
+        return stfi_record_loop(recorder, registry, &whole, site, args, arg_count);
+    call.source = &params->loop->source;
+    if (partition.part_count > 1 && place->member_count > 1)
+        return record_parts(&call, whole, &partition);
+    return record_one(&call, place, &whole, (struct stfi_block_share){0}, args, arg_count);
+}

@@ -1,0 +1,36 @@
+/* The table of measured task costs. */
+#ifndef STF_LIB_PLACE_COSTS_H
+#define STF_LIB_PLACE_COSTS_H
+
+#include "lib/base/buffer.h"
+
+#include <stdint.h>
+
+#define STFI_COST_NAME_BYTES 128
+#define STFI_MAX_COSTS 65536
+#define STFI_MAX_SIZE_BITS 64
+
+struct stfi_task_cost {
+    uint32_t size_bits;              /* of the bytes of its data */
+    char name[STFI_COST_NAME_BYTES]; /* cut short, and with no control characters */
+    uint64_t ns;                     /* the mean */
+    uint64_t runs;
+};
+
+/* Sorted. All zero is an empty one. */
+struct stfi_costs {
+    struct stfi_buffer entries;
+};
+
+static inline size_t stfi_cost_count(const struct stfi_costs *costs) {
+    return costs->entries.size / sizeof(struct stfi_task_cost);
+}
+
+/* `name` may be NULL in these two. */
+bool stfi_costs_find(const struct stfi_costs *costs, const char *name, size_t bytes, double *us);
+
+/* Both return false if a new entry finds no memory, or the table full. */
+bool stfi_costs_add_run(struct stfi_costs *costs, const char *name, size_t bytes, uint64_t ns);
+bool stfi_costs_set(struct stfi_costs *costs, const struct stfi_task_cost *cost);
+
+#endif

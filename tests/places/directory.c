@@ -1,0 +1,96 @@
+/* Parts and directories, against a table with an entry for each element. */
+#include "lib/place/directory.h"
+#include "random/dice.h"
+#include "support/fixture.h"
+
+#include <string.h>
+
+enum { SIDE = 4, ELEMENTS = SIDE * SIDE * SIDE * SIDE, UNWRITTEN = -1 };
+
+static bool holds(const struct stfi_part *part, size_t element) {
+    for (unsigned d = 0; d < STF_MAX_RANK; d++, element /= SIDE)
+        if (element % SIDE < part->lower[d] || element % SIDE >= part->upper[d])
+            return false;
+    return true;
+}
+
+static struct stfi_layout layout_of(stf_shape shape) {
+    struct stfi_layout layout;
+    struct stfi_error error;
+    assert_int_equal(stfi_layout_make(&shape, &layout, &error), STF_OK);
+    return layout;
+}
+
+static void every_run_is_cut_into_its_own_elements(void **state) {
+    (void)state;
+    const struct stfi_layout whole =
+        layout_of((stf_shape){.element_size = 2, .rank = 4, .extent = {SIDE, SIDE, SIDE, SIDE}});
+    for (size_t first = 0; first < ELEMENTS; first++) {
+        for (size_t end = first + 1; end <= ELEMENTS; end++) {
+            const struct stfi_layout run = layout_of(stf_shape_1d(end - first, 2));
+            const struct stfi_parts parts = stfi_parts_of(&whole, 2 * first, &run);
+            size_t next = 2 * first;
+            assert_true(parts.count <= sizeof parts.of / sizeof *parts.of);
+            for (unsigned i = 0; i < parts.count; i++) {
+                struct stfi_layout layout;
+                assert_int_equal(stfi_part_layout(&whole, &parts.of[i], &layout), next);
+                assert_false(layout.has_gaps);
+                next += layout.span;
+            }
+            assert_int_equal(next, 2 * end);
+        }
+    }
+}
+
+static struct stfi_part draw_part(struct dice *dice) {
+    struct stfi_part part;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        part.lower[d] = dice_below(dice, SIDE);
+        part.upper[d] = dice_between(dice, (unsigned)part.lower[d] + 1, SIDE);
+    }
+    return part;
+}
+
+static int owner_of(const struct stfi_directory *directory, size_t element) {
+    int owner = UNWRITTEN;
+    for (size_t i = 0; i < stfi_piece_count(directory); i++) {
+        const struct stfi_piece *piece = &stfi_pieces(directory)[i];
+        if (!holds(&piece->part, element))
+            continue;
+        assert_int_equal(owner, UNWRITTEN);
+        owner = (int)piece->owner;
+    }
+    return owner;
+}
+
+static void each_element_is_with_its_last_writer(void **state) {
+    (void)state;
+    struct dice dice = {1, 0};
+    struct stfi_directory directory = {0};
+    int owners[ELEMENTS];
+    memset(owners, UNWRITTEN, sizeof owners);
+    for (int round = 0; round < 300; round++) {
+        const struct stfi_part read = draw_part(&dice);
+        const struct stfi_part written = draw_part(&dice);
+        const unsigned store = dice_below(&dice, STFI_STORES);
+        assert_true(stfi_directory_cut(&directory, &read, 0));
+        assert_true(stfi_directory_write(&directory, &written, store));
+        assert_int_equal(stfi_directory_holders(&directory, &written), STFI_IN(store));
+        for (size_t element = 0; element < ELEMENTS; element++) {
+            owners[element] = holds(&written, element) ? (int)store : owners[element];
+            assert_int_equal(owner_of(&directory, element), owners[element]);
+        }
+    }
+    assert_true(stfi_directory_write(&directory,
+                                     &(struct stfi_part){.upper = {SIDE, SIDE, SIDE, SIDE}}, 0));
+    assert_int_equal(stfi_piece_count(&directory), 1);
+    stfi_buffer_free(&directory.pieces);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        BARE_TEST(every_run_is_cut_into_its_own_elements),
+        BARE_TEST(each_element_is_with_its_last_writer),
+    };
+    RUN_SUITE(argc, argv, tests);
+}

@@ -1,0 +1,169 @@
+/* Every CUDA call and every allocation of a program with places fails in turn. Its data then have
+ * the right results, or their old contents, or are reported as unwritten; the next epoch works; and
+ * the fixture finds nothing leaked. */
+#include "whereabouts.h"
+
+enum injection { CUDA_ERROR, CUDA_OUT_OF_MEMORY, HEAP_FAILURE, INJECTIONS };
+enum { ADDED = 7 };
+
+STF_LOOP(step, (i), (STF_EACH_INOUT(uint32_t, x), STF_ACCUMULATE(STF_SUM(uint32_t, points))), {
+    *x += 1;
+    *points += 1;
+});
+
+static void arm(enum injection injection, uint64_t nth) {
+    if (injection == HEAP_FAILURE)
+        heap_fail_allocation(nth);
+    else
+        sim_fail_call(NULL, nth,
+                      injection == CUDA_ERROR ? cudaErrorUnknown : cudaErrorMemoryAllocation);
+}
+
+static bool disarm(void) {
+    const bool called = sim_stop_failing() != NULL;
+    int current = -1;
+    assert_cuda(cudaGetDevice(&current));
+    assert_int_equal(current, 0);
+    return heap_stop_failing() || called;
+}
+
+static stf_context_params two_pairs_of_peers(void) {
+    stf_context_params params = {0};
+    list_devices(&params, 4);
+    sim_settings()->peer_group = 2;
+    return params;
+}
+
+static void add_one(stf_context *ctx, stf_arg access) {
+    (void)stf_kernel(ctx, k_add, stf_grid(1, 32), stf_value(size_t, N), stf_value(uint32_t, 1),
+                     access);
+}
+
+/* Checking the submit is enough. */
+static stf_status run_epoch(stf_context *ctx, stf_data x, stf_data points) {
+    (void)stf_fill(ctx, points, stf_value(uint32_t, 0));
+    stf_on(ctx, stf_place_blocked())(void) stf_run(ctx, step, stf_range(N), x, points);
+    stf_on(ctx, stf_place_earliest_finish(0)) add_one(ctx, stf_inout(x));
+    (void)stf_host(ctx, add_on_host, stf_value(uint32_t, 1), stf_inout(x));
+    stf_repeat(ctx, 2) stf_on(ctx, stf_place_device(3)) add_one(ctx, stf_inout(x));
+    add_one(ctx, stf_at(stf_inout(x), stf_place_managed()));
+    stf_on(ctx, stf_place_device(2)) add_one(ctx, stf_inout(x));
+    return stf_submit(ctx);
+}
+
+static void check_aftermath(stf_context *ctx, stf_status status, stf_data x, stf_data points) {
+    if (status == STF_OK) {
+        assert_ramp(ctx, x, 1 + ADDED, 1);
+    } else if (strstr(stf_error_message(ctx), "ran in part")) {
+        uint32_t words[N];
+        assert_status(ctx, stf_data_read(ctx, x, words, sizeof words), STF_ERROR_NEVER_WRITTEN);
+    } else {
+        assert_ramp(ctx, x, 1, 1);
+    }
+    stf_on(ctx, stf_place_device(1)) iota(ctx, x, 0);
+    assert_ok(ctx, run_epoch(ctx, x, points));
+    assert_ramp(ctx, x, ADDED, 1);
+    assert_int_equal(read_word(ctx, points), N);
+}
+
+static bool fail_epoch(struct fixture *f, enum injection injection, uint64_t nth) {
+    const stf_context_params params = two_pairs_of_peers();
+    stf_context *ctx = fixture_create_context(f, &params);
+    const stf_data x = wrap_ramp(f, nth % 2 ? MEMORY_DEVICE : MEMORY_PAGEABLE, N, 0);
+    const stf_data points = create_words(ctx, 1);
+    stf_on(ctx, stf_place_device(2)) add(ctx, x, 1);
+    submit(ctx);
+    assert_ok(ctx, stf_costs_measure(ctx, nth % 3 == 0));
+    arm(injection, nth / 6 + 1);
+    stf_status status = run_epoch(ctx, x, points);
+    const bool fired = disarm();
+    assert_true(fired || status == STF_OK);
+    if (status != STF_OK && strstr(stf_error_message(ctx), "watching epoch"))
+        status = STF_OK; /* which cancels nothing */
+    check_aftermath(ctx, status, x, points);
+    return fired;
+}
+
+static bool fail_gathering(struct fixture *f, enum injection injection, uint64_t nth) {
+    const stf_context_params params = two_pairs_of_peers();
+    stf_context *ctx = fixture_create_context(f, &params);
+    const stf_data x = create_ramp(ctx, N, 0);
+    const stf_data points = create_ramp(ctx, 1, 0);
+    uint32_t words[N];
+    stf_place others = stf_place_cyclic(30);
+    others.member_count = 3;
+    memcpy(others.members, (uint8_t[]){1, 2, 3}, 3);
+    stf_on(ctx, others) assert_ok(ctx, stf_run(ctx, step, stf_range(N), x, points));
+    submit(ctx);
+    arm(injection, nth + 1);
+    const stf_status status = stf_data_read(ctx, x, words, sizeof words);
+    (void)stf_memory_trim(ctx, true);
+    const bool fired = disarm();
+    if (status == STF_OK)
+        assert_memory_ramp(words, N, 1, 1);
+    assert_ramp(ctx, x, 1, 1);
+    assert_int_equal(read_word(ctx, points), N);
+    return fired;
+}
+
+static bool fail_creating_and_destroying(struct fixture *f, enum injection injection,
+                                         uint64_t nth) {
+    const stf_context_params params = two_pairs_of_peers();
+    arm(injection, nth + 1);
+    const stf_status status = stf_context_create(&f->ctx, &params);
+    assert_int_equal(status == STF_OK, f->ctx != NULL);
+    if (f->ctx) {
+        const stf_data x = stf_data_create(f->ctx, N, WORD);
+        for (unsigned device = 1; device < 3; device++)
+            stf_on(f->ctx, stf_place_device(device))(void)
+                stf_fill(f->ctx, x, stf_value(uint32_t, 1));
+        (void)fixture_destroy_context(f);
+    }
+    return disarm();
+}
+
+/* A case may use its number to vary the program, so it takes a run of misses to end. */
+static void sweep(struct fixture *f, bool (*run_case)(struct fixture *, enum injection, uint64_t)) {
+    for (enum injection injection = 0; injection < INJECTIONS; injection++) {
+        uint64_t fired = 0;
+        for (uint64_t nth = 0, misses = 0; misses < 6; nth++) {
+            fixture_restart(f, nth);
+            misses = run_case(f, injection, nth) ? 0 : misses + 1;
+            fired += misses == 0;
+        }
+        assert_true(fired > (injection == HEAP_FAILURE ? 0 : 20));
+    }
+}
+
+static void an_epoch_fails_cleanly(void **state) {
+    sweep(*state, fail_epoch);
+}
+
+static void a_failed_gather_loses_nothing(void **state) {
+    sweep(*state, fail_gathering);
+}
+
+static void creating_and_destroying_leak_nothing(void **state) {
+    sweep(*state, fail_creating_and_destroying);
+}
+
+static void a_fault_on_another_device_ends_the_context(void **state) {
+    stf_context *ctx = create_with_devices(*state, 2, true);
+    const stf_data x = create_ramp(ctx, N, 0);
+    stf_on(ctx, stf_place_device(1)) {
+        add(ctx, x, 1);
+        assert_ok(ctx, stf_kernel(ctx, k_fault, stf_grid(1, 1)));
+    }
+    assert_status(ctx, stf_wait(ctx), STF_ERROR_DEVICE_FAULT);
+    assert_status(NULL, fixture_destroy_context(*state), STF_ERROR_DEVICE_FAULT);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        BARE_TEST(an_epoch_fails_cleanly),
+        BARE_TEST(a_failed_gather_loses_nothing),
+        BARE_TEST(creating_and_destroying_leak_nothing),
+        BARE_TEST(a_fault_on_another_device_ends_the_context),
+    };
+    RUN_SUITE(argc, argv, tests);
+}

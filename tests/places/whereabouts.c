@@ -1,0 +1,30 @@
+#include "whereabouts.h"
+
+/* (1, x, sightings, id) */
+static int add_and_note(const stf_host_call *call) {
+    struct sightings *sightings = stf_host_value(call, 2, struct sightings *);
+    struct sighting *sighting = &sightings->of[sightings->count++ % MAX_SIGHTINGS];
+    size_t n = stf_host_count(call, 1);
+    uint32_t one = 1;
+    *sighting =
+        (struct sighting){stf_host_value(call, 3, unsigned), -1, call->stream, call->args[1].ptr};
+    return cudaGetDevice(&sighting->ordinal) ||
+           launch_on(call->stream, k_add, stf_grid_for(n, 64), &n, &one, &sighting->memory);
+}
+
+void add_sighted(stf_context *ctx, struct sightings *sightings, unsigned id, stf_arg access) {
+    const stf_stream_params params = {
+        .function = add_and_note, .host = add_on_host, .site = STF_HERE("sighted")};
+    const stf_arg args[] = {stf_value(uint32_t, 1), access,
+                            stf_value(struct sightings *, sightings), stf_value(unsigned, id)};
+    assert_ok(ctx, stf_record_stream(ctx, &params, args, COUNT_OF(args)));
+}
+
+const struct sighting *sighting_of(const struct sightings *sightings, unsigned id) {
+    const struct sighting *found = NULL;
+    assert_true(sightings->count <= MAX_SIGHTINGS);
+    for (unsigned i = 0; i < sightings->count; i++)
+        found = sightings->of[i].id == id ? &sightings->of[i] : found;
+    assert_non_null(found);
+    return found;
+}

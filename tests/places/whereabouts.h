@@ -1,0 +1,34 @@
+/* Finding out where tasks ran, and in which order they were issued. */
+#ifndef STF_TESTS_PLACES_WHEREABOUTS_H
+#define STF_TESTS_PLACES_WHEREABOUTS_H
+
+#include "api/stream_steps.h"
+#include "support/places.h"
+
+#define MAX_SIGHTINGS 64
+
+struct sighting {
+    unsigned id;
+    int ordinal;         /* of the current GPU */
+    cudaStream_t stream; /* which tells apart devices that are one GPU */
+    void *memory;
+};
+
+struct sightings {
+    unsigned count;
+    struct sighting of[MAX_SIGHTINGS];
+};
+
+/* Records a stream task that adds 1 to the access's words, and notes itself when it is issued. On
+ * the host back end it only adds. */
+void add_sighted(stf_context *ctx, struct sightings *sightings, unsigned id, stf_arg access);
+
+/* The latest with that id. */
+const struct sighting *sighting_of(const struct sightings *sightings, unsigned id);
+
+/* Between devices, by either way. */
+static inline uint64_t traffic_of(stf_context *ctx) {
+    return counters_of(ctx).peer_bytes + counters_of(ctx).staged_bytes;
+}
+
+#endif
