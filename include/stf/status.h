@@ -8,10 +8,10 @@
  *   status and message, and the next call that submits returns them once more. Checking that
  *   call is enough. If it is a destroy, the next one that submits returns them as well.
  * - A failed epoch runs nothing and changes no data. Data destroyed in it stays destroyed.
- * - The exception is an epoch that is issued in parts, on the stream back end or around a task
- *   that is not captured. If it fails after its first part, every datum that it writes becomes
- *   unwritten, so that nothing reads or writes back half a result, and wrapped data must then be
- *   overwritten whole. The message says so.
+ * - The exception is an epoch that is issued in parts: on the stream back end, around a task that
+ *   is not captured, or at places besides device 0. If it fails after its first part, every datum
+ *   that it writes becomes unwritten, so that nothing reads or writes back half a result, and
+ *   wrapped data must then be overwritten whole. The message says so.
  * - A host task that reports failure cancels nothing. The next stf_submit, stf_wait, acquire,
  *   read, launch of a recording, or destroy of wrapped data or of the context returns
  *   STF_ERROR_HOST_TASK, once, after it has submitted and waited as usual.
