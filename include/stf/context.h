@@ -67,7 +67,7 @@ typedef struct stf_context_params {
      * keeps the context from a call that is about its next task until that task, and for the whole
      * of a block or a recording. Each thread has its own latest error. All record into one epoch,
      * which any of them may submit. If that fails, each other thread with a task in it gets the
-     * error too, from its next submit, wait, acquire or read. */
+     * error too, from its next submit, wait, acquire, read, freeze or destroy of wrapped data. */
     bool concurrent;
 
     /* Copies between the devices below go through the host, as where they have no peer access. */

@@ -21,7 +21,9 @@
  * file's language does. Out are: other names of the file, variables of shared blocks that change,
  * compound literals, per-element arrays that are not in a struct, nexttoward, preprocessor lines,
  * variable-length arrays, long double, complex.h, tgmath.h, assert, errno, _Generic, implicit
- * conversions from void *, designators out of order, and C++'s keywords as names. */
+ * conversions from void *, designators out of order, and C++'s keywords as names. Fused
+ * loops interleave their points, so a body writes only to its parameters' data: memory that it
+ * reaches through a pointer in a value is ordered by nothing. */
 #ifndef STF_LOOP_H
 #define STF_LOOP_H
 

@@ -2,7 +2,8 @@
  *
  * All are on by default, and none changes what a program computes, except that fused loops may
  * round floating-point results differently. Whether loops are fused never depends on a clock, so
- * two runs of a program give the same bits. stf_context_counters says what each pass has done. */
+ * two runs of a program give the same bits, unless its threads race for a shared cache.
+ * stf_context_counters says what each pass has done. */
 #ifndef STF_OPTIMISER_H
 #define STF_OPTIMISER_H
 

@@ -1,7 +1,7 @@
 /* Detects calls into the library from a host task or an error callback. A host task runs on a
  * thread of CUDA's while the context's own thread goes on, so no state in the context could tell
- * the two apart. Besides what holds compiled loops, this flag is the library's only variable
- * outside a context. */
+ * the two apart. Besides what holds compiled loops and numbers threads, this flag is the library's
+ * only variable outside a context. */
 #ifndef STF_LIB_BASE_REENTRY_H
 #define STF_LIB_BASE_REENTRY_H
 

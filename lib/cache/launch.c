@@ -124,7 +124,6 @@ static void drop_loser(struct stfi_cache *cache, struct stfi_entry *entry) {
         return;
     stfi_form_keep_variants(loser, cache->backend, 0);
     stfi_form_keep_variants(entry->forms[STFI_WIDE], cache->backend, 0);
-    stfi_cache_recount(cache, entry);
 }
 
 static void count(struct stfi_cache *cache, struct stfi_entry *entry, const struct stfi_job *job,

@@ -8,8 +8,8 @@ enum {
     CHECK_EVERY = 64 /* launches of a chosen narrow form */
 };
 
-/* The narrow form must beat the wide one by more than noise. Its first launch also uploads it, so
- * only a far slower one ends the trial there. */
+/* The narrow form must beat the wide one by more than noise. A far slower one ends the trial
+ * early, but not at its first launch, which also uploads it and takes ten times as long. */
 #define WINNING_RATIO 0.9
 #define HOPELESS_RATIO 4
 
@@ -25,7 +25,7 @@ static void take_sample(struct stfi_trial *trial, double us) {
     double *least = trial->least_us;
     if (trial->samples[trial->timed]++ == 0 || us < least[trial->timed])
         least[trial->timed] = us;
-    if (trial->timed == STFI_WIDE)
+    if (trial->timed == STFI_WIDE || trial->samples[STFI_NARROW] == 1)
         return;
     if (least[STFI_NARROW] > HOPELESS_RATIO * least[STFI_WIDE])
         decide(trial, STFI_WIDE);

@@ -24,6 +24,10 @@ struct stfi_trial {
     bool awaits_time;
 };
 
+static inline bool stfi_trial_has_begun(const struct stfi_trial *trial) {
+    return trial->under_way || trial->ended != 0;
+}
+
 /* The form for the next launch. */
 enum stfi_breadth stfi_trial_next(struct stfi_trial *trial, struct stfi_backend *backend);
 

@@ -48,6 +48,8 @@ stf_status stfi_loan_bring(stf_context *ctx, struct stfi_loan *loan, enum stfi_p
         return stfi_report(ctx, status);
     if (submit)
         status = stfi_submit_pending(ctx);
+    if (status == STF_OK && ctx->threads)
+        status = stfi_threads_take_failure(ctx->threads, &ctx->error);
     if (status == STF_OK)
         status = fetch(ctx, loan, place, stream);
     /* Only a call that has waited reports a host task's failure, so that it is predictable. */

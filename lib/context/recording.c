@@ -93,6 +93,8 @@ stf_status stf_recording_end(stf_context *ctx, stf_recording *recording) {
     ctx->recorder.keeping = false;
     status = keep(ctx, recording);
     stfi_drop_pending(ctx);
+    if (ctx->threads)
+        stfi_threads_end_epoch(ctx->threads, NULL);
     return stfi_report(ctx, status);
 }
 

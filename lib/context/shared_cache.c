@@ -75,7 +75,9 @@ static void empty(stf_context *ctx) {
     stfi_threads_destroy(ctx->threads);
     stfi_table_free(&ctx->storage.table);
     const uint64_t allocations = ctx->storage.allocations; /* cached graphs know them by number */
+    const uint64_t trimmed_at = ctx->storage.trimmed_at;
     stfi_storage_init(&ctx->storage, ctx->backend);
+    ctx->storage.trimmed_at = trimmed_at;
     ctx->storage.allocations = allocations;
     stfi_recorder_reset(&ctx->recorder);
     stfi_cache_reset(&ctx->cache);

@@ -1,4 +1,5 @@
 /* The functions that record tasks. A refusal fails the epoch. */
+#include "lib/context/memory.h"
 #include "lib/context/submit.h"
 #include "lib/loop/record.h"
 #include "lib/record/block.h"
@@ -141,6 +142,30 @@ stf_status stf_record_upload(stf_context *ctx, const stf_write_params *params) {
     return end(ctx, &params->site, stfi_record_upload(&ctx->recorder, params));
 }
 
+static stf_status try_loop(stf_context *ctx, const stf_loop_params *params, const stf_site *site,
+                           const stf_arg *args, size_t arg_count) {
+    if (has_places(ctx))
+        return stfi_record_at_place(ctx, STFI_A_LOOP, params, site, args, arg_count);
+    return stfi_record_loop(&ctx->recorder, &ctx->loops, params, site, args, arg_count);
+}
+
+/* A loop may allocate its tickets, before anything of it is recorded. */
+static stf_status record_loop(stf_context *ctx, const stf_loop_params *params, const stf_site *site,
+                              const stf_arg *args, size_t arg_count) {
+    const size_t value_size = ctx->recorder.epoch.values.size; /* the first to grow */
+    stf_status status = try_loop(ctx, params, site, args, arg_count);
+    if (status != STF_ERROR_OUT_OF_MEMORY || ctx->recorder.epoch.values.size != value_size)
+        return status;
+    status = stfi_enter(ctx);
+    if (status == STF_OK)
+        status = stfi_leave(ctx, stfi_make_room(ctx));
+    if (status == STF_OK)
+        status = try_loop(ctx, params, site, args, arg_count);
+    if (status == STF_ERROR_OUT_OF_MEMORY)
+        stfi_explain_shortage(ctx, NULL);
+    return status;
+}
+
 stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params, const stf_arg *args,
                            size_t arg_count) {
     STFI_TAKE_TURN(ctx);
@@ -149,10 +174,7 @@ stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params, cons
         return status;
     const stf_site *site =
         params->site.name || !params->loop ? &params->site : &params->loop->source.site;
-    if (has_places(ctx))
-        return at_place(ctx, STFI_A_LOOP, params, site, args, arg_count);
-    return end(ctx, site,
-               stfi_record_loop(&ctx->recorder, &ctx->loops, params, site, args, arg_count));
+    return end(ctx, site, record_loop(ctx, params, site, args, arg_count));
 }
 
 stf_status stf_block_begin(stf_context *ctx, const stf_block_params *params, const stf_arg *args,

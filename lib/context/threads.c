@@ -1,10 +1,12 @@
 #include "lib/context/context.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 struct thread {
     pthread_t id;
+    uint64_t serial; /* a new thread may get the id of one that has ended */
     bool has_pending_tasks;
     struct stfi_error owed;
     struct stfi_thread_notes notes;
@@ -55,16 +57,24 @@ void stfi_threads_destroy(struct stfi_threads *threads) {
 }
 
 static struct thread *find_caller(struct stfi_threads *threads) {
+    static _Atomic uint64_t threads_seen;
+    static _Thread_local uint64_t serial;
+    if (serial == 0)
+        serial = ++threads_seen;
     const pthread_t id = pthread_self();
     struct thread *thread = threads->first;
     while (thread != &threads->spare && !pthread_equal(thread->id, id))
         thread = thread->next;
-    if (thread != &threads->spare)
+    if (thread != &threads->spare) {
+        if (thread->serial != serial)
+            *thread = (struct thread){.id = id, .serial = serial, .next = thread->next};
         return thread;
+    }
     thread = calloc(1, sizeof *thread);
     if (!thread)
         return &threads->spare;
     thread->id = id;
+    thread->serial = serial;
     thread->next = threads->first;
     return threads->first = thread;
 }

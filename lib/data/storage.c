@@ -32,6 +32,8 @@ static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *d
     datum->copies[place] = memory;
     if (place == STFI_DEVICE)
         datum->allocation = ++storage->allocations;
+    else if (!datum->copies[STFI_DEVICE]) /* a temporary has no other */
+        datum->allocation = storage->trimmed_at;
     if (datum->unified)
         datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = memory;
     return STF_OK;

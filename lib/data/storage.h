@@ -22,6 +22,7 @@ struct stfi_storage {
     uint64_t followed;
 
     uint64_t allocations; /* of device memory, so far */
+    uint64_t trimmed_at;  /* numbered with them; pinned memory keeps its allocation until a trim */
     uint32_t first_dead;  /* a list of destroyed data whose memory is still to be released */
     uint32_t replicated;  /* data that have replicas */
 

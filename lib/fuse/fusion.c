@@ -87,7 +87,7 @@ static uint32_t end_of_plain_body(const struct stfi_fusion *fusion, uint32_t ope
     struct stfi_load load = {0};
     uint32_t end = opening + 1;
     for (; members[end].traits.description; end++)
-        if (!stfi_load_add(&load, members[end].traits.description) ||
+        if (members[end].traits.vast || !stfi_load_add(&load, members[end].traits.description) ||
             members[end].traits.description->strict !=
                 members[opening + 1].traits.description->strict)
             return 0;

@@ -64,7 +64,7 @@ static void add_loop(struct stfi_fused *fused, const struct stfi_member *member)
     while (fused->loops[loop->unit].member->traits.description != description)
         loop->unit++;
     add_uses(fused, fused->loop_count++);
-    fused->wide |= member->traits.wide != 0;
+    fused->wide |= member->traits.wide;
 
     struct stfi_fused_step *step = &fused->steps[loop->step];
     step->end_loop = fused->loop_count;

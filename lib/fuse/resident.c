@@ -15,7 +15,7 @@ static bool has_alias(const struct stfi_fused *fused, uint32_t operand) {
 static bool can_replicate(const struct stfi_fused *fused, const struct stfi_fused_step *step) {
     for (uint32_t i = step->first_loop; i < step->end_loop; i++) {
         const struct stfi_loop_traits *traits = &fused->loops[i].member->traits;
-        if (!traits->scalars_only || traits->description->prints)
+        if (!traits->scalars_only || traits->description->may_have_effects)
             return false;
     }
     for (uint32_t i = step->first_use; i < step->end_use; i++) {

@@ -73,6 +73,9 @@ static bool loop_differs(struct stfi_difference *out, struct stfi_loop_traits be
         return say(out, "its box now equals those of other loops than before");
     if (before.scalars_only != now.scalars_only)
         return say(out, "its data are %s all scalars", now.scalars_only ? "now" : "no longer");
+    if (before.vast != now.vast)
+        return say(out, "its box is %s too large for a resident block",
+                   now.vast ? "now" : "no longer");
     if (before.wide != now.wide)
         return say(out, "it %s needs 64-bit or strided indexing", now.wide ? "now" : "no longer");
     return false;

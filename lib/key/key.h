@@ -101,7 +101,8 @@ struct stfi_loop_traits {
     uint32_t box; /* loops with one number have equal boxes; 0 for an empty box */
     bool one_point;
     bool scalars_only; /* one point, and all its data have one element */
-    uint16_t wide;     /* it is not compact: see lib/loop/grid.h */
+    bool wide;         /* it is not compact: see lib/loop/grid.h */
+    bool vast; /* it is in a block, and has too many points for that to gain by being resident */
 };
 
 #define STFI_LOOP_WORDS (sizeof(struct stfi_loop_traits) / sizeof(uint32_t))

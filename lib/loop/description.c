@@ -99,6 +99,7 @@ static stf_status read_params(const stf_loop_source *source, struct stfi_descrip
             return status;
         }
         description->indexed_count += stfi_param_is_indexed(kind);
+        description->may_have_effects |= strchr(source->params[i].type, '*') != NULL;
     }
     return lay_out_sums(source, description, error);
 }
@@ -106,7 +107,7 @@ static stf_status read_params(const stf_loop_source *source, struct stfi_descrip
 /* Errs towards yes. A block counts too, as it may hold a macro or a helper. */
 static void scan_text(const char *text, struct stfi_description *description) {
     description->syncs_grid |= strstr(text, "stf_sync_grid_") || strstr(text, "STF_SYNC_GRID");
-    description->prints |= strstr(text, "printf") != NULL;
+    description->may_have_effects |= strstr(text, "printf") || strstr(text, "atomic");
 }
 
 static stf_status read_text(const stf_loop_source *source, struct stfi_description *description,

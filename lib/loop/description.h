@@ -33,7 +33,7 @@ struct stfi_description {
 
     bool strict;
     bool syncs_grid;
-    bool prints;
+    bool may_have_effects; /* beyond its parameters: it prints, or may write through a pointer */
 
     bool returns; /* so a point may leave its per-element outputs as they were */
 };

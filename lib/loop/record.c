@@ -9,6 +9,10 @@ enum { HOST_BLOCKS = 64 };
 /* Any body has registers for this many. */
 enum { LAUNCH_THREADS = 256 };
 
+/* Past this a launch costs nothing beside its loop, whose own kernel sweeps memory up to half as
+ * fast again as a resident one. */
+enum { MOST_RESIDENT_POINTS = 1 << 23 };
+
 struct call {
     struct stfi_recorder *recorder;
     struct stfi_known_loop *known;
@@ -100,6 +104,7 @@ static struct stfi_loop_traits find_traits(const struct call *call, struct stfi_
         .box = points != 0 ? stfi_boxes_number(boxes, &frame->head, description->rank) : 0,
 
         .scalars_only = points == 1,
+        .vast = points > MOST_RESIDENT_POINTS && call->recorder->epoch.open_blocks != 0,
         .wide = points != 0 && !frame->head.sharing.compact,
     };
     for (unsigned n = 0; traits.scalars_only && n < description->indexed_count; n++)

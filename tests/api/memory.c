@@ -196,6 +196,38 @@ static void trimming_spares_what_only_the_device_has(void **state) {
     assert_ramp(ctx, output, 8, 2);
 }
 
+STF_LOOP(increment, (i), (STF_EACH_INOUT(uint32_t, x)), { *x += 1; });
+
+static void the_first_loop_makes_room_for_its_counters(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data spare = create_ramp(ctx, WORDS, 0), x = create_words(ctx, N);
+    kernel_copy(ctx, x, spare);
+    submit(ctx);
+    assert_ok(ctx, stf_memory_cap(ctx, counters_of(ctx).device_bytes));
+    assert_ok(ctx, stf_run(ctx, increment, stf_range(N), x));
+    assert_ramp(ctx, x, 1, 1);
+}
+
+/* A copy node holds on to its allocation, though the next may have the same address. */
+static void copies_of_temporaries_are_patched_after_a_trim(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const size_t words = 4 * (size_t)WORDS;
+    const stf_data x = create_words(ctx, words);
+    for (uint32_t round = 0; round < 4; round++) {
+        const stf_counters before = counters_of(ctx);
+        const stf_data temporary = create_words(ctx, words);
+        iota(ctx, temporary, 0);
+        host_add(ctx, temporary, round);
+        kernel_copy(ctx, x, temporary);
+        destroy(ctx, temporary);
+        assert_ramp(ctx, x, round, 1);
+        const stf_counters after = counters_of(ctx);
+        assert_true(world_backend() != STF_ON_GRAPH || after.misses > before.misses ||
+                    after.patched_nodes == before.patched_nodes + 2);
+        assert_ok(ctx, stf_memory_trim(ctx, false));
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(an_allocator_provides_data_and_temporaries),
@@ -205,6 +237,8 @@ int main(int argc, char **argv) {
         TEST(copies_give_way_when_the_device_is_full),
         TEST(cached_graphs_give_up_their_temporaries),
         TEST(an_epoch_that_cannot_fit_names_the_largest_and_loses_nothing),
+        TEST(the_first_loop_makes_room_for_its_counters),
+        TEST(copies_of_temporaries_are_patched_after_a_trim),
         TEST(trimming_spares_what_only_the_device_has),
     };
     RUN_SUITE(argc, argv, tests);

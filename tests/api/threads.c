@@ -94,6 +94,41 @@ static void a_thread_learns_that_its_tasks_were_dropped(void **state) {
     submit(ctx);
 }
 
+static void destroying_wrapped_data_reports_its_lost_tasks(void **state) {
+    stf_context *ctx = concurrent_context(state);
+    const stf_data x = wrap_ramp(*state, MEMORY_PAGEABLE, N, 0);
+    add(ctx, x, 1);
+    run_workers(&(struct worker){.ctx = ctx}, 1, spoil_the_epoch);
+    assert_status(ctx, stf_data_destroy(ctx, x), STF_ERROR_INVALID_HANDLE);
+}
+
+static void *add_and_leave(void *argument) {
+    struct worker *worker = argument;
+    worker->mistakes += record_add(worker->ctx, worker->common, 1) != STF_OK;
+    if (worker->number != 0)
+        worker->mistakes += stf_wait(worker->ctx) != STF_OK;
+    return NULL;
+}
+
+static void a_failure_is_owed_only_for_tasks_that_it_dropped(void **state) {
+    stf_context *ctx = concurrent_context(state);
+    const stf_data x = create_ramp(ctx, 1, 0);
+
+    /* The second thread is likely to get the id of the first. */
+    run_workers(&(struct worker){.ctx = ctx, .common = x}, 1, add_and_leave);
+    assert_status(ctx, record_add(ctx, (stf_data){0}, 1), STF_ERROR_INVALID_HANDLE);
+    assert_status(ctx, stf_submit(ctx), STF_ERROR_INVALID_HANDLE);
+    run_workers(&(struct worker){.ctx = ctx, .common = x, .number = 1}, 1, add_and_leave);
+
+    stf_recording recording;
+    assert_ok(ctx, stf_recording_begin(ctx));
+    add(ctx, x, 10);
+    assert_ok(ctx, stf_recording_end(ctx, &recording));
+    run_workers(&(struct worker){.ctx = ctx}, 1, spoil_the_epoch);
+    assert_ok(ctx, stf_recording_launch(ctx, recording));
+    assert_int_equal(read_word(ctx, x), 11);
+}
+
 static int call_back_in(const stf_host_call *call) {
     return stf_submit(stf_host_value(call, 0, stf_context *)) != STF_ERROR_IN_HOST_TASK;
 }
@@ -144,6 +179,8 @@ int main(int argc, char **argv) {
         BARE_TEST(threads_record_into_one_context),
         BARE_TEST(a_thread_learns_that_its_tasks_were_dropped),
         BARE_TEST(a_host_task_is_refused_while_another_thread_waits),
+        BARE_TEST(destroying_wrapped_data_reports_its_lost_tasks),
+        BARE_TEST(a_failure_is_owed_only_for_tasks_that_it_dropped),
         BARE_TEST(threads_share_a_cache),
     };
     RUN_SUITE(argc, argv, tests);

@@ -72,7 +72,7 @@ static void an_uneven_epoch_stays_wide(void **state) {
     static struct wide wide;
     begin_wide(&wide, state, 0);
     const uint64_t tried = run_wide(&wide, true, SETTLING_EPOCHS);
-    assert_true(tried >= 1 && tried <= 3);
+    assert_true(tried >= 2 && tried <= 3);
     assert_int_equal(run_wide(&wide, true, 20), 0);
     check_wide(&wide);
 }

@@ -168,9 +168,43 @@ static void independent_blocks_do_not_deadlock(void **state) {
         assert_int_equal(read_int64(ctx, totals[i]), count * (20 + i));
 }
 
+STF_LOOP(tick, (i), (STF_VALUE(uint32_t *, counter), STF_EACH_INOUT(int64_t, steps)), {
+    *steps += 1;
+    stf_atomic_add_u32(counter, 1);
+});
+
+static void a_scalar_loop_has_its_side_effects_once(void **state) {
+    stf_context *ctx = create_fusing_context(*state, 0);
+    uint32_t *counter = fixture_alloc(*state, MEMORY_PINNED, sizeof *counter);
+    const stf_data x = make_line_of(ctx, 20000, 0, 0), steps = make_scalar(ctx, 0);
+    stf_repeat(ctx, 3) {
+        RUN(ctx, add, stf_range(20000), 1, x, x);
+        RUN(ctx, tick, stf_range(1), counter, steps);
+    }
+    assert_effects(ctx, .resident = 1);
+    assert_int_equal(read_int64(ctx, steps), 3);
+    assert_int_equal(*counter, 3);
+}
+
+STF_LOOP(count, (i), (STF_SUM(int64_t, total)), { *total += 1; });
+
+static void a_vast_body_is_not_resident(void **state) {
+    stf_context *ctx = create_fusing_context(*state, 0);
+    const stf_data total = make_scalar(ctx, 0);
+    for (int64_t more = 0; more < 2; more++) {
+        stf_repeat(ctx, 1) {
+            RUN(ctx, count, stf_range((1 << 23) + more), total);
+        }
+        assert_effects(ctx, .resident = 1);
+        assert_int_equal(read_int64(ctx, total), (1 << 23) + more);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(independent_blocks_do_not_deadlock),
+        BARE_TEST(a_scalar_loop_has_its_side_effects_once),
+        BARE_TEST(a_vast_body_is_not_resident),
         BARE_TEST(a_repeat_is_resident_at_any_count),
         BARE_TEST(each_phase_sees_all_of_the_one_before),
         BARE_TEST(a_while_ends_by_its_condition_or_its_limit),
