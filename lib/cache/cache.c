@@ -98,7 +98,7 @@ static void evict_oldest(struct stfi_cache *cache) {
 }
 
 void stfi_cache_enforce_limits(struct stfi_cache *cache) {
-    if (cache->refuses_newest)
+    if (cache->refuses_newest && cache->newest)
         stfi_cache_remove(cache, cache->newest);
     cache->refuses_newest = false;
     if (cache->settings.disabled)
