@@ -199,6 +199,10 @@ static stf_status launch(struct stfi_backend *backend, struct stfi_executable *e
                                                                             executable, job);
 }
 
+static stf_status check_job(struct stfi_backend *backend, const struct stfi_job *job) {
+    return stfi_check_placed_streams(&cuda_of(backend)->device, job);
+}
+
 static stf_status run_op(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op) {
     return stfi_issue_alone(&cuda_of(backend)->lowering, placed, op);
 }
@@ -308,6 +312,7 @@ static const struct stfi_backend_ops cuda_ops = {
     .build = build,
     .patch = patch,
     .launch = launch,
+    .check_job = check_job,
     .run_op = run_op,
     .start_stamps = start_stamps,
     .take_stamps = take_stamps,

@@ -68,11 +68,7 @@ stf_status stfi_issue_alone(struct stfi_lowering *lowering, struct stfi_placed_j
     const struct stfi_op *issued = &job.plan->schedule.ops[op];
     uint32_t host_op = 0;
     const struct stfi_host_ops hosts = stfi_host_ops_list(job.plan, op, op + 1, &host_op);
-    stf_status status = STF_OK;
-    if (issued->placed)
-        status = stfi_device_check_callers(lowering->device, stfi_placed_stream(&job, issued));
-    if (status == STF_OK)
-        status = stfi_host_queue_open(lowering->host_queue, &job, hosts);
+    stf_status status = stfi_host_queue_open(lowering->host_queue, &job, hosts);
     if (status == STF_OK)
         status = stfi_issue_directly(&issuer, issued);
     if (status == STF_OK)

@@ -145,6 +145,9 @@ struct stfi_backend_ops {
     stf_status (*launch)(struct stfi_backend *backend, struct stfi_executable *executable,
                          struct stfi_job *job);
 
+    /* Refuses a job that a launch would refuse before its first operation. May be NULL. */
+    stf_status (*check_job)(struct stfi_backend *backend, const struct stfi_job *job);
+
     /* Queues one operation that works, with no executable. A failure may follow part of it. */
     stf_status (*run_op)(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op);
 

@@ -46,14 +46,21 @@ static void free_picture(struct stfi_picture *picture) {
     free(picture->timings);
 }
 
-static void drop_rarest(struct stfi_album *album) {
+static uint64_t weight_of(const struct stfi_picture *picture) {
+    return picture->head_start + picture->launches;
+}
+
+/* Returns its weight. */
+static uint64_t drop_rarest(struct stfi_album *album) {
     uint32_t rarest = 0;
     for (uint32_t i = 1; i < album->count; i++)
-        rarest = album->pictures[i].launches < album->pictures[rarest].launches ? i : rarest;
+        rarest = weight_of(&album->pictures[i]) < weight_of(&album->pictures[rarest]) ? i : rarest;
     struct stfi_picture *picture = &album->pictures[rarest];
+    const uint64_t weight = weight_of(picture);
     album->dropped_launches += picture->launches;
     free_picture(picture);
     memmove(picture, picture + 1, (--album->count - rarest) * sizeof *picture);
+    return weight;
 }
 
 /* It has neither a signature nor an outline yet. */
@@ -70,7 +77,7 @@ static struct stfi_picture *add_picture(struct stfi_album *album, const struct s
     memcpy(made.edges.start, edges->start, (edges->node_count + (size_t)1) * sizeof *edges->start);
     memcpy(made.edges.from, edges->from, edge_count * sizeof *edges->from);
     if (album->count == STFI_MAX_PICTURES)
-        drop_rarest(album);
+        made.head_start = drop_rarest(album);
     album->pictures[album->count] = made;
     return &album->pictures[album->count++];
 }

@@ -22,10 +22,12 @@ struct stfi_picture {
     struct stfi_timing whole;    /* of the launches that were timed */
     uint64_t first_epoch;
     uint64_t launches;
+    uint64_t head_start; /* the weight of the picture that it replaced */
     uint32_t task_count;
 };
 
-/* All zero is an empty one. When it is full, the picture with the fewest launches makes room. */
+/* All zero is an empty one. When it is full, the picture with the least weight makes room. The
+ * new one inherits that, or newcomers that take turns would only ever replace each other. */
 struct stfi_album {
     struct stfi_picture pictures[STFI_MAX_PICTURES]; /* by first epoch */
     uint32_t count;

@@ -1,6 +1,6 @@
 #include "lib/watch/contents.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 static stf_status move_now(struct stfi_backend *backend, const struct stfi_move_request *request) {
     const stf_status status = backend->ops->move(backend, request);
@@ -20,6 +20,24 @@ static void pack(const struct stfi_layout *layout, void *target, const void *sou
     stfi_walk_run(&walk, target, source);
 }
 
+/* A row of a matrix spans all of it, so the device packs it into pinned memory. */
+static stf_status gather(struct stfi_backend *backend, struct stfi_contents contents,
+                         void *target) {
+    const struct stfi_layout packed = stfi_layout_packed(contents.layout);
+    struct stfi_move_request request = {.source = contents.memory,
+                                        .walk = stfi_walk_copy(&packed, contents.layout)};
+    stf_status status =
+        backend->ops->allocate(backend, STFI_HOST, packed.span, false, &request.target);
+    if (status != STF_OK)
+        return status;
+    status = move_now(backend, &request);
+    if (status == STF_OK)
+        memcpy(target, request.target, packed.span);
+    const stf_status released =
+        backend->ops->release(backend, STFI_HOST, packed.span, request.target);
+    return status != STF_OK ? status : released;
+}
+
 stf_status stfi_contents_read(struct stfi_backend *backend, struct stfi_contents contents,
                               struct stfi_buffer *elements) {
     void *target = stfi_buffer_extend(elements, stfi_layout_bytes(contents.layout));
@@ -29,16 +47,7 @@ stf_status stfi_contents_read(struct stfi_backend *backend, struct stfi_contents
         pack(contents.layout, target, contents.memory);
         return STF_OK;
     }
-    if (contents.layout->packed)
-        return download(backend, contents, target);
-
-    void *with_gaps = malloc(contents.layout->span);
-    const stf_status status = with_gaps ? download(backend, contents, with_gaps)
-                                        : stfi_fail_host_memory(backend->error, "checking");
-    if (status == STF_OK)
-        pack(contents.layout, target, with_gaps);
-    free(with_gaps);
-    return status;
+    return (contents.layout->packed ? download : gather)(backend, contents, target);
 }
 
 stf_status stfi_contents_zero(struct stfi_backend *backend, struct stfi_contents contents) {

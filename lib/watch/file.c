@@ -54,8 +54,8 @@ static int give_up(int descriptor) {
 }
 
 /* The lock keeps out another process, and another spelling of the path. */
-static int open_unused(struct stfi_file *file, unsigned long *uses) {
-    for (unsigned long number = *uses + 1;; number++) {
+static int open_unused(struct stfi_file *file, unsigned long uses) {
+    for (unsigned long number = uses + 1;; number++) {
         set_path(file, number);
         const int descriptor = open(file->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
         if (descriptor < 0)
@@ -64,9 +64,7 @@ static int open_unused(struct stfi_file *file, unsigned long *uses) {
             (void)give_up(descriptor);
             continue;
         }
-        if (ftruncate(descriptor, 0) != 0)
-            return give_up(descriptor);
-        *uses = number;
+        file->number = number;
         return descriptor;
     }
 }
@@ -78,7 +76,7 @@ static int open_descriptor(struct stfi_file *file) {
         (stat(file->name, &about) == 0 && !S_ISREG(about.st_mode)))
         return open(file->name, O_WRONLY | O_APPEND | O_CLOEXEC);
     (void)pthread_mutex_lock(&used.lock);
-    const int descriptor = open_unused(file, uses_of(file->name));
+    const int descriptor = open_unused(file, *uses_of(file->name));
     const int cause = errno;
     (void)pthread_mutex_unlock(&used.lock);
     errno = cause;
@@ -117,6 +115,16 @@ stf_status stfi_file_open(struct stfi_file *file, const char *name, struct stfi_
 static void note(struct stfi_file *file, bool succeeded) {
     if (!succeeded && file->failure == 0)
         file->failure = errno != 0 ? errno : EIO;
+}
+
+void stfi_file_begin(struct stfi_file *file) {
+    if (file->number == 0)
+        return;
+    note(file, ftruncate(fileno(file->stream), 0) == 0);
+    (void)pthread_mutex_lock(&used.lock);
+    unsigned long *uses = uses_of(file->name);
+    *uses = file->number > *uses ? file->number : *uses;
+    (void)pthread_mutex_unlock(&used.lock);
 }
 
 void stfi_file_print(struct stfi_file *file, const char *format, ...) {

@@ -10,14 +10,18 @@
 /* All zero is a closed file. */
 struct stfi_file {
     FILE *stream;
-    char *name;  /* as the user gave it */
-    char *path;  /* with its number; in the same allocation */
-    int failure; /* an errno */
+    char *name;           /* as the user gave it */
+    char *path;           /* with its number; in the same allocation */
+    unsigned long number; /* 0 unless it is a regular file */
+    int failure;          /* an errno */
     bool reported;
 };
 
 /* See stf/watch.h for the path that a name stands for. */
 stf_status stfi_file_open(struct stfi_file *file, const char *name, struct stfi_error *error);
+
+/* Before the first write: empties it, and uses up its number. Takes a closed file too. */
+void stfi_file_begin(struct stfi_file *file);
 
 STFI_PRINTF(2) void stfi_file_print(struct stfi_file *file, const char *format, ...);
 void stfi_file_write(struct stfi_file *file, const char *bytes, size_t size);

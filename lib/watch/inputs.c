@@ -1,19 +1,25 @@
 #include "lib/watch/inputs.h"
 
-/* An input may change if the task also names it, or something that overlaps it, as an output. */
 static bool must_stay(const struct stfi_turn *turn, uint32_t arg) {
-    if (!stfi_turn_uses(turn, arg, STFI_READS) || stfi_kind_moves(turn->task.kind))
-        return false;
-    const struct stfi_contents input = stfi_turn_contents(turn, arg);
-    for (uint32_t other = 0; other < turn->task.arg_count; other++) {
-        if (!stfi_turn_uses(turn, other, STFI_WRITES))
+    return stfi_turn_uses(turn, arg, STFI_READS) && !stfi_turn_uses(turn, arg, STFI_WRITES) &&
+           !stfi_kind_moves(turn->task.kind);
+}
+
+/* An element of an input may change if it also lies in an output of the task. */
+static bool is_in_output(const struct stfi_turn *turn, struct stfi_contents input, size_t element) {
+    const size_t size = input.layout->element_size;
+    const struct stfi_layout one = {.span = size, .element_size = size, .extent = {1, 1, 1, 1}};
+    uintptr_t address = (uintptr_t)input.memory;
+    for (unsigned d = 0; d < input.layout->rank; element /= input.layout->extent[d++])
+        address += element % input.layout->extent[d] * input.layout->stride[d] * size;
+    for (uint32_t arg = 0; arg < turn->task.arg_count; arg++) {
+        if (!stfi_turn_uses(turn, arg, STFI_WRITES))
             continue;
-        const struct stfi_contents output = stfi_turn_contents(turn, other);
-        if (other == arg || stfi_layouts_overlap((uintptr_t)input.memory, input.layout,
-                                                 (uintptr_t)output.memory, output.layout))
-            return false;
+        const struct stfi_contents output = stfi_turn_contents(turn, arg);
+        if (stfi_layouts_overlap(address, &one, (uintptr_t)output.memory, output.layout))
+            return true;
     }
-    return true;
+    return false;
 }
 
 stf_status stfi_inputs_keep(struct stfi_backend *backend, const struct stfi_turn *turn,
@@ -28,13 +34,14 @@ stf_status stfi_inputs_keep(struct stfi_backend *backend, const struct stfi_turn
 
 static void blame(const struct stfi_turn *turn, uint32_t arg, const unsigned char *before,
                   const unsigned char *after, struct stfi_error *finding) {
-    size_t byte = 0;
-    while (before[byte] == after[byte])
-        byte++;
-    stfi_error_set(finding, STF_ERROR_UNDECLARED_WRITE,
-                   "%s: it is declared read-only, but the task changed element %zu",
-                   stfi_turn_name(turn, arg).text,
-                   byte / stfi_turn_contents(turn, arg).layout->element_size);
+    const struct stfi_contents input = stfi_turn_contents(turn, arg);
+    const size_t size = input.layout->element_size;
+    const size_t count = stfi_layout_bytes(input.layout) / size;
+    for (size_t i = 0; i < count && finding->status == STF_OK; i++)
+        if (memcmp(before + i * size, after + i * size, size) != 0 && !is_in_output(turn, input, i))
+            stfi_error_set(finding, STF_ERROR_UNDECLARED_WRITE,
+                           "%s: it is declared read-only, but the task changed element %zu",
+                           stfi_turn_name(turn, arg).text, i);
 }
 
 stf_status stfi_inputs_compare(struct stfi_backend *backend, const struct stfi_turn *turn,

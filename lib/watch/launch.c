@@ -59,7 +59,7 @@ static stf_status launch(struct stfi_watch *watch, struct stfi_cache *cache, str
 }
 
 static stf_status collect_spans(struct stfi_probe *probe, const struct stfi_run *run,
-                                uint64_t *finish, struct stfi_spans *spans) {
+                                uint64_t start, uint64_t *finish, struct stfi_spans *spans) {
     struct stfi_backend *backend = run->storage->backend;
     stf_status status = backend->ops->wait(backend);
     *finish = stfi_host_ns();
@@ -68,6 +68,9 @@ static stf_status collect_spans(struct stfi_probe *probe, const struct stfi_run 
     if (status == STF_OK &&
         !stfi_spans_make(probe, run->job->plan->schedule.op_count, *finish, spans))
         return stfi_fail_host_memory(backend->error, "task times");
+    if (status == STF_OK && spans->lost != 0) /* the last span did not end the epoch */
+        for (size_t i = spans->count; i-- > 0;)
+            spans->spans[i].start -= spans->spans[0].start - start;
     return status;
 }
 
@@ -93,7 +96,7 @@ static stf_status report(struct stfi_watch *watch, const struct stfi_run *run, u
     const bool timed = watch->probe.timed;
     struct stfi_spans spans = {0};
     uint64_t finish = 0;
-    stf_status status = timed ? collect_spans(&watch->probe, run, &finish, &spans) : STF_OK;
+    stf_status status = timed ? collect_spans(&watch->probe, run, start, &finish, &spans) : STF_OK;
     if (status == STF_OK && watch->listener.hear)
         stfi_costs_tell(watch->listener, run, &spans);
     if (status == STF_OK && !describe(watch, run, timed ? &spans : NULL, start, finish))

@@ -108,6 +108,10 @@ static stf_status run_in_arena(struct serial *s, size_t size) {
 
 stf_status stfi_serial_launch(struct stfi_backend *backend, const struct stfi_run *run,
                               struct stfi_job *job, struct stfi_checks checks) {
+    const stf_status refusal =
+        backend->ops->check_job ? backend->ops->check_job(backend, job) : STF_OK;
+    if (refusal != STF_OK)
+        return refusal;
     struct serial s = {.backend = backend, .run = run, .checks = checks, .placed.job = job};
     s.touched = calloc((size_t)job->plan->schedule.datum_count + 1, sizeof *s.touched);
     if (!s.touched)

@@ -77,6 +77,7 @@ void stfi_watch_commit(const struct stfi_watch_change *change, struct stfi_stora
         if (file->stream)
             end_report(watch, report, storage->backend);
         *file = change->opened[report];
+        stfi_file_begin(file);
         if (file->stream && report == STFI_TRACE)
             stfi_trace_begin(&watch->trace, file, storage->backend->description);
     }

@@ -1,6 +1,8 @@
 /* The checking mode. */
 #include "reports.h"
 
+#include <time.h>
+
 STF_LOOP(set, (i), (STF_EACH_OUT(uint32_t, x)), { *x = (uint32_t)i; });
 STF_LOOP(total, (i), (STF_EACH_IN(uint32_t, x), STF_SUM(uint32_t, sum)), { *sum += x; });
 STF_LOOP(count_down, (i), (STF_EACH_INOUT(uint32_t, left)), { *left -= 1; });
@@ -29,6 +31,17 @@ static void a_kernel_that_writes_its_input_is_named_once(void **state) {
     assert_message(ctx, "argument 3, data 'victim'");
     assert_message(ctx, "changed element 1");
     assert_ramp(ctx, x, 1, 2);
+}
+
+static void an_output_excuses_only_its_own_elements(void **state) {
+    stf_context *ctx = WATCH(*state, .check = true);
+    const stf_data matrix = stf_data_create_shape(ctx, stf_shape_2d(SIDE, SIDE, WORD));
+    const stf_data corner = tile_at(ctx, stf_data_split(ctx, matrix, 4, 4, 0, 0), 0, 0);
+    stf_fill(ctx, matrix, stf_value(uint32_t, 0));
+    stream_task(ctx, STF_CAPTURE_NEVER, add_on_stream, stf_value(uint32_t, 1), stf_in(matrix),
+                stf_inout(corner));
+    assert_status(ctx, stf_submit(ctx), STF_ERROR_UNDECLARED_WRITE);
+    assert_message(ctx, "changed element 4");
 }
 
 static void so_are_other_tasks_on_tiles_of_temporaries_in_blocks(void **state) {
@@ -96,6 +109,22 @@ static const char *list_mixture(struct fixture *f, stf_backend backend, size_t p
     return finish_report(f, name);
 }
 
+static void a_bad_placed_stream_fails_the_epoch_before_it_runs(void **state) {
+    require_cuda();
+    stf_context *ctx = WATCH(*state, .check = true);
+    cudaStream_t stream = fixture_stream(*state);
+    const stf_data x = create_ramp(ctx, N, 0);
+    assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+    add(ctx, x, 1);
+    assert_ok(ctx, stf_place_next_task(ctx, stream));
+    add(ctx, x, 1);
+    assert_status(ctx, stf_submit(ctx), STF_ERROR_INVALID_ARGUMENT);
+    cudaGraph_t graph = NULL;
+    assert_cuda(cudaStreamEndCapture(stream, &graph));
+    assert_cuda(cudaGraphDestroy(graph));
+    assert_ramp(ctx, x, 0, 1);
+}
+
 static void outputs_depend_on_neither_back_end_nor_gaps(void **state) {
     const char *expected = list_mixture(*state, STF_ON_HOST, SIDE, 1, "a.txt");
     assert_int_equal(count_in(expected, "\n"), 10);
@@ -110,6 +139,26 @@ static void the_first_line_that_differs_names_the_task(void **state) {
         same++;
     assert_contains(line_with(a + same, "epoch"), "'last'");
     assert_contains(line_with(a + same, "epoch"), "iteration 2, argument 2");
+}
+
+static void checking_a_row_costs_a_row_and_not_its_matrix(void **state) {
+    require_cuda();
+    enum { ORDER = 2048 };
+    stf_context *ctx = WATCH(*state, .outputs = "/dev/null");
+    const stf_data matrix = stf_data_create_shape(ctx, stf_shape_2d(ORDER, ORDER, WORD));
+    const stf_tiles rows = stf_data_split(ctx, matrix, 1, ORDER, 0, 0);
+    const stf_data packed = stf_data_create_shape(ctx, stf_shape_2d(1, ORDER, WORD));
+    stf_fill(ctx, matrix, stf_value(uint32_t, 0));
+    assert_ok(ctx, stf_wait(ctx));
+    clock_t spent[2];
+    for (size_t strided = 0; strided < 2; strided++) {
+        const clock_t start = clock();
+        for (size_t i = 0; i < 200; i++)
+            stf_fill(ctx, strided ? tile_at(ctx, rows, i, 0) : packed, stf_value(uint32_t, 1));
+        assert_ok(ctx, stf_wait(ctx));
+        spent[strided] = clock() - start;
+    }
+    assert_in_range(spent[1], 0, 10 * spent[0] + CLOCKS_PER_SEC / 10);
 }
 
 static void a_dump_has_the_elements_of_listed_data(void **state) {
@@ -131,10 +180,13 @@ static void a_dump_has_the_elements_of_listed_data(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         WATCH_TEST(a_kernel_that_writes_its_input_is_named_once),
+        WATCH_TEST(an_output_excuses_only_its_own_elements),
         WATCH_TEST(so_are_other_tasks_on_tiles_of_temporaries_in_blocks),
         WATCH_TEST(an_input_that_is_also_an_output_may_change),
+        WATCH_TEST(a_bad_placed_stream_fails_the_epoch_before_it_runs),
         WATCH_TEST(outputs_depend_on_neither_back_end_nor_gaps),
         WATCH_TEST(the_first_line_that_differs_names_the_task),
+        WATCH_TEST(checking_a_row_costs_a_row_and_not_its_matrix),
         WATCH_TEST(a_dump_has_the_elements_of_listed_data),
     };
     RUN_SUITE(argc, argv, tests);

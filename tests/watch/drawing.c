@@ -165,6 +165,24 @@ static void the_critical_path_follows_time(void **state) {
     assert_int_equal(count_in(dot, "critical path"), 2);
 }
 
+static void a_main_loop_is_drawn_after_a_varied_start(void **state) {
+    struct fixture *f = *state;
+    stf_context *ctx = WATCH(f, .dot = path_of("a.dot"));
+    const stf_data x = create_ramp(ctx, N, 0);
+    add(ctx, x, 1);
+    assert_ok(ctx, stf_submit(ctx));
+    for (int epoch = 0; epoch < 2 * 64 + 400; epoch++) {
+        const bool starting = epoch < 2 * 64;
+        const int length = starting ? 1 + epoch / 2 : 100 + epoch % 2;
+        for (int i = 0; i < length; i++)
+            add(ctx, x, 1);
+        assert_ok(ctx, stf_submit(ctx));
+    }
+    const char *dot = finish_report(f, "a.dot");
+    assert_int_equal(count_in(dot, ": 100 tasks, launched 200 times"), 1);
+    assert_int_equal(count_in(dot, ": 101 tasks, launched 200 times"), 1);
+}
+
 static void many_structures_and_large_ones_are_cut_short(void **state) {
     struct fixture *f = *state;
     stf_context *ctx = WATCH(f, .dot = path_of("a.dot"));
@@ -193,6 +211,7 @@ int main(int argc, char **argv) {
         WATCH_TEST(sections_leave_the_key_alone_and_are_checked),
         WATCH_TEST(fused_loops_share_a_node),
         WATCH_TEST(the_critical_path_follows_time),
+        WATCH_TEST(a_main_loop_is_drawn_after_a_varied_start),
         WATCH_TEST(many_structures_and_large_ones_are_cut_short),
     };
     RUN_SUITE(argc, argv, tests);

@@ -72,6 +72,21 @@ static void a_refused_call_changes_nothing(void **state) {
     assert_contains(finish_report(f, "summary"), "epochs: 2,");
 }
 
+static void a_refused_call_neither_empties_a_file_nor_uses_up_its_name(void **state) {
+    struct fixture *f = *state;
+    FILE *earlier = fopen(path_of("a.dot"), "w");
+    assert_non_null(earlier);
+    fputs("an earlier run", earlier);
+    fclose(earlier);
+    stf_context *ctx = fixture_create_context(f, NULL);
+    const stf_watch_params unwritable = {.dot = path_of("a.dot"), .trace = path_of("no/such")};
+    assert_status(ctx, stf_watch_configure(ctx, &unwritable), STF_ERROR_FILE);
+    assert_string_equal(read_report(f, "a.dot"), "an earlier run");
+    assert_ok(ctx, stf_watch_configure(ctx, &(stf_watch_params){.dot = path_of("a.dot")}));
+    run_epochs(ctx, 2);
+    assert_contains(finish_report(f, "a.dot"), "launched 2 times");
+}
+
 static void contexts_get_files_of_their_own(void **state) {
     struct fixture *f = *state;
     setenv("STF_SUMMARY", path_of("run.txt"), 1);
@@ -104,6 +119,7 @@ int main(int argc, char **argv) {
         WATCH_TEST(bad_variables_are_refused_by_name),
         WATCH_TEST(the_environment_outlasts_a_call),
         WATCH_TEST(a_refused_call_changes_nothing),
+        WATCH_TEST(a_refused_call_neither_empties_a_file_nor_uses_up_its_name),
         WATCH_TEST(contexts_get_files_of_their_own),
         WATCH_TEST(a_full_disk_is_reported_once_and_cancels_nothing),
     };

@@ -68,6 +68,22 @@ static void times_are_in_order_and_as_long_as_the_work(void **state) {
     assert_true(world() != WORLD_GPU || (length > 4500 && length < 50000));
 }
 
+static void a_full_log_is_placed_at_the_start_of_its_epoch(void **state) {
+    struct fixture *f = *state;
+    stf_context *ctx = WATCH(f, .trace = path_of("a.json"));
+    const stf_data x = create_words(ctx, 1);
+    NAMED(ctx, "first");
+    iota(ctx, x, 0);
+    stf_repeat(ctx, 1 << 19) {
+        stf_kernel(ctx, k_add, stf_grid(1, 1), stf_value(size_t, 1), stf_value(uint32_t, 1),
+                   stf_inout(x));
+    }
+    const char *trace = finish_report(f, "a.json");
+    const double delay =
+        field_of(trace, "\"first\"", "\"ts\":") - field_of(trace, "\"epoch 1\"", "\"ts\":");
+    assert_in_range(delay, 0, field_of(trace, "\"epoch 1\"", "\"dur\":") / 4);
+}
+
 static void a_full_log_is_owned_up_to(void **state) {
     struct fixture *f = *state;
     stf_context *ctx = WATCH(f, .trace = path_of("a.json"));
@@ -172,6 +188,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         WATCH_TEST(every_run_of_every_task_is_traced),
         WATCH_TEST(times_are_in_order_and_as_long_as_the_work),
+        WATCH_TEST(a_full_log_is_placed_at_the_start_of_its_epoch),
         WATCH_TEST(a_full_log_is_owned_up_to),
         WATCH_TEST(timing_does_not_move_the_switch_to_fused_loops),
         WATCH_TEST(a_cached_graph_is_timed_once_asked),
