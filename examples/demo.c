@@ -95,10 +95,13 @@ int main(int argc, char **argv) {
     printf("problem   2-D Poisson on a %zu x %zu grid, by conjugate gradient\n", n, n);
     printf("back end  %s\n", stf_context_description(ctx));
 
+    /* By default, loops are fused only once they have repeated enough to pay for compiling. */
+    bool ok = stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}) == STF_OK;
+
     double b = pow((double)n + 1, -2), *x = calloc((n + 2) * (n + 2), sizeof *x);
-    bool ok = x != NULL;
-    if (!ok)
+    if (!x)
         perror("demo");
+    ok = ok && x;
     for (int run = 1; ok && run <= 2; run++) { /* the first compiles and builds; the second hits */
         int64_t iterations = 0;
         double start = milliseconds();
@@ -109,9 +112,12 @@ int main(int argc, char **argv) {
                iterations, residual, ok ? "ok" : "WRONG");
     }
     stf_counters counters;
-    if (stf_context_counters(ctx, &counters) == STF_OK)
+    if (stf_context_counters(ctx, &counters) == STF_OK) {
         printf("cache     epochs %" PRIu64 ", hits %" PRIu64 ", misses %" PRIu64 "\n",
                counters.epochs, counters.hits, counters.misses);
+        printf("optimiser fused loops %" PRIu64 ", resident blocks %" PRIu64 "\n",
+               counters.fused_loops, counters.resident_blocks);
+    }
     free(x);
     return stf_context_destroy(ctx) == STF_OK && ok ? 0 : 1;
 }

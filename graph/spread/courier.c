@@ -116,32 +116,33 @@ stf_status stfi_courier_bring(const struct stfi_courier *courier, const struct s
     struct stfi_replicas *replicas = courier->whole->replicas;
     if (!stfi_directory_cut(&replicas->directory, part, STFI_IN(store)))
         return fail_for_memory(courier);
-    stf_status status = STF_OK;
-    for (size_t i = 0; i < stfi_piece_count(&replicas->directory) && status == STF_OK; i++) {
+    STFI_FOR_PIECES(i, &replicas->directory, part) {
         struct stfi_piece *piece = &stfi_pieces(&replicas->directory)[i];
-        if (piece->owner == store || !stfi_parts_meet(&piece->part, part))
+        if (piece->owner == store)
             continue;
-        if (!(piece->holders & STFI_IN(store)))
-            status = bring_piece(courier, piece, store);
+        const stf_status status =
+            piece->holders & STFI_IN(store) ? STF_OK : bring_piece(courier, piece, store);
+        if (status != STF_OK)
+            return status;
         stfi_moment_add(courier->done, replicas->arrivals[store]);
     }
-    return status;
+    return STF_OK;
 }
 
 stf_status stfi_courier_download(const struct stfi_courier *courier, const struct stfi_part *part) {
     struct stfi_directory *directory = &courier->whole->replicas->directory;
     if (!stfi_directory_cut(directory, part, 0))
         return fail_for_memory(courier);
-    stf_status status = STF_OK;
-    for (size_t i = 0; i < stfi_piece_count(directory) && status == STF_OK; i++) {
+    STFI_FOR_PIECES(i, directory, part) {
         const struct stfi_piece *piece = &stfi_pieces(directory)[i];
         struct stfi_mark mark = {0};
-        if (stfi_parts_meet(&piece->part, part))
-            status = carry(courier, &piece->part, host_end(courier), end_in(courier, piece->owner),
-                           courier->after, &mark);
+        const stf_status status = carry(courier, &piece->part, host_end(courier),
+                                        end_in(courier, piece->owner), courier->after, &mark);
+        if (status != STF_OK)
+            return status;
         stfi_moment_add(courier->done, mark);
     }
-    return status;
+    return STF_OK;
 }
 
 stf_status stfi_courier_upload(const struct stfi_courier *courier, const struct stfi_part *part,

@@ -85,6 +85,7 @@ struct stfi_datum {
     uint32_t whole;
     uint32_t parent;
     struct stfi_buffer children; /* its memory is the slot's */
+    bool overwrites;             /* a grid's split, whose parts together write all of the whole */
     size_t offset;               /* a tile's, in bytes from its whole's first element */
 
     /* See lib/place/replicas.h. The flags hold while a spread epoch that uses it is launched. */

@@ -57,6 +57,11 @@ static stf_status release_copy(struct stfi_storage *storage, struct stfi_datum *
     return status;
 }
 
+stf_status stfi_storage_release_device_copy(struct stfi_storage *storage,
+                                            struct stfi_datum *datum) {
+    return release_copy(storage, datum, STFI_DEVICE);
+}
+
 static void note_copy(const struct stfi_storage *storage, const struct stfi_datum *datum,
                       enum stfi_copy_way way, size_t bytes) {
     if (storage->on_copy)

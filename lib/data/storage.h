@@ -50,6 +50,7 @@ static inline bool stfi_storage_is_prepared(const struct stfi_datum *datum) {
 }
 
 stf_status stfi_storage_ensure_device_copy(struct stfi_storage *storage, struct stfi_datum *datum);
+stf_status stfi_storage_release_device_copy(struct stfi_storage *storage, struct stfi_datum *datum);
 
 /* After a failed epoch, releases what stfi_storage_prepare allocated in vain. */
 void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum);

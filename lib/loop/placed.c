@@ -79,11 +79,20 @@ static stf_status add_results(struct call *call, size_t param, size_t part_count
     return stfi_layout_make(&shape, &results->layout, recorder->error);
 }
 
-static stf_status begin_slicing(struct call *call, size_t part_count) {
+/* The box is known to fit the datum. */
+static bool is_all_of(const stf_box *box, const struct stfi_datum *datum) {
+    size_t bytes = datum->layout.element_size;
+    for (unsigned d = 0; d < box->rank; d++)
+        bytes *= (size_t)(box->upper[d] - box->lower[d]);
+    return datum->memory != STFI_MEMORY_TILE && bytes == stfi_layout_bytes(&datum->layout);
+}
+
+static stf_status begin_slicing(struct call *call, const struct stfi_partition *partition) {
+    const struct stfi_table *table = call->recorder->table;
     for (size_t i = 0; i < call->source->param_count; i++) {
         const stf_param_kind kind = call->source->params[i].kind;
         call->twins[i] = stfi_param_is_each(kind) ? find_twin(call, i) : i;
-        if (stfi_param_reduces(kind) && add_results(call, i, part_count) != STF_OK)
+        if (stfi_param_reduces(kind) && add_results(call, i, partition->part_count) != STF_OK)
             return call->recorder->error->status;
         if (stfi_param_is_each(kind) && call->twins[i] == i)
             call->sliced[i] = call->args[i].as.data;
@@ -92,6 +101,9 @@ static stf_status begin_slicing(struct call *call, size_t part_count) {
         call->slicings[i] = stfi_slicing_begin(call->recorder->table, call->sliced[i]);
         if (stf_data_is_null(call->slicings[i]))
             return stfi_fail_host_memory(call->recorder->error, "recording");
+        stfi_table_find(table, call->slicings[i])->overwrites =
+            kind == STF_PARAM_EACH_OUT &&
+            is_all_of(&partition->box, stfi_table_find(table, call->sliced[i]));
     }
     return STF_OK;
 }
@@ -164,7 +176,7 @@ static stf_status record_parts(struct call *call, stf_loop_params params,
     stf_status status =
         stfi_loop_for_part(call->registry, call->known, &params.loop, call->recorder->error);
     if (status == STF_OK)
-        status = begin_slicing(call, partition->part_count);
+        status = begin_slicing(call, partition);
     for (size_t number = 0; number < partition->part_count && status == STF_OK; number++)
         status = record_part(call, params, partition, number);
     for (size_t i = 0; i < call->source->param_count && status == STF_OK; i++)

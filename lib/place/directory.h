@@ -15,6 +15,12 @@ struct stfi_piece {
 /* Disjoint pieces. Elements that were never written are in none. All zero is an empty one. */
 struct stfi_directory {
     struct stfi_buffer pieces;
+
+    /* A binary tree of the parts that bound runs of pieces: node n has the children 2n and 2n + 1,
+     * and piece i is node leaves + i. Pieces lie in the order they were cut in, which for a sweep
+     * over tiles keeps neighbours together, so that a search takes logarithmic time. */
+    struct stfi_part *bounds;
+    size_t leaves; /* a power of two, or 0 */
 };
 
 static inline struct stfi_piece *stfi_pieces(const struct stfi_directory *directory) {
@@ -24,6 +30,19 @@ static inline struct stfi_piece *stfi_pieces(const struct stfi_directory *direct
 static inline size_t stfi_piece_count(const struct stfi_directory *directory) {
     return directory->pieces.size / sizeof(struct stfi_piece);
 }
+
+void stfi_directory_clear(struct stfi_directory *directory);
+void stfi_directory_free(struct stfi_directory *directory);
+
+/* The first piece from `first` on that meets the part, or the count if there is none. */
+size_t stfi_directory_find(const struct stfi_directory *directory, const struct stfi_part *part,
+                           size_t first);
+
+/* Runs a statement for each such piece. */
+#define STFI_FOR_PIECES(i, directory, part)                                                        \
+    for (size_t i = stfi_directory_find((directory), (part), 0);                                   \
+         (i) < stfi_piece_count(directory);                                                        \
+         (i) = stfi_directory_find((directory), (part), (i) + 1))
 
 /* These two return false when out of memory. The directory then still says what it said. */
 

@@ -42,7 +42,7 @@ static stf_status allocate(struct stfi_storage *storage, struct stfi_datum *whol
 static stf_status start_directory(struct stfi_datum *whole, struct stfi_error *error) {
     struct stfi_replicas *replicas = whole->replicas;
     const struct stfi_part all = stfi_part_all(&whole->layout);
-    replicas->directory.pieces.size = 0;
+    stfi_directory_clear(&replicas->directory);
     if ((whole->valid & STFI_AT(STFI_DEVICE)) &&
         !stfi_directory_write(&replicas->directory, &all, 0))
         return stfi_fail_host_memory(error, "its replicas");
@@ -110,14 +110,19 @@ stf_status stfi_replicas_drop_spare(struct stfi_storage *storage, struct stfi_da
         whole->valid &= (uint8_t)~STFI_AT(STFI_DEVICE);
         return release(storage, whole, UINT32_MAX);
     }
-    return release(storage, whole, ~stfi_directory_owners(directory));
+    const uint32_t spare = ~stfi_directory_owners(directory);
+    if (!(spare & STFI_IN(0)) || !stfi_storage_owns_copy(whole, STFI_DEVICE))
+        return release(storage, whole, spare);
+    stfi_directory_forget(directory, 0);
+    const stf_status status = stfi_storage_release_device_copy(storage, whole);
+    return status == STF_OK ? release(storage, whole, spare) : status;
 }
 
 stf_status stfi_replicas_release(struct stfi_storage *storage, struct stfi_datum *whole) {
     if (!whole->replicas)
         return STF_OK;
     const stf_status status = release(storage, whole, UINT32_MAX);
-    stfi_buffer_free(&whole->replicas->directory.pieces);
+    stfi_directory_free(&whole->replicas->directory);
     free(whole->replicas);
     whole->replicas = NULL;
     storage->replicated--;

@@ -35,10 +35,11 @@ static stf_status use_whole(struct stfi_recorder *recorder, const struct stfi_dr
 }
 
 static stf_status use_tile(struct stfi_recorder *recorder, const struct stfi_draft *draft,
-                           struct stfi_datum *tile, unsigned mode) {
+                           struct stfi_datum *tile, unsigned mode, bool partly) {
     struct stfi_datum *data = recorder->table->data;
     recorder->epoch.has_tiles = true;
-    stf_status status = use_whole(recorder, draft, &data[tile->whole], mode, true);
+    stf_status status = use_whole(recorder, draft, &data[tile->whole], mode,
+                                  partly || !data[tile->parent].overwrites);
     if (status == STF_OK)
         status = enrol(recorder, draft, &data[tile->parent]);
     if (status == STF_OK)
@@ -61,7 +62,7 @@ static stf_status add_access(struct stfi_recorder *recorder, const struct stfi_d
         return recorder->error->status;
     const bool partly = arg->reserved & ~STFI_ARG_PLACE;
     const stf_status status = datum->memory == STFI_MEMORY_TILE
-                                  ? use_tile(recorder, draft, datum, arg->kind)
+                                  ? use_tile(recorder, draft, datum, arg->kind, partly)
                                   : use_whole(recorder, draft, datum, arg->kind, partly);
     *word = stfi_arg_word(arg->kind | (partly ? STFI_READS : 0), datum->use.number - 1);
     *size = datum->memory == STFI_MEMORY_TOKEN ? 0 : sizeof(void *);

@@ -4,6 +4,7 @@
 #include "support/fixture.h"
 
 #include <string.h>
+#include <time.h>
 
 enum { SIDE = 4, ELEMENTS = SIDE * SIDE * SIDE * SIDE, UNWRITTEN = -1 };
 
@@ -84,13 +85,36 @@ static void each_element_is_with_its_last_writer(void **state) {
     assert_true(stfi_directory_write(&directory,
                                      &(struct stfi_part){.upper = {SIDE, SIDE, SIDE, SIDE}}, 0));
     assert_int_equal(stfi_piece_count(&directory), 1);
-    stfi_buffer_free(&directory.pieces);
+    stfi_directory_free(&directory);
+}
+
+/* With a scan of all pieces for each tile, this would take minutes. */
+static void a_sweep_over_many_tiles_is_not_quadratic(void **state) {
+    (void)state;
+    enum { TILES = 384 };
+    struct stfi_directory directory = {0};
+    assert_true(
+        stfi_directory_write(&directory, &(struct stfi_part){.upper = {TILES, TILES, 1, 1}}, 0));
+    const clock_t start = clock();
+    for (unsigned sweep = 1; sweep <= 2; sweep++) {
+        for (size_t n = 0; n < (size_t)TILES * TILES; n++) {
+            const size_t i = sweep == 1 ? n % TILES : n / TILES;
+            const size_t j = sweep == 1 ? n / TILES : n % TILES;
+            const struct stfi_part tile = {{i, j}, {i + 1, j + 1, 1, 1}};
+            assert_int_equal(stfi_directory_holders(&directory, &tile), STFI_IN(sweep - 1));
+            assert_true(stfi_directory_write(&directory, &tile, sweep));
+        }
+    }
+    assert_int_equal(stfi_piece_count(&directory), TILES * TILES);
+    assert_true(clock() - start < 20 * CLOCKS_PER_SEC);
+    stfi_directory_free(&directory);
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(every_run_is_cut_into_its_own_elements),
         BARE_TEST(each_element_is_with_its_last_writer),
+        BARE_TEST(a_sweep_over_many_tiles_is_not_quadratic),
     };
     RUN_SUITE(argc, argv, tests);
 }

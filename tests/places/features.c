@@ -208,6 +208,20 @@ static void reports_show_each_part(void **state) {
     }
 }
 
+static void a_stale_copy_on_device_0_gives_way(void **state) {
+    require_cuda();
+    stf_context *ctx = create_with_devices(*state, 2, true);
+    assert_ok(ctx, stf_memory_cap(ctx, BYTES));
+    const stf_data x = create_words(ctx, WORDS);
+    const stf_data y = create_words(ctx, WORDS);
+    iota(ctx, x, 0);
+    stf_on(ctx, stf_place_device(1)) add(ctx, x, 1);
+    submit(ctx);
+    iota(ctx, y, 5);
+    assert_ramp(ctx, y, 5, 1);
+    assert_ramp(ctx, x, 1, 1);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(loops_fuse_only_in_epochs_that_are_not_spread),
@@ -218,6 +232,7 @@ int main(int argc, char **argv) {
         BARE_TEST(each_thread_has_its_own_places),
         BARE_TEST(checking_runs_on_device_0),
         BARE_TEST(reports_show_each_part),
+        BARE_TEST(a_stale_copy_on_device_0_gives_way),
     };
     RUN_SUITE(argc, argv, tests);
 }

@@ -275,6 +275,28 @@ static void what_cannot_be_split_is_refused_by_name(void **state) {
     assert_ramp(ctx, x, 0, 1);
 }
 
+static int refuse_to_run(const stf_host_call *call) {
+    (void)call;
+    return 1;
+}
+
+static void a_grid_that_covers_a_datum_needs_no_contents(void **state) {
+    require_cuda();
+    stf_context *ctx = create_with_devices(*state, 3, true);
+    const stf_data x = wrap_ramp(*state, MEMORY_PINNED, N, 7);
+    stf_on(ctx, stf_place_device(1)) {
+        add(ctx, x, 1);
+        assert_ok(ctx, stf_stream(ctx, refuse_to_run, stf_inout(x)));
+    }
+    assert_int_not_equal(stf_submit(ctx), STF_OK);
+    stf_on(ctx, stf_place_blocked()) {
+        check_refused(ctx, stf_run(ctx, count_up, stf_range(N - 1), x), STF_ERROR_NEVER_WRITTEN,
+                      "only in part");
+        assert_ok(ctx, stf_run(ctx, count_up, stf_range(N), x));
+    }
+    assert_ramp(ctx, x, 0, 1);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(partitioners_make_the_parts_they_promise),
@@ -289,6 +311,7 @@ int main(int argc, char **argv) {
         BARE_TEST(a_launch_counts_the_blocks_of_all_parts),
         BARE_TEST(a_loop_from_text_is_split_and_takes_data_at_a_place),
         BARE_TEST(what_cannot_be_split_is_refused_by_name),
+        BARE_TEST(a_grid_that_covers_a_datum_needs_no_contents),
     };
     RUN_SUITE(argc, argv, tests);
 }
