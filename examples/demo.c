@@ -23,6 +23,7 @@ STF_LOOP(turn, (i, j),
          (STF_SCALAR(double, rr), STF_SCALAR(double, old_rr), STF_EACH_IN(double, r),
           STF_EACH_INOUT(double, p)),
          { *p = r + rr / old_rr * *p; });
+STF_LOOP(keep, (i), (STF_SCALAR(double, from), STF_EACH_OUT(double, to)), { *to = from; });
 STF_LOOP(test, (i), (STF_SCALAR(double, rr), STF_VALUE(double, goal), STF_EACH_OUT(bool, go_on)),
          { *go_on = rr > goal; });
 
@@ -44,13 +45,14 @@ static bool solve(stf_context *ctx, size_t n, double b, double *solution, int64_
     stf_run(ctx, dot, grid, r, r, rr);
     stf_copy(ctx, old_rr, rr);
     stf_run(ctx, test, stf_range(1), rr, goal, go_on);
+    /* A body of only loops becomes one kernel. */
     stf_while_counted(ctx, go_on, 10 * n, count, (stf_data){0}) {
         stf_run(ctx, turn, grid, rr, old_rr, r, p);
         stf_run(ctx, multiply, grid, p, ap);
         stf_run(ctx, dot, grid, p, ap, pap);
-        stf_run(ctx, step, grid, 1, rr, pap, p, x);
-        stf_run(ctx, step, grid, -1, rr, pap, ap, r);
-        stf_copy(ctx, old_rr, rr);
+        stf_run(ctx, keep, stf_range(1), rr, old_rr);
+        stf_run(ctx, step, grid, 1, old_rr, pap, p, x);
+        stf_run(ctx, step, grid, -1, old_rr, pap, ap, r);
         stf_run(ctx, dot, grid, r, r, rr);
         stf_run(ctx, test, stf_range(1), rr, goal, go_on);
     }
