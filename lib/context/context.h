@@ -99,9 +99,13 @@ void stfi_set_reported(stf_context *ctx, const struct stfi_error *error);
 
 void stfi_free_recordings(stf_context *ctx);
 
-/* Returns, once, a failure that cancelled nothing: a host task's, or else the watch's. */
+/* Returns, once, a failure that is not this call's own: that of an epoch which dropped the thread's
+ * tasks, or else a host task's, or else the watch's. */
 static inline stf_status stfi_take_late_failure(stf_context *ctx) {
-    const stf_status status = stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error);
+    stf_status status =
+        ctx->threads ? stfi_threads_take_failure(ctx->threads, &ctx->error) : STF_OK;
+    if (status == STF_OK)
+        status = stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error);
     return status == STF_OK && ctx->watch ? stfi_watch_take_failure(&ctx->watch, &ctx->error)
                                           : status;
 }

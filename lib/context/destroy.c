@@ -85,8 +85,6 @@ static stf_status destroy_wrapped(stf_context *ctx, struct stfi_datum *datum) {
             &ctx->storage); /* fails, but outlasts any host task that is running */
     end_datum(ctx, datum);
     end(&teardown);
-    if (ctx->threads && teardown.status == STF_OK)
-        note(&teardown, stfi_threads_take_failure(ctx->threads, &ctx->error));
 
     if (teardown.status == STF_OK)
         return stfi_report(ctx, stfi_take_late_failure(ctx));

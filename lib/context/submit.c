@@ -143,8 +143,6 @@ stf_status stfi_submit_pending(stf_context *ctx) {
 
 stf_status stfi_finish(stf_context *ctx, stf_status status) {
     status = stfi_leave(ctx, status);
-    if (status == STF_OK && ctx->threads)
-        status = stfi_threads_take_failure(ctx->threads, &ctx->error);
     if (status == STF_OK)
         status = stfi_take_late_failure(ctx);
     return stfi_report(ctx, status);

@@ -66,6 +66,19 @@ static inline const stf_loop_source *stfi_member_source(const struct stfi_member
     return &member->traits.description->loop->source;
 }
 
+/* Where a loop's argument is among the recorded values. Its frame follows its parameters. */
+static inline size_t stfi_member_value_start(const struct stfi_member *member, size_t position) {
+    size_t start = member->value_start + sizeof(struct stfi_call);
+    for (size_t n = 0; n < position; n++)
+        if (stfi_arg_mode(member->args[n]) == 0)
+            start += stfi_padded(stfi_arg_number(member->args[n]));
+    return start;
+}
+
+static inline size_t stfi_member_frame_start(const struct stfi_member *member) {
+    return stfi_member_value_start(member, stfi_member_source(member)->param_count);
+}
+
 /* What counts against a kernel's limits. */
 struct stfi_load {
     size_t loops;

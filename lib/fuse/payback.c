@@ -40,8 +40,7 @@ static double saving_of(const struct stfi_member *member, const unsigned char *v
     if (member->link != STFI_LINK_JOINS)
         return member->link != STFI_LINK_NONE && member->traits.description ? LAUNCH_US : 0;
     const stf_loop_source *source = stfi_member_source(member);
-    const unsigned char *frame = values + member->value_start + member->value_size -
-                                 stfi_frame_size(member->traits.description);
+    const unsigned char *frame = values + stfi_member_frame_start(member);
     size_t bytes = 0;
     for (size_t n = 0; n < source->param_count; n++)
         bytes += stfi_param_is_each(source->params[n].kind) ? source->params[n].size : 0;

@@ -48,19 +48,6 @@ static void keep_task(struct writer *w, const struct stfi_member *member) {
     w->has_blocks |= stfi_kind_marks(task.kind);
 }
 
-/* Where a loop's argument is among the recorded values. Its frame follows its parameters. */
-static size_t value_start(const struct stfi_member *member, size_t position) {
-    size_t start = member->value_start + sizeof(struct stfi_call);
-    for (size_t n = 0; n < position; n++)
-        if (stfi_arg_mode(member->args[n]) == 0)
-            start += stfi_padded(stfi_arg_number(member->args[n]));
-    return start;
-}
-
-static size_t frame_start(const struct stfi_member *member) {
-    return value_start(member, stfi_member_source(member)->param_count);
-}
-
 static void add_operands_and_values(struct writer *w) {
     const struct stfi_fused *fused = &w->fused;
     for (uint32_t k = 0; k < fused->operand_count; k++) {
@@ -77,7 +64,7 @@ static void add_operands_and_values(struct writer *w) {
         if (use->operand != STFI_NONE)
             continue;
         add_word(w, stfi_arg_word(0, use->param->size));
-        add_piece(w, value_start(fused->loops[use->loop].member, use->position),
+        add_piece(w, stfi_member_value_start(fused->loops[use->loop].member, use->position),
                   stfi_padded(use->param->size));
     }
 }
@@ -89,14 +76,15 @@ static void add_frames(struct writer *w, struct stfi_fused_launch *launch) {
     for (uint32_t b = 0; b < fused->box_count; b++) {
         launch->boxes[b].rank = (uint8_t)fused->boxes[b].rank;
         launch->boxes[b].batch = (uint8_t)fused->boxes[b].batch;
-        add_piece(w, frame_start(fused->loops[fused->boxes[b].loop].member),
+        add_piece(w, stfi_member_frame_start(fused->loops[fused->boxes[b].loop].member),
                   sizeof(struct stfi_frame_head));
     }
     size_t next_at = 0;
     for (const struct stfi_fused_use *use = fused->uses; use < fused->uses + fused->use_count;
          use++) {
         if (use->position == 0)
-            next_at = frame_start(fused->loops[use->loop].member) + offsetof(struct stfi_frame, at);
+            next_at = stfi_member_frame_start(fused->loops[use->loop].member) +
+                      offsetof(struct stfi_frame, at);
         if (use->indexing != STFI_NONE)
             add_piece(w, next_at, sizeof(stf_indexing_));
         next_at += stfi_param_is_indexed(use->param->kind) ? sizeof(stf_indexing_) : 0;
