@@ -20,6 +20,13 @@ bool stfi_buffer_reserve(struct stfi_buffer *buffer, size_t extra) {
     return true;
 }
 
+bool stfi_buffer_append(struct stfi_buffer *buffer, const void *bytes, size_t size) {
+    void *end = stfi_buffer_extend(buffer, size);
+    if (end && size != 0)
+        memcpy(end, bytes, size);
+    return end != NULL;
+}
+
 bool stfi_buffer_set_text(struct stfi_buffer *buffer, const char *text) {
     const size_t size = strlen(text) + 1;
     if (!stfi_buffer_reserve(buffer, size > buffer->size ? size - buffer->size : 0))

@@ -15,6 +15,9 @@ struct stfi_buffer {
 /* Makes room for `extra` more bytes, and makes `bytes` non-null. On failure nothing changes. */
 bool stfi_buffer_reserve(struct stfi_buffer *buffer, size_t extra);
 
+/* Appends a copy of the bytes. On failure nothing changes. */
+bool stfi_buffer_append(struct stfi_buffer *buffer, const void *bytes, size_t size);
+
 /* Replaces the contents with a string and its terminator. On failure nothing changes. */
 bool stfi_buffer_set_text(struct stfi_buffer *buffer, const char *text);
 

@@ -17,10 +17,7 @@ struct writer {
 };
 
 static void append(struct writer *w, struct stfi_buffer *buffer, const void *bytes, size_t size) {
-    void *end = stfi_buffer_extend(buffer, size);
-    if (end)
-        memcpy(end, bytes, size);
-    w->failed |= !end;
+    w->failed |= !stfi_buffer_append(buffer, bytes, size);
 }
 
 static void add_word(struct writer *w, uint32_t word) {

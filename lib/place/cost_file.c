@@ -140,10 +140,8 @@ static stf_status read_costs(struct stfi_costs *costs, FILE *file, size_t *numbe
 
 stf_status stfi_costs_load(struct stfi_costs *costs, const char *path, struct stfi_error *error) {
     struct stfi_costs merged = {0};
-    if (!stfi_buffer_extend(&merged.entries, costs->entries.size))
+    if (!stfi_buffer_append(&merged.entries, costs->entries.bytes, costs->entries.size))
         return stfi_fail_host_memory(error, "costs");
-    if (costs->entries.size != 0)
-        memcpy(merged.entries.bytes, costs->entries.bytes, costs->entries.size);
 
     FILE *file = fopen(path, "re");
     size_t line = 1;

@@ -4,28 +4,25 @@
 
 #include <stdlib.h>
 
-static bool append(struct stfi_buffer *buffer, const void *bytes, size_t size) {
-    void *end = stfi_buffer_extend(buffer, size);
-    return end && memcpy(end, bytes, size);
-}
-
 static bool sign(const struct stfi_run *run, const struct stfi_outline *outline,
                  struct stfi_buffer *signature) {
     const struct stfi_job *job = run->job;
     const uint64_t counts[] = {job->key.word_count, run->epoch->task_count, outline->item_count};
-    bool ok = append(signature, counts, sizeof counts) &&
-              append(signature, job->key.words, job->key.word_count * sizeof *job->key.words);
+    bool ok =
+        stfi_buffer_append(signature, counts, sizeof counts) &&
+        stfi_buffer_append(signature, job->key.words, job->key.word_count * sizeof *job->key.words);
     for (uint32_t task = 0; ok && task < run->epoch->task_count; task++) {
         const struct stfi_origin *origin = &job->origins[task];
         const uintptr_t site[] = {(uintptr_t)origin->name, (uintptr_t)origin->file,
                                   (uintptr_t)origin->line,
                                   job->spread ? job->spread->tasks[task].device : 0};
-        ok = append(signature, site, sizeof site);
+        ok = stfi_buffer_append(signature, site, sizeof site);
     }
     for (uint32_t i = 0; ok && i < outline->item_count; i++)
-        ok = append(signature, &outline->items[i].scope, sizeof(uint32_t));
+        ok = stfi_buffer_append(signature, &outline->items[i].scope, sizeof(uint32_t));
     for (uint32_t i = 0; ok && i < stfi_outline_scope_count(outline); i++)
-        ok = append(signature, &stfi_outline_scope(outline, i)->parent, sizeof(uint32_t));
+        ok = stfi_buffer_append(signature, &stfi_outline_scope(outline, i)->parent,
+                                sizeof(uint32_t));
     return ok;
 }
 

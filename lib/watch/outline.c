@@ -19,11 +19,7 @@ STFI_PRINTF(2) static void add_text(struct writer *w, const char *format, ...) {
     va_start(args, format);
     (void)vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    const size_t size = strlen(text) + 1;
-    char *copy = stfi_buffer_extend(&w->outline->text, size);
-    if (copy)
-        memcpy(copy, text, size);
-    w->failed |= !copy;
+    w->failed |= !stfi_buffer_append(&w->outline->text, text, strlen(text) + 1);
 }
 
 static const char *base_name(const char *file) {
