@@ -10,13 +10,14 @@
 #   'dependencies'  what it needs besides the library
 suites = {}
 
-# CUDA maps memory where AddressSanitizer keeps a gap.
-test_env = {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}
-gpu_test_env = test_env + {'ASAN_OPTIONS': 'protect_shadow_gap=0'}
+# CUDA maps memory where AddressSanitizer keeps a gap. Where a loaded library's thread-local block
+# starts 16 bytes into a page, GCC 12's ASan misreads its bounds, and the leak check crashes.
+asan_options = 'protect_shadow_gap=0:intercept_tls_get_addr=0:detect_stack_use_after_return=1'
+test_env = {'ASAN_OPTIONS': asan_options, 'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}
 
 # Meson has freed memory poisoned, which glibc skips for its per-thread cache. Without that cache, a
 # driver that uses a freed object crashes every time, and not just now and then.
-gpu_test_env += {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0'}
+gpu_test_env = test_env + {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0'}
 
 subdir('sim')
 subdir('support')
