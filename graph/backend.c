@@ -1,16 +1,16 @@
 /* The graph and stream back ends: this folder's parts, behind the engine's interface. The two
  * differ only in their executables. */
+#include "graph/device/kernels.h"
+#include "graph/device/stopwatch.h"
 #include "graph/jit/programs.h"
-#include "graph/kernels.h"
 #include "graph/lower/graveyard.h"
 #include "graph/memory/classify.h"
 #include "graph/memory/pinned.h"
 #include "graph/spread/courier.h"
 #include "graph/spread/executable.h"
 #include "graph/spread/memory.h"
-#include "graph/stopwatch.h"
 #include "graph/stream/executable.h"
-#include "graph/watch/probed.h"
+#include "graph/stream/probed.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef STF_GRAPH_BUILTIN_LIBRARY_H
 #define STF_GRAPH_BUILTIN_LIBRARY_H
 
-#include "graph/check.h"
+#include "graph/device/check.h"
 
 /* All zero is one that has not been loaded. */
 struct stfi_builtin {

@@ -4,7 +4,7 @@
 
 #include "graph/builtin/library.h"
 #include "graph/builtin/move.h"
-#include "graph/device.h"
+#include "graph/device/device.h"
 #include "lib/backend/job.h"
 
 /* `params` points into the struct, so it must not be copied. */

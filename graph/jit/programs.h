@@ -3,7 +3,7 @@
 #ifndef STF_GRAPH_JIT_PROGRAMS_H
 #define STF_GRAPH_JIT_PROGRAMS_H
 
-#include "graph/device.h"
+#include "graph/device/device.h"
 #include "lib/backend/program.h"
 
 /* The program's kernel, as a cudaKernel_t. */

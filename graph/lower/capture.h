@@ -3,7 +3,7 @@
 #ifndef STF_GRAPH_LOWER_CAPTURE_H
 #define STF_GRAPH_LOWER_CAPTURE_H
 
-#include "graph/lower/params.h"
+#include "graph/op/params.h"
 
 struct stfi_capture {
     cudaGraph_t graph; /* the caller's to destroy */

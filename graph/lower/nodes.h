@@ -2,7 +2,7 @@
 #ifndef STF_GRAPH_LOWER_NODES_H
 #define STF_GRAPH_LOWER_NODES_H
 
-#include "graph/lower/params.h"
+#include "graph/op/params.h"
 
 #if CUDART_VERSION < 13000
 #define cudaGraphAddNode cudaGraphAddNode_v2 /* the one that takes edge data */

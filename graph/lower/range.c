@@ -1,7 +1,7 @@
 #include "graph/lower/range.h"
 
 #include "graph/lower/conditional.h"
-#include "graph/watch/probed.h"
+#include "graph/lower/probed.h"
 
 enum { MAX_ENTRIES = 4 };
 

@@ -1,6 +1,6 @@
 /* Patching and launching what build.c made. */
 #include "graph/lower/conditional.h"
-#include "graph/watch/probed.h"
+#include "graph/stream/probed.h"
 
 static const struct stfi_segment *segment_of(const struct stfi_graph_executable *graph,
                                              uint32_t op) {

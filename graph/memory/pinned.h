@@ -6,7 +6,7 @@
 #ifndef STF_GRAPH_MEMORY_PINNED_H
 #define STF_GRAPH_MEMORY_PINNED_H
 
-#include "graph/check.h"
+#include "graph/device/check.h"
 #include "lib/base/buffer.h"
 #include "lib/base/size_class.h"
 

@@ -4,7 +4,7 @@
 #ifndef STF_GRAPH_MEMORY_POOL_H
 #define STF_GRAPH_MEMORY_POOL_H
 
-#include "graph/device.h"
+#include "graph/device/device.h"
 #include "lib/backend/backend.h"
 
 /* An arena from the pool, for graphs that cannot use a mem-alloc node. Launches never overlap, so

@@ -4,7 +4,7 @@
 #ifndef STF_GRAPH_SPREAD_EXECUTABLE_H
 #define STF_GRAPH_SPREAD_EXECUTABLE_H
 
-#include "graph/lower/params.h"
+#include "graph/op/params.h"
 #include "graph/spread/lanes.h"
 
 stf_status stfi_spread_build(struct stfi_lowering *lowering, const struct stfi_job *job,

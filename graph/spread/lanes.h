@@ -7,7 +7,7 @@
 #define STF_GRAPH_SPREAD_LANES_H
 
 #include "graph/spread/team.h"
-#include "lib/place/replicas.h"
+#include "lib/data/replicas.h"
 
 enum { STFI_HOST_LANE = 2 * STF_MAX_DEVICES, STFI_SPREAD_LANES };
 

@@ -1,6 +1,6 @@
 #include "graph/stream/executable.h"
 
-#include "graph/watch/probed.h"
+#include "graph/stream/probed.h"
 #include "lib/plan/lanes.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef STF_GRAPH_STREAM_EXECUTABLE_H
 #define STF_GRAPH_STREAM_EXECUTABLE_H
 
-#include "graph/lower/params.h"
+#include "graph/op/params.h"
 #include "lib/backend/backend.h"
 
 stf_status stfi_streams_build(struct stfi_lowering *lowering, const struct stfi_job *job,

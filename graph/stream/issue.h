@@ -3,7 +3,7 @@
 #ifndef STF_GRAPH_STREAM_ISSUE_H
 #define STF_GRAPH_STREAM_ISSUE_H
 
-#include "graph/lower/params.h"
+#include "graph/op/params.h"
 #include "lib/backend/drive.h"
 
 /* One launch. */

@@ -1,7 +1,6 @@
 #include "graph/watch/stamps.h"
 
 #include "graph/builtin/stamp.h"
-#include "graph/lower/nodes.h"
 #include "graph/stamp_image.h"
 
 struct log {
@@ -63,7 +62,8 @@ stf_status stfi_stamps_issue(const struct stfi_stamps *stamps, struct stfi_error
 }
 
 stf_status stfi_stamps_add_node(const struct stfi_stamps *stamps, struct stfi_error *error,
-                                uint32_t op, bool ends, const struct stfi_node_site *site,
+                                uint32_t op, bool ends, cudaGraph_t graph,
+                                const cudaGraphNode_t *parents, size_t parent_count,
                                 cudaGraphNode_t *node) {
     struct stfi_stamp_request request = request_for(stamps, op, ends);
     void *args[] = {&request};
@@ -71,8 +71,7 @@ stf_status stfi_stamps_add_node(const struct stfi_stamps *stamps, struct stfi_er
                                                 .gridDim = {1, 1, 1},
                                                 .blockDim = {1, 1, 1},
                                                 .kernelParams = args};
-    return STFI_CUDA(error, cudaGraphAddKernelNode, node, site->graph, site->parents,
-                     site->parent_count, &params);
+    return STFI_CUDA(error, cudaGraphAddKernelNode, node, graph, parents, parent_count, &params);
 }
 
 void stfi_stamps_destroy(struct stfi_stamps *stamps, stf_status *status, struct stfi_error *error) {

@@ -3,7 +3,7 @@
 #define STF_GRAPH_WATCH_STAMPS_H
 
 #include "graph/builtin/library.h"
-#include "graph/device.h"
+#include "graph/device/device.h"
 #include "lib/backend/probe.h"
 
 /* All zero until a launch is timed. Graphs hold the log's address, so it never moves. It is not
@@ -21,9 +21,9 @@ stf_status stfi_stamps_take(const struct stfi_stamps *stamps, const struct stfi_
 stf_status stfi_stamps_issue(const struct stfi_stamps *stamps, struct stfi_error *error,
                              uint32_t op, bool ends, cudaStream_t stream);
 
-struct stfi_node_site;
 stf_status stfi_stamps_add_node(const struct stfi_stamps *stamps, struct stfi_error *error,
-                                uint32_t op, bool ends, const struct stfi_node_site *site,
+                                uint32_t op, bool ends, cudaGraph_t graph,
+                                const cudaGraphNode_t *parents, size_t parent_count,
                                 cudaGraphNode_t *node);
 
 /* Follows a wait, and keeps the first failure in *status. */

@@ -10,7 +10,7 @@
 #include "lib/backend/probe.h"
 #include "lib/backend/program.h"
 #include "lib/data/datum.h"
-#include "lib/place/stores.h"
+#include "lib/data/stores.h"
 
 #include <stf/context.h>
 #include <stf/interop.h>

@@ -113,6 +113,10 @@ static inline void *stfi_job_address(struct stfi_placed_job placed, uint32_t dat
     return whole == datum ? start : start + stfi_region_of(job, job->bindings, datum)->offset;
 }
 
+static inline uint32_t stfi_job_op_number(const struct stfi_job *job, const struct stfi_op *op) {
+    return (uint32_t)(op - job->plan->schedule.ops);
+}
+
 /* For a placed task. */
 static inline struct CUstream_st *stfi_job_stream(const struct stfi_job *job,
                                                   const struct stfi_op *op) {

@@ -56,10 +56,9 @@ static void explain_miss(const struct stfi_cache *cache, const struct stfi_job *
 }
 
 static bool is_admitted(const struct stfi_cache *cache, const struct stfi_entry *entry) {
-    stf_cache_candidate candidate = {.bytes = entry->counted_bytes,
-                                     .miss_reason = cache->miss_reason};
-    for (size_t start = 0; start < stfi_key_task_words(entry->key); candidate.tasks++)
-        start = stfi_key_task(entry->key, start).end;
+    const stf_cache_candidate candidate = {.tasks = stfi_key_task_count(entry->key),
+                                           .bytes = entry->counted_bytes,
+                                           .miss_reason = cache->miss_reason};
     stfi_in_callback = true;
     const bool admitted = cache->settings.admit(cache->settings.admit_user, &candidate);
     stfi_in_callback = false;

@@ -3,7 +3,7 @@
  * and the first is returned. */
 #include "lib/context/shared_cache.h"
 #include "lib/context/submit.h"
-#include "lib/data/split.h"
+#include "lib/storage/split.h"
 
 #include <stf/data.h>
 

@@ -1,7 +1,7 @@
 /* The stack of places, and recording and launching under it. */
 #include "lib/context/context.h"
 #include "lib/loop/placed.h"
-#include "lib/place/placement.h"
+#include "lib/record/placement.h"
 
 static struct stfi_place_stack *callers_stack(stf_context *ctx) {
     return ctx->threads ? &stfi_threads_notes(ctx->threads)->places : &ctx->placing.stack;

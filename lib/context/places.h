@@ -2,8 +2,8 @@
 #ifndef STF_LIB_CONTEXT_PLACES_H
 #define STF_LIB_CONTEXT_PLACES_H
 
-#include "lib/place/place.h"
 #include "lib/place/spread.h"
+#include "lib/record/place.h"
 
 /* All zero is that of a context that has named none. */
 struct stfi_placing {

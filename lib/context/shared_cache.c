@@ -73,12 +73,7 @@ stf_context *stfi_shared_cache_take(stf_shared_cache *cache, const stf_context_p
 /* What is left is a context as it is when new, with the defaults of its settings. */
 static void empty(stf_context *ctx) {
     stfi_threads_destroy(ctx->threads);
-    stfi_table_free(&ctx->storage.table);
-    const uint64_t allocations = ctx->storage.allocations; /* cached graphs know them by number */
-    const uint64_t trimmed_at = ctx->storage.trimmed_at;
-    stfi_storage_init(&ctx->storage, ctx->backend);
-    ctx->storage.trimmed_at = trimmed_at;
-    ctx->storage.allocations = allocations;
+    stfi_storage_reset(&ctx->storage);
     stfi_recorder_reset(&ctx->recorder);
     stfi_cache_reset(&ctx->cache);
     memset((char *)ctx + STFI_CONTEXT_OWN_PART, 0, sizeof *ctx - STFI_CONTEXT_OWN_PART);

@@ -4,7 +4,7 @@
 #define STF_LIB_CONTEXT_THREADS_H
 
 #include "lib/cache/cache.h"
-#include "lib/place/place.h"
+#include "lib/record/place.h"
 
 #include <stf/context.h>
 

@@ -1,6 +1,6 @@
 /* Splitting data into tiles. */
 #include "lib/context/context.h"
-#include "lib/data/split.h"
+#include "lib/storage/split.h"
 
 #include <stf/data.h>
 #include <stf/tiles.h>

@@ -88,7 +88,7 @@ struct stfi_datum {
     bool overwrites;             /* a grid's split, whose parts together write all of the whole */
     size_t offset;               /* a tile's, in bytes from its whole's first element */
 
-    /* See lib/place/replicas.h. The flags hold while a spread epoch that uses it is launched. */
+    /* See lib/data/replicas.h. The flags hold while a spread epoch that uses it is launched. */
     struct stfi_replicas *replicas; /* or NULL */
     bool is_spread;
     bool avoids_device_0;

@@ -125,8 +125,7 @@ bool stfi_fusion_plan(struct stfi_key key, struct stfi_optimiser_settings settin
         .key = key, .keeps_in_registers = stfi_pass_is_on(settings, STF_PASS_REGISTERS)};
     if (!stfi_key_has_loops(key) || stfi_key_is_spread(key))
         return true;
-    for (size_t start = 0; start < stfi_key_task_words(key); start = stfi_key_task(key, start).end)
-        fusion->count++;
+    fusion->count = stfi_key_task_count(key);
     if (fusion->count < 2)
         return true;
 

@@ -3,7 +3,7 @@
 #include "lib/fuse/resident.h"
 
 /* A batch is as large as keeps a thread's copies of its elements within this many bytes. */
-enum { BATCHED_BYTES = 160, MAX_BATCH = 4, MAX_BATCHED_TEXT = 2000 };
+enum { BATCHED_BYTES = 160, MAX_BATCH = 4 };
 
 /* What the kernel reads of a datum that it has overwritten is not read from before it. */
 static uint32_t add_operand(struct stfi_fused *fused, uint32_t word, uint32_t loop) {
@@ -125,7 +125,7 @@ static unsigned choose_batch(const struct stfi_fused *fused, const struct stfi_f
         bytes += fused->uses[i].loads || fused->uses[i].stores ? fused->uses[i].param->size : 0;
     for (uint32_t i = step->first_loop; i < step->end_loop; i++)
         text += strlen(stfi_member_source(fused->loops[i].member)->body);
-    unsigned batch = text <= MAX_BATCHED_TEXT ? MAX_BATCH : 1;
+    unsigned batch = text <= STFI_MAX_BATCHED_TEXT ? MAX_BATCH : 1;
     while (batch > 1 && batch * bytes > BATCHED_BYTES)
         batch /= 2;
     return batch;

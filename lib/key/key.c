@@ -1,5 +1,12 @@
 #include "lib/key/key.h"
 
+uint32_t stfi_key_task_count(struct stfi_key key) {
+    uint32_t count = 0;
+    for (size_t start = 0; start < stfi_key_task_words(key); start = stfi_key_task(key, start).end)
+        count++;
+    return count;
+}
+
 size_t stfi_task_value_size(const struct stfi_task *task) {
     const bool calls = !stfi_kind_moves(task->kind) && !stfi_kind_marks(task->kind);
     size_t size = (calls ? sizeof(struct stfi_call) : 0) + (task->placed ? sizeof(void *) : 0);

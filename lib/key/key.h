@@ -24,7 +24,7 @@
 /* The largest value that travels with a fill or an upload as a kernel's parameter. */
 #define STFI_INLINE_BYTES 256
 
-/* All devices together are one place; lib/place/replicas.h says how. */
+/* All devices together are one place; lib/data/replicas.h says how. */
 enum stfi_place { STFI_HOST, STFI_DEVICE, STFI_PLACES };
 
 #define STFI_AT(place) (1U << (place))
@@ -157,7 +157,7 @@ struct stfi_key {
 #define STFI_KEY_HAS_TILES 0x80000000U
 #define STFI_KEY_HAS_BLOCKS 0x40000000U
 #define STFI_KEY_HAS_LOOPS 0x20000000U
-#define STFI_KEY_IS_SPREAD 0x10000000U /* see lib/place/placement.h */
+#define STFI_KEY_IS_SPREAD 0x10000000U /* see lib/record/placement.h */
 
 static inline uint32_t stfi_key_datum_count(struct stfi_key key) {
     return key.words[key.word_count - 1] & (STFI_KEY_IS_SPREAD - 1);
@@ -240,6 +240,8 @@ static inline struct stfi_loop_traits stfi_task_traits(const struct stfi_task *t
         memcpy(&traits, task->loop, sizeof traits);
     return traits;
 }
+
+uint32_t stfi_key_task_count(struct stfi_key key);
 
 /* The bytes that the task has in the epoch's values. */
 size_t stfi_task_value_size(const struct stfi_task *task);

@@ -4,7 +4,7 @@
 
 #define REFUSE(error, ...) stfi_fail((error), STF_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
 
-enum { MAX_NAME = 255, BATCH = 4, MAX_BATCHED_BYTES = 64, MAX_BATCHED_TEXT = 2000 };
+enum { MAX_NAME = 255, BATCH = 4, MAX_BATCHED_BYTES = 64 };
 
 /* The length of the identifier that the text starts with, or 0. */
 static int name_length(const char *text) {
@@ -136,7 +136,7 @@ static unsigned choose_batch(const stf_loop_source *source, bool returns) {
             return 1;
         bytes += param->size;
     }
-    return source->indices && strlen(source->body) <= MAX_BATCHED_TEXT ? BATCH : 1;
+    return source->indices && strlen(source->body) <= STFI_MAX_BATCHED_TEXT ? BATCH : 1;
 }
 
 stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,

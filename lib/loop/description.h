@@ -8,6 +8,9 @@
 
 #include <stf/loop.h>
 
+/* A batch repeats its body, so a kernel with more text than this takes its points one at a time. */
+#define STFI_MAX_BATCHED_TEXT 2000
+
 #define STFI_MAX_SUMS_BYTES 1024
 #define STFI_MAX_ALIGNMENT 64
 

@@ -1,6 +1,6 @@
 #include "lib/loop/frame.h"
 
-#include "lib/place/place.h"
+#include "lib/record/place.h"
 #include "lib/record/recorder.h"
 
 #include <inttypes.h>

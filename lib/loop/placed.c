@@ -4,8 +4,8 @@
 #include "lib/loop/frame.h"
 #include "lib/loop/slices.h"
 #include "lib/place/partition.h"
-#include "lib/place/placement.h"
 #include "lib/record/args.h"
+#include "lib/record/placement.h"
 
 #include <stf/data.h>
 

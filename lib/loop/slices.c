@@ -1,6 +1,6 @@
 #include "lib/loop/slices.h"
 
-#include "lib/place/part.h"
+#include "lib/data/part.h"
 
 stf_data stfi_slicing_begin(struct stfi_table *table, stf_data data) {
     const uint32_t whole =

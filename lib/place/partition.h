@@ -2,7 +2,7 @@
 #ifndef STF_LIB_PLACE_PARTITION_H
 #define STF_LIB_PLACE_PARTITION_H
 
-#include "lib/place/place.h"
+#include "lib/record/place.h"
 
 #include <stf/box.h>
 

@@ -1,8 +1,8 @@
 #include "lib/place/scheduler.h"
 
 #include "lib/base/ranking.h"
-#include "lib/place/placement.h"
-#include "lib/place/replicas.h"
+#include "lib/data/replicas.h"
+#include "lib/record/placement.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "lib/place/spread.h"
 
-#include "lib/place/placement.h"
-#include "lib/place/replicas.h"
 #include "lib/place/scheduler.h"
+#include "lib/record/placement.h"
+#include "lib/storage/replicas.h"
 
 static stf_status blame(const struct stfi_epoch *epoch, uint32_t task,
                         const struct stfi_datum *datum, struct stfi_error *error) {

@@ -37,6 +37,11 @@ static inline bool stfi_op_is_direct(const struct stfi_op *op) {
     return op->placed || op->driven || op->kind == STFI_STREAM_UNCAPTURED;
 }
 
+/* Whether a pass inserted it only to pass order on, unlike an empty task. */
+static inline bool stfi_op_joins(const struct stfi_op *op) {
+    return op->kind == STFI_NOTHING && op->value_size == 0;
+}
+
 static inline uint32_t stfi_block_end(const struct stfi_op *ops, uint32_t opening) {
     const uint32_t next = ops[opening].partner;
     return ops[next].kind == STFI_BLOCK_ELSE ? ops[next].partner : next;

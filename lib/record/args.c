@@ -1,8 +1,8 @@
 #include "lib/record/args.h"
 
 #include "lib/base/size_class.h"
-#include "lib/place/place.h"
-#include "lib/place/placement.h"
+#include "lib/record/place.h"
+#include "lib/record/placement.h"
 
 static stf_status enrol(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                         struct stfi_datum *datum) {

@@ -5,7 +5,7 @@
 
 #include "lib/backend/job.h"
 #include "lib/base/buffer.h"
-#include "lib/data/storage.h"
+#include "lib/storage/storage.h"
 
 /* All zero is an empty epoch. */
 struct stfi_epoch {
@@ -23,7 +23,7 @@ struct stfi_epoch {
     bool has_loops;
     size_t open_blocks; /* outlasts a failed epoch, as the caller still ends them */
 
-    /* See lib/place/placement.h. */
+    /* See lib/record/placement.h. */
     struct stfi_buffer placements;
     struct stfi_buffer arg_placements;
 };

@@ -84,7 +84,7 @@ static enum stfi_role role_of(const struct stfi_job *job, const struct stfi_op *
     if (stfi_kind_is_arena(op->kind))
         return STFI_ROLE_HIDDEN;
     if (op->kind == STFI_NOTHING)
-        return op->value_size != 0 ? STFI_ROLE_EMPTY : STFI_ROLE_JOIN;
+        return stfi_op_joins(op) ? STFI_ROLE_JOIN : STFI_ROLE_EMPTY;
     if (stfi_kind_marks(op->kind))
         return STFI_ROLE_MARKER;
     if (stfi_kind_moves(op->kind))

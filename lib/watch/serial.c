@@ -68,8 +68,7 @@ static stf_status take_turn(struct serial *s, const struct stfi_op *op, uint32_t
 static stf_status step(struct serial *s, uint32_t *next) {
     const uint32_t number = (*next)++;
     const struct stfi_op *op = &s->run->job->plan->schedule.ops[number];
-    const bool joins = op->kind == STFI_NOTHING && op->value_size == 0;
-    if (joins || stfi_kind_is_arena(op->kind))
+    if (stfi_op_joins(op) || stfi_kind_is_arena(op->kind))
         return STF_OK;
     stf_status status = zero_fresh_data(s, op);
     if (status != STF_OK)

@@ -25,6 +25,8 @@ test('exports', find_program('exports.sh'), suite: build_suites,
      args: [libstf.get_shared_lib(), include_dir])
 test('lib-without-cuda', find_program('lib-without-cuda.sh'), suite: build_suites,
      args: [meson.project_source_root(), cc.cmd_array()])
+test('include-order', find_program('include-order.sh'), suite: build_suites,
+     args: meson.project_source_root())
 
 test('plain-c', executable('plain-c', 'plain_c.c', dependencies: stf_dep),
      env: {'STF_BACKEND': 'host'}, suite: 'host')

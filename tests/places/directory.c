@@ -1,5 +1,5 @@
 /* Parts and directories, against a table with an entry for each element. */
-#include "lib/place/directory.h"
+#include "lib/data/directory.h"
 #include "random/dice.h"
 #include "support/fixture.h"
 

@@ -1,0 +1,102 @@
+#include "graph/device/kernels.h"
+
+enum { PORTABLE_CLUSTER_BLOCKS = 8 };
+
+static stf_status read_params(struct stfi_kernel_info *info, uint32_t count,
+                              struct stfi_error *error) {
+    for (info->param_count = 0; info->param_count < count; info->param_count++) {
+        size_t offset = 0;
+        size_t size = 0;
+        const cudaError_t result =
+            cudaFuncGetParamInfo(info->handle, info->param_count, &offset, &size);
+        if (result == cudaErrorInvalidValue && count == STFI_UNKNOWN_COUNT) {
+            (void)stfi_cuda_try(result); /* the only way to learn that there are no more */
+            return STF_OK;
+        }
+        if (result != cudaSuccess)
+            return stfi_cuda_check(error, "cudaFuncGetParamInfo", result);
+        uint32_t *slot = stfi_buffer_extend(&info->param_sizes, sizeof *slot);
+        if (!slot)
+            return stfi_fail_host_memory(error, "a kernel's signature");
+        *slot = (uint32_t)size;
+    }
+    return STF_OK;
+}
+
+stf_status stfi_kernel_inspect(const struct stfi_device *device, const stf_function *function,
+                               uint32_t param_count, struct stfi_kernel_info *info) {
+    struct stfi_error *error = device->error;
+    stf_status status = STF_OK;
+    info->handle = function->kernel;
+    if (function->resolve) {
+        cudaKernel_t kernel = NULL;
+        status = stfi_cuda_check(error, "cudaGetKernel",
+                                 (cudaError_t)function->resolve(&kernel, function->kernel));
+        info->handle = kernel;
+    }
+    struct cudaFuncAttributes attributes = {0};
+    if (status == STF_OK)
+        status = STFI_CUDA(error, cudaFuncGetAttributes, &attributes, info->handle);
+    if (status != STF_OK) {
+        stfi_error_prefix(error, "loading the kernel");
+        return status;
+    }
+
+    const size_t limit = device->properties.sharedMemPerBlockOptin;
+    info->threads = (size_t)attributes.maxThreadsPerBlock;
+    info->shared_bytes =
+        limit > attributes.sharedSizeBytes ? limit - attributes.sharedSizeBytes : 0;
+    info->plain_shared_bytes = (size_t)attributes.maxDynamicSharedSizeBytes;
+    if (info->plain_shared_bytes > info->shared_bytes)
+        info->plain_shared_bytes = info->shared_bytes;
+    info->cluster[0] = (uint8_t)attributes.requiredClusterWidth;
+    info->cluster[1] = (uint8_t)attributes.requiredClusterHeight;
+    info->cluster[2] = (uint8_t)attributes.requiredClusterDepth;
+    return read_params(info, param_count, error);
+}
+
+stf_status stfi_kernel_limit(struct stfi_kernel_info *info, struct stfi_error *error) {
+    struct cudaFuncAttributes attributes = {0};
+    const stf_status status = STFI_CUDA(error, cudaFuncGetAttributes, &attributes, info->handle);
+    if (status == STF_OK && info->plain_shared_bytes > (size_t)attributes.maxDynamicSharedSizeBytes)
+        info->plain_shared_bytes = (size_t)attributes.maxDynamicSharedSizeBytes;
+    return status;
+}
+
+static stf_status set_attribute(const struct stfi_device *device,
+                                const struct stfi_kernel_info *info,
+                                enum cudaFuncAttribute attribute, int value) {
+    return STFI_CUDA(device->error, cudaKernelSetAttributeForDevice, (cudaKernel_t)info->handle,
+                     attribute, value, device->ordinal);
+}
+
+stf_status stfi_kernel_prepare(const struct stfi_device *device,
+                               const struct stfi_kernel_info *info, size_t threads,
+                               size_t shared_bytes, struct stfi_attributes attributes,
+                               size_t *max_blocks) {
+    const struct cudaDeviceProp *properties = &device->properties;
+    const int cluster_blocks =
+        attributes.cluster[0] * attributes.cluster[1] * attributes.cluster[2];
+    if ((cluster_blocks > 0 && !properties->clusterLaunch) ||
+        (attributes.cooperative && !properties->cooperativeLaunch))
+        return stfi_fail(device->error, STF_ERROR_LAUNCH_SHAPE, "%.200s has no %s launches",
+                         properties->name, cluster_blocks > 0 ? "cluster" : "cooperative");
+
+    /* The limit belongs to the kernel, not to the launch. Raising it all the way means that no
+     * context lowers it under another's cached graph. */
+    stf_status status = STF_OK;
+    if (shared_bytes > info->plain_shared_bytes)
+        status = set_attribute(device, info, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               (int)info->shared_bytes);
+    if (status == STF_OK && cluster_blocks > PORTABLE_CLUSTER_BLOCKS)
+        status = set_attribute(device, info, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+
+    *max_blocks = SIZE_MAX;
+    if (status == STF_OK && attributes.cooperative) {
+        int per_multiprocessor = 0;
+        status = STFI_CUDA(device->error, cudaOccupancyMaxActiveBlocksPerMultiprocessor,
+                           &per_multiprocessor, info->handle, (int)threads, shared_bytes);
+        *max_blocks = (size_t)per_multiprocessor * (size_t)properties->multiProcessorCount;
+    }
+    return status;
+}

@@ -1,0 +1,89 @@
+#include "graph/op/params.h"
+
+#include <string.h>
+
+static stf_status kernel_params(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+                                const struct stfi_op *op, struct cudaKernelNodeParams *out) {
+    struct stfi_params params = stfi_job_params(placed.job, op);
+    const size_t most = (size_t)(params.end - params.next);
+    if (!stfi_buffer_reserve(&lowering->arguments, 2 * most * sizeof(void *)))
+        return stfi_fail_host_memory(lowering->device->error, "a kernel's arguments");
+    void **pointers = lowering->arguments.bytes;
+    void **addresses = pointers + most;
+    for (size_t i = 0; stfi_params_next(&params); i++) {
+        if (!params.value)
+            addresses[i] = stfi_job_address(placed, params.size_or_datum, STFI_DEVICE);
+        pointers[i] = params.value ? (void *)params.value : &addresses[i];
+    }
+
+    const struct stfi_call *call = stfi_job_call(placed.job, op);
+    *out = (struct cudaKernelNodeParams){
+        .func = (void *)call->function.kernel,
+        .gridDim = {call->grid[0], call->grid[1], call->grid[2]},
+        .blockDim = {call->block[0], call->block[1], call->block[2]},
+        .sharedMemBytes = (unsigned)call->shared_bytes,
+        .kernelParams = pointers,
+    };
+    return STF_OK;
+}
+
+static struct cudaMemsetParams memset_params(const struct stfi_move_request *request) {
+    struct cudaMemsetParams params = {
+        .dst = request->target,
+        .elementSize = (unsigned)request->value_size,
+        .width = request->walk.rank == 0 ? 1 : request->walk.extent[0],
+        .height = 1,
+    };
+    memcpy(&params.value, request->source, request->value_size); /* CUDA is little-endian */
+    return params;
+}
+
+stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+                                 const struct stfi_op *op, struct stfi_node_params *out) {
+    out->type = cudaGraphNodeTypeKernel;
+    if (op->kind == STFI_KERNEL)
+        return kernel_params(lowering, placed, op, &out->launch.params);
+
+    out->request = stfi_job_move(placed, op);
+    if (op->kind == STFI_COPY_BLOCK || op->kind == STFI_FETCH_BLOCK) {
+        out->type = cudaGraphNodeTypeMemcpy;
+        return STF_OK;
+    }
+    if (op->kind == STFI_FILL_MEMSET) {
+        out->type = cudaGraphNodeTypeMemset;
+        out->memset = memset_params(&out->request);
+        return STF_OK;
+    }
+    return stfi_mover_prepare(lowering->mover, lowering->device, &out->request, &out->launch);
+}
+
+unsigned stfi_launch_attributes(struct stfi_attributes attributes,
+                                cudaLaunchAttribute out[STFI_MAX_LAUNCH_ATTRIBUTES]) {
+    const uint8_t *cluster = attributes.cluster;
+    unsigned count = 0;
+    if (cluster[0] != 0)
+        out[count++] =
+            (cudaLaunchAttribute){.id = cudaLaunchAttributeClusterDimension,
+                                  .val.clusterDim = {cluster[0], cluster[1], cluster[2]}};
+    if (attributes.cooperative)
+        out[count++] =
+            (cudaLaunchAttribute){.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
+    if (attributes.priority != 0)
+        out[count++] = (cudaLaunchAttribute){.id = cudaLaunchAttributePriority,
+                                             .val.priority = attributes.priority};
+    return count;
+}
+
+stf_status stfi_stream_task_call(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+                                 const struct stfi_op *op, cudaStream_t stream) {
+    struct stfi_error *error = lowering->device->error;
+    if (!stfi_buffer_reserve(&lowering->arguments,
+                             stfi_host_call_size(placed.job, op) + STFI_CALL_ALIGNMENT))
+        return stfi_fail_host_memory(error, "a stream task's arguments");
+    unsigned char *call = stfi_call_aligned(lowering->arguments.bytes);
+    stfi_host_call_pack(placed, op, call, call);
+    const int code = stfi_host_call_invoke(call, stream);
+    if (code != 0)
+        return stfi_fail(error, STF_ERROR_STREAM_TASK, "its function returned %d", code);
+    return STF_OK;
+}

@@ -1,0 +1,50 @@
+/* From one operation of a plan to CUDA's parameters for it. Adding a node, patching it and issuing
+ * on a stream all start here, so they cannot disagree. */
+#ifndef STF_GRAPH_OP_PARAMS_H
+#define STF_GRAPH_OP_PARAMS_H
+
+#include "graph/builtin/mover.h"
+#include "graph/device/host_queue.h"
+#include "graph/memory/pool.h"
+#include "graph/watch/stamps.h"
+#include "lib/backend/backend.h"
+
+/* What lowering needs of its back end. */
+struct stfi_lowering {
+    struct stfi_backend *backend;
+    struct stfi_device *device;
+    struct stfi_builtin *mover;
+    struct stfi_builtin control;
+    struct stfi_stamps stamps;
+    struct stfi_host_queue *host_queue;
+    struct stfi_pool *pool;
+    struct stfi_graph_executable *first_discarded;
+    struct stfi_graph_executable *last_discarded;
+    void *kernel_setter;          /* see nodes.h */
+    struct stfi_buffer arguments; /* working space for one operation's */
+};
+
+/* For a kernel or a move. It points into itself, so must not be copied. */
+struct stfi_node_params {
+    enum cudaGraphNodeType type;      /* kernel, memcpy or memset */
+    struct stfi_move_request request; /* a memcpy's */
+    struct cudaMemsetParams memset;
+    struct stfi_move_launch launch; /* a kernel's are launch.params */
+};
+
+/* They are valid until the next use of `lowering`. */
+stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+                                 const struct stfi_op *op, struct stfi_node_params *out);
+
+#define STFI_MAX_LAUNCH_ATTRIBUTES 3
+#define STFI_URGENT_PRIORITY (-1)
+
+/* Returns how many there are. */
+unsigned stfi_launch_attributes(struct stfi_attributes attributes,
+                                cudaLaunchAttribute out[STFI_MAX_LAUNCH_ATTRIBUTES]);
+
+/* Calls a stream task's function. */
+stf_status stfi_stream_task_call(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+                                 const struct stfi_op *op, cudaStream_t stream);
+
+#endif

@@ -1,0 +1,64 @@
+#include "lib/record/place.h"
+
+#include <math.h>
+
+#define REFUSE(error, ...) stfi_fail((error), STF_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
+
+static stf_status check_device(unsigned device, unsigned count, struct stfi_error *error) {
+    if (device < count)
+        return STF_OK;
+    return REFUSE(error, "the place names device %u, but the context's are 0 to %u", device,
+                  count - 1);
+}
+
+static stf_status check_fields(const stf_place *place, struct stfi_error *error) {
+    if ((unsigned)place->kind > STF_PLACE_TILED)
+        return REFUSE(error, "%d is no kind of place", (int)place->kind);
+    if (place->kind == STF_PLACE_MANAGED)
+        return REFUSE(error, "managed memory is a place for data, and no task can run there");
+    if (place->member_count > STF_MAX_DEVICES)
+        return stfi_fail(error, STF_ERROR_TOO_LARGE,
+                         "the place has %u members, and the limit is %d", place->member_count,
+                         STF_MAX_DEVICES);
+    if (!isfinite(place->cost_us) || place->cost_us < 0)
+        return REFUSE(error, "the place's cost is negative or not finite");
+    return stfi_check_reserved(error, place);
+}
+
+static stf_status list_members(stf_place *place, unsigned device_count, struct stfi_error *error) {
+    if (place->kind == STF_PLACE_DEVICE || place->kind == STF_PLACE_HOST) {
+        const unsigned device = place->kind == STF_PLACE_DEVICE ? place->device : 0;
+        place->member_count = 1;
+        place->members[0] = (uint8_t)device;
+        return check_device(device, device_count, error);
+    }
+    if (place->member_count == 0)
+        for (; place->member_count < device_count; place->member_count++)
+            place->members[place->member_count] = (uint8_t)place->member_count;
+    stf_status status = STF_OK;
+    for (unsigned i = 0; i < place->member_count && status == STF_OK; i++)
+        status = check_device(place->members[i], device_count, error);
+    return status;
+}
+
+stf_status stfi_place_stack_top(const struct stfi_place_stack *stack, unsigned device_count,
+                                stf_place *place, struct stfi_error *error) {
+    if (stack->depth > STFI_MAX_PLACE_DEPTH)
+        return stfi_fail(error, STF_ERROR_TOO_LARGE, "places nest at most %d deep",
+                         STFI_MAX_PLACE_DEPTH);
+    *place = stack->depth != 0 ? stack->places[stack->depth - 1] : stf_place_device(0);
+    const stf_status status = check_fields(place, error);
+    return status == STF_OK ? list_members(place, device_count, error) : status;
+}
+
+stf_status stfi_place_store(uint32_t reserved, unsigned device_count, unsigned *store,
+                            struct stfi_error *error) {
+    const unsigned kind = (reserved >> 8 & 0xff) - 1;
+    *store = reserved >> 16;
+    if (kind == STF_PLACE_DEVICE)
+        return check_device(*store, device_count, error);
+    *store = kind == STF_PLACE_HOST ? STFI_STORE_PINNED : STFI_STORE_MANAGED;
+    if (kind == STF_PLACE_HOST || kind == STF_PLACE_MANAGED)
+        return STF_OK;
+    return REFUSE(error, "stf_at takes the host, managed memory or one device");
+}

@@ -1,0 +1,36 @@
+/* Checking the caller's places, and the stack of them. */
+#ifndef STF_LIB_RECORD_PLACE_H
+#define STF_LIB_RECORD_PLACE_H
+
+#include "lib/base/error.h"
+#include "lib/data/stores.h"
+
+#define STFI_MAX_PLACE_DEPTH 16
+
+/* All zero is an empty one. */
+struct stfi_place_stack {
+    size_t depth; /* may be past the limit, as a failed push is still popped */
+    stf_place places[STFI_MAX_PLACE_DEPTH];
+};
+
+static inline bool stfi_place_is_grid(const stf_place *place) {
+    return place->kind >= STF_PLACE_BLOCKED;
+}
+
+static inline bool stfi_place_is_automatic(const stf_place *place) {
+    return place->kind == STF_PLACE_ROUND_ROBIN || place->kind == STF_PLACE_EARLIEST_FINISH;
+}
+
+/* Checks the innermost place, and gives it with its members listed. One device is its own only
+ * member. An empty stack gives device 0. */
+stf_status stfi_place_stack_top(const struct stfi_place_stack *stack, unsigned device_count,
+                                stf_place *place, struct stfi_error *error);
+
+/* The store that stf_at has put into an argument's `reserved`. */
+stf_status stfi_place_store(uint32_t reserved, unsigned device_count, unsigned *store,
+                            struct stfi_error *error);
+
+/* The bits of `reserved` that stf_at sets. */
+#define STFI_ARG_PLACE 0xffffff00U
+
+#endif

@@ -1,0 +1,291 @@
+#include "lib/storage/storage.h"
+
+#include "lib/storage/replicas.h"
+
+void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backend) {
+    *storage = (struct stfi_storage){.backend = backend, .first_dead = STFI_NO_SLOT};
+    stfi_table_init(&storage->table);
+}
+
+void stfi_storage_reset(struct stfi_storage *storage) {
+    const uint64_t allocations = storage->allocations;
+    const uint64_t trimmed_at = storage->trimmed_at;
+    stfi_table_free(&storage->table);
+    stfi_storage_init(storage, storage->backend);
+    storage->allocations = allocations;
+    storage->trimmed_at = trimmed_at;
+}
+
+stf_status stfi_storage_wait(struct stfi_storage *storage) {
+    const stf_status status = storage->backend->ops->wait(storage->backend);
+    if (status == STF_OK)
+        storage->finished = storage->queued;
+    return status;
+}
+
+stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi_datum *datum) {
+    const bool busy = datum->busy_until > storage->finished ||
+                      (stfi_datum_is_wrapped(datum) && storage->followed > storage->finished);
+    return busy ? stfi_storage_wait(storage) : STF_OK;
+}
+
+static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *datum,
+                              enum stfi_place place, bool idle) {
+    if (datum->copies[place])
+        return STF_OK;
+    void *memory = NULL;
+    const stf_status status =
+        storage->backend->ops->allocate(storage->backend, place, datum->layout.span, idle, &memory);
+    if (status != STF_OK)
+        return status;
+    datum->copies[place] = memory;
+    if (place == STFI_DEVICE)
+        datum->allocation = ++storage->allocations;
+    else if (!datum->copies[STFI_DEVICE]) /* a temporary has no other */
+        datum->allocation = storage->trimmed_at;
+    if (datum->unified)
+        datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = memory;
+    return STF_OK;
+}
+
+stf_status stfi_storage_ensure_device_copy(struct stfi_storage *storage, struct stfi_datum *datum) {
+    return ensure_copy(storage, datum, STFI_DEVICE, false);
+}
+
+/* The copy is forgotten even on failure. It may have been freed all the same, and a second try
+ * would then free whatever was given its address. */
+static stf_status release_copy(struct stfi_storage *storage, struct stfi_datum *datum,
+                               enum stfi_place place) {
+    if (!stfi_storage_owns_copy(datum, place))
+        return STF_OK;
+    const stf_status status = storage->backend->ops->release(
+        storage->backend, place, datum->layout.span, datum->copies[place]);
+    datum->copies[place] = NULL;
+    if (datum->unified)
+        datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = NULL;
+    return status;
+}
+
+stf_status stfi_storage_release_device_copy(struct stfi_storage *storage,
+                                            struct stfi_datum *datum) {
+    return release_copy(storage, datum, STFI_DEVICE);
+}
+
+static void note_copy(const struct stfi_storage *storage, const struct stfi_datum *datum,
+                      enum stfi_copy_way way, size_t bytes) {
+    if (storage->on_copy)
+        storage->on_copy(storage->on_copy_user, datum, way, bytes);
+}
+
+/* The gaps of wrapped memory are the user's. Those of the library's copies may be overwritten,
+ * which makes the move one run of bytes. */
+static stf_status queue_move(struct stfi_storage *storage, struct stfi_datum *datum, void *target,
+                             const void *source) {
+    const struct stfi_layout *layout = &datum->layout;
+    const struct stfi_move_request request = {
+        .target = target,
+        .source = source,
+        .walk = target == datum->wrapped ? stfi_walk_copy(layout, layout)
+                                         : (struct stfi_walk){.run = layout->span},
+    };
+    datum->busy_until = ++storage->queued;
+    const stf_status status = storage->backend->ops->move(storage->backend, &request);
+    if (status == STF_OK)
+        note_copy(storage, datum,
+                  target == datum->copies[STFI_DEVICE] ? STFI_COPY_TO_DEVICE : STFI_COPY_TO_HOST,
+                  target == datum->wrapped ? stfi_layout_bytes(layout) : layout->span);
+    return status;
+}
+
+static void copy_on_host(const struct stfi_storage *storage, const struct stfi_datum *datum,
+                         void *target, const void *source) {
+    const struct stfi_walk walk = stfi_walk_copy(&datum->layout, &datum->layout);
+    stfi_walk_run(&walk, target, source);
+    note_copy(storage, datum, STFI_COPY_ON_HOST, stfi_layout_bytes(&datum->layout));
+}
+
+/* The home alone is valid only before the first use and after an acquire, which has waited. So no
+ * queued work can be using the host copy, and this thread may write it. */
+static stf_status load_home(struct stfi_storage *storage, struct stfi_datum *datum,
+                            enum stfi_place place) {
+    stf_status status = storage->followed > storage->finished ? stfi_storage_wait(storage) : STF_OK;
+    if (status == STF_OK)
+        status = ensure_copy(storage, datum, place, true);
+    if (status == STF_OK && place == STFI_DEVICE)
+        status = queue_move(storage, datum, datum->copies[place], datum->wrapped);
+    else if (status == STF_OK)
+        copy_on_host(storage, datum, datum->copies[place], datum->wrapped);
+    if (status == STF_OK)
+        datum->valid |= STFI_AT(place);
+    return status;
+}
+
+stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if (datum->layout.span == 0 || datum->memory == STFI_MEMORY_TILE)
+        return STF_OK;
+    stf_status status = STF_OK;
+    if (datum->valid == STFI_AT_HOME && (datum->use.first_needs & STFI_NEEDS_CONTENTS))
+        status =
+            load_home(storage, datum, datum->avoids_device_0 ? STFI_HOST : datum->use.first_place);
+
+    unsigned places = stfi_use_places(datum->use);
+    if (stfi_datum_is_temporary(datum) || datum->avoids_device_0)
+        places &= datum->unified ? 0 : STFI_AT(STFI_HOST);
+    for (int place = 0; place < STFI_PLACES && status == STF_OK; place++)
+        if (places & STFI_AT(place))
+            status = ensure_copy(storage, datum, place, false);
+    return status;
+}
+
+void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum) {
+    for (int place = 0; place < STFI_PLACES; place++)
+        if (!(datum->valid & STFI_AT(place)))
+            (void)release_copy(storage, datum, place);
+    if (!(datum->valid & STFI_AT(STFI_DEVICE)))
+        (void)stfi_replicas_release(storage, datum);
+}
+
+stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage) {
+    /* Afterwards a home may be all that is valid, and loading it assumes that nothing is queued. */
+    stf_status status = stfi_storage_wait(storage);
+    for (uint32_t slot = 0; slot < storage->table.count && status == STF_OK; slot++) {
+        struct stfi_datum *datum = &storage->table.data[slot];
+        status = stfi_replicas_drop_spare(storage, datum);
+        if (status != STF_OK || !stfi_datum_is_live(datum) ||
+            !stfi_storage_owns_copy(datum, STFI_DEVICE) || datum->unified || datum->freezes != 0 ||
+            (datum->use.ways & STFI_WAYS_DEVICE) || datum->valid == STFI_AT(STFI_DEVICE))
+            continue;
+        datum->valid &= (uint8_t)~STFI_AT(STFI_DEVICE);
+        status = release_copy(storage, datum, STFI_DEVICE);
+    }
+    return status;
+}
+
+/* From the host copy, if that is valid and the device's is not. */
+static stf_status upload(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if ((datum->valid & STFI_AT_BOTH) != STFI_AT(STFI_HOST))
+        return STF_OK;
+    stfi_replicas_outdate(datum);
+    const stf_status status =
+        queue_move(storage, datum, datum->copies[STFI_DEVICE], datum->copies[STFI_HOST]);
+    if (status == STF_OK)
+        datum->valid |= STFI_AT(STFI_DEVICE);
+    return status;
+}
+
+static stf_status to_host_copy(struct stfi_storage *storage, struct stfi_datum *datum,
+                               bool contents) {
+    const bool fetch = contents && !(datum->valid & STFI_AT(STFI_HOST));
+    stf_status status = ensure_copy(storage, datum, STFI_HOST, !fetch);
+    if (status == STF_OK && fetch)
+        status = stfi_replicas_gather(storage, datum);
+    if (status == STF_OK && fetch)
+        status = queue_move(storage, datum, datum->copies[STFI_HOST], datum->copies[STFI_DEVICE]);
+    if (status == STF_OK)
+        status = stfi_storage_wait_for(storage, datum);
+    if (status == STF_OK && fetch)
+        datum->valid |= STFI_AT(STFI_HOST);
+    return status;
+}
+
+static stf_status to_home(struct stfi_storage *storage, struct stfi_datum *datum, bool contents) {
+    if (!contents || (datum->valid & STFI_AT_HOME))
+        return stfi_storage_wait_for(storage, datum);
+
+    stf_status status = STF_OK;
+    if (datum->layout.has_gaps || (datum->valid & STFI_AT(STFI_HOST))) {
+        status = to_host_copy(storage, datum, true);
+        if (status == STF_OK)
+            copy_on_host(storage, datum, datum->wrapped, datum->copies[STFI_HOST]);
+    } else {
+        status = stfi_replicas_gather(storage, datum);
+        if (status == STF_OK)
+            status = queue_move(storage, datum, datum->wrapped, datum->copies[STFI_DEVICE]);
+        if (status == STF_OK)
+            status = stfi_storage_wait(storage);
+    }
+    if (status == STF_OK)
+        datum->valid |= STFI_AT_HOME;
+    return status;
+}
+
+stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum *datum,
+                                bool contents, void **memory) {
+    const bool at_home = datum->memory == STFI_MEMORY_PAGEABLE;
+    contents &= datum->valid != 0;
+    stf_status status = STF_OK;
+    if (datum->layout.span == 0)
+        status = stfi_storage_wait_for(storage, datum);
+    else if (at_home)
+        status = to_home(storage, datum, contents);
+    else
+        status = to_host_copy(storage, datum, contents);
+    *memory = at_home ? datum->wrapped : datum->copies[STFI_HOST];
+    return status;
+}
+
+stf_status stfi_storage_to_device(struct stfi_storage *storage, struct stfi_datum *datum,
+                                  bool contents, void **memory) {
+    *memory = NULL;
+    if (datum->layout.span == 0)
+        return STF_OK;
+    stf_status status = ensure_copy(storage, datum, STFI_DEVICE, false);
+    if (status == STF_OK && contents)
+        status = stfi_replicas_gather(storage, datum);
+    if (status == STF_OK && contents && datum->valid == STFI_AT_HOME)
+        status = load_home(storage, datum, STFI_DEVICE);
+    else if (status == STF_OK && contents)
+        status = upload(storage, datum);
+    *memory = datum->copies[STFI_DEVICE];
+    return status;
+}
+
+void stfi_storage_caller_wrote(struct stfi_datum *datum, enum stfi_place place) {
+    stfi_replicas_outdate(datum);
+    if (datum->unified)
+        datum->valid = STFI_AT_BOTH;
+    else if (place == STFI_DEVICE)
+        datum->valid = STFI_AT(STFI_DEVICE);
+    else
+        datum->valid = datum->memory == STFI_MEMORY_PAGEABLE ? STFI_AT_HOME : STFI_AT(STFI_HOST);
+}
+
+stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi_datum *datum) {
+    return datum->memory == STFI_MEMORY_DEVICE ? upload(storage, datum) : STF_OK;
+}
+
+void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if (stfi_storage_owns_copy(datum, STFI_HOST) || stfi_storage_owns_copy(datum, STFI_DEVICE) ||
+        datum->replicas) {
+        datum->next = storage->first_dead;
+        storage->first_dead = stfi_table_slot(&storage->table, datum);
+    } else {
+        stfi_table_recycle(&storage->table, datum);
+    }
+}
+
+void stfi_storage_end_handle(struct stfi_storage *storage, struct stfi_datum *datum) {
+    stfi_table_end_handle(datum);
+    if (datum->use.number == 0)
+        stfi_storage_retire(storage, datum);
+}
+
+stf_status stfi_storage_reap(struct stfi_storage *storage) {
+    stf_status status = STF_OK;
+    uint32_t slot = storage->first_dead;
+    storage->first_dead = STFI_NO_SLOT;
+    while (slot != STFI_NO_SLOT) {
+        struct stfi_datum *datum = &storage->table.data[slot];
+        slot = datum->next;
+        for (int place = 0; place < STFI_PLACES; place++) {
+            const stf_status released = release_copy(storage, datum, place);
+            status = released != STF_OK ? released : status;
+        }
+        if (datum->replicas) {
+            const stf_status released = stfi_replicas_release(storage, datum);
+            status = released != STF_OK ? released : status;
+        }
+        stfi_table_recycle(&storage->table, datum);
+    }
+    return status;
+}

@@ -1,0 +1,95 @@
+/* Storage: the memory behind data, and the copies that happen between epochs. Copies within an
+ * epoch are the coherence pass's. Everything here is called between the back end's enter and leave,
+ * except retiring and ending a handle. */
+#ifndef STF_LIB_STORAGE_STORAGE_H
+#define STF_LIB_STORAGE_STORAGE_H
+
+#include "lib/backend/backend.h"
+#include "lib/data/table.h"
+
+enum stfi_copy_way { STFI_COPY_TO_DEVICE, STFI_COPY_TO_HOST, STFI_COPY_ON_HOST };
+
+struct stfi_storage {
+    struct stfi_backend *backend;
+    struct stfi_table table;
+
+    /* Counts of the work given to the back end, and of that known to be over. */
+    uint64_t queued;
+    uint64_t finished;
+
+    /* The count when the context was last ordered after outside work, which may write any wrapped
+     * memory. The calling thread waits for that too before it touches some. */
+    uint64_t followed;
+
+    uint64_t allocations; /* of device memory, so far */
+    uint64_t trimmed_at;  /* numbered with them; pinned memory keeps its allocation until a trim */
+    uint32_t first_dead;  /* a list of destroyed data whose memory is still to be released */
+    uint32_t replicated;  /* data that have replicas */
+
+    /* Told of each copy between epochs, unless it is NULL. */
+    void (*on_copy)(void *user, const struct stfi_datum *datum, enum stfi_copy_way way,
+                    size_t bytes);
+    void *on_copy_user;
+};
+
+void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backend);
+
+/* Forgets the data, whose memory must have been released. Allocations go on being numbered, as
+ * cached graphs know them by number. */
+void stfi_storage_reset(struct stfi_storage *storage);
+
+stf_status stfi_storage_wait(struct stfi_storage *storage);
+
+/* Waits unless the datum's work is known to be over. */
+stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi_datum *datum);
+
+/* Gives a datum of the pending epoch the copies that its tasks need, and reads its home if that
+ * alone is valid. Its contents do not change. */
+stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* Whether that would have nothing to do, in the usual way. */
+static inline bool stfi_storage_is_prepared(const struct stfi_datum *datum) {
+    return datum->copies[STFI_DEVICE] && datum->valid != STFI_AT_HOME &&
+           !(datum->use.ways & STFI_WAYS_HOST);
+}
+
+stf_status stfi_storage_ensure_device_copy(struct stfi_storage *storage, struct stfi_datum *datum);
+stf_status stfi_storage_release_device_copy(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* After a failed epoch, releases what stfi_storage_prepare allocated in vain. */
+void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *datum);
+
+static inline bool stfi_storage_owns_copy(const struct stfi_datum *datum, enum stfi_place place) {
+    return datum->copies[place] && datum->copies[place] != datum->wrapped;
+}
+
+/* Waits, and releases the device copies that hold nothing that the host lacks, unless a pending
+ * task or a freeze is using them. */
+stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage);
+
+/* Waits for the datum, and gives the calling thread its memory on the host: with `contents`, up to
+ * date. That is the wrapped memory wherever the host can touch it. */
+stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum *datum,
+                                bool contents, void **memory);
+
+/* The same for the device, where the memory is ready for queued work. Does not wait. */
+stf_status stfi_storage_to_device(struct stfi_storage *storage, struct stfi_datum *datum,
+                                  bool contents, void **memory);
+
+/* Notes that the memory from one of those two is now the only valid copy. */
+void stfi_storage_caller_wrote(struct stfi_datum *datum, enum stfi_place place);
+
+/* Queues the copy that brings wrapped device memory up to date, if it is not. */
+stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* Takes over a datum whose handle has ended and that no pending task uses. Calls no back end: its
+ * memory goes at the next stfi_storage_reap. */
+void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* Ends the datum's handle, and retires it unless a pending task uses it. */
+void stfi_storage_end_handle(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* Releases the memory of all retired data, whatever fails on the way. */
+stf_status stfi_storage_reap(struct stfi_storage *storage);
+
+#endif
