@@ -30,6 +30,7 @@ subdir('optimiser')
 subdir('watch')
 subdir('places')
 subdir('link')
+subdir('docs')
 subdir('libraries')
 
 foreach name, suite : suites

@@ -1,7 +1,7 @@
 /* Control flow inside an epoch: loops and branches that run without returning to the caller.
  *
  *     stf_while(ctx, not_converged, 1000) {
- *         ... tasks, the last of which writes not_converged ...
+ *         // tasks, the last of which writes not_converged
  *     }
  *     stf_submit(ctx);
  *

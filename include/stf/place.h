@@ -1,7 +1,7 @@
 /* Places: where tasks run, and where they find their data.
  *
  *     stf_context_params params = {.devices = (int[]){0, 1, 2, 3}, .device_count = 4};
- *     ...
+ *     stf_context_create(&ctx, &params);
  *     stf_on(ctx, stf_place_device(1)) stf_kernel(ctx, produce, shape, stf_out(x));
  *     stf_on(ctx, stf_place_blocked()) stf_run(ctx, dot, stf_range(n), x, y, result);
  *

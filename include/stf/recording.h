@@ -2,7 +2,7 @@
  *
  *     stf_recording step;
  *     stf_recording_begin(ctx);
- *     ... tasks ...
+ *     // tasks
  *     stf_recording_end(ctx, &step);
  *     for (int i = 0; i < 1000; i++)
  *         stf_recording_launch(ctx, step);

@@ -1,7 +1,7 @@
 /* Tiles: disjoint blocks of a datum, without copying.
  *
  *     stf_tiles tiles = stf_data_split(ctx, matrix, 512, 512, 0, 0);
- *     stf_stream_pure(ctx, update, stf_in(stf_tile(ctx, tiles, i, k, 0, 0)), ...);
+ *     stf_stream_pure(ctx, update, stf_inout(stf_tile(ctx, tiles, i, k, 0, 0)));
  *
  * A tile is a handle like any other: tasks may name it, and it may be acquired, read or frozen,
  * which takes the whole datum with it. It points into its datum and has that datum's strides.
