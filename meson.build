@@ -117,6 +117,7 @@ foreach folder : cuda_library_dirs
 endforeach
 import('pkgconfig').generate(libstf,
   description: 'Sequential task flow for CUDA graphs',
+  libraries: '-lm', # for the host versions of loops
   libraries_private: cuda_rpath_args,
 )
 

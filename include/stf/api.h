@@ -3,7 +3,8 @@
  * - A params struct is read during the call and not kept. Zero means the default in every field,
  *   so start from `= {0}` (C) or `= {}` (C++).
  * - A field named `reserved` must be zero, and is checked. Later releases take new fields from
- *   it, so no struct changes size. Do not name it.
+ *   it, so no struct changes size. Do not name it. A struct without one stays as it is, unless
+ *   its comment says otherwise.
  * - Every convenience macro sits on an exported function that takes plain structs and arrays.
  *   Call that when the arguments are only known at run time, or from another language.
  * - Names that end in an underscore, and the namespace stf_detail, are private. */
@@ -13,6 +14,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#if defined(__cplusplus) && __cplusplus < 201703L
+#error "stf's headers need C++17 or later"
+#endif
+
+/* The version of these headers. */
+#define STF_VERSION_MAJOR 0
+#define STF_VERSION_MINOR 1
+#define STF_VERSION_PATCH 0
 
 #define STF_API __attribute__((visibility("default")))
 

@@ -16,6 +16,7 @@ typedef struct stf_box {
     int64_t upper[STF_MAX_RANK];
 } stf_box;
 
+/* These take the lower and the upper bound of one index, and then those of the next. */
 static inline stf_box stf_box_4d(int64_t i0, int64_t i1, int64_t j0, int64_t j1, int64_t k0,
                                  int64_t k1, int64_t l0, int64_t l1) {
     stf_box box = {4, {i0, j0, k0, l0}, {i1, j1, k1, l1}};
@@ -38,9 +39,21 @@ static inline stf_box stf_box_1d(int64_t i0, int64_t i1) {
     return box;
 }
 
-/* 0 to n - 1. */
+/* Each index from 0 to its n - 1. */
 static inline stf_box stf_range(int64_t n) {
     return stf_box_1d(0, n);
+}
+
+static inline stf_box stf_range_2d(int64_t n0, int64_t n1) {
+    return stf_box_2d(0, n0, 0, n1);
+}
+
+static inline stf_box stf_range_3d(int64_t n0, int64_t n1, int64_t n2) {
+    return stf_box_3d(0, n0, 0, n1, 0, n2);
+}
+
+static inline stf_box stf_range_4d(int64_t n0, int64_t n1, int64_t n2, int64_t n3) {
+    return stf_box_4d(0, n0, 0, n1, 0, n2, 0, n3);
 }
 
 /* The box without a rim of `width` on every side. */

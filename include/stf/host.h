@@ -13,7 +13,8 @@ STF_BEGIN_C_
 typedef struct stf_host_call {
     /* One view per argument, in order, tokens left out. A value is a view of one element: a copy
      * of its bytes, aligned for any type of that size up to 64 bytes, which is not to be written.
-     */
+     * So stf_host_pointer is for data, scratch and stf_null, and a value that is a pointer is read
+     * by stf_host_value. */
     const stf_view *args;
     size_t arg_count;
 
@@ -43,6 +44,16 @@ typedef struct stf_host_params {
 STF_API stf_status stf_record_host(stf_context *ctx, const stf_host_params *params,
                                    const stf_arg *args, size_t arg_count);
 
+typedef struct stf_function_pair_ {
+    stf_host_function function;
+    stf_host_function host;
+} stf_function_pair_;
+
+static inline stf_function_pair_ stf_pair_(stf_host_function function, stf_host_function host) {
+    stf_function_pair_ pair = {function, host};
+    return pair;
+}
+
 static inline stf_status stf_host_(stf_context *ctx, stf_site site, stf_host_function function,
                                    const stf_arg *args, size_t arg_count) {
     stf_host_params params = {function, site, {0}};
@@ -51,10 +62,13 @@ static inline stf_status stf_host_(stf_context *ctx, stf_site site, stf_host_fun
 
 STF_END_C_
 
-/* stf_host(ctx, function, arguments...) */
+/* stf_host(ctx, function, arguments...)
+ * stf_with_host(function, host_version): for a stream task, and in C++ for a kernel. */
 #define STF_FIRST_NAME_(first, ...) #first
 
 #ifndef __cplusplus
+
+#define stf_with_host(function, host) stf_pair_((function), (host))
 
 #define stf_host(ctx, ...)                                                                         \
     STF_HOST_((ctx), STF_HERE(STF_FIRST_NAME_(__VA_ARGS__, 0)), __VA_ARGS__, STF_END_)
@@ -64,14 +78,20 @@ STF_END_C_
 
 namespace stf_detail {
 
+inline stf_function_pair_ with_host(stf_host_function function, stf_host_function host) {
+    return {function, host};
+}
+
 template <class... Args>
 inline stf_status host(stf_context *ctx, stf_site site, stf_host_function function,
                        const Args &...args) {
-    const stf_arg list[] = {args..., stf_arg{}};
+    const stf_arg list[] = {as_arg(args)..., stf_arg{}};
     return stf_host_(ctx, site, function, list, sizeof...(Args));
 }
 
 } // namespace stf_detail
+
+#define stf_with_host(function, host) stf_detail::with_host((function), (host))
 
 #define stf_host(ctx, ...)                                                                         \
     stf_detail::host((ctx), STF_HERE(STF_FIRST_NAME_(__VA_ARGS__, 0)), __VA_ARGS__)

@@ -9,6 +9,16 @@
  * The number and sizes of the arguments are checked against the compiled kernel. C++ also checks
  * at compile time that each value has its parameter's type and that data go to pointers.
  *
+ * A host version stands in for the whole grid where there is no GPU, and gets its arguments as a
+ * host task does:
+ *
+ *     static int saxpy_on_host(const stf_host_call *call) {
+ *         const float a = stf_host_value(call, 0, float);
+ *         for (size_t i = 0; i < stf_host_count(call, 2); i++)
+ *             stf_host_pointer(call, 2, float)[i] += a * stf_host_pointer(call, 1, float)[i];
+ *         return 0;
+ *     }
+ *
  * To call a kernel from C, export it from its .cu file:
  *
  *     STF_EXPORT_KERNEL(saxpy_task, saxpy, saxpy_on_host);   // the last may be NULL
@@ -42,6 +52,8 @@ typedef struct stf_function {
      * the library counts them by asking CUDA for one too many, which compute-sanitizer reports
      * once per kernel unless it is given --report-api-errors no. */
     const stf_signature_ *signature_;
+
+    uint64_t reserved[2];
 } stf_function;
 
 typedef struct stf_kernel_params {
@@ -57,7 +69,7 @@ STF_API stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *
 /* For a kernel from cudaLibraryGetKernel or cudaGetKernel. `host` may be NULL. */
 static inline stf_function stf_function_from_kernel(struct CUkern_st *kernel,
                                                     stf_host_function host) {
-    stf_function function = {kernel, NULL, host, NULL};
+    stf_function function = {kernel, NULL, host, NULL, {0, 0}};
     return function;
 }
 
@@ -70,7 +82,7 @@ static inline int stf_resolve_here_(struct CUkern_st **kernel, const void *stub)
 
 /* For a host stub that is linked with the same CUDA runtime as the calling file. */
 static inline stf_function stf_function_from_stub(const void *stub, stf_host_function host) {
-    stf_function function = {stub, stf_resolve_here_, host, NULL};
+    stf_function function = {stub, stf_resolve_here_, host, NULL, {0, 0}};
     return function;
 }
 
@@ -121,7 +133,7 @@ inline kernel_with_host<Params...> with_host(void (*stub)(Params...), stf_host_f
 template <class Resolver, class... Args>
 inline stf_status kernel(stf_context *ctx, stf_site site, Resolver, const stf_function &function,
                          const stf_launch &launch, const Args &...args) {
-    const stf_arg list[] = {args..., stf_arg{}};
+    const stf_arg list[] = {as_arg(args)..., stf_arg{}};
     return stf_kernel_(ctx, site, function, launch, list, sizeof...(Args));
 }
 
@@ -139,8 +151,8 @@ inline stf_status kernel(stf_context *ctx, stf_site site, Resolver resolve,
                   "stf_kernel: include cuda_runtime.h before stf's headers to launch a host stub");
     static_assert(signature<Params...>::template accepts<Args...>(),
                   "stf_kernel: the arguments do not match the kernel's parameters");
-    const stf_function function = {reinterpret_cast<const void *>(pair.stub), resolve, pair.host,
-                                   summary(pair.stub)};
+    const stf_function function = {
+        reinterpret_cast<const void *>(pair.stub), resolve, pair.host, summary(pair.stub), {0, 0}};
     return kernel(ctx, site, resolve, function, launch, args...);
 }
 
@@ -155,10 +167,8 @@ inline stf_status kernel(stf_context *ctx, stf_site site, Resolver resolve, void
 #define STF_IMPORT_KERNEL(name) extern "C" const stf_function name
 
 #define STF_EXPORT_KERNEL(name, kernel, host)                                                      \
-    extern "C" STF_API const stf_function name = {(const void *)(kernel), stf_resolve_here_,       \
-                                                  (host), stf_detail::summary(kernel)}
-
-#define stf_with_host(kernel, host) stf_detail::with_host((kernel), (host))
+    extern "C" STF_API const stf_function name = {                                                 \
+        (const void *)(kernel), stf_resolve_here_, (host), stf_detail::summary(kernel), {0, 0}}
 
 #define stf_kernel(ctx, function, ...)                                                             \
     stf_detail::kernel((ctx), STF_HERE(#function), STF_RESOLVER_, (function), __VA_ARGS__)

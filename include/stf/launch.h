@@ -28,6 +28,8 @@ typedef struct stf_launch {
      * compute capability 9.0 and later. The kernel may then be launched before its predecessor has
      * ended; see STF_PASS_OVERLAP. */
     bool awaits;
+
+    uint64_t reserved[2];
 } stf_launch;
 
 static inline stf_dim3 stf_xyz(size_t x, size_t y, size_t z) {
@@ -36,7 +38,7 @@ static inline stf_dim3 stf_xyz(size_t x, size_t y, size_t z) {
 }
 
 static inline stf_launch stf_grid_3d(stf_dim3 blocks, stf_dim3 threads) {
-    stf_launch launch = {blocks, threads, 0, {0, 0, 0}, 0, false, false};
+    stf_launch launch = {blocks, threads, 0, {0, 0, 0}, 0, false, false, {0, 0}};
     return launch;
 }
 
@@ -50,5 +52,14 @@ static inline stf_launch stf_grid_for(size_t items, size_t threads) {
 }
 
 STF_END_C_
+
+#ifdef __cplusplus
+/* stf_grid(dim3(16, 16), dim3(8, 8)), for CUDA's dim3. */
+template <class Dim3, class = decltype(Dim3::z)>
+inline stf_launch stf_grid(Dim3 blocks, Dim3 threads) {
+    return stf_grid_3d(stf_xyz(blocks.x, blocks.y, blocks.z),
+                       stf_xyz(threads.x, threads.y, threads.z));
+}
+#endif
 
 #endif

@@ -123,10 +123,11 @@ typedef struct stf_widths {
     size_t blocks;       /* 0 for as many as the device holds at once */
     size_t threads;      /* per block; 0 lets the library choose */
     size_t shared_bytes; /* per block: STF_BLOCK_MEMORY */
+    uint64_t reserved[2];
 } stf_widths;
 
 static inline stf_widths stf_widths_of(size_t blocks, size_t threads, size_t shared_bytes) {
-    stf_widths widths = {blocks, threads, shared_bytes};
+    stf_widths widths = {blocks, threads, shared_bytes, {0, 0}};
     return widths;
 }
 
@@ -171,10 +172,11 @@ typedef struct stf_shared {
     const char *name;
     const char *text;
     bool strict; /* a loop that uses the block has no fused multiply-add */
+    uint64_t reserved[2];
 } stf_shared;
 
-static const stf_shared stf_strict STF_UNUSED_ = {"stf_strict", "", true};
-static const stf_shared stf_nothing_ STF_UNUSED_ = {"", "", false};
+static const stf_shared stf_strict STF_UNUSED_ = {"stf_strict", "", true, {0, 0}};
+static const stf_shared stf_nothing_ STF_UNUSED_ = {"", "", false, {0, 0}};
 
 /* A loop as text. The body and the blocks may hold preprocessor lines, and use the macros of
  * stf/body.h, but can include nothing. */

@@ -188,7 +188,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ASK_FOLDED_(type) stf_data
 #define STF_GIVE_(param) STF_GIVE_AS_ param
 #define STF_GIVE_AS_(form, kind, type, name, ...) STF_GIVE_##form##_(stf_arg_##name),
-#define STF_GIVE_VALUE_(arg) stf_value_bytes_(&arg, sizeof arg)
+#define STF_GIVE_VALUE_(arg) stf_value_(&arg, sizeof arg)
 #define STF_GIVE_SCALAR_(arg) stf_access_(STF_ARG_IN, arg)
 #define STF_GIVE_LOADED_ STF_GIVE_SCALAR_
 #define STF_GIVE_WHOLE_ STF_GIVE_SCALAR_
@@ -246,7 +246,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 
 #define STF_SHARED_(name, ...) \
     __VA_ARGS__ \
-    static const stf_shared name STF_UNUSED_ = {#name, __extension__ #__VA_ARGS__, false}
+    static const stf_shared name STF_UNUSED_ = {#name, __extension__ #__VA_ARGS__, false, {0, 0}}
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

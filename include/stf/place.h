@@ -120,10 +120,10 @@ static inline stf_place stf_place_tiled(size_t n0, size_t n1, size_t n2, size_t 
     return stf_place_(STF_PLACE_TILED, 0, n0, n1, n2, n3, 0);
 }
 
-/* An argument's `reserved` holds the kind plus one in its second byte, and the device above. */
+/* What does not fit stays invalid. */
 static inline stf_arg stf_at_(stf_arg access, stf_place place) {
-    const uint32_t kind = (uint32_t)place.kind < 0xff ? (uint32_t)place.kind + 1 : 0xff;
-    access.reserved = kind << 8 | (place.device < 0xffff ? place.device : 0xffff) << 16;
+    access.place = (uint8_t)((unsigned)place.kind < 0xff ? (unsigned)place.kind + 1 : 0xff);
+    access.device = (uint8_t)(place.device < 0xff ? place.device : 0xff);
     return access;
 }
 

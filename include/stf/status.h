@@ -33,7 +33,7 @@ typedef enum stf_status {
     STF_ERROR_OVERLAP = 5,
     STF_ERROR_TOO_LARGE = 6, /* a size overflows, or a count is past its limit */
     STF_ERROR_LAUNCH_SHAPE = 7,
-    STF_ERROR_SIGNATURE = 8, /* the arguments do not match the kernel's parameters */
+    STF_ERROR_SIGNATURE = 8, /* the arguments do not fit the kernel's or loop's parameters */
     STF_ERROR_OUT_OF_MEMORY = 9,
     STF_ERROR_NO_GPU = 10,
     STF_ERROR_NO_HOST_VERSION = 11,

@@ -57,15 +57,23 @@ STF_API stf_status stf_record_stream(stf_context *ctx, const stf_stream_params *
                                      const stf_arg *args, size_t arg_count);
 
 static inline stf_status stf_stream_(stf_context *ctx, stf_site site, stf_capture capture,
-                                     stf_host_function function, const stf_arg *args,
+                                     stf_function_pair_ pair, const stf_arg *args,
                                      size_t arg_count) {
-    stf_stream_params params = {function, capture, NULL, site, {0}};
+    stf_stream_params params = {pair.function, capture, pair.host, site, {0}};
     return stf_record_stream(ctx, &params, args, arg_count);
+}
+
+static inline stf_function_pair_ stf_paired_(stf_function_pair_ pair) {
+    return pair;
+}
+
+static inline stf_function_pair_ stf_unpaired_(stf_host_function function) {
+    return stf_pair_(function, NULL);
 }
 
 STF_END_C_
 
-/* Each takes (ctx, function, arguments...). */
+/* Each takes (ctx, function, arguments...). The function may be stf_with_host(function, host). */
 #define stf_stream(ctx, ...) STF_STREAM_(ctx, STF_CAPTURE_ALWAYS, __VA_ARGS__)
 #define stf_stream_pure(ctx, ...) STF_STREAM_(ctx, STF_CAPTURE_PURE, __VA_ARGS__)
 #define stf_stream_uncaptured(ctx, ...) STF_STREAM_(ctx, STF_CAPTURE_NEVER, __VA_ARGS__)
@@ -76,7 +84,9 @@ STF_END_C_
     STF_STREAM_ARGS_((ctx), STF_HERE(STF_FIRST_NAME_(__VA_ARGS__, 0)), capture, __VA_ARGS__,       \
                      STF_END_)
 #define STF_STREAM_ARGS_(ctx, site, capture, function, ...)                                        \
-    stf_stream_(ctx, site, capture, (function), STF_ARGS_(__VA_ARGS__))
+    stf_stream_(ctx, site, capture, STF_AS_PAIR_(function), STF_ARGS_(__VA_ARGS__))
+#define STF_AS_PAIR_(given)                                                                        \
+    _Generic((given), stf_function_pair_ : stf_paired_, default : stf_unpaired_)(given)
 
 #else
 
@@ -84,9 +94,15 @@ namespace stf_detail {
 
 template <class... Args>
 inline stf_status stream(stf_context *ctx, stf_site site, stf_capture capture,
+                         stf_function_pair_ pair, const Args &...args) {
+    const stf_arg list[] = {as_arg(args)..., stf_arg{}};
+    return stf_stream_(ctx, site, capture, pair, list, sizeof...(Args));
+}
+
+template <class... Args>
+inline stf_status stream(stf_context *ctx, stf_site site, stf_capture capture,
                          stf_host_function function, const Args &...args) {
-    const stf_arg list[] = {args..., stf_arg{}};
-    return stf_stream_(ctx, site, capture, function, list, sizeof...(Args));
+    return stream(ctx, site, capture, stf_unpaired_(function), args...);
 }
 
 } // namespace stf_detail

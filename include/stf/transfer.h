@@ -45,9 +45,10 @@ static inline stf_status stf_copy_(stf_context *ctx, stf_data target, stf_data s
 static inline stf_status stf_fill_(stf_context *ctx, stf_data target, stf_arg value,
                                    stf_site site) {
     stf_write_params params = {target, NULL, 0, site, {0}};
-    if (value.kind == STF_ARG_VALUE) {
-        params.bytes = value.as.value.bytes;
-        params.size = value.as.value.size;
+    if (value.kind == STF_ARG_VALUE && value.held <= sizeof value.as.held &&
+        (value.place | value.device | value.reserved) == 0) {
+        params.bytes = value.held != 0 ? value.as.held : value.as.value.bytes;
+        params.size = value.held != 0 ? value.held : value.as.value.size;
     }
     return stf_record_fill(ctx, &params);
 }
@@ -63,7 +64,12 @@ STF_END_C_
 #define stf_copy(ctx, target, source) stf_copy_((ctx), (target), (source), STF_HERE("copy"))
 
 /* stf_fill(ctx, x, stf_value(double, 0)) */
+#ifndef __cplusplus
 #define stf_fill(ctx, target, value) stf_fill_((ctx), (target), (value), STF_HERE("fill"))
+#else
+#define stf_fill(ctx, target, value)                                                               \
+    stf_fill_((ctx), (target), stf_detail::as_arg(value), STF_HERE("fill"))
+#endif
 
 #define stf_upload(ctx, target, bytes, size)                                                       \
     stf_upload_((ctx), (target), (bytes), (size), STF_HERE("upload"))

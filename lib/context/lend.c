@@ -8,7 +8,7 @@ stf_status stfi_loan_open(stf_context *ctx, stf_arg access, const char *function
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
-    if (access.kind < STF_ARG_IN || access.kind > STF_ARG_INOUT || access.reserved != 0) {
+    if (!stfi_is_plain_access(&access)) {
         (void)stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
                                          "%s: the access was not made by stf_in, stf_out or "
                                          "stf_inout",

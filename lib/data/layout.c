@@ -53,6 +53,8 @@ stf_status stfi_layout_make(const stf_shape *shape, struct stfi_layout *layout,
                          shape->rank, STF_MAX_RANK);
     if (shape->element_size == 0)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "its element size is 0");
+    if (stfi_check_reserved(error, shape) != STF_OK)
+        return STF_ERROR_INVALID_ARGUMENT;
 
     layout->element_size = shape->element_size;
     layout->span = 0;

@@ -119,6 +119,8 @@ static stf_status read_text(const stf_loop_source *source, struct stfi_descripti
     for (size_t i = 0; i < source->block_count; i++) {
         if (!source->blocks || !source->blocks[i] || !source->blocks[i]->text)
             return REFUSE(error, "shared block %zu has no text", i + 1);
+        if (stfi_check_reserved(error, source->blocks[i]) != STF_OK)
+            return STF_ERROR_INVALID_ARGUMENT;
         description->strict |= source->blocks[i]->strict;
         scan_text(source->blocks[i]->text, description);
     }

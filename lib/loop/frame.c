@@ -1,6 +1,5 @@
 #include "lib/loop/frame.h"
 
-#include "lib/record/place.h"
 #include "lib/record/recorder.h"
 
 #include <inttypes.h>
@@ -98,12 +97,12 @@ static stf_arg access_for(const stf_param *param, stf_data data, bool covered) {
 }
 
 static stf_status take_value(const stf_param *param, const stf_arg *arg, struct stfi_error *error) {
-    if (arg->kind != STF_ARG_VALUE || arg->reserved != 0)
+    if (!stfi_is_value(arg))
         return stfi_fail(error, STF_ERROR_SIGNATURE, "it must be a value");
-    if (arg->as.value.size != param->size)
+    if (stfi_value_size(arg) != param->size)
         return stfi_fail(error, STF_ERROR_SIGNATURE, "the value has %zu bytes, but %.100s has %zu",
-                         arg->as.value.size, param->type, param->size);
-    if (!arg->as.value.bytes)
+                         stfi_value_size(arg), param->type, param->size);
+    if (!stfi_value_bytes(arg))
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "the value has no bytes");
     return STF_OK;
 }
@@ -118,7 +117,7 @@ struct filler {
 };
 
 static stf_status take_datum(struct filler *filler, const stf_param *param, stf_arg *arg) {
-    if (arg->kind < STF_ARG_IN || arg->kind > STF_ARG_INOUT || (arg->reserved & ~STFI_ARG_PLACE))
+    if (!stfi_is_access(arg))
         return stfi_fail(filler->error, STF_ERROR_SIGNATURE, "it must be data");
     const struct stfi_datum *datum = stfi_table_find(filler->table, arg->as.data);
     if (!datum) {
@@ -133,9 +132,10 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
         if (stfi_param_is_each(param->kind))
             status = fit_box(filler->frame, filler->rank, datum, at, &covered, filler->error);
     }
-    const uint32_t place = arg->reserved;
-    *arg = access_for(param, arg->as.data, covered && !filler->returns);
-    arg->reserved |= place;
+    const stf_arg given = *arg;
+    *arg = access_for(param, given.as.data, covered && !filler->returns);
+    arg->place = given.place;
+    arg->device = given.device;
     return status;
 }
 

@@ -149,6 +149,8 @@ static stf_status check_call(struct call *call, const stf_box *box, const stf_ar
         return stfi_fail(recorder->error, STF_ERROR_SIGNATURE,
                          "the loop has %zu parameters, but is given %zu arguments", param_count,
                          args ? arg_count : 0);
+    if (stfi_check_reserved(recorder->error, call->widths) != STF_OK)
+        return STF_ERROR_INVALID_ARGUMENT;
     if (description->rank == 0 &&
         check_widths(call->widths, &recorder->backend->limits, recorder->error) != STF_OK)
         return STF_ERROR_LAUNCH_SHAPE;

@@ -1,7 +1,6 @@
 #include "lib/record/args.h"
 
 #include "lib/base/size_class.h"
-#include "lib/record/place.h"
 #include "lib/record/placement.h"
 
 static stf_status enrol(struct stfi_recorder *recorder, const struct stfi_draft *draft,
@@ -57,10 +56,9 @@ static stf_status add_access(struct stfi_recorder *recorder, const struct stfi_d
         stfi_table_explain(recorder->table, arg->as.data, recorder->error);
         return STF_ERROR_INVALID_HANDLE;
     }
-    if ((arg->reserved & STFI_ARG_PLACE) &&
-        stfi_place_arg(recorder, draft->kind, arg, word) != STF_OK)
+    if (arg->place != 0 && stfi_place_arg(recorder, draft->kind, arg, word) != STF_OK)
         return recorder->error->status;
-    const bool partly = arg->reserved & ~STFI_ARG_PLACE;
+    const bool partly = arg->reserved != 0;
     const stf_status status = datum->memory == STFI_MEMORY_TILE
                                   ? use_tile(recorder, draft, datum, arg->kind, partly)
                                   : use_whole(recorder, draft, datum, arg->kind, partly);
@@ -108,8 +106,8 @@ static stf_status add_scratch(struct stfi_recorder *recorder, const struct stfi_
 }
 
 static stf_status add_value(struct stfi_recorder *recorder, const stf_arg *arg, uint32_t *word) {
-    const void *bytes = arg->as.value.bytes;
-    const size_t size = arg->as.value.size;
+    const void *bytes = stfi_value_bytes(arg);
+    const size_t size = stfi_value_size(arg);
     if (!bytes || size == 0)
         return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "the value has no bytes");
     if (size > STFI_MAX_VALUE_BYTES)
@@ -143,17 +141,13 @@ static stf_status match_param(struct stfi_error *error, const struct stfi_expect
 /* The short way for a task with no parameters to match; 0 if the argument is not a plain one. */
 static inline uint32_t plain_word(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                                   const stf_arg *arg) {
-    if (arg->reserved != 0)
-        return 0;
-    if (arg->kind == STF_ARG_VALUE)
-        return stfi_plain_value(&recorder->epoch.values, arg, arg->as.value.size);
-    return arg->kind - STF_ARG_IN < 3 ? stfi_plain_access(recorder, draft, arg) : 0;
+    return stfi_is_plain_access(arg) ? stfi_plain_access(recorder, draft, arg)
+                                     : stfi_plain_value(&recorder->epoch.values, arg, arg->held);
 }
 
 static bool is_well_formed(const struct stfi_recorder *recorder, const stf_arg *arg) {
-    const uint32_t flags = arg->reserved & (arg->kind <= STF_ARG_INOUT ? ~STFI_ARG_PLACE : ~0U);
-    return arg->kind >= STF_ARG_IN && arg->kind <= STF_ARG_SCRATCH &&
-           (flags == 0 || recorder->takes_partly_out);
+    return stfi_is_access(arg) || stfi_is_value(arg) || stfi_arg_head(arg) == STF_ARG_SCRATCH ||
+           (recorder->takes_partly_out && arg->kind == STF_ARG_OUT);
 }
 
 stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft,
@@ -166,7 +160,7 @@ stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft
         if (words[i] != 0)
             continue;
         const bool is_value = arg->kind == STF_ARG_VALUE;
-        size_t size = is_value ? arg->as.value.size : sizeof(void *);
+        size_t size = is_value ? stfi_value_size(arg) : sizeof(void *);
         stf_status status = STF_OK;
         if (!is_well_formed(recorder, arg))
             status = stfi_fail(

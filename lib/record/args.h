@@ -69,7 +69,7 @@ STFI_INLINE void stfi_note_use(const struct stfi_epoch *epoch, struct stfi_datum
 /* These two return the argument's word, or 0 if it is not a plain one. */
 
 STFI_INLINE uint32_t stfi_plain_value(struct stfi_buffer *values, const stf_arg *arg, size_t size) {
-    if (!arg->as.value.bytes || arg->as.value.size != size || (size != 4 && size != 8))
+    if (stfi_arg_head(arg) != (STF_ARG_VALUE | size << 8) || (size != 4 && size != 8))
         return 0;
     void *copy = stfi_buffer_extend(values, 8);
     if (!copy)
@@ -77,9 +77,9 @@ STFI_INLINE uint32_t stfi_plain_value(struct stfi_buffer *values, const stf_arg 
     uint32_t half = 0;
     uint64_t whole = 0;
     if (size == 4)
-        memcpy(&half, arg->as.value.bytes, 4);
+        memcpy(&half, arg->as.held, 4);
     else
-        memcpy(&whole, arg->as.value.bytes, 8);
+        memcpy(&whole, arg->as.held, 8);
     *(uint64_t *)copy = whole | half; /* CUDA's hosts are little-endian */
     return stfi_arg_word(0, size);
 }
@@ -111,10 +111,9 @@ STFI_INLINE stf_status stfi_add_args(struct stfi_recorder *recorder, const struc
     for (size_t i = 0; i < count; i++, non_pointers >>= 1) {
         const stf_arg *arg = &args[i];
         uint32_t word = 0;
-        const uint32_t kind = arg->reserved == 0 ? arg->kind : 0;
-        if (kind - STF_ARG_IN < 3 && sizes[i] == sizeof(void *) && !(non_pointers & 1))
+        if (stfi_is_plain_access(arg) && sizes[i] == sizeof(void *) && !(non_pointers & 1))
             word = stfi_plain_access(recorder, draft, arg);
-        else if (kind == STF_ARG_VALUE)
+        else
             word = stfi_plain_value(&recorder->epoch.values, arg, sizes[i]);
         if (STFI_UNLIKELY(word == 0))
             return stfi_add_rest(recorder, *draft, args, i, count, words);

@@ -51,10 +51,10 @@ stf_status stfi_place_stack_top(const struct stfi_place_stack *stack, unsigned d
     return status == STF_OK ? list_members(place, device_count, error) : status;
 }
 
-stf_status stfi_place_store(uint32_t reserved, unsigned device_count, unsigned *store,
+stf_status stfi_place_store(const stf_arg *arg, unsigned device_count, unsigned *store,
                             struct stfi_error *error) {
-    const unsigned kind = (reserved >> 8 & 0xff) - 1;
-    *store = reserved >> 16;
+    const unsigned kind = arg->place - 1U;
+    *store = arg->device;
     if (kind == STF_PLACE_DEVICE)
         return check_device(*store, device_count, error);
     *store = kind == STF_PLACE_HOST ? STFI_STORE_PINNED : STFI_STORE_MANAGED;

@@ -26,11 +26,8 @@ static inline bool stfi_place_is_automatic(const stf_place *place) {
 stf_status stfi_place_stack_top(const struct stfi_place_stack *stack, unsigned device_count,
                                 stf_place *place, struct stfi_error *error);
 
-/* The store that stf_at has put into an argument's `reserved`. */
-stf_status stfi_place_store(uint32_t reserved, unsigned device_count, unsigned *store,
+/* The store that stf_at has asked for. */
+stf_status stfi_place_store(const stf_arg *arg, unsigned device_count, unsigned *store,
                             struct stfi_error *error);
-
-/* The bits of `reserved` that stf_at sets. */
-#define STFI_ARG_PLACE 0xffffff00U
 
 #endif

@@ -26,7 +26,7 @@ stf_status stfi_place_arg(struct stfi_recorder *recorder, enum stfi_kind kind, c
     struct stfi_epoch *epoch = &recorder->epoch;
     unsigned store = 0;
     const stf_status status =
-        stfi_place_store(arg->reserved, recorder->backend->links.count, &store, recorder->error);
+        stfi_place_store(arg, recorder->backend->links.count, &store, recorder->error);
     if (status != STF_OK || recorder->backend->unified)
         return status;
     if (kind == STFI_HOST_CALL)

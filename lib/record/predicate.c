@@ -13,9 +13,9 @@ static int call_predicate(const stf_host_call *call) {
     return result < 0 ? result : 0;
 }
 
-/* A value that recording will refuse has nothing to copy. */
+/* A value that the argument holds, or that recording will refuse, has nothing to copy. */
 static size_t bytes_to_copy(const stf_arg *arg) {
-    const bool sound = arg->kind == STF_ARG_VALUE && arg->as.value.bytes &&
+    const bool sound = arg->kind == STF_ARG_VALUE && arg->held == 0 && arg->as.value.bytes &&
                        arg->as.value.size <= STFI_MAX_VALUE_BYTES;
     return sound ? arg->as.value.size : 0;
 }

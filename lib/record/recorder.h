@@ -3,6 +3,7 @@
 #ifndef STF_LIB_RECORD_RECORDER_H
 #define STF_LIB_RECORD_RECORDER_H
 
+#include "lib/record/arg_kinds.h"
 #include "lib/record/epoch.h"
 #include "lib/record/signatures.h"
 
@@ -34,12 +35,6 @@ struct stfi_recorder {
     bool takes_partly_out; /* the arguments in hand are the library's, and may be stfi_partly_out */
     struct stfi_open_block blocks[STFI_MAX_DEPTH];
 };
-
-/* A write that keeps the elements it leaves alone. The plan sees it as reading and writing, but the
- * datum need not have been written. */
-static inline stf_arg stfi_partly_out(stf_data data) {
-    return (stf_arg){.kind = STF_ARG_OUT, .reserved = 1, .as.data = data};
-}
 
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
                               const stf_arg *args, size_t arg_count);

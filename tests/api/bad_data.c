@@ -17,19 +17,19 @@ static void a_shape_that_is_malformed_or_overflows(void **state) {
         stf_status status;
         const char *text;
     } shapes[] = {
-        {{4, 0, {1}, {0}}, STF_ERROR_INVALID_ARGUMENT, "its rank is 0"},
-        {{4, 5, {1}, {0}}, STF_ERROR_INVALID_ARGUMENT, "its rank is 5"},
-        {{0, 1, {1}, {0}}, STF_ERROR_INVALID_ARGUMENT, "its element size is 0"},
-        {{4, 2, {5, 5}, {1, 4}},
+        {{4, 0, {1}, {0}, {0}}, STF_ERROR_INVALID_ARGUMENT, "its rank is 0"},
+        {{4, 5, {1}, {0}, {0}}, STF_ERROR_INVALID_ARGUMENT, "its rank is 5"},
+        {{0, 1, {1}, {0}, {0}}, STF_ERROR_INVALID_ARGUMENT, "its element size is 0"},
+        {{4, 2, {5, 5}, {1, 4}, {0}},
          STF_ERROR_INVALID_ARGUMENT,
          "stride[1] is 4, but must be at least"},
-        {{4, 2, {2, 2}, {3, 3}}, STF_ERROR_INVALID_ARGUMENT, "stride[1]"},
-        {{1, 1, {SIZE_MAX}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
-        {{big, 1, {big}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
-        {{1, 2, {big, big}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
-        {{1, 4, {65536, 65536, 65536, 65536}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
-        {{8, 1, {3}, {SIZE_MAX / 4}}, STF_ERROR_TOO_LARGE, "overflows"},
-        {{1, 1, {2}, {SIZE_MAX}}, STF_ERROR_TOO_LARGE, "overflows"},
+        {{4, 2, {2, 2}, {3, 3}, {0}}, STF_ERROR_INVALID_ARGUMENT, "stride[1]"},
+        {{1, 1, {SIZE_MAX}, {0}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
+        {{big, 1, {big}, {0}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
+        {{1, 2, {big, big}, {0}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
+        {{1, 4, {65536, 65536, 65536, 65536}, {0}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
+        {{8, 1, {3}, {SIZE_MAX / 4}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
+        {{1, 1, {2}, {SIZE_MAX}, {0}}, STF_ERROR_TOO_LARGE, "overflows"},
     };
     char memory[1];
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
@@ -93,9 +93,9 @@ static void blocks_of_one_matrix_overlap_only_where_they_share_an_element(void *
     struct fixture *f = *state;
     stf_context *ctx = f->ctx;
     uint32_t *matrix = alloc_ramp(f, MEMORY_PAGEABLE, 64, 0);
-    const stf_shape block = {WORD, 2, {4, 4}, {1, 8}};
-    const stf_shape diagonal = {WORD, 1, {8}, {9}};
-    const stf_shape antidiagonal = {WORD, 1, {8}, {7}};
+    const stf_shape block = {WORD, 2, {4, 4}, {1, 8}, {0}};
+    const stf_shape diagonal = {WORD, 1, {8}, {9}, {0}};
+    const stf_shape antidiagonal = {WORD, 1, {8}, {7}, {0}};
     assert_false(stf_data_is_null(stf_data_wrap_shape(ctx, matrix + 4, block)));
     assert_false(stf_data_is_null(stf_data_wrap_shape(ctx, matrix + 32, block)));
     assert_not_declared(stf_data_wrap_shape(ctx, matrix + 7, antidiagonal), STF_ERROR_OVERLAP,

@@ -263,7 +263,7 @@ static void transfers_whose_sizes_disagree(void **state) {
     const stf_shape others[] = {stf_shape_1d(N + 1, WORD),
                                 stf_shape_1d(0, WORD),
                                 stf_shape_1d(2 * N, 2),
-                                {WORD, 2, {N / 2, 2}, {2, 1}}};
+                                {WORD, 2, {N / 2, 2}, {2, 1}, {0}}};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         stf_data other = stf_data_create_shape(ctx, others[i]);
         assert_refused(stf_copy(ctx, other, witness), invalid, "the shapes differ");

@@ -276,8 +276,8 @@ static void empty_data_needs_no_memory_and_no_writer(void **state) {
 
 static void a_shape_comes_back_filled_in(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
-    const stf_shape given = {8, 3, {3, 5, 2, 77}, {0, 4, 0, 77}};
-    const stf_shape expected = {8, 3, {3, 5, 2, 1}, {1, 4, 20, 40}};
+    const stf_shape given = {8, 3, {3, 5, 2, 77}, {0, 4, 0, 77}, {0}};
+    const stf_shape expected = {8, 3, {3, 5, 2, 1}, {1, 4, 20, 40}, {0}};
     stf_shape shape;
     assert_ok(ctx, stf_data_get_shape(ctx, stf_data_create_shape(ctx, given), &shape));
     assert_int_equal(shape.element_size, expected.element_size);

@@ -75,7 +75,7 @@ static stf_status declare(struct program *p) {
     const stf_status status = p->f->ctx ? STF_OK : stf_context_create(&p->f->ctx, &params);
     for (size_t i = 0; status == STF_OK && i < 2 * MEMORY_KINDS; i++) {
         stf_data *data = i % 2 ? &p->strided[i / 2] : &p->arrays[i / 2];
-        const stf_shape shape = {WORD, 1, {N}, {1 + i % 2}};
+        const stf_shape shape = {WORD, 1, {N}, {1 + i % 2}, {0}};
         if (stf_data_is_null(*data))
             *data = stf_data_wrap_shape(p->f->ctx, (i % 2 ? p->strided_memory : p->memory)[i / 2],
                                         shape);
@@ -98,7 +98,7 @@ static int count_run(const stf_host_call *call) {
 /* Checks no status: whatever submits the epoch must report a failure here. */
 static void record(const struct program *p, uint32_t value) {
     stf_context *ctx = p->f->ctx;
-    const stf_launch special = {{2, 1, 1}, {32, 1, 1}, 60000, {2, 1, 1}, -1, true, false};
+    const stf_launch special = {{2, 1, 1}, {32, 1, 1}, 60000, {2, 1, 1}, -1, true, false, {0}};
     const stf_arg n = stf_value(size_t, N);
     const uint32_t zeros[N] = {0};
     stf_data addend = stf_data_create(ctx, N, WORD);

@@ -33,7 +33,7 @@ static void arguments_arrive_as_aligned_views_without_the_tokens(void **state) {
     for (size_t i = 0; i < sizeof bytes; i++)
         bytes[i] = (unsigned char)(i + 1);
     stf_data token = stf_data_token(ctx);
-    stf_data x = stf_data_create_shape(ctx, ((stf_shape){WORD, 2, {2, 3}, {1, 4}}));
+    stf_data x = stf_data_create_shape(ctx, ((stf_shape){WORD, 2, {2, 3}, {1, 4}, {0}}));
     assert_ok(ctx, stf_host(ctx, inspect_views, stf_in(token), stf_value_bytes(bytes, 1),
                             stf_value_bytes(bytes, 64), stf_value_bytes(bytes, 2),
                             stf_value_bytes(bytes, 16), stf_out(token), stf_value_bytes(bytes, 3),

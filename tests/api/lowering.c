@@ -11,7 +11,7 @@ static void each_task_becomes_the_cheapest_node_that_can_do_it(void **state) {
     assert_ok(ctx,
               stf_optimiser_configure(ctx, &(stf_optimiser_params){.passes_off = STF_PASS_FILLS}));
     stf_data x = create_words(ctx, N);
-    stf_data spaced = stf_data_create_shape(ctx, ((stf_shape){WORD, 1, {N}, {2}}));
+    stf_data spaced = stf_data_create_shape(ctx, ((stf_shape){WORD, 1, {N}, {2}, {0}}));
     assert_ok(ctx, stf_fill(ctx, x, stf_value(uint32_t, 1)));
     assert_ok(ctx, stf_fill(ctx, stf_data_create(ctx, N, 2), stf_value(uint16_t, 1)));
     assert_ok(ctx, stf_fill(ctx, stf_data_create(ctx, N, 1), stf_value(uint8_t, 1)));
@@ -131,7 +131,7 @@ static void record_everything(stf_context *ctx, const stf_data wrapped[MEMORY_KI
     const uint32_t table[N] = {value};
     stf_data temporary = create_words(ctx, N);
     stf_data scalar = stf_data_scalar(ctx, WORD);
-    const stf_launch special = {{2, 1, 1}, {1, 1, 1}, 60000, {2, 1, 1}, -1, true, false};
+    const stf_launch special = {{2, 1, 1}, {1, 1, 1}, 60000, {2, 1, 1}, -1, true, false, {0}};
     assert_ok(ctx, stf_data_set_label(ctx, temporary, "scratch"));
     assert_ok(ctx, stf_label_next_task(ctx, "first"));
     assert_ok(ctx, stf_upload(ctx, temporary, table, sizeof table));

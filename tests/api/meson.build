@@ -3,6 +3,7 @@ steps = files('steps.c', 'stream_steps.c')
 
 # These hold on every back end.
 foreach topic, worlds : {
+  'arguments': everywhere,
   'bad_data': everywhere,
   'bad_tasks': everywhere,
   'cache': everywhere,

@@ -14,7 +14,7 @@ static void ragged_tiles_of_a_matrix_spare_its_padding(void **state) {
     for (enum memory_kind kind = 0; kind < wrappable_kinds(); kind++) {
         uint32_t *memory = alloc_ramp(f, kind, WORDS, 0);
         stf_data matrix = stf_data_wrap_shape(
-            f->ctx, memory, ((stf_shape){WORD, 2, {ROWS, COLUMNS}, {1, LEADING}}));
+            f->ctx, memory, ((stf_shape){WORD, 2, {ROWS, COLUMNS}, {1, LEADING}, {0}}));
         const stf_tiles tiles = split(f->ctx, matrix, 3, 2);
         assert_memory_equal(tiles.count, ((size_t[]){3, 3, 1, 1}), sizeof tiles.count);
         for (uint32_t t = 0; t < 9; t++) {

@@ -16,10 +16,10 @@ struct patch {
 };
 
 static const stf_shape shapes[] = {
-    {1, 4, {3, 2, 4, 2}, {0}},
-    {1, 4, {3, 2, 4, 2}, {16, 8, 2, 1}},
-    {1, 4, {3, 2, 4, 2}, {1, 4, 9, 40}},
-    {1, 4, {3, 2, 4, 2}, {5, 2, 31, 15}},
+    {1, 4, {3, 2, 4, 2}, {0}, {0}},
+    {1, 4, {3, 2, 4, 2}, {16, 8, 2, 1}, {0}},
+    {1, 4, {3, 2, 4, 2}, {1, 4, 9, 40}, {0}},
+    {1, 4, {3, 2, 4, 2}, {5, 2, 31, 15}, {0}},
 };
 
 static unsigned char gaps[ROOM];
@@ -142,7 +142,7 @@ static void copy_reshapes_packed_data_and_leaves_itself_alone(void **state) {
 static void a_large_fill_and_copy_reach_the_last_element(void **state) {
     enum { COUNT = 1200001 };
     stf_context *ctx = ((struct fixture *)*state)->ctx;
-    stf_data spaced = stf_data_create_shape(ctx, ((stf_shape){WORD, 1, {COUNT}, {2}}));
+    stf_data spaced = stf_data_create_shape(ctx, ((stf_shape){WORD, 1, {COUNT}, {2}, {0}}));
     stf_data packed = create_words(ctx, COUNT);
     assert_ok(ctx, stf_fill(ctx, spaced, stf_value(uint32_t, 7)));
     assert_ok(ctx, stf_copy(ctx, packed, spaced));
@@ -153,7 +153,7 @@ static void a_large_fill_and_copy_reach_the_last_element(void **state) {
 static void every_copy_of_a_datum_keeps_its_strides(void **state) {
     enum { WIDTH = 3, PITCH = 5, ROWS = 4, SPAN = PITCH * (ROWS - 1) + WIDTH };
     struct fixture *f = *state;
-    const stf_shape shape = {WORD, 2, {WIDTH, ROWS}, {1, PITCH}};
+    const stf_shape shape = {WORD, 2, {WIDTH, ROWS}, {1, PITCH}, {0}};
     stf_data x = stf_data_create_shape(f->ctx, shape);
     stf_view view;
     assert_ok(f->ctx, stf_kernel(f->ctx, k_iota, stf_grid(1, 32), stf_value(size_t, SPAN),
@@ -173,7 +173,7 @@ static int add_with_stride(const stf_host_call *call) {
 static void interleaved_data_do_not_overwrite_each_other(void **state) {
     enum { FIELDS = 3 };
     struct fixture *f = *state;
-    const stf_shape field = {WORD, 1, {N}, {FIELDS}};
+    const stf_shape field = {WORD, 1, {N}, {FIELDS}, {0}};
     for (enum memory_kind kind = 0; kind < wrappable_kinds(); kind++) {
         uint32_t *memory = alloc_ramp(f, kind, FIELDS * N, 0);
         stf_data fields[FIELDS];

@@ -12,7 +12,7 @@ struct recorder {
 };
 
 static inline stf_shape datum_shape(const struct datum *datum) {
-    return (stf_shape){datum->element_size, 1, {datum->count}, {datum->stride}};
+    return (stf_shape){datum->element_size, 1, {datum->count}, {datum->stride}, {0}};
 }
 
 void record(const struct program *program, struct recorder *recorder);

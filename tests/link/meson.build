@@ -19,8 +19,14 @@ endforeach
 test('headers-alone-nvcc', headers_alone, suite: build_suites, timeout: 300,
      args: [include_dir, 'cu', nvcc.full_path(), nvcc_args, '-Werror=all-warnings',
             '-Xcompiler=-Wall,-Wextra,-Werror'])
-test('signatures', find_program('signatures.sh'), suite: build_suites, timeout: 300,
+refusals = find_program('refusals.sh')
+test('signatures', refusals, suite: build_suites, timeout: 300,
      args: [files('signatures.cu'), nvcc.full_path(), nvcc_args])
+test('refused-in-cpp', refusals, suite: build_suites, timeout: 120,
+     args: [files('values.cpp'), cxx.cmd_array(), '-std=c++17', '-I' + include_dir])
+static_library('bare_numbers', 'bare_numbers.c', include_directories: public_includes)
+test('refused-in-c', refusals, suite: build_suites, timeout: 120,
+     args: [files('bare_numbers.c'), cc.cmd_array(), '-std=c11', '-I' + include_dir])
 test('exports', find_program('exports.sh'), suite: build_suites,
      args: [libstf.get_shared_lib(), include_dir])
 test('lib-without-cuda', find_program('lib-without-cuda.sh'), suite: build_suites,
@@ -30,6 +36,7 @@ test('include-order', find_program('include-order.sh'), suite: build_suites,
 
 test('plain-c', executable('plain-c', 'plain_c.c', dependencies: stf_dep),
      env: {'STF_BACKEND': 'host'}, suite: 'host')
+test('cpp-values', executable('cpp-values', 'values.cpp', dependencies: stf_dep), suite: 'host')
 
 on_gpu = executable('on-gpu', 'on_gpu.c', c_args: private_args, dependencies: cudart)
 

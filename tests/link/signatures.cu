@@ -19,19 +19,21 @@ void record(stf_context *ctx, stf_data y, stf_data token, float *pointer, stf_ar
     stf_kernel(ctx, stf_with_host(scale, nullptr), one, n, a, stf_out(y));
     stf_kernel(ctx, peek, one, stf_value(float *, pointer), stf_value(float *, pointer));
     stf_kernel(ctx, nothing, one);
+    stf_kernel(ctx, peek, stf_grid(dim3(2, 3), dim3(4)), stf_null(),
+               pointer ? stf_in(y) : stf_null());
     stf_kernel(ctx, (generic<float, 0>), one, a, stf_out(y));
 
-#if defined(WRONG_INT_FOR_FLOAT)
+#if defined(WRONG_INT_FOR_FLOAT) // do not match the kernel
     stf_kernel(ctx, scale, one, n, stf_value(int, 2), stf_inout(y));
-#elif defined(WRONG_DATUM_FOR_SIZE)
+#elif defined(WRONG_DATUM_FOR_SIZE) // do not match the kernel
     stf_kernel(ctx, scale, one, stf_in(y), a, stf_inout(y));
-#elif defined(WRONG_TOO_FEW)
+#elif defined(WRONG_TOO_FEW)        // do not match the kernel
     stf_kernel(ctx, scale, one, n, a);
-#elif defined(WRONG_TOO_MANY)
+#elif defined(WRONG_TOO_MANY)       // do not match the kernel
     stf_kernel(ctx, scale, one, n, a, stf_inout(y), a);
-#elif defined(WRONG_DROPS_CONST)
+#elif defined(WRONG_DROPS_CONST)    // do not match the kernel
     stf_kernel(ctx, scale, one, n, a, stf_value(const float *, pointer));
-#elif defined(WRONG_WITH_HOST)
+#elif defined(WRONG_WITH_HOST)      // do not match the kernel
     stf_kernel(ctx, stf_with_host(scale, nullptr), one, a, n, stf_inout(y));
 #endif
 }

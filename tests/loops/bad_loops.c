@@ -34,7 +34,7 @@ static stf_data ones(stf_context *ctx, stf_shape shape) {
 static void data_must_fit_their_parameters(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     const stf_data row = ones(ctx, stf_shape_1d(8, sizeof(double)));
-    const stf_data gappy = ones(ctx, (stf_shape){sizeof(double), 2, {2, 2}, {1, 3}});
+    const stf_data gappy = ones(ctx, (stf_shape){sizeof(double), 2, {2, 2}, {1, 3}, {0}});
     const stf_data floats = stf_data_create(ctx, 8, sizeof(float));
     const stf_data unwritten = stf_data_scalar(ctx, sizeof(double));
     const stf_data constant =
@@ -76,7 +76,8 @@ static void boxes_and_widths_are_checked(void **state) {
             "'scale'", "bounds");
     REFUSED(ctx, stf_run(ctx, total, stf_box_2d(0, big, 0, big), x, x), STF_ERROR_TOO_LARGE,
             "'total'", "points");
-    static const stf_widths widths[] = {{SIZE_MAX, 0, 0}, {0, 1025, 0}, {0, 0, 1 << 30}};
+    static const stf_widths widths[] = {
+        {.blocks = SIZE_MAX}, {.threads = 1025}, {.shared_bytes = 1 << 30}};
     for (int w = 0; w < 3; w++)
         REFUSED(ctx, stf_run(ctx, idle, widths[w], x), STF_ERROR_LAUNCH_SHAPE, "'idle'", "limits");
     assert_status(ctx, stf_data_set_origin(ctx, x, 0, 1, 0, 0), STF_ERROR_INVALID_ARGUMENT);

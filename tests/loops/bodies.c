@@ -115,7 +115,7 @@ static const stf_loop *make_from_text(stf_context *ctx, int factor) {
     const stf_param params[] = {
         {.kind = STF_PARAM_IN, .type = "double", .name = "x", .size = 8},
         {.kind = STF_PARAM_SUM, .type = "double", .name = "sum", .size = 8}};
-    const stf_shared helpers = {"helpers", "double half(double x) { return x / 2; }", false};
+    const stf_shared helpers = {"helpers", "double half(double x) { return x / 2; }", false, {0}};
     const stf_loop_source source = {.site = STF_HERE("from text"),
                                     .indices = "i",
                                     .params = params,

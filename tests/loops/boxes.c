@@ -72,7 +72,7 @@ static void indexing_respects_strides_and_halos(void **state) {
     for (int i = 0; i < 5; i++)
         for (int j = 0; j < 9; j++)
             u[i][j] = 7 * i + j;
-    const stf_shape padded = {sizeof(int32_t), 2, {5, 6}, {9, 1}};
+    const stf_shape padded = {sizeof(int32_t), 2, {5, 6}, {9, 1}, {0}};
     const stf_data from = stf_data_wrap_shape(f->ctx, u, padded);
     const stf_data to = stf_data_create_shape(f->ctx, stf_shape_2d(3, 4, sizeof(int32_t)));
     assert_ok(f->ctx, stf_data_set_origin(f->ctx, from, -1, -1, 0, 0));

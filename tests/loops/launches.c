@@ -22,8 +22,11 @@ STF_LAUNCH(histogram, (STF_VALUE(int64_t, n), STF_INOUT(uint32_t, bins), STF_SUM
 
 static void blocks_share_memory_at_any_widths(void **state) {
     struct fixture *f = *state;
-    static const stf_widths widths[] = {
-        {0, 0, 40}, {1, 1, 40}, {7, 33, 40}, {3000, 100, 40}, {5, 1024, 60000}};
+    static const stf_widths widths[] = {{0, 0, 40, {0}},
+                                        {1, 1, 40, {0}},
+                                        {7, 33, 40, {0}},
+                                        {3000, 100, 40, {0}},
+                                        {5, 1024, 60000, {0}}};
     const stf_data bins = stf_data_create(f->ctx, BINS, sizeof(uint32_t));
     const stf_data seen = stf_data_scalar(f->ctx, sizeof(int64_t));
     for (size_t w = 0; w < sizeof widths / sizeof *widths; w++) {

@@ -10,7 +10,7 @@ stf_shape shape_of(const struct geometry *geometry, const struct datum *datum) {
         n0 += 2;
         n1 += is_matrix ? 2 : 0;
     }
-    stf_shape shape = {datum->element_size, is_matrix ? 2 : 1, {n0, n1, 1, 1}, {1, n0, 0, 0}};
+    stf_shape shape = {datum->element_size, is_matrix ? 2 : 1, {n0, n1, 1, 1}, {1, n0, 0, 0}, {0}};
     if (datum->layout == STRIDED)
         shape.stride[is_matrix] = is_matrix ? n0 + 3 : 3;
     if (datum->layout == FLIPPED) {

@@ -10,7 +10,7 @@ static const stf_param one_element = {
 
 static const stf_loop *make_loop(stf_context *ctx, const stf_param *params, size_t param_count,
                                  const char *shared, const char *body) {
-    const stf_shared block = {"helpers", shared, false};
+    const stf_shared block = {"helpers", shared, false, {0}};
     const stf_loop_source source = {.site = STF_HERE("from text"),
                                     .indices = "i",
                                     .params = params,

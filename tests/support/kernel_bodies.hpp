@@ -60,6 +60,11 @@ KERNEL(k_append, uint32_t value, uint32_t *log) {
         log[++log[0]] = value;
 }
 
+KERNEL(k_is_given, const uint32_t *in, uint32_t *out) {
+    if (self.index == 0)
+        *out = in != nullptr;
+}
+
 KERNEL(k_append_raw, uint32_t value, raw<uint32_t> log) {
     k_append_body(self, value, log.pointer);
 }

@@ -20,6 +20,7 @@ STF_IMPORT_KERNEL(k_copy);     /* (n, in, out):     out[i] = in[i] */
 STF_IMPORT_KERNEL(k_axpy);     /* (n, a, x, y):     y[i] += a * x[i] */
 STF_IMPORT_KERNEL(k_sum);      /* (n, in, total):   *total = the sum of in */
 STF_IMPORT_KERNEL(k_append);   /* (value, log):     log[++log[0]] = value */
+STF_IMPORT_KERNEL(k_is_given); /* (in, out):        *out = in != NULL */
 
 /* (value, log): k_append, where `log` is not a datum but stf_value(uint32_t *, pinned memory). */
 STF_IMPORT_KERNEL(k_append_raw);

@@ -67,8 +67,10 @@ static const void *stub_of(void (*)(const thread_info &, Params...)) {
         }                                                                                          \
     };                                                                                             \
     extern "C" const stf_function name = {stub_of<name##_on_device>(name##_body),                  \
-                                          stf_resolve_here_, host_version<name##_body>::run,       \
-                                          host_version<name##_body>::signature}
+                                          stf_resolve_here_,                                       \
+                                          host_version<name##_body>::run,                          \
+                                          host_version<name##_body>::signature,                    \
+                                          {0, 0}}
 
 #include "kernel_bodies.hpp"
 

@@ -41,8 +41,10 @@ static void fault() {
 
 #define EXPORT_BODY(name, slow)                                                                    \
     static constexpr sim_stub name##_stub = simulated<name##_body>::stub(#name, slow);             \
-    extern "C" const stf_function name = {&name##_stub, stf_resolve_here_,                         \
+    extern "C" const stf_function name = {&name##_stub,                                            \
+                                          stf_resolve_here_,                                       \
                                           host_version<name##_body>::run,                          \
-                                          host_version<name##_body>::signature}
+                                          host_version<name##_body>::signature,                    \
+                                          {0, 0}}
 
 #include "kernel_bodies.hpp"

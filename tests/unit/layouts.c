@@ -118,8 +118,8 @@ static void fields_of_a_huge_array_are_told_apart_at_once(void **state) {
     (void)state;
     struct stfi_layout field;
     struct stfi_error error;
-    assert_int_equal(stfi_layout_make(&(stf_shape){8, 1, {(size_t)1 << 40}, {3}}, &field, &error),
-                     STF_OK);
+    assert_int_equal(
+        stfi_layout_make(&(stf_shape){8, 1, {(size_t)1 << 40}, {3}, {0}}, &field, &error), STF_OK);
     for (uintptr_t shift = 0; shift < 48; shift++)
         assert_int_equal(stfi_layouts_overlap(4096, &field, 4096 + shift, &field),
                          shift % 24 < 8 || shift % 24 > 16);
