@@ -30,6 +30,7 @@ lib_sources = files(
   'context/places.c',
   'context/recording.c',
   'context/report.c',
+  'context/settings.c',
   'context/shared_cache.c',
   'context/submit.c',
   'context/tasks.c',

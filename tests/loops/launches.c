@@ -133,12 +133,42 @@ static void a_grid_synchronises(void **state) {
     assert_status(f->ctx, stf_submit(f->ctx), STF_ERROR_LAUNCH_SHAPE);
 }
 
+STF_SHARED(
+    turning, static inline stf_complex turn(stf_complex z, stf_complex about) {
+        return stf_complex_add(about,
+                               stf_complex_mul(stf_complex_sub(z, about), stf_complex_of(0, 1)));
+    });
+
+STF_LAUNCH_USING(sum_turned, (turning), (STF_IN(stf_complex, z), STF_INOUT(int32_t, sums)), {
+    STF_FOR(i, STF_CYCLIC(STF_GRID, stf_span_of(0, STF_EXTENT(z, 0)))) {
+        const stf_complex turned = turn(STF_AT(z, i), stf_complex_of(1, 2));
+        stf_atomic_add_i32(&sums[0], (int32_t)turned.re);
+        stf_atomic_add_i32(&sums[1], (int32_t)turned.im);
+}
+});
+
+static void a_launch_uses_shared_helpers_on_constant_data(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    static const stf_complex points[] = {{3, 2}, {99, 99}, {1, 9}};
+    stf_shape every_other = stf_shape_1d(2, sizeof *points);
+    every_other.stride[0] = 2;
+    const stf_data z = stf_data_wrap_const_shape(ctx, points, every_other);
+    int32_t seen[2];
+    const stf_data sums = stf_data_create(ctx, 2, sizeof *seen);
+    assert_ok(ctx, stf_fill(ctx, sums, stf_value(int32_t, 0)));
+    RUN(ctx, sum_turned, stf_widths_of(2, 32, 0), z, sums);
+    READ(ctx, sums, seen);
+    assert_int_equal(seen[0], 1 + -6);
+    assert_int_equal(seen[1], 4 + 2);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(blocks_share_memory_at_any_widths),
         TEST(spans_are_shared_out_exactly),
         TEST(given_widths_are_kept),
         TEST(a_grid_synchronises),
+        TEST(a_launch_uses_shared_helpers_on_constant_data),
     };
     RUN_SUITE(argc, argv, tests);
 }
