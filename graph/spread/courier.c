@@ -70,7 +70,7 @@ static stf_status carry(const struct stfi_courier *courier, const struct stfi_pa
 }
 
 /* Arrivals in one store follow each other, so that the latest stands for all. */
-static stf_status replicate(const struct stfi_courier *courier, struct stfi_piece *piece,
+static stf_status replicate(const struct stfi_courier *courier, const struct stfi_piece *piece,
                             unsigned to, unsigned from) {
     struct stfi_mark *arrivals = courier->whole->replicas->arrivals;
     struct stfi_moment after = *courier->after;
@@ -80,13 +80,13 @@ static stf_status replicate(const struct stfi_courier *courier, struct stfi_piec
     const stf_status status = carry(courier, &piece->part, end_in(courier, to),
                                     end_in(courier, from), &after, &arrivals[to]);
     if (status == STF_OK)
-        piece->holders |= STFI_IN(to);
+        stfi_directory_share(&courier->whole->replicas->directory, piece, to);
     return status;
 }
 
 /* A piece comes from its owner and not from any holder, so that no device waits for another's copy.
  */
-static stf_status bring_piece(const struct stfi_courier *courier, struct stfi_piece *piece,
+static stf_status bring_piece(const struct stfi_courier *courier, const struct stfi_piece *piece,
                               unsigned to) {
     struct stfi_backend *backend = backend_of(courier);
     const unsigned from = piece->owner;
@@ -116,16 +116,14 @@ stf_status stfi_courier_bring(const struct stfi_courier *courier, const struct s
     struct stfi_replicas *replicas = courier->whole->replicas;
     if (!stfi_directory_cut(&replicas->directory, part, STFI_IN(store)))
         return fail_for_memory(courier);
-    STFI_FOR_PIECES(i, &replicas->directory, part) {
-        struct stfi_piece *piece = &stfi_pieces(&replicas->directory)[i];
-        if (piece->owner == store)
-            continue;
-        const stf_status status =
-            piece->holders & STFI_IN(store) ? STF_OK : bring_piece(courier, piece, store);
+    STFI_FOR_PIECES(piece, &replicas->directory, part, STFI_IN(store)) {
+        const stf_status status = bring_piece(courier, piece, store);
         if (status != STF_OK)
             return status;
-        stfi_moment_add(courier->done, replicas->arrivals[store]);
     }
+    /* A piece that is there already may still be on its way. */
+    if (stfi_directory_holding(&replicas->directory, part).owners & ~STFI_IN(store))
+        stfi_moment_add(courier->done, replicas->arrivals[store]);
     return STF_OK;
 }
 
@@ -133,8 +131,7 @@ stf_status stfi_courier_download(const struct stfi_courier *courier, const struc
     struct stfi_directory *directory = &courier->whole->replicas->directory;
     if (!stfi_directory_cut(directory, part, 0))
         return fail_for_memory(courier);
-    STFI_FOR_PIECES(i, directory, part) {
-        const struct stfi_piece *piece = &stfi_pieces(directory)[i];
+    STFI_FOR_PIECES(piece, directory, part, 0) {
         struct stfi_mark mark = {0};
         const stf_status status = carry(courier, &piece->part, host_end(courier),
                                         end_in(courier, piece->owner), courier->after, &mark);

@@ -6,24 +6,33 @@
 #include "lib/data/part.h"
 #include "lib/data/stores.h"
 
+/* What is true of some pieces together. */
+struct stfi_holding {
+    uint32_t holders; /* of all of them */
+    uint32_t owners;  /* of any */
+};
+
 struct stfi_piece {
     struct stfi_part part;
     uint32_t holders;
     uint32_t owner; /* the holder that it was written in */
+
+    /* The directory's: its children, and a summary of the subtree. */
+    size_t below[2];
+    struct stfi_part bounds;
+    struct stfi_holding holding;
 };
 
-/* Disjoint pieces. Elements that were never written are in none. All zero is an empty one. */
+/* Disjoint pieces. Elements that were never written are in none. All zero is an empty one.
+ *
+ * The pieces are a treap, in the order of their first elements, so that neighbours stay together
+ * in whatever order they were cut. A link is a position plus one. */
 struct stfi_directory {
     struct stfi_buffer pieces;
-
-    /* A binary tree of the parts that bound runs of pieces: node n has the children 2n and 2n + 1,
-     * and piece i is node leaves + i. Pieces lie in the order they were cut in, which for a sweep
-     * over tiles keeps neighbours together, so that a search takes logarithmic time. */
-    struct stfi_part *bounds;
-    size_t leaves; /* a power of two, or 0 */
+    size_t root;
 };
 
-static inline struct stfi_piece *stfi_pieces(const struct stfi_directory *directory) {
+static inline const struct stfi_piece *stfi_pieces(const struct stfi_directory *directory) {
     return directory->pieces.bytes;
 }
 
@@ -34,15 +43,16 @@ static inline size_t stfi_piece_count(const struct stfi_directory *directory) {
 void stfi_directory_clear(struct stfi_directory *directory);
 void stfi_directory_free(struct stfi_directory *directory);
 
-/* The first piece from `first` on that meets the part, or the count if there is none. */
-size_t stfi_directory_find(const struct stfi_directory *directory, const struct stfi_part *part,
-                           size_t first);
+/* The first piece that meets the part, is held in none of `unless_in`, and starts after `after`
+ * does, unless that is NULL. NULL if there is none. It lasts until a cut or a write. */
+const struct stfi_piece *stfi_directory_next(const struct stfi_directory *directory,
+                                             const struct stfi_part *part, uint32_t unless_in,
+                                             const struct stfi_part *after);
 
 /* Runs a statement for each such piece. */
-#define STFI_FOR_PIECES(i, directory, part)                                                        \
-    for (size_t i = stfi_directory_find((directory), (part), 0);                                   \
-         (i) < stfi_piece_count(directory);                                                        \
-         (i) = stfi_directory_find((directory), (part), (i) + 1))
+#define STFI_FOR_PIECES(piece, directory, area, unless_in)                                         \
+    for (const struct stfi_piece *piece = stfi_directory_next(directory, area, unless_in, NULL);   \
+         piece; (piece) = stfi_directory_next(directory, area, unless_in, &(piece)->part))
 
 /* These two return false when out of memory. The directory then still says what it said. */
 
@@ -54,11 +64,21 @@ bool stfi_directory_cut(struct stfi_directory *directory, const struct stfi_part
 bool stfi_directory_write(struct stfi_directory *directory, const struct stfi_part *part,
                           unsigned store);
 
-uint32_t stfi_directory_owners(const struct stfi_directory *directory);
+/* Notes that the store now has a copy of the piece too. */
+void stfi_directory_share(struct stfi_directory *directory, const struct stfi_piece *piece,
+                          unsigned store);
+
+/* Of the pieces that meet the part. */
+struct stfi_holding stfi_directory_holding(const struct stfi_directory *directory,
+                                           const struct stfi_part *part);
 
 /* The stores that have every written element of the part. */
-uint32_t stfi_directory_holders(const struct stfi_directory *directory,
-                                const struct stfi_part *part);
+static inline uint32_t stfi_directory_holders(const struct stfi_directory *directory,
+                                              const struct stfi_part *part) {
+    return stfi_directory_holding(directory, part).holders;
+}
+
+uint32_t stfi_directory_owners(const struct stfi_directory *directory);
 
 /* For a store that owns nothing. */
 void stfi_directory_forget(struct stfi_directory *directory, unsigned store);

@@ -88,6 +88,53 @@ static void each_element_is_with_its_last_writer(void **state) {
     stfi_directory_free(&directory);
 }
 
+static void check_holding(const struct stfi_directory *directory, const struct stfi_part *part,
+                          const struct stfi_holding *elements) {
+    struct stfi_holding expected = {.holders = STFI_IN(STFI_STORES) - 1};
+    for (size_t element = 0; element < ELEMENTS; element++) {
+        if (!holds(part, element) || elements[element].owners == 0)
+            continue;
+        expected.holders &= elements[element].holders;
+        expected.owners |= elements[element].owners;
+    }
+    const struct stfi_holding found = stfi_directory_holding(directory, part);
+    assert_int_equal(found.holders, expected.holders);
+    assert_int_equal(found.owners, expected.owners);
+}
+
+/* Stores 0 to 2 write, and store 3 only reads, so that it can be forgotten. */
+static void each_element_is_with_its_readers(void **state) {
+    (void)state;
+    struct dice dice = {2, 0};
+    struct stfi_directory directory = {0};
+    struct stfi_holding elements[ELEMENTS] = {0};
+    for (int round = 0; round < 3000; round++) {
+        const struct stfi_part part = draw_part(&dice);
+        const unsigned store = dice_below(&dice, 4);
+        const bool writes = store != 3 && dice_chance(&dice, 40);
+        const bool forgets = dice_chance(&dice, 3);
+        if (writes)
+            assert_true(stfi_directory_write(&directory, &part, store));
+        assert_true(stfi_directory_cut(&directory, &part, STFI_IN(store)));
+        STFI_FOR_PIECES(piece, &directory, &part, STFI_IN(store)) {
+            assert_false(piece->holders & STFI_IN(store));
+            stfi_directory_share(&directory, piece, store);
+        }
+        if (forgets)
+            stfi_directory_forget(&directory, 3);
+        for (size_t element = 0; element < ELEMENTS; element++) {
+            if (writes && holds(&part, element))
+                elements[element] = (struct stfi_holding){.owners = STFI_IN(store)};
+            elements[element].holders |= holds(&part, element) ? STFI_IN(store) : 0;
+            elements[element].holders &= forgets ? ~STFI_IN(3) : ~0U;
+        }
+        const struct stfi_part asked = draw_part(&dice);
+        check_holding(&directory, &asked, elements);
+        check_holding(&directory, &part, elements);
+    }
+    stfi_directory_free(&directory);
+}
+
 /* With a scan of all pieces for each tile, this would take minutes. */
 static void a_sweep_over_many_tiles_is_not_quadratic(void **state) {
     (void)state;
@@ -114,6 +161,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(every_run_is_cut_into_its_own_elements),
         BARE_TEST(each_element_is_with_its_last_writer),
+        BARE_TEST(each_element_is_with_its_readers),
         BARE_TEST(a_sweep_over_many_tiles_is_not_quadratic),
     };
     RUN_SUITE(argc, argv, tests);
