@@ -113,26 +113,25 @@ static size_t next_byte(const struct stfi_layout *layout, size_t offset) {
     return offset < layout->span ? offset : layout->span;
 }
 
-/* The layout's bytes, as offsets modulo `period`, all lie below this. */
-static size_t width_modulo(const struct stfi_layout *layout, size_t period) {
+struct stfi_band stfi_layout_band(uintptr_t start, const struct stfi_layout *layout,
+                                  size_t period) {
     size_t width = layout->element_size;
     for (unsigned d = 0; d < layout->rank; d++) {
         const size_t step = layout->stride[d] * layout->element_size;
         width += step % period == 0 ? 0 : step * (layout->extent[d] - 1);
     }
-    return width;
+    return (struct stfi_band){period, start % period, width};
 }
 
-/* Settles the common ways to interleave, such as two fields of one array of structs, without
- * visiting every element. */
+/* Settles the common ways to interleave without visiting every element. */
 static bool interleave(uintptr_t a_start, const struct stfi_layout *a, uintptr_t b_start,
                        const struct stfi_layout *b) {
     for (unsigned d = 0; d < a->rank; d++) {
         if (a->extent[d] == 1)
             continue;
         const size_t period = a->stride[d] * a->element_size;
-        const size_t shift = (b_start % period + period - a_start % period) % period;
-        if (width_modulo(a, period) <= shift && shift + width_modulo(b, period) <= period)
+        if (stfi_bands_are_apart(stfi_layout_band(a_start, a, period),
+                                 stfi_layout_band(b_start, b, period)))
             return true;
     }
     return false;

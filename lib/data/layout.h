@@ -34,6 +34,23 @@ static inline size_t stfi_layout_bytes(const struct stfi_layout *layout) {
 /* Lists the dimensions with more than one position, by rising stride, and returns how many. */
 unsigned stfi_layout_order(const struct stfi_layout *layout, unsigned order[STF_MAX_RANK]);
 
+/* Addresses modulo a period: `width` of them, from `start` on. Layouts that interleave, such as two
+ * fields of one array of structs, lie in separate bands. */
+struct stfi_band {
+    size_t period;
+    size_t start;
+    size_t width;
+};
+
+/* A band that has all the bytes of elements at this address. The period must not be 0. */
+struct stfi_band stfi_layout_band(uintptr_t start, const struct stfi_layout *layout, size_t period);
+
+/* For two of one period. */
+static inline bool stfi_bands_are_apart(struct stfi_band a, struct stfi_band b) {
+    const size_t shift = (b.start + a.period - a.start) % a.period;
+    return a.width <= shift && shift + b.width <= a.period;
+}
+
 /* Whether elements at these two addresses have a byte in common. Interleaved data, such as two
  * blocks of one matrix, do not. */
 bool stfi_layouts_overlap(uintptr_t a_start, const struct stfi_layout *a, uintptr_t b_start,

@@ -3,30 +3,68 @@
 #include "lib/base/hash.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* A treap ordered by start, whose priorities are hashes of the starts. Spans may intersect, since
- * strided data can interleave, so each node also knows the highest end below it. Starts are
- * distinct: a first byte always belongs to an element. The expected depth, which bounds the
- * recursion here, is logarithmic. */
+/* A treap ordered by start, whose priorities are hashes of the starts. Starts are distinct: a first
+ * byte always belongs to an element. The expected depth, which bounds the recursion here, is
+ * logarithmic.
+ *
+ * Spans may intersect, since strided data can interleave, so each node also knows the highest end
+ * below it. All the rows of a matrix span each other, and what tells those apart is their band for
+ * the stride that they share. A band's period is 0 where there is no such stride. */
 struct stfi_wrap {
     uintptr_t start;
     uintptr_t end;
     uintptr_t highest_end;
+    struct stfi_band bands[STF_MAX_RANK];
+    struct stfi_band bands_below[STF_MAX_RANK]; /* its own included */
     uint32_t slot;
     struct stfi_wrap *left;
     struct stfi_wrap *right;
 };
 
-// NOLINTBEGIN(misc-no-recursion)
+static struct stfi_band band_around(struct stfi_band a, struct stfi_band b) {
+    if (a.period != b.period)
+        return (struct stfi_band){0};
+    const size_t start = a.start < b.start ? a.start : b.start;
+    const size_t a_end = a.start + a.width;
+    const size_t b_end = b.start + b.width;
+    return (struct stfi_band){a.period, start, (a_end > b_end ? a_end : b_end) - start};
+}
+
+static void take_in(struct stfi_wrap *node, const struct stfi_wrap *child) {
+    if (!child)
+        return;
+    if (child->highest_end > node->highest_end)
+        node->highest_end = child->highest_end;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++)
+        if (node->bands_below[d].period != 0)
+            node->bands_below[d] = band_around(node->bands_below[d], child->bands_below[d]);
+}
 
 static struct stfi_wrap *refresh(struct stfi_wrap *node) {
     node->highest_end = node->end;
-    if (node->left && node->left->highest_end > node->highest_end)
-        node->highest_end = node->left->highest_end;
-    if (node->right && node->right->highest_end > node->highest_end)
-        node->highest_end = node->right->highest_end;
+    memcpy(node->bands_below, node->bands, sizeof node->bands);
+    take_in(node, node->left);
+    take_in(node, node->right);
     return node;
 }
+
+/* False if nothing at or below the node can overlap the layout. */
+static bool may_reach(const struct stfi_wrap *node, uintptr_t start,
+                      const struct stfi_layout *layout) {
+    if (!node || node->highest_end <= start)
+        return false;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        const struct stfi_band band = node->bands_below[d];
+        if (band.period != 0 &&
+            stfi_bands_are_apart(band, stfi_layout_band(start, layout, band.period)))
+            return false;
+    }
+    return true;
+}
+
+// NOLINTBEGIN(misc-no-recursion)
 
 static struct stfi_wrap *join(struct stfi_wrap *low, struct stfi_wrap *high) {
     if (!low || !high)
@@ -55,7 +93,7 @@ static void split(struct stfi_wrap *node, uintptr_t start, struct stfi_wrap **lo
 
 static const struct stfi_datum *find(const struct stfi_wrap *node, const struct stfi_table *table,
                                      uintptr_t start, const struct stfi_layout *layout) {
-    for (; node && node->highest_end > start; node = node->right) {
+    for (; may_reach(node, start, layout); node = node->right) {
         const struct stfi_datum *found = find(node->left, table, start, layout);
         if (found || node->start >= start + layout->span)
             return found;
@@ -84,6 +122,11 @@ bool stfi_wraps_add(struct stfi_wraps *wraps, const struct stfi_table *table,
     node->start = (uintptr_t)datum->wrapped;
     node->end = node->start + datum->layout.span;
     node->slot = stfi_table_slot(table, datum);
+    const struct stfi_layout *layout = &datum->layout;
+    for (unsigned d = 0; layout->has_gaps && d < layout->rank; d++)
+        if (layout->extent[d] > 1)
+            node->bands[d] =
+                stfi_layout_band(node->start, layout, layout->stride[d] * layout->element_size);
 
     struct stfi_wrap *low = NULL;
     struct stfi_wrap *high = NULL;

@@ -125,11 +125,23 @@ static void fields_of_a_huge_array_are_told_apart_at_once(void **state) {
                          shift % 24 < 8 || shift % 24 > 16);
 }
 
-static void the_index_of_wraps_finds_every_overlap(void **state) {
+/* A block of one array, so that all have the same strides. It may run over the end of a row. */
+static struct stfi_layout random_block(struct dice *dice) {
+    const stf_shape shape = {
+        .element_size = 2,
+        .rank = 3,
+        .extent = {dice_between(dice, 1, 3), dice_between(dice, 2, 3), dice_between(dice, 2, 4)},
+        .stride = {1, 40, 40 * 8}};
+    struct stfi_layout layout;
+    struct stfi_error error;
+    assert_int_equal(stfi_layout_make(&shape, &layout, &error), STF_OK);
+    return layout;
+}
+
+static void check_index_of_wraps(struct stfi_layout (*draw_layout)(struct dice *)) {
     enum { SLOTS = 200 };
     static unsigned char owners[2 * ROOM];
     static struct stfi_datum data[SLOTS];
-    (void)state;
     const struct stfi_table table = {.data = data, .count = SLOTS};
     struct stfi_wraps wraps = {0};
     struct dice dice = {1, 0};
@@ -144,7 +156,7 @@ static void the_index_of_wraps_finds_every_overlap(void **state) {
             datum->wrapped = NULL;
         } else if (step < 4 * TRIALS) {
             unsigned char *start = owners + dice_below(&dice, ROOM / 4);
-            datum->layout = random_layout(&dice);
+            datum->layout = draw_layout(&dice);
             const bool found = stfi_wraps_find(&wraps, &table, start, &datum->layout) != NULL;
             assert_int_equal(found, claim(start, &datum->layout, 0) != 0);
             if (found)
@@ -155,6 +167,12 @@ static void the_index_of_wraps_finds_every_overlap(void **state) {
         }
     }
     assert_null(wraps.root);
+}
+
+static void the_index_of_wraps_finds_every_overlap(void **state) {
+    (void)state;
+    check_index_of_wraps(random_layout);
+    check_index_of_wraps(random_block);
 }
 
 /* A NULL `from` repeats the source's first element. */
