@@ -4,8 +4,27 @@
 
 #include <string.h>
 
-static struct stfi_entry **bucket_of(struct stfi_cache *cache, uint64_t hash) {
-    return &cache->buckets[hash % STFI_CACHE_BUCKETS];
+/* The link to an entry of the tree; for NULL, the empty link where one with this hash belongs. */
+static struct stfi_entry **link_to(struct stfi_cache *cache, const struct stfi_entry *entry,
+                                   uint64_t hash) {
+    struct stfi_entry **link = &cache->root;
+    for (; *link != entry; hash >>= 1)
+        link = &(*link)->branches[hash & 1];
+    return link;
+}
+
+/* Any entry below it has the bits that lead here, so a leaf can take its place. */
+static void unlink_from_tree(struct stfi_cache *cache, struct stfi_entry *entry) {
+    struct stfi_entry **link = link_to(cache, entry, entry->hash);
+    struct stfi_entry **to_leaf = link;
+    while ((*to_leaf)->branches[0] || (*to_leaf)->branches[1])
+        to_leaf = &(*to_leaf)->branches[!(*to_leaf)->branches[0]];
+    struct stfi_entry *leaf = *to_leaf;
+    *to_leaf = NULL;
+    if (leaf != entry) {
+        memcpy(leaf->branches, entry->branches, sizeof leaf->branches);
+        *link = leaf;
+    }
 }
 
 static void unlink_from_order(struct stfi_cache *cache, struct stfi_entry *entry) {
@@ -20,6 +39,7 @@ static void unlink_from_order(struct stfi_cache *cache, struct stfi_entry *entry
 }
 
 static void link_as_newest(struct stfi_cache *cache, struct stfi_entry *entry) {
+    entry->unchecked_wraps = UINT64_MAX;
     entry->newer = NULL;
     entry->older = cache->newest;
     *(cache->newest ? &cache->newest->newer : &cache->oldest) = entry;
@@ -33,12 +53,15 @@ static bool has_key(const struct stfi_entry *entry, struct stfi_key key) {
 
 struct stfi_entry *stfi_cache_find(struct stfi_cache *cache, struct stfi_key key, uint64_t *hash) {
     /* A loop repeats its last shape, and comparing is faster than hashing. */
-    if (cache->newest && has_key(cache->newest, key))
+    if (cache->newest && has_key(cache->newest, key)) {
+        cache->newest->unchecked_wraps = UINT64_MAX;
         return cache->newest;
+    }
 
     *hash = stfi_hash_bytes(key.words, key.word_count * sizeof *key.words);
-    for (struct stfi_entry *entry = *bucket_of(cache, *hash); entry;
-         entry = entry->next_in_bucket) {
+    uint64_t bits = *hash;
+    for (struct stfi_entry *entry = cache->root; entry;
+         entry = entry->branches[bits & 1], bits >>= 1) {
         if (entry->hash == *hash && has_key(entry, key)) {
             unlink_from_order(cache, entry);
             link_as_newest(cache, entry);
@@ -50,17 +73,13 @@ struct stfi_entry *stfi_cache_find(struct stfi_cache *cache, struct stfi_key key
 
 void stfi_cache_insert(struct stfi_cache *cache, struct stfi_entry *entry, uint64_t hash) {
     entry->hash = hash;
-    entry->next_in_bucket = *bucket_of(cache, hash);
-    *bucket_of(cache, hash) = entry;
+    *link_to(cache, NULL, hash) = entry;
     link_as_newest(cache, entry);
     cache->entry_count++;
 }
 
 void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry) {
-    struct stfi_entry **link = bucket_of(cache, entry->hash);
-    while (*link != entry)
-        link = &(*link)->next_in_bucket;
-    *link = entry->next_in_bucket;
+    unlink_from_tree(cache, entry);
     unlink_from_order(cache, entry);
     cache->entry_count--;
     cache->bytes -= entry->counted_bytes;
@@ -78,8 +97,12 @@ void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry) {
     cache->bytes += entry->counted_bytes;
 }
 
+/* Only a launch adds to an entry's wraps, and it makes that entry the newest. So the search ends
+ * at the first entry that has not been launched since it was last checked for these. */
 void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps) {
-    for (struct stfi_entry *entry = cache->newest; entry; entry = entry->older) {
+    for (struct stfi_entry *entry = cache->newest; entry && (entry->unchecked_wraps & wraps);
+         entry = entry->older) {
+        entry->unchecked_wraps &= ~wraps;
         for (int i = 0; i < STFI_BREADTHS; i++) {
             struct stfi_form *form = entry->forms[i];
             if (!form || !(form->copied_wraps & wraps))
@@ -149,7 +172,7 @@ static stf_cache_params with_defaults(const stf_cache_params *settings) {
 void stfi_cache_reset(struct stfi_cache *cache) {
     cache->settings = with_defaults(&(stf_cache_params){0});
     const size_t first = offsetof(struct stfi_cache, refuses_newest);
-    memset((char *)cache + first, 0, offsetof(struct stfi_cache, buckets) - first);
+    memset((char *)cache + first, 0, sizeof *cache - first);
 }
 
 void stfi_cache_configure(struct stfi_cache *cache, const stf_cache_params *settings) {

@@ -7,7 +7,7 @@
 
 #include <stf/cache.h>
 
-enum { STFI_CACHE_BUCKETS = 512, STFI_EVICTIONS_REMEMBERED = 64, STFI_MISS_REASON_BYTES = 512 };
+enum { STFI_EVICTIONS_REMEMBERED = 64, STFI_MISS_REASON_BYTES = 512 };
 
 struct stfi_cache {
     struct stfi_backend *backend;
@@ -17,12 +17,13 @@ struct stfi_cache {
     /* What the entries were made under.  */
     struct stfi_optimiser_settings made_with;
     bool made_under_cap;
+    struct stfi_entry *root; /* of a tree, in which the bits of a key's hash choose the branches */
     struct stfi_entry *newest;
     struct stfi_entry *oldest;
     size_t entry_count;
     size_t bytes;
 
-    /* The rest, up to the buckets, starts at zero in each context. */
+    /* The rest starts at zero in each context. */
     bool refuses_newest; /* the caller's policy does */
     uint64_t hits;
     uint64_t misses;
@@ -33,7 +34,6 @@ struct stfi_cache {
     char miss_reason[STFI_MISS_REASON_BYTES];
 
     uint64_t evicted[STFI_EVICTIONS_REMEMBERED]; /* hashes, for miss reasons */
-    struct stfi_entry *buckets[STFI_CACHE_BUCKETS];
 };
 
 /* Evicts and drops variants down to the new limits. Zero fields take their defaults. */

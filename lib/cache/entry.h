@@ -23,7 +23,8 @@ struct stfi_entry {
     size_t counted_bytes;
     struct stfi_entry *newer;
     struct stfi_entry *older;
-    struct stfi_entry *next_in_bucket;
+    struct stfi_entry *branches[2];
+    uint64_t unchecked_wraps; /* not forgotten since its last launch */
 };
 
 /* Copies the key, and finds what could be fused. The entry has no form yet. */
