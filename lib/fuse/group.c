@@ -39,21 +39,21 @@ struct grouper {
     uint32_t floor; /* the position of the latest marker, which nothing passes */
 };
 
-/* Calls `visit` for each group that the task depends on directly. */
-static void for_each_parent(struct grouper *g, const struct stfi_task *task, uint32_t *state,
+static struct history *history_of(const struct grouper *g, uint32_t arg) {
+    return &g->data[stfi_key_whole(g->key, stfi_arg_number(arg))];
+}
+
+/* Calls `visit` for each group that an argument makes its task depend on directly. */
+static void for_each_parent(struct grouper *g, uint32_t arg, uint32_t *state,
                             void (*visit)(struct grouper *, uint32_t group, uint32_t *state)) {
-    for (uint32_t i = 0; i < task->arg_count; i++) {
-        const unsigned mode = stfi_arg_mode(task->args[i]);
-        if (mode == 0)
-            continue;
-        const struct history *history =
-            &g->data[stfi_key_whole(g->key, stfi_arg_number(task->args[i]))];
-        if (history->writer != 0)
-            visit(g, history->writer, state);
-        for (uint32_t read = mode & STFI_WRITES ? history->last_read : 0; read != 0;
-             read = g->reads[read].previous)
-            visit(g, g->reads[read].group, state);
-    }
+    if (stfi_arg_mode(arg) == 0)
+        return;
+    const struct history *history = history_of(g, arg);
+    if (history->writer != 0)
+        visit(g, history->writer, state);
+    for (uint32_t read = stfi_arg_mode(arg) & STFI_WRITES ? history->last_read : 0; read != 0;
+         read = g->reads[read].previous)
+        visit(g, g->reads[read].group, state);
 }
 
 static void keep_latest(struct grouper *g, uint32_t group, uint32_t *latest) {
@@ -66,13 +66,14 @@ static void note_successor(struct grouper *g, uint32_t group, uint32_t *own) {
     g->groups[group].has_successor |= group != *own;
 }
 
+/* A write ends the list of reads at once, so a task that writes many tiles walks it only once. */
 static void note_accesses(struct grouper *g, const struct stfi_task *task, uint32_t group) {
-    for_each_parent(g, task, &group, note_successor);
     for (uint32_t i = 0; i < task->arg_count; i++) {
         const unsigned mode = stfi_arg_mode(task->args[i]);
         if (mode == 0)
             continue;
-        struct history *history = &g->data[stfi_key_whole(g->key, stfi_arg_number(task->args[i]))];
+        for_each_parent(g, task->args[i], &group, note_successor);
+        struct history *history = history_of(g, task->args[i]);
         if (mode & STFI_WRITES) {
             *history = (struct history){.writer = group};
         } else {
@@ -145,7 +146,8 @@ static void move_to_end(struct grouper *g, uint32_t group) {
 static uint32_t choose_group(struct grouper *g, const struct stfi_task *task,
                              struct stfi_member *loop) {
     uint32_t parent = 0;
-    for_each_parent(g, task, &parent, keep_latest);
+    for (uint32_t i = 0; i < task->arg_count; i++)
+        for_each_parent(g, task->args[i], &parent, keep_latest);
     const bool joins_parent = can_join(g, parent, loop);
     if (joins_parent || can_fold(g, parent, loop)) {
         loop->link = joins_parent ? STFI_LINK_JOINS : STFI_LINK_FOLDS;
