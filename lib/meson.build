@@ -104,6 +104,7 @@ lib_sources = files(
   'record/task.c',
   'record/transfer.c',
   'storage/replicas.c',
+  'storage/residents.c',
   'storage/split.c',
   'storage/storage.c',
   'watch/album.c',

@@ -1,5 +1,7 @@
 #include "lib/storage/replicas.h"
 
+#include "lib/storage/residents.h"
+
 #include <stdlib.h>
 
 stf_status stfi_replicas_add(struct stfi_storage *storage, struct stfi_datum *whole) {
@@ -35,6 +37,7 @@ static stf_status allocate(struct stfi_storage *storage, struct stfi_datum *whol
         void *memory = NULL;
         status = backend->ops->allocate_in(backend, store, whole->layout.span, &memory);
         replicas->copies[store] = status == STF_OK ? memory : NULL;
+        stfi_residents_update(storage, whole);
     }
     return status;
 }
@@ -90,6 +93,7 @@ static stf_status release(struct stfi_storage *storage, struct stfi_datum *whole
         status = released != STF_OK ? released : status;
         replicas->copies[store] = NULL;
         stfi_directory_forget(&replicas->directory, store);
+        stfi_residents_update(storage, whole);
     }
     return status;
 }

@@ -1,5 +1,7 @@
 #include "lib/storage/split.h"
 
+#include "lib/base/hash.h"
+
 #include <string.h>
 
 #define MAX_TILES ((size_t)1 << 24)
@@ -37,11 +39,24 @@ static stf_status add_split(struct stfi_table *table, uint32_t whole, const size
     memset(tiles, 0xff, count * sizeof(uint32_t));
     split->memory = STFI_MEMORY_SPLIT;
     split->whole = split->parent = whole;
+    split->branches[0] = split->branches[1] = STFI_NO_SLOT;
     memcpy(split->layout.extent, extent, sizeof split->layout.extent);
     for (unsigned d = 0; d < STF_MAX_RANK; d++)
         split->layout.stride[d] = tiles_along(table->data[whole].layout.extent[d], extent[d]);
     *slot = *link = stfi_table_slot(table, split);
     return STF_OK;
+}
+
+/* A datum's splits are a tree below its first, in which the bits of a hash of the extents choose
+ * the branches. Returns the link to the split with these, or the empty one where it belongs. */
+static uint32_t *find_split(const struct stfi_table *table, uint32_t whole, const size_t *extent) {
+    const size_t size = STF_MAX_RANK * sizeof *extent;
+    uint32_t *link = children(&table->data[whole]);
+    for (uint64_t bits = stfi_hash_bytes(extent, size);
+         *link != STFI_NO_SLOT && memcmp(table->data[*link].layout.extent, extent, size) != 0;
+         bits >>= 1)
+        link = &table->data[*link].branches[bits & 1];
+    return link;
 }
 
 stf_status stfi_split(struct stfi_table *table, uint32_t whole, const size_t extent[STF_MAX_RANK],
@@ -57,12 +72,13 @@ stf_status stfi_split(struct stfi_table *table, uint32_t whole, const size_t ext
         const size_t full = datum->layout.extent[d];
         settled[d] = extent[d] == 0 || extent[d] > full ? full : extent[d];
     }
-    for (size_t i = 0; i < child_count(datum); i++) {
-        *split = children(datum)[i];
-        if (memcmp(table->data[*split].layout.extent, settled, sizeof settled) == 0)
-            return STF_OK;
-    }
-    return add_split(table, whole, settled, split, error);
+    *split = child_count(datum) != 0 ? *find_split(table, whole, settled) : STFI_NO_SLOT;
+    if (*split != STFI_NO_SLOT)
+        return STF_OK;
+    const stf_status status = add_split(table, whole, settled, split, error);
+    if (status == STF_OK)
+        *find_split(table, whole, settled) = *split;
+    return status;
 }
 
 __attribute__((noinline)) static stf_status add_tile(struct stfi_table *table, uint32_t split_slot,

@@ -1,0 +1,11 @@
+/* The residents: the data that hold device memory of the library's, in a copy or in replicas.
+ * Making room looks at these alone, however many other data there are. */
+#ifndef STF_LIB_STORAGE_RESIDENTS_H
+#define STF_LIB_STORAGE_RESIDENTS_H
+
+#include "lib/storage/storage.h"
+
+/* To be called whenever a datum has gained or lost some. */
+void stfi_residents_update(struct stfi_storage *storage, struct stfi_datum *datum);
+
+#endif
