@@ -33,7 +33,8 @@ struct stf_context {
     stf_execution execution;
     uint64_t tasks_launched;
     struct stfi_buffer recordings;
-    uint32_t last_recording; /* its serial number */
+    uint32_t first_free_recording; /* a position plus one */
+    uint32_t last_recording;       /* its serial number */
 
     /* What the pending epoch has failed with; its status is STF_OK if it has not. A device fault
      * stays here for good, and so fails every later epoch. */

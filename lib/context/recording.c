@@ -5,7 +5,8 @@
 
 /* A handle holds a slot's position and its serial number. */
 struct slot {
-    uint32_t serial; /* 0 while the slot is free */
+    uint32_t serial;    /* 0 while the slot is free */
+    uint32_t next_free; /* a position plus one */
     struct stfi_kept kept;
 };
 
@@ -13,14 +14,23 @@ static size_t slot_count(const stf_context *ctx) {
     return ctx->recordings.size / sizeof(struct slot);
 }
 
+static uint32_t position_of(const stf_context *ctx, const struct slot *slot) {
+    return (uint32_t)(slot - (const struct slot *)ctx->recordings.bytes);
+}
+
+static void release_slot(stf_context *ctx, struct slot *slot) {
+    *slot = (struct slot){.next_free = ctx->first_free_recording};
+    ctx->first_free_recording = position_of(ctx, slot) + 1;
+}
+
+/* It stays the first free one until it is filled. */
 static struct slot *free_slot(stf_context *ctx) {
-    struct slot *slots = ctx->recordings.bytes;
-    for (size_t i = slot_count(ctx); i-- > 0;)
-        if (slots[i].serial == 0)
-            return &slots[i];
-    struct slot *added = stfi_buffer_extend(&ctx->recordings, sizeof *added);
+    if (ctx->first_free_recording != 0)
+        return (struct slot *)ctx->recordings.bytes + ctx->first_free_recording - 1;
+    struct slot *added =
+        slot_count(ctx) < UINT32_MAX ? stfi_buffer_extend(&ctx->recordings, sizeof *added) : NULL;
     if (added)
-        *added = (struct slot){0};
+        release_slot(ctx, added);
     return added;
 }
 
@@ -67,7 +77,8 @@ static stf_status keep(stf_context *ctx, stf_recording *recording) {
     if (status != STF_OK)
         return status;
     slot->serial = ctx->last_recording = ctx->last_recording % UINT32_MAX + 1;
-    const size_t position = (size_t)(slot - (struct slot *)ctx->recordings.bytes);
+    ctx->first_free_recording = slot->next_free;
+    const uint32_t position = position_of(ctx, slot);
     *recording =
         (stf_recording){ctx->storage.table.identity, (uint64_t)slot->serial << 32 | position};
     return STF_OK;
@@ -126,7 +137,7 @@ stf_status stf_recording_destroy(stf_context *ctx, stf_recording recording) {
     if (!slot)
         return STF_ERROR_INVALID_HANDLE;
     stfi_kept_free(&slot->kept, &ctx->storage);
-    slot->serial = 0;
+    release_slot(ctx, slot);
     return STF_OK;
 }
 
