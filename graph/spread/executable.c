@@ -7,9 +7,10 @@
 
 #include <stdlib.h>
 
-/* All of it is working space for a launch. The arrays are by operation. */
+/* All but the served words is working space for a launch. The arrays are by operation. */
 struct spread_executable {
     struct stfi_executable base;
+    uint32_t *served_words;
     struct stfi_moment *done;
     struct stfi_ranked *order;
     uint32_t *host_positions; /* among the host calls of its stretch */
@@ -24,6 +25,7 @@ static struct spread_executable *spread_of(struct stfi_executable *executable) {
 
 void stfi_spread_discard(struct stfi_executable *executable) {
     struct spread_executable *space = spread_of(executable);
+    free(space->served_words);
     free(space->done);
     free(space->order);
     free(space->host_positions);
@@ -33,6 +35,33 @@ void stfi_spread_discard(struct stfi_executable *executable) {
     free(space);
 }
 
+/* Sets, for each whole that a device task names, the word of an argument that does. */
+static void note_words(struct stfi_key key, uint32_t task_start, uint32_t *by_datum) {
+    const struct stfi_task task = stfi_key_task(key, task_start);
+    for (uint32_t i = 0; task.kind != STFI_HOST_CALL && i < task.arg_count; i++)
+        if (stfi_arg_mode(task.args[i]) != 0)
+            by_datum[stfi_key_whole(key, stfi_arg_number(task.args[i]))] =
+                (uint32_t)(task.args + i - key.words);
+}
+
+/* See struct stfi_spread_issuer. NULL when out of memory. */
+static uint32_t *find_served_words(const struct stfi_job *job) {
+    const struct stfi_schedule *schedule = &job->plan->schedule;
+    uint32_t *words = calloc((size_t)schedule->op_count + schedule->datum_count, sizeof *words);
+    for (uint32_t i = 0; words && i < schedule->op_count; i++) {
+        const struct stfi_op *op = &schedule->ops[i];
+        uint32_t *by_datum = words + schedule->op_count;
+        if (i == 0 || op->task_start != op[-1].task_start)
+            note_words(job->key, op->task_start, by_datum);
+        if (op->kind != STFI_FETCH_BLOCK && op->kind != STFI_FETCH_WALK)
+            continue;
+        const uint32_t word =
+            by_datum[stfi_key_whole(job->key, schedule->accesses[op->first_access].datum)];
+        words[i] = word > op->task_start ? word : 0;
+    }
+    return words;
+}
+
 stf_status stfi_spread_build(struct stfi_lowering *lowering, const struct stfi_job *job,
                              struct stfi_executable **executable) {
     const size_t count = job->plan->schedule.op_count;
@@ -40,9 +69,10 @@ stf_status stfi_spread_build(struct stfi_lowering *lowering, const struct stfi_j
     if (!made)
         return stfi_fail_host_memory(lowering->device->error, "a plan's streams");
     *made = (struct spread_executable){
-        .base.bytes = count * (sizeof *made->done + sizeof *made->order + 2 * sizeof(uint32_t)) +
+        .base.bytes = count * (sizeof *made->done + sizeof *made->order + 3 * sizeof(uint32_t)) +
                       job->binding_size + job->value_size,
         .base.is_spread = true,
+        .served_words = find_served_words(job),
         .done = calloc(count, sizeof *made->done),
         .order = calloc(count, sizeof *made->order),
         .host_positions = calloc(count, sizeof *made->host_positions),
@@ -50,8 +80,8 @@ stf_status stfi_spread_build(struct stfi_lowering *lowering, const struct stfi_j
         .bindings = malloc(job->binding_size + 1),
         .values = malloc(job->value_size + 1),
     };
-    if (!made->done || !made->order || !made->host_positions || !made->host_ops ||
-        !made->bindings || !made->values) {
+    if (!made->served_words || !made->done || !made->order || !made->host_positions ||
+        !made->host_ops || !made->bindings || !made->values) {
         stfi_spread_discard(&made->base);
         return stfi_fail_host_memory(lowering->device->error, "a plan's streams");
     }
@@ -173,6 +203,7 @@ stf_status stfi_spread_launch(struct stfi_lowering *lowering, struct stfi_spread
         .issuer = {.lowering = lowering, .placed = {&own, NULL}},
         .lanes = lanes,
         .bindings = space->bindings,
+        .served_words = space->served_words,
         .timing.probe = job->probe && job->probe->timed ? job->probe : NULL,
     };
     uint32_t op = 0;

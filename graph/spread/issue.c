@@ -79,13 +79,11 @@ static stf_status note_writes(const struct stfi_spread_issuer *spread, const str
 }
 
 /* Where the task that the fetch serves wants the datum, or else where any task does. */
-static unsigned upload_store(const struct stfi_job *job, const struct stfi_op *op,
+static unsigned upload_store(const struct stfi_spread_issuer *spread, const struct stfi_op *op,
                              const struct stfi_datum *whole) {
-    struct operand operand;
-    for (uint32_t next = 0; next_operand(job, op, &next, &operand);)
-        if (operand.whole == whole)
-            return operand.store;
-    return stfi_first_store(whole->replicas->wanted);
+    const struct stfi_job *job = job_of(spread);
+    const uint32_t word = spread->served_words[op - job->plan->schedule.ops];
+    return word != 0 ? job->spread->stores[word] : stfi_first_store(whole->replicas->wanted);
 }
 
 static stf_status fetch(struct stfi_spread_issuer *spread, const struct stfi_op *op,
@@ -100,7 +98,7 @@ static stf_status fetch(struct stfi_spread_issuer *spread, const struct stfi_op 
     for (unsigned i = 0; i < parts.count && status == STF_OK; i++)
         status = access->place == STFI_HOST
                      ? stfi_courier_download(&courier, &parts.of[i])
-                     : stfi_courier_upload(&courier, &parts.of[i], upload_store(job, op, whole));
+                     : stfi_courier_upload(&courier, &parts.of[i], upload_store(spread, op, whole));
     return status;
 }
 

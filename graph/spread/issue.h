@@ -12,6 +12,7 @@ struct stfi_spread_issuer {
     struct stfi_issuer issuer;
     struct stfi_spread_lanes *lanes;
     struct stfi_binding *bindings;
+    const uint32_t *served_words; /* by fetch: its task's argument that names the datum, or 0 */
     struct stfi_timing timing;
 };
 

@@ -101,5 +101,5 @@ stf_status stfi_ready_places(stf_context *ctx, const struct stfi_epoch *epoch,
 
 void stfi_placing_free(struct stfi_placing *placing) {
     stfi_spreader_free(&placing->spreader);
-    stfi_buffer_free(&placing->costs.entries);
+    stfi_costs_free(&placing->costs);
 }

@@ -20,7 +20,8 @@ struct stfi_replicas {
     void *copies[STFI_STORES]; /* NULL until needed; device 0's is the datum's */
     bool scattered;            /* if not, the directory is out of date */
     struct stfi_directory directory;
-    uint32_t wanted;                        /* by the tasks of the spread epoch in hand */
+    uint32_t wanted;    /* by the tasks of the spread epoch in hand */
+    uint32_t last_word; /* the latest argument that names it, while that epoch is prepared */
     struct stfi_mark arrivals[STFI_STORES]; /* the back end's: each ends all copies into a store */
 };
 

@@ -27,11 +27,12 @@ static bool write_costs(const struct stfi_costs *costs, int descriptor) {
         (void)close(descriptor);
         return false;
     }
-    const struct stfi_task_cost *entries = costs->entries.bytes;
     bool ok = fprintf(file, HEADING "%d\n", VERSION) > 0;
-    for (size_t i = 0; ok && i < stfi_cost_count(costs); i++)
-        ok = fprintf(file, "%" PRIu64 " %" PRIu64 " %" PRIu32 " %s\n", entries[i].ns,
-                     entries[i].runs, entries[i].size_bits, entries[i].name) > 0;
+    for (size_t i = 0; ok && i < stfi_cost_count(costs); i++) {
+        const struct stfi_task_cost *cost = stfi_cost_at(costs, i);
+        ok = fprintf(file, "%" PRIu64 " %" PRIu64 " %" PRIu32 " %s\n", cost->ns, cost->runs,
+                     cost->size_bits, cost->name) > 0;
+    }
     ok = ok && fprintf(file, ENDING "%zu\n", stfi_cost_count(costs)) > 0 && fflush(file) == 0 &&
          fsync(descriptor) == 0;
     return fclose(file) == 0 && ok;
@@ -139,8 +140,8 @@ static stf_status read_costs(struct stfi_costs *costs, FILE *file, size_t *numbe
 }
 
 stf_status stfi_costs_load(struct stfi_costs *costs, const char *path, struct stfi_error *error) {
-    struct stfi_costs merged = {0};
-    if (!stfi_buffer_append(&merged.entries, costs->entries.bytes, costs->entries.size))
+    struct stfi_costs merged;
+    if (!stfi_costs_copy(costs, &merged))
         return stfi_fail_host_memory(error, "costs");
 
     FILE *file = fopen(path, "re");
@@ -151,7 +152,7 @@ stf_status stfi_costs_load(struct stfi_costs *costs, const char *path, struct st
         stfi_error_prefix(error, "%.600s, line %zu", path, line);
     if (file)
         (void)fclose(file); /* nothing was written */
-    stfi_buffer_free(status == STF_OK ? &costs->entries : &merged.entries);
+    stfi_costs_free(status == STF_OK ? costs : &merged);
     if (status == STF_OK)
         *costs = merged;
     return status;

@@ -17,14 +17,22 @@ struct stfi_task_cost {
     uint64_t runs;
 };
 
-/* Sorted. All zero is an empty one. */
+/* All zero is an empty one. */
 struct stfi_costs {
     struct stfi_buffer entries;
+    struct stfi_buffer order; /* their positions, sorted; a new entry shifts only these uint16_t */
 };
 
 static inline size_t stfi_cost_count(const struct stfi_costs *costs) {
     return costs->entries.size / sizeof(struct stfi_task_cost);
 }
+
+/* In the order of names and sizes. */
+struct stfi_task_cost *stfi_cost_at(const struct stfi_costs *costs, size_t rank);
+
+/* Returns false when out of memory, with nothing to free. */
+bool stfi_costs_copy(const struct stfi_costs *costs, struct stfi_costs *copy);
+void stfi_costs_free(struct stfi_costs *costs);
 
 /* `name` may be NULL in these two. */
 bool stfi_costs_find(const struct stfi_costs *costs, const char *name, size_t bytes, double *us);

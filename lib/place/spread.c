@@ -36,15 +36,16 @@ static bool lay_out(struct stfi_spreader *spreader, const struct stfi_epoch *epo
     return true;
 }
 
-static stf_status check_arg(const struct stfi_spread *spread, const struct stfi_task *task,
-                            const uint8_t *stores, uint32_t arg, struct stfi_error *error) {
-    const struct stfi_datum *whole = stfi_spread_whole(spread, task->args[arg]);
-    for (uint32_t i = 0; i < task->arg_count; i++)
-        if (stores[i] != stores[arg] && stfi_spread_whole(spread, task->args[i]) == whole)
-            return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
-                             "arguments %u and %u ask for it at different places",
-                             (i < arg ? i : arg) + 1, (i < arg ? arg : i) + 1);
-    return STF_OK;
+/* `first` is the word of the task's first argument, which is never 0. */
+static stf_status check_same_store(const struct stfi_spread *spread, struct stfi_replicas *replicas,
+                                   uint32_t first, uint32_t arg, struct stfi_error *error) {
+    const uint32_t earlier = replicas->last_word;
+    replicas->last_word = first + arg;
+    if (earlier < first || spread->stores[earlier] == spread->stores[first + arg])
+        return STF_OK;
+    return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                     "arguments %u and %u ask for it at different places", earlier - first + 1,
+                     arg + 1);
 }
 
 /* Settles the stores of one task's arguments, and notes them as wanted. */
@@ -53,7 +54,8 @@ static stf_status want_args(const struct stfi_spread *spread, const struct stfi_
     const struct stfi_task task =
         stfi_key_task(stfi_epoch_tasks(epoch), spread->tasks[number].start);
     const unsigned device = spread->tasks[number].device;
-    uint8_t *stores = spread->stores + task.end - task.arg_count;
+    const uint32_t first = (uint32_t)task.end - task.arg_count;
+    uint8_t *stores = spread->stores + first;
     for (uint32_t i = 0; i < task.arg_count; i++)
         stores[i] = stores[i] == STFI_WITH_TASK ? (uint8_t)device : stores[i];
     for (uint32_t i = 0; task.kind != STFI_HOST_CALL && i < task.arg_count; i++) {
@@ -61,14 +63,13 @@ static stf_status want_args(const struct stfi_spread *spread, const struct stfi_
         if (!whole)
             continue;
         whole->replicas->wanted |= STFI_IN(stores[i]);
-        if (stores[i] == device)
-            continue;
-        if (!(stfi_devices_that_reach(&backend->links, whole, stores[i]) & STFI_IN(device)))
+        if (stores[i] != device &&
+            !(stfi_devices_that_reach(&backend->links, whole, stores[i]) & STFI_IN(device)))
             stfi_error_set(backend->error, STF_ERROR_INVALID_ARGUMENT,
                            "argument %u asks for it on device %u, which device %u has no peer "
                            "access to",
                            i + 1, stores[i], device);
-        else if (check_arg(spread, &task, stores, i, backend->error) == STF_OK)
+        else if (check_same_store(spread, whole->replicas, first, i, backend->error) == STF_OK)
             continue;
         return blame(epoch, number, whole, backend->error);
     }
@@ -80,6 +81,7 @@ static stf_status enlist(struct stfi_storage *storage, struct stfi_datum *whole)
     if (status != STF_OK)
         return status;
     whole->is_spread = true;
+    whole->replicas->last_word = 0;
     whole->replicas->wanted = whole->memory == STFI_MEMORY_DEVICE ? STFI_IN(0) : 0;
     return STF_OK;
 }
