@@ -16,8 +16,9 @@
 
 #include <string.h>
 
-/* No index below can then overflow 32 bits, inserted operations included. */
-#define STFI_MAX_KEY_WORDS ((size_t)1 << 27)
+/* No index below can then overflow its bits. */
+#define STFI_MAX_TASK_WORDS (((size_t)1 << 27) - 1)
+#define STFI_MAX_KEY_DATA (((size_t)1 << 28) - 1) /* a tile may bring its split and its whole */
 #define STFI_MAX_ARGS (((size_t)1 << 24) - 1)
 #define STFI_MAX_VALUE_BYTES (((size_t)1 << 30) - 1)
 

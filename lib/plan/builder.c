@@ -2,7 +2,9 @@
 
 void stfi_builder_access(struct stfi_builder *builder, uint32_t datum, unsigned mode,
                          enum stfi_place place) {
-    struct stfi_access *access = stfi_buffer_extend(&builder->accesses, sizeof *access);
+    builder->full = builder->accesses.size / sizeof(struct stfi_access) == STFI_MAX_ACCESSES;
+    struct stfi_access *access =
+        builder->full ? NULL : stfi_buffer_extend(&builder->accesses, sizeof *access);
     if (!access) {
         builder->failed = true;
         return;

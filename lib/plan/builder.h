@@ -15,6 +15,7 @@ struct stfi_builder {
     struct stfi_op origin; /* the task in hand, as inserted operations name it */
     bool uses_arena;       /* the operation in hand does */
     bool failed;
+    bool full; /* which is why */
 };
 
 void stfi_builder_access(struct stfi_builder *builder, uint32_t datum, unsigned mode,

@@ -152,7 +152,7 @@ static void add_ops(struct pass *pass) {
         stfi_builder_op(builder, STFI_ARENA_FREE);
 }
 
-bool stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule) {
+stf_status stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule) {
     const uint32_t datum_count = stfi_key_datum_count(key);
     struct pass pass = {
         .builder = {.key = key, .states = stfi_key_states(key), .datum_count = datum_count},
@@ -177,11 +177,13 @@ bool stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule) {
         .exits = builder->current,
         .datum_count = datum_count,
     };
-    if (builder->failed)
+    if (builder->failed) {
         stfi_schedule_free(schedule);
-    else if (stfi_key_has_blocks(key))
+        return builder->full ? STF_ERROR_TOO_LARGE : STF_ERROR_OUT_OF_MEMORY;
+    }
+    if (stfi_key_has_blocks(key))
         stfi_blocks_link(schedule->ops, schedule->op_count);
-    return !builder->failed;
+    return STF_OK;
 }
 
 void stfi_schedule_free(struct stfi_schedule *schedule) {

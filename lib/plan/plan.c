@@ -13,7 +13,11 @@ stf_status stfi_plan_make(struct stfi_key key, struct stfi_tuning tuning, struct
     struct stfi_edges hazards = {0};
     struct stfi_ancestors *ancestry = NULL;
 
-    if (stfi_plan_coherence(key, &plan->schedule) && stfi_plan_hazards(&plan->schedule, &hazards))
+    const stf_status scheduled = stfi_plan_coherence(key, &plan->schedule);
+    if (scheduled == STF_ERROR_TOO_LARGE)
+        return stfi_fail(error, scheduled,
+                         "its tasks, copies and blocks must make under 2^29 accesses to data");
+    if (scheduled == STF_OK && stfi_plan_hazards(&plan->schedule, &hazards))
         ancestry = stfi_plan_ancestry(&hazards);
     const bool planned =
         ancestry &&

@@ -7,6 +7,10 @@
 
 #define STFI_NONE UINT32_MAX
 
+/* Copies and the markers of blocks add accesses to those that the key has. With no more than this,
+ * operations, edges and waits can all be counted in 32 bits. */
+#define STFI_MAX_ACCESSES (((size_t)1 << 29) - 1)
+
 /* A fetch reads its datum at one place and writes it at the other, the access's place. */
 enum { STFI_FETCHES = 4 };
 
@@ -72,8 +76,9 @@ static inline bool stfi_access_in_arena(const struct stfi_access *access, uint32
 }
 
 /* The coherence pass: merges each task's modes, and inserts a fetch wherever a task needs a datum
- * at a place where it is not valid. Returns false when out of memory, with nothing to free. */
-bool stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule);
+ * at a place where it is not valid. Fails, with nothing to free, if it runs out of memory or the
+ * schedule is too large. */
+stf_status stfi_plan_coherence(struct stfi_key key, struct stfi_schedule *schedule);
 
 void stfi_schedule_free(struct stfi_schedule *schedule);
 

@@ -101,6 +101,9 @@ static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *s
 stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storage,
                            const struct stfi_spread *spread, struct stfi_job *job) {
     const uint32_t count = stfi_epoch_datum_count(epoch);
+    if (count > STFI_MAX_KEY_DATA)
+        return stfi_fail(storage->backend->error, STF_ERROR_TOO_LARGE,
+                         "an epoch must use under 2^28 data, splits and tiles together");
     const size_t state_words = (size_t)count << epoch->has_tiles;
     epoch->bindings.size = 0;
     if (!stfi_buffer_reserve(&epoch->key, (state_words + 1) * sizeof(uint32_t)) ||

@@ -31,6 +31,15 @@ void stfi_recorder_free(struct stfi_recorder *recorder) {
         stfi_buffer_free(&recorder->blocks[i].call);
 }
 
+stf_status stfi_refuse_task_size(struct stfi_error *error, size_t arg_count) {
+    if (arg_count > STFI_MAX_ARGS)
+        return stfi_fail(error, STF_ERROR_TOO_LARGE,
+                         "it has %zu arguments, and a task must have under 2^24 arguments",
+                         arg_count);
+    return stfi_fail(error, STF_ERROR_TOO_LARGE,
+                     "an epoch must have under 2^27 tasks and arguments together; submit sooner");
+}
+
 stf_status stfi_add_extras(struct stfi_recorder *recorder, uint32_t *header,
                            struct stfi_origin *origin) {
     struct stfi_epoch *epoch = &recorder->epoch;
@@ -44,10 +53,11 @@ stf_status stfi_add_extras(struct stfi_recorder *recorder, uint32_t *header,
     }
     struct stfi_buffer *label = &recorder->next_label;
     if (label->size != 0) {
+        if (epoch->labels.size + label->size > UINT32_MAX)
+            return stfi_fail(recorder->error, STF_ERROR_TOO_LARGE,
+                             "an epoch's labels must take under 4 GiB together");
         origin->label = (uint32_t)epoch->labels.size + 1;
-        char *copy = epoch->labels.size < UINT32_MAX
-                         ? stfi_buffer_extend(&epoch->labels, label->size)
-                         : NULL;
+        char *copy = stfi_buffer_extend(&epoch->labels, label->size);
         if (!copy)
             return stfi_fail_host_memory(recorder->error, "its label");
         memcpy(copy, label->bytes, label->size);

@@ -20,6 +20,9 @@ stf_status stfi_record_task(struct stfi_recorder *recorder, const struct stfi_dr
 stf_status stfi_add_extras(struct stfi_recorder *recorder, uint32_t *header,
                            struct stfi_origin *origin);
 
+/* For a task that is too large by itself, or for what is left of its epoch. */
+__attribute__((cold)) stf_status stfi_refuse_task_size(struct stfi_error *error, size_t arg_count);
+
 /* stfi_record_task itself. Kernels take it inline, where their draft can stay in registers. */
 STFI_INLINE stf_status stfi_record_task_inline(struct stfi_recorder *recorder,
                                                const struct stfi_draft *draft, const stf_arg *args,
@@ -27,17 +30,16 @@ STFI_INLINE stf_status stfi_record_task_inline(struct stfi_recorder *recorder,
     struct stfi_epoch *epoch = &recorder->epoch;
     if (STFI_UNLIKELY(!args && arg_count != 0))
         return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "the arguments are NULL");
-    if (STFI_UNLIKELY(arg_count > STFI_MAX_ARGS ||
-                      epoch->key.size > STFI_MAX_KEY_WORDS * sizeof(uint32_t)))
-        return stfi_fail(recorder->error, STF_ERROR_TOO_LARGE,
-                         "a task must have under 2^24 arguments, and an epoch under 2^27 tasks "
-                         "and arguments together");
 
     const struct stfi_attributes attributes = draft->attributes;
     const bool has_attributes =
         attributes.cluster[0] | attributes.cooperative | attributes.priority | attributes.awaits;
     const size_t head_words =
         1 + (has_attributes ? STFI_ATTRIBUTE_WORDS : 0) + (draft->loop ? STFI_LOOP_WORDS : 0);
+    if (STFI_UNLIKELY(arg_count > STFI_MAX_ARGS ||
+                      stfi_epoch_tasks(epoch).word_count + head_words + arg_count >
+                          STFI_MAX_TASK_WORDS))
+        return stfi_refuse_task_size(recorder->error, arg_count);
     uint32_t *words = stfi_buffer_extend(&epoch->key, (head_words + arg_count) * sizeof *words);
     struct stfi_origin *origin = stfi_buffer_extend(&epoch->origins, sizeof *origin);
     if (STFI_UNLIKELY(!words || !origin))

@@ -112,7 +112,7 @@ static void common_patterns_are_pruned_fully_at_length(void **state) {
         struct stfi_edges edges;
         key_begin();
         pattern->build(3000);
-        assert_true(stfi_plan_coherence(key_end(), &schedule));
+        assert_int_equal(stfi_plan_coherence(key_end(), &schedule), STF_OK);
         assert_true(stfi_plan_hazards(&schedule, &edges));
         stfi_schedule_free(&schedule);
         const size_t redundant = check_pruning(&edges);
