@@ -196,7 +196,9 @@ void many_kernels(struct fixture *f, size_t n) {
     const uint32_t *stubs = fixture_alloc(f, MEMORY_PAGEABLE, n * WORD);
     const stf_data x = create_ramp(ctx, 1, 0);
     for (size_t i = 0; i < n; i++) {
-        const stf_function function = {&stubs[i], resolve_to_add, k_add.host, k_add.signature_};
+        stf_function function = k_add;
+        function.kernel = &stubs[i];
+        function.resolve = resolve_to_add;
         assert_ok(ctx, stf_kernel(ctx, function, stf_grid(1, 1), stf_value(size_t, 1),
                                   stf_value(uint32_t, 1), stf_inout(x)));
     }
