@@ -10,6 +10,8 @@
 
 STF_LOOP(bump, (i), (STF_EACH_INOUT(uint32_t, x)), { *x += 1; });
 
+STF_LOOP(peek, (i, j), (STF_IN(uint32_t, x)), { (void)x; });
+
 static struct error_log *errors;
 
 /* Each of these goes as far as `n`, and checks the outcome unless there was an error. */
@@ -90,6 +92,33 @@ static void nesting_of_blocks(struct fixture *f, size_t n) {
     try_bump(f->ctx, x, 1);
     for (size_t i = 0; i < n; i++)
         (void)stf_block_end(f->ctx);
+    check_bumped_unless_refused(f->ctx, x);
+}
+
+static void iterations_of_a_block(struct fixture *f, size_t n) {
+    const stf_data x = create_ramp(f->ctx, 1, UINT32_MAX);
+    stf_while(f->ctx, x, n) {
+        try_bump(f->ctx, x, 1);
+    }
+    const stf_status status = stf_submit(f->ctx);
+    assert_int_equal(read_word(f->ctx, x), status == STF_OK ? 0 : UINT32_MAX);
+}
+
+/* It is recorded, and never run. 2^62 - 1 is a multiple of 3. */
+static void points_of_a_box(struct fixture *f, size_t n) {
+    const int64_t rows = n % 3 == 0 ? 3 : 2;
+    const stf_data x = create_ramp(f->ctx, 1, 0);
+    stf_recording recording;
+    assert_ok(f->ctx, stf_recording_begin(f->ctx));
+    (void)stf_run(f->ctx, peek, stf_box_2d(0, (int64_t)n / rows, 0, rows), x);
+    (void)stf_recording_end(f->ctx, &recording);
+}
+
+static void members_of_a_place(struct fixture *f, size_t n) {
+    const stf_data x = create_ramp(f->ctx, N, 0);
+    stf_place grid = stf_place_blocked();
+    grid.member_count = (unsigned)n;
+    stf_on(f->ctx, grid) try_bump(f->ctx, x, N);
     check_bumped_unless_refused(f->ctx, x);
 }
 
@@ -205,6 +234,9 @@ static const struct limit limits[] = {
     LIMIT(tiles_of_a_split, POWER(24), TOO_LARGE, "the limit is 2^24", CHEAP),
     LIMIT(freezes_of_a_datum, 65535, TOO_LARGE, "already frozen 65535 times", CHEAP),
     LIMIT(nesting_of_blocks, 32, TOO_LARGE, "blocks nest at most 32 deep", CHEAP),
+    LIMIT(iterations_of_a_block, POWER(63) - 1, INVALID_ARGUMENT, "not under 2^63", CHEAP),
+    LIMIT(points_of_a_box, POWER(62) - 1, TOO_LARGE, "under 2^62 points", CHEAP),
+    LIMIT(members_of_a_place, 16, TOO_LARGE, "the limit is 16", CHEAP),
     LIMIT(nesting_of_places, 16, TOO_LARGE, "places nest at most 16 deep", CHEAP),
     LIMIT(nesting_of_sections, 64, TOO_LARGE, "sections nest at most 64 deep", CHEAP),
     LIMIT(parts_of_a_grid, 1024, TOO_LARGE, "the limit is 1024", CHEAP),
