@@ -8,7 +8,7 @@
 static struct stfi_entry **link_to(struct stfi_cache *cache, const struct stfi_entry *entry,
                                    uint64_t hash) {
     struct stfi_entry **link = &cache->root;
-    for (; *link != entry; hash >>= 1)
+    for (; *link && *link != entry; hash >>= 1)
         link = &(*link)->branches[hash & 1];
     return link;
 }
@@ -17,9 +17,9 @@ static struct stfi_entry **link_to(struct stfi_cache *cache, const struct stfi_e
 static void unlink_from_tree(struct stfi_cache *cache, struct stfi_entry *entry) {
     struct stfi_entry **link = link_to(cache, entry, entry->hash);
     struct stfi_entry **to_leaf = link;
-    while ((*to_leaf)->branches[0] || (*to_leaf)->branches[1])
-        to_leaf = &(*to_leaf)->branches[!(*to_leaf)->branches[0]];
-    struct stfi_entry *leaf = *to_leaf;
+    struct stfi_entry *leaf = entry;
+    for (; leaf->branches[0] || leaf->branches[1]; leaf = *to_leaf)
+        to_leaf = &leaf->branches[!leaf->branches[0]];
     *to_leaf = NULL;
     if (leaf != entry) {
         memcpy(leaf->branches, entry->branches, sizeof leaf->branches);
@@ -30,11 +30,11 @@ static void unlink_from_tree(struct stfi_cache *cache, struct stfi_entry *entry)
 static void unlink_from_order(struct stfi_cache *cache, struct stfi_entry *entry) {
     if (entry == cache->newest)
         cache->newest = entry->older;
-    else
+    if (entry->newer)
         entry->newer->older = entry->older;
     if (entry == cache->oldest)
         cache->oldest = entry->newer;
-    else
+    if (entry->older)
         entry->older->newer = entry->newer;
 }
 
