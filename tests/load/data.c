@@ -86,9 +86,7 @@ void wrapped_pencils(struct fixture *f, size_t n) {
 void wrapped_one_by_one(struct fixture *f, size_t n) {
     stf_context *ctx = f->ctx;
     uint32_t *memory = alloc_ramp(f, MEMORY_PAGEABLE, n, 0);
-    stf_data *data = alloc_handles(f, n);
-    for (size_t i = 0; i < n; i++)
-        data[i] = wrap_words(ctx, memory + i, 1);
+    stf_data *data = wrap_each_word(f, memory, n);
     const size_t *turns = in_order(f, n, SHUFFLED, 1);
     for (size_t i = 0; i < n; i++) {
         add(ctx, data[turns[i]], 7);

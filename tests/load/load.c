@@ -50,6 +50,13 @@ stf_data *alloc_handles(struct fixture *f, size_t n) {
     return fixture_alloc(f, MEMORY_PAGEABLE, n * sizeof(stf_data));
 }
 
+stf_data *wrap_each_word(struct fixture *f, uint32_t *memory, size_t n) {
+    stf_data *data = alloc_handles(f, n);
+    for (size_t i = 0; i < n; i++)
+        data[i] = wrap_words(f->ctx, memory + i, 1);
+    return data;
+}
+
 stf_tiles create_cells(stf_context *ctx, size_t n) {
     const stf_tiles cells = stf_data_split(ctx, create_ramp(ctx, n, 0), 1, 0, 0, 0);
     assert_int_equal(cells.count[0], n);

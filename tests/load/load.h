@@ -28,6 +28,9 @@ const size_t *in_order(struct fixture *f, size_t n, enum order order, uint64_t s
 /* Room for `n` handles, which lasts as long too. */
 stf_data *alloc_handles(struct fixture *f, size_t n);
 
+/* A handle for each word. */
+stf_data *wrap_each_word(struct fixture *f, uint32_t *memory, size_t n);
+
 /* Owned data that holds the ramp 0, 1, ... and is split into single words. */
 stf_tiles create_cells(stf_context *ctx, size_t n);
 stf_data cell(stf_context *ctx, stf_tiles cells, size_t i);

@@ -72,10 +72,7 @@ void wraps_beside_a_large_cache(struct fixture *f, size_t n) {
 /* Only a few of the inputs fit on the device, so it runs out again and again. */
 void data_under_a_cap(struct fixture *f, size_t n) {
     stf_context *ctx = f->ctx;
-    uint32_t *memory = alloc_ramp(f, MEMORY_PAGEABLE, n, 0);
-    stf_data *inputs = alloc_handles(f, n);
-    for (size_t i = 0; i < n; i++)
-        inputs[i] = wrap_words(ctx, memory + i, 1);
+    const stf_data *inputs = wrap_each_word(f, alloc_ramp(f, MEMORY_PAGEABLE, n, 0), n);
     const stf_data total = create_words(ctx, 1);
     assert_ok(ctx, stf_memory_cap(ctx, (CAPPED_DATA + 1) * WORD));
     iota(ctx, total, 0);
