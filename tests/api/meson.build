@@ -9,7 +9,6 @@ foreach topic, worlds : {
   'cache': everywhere,
   'context': everywhere,
   'data': everywhere,
-  'device_fault': ['sim', 'gpu'],
   'execution': everywhere,
   'host_tasks': everywhere,
   'interop': everywhere,
@@ -22,7 +21,6 @@ foreach topic, worlds : {
   'recordings': everywhere,
   'scratch': everywhere,
   'shared_cache': everywhere,
-  'stream_failures': ['sim'],
   'stream_tasks': everywhere,
   'threads': everywhere,
   'tiles': everywhere,
@@ -34,7 +32,6 @@ endforeach
 # These are about graphs, or choose their own back end.
 foreach topic, worlds : {
   'devices': ['sim'],
-  'failures': ['sim'],
   'lowering': ['sim'],
   'pressure': ['sim'],
   'stream_backend': ['sim'],

@@ -1,6 +1,5 @@
 foreach topic, worlds : {
   'branches': ['sim', 'host', 'gpu'],
-  'failures': ['sim'],
   'loops': ['sim', 'host', 'gpu'],
   'lowering': ['sim'],
   'misuse': ['sim', 'host', 'gpu'],

@@ -6,7 +6,6 @@ foreach topic : ['bad_loops', 'bodies', 'boxes', 'launches', 'reductions', 'surp
                                 'stream': topic not in ['bad_loops', 'bodies'],
                                 'dependencies': [libm, openmp], 'timeout': 300}}
 endforeach
-suites += {'loops_failures': {'sources': files('failures.c'), 'on': ['sim'], 'stream': true}}
 
 # Called directly for the reason given in support/meson.build.
 cuda_loops = custom_target(

@@ -2,7 +2,6 @@ place_sources = files('whereabouts.c', '../api/steps.c', '../api/stream_steps.c'
 foreach topic, worlds : {
   'automatic': ['sim', 'host', 'gpu'],
   'coherence': ['sim', 'host', 'gpu'],
-  'failures': ['sim'],
   'features': ['sim', 'host', 'gpu'],
   'grids': ['sim', 'host', 'gpu'],
   'misuse': ['sim', 'host', 'gpu'],
@@ -10,7 +9,7 @@ foreach topic, worlds : {
   suites += {'places_' + topic: {
     'sources': files(topic + '.c') + place_sources,
     'on': worlds,
-    'stream': topic != 'failures',
+    'stream': true,
     'dependencies': cc.find_library('m', required: false),
     'timeout': 300,
   }}

@@ -23,6 +23,7 @@ static struct shared_state {
         uint64_t countdown; /* 0: disarmed */
         bool repeats;
         cudaError_t error;
+        cudaError_t (*judge)(const char *function);
         const char *victim;
     } injection;
     cudaError_t fault;
@@ -55,6 +56,11 @@ static void count_call(const char *function) {
 
 static cudaError_t injected_error(const char *function) {
     struct injection *injection = &shared.injection;
+    if (injection->judge) {
+        const cudaError_t error = injection->judge(function);
+        injection->victim = error != cudaSuccess ? function : injection->victim;
+        return error;
+    }
     if (injection->countdown == 0 ||
         (injection->function && strcmp(injection->function, function) != 0) ||
         --injection->countdown != 0)
@@ -84,6 +90,10 @@ bool sim_enter(const char *function, enum sim_call_kind kind) {
     if (thread.refusal != cudaSuccess)
         return false;
     thread.refusal = injected_error(function);
+    if (standing_error(kind) != cudaSuccess) { /* a judge has faulted the device */
+        thread.refusal = standing_error(kind);
+        return false;
+    }
     return thread.refusal == cudaSuccess || kind == SIM_CALL_FINAL;
 }
 
@@ -159,6 +169,10 @@ void sim_fail_call(const char *function, uint64_t nth, cudaError_t error) {
 void sim_fail_calls(const char *function, cudaError_t error) {
     sim_fail_call(function, 1, error);
     shared.injection.repeats = true;
+}
+
+void sim_fail_calls_by(cudaError_t (*judge)(const char *function)) {
+    shared.injection = (struct injection){.judge = judge};
 }
 
 const char *sim_stop_failing(void) {

@@ -20,11 +20,13 @@ void counted_free(void *memory) __asm__("__wrap_free");
 
 static _Atomic uint64_t attempts;
 static _Atomic uint64_t doomed_attempt; /* 0: none */
+static bool (*_Atomic judge)(void);
 static _Atomic int64_t live_blocks;
 static _Atomic int64_t live_bytes;
 
-static bool may_allocate(void) {
-    return ++attempts != doomed_attempt;
+bool heap_may_allocate(void) {
+    bool (*const refuses)(void) = judge;
+    return ++attempts != doomed_attempt && !(refuses && refuses());
 }
 
 static void *count_block(void *memory) {
@@ -43,19 +45,19 @@ static void discount_block(void *memory) {
 }
 
 void *counted_malloc(size_t size) {
-    return may_allocate() ? count_block(real_malloc(size)) : NULL;
+    return heap_may_allocate() ? count_block(real_malloc(size)) : NULL;
 }
 
 void *counted_calloc(size_t count, size_t size) {
-    return may_allocate() ? count_block(real_calloc(count, size)) : NULL;
+    return heap_may_allocate() ? count_block(real_calloc(count, size)) : NULL;
 }
 
 void *counted_aligned_alloc(size_t alignment, size_t size) {
-    return may_allocate() ? count_block(real_aligned_alloc(alignment, size)) : NULL;
+    return heap_may_allocate() ? count_block(real_aligned_alloc(alignment, size)) : NULL;
 }
 
 void *counted_realloc(void *memory, size_t size) {
-    if (!may_allocate())
+    if (!heap_may_allocate())
         return NULL;
     discount_block(memory);
     void *moved = real_realloc(memory, size);
@@ -76,7 +78,12 @@ void heap_fail_allocation(uint64_t nth) {
     doomed_attempt = attempts + nth;
 }
 
+void heap_fail_allocations_by(bool (*refuses)(void)) {
+    judge = refuses;
+}
+
 bool heap_stop_failing(void) {
+    judge = NULL;
     uint64_t doomed = atomic_exchange(&doomed_attempt, 0);
     return doomed != 0 && doomed <= attempts;
 }

@@ -20,8 +20,14 @@ struct heap_usage heap_usage(void);
 /* Makes the nth allocation from now, counting from 1, return NULL. */
 void heap_fail_allocation(uint64_t nth);
 
-/* Disarms. Returns whether an allocation was made to fail. */
+/* For any other pattern: each allocation fails if `refuses` says so. */
+void heap_fail_allocations_by(bool (*refuses)(void));
+
+/* Disarms both. Returns whether the nth allocation was made to fail. */
 bool heap_stop_failing(void);
+
+/* Counts an attempt, for code that stands in for a library which allocates. */
+bool heap_may_allocate(void);
 
 /* Memory that is not counted. It is zeroed, what a resize adds aside, and never NULL: the process
  * ends if there is none. */

@@ -117,6 +117,10 @@ void sim_fail_call(const char *function, uint64_t nth, cudaError_t error);
 /* The same for every call of `function` from now on. */
 void sim_fail_calls(const char *function, cudaError_t error);
 
+/* For any other pattern: `judge` is asked before each call, under the simulation's lock, and
+ * returns its error or cudaSuccess. It may call sim_fault. */
+void sim_fail_calls_by(cudaError_t (*judge)(const char *function));
+
 /* Disarms. Returns the name of the function that was made to fail, or NULL if none was. */
 const char *sim_stop_failing(void);
 

@@ -2,11 +2,6 @@ watch_sources = files('reports.c', '../api/steps.c', '../api/stream_steps.c')
 foreach topic : ['checking', 'drawing', 'settings', 'summary', 'timing']
   suites += {'watch_' + topic: {'sources': files(topic + '.c') + watch_sources, 'stream': true}}
 endforeach
-suites += {'watch_failures': {
-  'sources': files('failures.c') + watch_sources,
-  'on': ['sim'],
-  'stream': true,
-}}
 
 nvtx_tool = 'none'
 if cc.has_header('nvtx3/nvToolsExt.h', dependencies: cuda_headers)

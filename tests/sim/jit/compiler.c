@@ -36,6 +36,8 @@ static nvrtcResult create(nvrtcProgram *program, const char *text, const char *n
                           const char *const *header_names) {
     if (current.text)
         return NVRTC_ERROR_PROGRAM_CREATION_FAILURE;
+    if (!heap_may_allocate())
+        return NVRTC_ERROR_OUT_OF_MEMORY;
     const nvrtcResult result =
         real_create(program, text, name, header_count, headers, header_names);
     if (result == NVRTC_SUCCESS) {
@@ -47,6 +49,8 @@ static nvrtcResult create(nvrtcProgram *program, const char *text, const char *n
 }
 
 static nvrtcResult compile(nvrtcProgram program, int option_count, const char *const *options) {
+    if (!heap_may_allocate())
+        return NVRTC_ERROR_OUT_OF_MEMORY;
     if (sim_object_exists(current.key))
         return NVRTC_SUCCESS;
     const nvrtcResult result = real_compile(program, option_count, options);
@@ -69,6 +73,8 @@ static nvrtcResult get_size(nvrtcProgram program, size_t *size) {
 
 static nvrtcResult get_image(nvrtcProgram program, char *image) {
     (void)program;
+    if (!heap_may_allocate())
+        return NVRTC_ERROR_OUT_OF_MEMORY;
     memcpy(image, &(struct image){IMAGE_MAGIC, current.key}, sizeof(struct image));
     image_count++;
     return NVRTC_SUCCESS;

@@ -1,6 +1,7 @@
 /* Every CUDA call and every heap allocation of a watched context fails in turn. Each failure that
  * costs something is reported, a result that can be read is right, and nothing leaks. */
-#include "reports.h"
+#include "sweep.h"
+#include "watch/reports.h"
 
 static stf_status first_of(stf_status first, stf_status second) {
     return first != STF_OK ? first : second;
@@ -24,27 +25,24 @@ static stf_status run_epoch(stf_context *ctx, stf_data x) {
     return first_of(stf_submit(ctx), status);
 }
 
-/* Returns whether anything was made to fail. */
-static bool try_watching(struct fixture *f, bool checks, bool heap, uint64_t nth) {
+static void try_watching(struct trial *trial) {
+    struct fixture *f = trial->f;
+    const bool checks = *(const bool *)trial->subject;
     stf_context *ctx = fixture_create_context(f, NULL);
     const stf_data x = create_ramp(ctx, N, 0);
     const stf_watch_params params = {.dot = "/dev/null",
                                      .trace = "/dev/null",
                                      .summary = "/dev/null",
                                      .outputs = checks ? "/dev/null" : NULL};
-    if (heap)
-        heap_fail_allocation(nth);
-    else
-        sim_fail_call(NULL, nth, cudaErrorUnknown);
+    arm(trial);
     stf_status status = stf_watch_configure(ctx, &params);
     status = first_of(status, run_epoch(ctx, x));
     const bool spoilt = strstr(stf_error_message(ctx), "ran in part") != NULL;
     status = first_of(status, stf_watch_configure(ctx, NULL));
-    const bool call_failed = sim_stop_failing() != NULL;
-    const bool fired = heap_stop_failing() || call_failed;
+    disarm(trial);
 
-    assert_true(status == STF_OK || fired);
-    assert_true(status == STF_OK || heap || status == STF_ERROR_CUDA);
+    assert_true(status == STF_OK || trial->fired);
+    assert_true(status == STF_OK || trial->failure == HEAP_FAILURE || status == STF_ERROR_CUDA);
     if (spoilt)
         iota(ctx, x, 0);
     const uint32_t ran = spoilt ? 0 : (uint32_t)counters_of(ctx).epochs;
@@ -52,25 +50,20 @@ static bool try_watching(struct fixture *f, bool checks, bool heap, uint64_t nth
     assert_ok(ctx, stf_watch_configure(ctx, &params));
     assert_ok(ctx, run_epoch(ctx, x));
     assert_ramp(ctx, x, 4 * (ran + 1), 1);
-    return fired;
 }
 
-static void sweep(struct fixture *f, bool checks) {
-    for (int heap = 0; heap < 2; heap++) {
-        uint64_t nth = 0;
-        do
-            fixture_restart(f, ++nth);
-        while (try_watching(f, checks, heap, nth));
-        assert_true(nth > 20);
-    }
+static void sweep_watching(struct fixture *f, bool checks) {
+    const unsigned failures = 1 << CUDA_ERROR | 1 << HEAP_FAILURE;
+    const struct points points = sweep(f, failures, try_watching, &checks);
+    assert_true(points.of[CUDA_ERROR] >= 20 && points.of[HEAP_FAILURE] >= 20);
 }
 
 static void while_timing(void **state) {
-    sweep(*state, false);
+    sweep_watching(*state, false);
 }
 
 static void while_checking(void **state) {
-    sweep(*state, true);
+    sweep_watching(*state, true);
 }
 
 static void a_fault_is_blamed_on_its_task_and_the_files_are_finished(void **state) {
@@ -88,8 +81,8 @@ static void a_fault_is_blamed_on_its_task_and_the_files_are_finished(void **stat
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        WATCH_TEST(while_timing),
-        WATCH_TEST(while_checking),
+        SWEEP_TEST(while_timing),
+        SWEEP_TEST(while_checking),
         WATCH_TEST(a_fault_is_blamed_on_its_task_and_the_files_are_finished),
     };
     RUN_SUITE(argc, argv, tests);

@@ -1,9 +1,9 @@
 /* Every CUDA call and every heap allocation fails in turn, in a program with stream tasks, scratch,
  * tiles, placed tasks, freezing and recordings. A failure is one error, and leaves the outputs
  * either as they were or, if its message says so, all unwritten. The next epoch works. */
-#include "stream_steps.h"
+#include "api/stream_steps.h"
+#include "sweep.h"
 
-enum injection { CUDA_ERROR, CUDA_OUT_OF_MEMORY, HEAP_FAILURE, INJECTIONS };
 enum { OUTPUTS = 3 };
 
 struct program {
@@ -14,10 +14,8 @@ struct program {
     stf_data outputs[OUTPUTS];
     uint32_t first; /* of each output's ramp */
     bool splits;    /* whether the epoch has tasks that cannot be in a graph */
-
-    enum injection injection;
-    uint64_t nth;
-    bool fired;
+    void (*attempt)(struct program *);
+    struct trial *trial;
 };
 
 static void start(struct program *p) {
@@ -61,34 +59,24 @@ static void run(struct program *p, uint32_t value) {
     p->first += value + 3;
 }
 
-static void arm(const struct program *p) {
-    if (p->injection == HEAP_FAILURE)
-        heap_fail_allocation(p->nth);
-    else
-        sim_fail_call(NULL, p->nth,
-                      p->injection == CUDA_ERROR ? cudaErrorUnknown : cudaErrorMemoryAllocation);
-}
-
 /* Checks the report, and returns whether the calls succeeded. */
-static bool disarm(struct program *p, stf_status status) {
-    const char *victim = sim_stop_failing();
-    p->fired = heap_stop_failing() || victim;
+static bool succeeded(struct program *p, stf_status status) {
+    disarm(p->trial);
     if (status == STF_OK) {
         assert_int_equal(p->log->count, 0);
         return true;
     }
-    assert_true(p->fired);
+    assert_true(p->trial->fired);
     if (status == STF_ERROR_STREAM_TASK) { /* the victim was one of the function's own calls */
         assert_int_not_equal(cudaGetLastError(), cudaSuccess);
     } else if (status != STF_ERROR_INVALID_HANDLE) {
-        assert_status(p->f->ctx, status,
-                      p->injection == CUDA_ERROR ? STF_ERROR_CUDA : STF_ERROR_OUT_OF_MEMORY);
+        assert_status(p->f->ctx, status, expected_status(p->trial));
     }
     /* A null handle is an error of its own, whose message repeats the cause. */
     if (status != STF_ERROR_INVALID_HANDLE)
         assert_int_equal(p->log->count, 1);
     if (status != STF_ERROR_STREAM_TASK)
-        assert_message(p->f->ctx, victim ? victim : "out of host memory");
+        assert_names_cause(p->trial, stf_error_message(p->f->ctx));
     assert_cuda(cudaGetLastError());
     return false;
 }
@@ -113,35 +101,32 @@ static void rewrite_unwritten_outputs(const struct program *p) {
 
 /* After an epoch of value 2 that ended with this status. */
 static void settle(struct program *p, stf_status status) {
-    if (disarm(p, status))
+    if (succeeded(p, status))
         p->first += 5;
     else if (strstr(stf_error_message(p->f->ctx), "ran in part"))
         rewrite_unwritten_outputs(p);
 
     /* Reading changes where the data is valid, so half the runs go on without it. */
-    if (p->nth % 2)
+    if (p->trial->nth % 2)
         check_data(p);
 }
 
-static void sweep(struct fixture *f, bool splits, void (*trial)(struct program *)) {
-    uint64_t failures = 0;
-    for (enum injection injection = 0; injection < INJECTIONS; injection++) {
-        for (uint64_t nth = 1;; nth++, failures++) {
-            fixture_restart(f, nth);
-            struct program p = {.f = f, .splits = splits, .injection = injection, .nth = nth};
-            start(&p);
-            trial(&p);
-            run(&p, 3);
-            check_data(&p);
-            if (!p.fired)
-                break;
-        }
-    }
-    assert_true(failures > 10);
+static void run_trial(struct trial *trial) {
+    struct program p = *(const struct program *)trial->subject;
+    p.trial = trial;
+    start(&p);
+    p.attempt(&p);
+    run(&p, 3);
+    check_data(&p);
+}
+
+static void sweep_program(struct fixture *f, bool splits, void (*attempt)(struct program *)) {
+    const struct program program = {.f = f, .splits = splits, .attempt = attempt};
+    assert_true(sweep(f, SINGLE_FAILURES, run_trial, &program).all > 10);
 }
 
 static void try_miss(struct program *p) {
-    arm(p);
+    arm(p->trial);
     record(p, 2);
     settle(p, stf_submit(p->f->ctx));
 }
@@ -156,7 +141,7 @@ static void try_recording(struct program *p) {
     stf_context *ctx = p->f->ctx;
     stf_recording recording = {0};
     assert_ok(ctx, stf_recording_begin(ctx));
-    arm(p);
+    arm(p->trial);
     record(p, 2);
     const stf_status ended = stf_recording_end(ctx, &recording);
     settle(p, ended == STF_OK ? stf_recording_launch(ctx, recording) : ended);
@@ -171,7 +156,7 @@ static void try_freezing(struct program *p) {
     stf_context *ctx = p->f->ctx;
     const stf_data data[] = {p->input, p->outputs[0], p->outputs[1], p->outputs[2]};
     stf_status status = STF_OK;
-    arm(p);
+    arm(p->trial);
     for (size_t i = 0; i < COUNT_OF(data) && status == STF_OK; i++) {
         status = stf_data_freeze(ctx, stf_inout(data[i]), p->stream, &(stf_view){0});
         if (status != STF_OK)
@@ -180,41 +165,41 @@ static void try_freezing(struct program *p) {
         if (status != STF_OK)
             assert_ok(ctx, stf_data_unfreeze(ctx, data[i], p->stream));
     }
-    (void)disarm(p, status);
+    (void)succeeded(p, status);
 }
 
 static void a_miss(void **state) {
-    sweep(*state, false, try_miss);
+    sweep_program(*state, false, try_miss);
 }
 
 static void a_hit(void **state) {
-    sweep(*state, false, try_hit);
+    sweep_program(*state, false, try_hit);
 }
 
 static void a_miss_of_a_split_epoch(void **state) {
-    sweep(*state, true, try_miss);
+    sweep_program(*state, true, try_miss);
 }
 
 static void a_hit_of_a_split_epoch(void **state) {
-    sweep(*state, true, try_hit);
+    sweep_program(*state, true, try_hit);
 }
 
 static void keeping_and_launching_a_recording(void **state) {
-    sweep(*state, true, try_recording);
+    sweep_program(*state, true, try_recording);
 }
 
 static void freezing_and_unfreezing(void **state) {
-    sweep(*state, false, try_freezing);
+    sweep_program(*state, false, try_freezing);
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        BARE_TEST(a_miss),
-        BARE_TEST(a_hit),
-        BARE_TEST(a_miss_of_a_split_epoch),
-        BARE_TEST(a_hit_of_a_split_epoch),
-        BARE_TEST(keeping_and_launching_a_recording),
-        BARE_TEST(freezing_and_unfreezing),
+        SWEEP_TEST(a_miss),
+        SWEEP_TEST(a_hit),
+        SWEEP_TEST(a_miss_of_a_split_epoch),
+        SWEEP_TEST(a_hit_of_a_split_epoch),
+        SWEEP_TEST(keeping_and_launching_a_recording),
+        SWEEP_TEST(freezing_and_unfreezing),
     };
     RUN_SUITE(argc, argv, tests);
 }

@@ -1,8 +1,7 @@
 /* Every CUDA call and every heap allocation of an epoch with blocks fails in turn. The data are
  * then right, as before, or said to be unwritten; the next epoch works, and nothing leaks. */
-#include "scalars.h"
-
-enum injection { CUDA_ERROR, CUDA_OUT_OF_MEMORY, HEAP_FAILURE, INJECTIONS };
+#include "api/steps.h"
+#include "sweep.h"
 
 /* Adds 2 * count + 1 to x. Checks no status: the submit must report a failure here. */
 static void record(stf_context *ctx, stf_data x, uint32_t count, bool driven) {
@@ -30,9 +29,14 @@ static void record(stf_context *ctx, stf_data x, uint32_t count, bool driven) {
     stf_data_destroy(ctx, yes);
 }
 
-/* Returns whether anything was made to fail. */
-static bool try_epoch(struct fixture *f, enum injection injection, uint64_t nth, bool warm,
-                      bool driven) {
+struct variant {
+    bool warm, driven;
+};
+
+static void try_epoch(struct trial *trial) {
+    struct fixture *f = trial->f;
+    const bool warm = ((const struct variant *)trial->subject)->warm;
+    const bool driven = ((const struct variant *)trial->subject)->driven;
     struct error_log *log = NULL;
     const stf_context_params params = logging_params(&log);
     stf_context *ctx = fixture_create_context(f, &params);
@@ -42,20 +46,13 @@ static bool try_epoch(struct fixture *f, enum injection injection, uint64_t nth,
         record(ctx, x, 1, driven);
         submit(ctx);
     }
-    if (injection == HEAP_FAILURE)
-        heap_fail_allocation(nth);
-    else
-        sim_fail_call(NULL, nth,
-                      injection == CUDA_ERROR ? cudaErrorUnknown : cudaErrorMemoryAllocation);
+    arm(trial);
     record(ctx, x, 2, driven);
     const stf_status status = stf_submit(ctx);
-    const char *victim = sim_stop_failing();
-    const bool fired = heap_stop_failing() || victim;
+    disarm(trial);
 
-    if (status != STF_OK) {
-        assert_true(fired);
-        assert_message(ctx, victim ? victim : "out of host memory");
-    }
+    if (status != STF_OK)
+        assert_names_cause(trial, stf_error_message(ctx));
     if (status != STF_OK && strstr(stf_error_message(ctx), "ran in part")) {
         uint32_t words[N];
         assert_true(driven || world_backend() == STF_ON_STREAM);
@@ -66,43 +63,34 @@ static bool try_epoch(struct fixture *f, enum injection injection, uint64_t nth,
     iota(ctx, x, 0);
     record(ctx, x, 3, driven);
     assert_ramp(ctx, x, 7, 1);
-    return fired;
 }
 
-static void sweep(struct fixture *f, bool warm, bool driven) {
-    uint64_t failures = 0;
-    for (enum injection injection = 0; injection < INJECTIONS; injection++) {
-        uint64_t nth = 0;
-        do
-            fixture_restart(f, ++nth);
-        while (try_epoch(f, injection, nth, warm, driven));
-        failures += nth - 1;
-    }
-    assert_true(failures > 10);
+static void sweep_epoch(struct fixture *f, bool warm, bool driven) {
+    assert_true(sweep(f, SINGLE_FAILURES, try_epoch, &(struct variant){warm, driven}).all > 10);
 }
 
 static void a_miss(void **state) {
-    sweep(*state, false, false);
+    sweep_epoch(*state, false, false);
 }
 
 static void a_patched_hit(void **state) {
-    sweep(*state, true, false);
+    sweep_epoch(*state, true, false);
 }
 
 static void a_driven_miss(void **state) {
-    sweep(*state, false, true);
+    sweep_epoch(*state, false, true);
 }
 
 static void a_driven_hit(void **state) {
-    sweep(*state, true, true);
+    sweep_epoch(*state, true, true);
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        BARE_TEST(a_miss),
-        BARE_TEST(a_patched_hit),
-        BARE_TEST(a_driven_miss),
-        BARE_TEST(a_driven_hit),
+        SWEEP_TEST(a_miss),
+        SWEEP_TEST(a_patched_hit),
+        SWEEP_TEST(a_driven_miss),
+        SWEEP_TEST(a_driven_hit),
     };
     RUN_SUITE(argc, argv, tests);
 }

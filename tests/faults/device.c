@@ -1,5 +1,5 @@
 /* A fault on the device. On a GPU it ends CUDA for the process, so one test there is all. */
-#include "steps.h"
+#include "api/steps.h"
 
 static int count_run(const stf_host_call *call) {
     ++*stf_host_value(call, 0, uint32_t *);

@@ -1,11 +1,10 @@
 /* Every CUDA call and every heap allocation of an epoch with loops fails in turn. The data are then
  * right, as before, or said to be unwritten; the next epoch works, and nothing leaks. */
-#include "loops.h"
+#include "loops/loops.h"
+#include "sweep.h"
 
 #include <stdio.h>
 #include <string.h>
-
-enum injection { CUDA_ERROR, CUDA_OUT_OF_MEMORY, HEAP_FAILURE, INJECTIONS };
 
 /* Two blocks, so that the reduction takes tickets. */
 enum { COUNT = 600 };
@@ -43,28 +42,17 @@ static void check_all(stf_context *ctx, stf_data x, int32_t expected) {
         assert_int_equal(found[i], expected);
 }
 
-static void arm(enum injection injection, uint64_t nth) {
-    if (injection == HEAP_FAILURE)
-        heap_fail_allocation(nth);
-    else
-        sim_fail_call(NULL, nth,
-                      injection == CUDA_ERROR ? cudaErrorUnknown : cudaErrorMemoryAllocation);
+static void check_report(struct trial *trial, stf_status status) {
+    disarm(trial);
+    if (status == STF_OK)
+        return;
+    assert_status(trial->f->ctx, status, expected_status(trial));
+    assert_names_cause(trial, stf_error_message(trial->f->ctx));
 }
 
-/* Checks the report. Returns whether anything was made to fail. */
-static bool disarm(stf_context *ctx, enum injection injection, stf_status status) {
-    const char *victim = sim_stop_failing();
-    const bool fired = heap_stop_failing() || victim;
-    if (status != STF_OK) {
-        assert_true(fired);
-        assert_status(ctx, status,
-                      injection == CUDA_ERROR ? STF_ERROR_CUDA : STF_ERROR_OUT_OF_MEMORY);
-        assert_message(ctx, victim ? victim : "out of host memory");
-    }
-    return fired;
-}
-
-static bool try_epoch(struct fixture *f, enum injection injection, uint64_t nth, int warm_epochs) {
+static void try_epoch(struct trial *trial) {
+    struct fixture *f = trial->f;
+    const int warm_epochs = *(const int *)trial->subject;
     stf_context *ctx = fixture_create_context(f, NULL);
     int32_t *memory = fixture_alloc(f, MEMORY_PAGEABLE, COUNT * sizeof *memory);
     const stf_data x = stf_data_wrap(ctx, memory, COUNT, sizeof *memory);
@@ -72,10 +60,10 @@ static bool try_epoch(struct fixture *f, enum injection injection, uint64_t nth,
         record(ctx, x, 1);
         assert_ok(ctx, stf_submit(ctx));
     }
-    arm(injection, nth);
+    arm(trial);
     record(ctx, x, 2);
     const stf_status status = stf_submit(ctx);
-    const bool fired = disarm(ctx, injection, status);
+    check_report(trial, status);
 
     if (status != STF_OK && strstr(stf_error_message(ctx), "ran in part")) {
         int32_t found[COUNT];
@@ -87,33 +75,28 @@ static bool try_epoch(struct fixture *f, enum injection injection, uint64_t nth,
     RUN(ctx, set, stf_range(COUNT), 0, x);
     record(ctx, x, 3);
     check_all(ctx, x, growth(3));
-    return fired;
 }
 
-static void sweep(struct fixture *f, int warm_epochs) {
-    /* A process compiles a loop once, which would shift the numbers of the later calls. */
-    assert_false(try_epoch(f, CUDA_ERROR, UINT32_MAX, warm_epochs));
-    for (enum injection injection = 0; injection < INJECTIONS; injection++) {
-        uint64_t nth = 0;
-        do
-            fixture_restart(f, ++nth);
-        while (try_epoch(f, injection, nth, warm_epochs));
-        assert_true(nth > (warm_epochs == 0 ? 10 : injection != HEAP_FAILURE));
-    }
+static void sweep_epoch(struct fixture *f, int warm_epochs) {
+    rehearse(f, try_epoch, &warm_epochs);
+    const struct points points = sweep(f, SINGLE_FAILURES, try_epoch, &warm_epochs);
+    for (enum failure failure = CUDA_ERROR; failure <= HEAP_FAILURE; failure++)
+        assert_true(points.of[failure] >= (warm_epochs == 0 ? 10 : failure != HEAP_FAILURE));
 }
 
 static void a_miss(void **state) {
-    sweep(*state, 0);
+    sweep_epoch(*state, 0);
 }
 
 static void a_patched_hit(void **state) {
-    sweep(*state, 2);
+    sweep_epoch(*state, 2);
 }
 
-/* Each injection has a loop of its own, which no attempt before the last may finish loading. */
-static stf_status try_compiling(stf_context *ctx, enum injection injection, const stf_loop **loop) {
+/* Each kind of failure has a loop of its own, which no attempt before the last may finish loading.
+ */
+static stf_status try_compiling(stf_context *ctx, enum failure failure, const stf_loop **loop) {
     char body[32];
-    snprintf(body, sizeof body, "*x = %d;", (int)injection);
+    snprintf(body, sizeof body, "*x = %d;", (int)failure);
     const stf_param param = {.kind = STF_PARAM_EACH_OUT, .type = "long", .name = "x", .size = 8};
     const stf_loop_source source = {.site = STF_HERE("fresh"),
                                     .indices = "i",
@@ -124,28 +107,29 @@ static stf_status try_compiling(stf_context *ctx, enum injection injection, cons
     return status == STF_OK ? stf_loop_check(ctx, *loop) : status;
 }
 
+static void try_fresh_loop(struct trial *trial) {
+    stf_context *ctx = fixture_create_context(trial->f, NULL);
+    stf_loop_params params = {.box = stf_range(1)};
+    arm(trial);
+    check_report(trial, try_compiling(ctx, trial->failure, &params.loop));
+    if (trial->fired)
+        return;
+    const stf_data x = stf_data_scalar(ctx, sizeof(int64_t));
+    assert_ok(ctx, stf_record_loop(ctx, &params, (stf_arg[]){stf_out(x)}, 1));
+    assert_int_equal(read_int64(ctx, x), trial->failure);
+}
+
 static void compiling_and_loading(void **state) {
-    struct fixture *f = *state;
-    for (enum injection injection = 0; injection < INJECTIONS; injection++) {
-        stf_loop_params params = {.box = stf_range(1)};
-        uint64_t nth = 0;
-        do {
-            fixture_restart(f, ++nth);
-            fixture_create_context(f, NULL);
-            arm(injection, nth);
-        } while (disarm(f->ctx, injection, try_compiling(f->ctx, injection, &params.loop)));
-        assert_true(nth > 2);
-        const stf_data x = stf_data_scalar(f->ctx, sizeof(int64_t));
-        assert_ok(f->ctx, stf_record_loop(f->ctx, &params, (stf_arg[]){stf_out(x)}, 1));
-        assert_int_equal(read_int64(f->ctx, x), injection);
-    }
+    const struct points points = sweep(*state, SINGLE_FAILURES, try_fresh_loop, NULL);
+    for (enum failure failure = CUDA_ERROR; failure <= HEAP_FAILURE; failure++)
+        assert_true(points.of[failure] >= 2);
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        BARE_TEST(a_miss),
-        BARE_TEST(a_patched_hit),
-        BARE_TEST(compiling_and_loading),
+        SWEEP_TEST(a_miss),
+        SWEEP_TEST(a_patched_hit),
+        SWEEP_TEST(compiling_and_loading),
     };
     RUN_SUITE(argc, argv, tests);
 }

@@ -1,9 +1,9 @@
 /* Every CUDA call and every heap allocation fails in turn. A failure that the library absorbs must
  * give right results; one that it reports must be one error and leave the data as it was. Either
  * way the next epoch works, and the fixture finds nothing leaked. */
-#include "steps.h"
+#include "api/steps.h"
+#include "sweep.h"
 
-enum injection { CUDA_ERROR, CUDA_OUT_OF_MEMORY, HEAP_FAILURE, INJECTIONS };
 enum { OWNED = MEMORY_KINDS, ARRAYS };
 
 /* A program with every kind of task and of memory. An epoch adds its value + 1 to each array, and
@@ -18,32 +18,17 @@ struct program {
     uint32_t first;
     uint32_t *host_runs;
     uint32_t epochs;
-
-    enum injection injection;
-    uint64_t nth;
-    const char *victim; /* the CUDA function that was made to fail, if one was */
-    bool fired;
+    struct trial *trial;
 };
 
-static void arm(const struct program *p) {
-    if (p->injection == HEAP_FAILURE)
-        heap_fail_allocation(p->nth);
-    else
-        sim_fail_call(NULL, p->nth,
-                      p->injection == CUDA_ERROR ? cudaErrorUnknown : cudaErrorMemoryAllocation);
-}
-
 /* Checks the report, for calls that end at their first failure. Returns whether they succeeded. */
-static bool disarm(struct program *p, stf_status status) {
-    p->victim = sim_stop_failing();
-    p->fired = heap_stop_failing() || p->victim;
+static bool succeeded(struct program *p, stf_status status) {
+    disarm(p->trial);
     assert_int_equal(p->log->count, status != STF_OK);
     if (status == STF_OK)
         return true;
-    assert_true(p->fired);
-    assert_status(p->f->ctx, status,
-                  p->injection == CUDA_ERROR ? STF_ERROR_CUDA : STF_ERROR_OUT_OF_MEMORY);
-    assert_contains(p->log->message, p->victim ? p->victim : "out of host memory");
+    assert_status(p->f->ctx, status, expected_status(p->trial));
+    assert_names_cause(p->trial, p->log->message);
     assert_cuda(cudaGetLastError());
     return false;
 }
@@ -161,7 +146,7 @@ static uint32_t first_in_memory(const struct program *p, size_t i) {
 
 static void check_recovery(struct program *p) {
     /* Reading changes where the data is valid, so half the runs go on without it. */
-    if (p->nth % 2)
+    if (p->trial->nth % 2)
         check_data(p);
     run(p, 3);
     check_data(p);
@@ -170,36 +155,34 @@ static void check_recovery(struct program *p) {
         assert_int_equal(first_in_memory(p, i), p->first);
 }
 
-/* Runs the trial with the first call failing, then the second, until one has no more calls. */
-static void sweep(struct fixture *f, void (*trial)(struct program *)) {
-    uint64_t failures = 0;
-    for (enum injection injection = 0; injection < INJECTIONS; injection++) {
-        for (uint64_t nth = 1;; nth++, failures++) {
-            fixture_restart(f, nth);
-            struct program p = {.f = f, .injection = injection, .nth = nth};
-            allocate(&p);
-            trial(&p);
-            int device = -1;
-            assert_cuda(cudaGetDevice(&device));
-            assert_int_equal(device, 0);
-            if (!p.fired)
-                break;
-        }
-    }
-    assert_true(failures > 10);
+struct attempt {
+    void (*run)(struct program *);
+};
+
+static void run_trial(struct trial *trial) {
+    struct program p = {.f = trial->f, .trial = trial};
+    allocate(&p);
+    ((const struct attempt *)trial->subject)->run(&p);
+    int device = -1;
+    assert_cuda(cudaGetDevice(&device));
+    assert_int_equal(device, 0);
+}
+
+static void sweep_program(struct fixture *f, void (*attempt)(struct program *)) {
+    assert_true(sweep(f, SINGLE_FAILURES, run_trial, &(struct attempt){attempt}).all > 10);
 }
 
 static void try_setup(struct program *p) {
-    arm(p);
-    disarm(p, declare(p));
+    arm(p->trial);
+    succeeded(p, declare(p));
     start(p);
     check_recovery(p);
 }
 
 static void try_epoch(struct program *p, stf_status (*end)(stf_context *)) {
-    arm(p);
+    arm(p->trial);
     record(p, 2);
-    if (disarm(p, end(p->f->ctx)))
+    if (succeeded(p, end(p->f->ctx)))
         note_epoch(p, 2);
     check_recovery(p);
 }
@@ -226,7 +209,7 @@ static void try_acquires(struct program *p) {
     ++*p->host_runs;
     p->epochs++;
 
-    arm(p);
+    arm(p->trial);
     stf_status status = STF_OK;
     for (int i = 0; i < ARRAYS + MEMORY_KINDS && status == STF_OK; i++) {
         const stf_data data = i < ARRAYS ? p->arrays[i] : p->strided[i - ARRAYS];
@@ -239,7 +222,7 @@ static void try_acquires(struct program *p) {
         if (status != STF_OK)
             assert_ok(p->f->ctx, stf_data_release(p->f->ctx, data));
     }
-    disarm(p, status == STF_OK ? stf_cache_flush(p->f->ctx) : status);
+    succeeded(p, status == STF_OK ? stf_cache_flush(p->f->ctx) : status);
     check_recovery(p);
 }
 
@@ -249,16 +232,16 @@ static void try_teardown(struct program *p, bool data_first) {
     const uint32_t initial = p->first;
     run(p, 0);
     record(p, 2);
-    arm(p);
+    arm(p->trial);
     stf_status status = STF_OK;
     for (int i = 0; data_first && i < ARRAYS; i++) {
         const stf_status destroyed = stf_data_destroy(p->f->ctx, p->arrays[i]);
         status = status == STF_OK ? destroyed : status;
     }
     const stf_status destroyed = fixture_destroy_context(p->f);
-    const bool succeeded = disarm(p, status == STF_OK ? destroyed : status);
+    const bool ok = succeeded(p, status == STF_OK ? destroyed : status);
 
-    assert_in_range(*p->host_runs, succeeded ? 2 : 1, 2);
+    assert_in_range(*p->host_runs, ok ? 2 : 1, 2);
     const uint32_t expected = p->first + (*p->host_runs == 2 ? 3 : 0);
     unsigned behind = 0;
     for (size_t i = 0; i < 2 * MEMORY_KINDS; i++) {
@@ -266,7 +249,7 @@ static void try_teardown(struct program *p, bool data_first) {
         behind += first != expected;
         assert_true(first == expected || first == p->first || first == initial);
     }
-    assert_true(behind <= !succeeded);
+    assert_true(behind <= !ok);
 }
 
 static void try_context_teardown(struct program *p) {
@@ -278,34 +261,34 @@ static void try_data_teardown(struct program *p) {
 }
 
 static void creating_and_wrapping(void **state) {
-    sweep(*state, try_setup);
+    sweep_program(*state, try_setup);
 }
 
 static void a_miss(void **state) {
-    sweep(*state, try_miss);
+    sweep_program(*state, try_miss);
 }
 
 static void a_patched_hit(void **state) {
-    sweep(*state, try_hit);
+    sweep_program(*state, try_hit);
 }
 
 static void acquiring_releasing_and_flushing(void **state) {
-    sweep(*state, try_acquires);
+    sweep_program(*state, try_acquires);
 }
 
 static void destroying_the_context(void **state) {
-    sweep(*state, try_context_teardown);
+    sweep_program(*state, try_context_teardown);
 }
 
 static void destroying_wrapped_data(void **state) {
-    sweep(*state, try_data_teardown);
+    sweep_program(*state, try_data_teardown);
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        BARE_TEST(creating_and_wrapping),  BARE_TEST(a_miss),
-        BARE_TEST(a_patched_hit),          BARE_TEST(acquiring_releasing_and_flushing),
-        BARE_TEST(destroying_the_context), BARE_TEST(destroying_wrapped_data),
+        SWEEP_TEST(creating_and_wrapping),  SWEEP_TEST(a_miss),
+        SWEEP_TEST(a_patched_hit),          SWEEP_TEST(acquiring_releasing_and_flushing),
+        SWEEP_TEST(destroying_the_context), SWEEP_TEST(destroying_wrapped_data),
     };
     RUN_SUITE(argc, argv, tests);
 }

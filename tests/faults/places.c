@@ -1,9 +1,10 @@
 /* Every CUDA call and every allocation of a program with places fails in turn. Its data then have
  * the right results, or their old contents, or are reported as unwritten; the next epoch works; and
  * the fixture finds nothing leaked. */
-#include "whereabouts.h"
+#include "support/places.h"
+#include "api/steps.h"
+#include "sweep.h"
 
-enum injection { CUDA_ERROR, CUDA_OUT_OF_MEMORY, HEAP_FAILURE, INJECTIONS };
 enum { ADDED = 7 };
 
 STF_LOOP(step, (i), (STF_EACH_INOUT(uint32_t, x), STF_ACCUMULATE(STF_SUM(uint32_t, points))), {
@@ -11,20 +12,11 @@ STF_LOOP(step, (i), (STF_EACH_INOUT(uint32_t, x), STF_ACCUMULATE(STF_SUM(uint32_
     *points += 1;
 });
 
-static void arm(enum injection injection, uint64_t nth) {
-    if (injection == HEAP_FAILURE)
-        heap_fail_allocation(nth);
-    else
-        sim_fail_call(NULL, nth,
-                      injection == CUDA_ERROR ? cudaErrorUnknown : cudaErrorMemoryAllocation);
-}
-
-static bool disarm(void) {
-    const bool called = sim_stop_failing() != NULL;
+static void disarm_on_device_0(struct trial *trial) {
+    disarm(trial);
     int current = -1;
     assert_cuda(cudaGetDevice(&current));
     assert_int_equal(current, 0);
-    return heap_stop_failing() || called;
 }
 
 static stf_context_params two_pairs_of_peers(void) {
@@ -66,25 +58,32 @@ static void check_aftermath(stf_context *ctx, stf_status status, stf_data x, stf
     assert_int_equal(read_word(ctx, points), N);
 }
 
-static bool fail_epoch(struct fixture *f, enum injection injection, uint64_t nth) {
+struct variant {
+    enum memory_kind kind;
+    bool measures;
+};
+
+static void fail_epoch(struct trial *trial) {
+    struct fixture *f = trial->f;
+    const struct variant *variant = trial->subject;
     const stf_context_params params = two_pairs_of_peers();
     stf_context *ctx = fixture_create_context(f, &params);
-    const stf_data x = wrap_ramp(f, nth % 2 ? MEMORY_DEVICE : MEMORY_PAGEABLE, N, 0);
+    const stf_data x = wrap_ramp(f, variant->kind, N, 0);
     const stf_data points = create_words(ctx, 1);
     stf_on(ctx, stf_place_device(2)) add(ctx, x, 1);
     submit(ctx);
-    assert_ok(ctx, stf_costs_measure(ctx, nth % 3 == 0));
-    arm(injection, nth / 6 + 1);
+    assert_ok(ctx, stf_costs_measure(ctx, variant->measures));
+    arm(trial);
     stf_status status = run_epoch(ctx, x, points);
-    const bool fired = disarm();
-    assert_true(fired || status == STF_OK);
+    disarm_on_device_0(trial);
+    assert_true(trial->fired || status == STF_OK);
     if (status != STF_OK && strstr(stf_error_message(ctx), "watching epoch"))
         status = STF_OK; /* which cancels nothing */
     check_aftermath(ctx, status, x, points);
-    return fired;
 }
 
-static bool fail_gathering(struct fixture *f, enum injection injection, uint64_t nth) {
+static void fail_gathering(struct trial *trial) {
+    struct fixture *f = trial->f;
     const stf_context_params params = two_pairs_of_peers();
     stf_context *ctx = fixture_create_context(f, &params);
     const stf_data x = create_ramp(ctx, N, 0);
@@ -95,21 +94,20 @@ static bool fail_gathering(struct fixture *f, enum injection injection, uint64_t
     memcpy(others.members, (uint8_t[]){1, 2, 3}, 3);
     stf_on(ctx, others) assert_ok(ctx, stf_run(ctx, step, stf_range(N), x, points));
     submit(ctx);
-    arm(injection, nth + 1);
+    arm(trial);
     const stf_status status = stf_data_read(ctx, x, words, sizeof words);
     (void)stf_memory_trim(ctx, true);
-    const bool fired = disarm();
+    disarm_on_device_0(trial);
     if (status == STF_OK)
         assert_memory_ramp(words, N, 1, 1);
     assert_ramp(ctx, x, 1, 1);
     assert_int_equal(read_word(ctx, points), N);
-    return fired;
 }
 
-static bool fail_creating_and_destroying(struct fixture *f, enum injection injection,
-                                         uint64_t nth) {
+static void fail_creating_and_destroying(struct trial *trial) {
+    struct fixture *f = trial->f;
     const stf_context_params params = two_pairs_of_peers();
-    arm(injection, nth + 1);
+    arm(trial);
     const stf_status status = stf_context_create(&f->ctx, &params);
     assert_int_equal(status == STF_OK, f->ctx != NULL);
     if (f->ctx) {
@@ -119,32 +117,28 @@ static bool fail_creating_and_destroying(struct fixture *f, enum injection injec
                 stf_fill(f->ctx, x, stf_value(uint32_t, 1));
         (void)fixture_destroy_context(f);
     }
-    return disarm();
+    disarm_on_device_0(trial);
 }
 
-/* A case may use its number to vary the program, so it takes a run of misses to end. */
-static void sweep(struct fixture *f, bool (*run_case)(struct fixture *, enum injection, uint64_t)) {
-    for (enum injection injection = 0; injection < INJECTIONS; injection++) {
-        uint64_t fired = 0;
-        for (uint64_t nth = 0, misses = 0; misses < 6; nth++) {
-            fixture_restart(f, nth);
-            misses = run_case(f, injection, nth) ? 0 : misses + 1;
-            fired += misses == 0;
-        }
-        assert_true(fired > (injection == HEAP_FAILURE ? 0 : 20));
-    }
+static void sweep_case(struct fixture *f, trial_function *run, const struct variant *variant) {
+    const struct points points = sweep(f, SINGLE_FAILURES, run, variant);
+    assert_true(points.of[CUDA_ERROR] > 20 && points.of[CUDA_OUT_OF_MEMORY] > 20);
+    assert_true(points.of[HEAP_FAILURE] > 0);
 }
 
 static void an_epoch_fails_cleanly(void **state) {
-    sweep(*state, fail_epoch);
+    for (int measures = 0; measures < 2; measures++) {
+        sweep_case(*state, fail_epoch, &(struct variant){MEMORY_PAGEABLE, measures});
+        sweep_case(*state, fail_epoch, &(struct variant){MEMORY_DEVICE, measures});
+    }
 }
 
 static void a_failed_gather_loses_nothing(void **state) {
-    sweep(*state, fail_gathering);
+    sweep_case(*state, fail_gathering, NULL);
 }
 
 static void creating_and_destroying_leak_nothing(void **state) {
-    sweep(*state, fail_creating_and_destroying);
+    sweep_case(*state, fail_creating_and_destroying, NULL);
 }
 
 static void a_fault_on_another_device_ends_the_context(void **state) {
@@ -160,10 +154,10 @@ static void a_fault_on_another_device_ends_the_context(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        BARE_TEST(an_epoch_fails_cleanly),
-        BARE_TEST(a_failed_gather_loses_nothing),
-        BARE_TEST(creating_and_destroying_leak_nothing),
-        BARE_TEST(a_fault_on_another_device_ends_the_context),
+        SWEEP_TEST(an_epoch_fails_cleanly),
+        SWEEP_TEST(a_failed_gather_loses_nothing),
+        SWEEP_TEST(creating_and_destroying_leak_nothing),
+        SWEEP_TEST(a_fault_on_another_device_ends_the_context),
     };
     RUN_SUITE(argc, argv, tests);
 }
