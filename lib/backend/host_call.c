@@ -137,10 +137,12 @@ stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct s
     const int code = failures->code;
     atomic_store(&failures->lock, 0);
 
-    if (count == 1)
-        return stfi_fail(error, STF_ERROR_HOST_TASK, "%s: its host function returned %d", task.text,
-                         code);
-    return stfi_fail(error, STF_ERROR_HOST_TASK,
-                     "%s: its host function returned %d, and %zu more failed after it", task.text,
-                     code, count - 1);
+    if (code == STFI_CALL_OUT_OF_MEMORY)
+        stfi_error_set(error, STF_ERROR_HOST_TASK, "%s did not run: out of host memory", task.text);
+    else
+        stfi_error_set(error, STF_ERROR_HOST_TASK, "%s: its host function returned %d", task.text,
+                       code);
+    if (count > 1)
+        stfi_error_append(error, ", and %zu more failed after it", count - 1);
+    return STF_ERROR_HOST_TASK;
 }

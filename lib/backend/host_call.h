@@ -6,10 +6,14 @@
 #include "lib/backend/job.h"
 #include "lib/base/buffer.h"
 
+#include <limits.h>
 #include <stdatomic.h>
 
 /* Packed calls start at multiples of this, and their sizes are multiples of it. */
 #define STFI_CALL_ALIGNMENT 64
+
+/* What a host function of the library's own returns if it could not run for lack of memory. */
+#define STFI_CALL_OUT_OF_MEMORY (INT_MIN + 1)
 
 /* Failures that have not been reported yet: their count, and the first of them. Any thread may
  * add one; the context's thread takes them. All zero is none. */

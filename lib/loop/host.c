@@ -2,9 +2,13 @@
  * those are folded in order. The cut does not depend on how many threads there are. */
 #include "lib/loop/host.h"
 
+#include "lib/backend/host_call.h"
 #include "lib/loop/frame.h"
 
 #include <stdlib.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 enum { MAX_CHUNKS = 256, POINTS_PER_CHUNK = 2048, SUMS_BYTES = 32 * 1024, BLOCK_ALIGNMENT = 64 };
 
@@ -14,8 +18,18 @@ struct run {
     const struct stfi_description *description;
     int64_t items; /* points or blocks */
     int64_t chunk_count;
-    unsigned char *sums; /* a set for each chunk */
+    unsigned char *sums;         /* a set for each chunk */
+    unsigned char *block_memory; /* block_bytes for each worker */
+    size_t block_bytes;
 };
+
+#ifdef _OPENMP
+#define MOST_WORKERS omp_get_max_threads()
+#define THIS_WORKER omp_get_thread_num()
+#else
+#define MOST_WORKERS 1
+#define THIS_WORKER 0
+#endif
 
 static void find_sums(const struct run *run, int64_t chunk, void **sums) {
     const struct stfi_description *description = run->description;
@@ -55,25 +69,18 @@ static void run_points(const struct run *run, const stf_operand_ *operands, stf_
     }
 }
 
-static bool run_blocks(const struct run *run, const stf_operand_ *operands, stf_span blocks) {
-    const size_t shared_bytes = (size_t)run->frame->head.count[1];
+static void run_blocks(const struct run *run, const stf_operand_ *operands, stf_span blocks) {
     stf_piece_ piece = {
         .team.size = {[STF_GRID] = run->items, [STF_BLOCK] = run->items, [STF_THREAD] = 1}};
-    if (shared_bytes != 0) {
-        const size_t units = (shared_bytes - 1) / BLOCK_ALIGNMENT + 1;
-        piece.team.memory = aligned_alloc(BLOCK_ALIGNMENT, units * BLOCK_ALIGNMENT);
-        if (!piece.team.memory)
-            return false;
-    }
+    if (run->block_memory)
+        piece.team.memory = run->block_memory + (size_t)THIS_WORKER * run->block_bytes;
     for (int64_t block = blocks.begin; block < blocks.end; block++) {
         piece.team.rank[STF_GRID] = piece.team.rank[STF_BLOCK] = block;
         run->description->loop->run_(operands, &piece);
     }
-    free(piece.team.memory);
-    return true;
 }
 
-static bool run_chunk(const struct run *run, int64_t chunk) {
+static void run_chunk(const struct run *run, int64_t chunk) {
     void *sums[STF_MAX_LOOP_PARAMS] = {0};
     stf_operand_ operands[STF_MAX_LOOP_PARAMS];
     find_sums(run, chunk, sums);
@@ -81,9 +88,9 @@ static bool run_chunk(const struct run *run, int64_t chunk) {
     set_operands(run, sums, operands);
     const stf_span share = stf_blocked_(stf_span_of(0, run->items), chunk, run->chunk_count);
     if (run->description->rank == 0)
-        return run_blocks(run, operands, share);
-    run_points(run, operands, share);
-    return true;
+        run_blocks(run, operands, share);
+    else
+        run_points(run, operands, share);
 }
 
 static void write_results(const struct run *run) {
@@ -121,22 +128,36 @@ static int64_t count_chunks(const struct stfi_description *description, int64_t 
     return wanted < most ? wanted : most;
 }
 
+/* Before any block runs, so that a launch which lacks the memory writes nothing. */
+static bool take_block_memory(struct run *run, int workers) {
+    const size_t shared_bytes = run->description->rank == 0 ? (size_t)run->frame->head.count[1] : 0;
+    if (shared_bytes == 0)
+        return true;
+    run->block_bytes = ((shared_bytes - 1) / BLOCK_ALIGNMENT + 1) * BLOCK_ALIGNMENT;
+    size_t size = 0;
+    if (!__builtin_mul_overflow(run->block_bytes, (size_t)workers, &size))
+        run->block_memory = aligned_alloc(BLOCK_ALIGNMENT, size);
+    return run->block_memory != NULL;
+}
+
 int stfi_loop_on_host(const stf_host_call *call) {
     _Alignas(STFI_MAX_ALIGNMENT) unsigned char sums[SUMS_BYTES];
     const struct stfi_frame *frame = call->args[call->arg_count - 1].ptr;
     const struct stfi_description *description = frame->head.with.description;
     const int64_t items =
         description->rank == 0 ? frame->head.count[0] : stfi_head_points(&frame->head);
-    const struct run run = {call, frame, description, items, count_chunks(description, items),
-                            sums};
+    struct run run = {call, frame, description, items, count_chunks(description, items), sums,
+                      NULL, 0};
+    if (!take_block_memory(&run, run.chunk_count > 1 ? MOST_WORKERS : 1))
+        return STFI_CALL_OUT_OF_MEMORY;
 
-    int failed = 0;
 #ifdef _OPENMP
-#pragma omp parallel for schedule(static) reduction(| : failed) if (run.chunk_count > 1)
+#pragma omp parallel for schedule(static) if (run.chunk_count > 1)
 #endif
     for (int64_t chunk = 0; chunk < run.chunk_count; chunk++)
-        failed |= !run_chunk(&run, chunk);
+        run_chunk(&run, chunk);
+    free(run.block_memory);
     if (description->reduction_count != 0)
         write_results(&run);
-    return failed;
+    return 0;
 }
