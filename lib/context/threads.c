@@ -20,7 +20,10 @@ struct stfi_threads {
     uint32_t task_count;  /* when the turn began, or the epoch did */
     struct thread *current;
     struct thread *first;
-    struct thread spare; /* stands in for any thread that there is no memory for */
+
+    /* Stands in for any thread that there is no memory for. Its serial is that of the first such
+     * thread, which takes over its places and what it is owed once there is memory. */
+    struct thread spare;
 };
 
 stf_status stfi_threads_create(struct stfi_threads **threads, struct stfi_error *error) {
@@ -70,9 +73,16 @@ static struct thread *find_caller(struct stfi_threads *threads) {
             *thread = (struct thread){.id = id, .serial = serial, .next = thread->next};
         return thread;
     }
+    struct thread *spare = &threads->spare;
     thread = calloc(1, sizeof *thread);
-    if (!thread)
-        return &threads->spare;
+    if (!thread) {
+        spare->serial = spare->serial != 0 ? spare->serial : serial;
+        return spare;
+    }
+    if (spare->serial == serial) {
+        *thread = *spare;
+        *spare = (struct thread){0};
+    }
     thread->id = id;
     thread->serial = serial;
     thread->next = threads->first;
