@@ -78,8 +78,7 @@ static void try_epoch(struct trial *trial) {
 }
 
 static void sweep_epoch(struct fixture *f, int warm_epochs) {
-    rehearse(f, try_epoch, &warm_epochs);
-    const struct points points = sweep(f, SINGLE_FAILURES, try_epoch, &warm_epochs);
+    const struct points points = sweep_rehearsed(f, SINGLE_FAILURES, try_epoch, &warm_epochs);
     for (enum failure failure = CUDA_ERROR; failure <= HEAP_FAILURE; failure++)
         assert_true(points.of[failure] >= (warm_epochs == 0 ? 10 : failure != HEAP_FAILURE));
 }
@@ -125,11 +124,37 @@ static void compiling_and_loading(void **state) {
         assert_true(points.of[failure] >= 2);
 }
 
+static void try_bad_loop(struct trial *trial) {
+    const stf_param param = {.kind = STF_PARAM_EACH_OUT, .type = "long", .name = "x", .size = 8};
+    const stf_loop_source source = {.site = STF_HERE("bad"),
+                                    .indices = "i",
+                                    .params = &param,
+                                    .param_count = 1,
+                                    .body = "*x = undeclared;"};
+    stf_context *ctx = fixture_create_context(trial->f, NULL);
+    const stf_loop *loop = NULL;
+    assert_ok(ctx, stf_loop_create(ctx, &source, &loop));
+    arm(trial);
+    const stf_status status = stf_loop_check(ctx, loop);
+    disarm(trial);
+    if (status == STF_ERROR_OUT_OF_MEMORY) {
+        assert_names_cause(trial, stf_error_message(ctx));
+        return;
+    }
+    assert_status(ctx, status, STF_ERROR_COMPILE);
+    assert_message(ctx, trial->fired ? "nvrtcCompileProgram failed" : "undeclared");
+}
+
+static void a_bad_loop_is_refused_even_with_no_memory_for_the_log(void **state) {
+    assert_true(sweep(*state, 1 << HEAP_FAILURE, try_bad_loop, NULL).all > 2);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         SWEEP_TEST(a_miss),
         SWEEP_TEST(a_patched_hit),
         SWEEP_TEST(compiling_and_loading),
+        SWEEP_TEST(a_bad_loop_is_refused_even_with_no_memory_for_the_log),
     };
     RUN_SUITE(argc, argv, tests);
 }

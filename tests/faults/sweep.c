@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define NEVER UINT64_MAX
+
 enum source { CUDA_CALLS, CUDA_ALLOCATIONS, HEAP, SYSTEM };
 
 static const struct kind {
@@ -21,6 +23,7 @@ static const struct kind {
     KIND(CUDA_OUT_OF_MEMORY, CUDA_CALLS, false, cudaErrorMemoryAllocation, STF_ERROR_OUT_OF_MEMORY),
     KIND(HEAP_FAILURE, HEAP, false, cudaSuccess, STF_ERROR_OUT_OF_MEMORY),
     KIND(SYSTEM_FAILURE, SYSTEM, false, cudaSuccess, STF_ERROR_FILE),
+    KIND(GROWTH_FAILURE, HEAP, false, cudaSuccess, STF_ERROR_OUT_OF_MEMORY),
     KIND(DEVICE_SHORTAGE, CUDA_ALLOCATIONS, true, cudaErrorMemoryAllocation,
          STF_ERROR_OUT_OF_MEMORY),
     KIND(HEAP_SHORTAGE, HEAP, true, cudaSuccess, STF_ERROR_OUT_OF_MEMORY),
@@ -68,8 +71,12 @@ static bool judge_allocation(void) {
     return fails_now(NULL);
 }
 
+bool is_armed_with(enum failure failure) {
+    return armed && armed->failure == failure;
+}
+
 bool system_call_fails(const char *function) {
-    return armed && kinds[armed->failure].source == SYSTEM && fails_now(function);
+    return is_armed_with(SYSTEM_FAILURE) && fails_now(function);
 }
 
 void arm(struct trial *trial) {
@@ -81,15 +88,17 @@ void arm(struct trial *trial) {
         sim_fail_calls_by(judge_call);
 }
 
-void disarm(struct trial *trial) {
-    assert_true(!armed || armed == trial);
+bool disarm(struct trial *trial) {
+    const bool was_armed = armed == trial;
     (void)sim_stop_failing();
     (void)heap_stop_failing();
     armed = NULL;
+    return was_armed;
 }
 
 stf_status expected_status(const struct trial *trial) {
-    return kinds[trial->failure].status;
+    const bool is_lock = trial->victim && strstr(trial->victim, "pthread_");
+    return is_lock ? STF_ERROR_OUT_OF_MEMORY : kinds[trial->failure].status;
 }
 
 void assert_names_cause(const struct trial *trial, const char *message) {
@@ -97,6 +106,8 @@ void assert_names_cause(const struct trial *trial, const char *message) {
     assert_true(trial->fired);
     if (kind->source == HEAP)
         assert_contains(message, "out of host memory");
+    else if (kind->source == SYSTEM)
+        assert_contains(message, "memory"); /* each fails with ENOMEM */
     else if (trial->failure == DEVICE_FAULT)
         assert_contains(message, "the device has faulted");
     else if (kind->repeats) /* it may have got round the first */
@@ -106,7 +117,7 @@ void assert_names_cause(const struct trial *trial, const char *message) {
 }
 
 static void name_running_case(void) {
-    if (running.f)
+    if (running.f && running.nth != NEVER)
         print_error("STF_FAULT_KIND=%d STF_FAULT_NTH=%" PRIu64 " (%s, %s)\n", (int)running.failure,
                     running.nth, kinds[running.failure].name,
                     running.victim ? running.victim : "no victim");
@@ -172,15 +183,20 @@ struct points sweep_apart(struct fixture *f, unsigned failures, trial_function *
     return sweep_by(run_in_child, (struct trial){.f = f, .subject = subject}, failures, run);
 }
 
-void rehearse(struct fixture *f, trial_function *run, const void *subject) {
-    running = (struct trial){.f = f, .subject = subject, .nth = UINT32_MAX};
+struct points sweep_rehearsed(struct fixture *f, unsigned failures, trial_function *run,
+                              const void *subject) {
+    running = (struct trial){.f = f, .subject = subject, .nth = NEVER};
     assert_false(run_here(run));
+    return sweep(f, failures, run, subject);
+}
+
+void end_sweep(void) {
+    name_running_case();
     running.f = NULL;
+    (void)disarm(&running);
 }
 
 int sweep_teardown(void **state) {
-    name_running_case();
-    running.f = NULL;
-    armed = NULL;
+    end_sweep();
     return fixture_teardown(state);
 }

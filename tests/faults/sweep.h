@@ -1,8 +1,8 @@
 /* Runs a trial with its first call failing, then with its second, until it has no more calls. Each
  * run starts from a reset, and must leak nothing and break none of CUDA's rules.
  *
- * STF_FAULT_KIND and STF_FAULT_NTH run only the case that a failed test has named. With
- * STF_FAULT_TRACE=1 each case is named before it runs. */
+ * STF_FAULT_KIND and STF_FAULT_NTH run only the case that a failed test has named; a check of how
+ * many cases there were may then fail. With STF_FAULT_TRACE=1 each case is named before it runs. */
 #ifndef STF_TESTS_FAULTS_SWEEP_H
 #define STF_TESTS_FAULTS_SWEEP_H
 
@@ -14,6 +14,7 @@ enum failure {
     CUDA_OUT_OF_MEMORY,
     HEAP_FAILURE,
     SYSTEM_FAILURE,
+    GROWTH_FAILURE, /* a HEAP_FAILURE with many more allocations; see growth.c */
 
     /* So do all after it. A shortage is meant to be ended by disarming at its first report. Of
      * CUDA's calls these count and fail only those that take memory. */
@@ -60,24 +61,34 @@ struct points sweep(struct fixture *f, unsigned failures, trial_function *run, c
 struct points sweep_apart(struct fixture *f, unsigned failures, trial_function *run,
                           const void *subject);
 
-/* Runs the trial with no failure. A process compiles a loop once, and if it did that in a sweep,
- * the later calls would change their numbers and some be passed over. */
-void rehearse(struct fixture *f, trial_function *run, const void *subject);
+/* The same, after a run with no failure. A process compiles a loop once, and if it did that in a
+ * sweep, the later calls would change their numbers and some be passed over. */
+struct points sweep_rehearsed(struct fixture *f, unsigned failures, trial_function *run,
+                              const void *subject);
 
 /* A bare test that, if it fails, names the case. */
 #define SWEEP_TEST(function)                                                                       \
     cmocka_unit_test_setup_teardown(function, fixture_setup_bare, sweep_teardown)
 int sweep_teardown(void **state);
+void end_sweep(void); /* its part besides the fixture's */
 
-/* Only calls between these two count. Arming again goes on counting. */
+/* Only calls between these two count. Arming again goes on counting. Disarming returns whether it
+ * was armed. */
 void arm(struct trial *trial);
-void disarm(struct trial *trial);
+bool disarm(struct trial *trial);
 
 /* What the library is to make of the failure, if it reports it. */
 stf_status expected_status(const struct trial *trial);
 
 /* The failure has happened, and the message says which. */
 void assert_names_cause(const struct trial *trial, const char *message);
+
+/* Declares real_NAME and diverted_NAME, for a function that meson.build has the linker wrap. */
+#define DECLARE_DIVERSION(type, name, params)                                                      \
+    type real_##name params __asm__("__real_" #name);                                              \
+    type diverted_##name params __asm__("__wrap_" #name)
+
+bool is_armed_with(enum failure failure);
 
 /* For system.c: counts a call, and says whether it is to fail. */
 bool system_call_fails(const char *function);
