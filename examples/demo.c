@@ -46,7 +46,7 @@ static bool solve(stf_context *ctx, size_t n, double b, double *solution, int64_
     stf_copy(ctx, old_rr, rr);
     stf_run(ctx, test, stf_range(1), rr, goal, go_on);
     /* A body of only loops becomes one kernel. */
-    stf_while_counted(ctx, go_on, 10 * n, count, (stf_data){0}) {
+    stf_while_indexed(ctx, go_on, 10 * n, count, (stf_data){0}) {
         stf_run(ctx, turn, grid, rr, old_rr, r, p);
         stf_run(ctx, multiply, grid, p, ap);
         stf_run(ctx, dot, grid, p, ap, pap);

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-STF_SHARED(
+STF_DEFINITIONS(
     colours, typedef struct { unsigned char rgb[3]; } pixel;);
 
 STF_LOOP(survey, (i, j), (STF_EACH_IN(double, u), STF_SUM(double, total), STF_MAX(double, top)), {

@@ -10,7 +10,7 @@
 #endif
 #define ROUNDS 400 /* of two time steps */
 
-STF_SHARED(
+STF_DEFINITIONS(
     heating,
     /* The heat that a point gains in one step. */
     static inline double torch(int64_t i, int64_t j, int64_t step) {

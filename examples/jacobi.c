@@ -45,7 +45,7 @@ int main(void) {
 
     stf_copy(ctx, v, u); /* for the rim */
     stf_fill(ctx, changed, stf_value(bool, true));
-    stf_while_counted(ctx, changed, 100000, count, capped) {
+    stf_while_indexed(ctx, changed, 100000, count, capped) {
         /* A body is recorded once and cannot swap handles, so it goes there and back. */
         stf_run(ctx, sweep, inside, u, v, changed);
         stf_run(ctx, sweep, inside, v, u, changed);

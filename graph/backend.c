@@ -174,7 +174,7 @@ static stf_status prepare_launch(struct stfi_backend *backend, const struct stfi
 }
 
 static bool uses_graphs(const struct stfi_backend *backend) {
-    return backend->kind == STF_ON_GRAPH;
+    return backend->kind == STF_GRAPH_BACKEND;
 }
 
 static stf_status build(struct stfi_backend *backend, const struct stfi_job *job,
@@ -359,7 +359,7 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
     if (!cuda)
         return stfi_fail_host_memory(error, "the back end");
     cuda->ops = cuda_ops;
-    if (params->backend == STF_ON_STREAM)
+    if (params->backend == STF_STREAM_BACKEND)
         cuda->ops.patch = NULL;
     cuda->base.ops = &cuda->ops;
     cuda->base.error = error;

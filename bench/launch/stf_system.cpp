@@ -91,11 +91,11 @@ class StfSystem final : public System {
 } // namespace
 
 std::unique_ptr<System> make_stf_system(const Program &program, const Addresses &addresses) {
-    return std::make_unique<StfSystem>(STF_ON_GRAPH, program, addresses);
+    return std::make_unique<StfSystem>(STF_GRAPH_BACKEND, program, addresses);
 }
 
 std::unique_ptr<System> make_stf_stream_system(const Program &program, const Addresses &addresses) {
-    return std::make_unique<StfSystem>(STF_ON_STREAM, program, addresses);
+    return std::make_unique<StfSystem>(STF_STREAM_BACKEND, program, addresses);
 }
 
 } // namespace bench::launch

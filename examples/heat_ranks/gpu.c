@@ -17,7 +17,7 @@ void gpu_choose(MPI_Comm node) {
 bool gpu_is_exclusive(MPI_Comm node, const stf_context *ctx) {
     enum { LENGTH = 32 };
     char mine[LENGTH] = "";
-    bool on_gpu = stf_context_backend(ctx) != STF_ON_HOST;
+    bool on_gpu = stf_context_backend(ctx) != STF_HOST_BACKEND;
     if (on_gpu) {
         int device;
         CHECK_CUDA(cudaGetDevice(&device));

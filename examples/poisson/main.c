@@ -66,7 +66,7 @@ static bool compare(stf_context *ctx, const struct problem *problem, struct solu
     if (!print_counters(ctx) || !report("stf", problem, solution))
         return false;
 
-    if (stf_context_backend(ctx) == STF_ON_HOST) {
+    if (stf_context_backend(ctx) == STF_HOST_BACKEND) {
         puts("plain stream  not timed: the kernels' host versions ran, on the CPU");
         return true;
     }

@@ -30,7 +30,8 @@ typedef struct stf_arg {
     /* For a value: its size if it lies in as.held, or 0 if as.value points to it. */
     uint8_t held;
 
-    /* For a datum: 0, or the stf_place_kind plus one and the device that stf_at has asked for. */
+    /* For a datum: 0, or the stf_place_kind plus one and the device that stf_placed has asked for.
+     */
     uint8_t place;
     uint8_t device;
 

@@ -13,10 +13,10 @@ STF_BEGIN_C_
 typedef enum stf_backend {
     /* The environment variable STF_BACKEND ("graph", "stream" or "host") if it is set. Otherwise
      * the graph back end, or the host back end where there is no GPU. */
-    STF_ON_DEFAULT = 0,
-    STF_ON_GRAPH = 1, /* each epoch is a CUDA graph */
-    STF_ON_HOST = 2,  /* the calling thread runs each task's host version, inside stf_submit */
-    STF_ON_STREAM = 3 /* stf_submit issues each task to a pool of streams, ordered by events */
+    STF_DEFAULT_BACKEND = 0,
+    STF_GRAPH_BACKEND = 1, /* each epoch is a CUDA graph */
+    STF_HOST_BACKEND = 2,  /* the calling thread runs each task's host version, inside stf_submit */
+    STF_STREAM_BACKEND = 3 /* stf_submit issues each task to a pool of streams, ordered by events */
 } stf_backend;
 
 typedef enum stf_execution {
@@ -138,7 +138,7 @@ STF_API stf_status stf_wait(stf_context *ctx);
 /* Sets *idle if no task is pending or running. Never blocks. */
 STF_API stf_status stf_context_is_idle(stf_context *ctx, bool *idle);
 
-/* The back end in use, never STF_ON_DEFAULT for a live context. */
+/* The back end in use, never STF_DEFAULT_BACKEND for a live context. */
 STF_API stf_backend stf_context_backend(const stf_context *ctx);
 
 /* The back end in words, for people: "graph on NVIDIA H200 (device 0)", or

@@ -99,8 +99,8 @@ STF_END_C_
                STF_HERE("repeat"))
 
 #define stf_while(ctx, condition, limit)                                                           \
-    stf_while_counted(ctx, condition, limit, stf_no_data_(), stf_no_data_())
-#define stf_while_counted(ctx, condition, limit, index, capped)                                    \
+    stf_while_indexed(ctx, condition, limit, stf_no_data_(), stf_no_data_())
+#define stf_while_indexed(ctx, condition, limit, index, capped)                                    \
     STF_BLOCK_(ctx, STF_BLOCK_WHILE, (limit), (condition), (index), (capped), STF_HERE("while"))
 
 /* For an else, call stf_block_else inside the braces. */

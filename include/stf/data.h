@@ -42,7 +42,6 @@ typedef struct stf_data_params {
     /* For wrapped data only. */
     const void *memory; /* may be NULL if the shape is empty */
     bool read_only;     /* writing is an error, and the memory is never written */
-    bool no_write_back; /* see stf_data_set_write_back */
 
     stf_site site;
     uint64_t reserved[8];
@@ -87,7 +86,7 @@ static inline bool stf_data_is_null(stf_data data) {
 
 static inline stf_data stf_data_declare_(stf_context *ctx, stf_data_kind kind, const void *memory,
                                          bool read_only, stf_shape shape, stf_site site) {
-    stf_data_params params = {kind, shape, memory, read_only, false, site, {0}};
+    stf_data_params params = {kind, shape, memory, read_only, site, {0}};
     return stf_data_declare(ctx, &params);
 }
 

@@ -24,7 +24,7 @@ STF_API stf_status stf_after_event(stf_context *ctx, struct CUevent_st *event);
 /* Runs the next task that is recorded on the caller's stream: after what is queued there when the
  * epoch is submitted, and before what is queued there later. The stream must last until then. On
  * the graph back end this splits the epoch, as STF_CAPTURE_NEVER does. */
-STF_API stf_status stf_place_next_task(stf_context *ctx, struct CUstream_st *stream);
+STF_API stf_status stf_next_task_on_stream(stf_context *ctx, struct CUstream_st *stream);
 
 /* Gives the caller the datum's device memory, for work that is queued on `stream` between this and
  * stf_data_unfreeze. `access` is stf_in, stf_out or stf_inout of it. Submits the epoch if that uses

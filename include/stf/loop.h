@@ -17,8 +17,8 @@
  *
  * So a body is in the common subset of C and C++. It may use its indices and parameters, macros,
  * the types of stdint.h, bool, size_t, the functions of math.h, abs, memcpy, memset, printf, what
- * stf/body.h has, and the shared blocks that it names. Math converts its arguments as the calling
- * file's language does. Out are: other names of the file, variables of shared blocks that change,
+ * stf/body.h has, and the definitions that it names. Math converts its arguments as the calling
+ * file's language does. Out are: other names of the file, defined variables that change,
  * compound literals, per-element arrays that are not in a struct, nexttoward, preprocessor lines,
  * variable-length arrays, long double, complex.h, tgmath.h, assert, errno, _Generic, implicit
  * conversions from void *, designators out of order, and C++'s keywords as names. Fused
@@ -32,20 +32,20 @@
 #include <stf/loop_expand.h>
 
 /* STF_LOOP(name, (indices), (parameters), { body }) defines `static const stf_loop name`.
- * STF_LOOP_USING(name, (shared blocks), (indices), (parameters), { body }) does too. */
+ * STF_LOOP_USING(name, (definitions), (indices), (parameters), { body }) does too. */
 #define STF_LOOP(name, indices, params, ...)                                                       \
     STF_LOOP_(name, (stf_nothing_), indices, params, __VA_ARGS__)
-#define STF_LOOP_USING(name, blocks, indices, params, ...)                                         \
-    STF_LOOP_(name, blocks, indices, params, __VA_ARGS__)
+#define STF_LOOP_USING(name, definitions, indices, params, ...)                                    \
+    STF_LOOP_(name, definitions, indices, params, __VA_ARGS__)
 
 /* Types, constants and `static inline` helpers for both the file and its loops:
  *
- *     STF_SHARED(geometry, typedef struct { double x, y; } point;
+ *     STF_DEFINITIONS(geometry, typedef struct { double x, y; } point;
  *                static inline double norm(point p) { return hypot(p.x, p.y); });
  *
- * A loop lists each block that it needs once, after those that the block itself needs. The list may
+ * A loop lists each group that it needs once, after those that the group itself needs. The list may
  * also hold stf_strict, which turns off the device's fused multiply-add for that loop. */
-#define STF_SHARED(name, ...) STF_SHARED_(name, __VA_ARGS__)
+#define STF_DEFINITIONS(name, ...) STF_DEFINITIONS_(name, __VA_ARGS__)
 
 /* Parameters. For a value stf_run takes a `type`, and for all others an stf_data whose elements
  * have the type's size. A type is written as in `type name;`, and has no comma.
@@ -91,16 +91,15 @@
 #define STF_BIT_OR(type, name) STF_FOLD_(BIT_OR, type, name, STF_OR_BITS_, (type)0)
 
 /* STF_REDUCE(type, name, combine, identity): `type combine(type, type)` is an associative and
- * commutative function of a shared block, and the identity is an expression. */
+ * commutative function from STF_DEFINITIONS, and the identity is an expression. */
 #define STF_REDUCE(type, name, combine, ...) STF_FOLD_(REDUCE, type, name, combine, __VA_ARGS__)
 
 /* STF_ACCUMULATE(STF_SUM(double, total)) folds the result into the datum's old value. */
 #define STF_ACCUMULATE(reduction) STF_ACCUMULATE_ reduction
 
-/* stf_run(ctx, loop, box, arguments...) records the loop as one task, and returns a status.
- * stf_run_on_host records it as a host task, whatever the back end. */
-#define stf_run(ctx, loop, ...) STF_RUN_(ctx, loop, false, __VA_ARGS__)
-#define stf_run_on_host(ctx, loop, ...) STF_RUN_(ctx, loop, true, __VA_ARGS__)
+/* stf_run(ctx, loop, box, arguments...) records the loop as one task, and returns a status. At
+ * stf_place_host (see stf/place.h) it is a host task, whatever the back end. */
+#define stf_run(ctx, loop, ...) STF_RUN_(ctx, loop, __VA_ARGS__)
 
 /* A launch has no indices. Its body runs once in each thread of a grid of blocks, and shares out
  * the work itself, by what stf/body.h has. It takes no per-element data, and stf_run takes an
@@ -115,7 +114,8 @@
  * On the host a block has one thread, and a launch that synchronises its grid has one block,
  * whatever the widths. So a body for both must take its sizes from STF_SIZE. */
 #define STF_LAUNCH(name, params, ...) STF_LAUNCH_(name, (stf_nothing_), params, __VA_ARGS__)
-#define STF_LAUNCH_USING(name, blocks, params, ...) STF_LAUNCH_(name, blocks, params, __VA_ARGS__)
+#define STF_LAUNCH_USING(name, definitions, params, ...)                                           \
+    STF_LAUNCH_(name, definitions, params, __VA_ARGS__)
 
 STF_BEGIN_C_
 
@@ -168,17 +168,17 @@ typedef struct stf_param {
     uint64_t reserved[2];
 } stf_param;
 
-typedef struct stf_shared {
+typedef struct stf_definitions {
     const char *name;
     const char *text;
-    bool strict; /* a loop that uses the block has no fused multiply-add */
+    bool strict; /* a loop that uses them has no fused multiply-add */
     uint64_t reserved[2];
-} stf_shared;
+} stf_definitions;
 
-static const stf_shared stf_strict STF_UNUSED_ = {"stf_strict", "", true, {0, 0}};
-static const stf_shared stf_nothing_ STF_UNUSED_ = {"", "", false, {0, 0}};
+static const stf_definitions stf_strict STF_UNUSED_ = {"stf_strict", "", true, {0, 0}};
+static const stf_definitions stf_nothing_ STF_UNUSED_ = {"", "", false, {0, 0}};
 
-/* A loop as text. The body and the blocks may hold preprocessor lines, and use the macros of
+/* A loop as text. The body and the definitions may hold preprocessor lines, and use the macros of
  * stf/body.h, but can include nothing. */
 typedef struct stf_loop_source {
     stf_site site;
@@ -186,8 +186,8 @@ typedef struct stf_loop_source {
     const stf_param *params;
     size_t param_count;
     const char *body;
-    const stf_shared *const *blocks;
-    size_t block_count;
+    const stf_definitions *const *definitions;
+    size_t definition_count;
     bool cpp_math; /* math is overloaded as in C++, so sqrt of a float is a float */
     uint64_t reserved[4];
 } stf_loop_source;
@@ -215,8 +215,7 @@ typedef struct stf_loop_params {
     const stf_loop *loop;
     stf_box box;       /* for a loop with indices */
     stf_widths widths; /* for a launch */
-    bool on_host;
-    stf_site site; /* with no name, the loop's is used */
+    stf_site site;     /* with no name, the loop's is used */
     uint64_t reserved[4];
 } stf_loop_params;
 
@@ -226,9 +225,8 @@ STF_API stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *para
                                    const stf_arg *args, size_t arg_count);
 
 static inline stf_status stf_loop_(stf_context *ctx, const stf_loop *loop, stf_site site,
-                                   bool on_host, stf_box box, stf_widths widths,
-                                   const stf_arg *args) {
-    stf_loop_params params = {loop, box, widths, on_host, site, {0}};
+                                   stf_box box, stf_widths widths, const stf_arg *args) {
+    stf_loop_params params = {loop, box, widths, site, {0}};
     return stf_record_loop(ctx, &params, args, loop->source.param_count);
 }
 

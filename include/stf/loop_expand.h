@@ -172,7 +172,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     })
 
 /* The description. */
-#define STF_ADDRESS_(block) &block,
+#define STF_ADDRESS_(group) &group,
 #define STF_DESCRIBE_(param) STF_DESCRIBE_AS_ param
 #define STF_DESCRIBE_AS_(form, kind, type, name, accumulate, combine, identity) \
     {kind, #type, #name, sizeof(type), STF_ALIGNOF_(type), accumulate, #combine, #identity, {0}},
@@ -195,29 +195,29 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_GIVE_ELEMENT_ STF_GIVE_SCALAR_
 #define STF_GIVE_FOLDED_ STF_GIVE_SCALAR_
 
-#define STF_RUN_(ctx, loop, on_host, ...) \
-    stf_run_##loop##_((ctx), STF_HERE(#loop), on_host, __VA_ARGS__)
+#define STF_RUN_(ctx, loop, ...) \
+    stf_run_##loop##_((ctx), STF_HERE(#loop), __VA_ARGS__)
 
-#define STF_DEFINE_(name, blocks, indices, params, body, where, box, widths) \
+#define STF_DEFINE_(name, groups, indices, params, body, where, box, widths) \
     static void stf_fold_##name##_(void *const *stf_totals_ STF_UNUSED_, \
                                    void *const *stf_terms_ STF_UNUSED_) { \
         STF_MAP_(STF_JOIN_TERM_, params) \
     } \
     static const stf_param stf_params_##name##_[] = {STF_MAP_(STF_DESCRIBE_, params)}; \
-    static const stf_shared *const stf_blocks_##name##_[] = {STF_MAP_(STF_ADDRESS_, blocks)}; \
+    static const stf_definitions *const stf_groups_##name##_[] = {STF_MAP_(STF_ADDRESS_, groups)}; \
     static const stf_loop name = { \
         {{#name, __FILE__, __LINE__}, indices, stf_params_##name##_, STF_COUNT_ params, \
-         __extension__ body, stf_blocks_##name##_, STF_COUNT_ blocks, STF_IS_CPP_, {0}}, \
+         __extension__ body, stf_groups_##name##_, STF_COUNT_ groups, STF_IS_CPP_, {0}}, \
         stf_piece_##name##_, stf_fold_##name##_, {0}}; \
     STF_UNUSED_ static inline stf_status stf_run_##name##_( \
-        stf_context *stf_ctx_, stf_site stf_caller_, bool stf_on_host_, \
+        stf_context *stf_ctx_, stf_site stf_caller_, \
         where stf_where_ STF_MAP_(STF_ASK_, params)) { \
         const stf_arg stf_args_[] = {STF_MAP_(STF_GIVE_, params)}; \
-        return stf_loop_(stf_ctx_, &name, stf_caller_, stf_on_host_, box, widths, stf_args_); \
+        return stf_loop_(stf_ctx_, &name, stf_caller_, box, widths, stf_args_); \
     } \
     struct stf_takes_a_semicolon_
 
-#define STF_LOOP_(name, blocks, indices, params, ...) \
+#define STF_LOOP_(name, groups, indices, params, ...) \
     static inline void stf_body_##name##_( \
         int stf_first_ STF_UNUSED_ STF_MAP_(STF_INDEX_, indices) STF_MAP_(STF_SEE_, params)) { \
         __VA_ARGS__ \
@@ -229,10 +229,10 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
             stf_body_##name##_(0, STF_INDICES_ indices STF_MAP_(STF_PASS_, params)); \
         STF_MAP_(STF_KEEP_, params) \
     } \
-    STF_DEFINE_(name, blocks, STF_TEXT_ indices, params, #__VA_ARGS__, stf_box, stf_where_, \
+    STF_DEFINE_(name, groups, STF_TEXT_ indices, params, #__VA_ARGS__, stf_box, stf_where_, \
                 stf_widths_of(0, 0, 0))
 
-#define STF_LAUNCH_(name, blocks, params, ...) \
+#define STF_LAUNCH_(name, groups, params, ...) \
     static inline void stf_body_##name##_( \
         const stf_team_ stf_team_here_ STF_UNUSED_ STF_MAP_(STF_SEE_, params)) { \
         __VA_ARGS__ \
@@ -242,11 +242,11 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
         stf_body_##name##_(stf_work_->team STF_MAP_(STF_PASS_, params)); \
         STF_MAP_(STF_KEEP_, params) \
     } \
-    STF_DEFINE_(name, blocks, NULL, params, #__VA_ARGS__, stf_widths, stf_range(0), stf_where_)
+    STF_DEFINE_(name, groups, NULL, params, #__VA_ARGS__, stf_widths, stf_range(0), stf_where_)
 
-#define STF_SHARED_(name, ...) \
+#define STF_DEFINITIONS_(name, ...) \
     __VA_ARGS__ \
-    static const stf_shared name STF_UNUSED_ = {#name, __extension__ #__VA_ARGS__, false, {0, 0}}
+    static const stf_definitions name STF_UNUSED_ = {#name, __extension__ #__VA_ARGS__, false, {0, 0}}
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

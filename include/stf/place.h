@@ -24,10 +24,10 @@ STF_BEGIN_C_
 typedef enum stf_place_kind {
     STF_PLACE_DEVICE = 0,
 
-    /* Kernels and stream tasks run as their host versions, which they must have. */
+    /* Kernels, loops and stream tasks run as their host versions, which they must have. */
     STF_PLACE_HOST = 1,
 
-    STF_PLACE_MANAGED = 2, /* for stf_at only */
+    STF_PLACE_MANAGED = 2, /* for stf_placed only */
 
     /* Each task goes to one of the members, chosen when its epoch is submitted. */
     STF_PLACE_ROUND_ROBIN = 3,     /* in turn, starting anew in each epoch */
@@ -121,7 +121,7 @@ static inline stf_place stf_place_tiled(size_t n0, size_t n1, size_t n2, size_t 
 }
 
 /* What does not fit stays invalid. */
-static inline stf_arg stf_at_(stf_arg access, stf_place place) {
+static inline stf_arg stf_placed_(stf_arg access, stf_place place) {
     access.place = (uint8_t)((unsigned)place.kind < 0xff ? (unsigned)place.kind + 1 : 0xff);
     access.device = (uint8_t)(place.device < 0xff ? place.device : 0xff);
     return access;
@@ -148,14 +148,14 @@ STF_END_C_
     for (stf_context *stf_placed_##number = stf_enter_place_((ctx), __VA_ARGS__);                  \
          stf_placed_##number; stf_placed_##number = stf_leave_place_(stf_placed_##number))
 
-/* stf_at(stf_in(x), place): the access, with the task's pointer in memory at that place, and not on
- * its own device. That is pinned memory for the host, managed memory, or a device that the task's
- * has peer access to. A task that names a datum or its tiles several times must give one place. A
- * host task takes only the host. Wrapped managed memory stays where it is. */
+/* stf_placed(stf_in(x), place): the access, with the task's pointer in memory at that place, and
+ * not on its own device. That is pinned memory for the host, managed memory, or a device that the
+ * task's has peer access to. A task that names a datum or its tiles several times must give one
+ * place. A host task takes only the host. Wrapped managed memory stays where it is. */
 #ifndef __cplusplus
-#define stf_at(access, ...) stf_at_((access), __VA_ARGS__)
+#define stf_placed(access, ...) stf_placed_((access), __VA_ARGS__)
 #else
-#define stf_at(given, ...) (stf_detail::access{stf_at_((given), __VA_ARGS__)})
+#define stf_placed(given, ...) (stf_detail::access{stf_placed_((given), __VA_ARGS__)})
 #endif
 
 #endif

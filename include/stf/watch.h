@@ -63,7 +63,7 @@ STF_API stf_status stf_section_pop(stf_context *ctx);
 
 /* Whether a datum, with its tiles, appears in `outputs`. By default it does. Leave out data that
  * are large, or that differ from run to run. */
-STF_API stf_status stf_data_set_listed(stf_context *ctx, stf_data data, bool listed);
+STF_API stf_status stf_data_set_checksummed(stf_context *ctx, stf_data data, bool checksummed);
 
 STF_END_C_
 

@@ -214,7 +214,7 @@ stf_status stfi_host_backend_create(const stf_context_params *params, const char
     host->gpu_may_exist = !no_gpu_reason;
     host->base.ops = &host_ops;
     host->base.error = error;
-    host->base.kind = STF_ON_HOST;
+    host->base.kind = STF_HOST_BACKEND;
     host->base.unified = true;
     host->base.links.count = params->device_count ? (unsigned)params->device_count : 1;
 

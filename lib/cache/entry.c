@@ -46,7 +46,7 @@ static stf_status fuse(struct stfi_entry *entry, struct stfi_backend *backend) {
 }
 
 static bool becomes_graph(const struct stfi_backend *backend, const struct stfi_job *job) {
-    return backend->kind == STF_ON_GRAPH && !job->spread;
+    return backend->kind == STF_GRAPH_BACKEND && !job->spread;
 }
 
 /* The passes that tune a graph's nodes and edges mean nothing where there is no graph. */

@@ -6,7 +6,7 @@
 
 static stf_status create_backend(stf_context *ctx, const stf_context_params *params,
                                  bool may_fall_back) {
-    if (params->backend == STF_ON_HOST)
+    if (params->backend == STF_HOST_BACKEND)
         return stfi_host_backend_create(params, NULL, &ctx->error, &ctx->backend);
     const stf_status status = stfi_cuda_backend_create(params, &ctx->error, &ctx->backend);
     if (status != STF_ERROR_NO_GPU)
@@ -14,7 +14,7 @@ static stf_status create_backend(stf_context *ctx, const stf_context_params *par
     if (may_fall_back)
         return stfi_host_backend_create(params, ctx->error.message, &ctx->error, &ctx->backend);
     stfi_error_prefix(&ctx->error, "the %s back end needs a GPU, and there is no usable one",
-                      params->backend == STF_ON_GRAPH ? "graph" : "stream");
+                      params->backend == STF_GRAPH_BACKEND ? "graph" : "stream");
     return status;
 }
 
@@ -96,7 +96,7 @@ stf_status stf_context_create(stf_context **ctx, const stf_context_params *param
 }
 
 stf_backend stf_context_backend(const stf_context *ctx) {
-    return ctx ? ctx->backend->kind : STF_ON_DEFAULT;
+    return ctx ? ctx->backend->kind : STF_DEFAULT_BACKEND;
 }
 
 const char *stf_context_description(const stf_context *ctx) {

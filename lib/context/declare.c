@@ -8,10 +8,9 @@ static stf_status check_kind(const stf_data_params *params, struct stfi_error *e
         params->kind != STF_DATA_TOKEN)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%d is no kind of data",
                          (int)params->kind);
-    if (params->kind != STF_DATA_WRAPPED &&
-        (params->memory || params->read_only || params->no_write_back))
+    if (params->kind != STF_DATA_WRAPPED && (params->memory || params->read_only))
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
-                         "memory, read_only and no_write_back are for STF_DATA_WRAPPED only");
+                         "memory and read_only are for STF_DATA_WRAPPED only");
     return stfi_check_reserved(error, params);
 }
 
@@ -50,7 +49,7 @@ static stf_status wrap(stf_context *ctx, const stf_data_params *params, struct s
     datum->wrapped = (void *)params->memory;
     datum->unified = kind == STFI_MEMORY_UNIFIED;
     datum->read_only = params->read_only;
-    datum->write_back = !params->no_write_back;
+    datum->write_back = true;
     for (int place = 0; place < STFI_PLACES; place++)
         datum->copies[place] = datum->valid & STFI_AT(place) ? datum->wrapped : NULL;
     if (datum->valid & STFI_AT(STFI_DEVICE))

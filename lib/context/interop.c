@@ -37,19 +37,19 @@ stf_status stf_after_event(stf_context *ctx, struct CUevent_st *event) {
         return status;
     if (event)
         return follow_or_fail_epoch(ctx, NULL, event);
-    if (ctx->backend->kind == STF_ON_HOST)
+    if (ctx->backend->kind == STF_HOST_BACKEND)
         return STF_OK;
     status = stfi_report_invalid(ctx, "stf_after_event: the event is NULL");
     stfi_fail_epoch(ctx);
     return status;
 }
 
-stf_status stf_place_next_task(stf_context *ctx, struct CUstream_st *stream) {
+stf_status stf_next_task_on_stream(stf_context *ctx, struct CUstream_st *stream) {
     STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
-    if (ctx->backend->kind == STF_ON_HOST) /* which refuses any stream but NULL */
+    if (ctx->backend->kind == STF_HOST_BACKEND) /* which refuses any stream but NULL */
         return follow_or_fail_epoch(ctx, stream, NULL);
     ctx->recorder.next_is_placed = true;
     ctx->recorder.next_stream = stream;

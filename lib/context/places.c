@@ -77,13 +77,13 @@ stf_status stfi_record_at_place(stf_context *ctx, enum stfi_placeable what, cons
     if (recorder->next_is_placed && stfi_place_spreads(recorder, &place))
         return stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
                          "a task on a stream of the caller's must be on device 0 or the host");
-    if (what == STFI_A_LOOP)
-        return stfi_record_loop_at(recorder, &ctx->loops, &place, params, site, args, arg_count);
 
     recorder->on_host = place.kind == STF_PLACE_HOST && !ctx->backend->unified;
-    status = record(recorder, what, params, args, arg_count);
+    status = what == STFI_A_LOOP
+                 ? stfi_record_loop_at(recorder, &ctx->loops, &place, params, site, args, arg_count)
+                 : record(recorder, what, params, args, arg_count);
     recorder->on_host = false;
-    if (status == STF_OK && stfi_place_spreads(recorder, &place))
+    if (status == STF_OK && what != STFI_A_LOOP && stfi_place_spreads(recorder, &place))
         status = stfi_place_task(recorder, &place, 0);
     return status;
 }

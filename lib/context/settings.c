@@ -16,7 +16,7 @@ struct choices {
 
 static const struct choices backends = {
     "STF_BACKEND",
-    {[STF_ON_GRAPH] = "graph", [STF_ON_HOST] = "host", [STF_ON_STREAM] = "stream"},
+    {[STF_GRAPH_BACKEND] = "graph", [STF_HOST_BACKEND] = "host", [STF_STREAM_BACKEND] = "stream"},
     "graph, stream or host",
 };
 
@@ -59,7 +59,7 @@ static stf_status check_devices(const stf_context_params *params, struct stfi_er
 }
 
 static stf_status check_params(const stf_context_params *params, struct stfi_error *error) {
-    if ((unsigned)params->backend > STF_ON_STREAM)
+    if ((unsigned)params->backend > STF_STREAM_BACKEND)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%d is no back end",
                          (int)params->backend);
     if ((unsigned)params->execution > STF_EXECUTE_BLOCKING)
@@ -71,7 +71,7 @@ static stf_status check_params(const stf_context_params *params, struct stfi_err
     if (params->device != 0 && !params->use_device)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "device is %d, but use_device is not set", params->device);
-    if (params->backend == STF_ON_HOST && (params->stream || params->use_device))
+    if (params->backend == STF_HOST_BACKEND && (params->stream || params->use_device))
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "the host back end takes neither a stream nor a device");
     const stf_allocator *allocator = params->allocator;
@@ -96,11 +96,12 @@ static stf_status settle_params(stf_context_params *params, bool *may_fall_back,
         status = read_choice(&executions, &execution, error);
 
     const bool needs_gpu = params->stream || params->use_device;
-    *may_fall_back = backend == STF_ON_DEFAULT && !needs_gpu;
+    *may_fall_back = backend == STF_DEFAULT_BACKEND && !needs_gpu;
     params->execution = execution == STF_EXECUTE_DEFAULT ? STF_EXECUTE_DEFERRED : execution;
     params->backend = backend;
-    if (backend == STF_ON_DEFAULT || (backend == STF_ON_HOST && needs_gpu))
-        params->backend = params->execution == STF_EXECUTE_DEFERRED ? STF_ON_GRAPH : STF_ON_STREAM;
+    if (backend == STF_DEFAULT_BACKEND || (backend == STF_HOST_BACKEND && needs_gpu))
+        params->backend =
+            params->execution == STF_EXECUTE_DEFERRED ? STF_GRAPH_BACKEND : STF_STREAM_BACKEND;
     if (params->max_in_flight == 0)
         params->max_in_flight = DEFAULT_IN_FLIGHT;
     if (status == STF_OK && params->devices) {

@@ -61,7 +61,7 @@ stf_status stf_section_pop(stf_context *ctx) {
     return stfi_report(ctx, status);
 }
 
-stf_status stf_data_set_listed(stf_context *ctx, stf_data data, bool listed) {
+stf_status stf_data_set_checksummed(stf_context *ctx, stf_data data, bool checksummed) {
     STFI_TAKE_TURN(ctx);
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
@@ -69,6 +69,6 @@ stf_status stf_data_set_listed(stf_context *ctx, stf_data data, bool listed) {
     struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
     if (!datum)
         return STF_ERROR_INVALID_HANDLE;
-    datum->unlisted = !listed;
+    datum->unlisted = !checksummed;
     return STF_OK;
 }

@@ -88,11 +88,11 @@ struct stfi_datum {
     bool overwrites;             /* a grid's split, whose parts together write all of the whole */
     size_t offset;               /* a tile's, in bytes from its whole's first element */
 
-    bool is_resident; /* see lib/storage/residents.h */
-    union {           /* slots, or STFI_NO_SLOT */
+    bool is_tenant; /* see lib/storage/tenants.h */
+    union {         /* slots, or STFI_NO_SLOT */
         struct {
             uint32_t earlier, later;
-        } residents;
+        } tenants;
         uint32_t branches[2]; /* a split's, in the tree of its whole's splits */
     };
 

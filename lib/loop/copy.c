@@ -34,13 +34,14 @@ static const stf_param *append_params(struct block *block, const stf_loop_source
     return append(block, params, source->param_count * sizeof *params);
 }
 
-static const stf_shared *const *append_shared(struct block *block, const stf_loop_source *source) {
-    const stf_shared **list = append(block, NULL, source->block_count * sizeof *list);
-    for (size_t i = 0; i < source->block_count; i++) {
-        stf_shared shared = *source->blocks[i];
-        shared.name = append_text(block, shared.name);
-        shared.text = append_text(block, shared.text);
-        const stf_shared *copy = append(block, &shared, sizeof shared);
+static const stf_definitions *const *append_definitions(struct block *block,
+                                                        const stf_loop_source *source) {
+    const stf_definitions **list = append(block, NULL, source->definition_count * sizeof *list);
+    for (size_t i = 0; i < source->definition_count; i++) {
+        stf_definitions group = *source->definitions[i];
+        group.name = append_text(block, group.name);
+        group.text = append_text(block, group.text);
+        const stf_definitions *copy = append(block, &group, sizeof group);
         if (list)
             list[i] = copy;
     }
@@ -55,7 +56,7 @@ static stf_loop *append_loop(struct block *block, const stf_loop_source *source)
     copy.indices = append_text(block, source->indices);
     copy.body = append_text(block, source->body);
     copy.params = append_params(block, source);
-    copy.blocks = append_shared(block, source);
+    copy.definitions = append_definitions(block, source);
     if (loop)
         *loop = (stf_loop){.source = copy};
     return loop;

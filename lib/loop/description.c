@@ -104,7 +104,7 @@ static stf_status read_params(const stf_loop_source *source, struct stfi_descrip
     return lay_out_sums(source, description, error);
 }
 
-/* Errs towards yes. A block counts too, as it may hold a macro or a helper. */
+/* Errs towards yes. Definitions count too, as they may hold a macro or a helper. */
 static void scan_text(const char *text, struct stfi_description *description) {
     description->syncs_grid |= strstr(text, "stf_sync_grid_") || strstr(text, "STF_SYNC_GRID");
     description->may_have_effects |= strstr(text, "printf") || strstr(text, "atomic");
@@ -116,13 +116,13 @@ static stf_status read_text(const stf_loop_source *source, struct stfi_descripti
         return REFUSE(error, "its body is NULL");
     scan_text(source->body, description);
     description->returns = strstr(source->body, "return") != NULL;
-    for (size_t i = 0; i < source->block_count; i++) {
-        if (!source->blocks || !source->blocks[i] || !source->blocks[i]->text)
-            return REFUSE(error, "shared block %zu has no text", i + 1);
-        if (stfi_check_reserved(error, source->blocks[i]) != STF_OK)
+    for (size_t i = 0; i < source->definition_count; i++) {
+        if (!source->definitions || !source->definitions[i] || !source->definitions[i]->text)
+            return REFUSE(error, "group %zu of its definitions has no text", i + 1);
+        if (stfi_check_reserved(error, source->definitions[i]) != STF_OK)
             return STF_ERROR_INVALID_ARGUMENT;
-        description->strict |= source->blocks[i]->strict;
-        scan_text(source->blocks[i]->text, description);
+        description->strict |= source->definitions[i]->strict;
+        scan_text(source->definitions[i]->text, description);
     }
     return STF_OK;
 }

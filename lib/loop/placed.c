@@ -210,17 +210,15 @@ stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_regis
                         .label_size = recorder->next_label.size,
                         .args = args};
     struct stfi_partition partition = {0};
-    stf_loop_params whole = *params;
-    whole.on_host |= place->kind == STF_PLACE_HOST;
     stf_status status = stfi_registry_find(registry, params->loop, &call.known, recorder->error);
-    if (status == STF_OK && stfi_place_is_grid(place) && !whole.on_host)
+    if (status == STF_OK && stfi_place_is_grid(place))
         status = divide(&call, params, arg_count, &partition);
     if (status != STF_OK)
         return status;
-    if (whole.on_host || !stfi_place_spreads(recorder, place))
-        return stfi_record_loop(recorder, registry, &whole, site, args, arg_count);
+    if (!stfi_place_spreads(recorder, place))
+        return stfi_record_loop(recorder, registry, params, site, args, arg_count);
     call.source = &params->loop->source;
     if (partition.part_count > 1 && place->member_count > 1)
-        return record_parts(&call, whole, &partition);
-    return record_one(&call, place, &whole, (struct stfi_block_share){0}, args, arg_count);
+        return record_parts(&call, *params, &partition);
+    return record_one(&call, place, params, (struct stfi_block_share){0}, args, arg_count);
 }

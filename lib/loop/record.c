@@ -205,7 +205,7 @@ stf_status stfi_record_share(struct stfi_recorder *recorder, struct stfi_registr
     call.frame.head.lower[0] += share.first;
     call.frame.head.lower[1] += share.others;
     recorder->takes_partly_out = true;
-    status = params->on_host || !recorder->backend->ops->load_program
+    status = recorder->on_host || !recorder->backend->ops->load_program
                  ? record_on_host(&call)
                  : record_on_device(&call, registry);
     recorder->takes_partly_out = false;

@@ -146,8 +146,8 @@ static void forget_macros_of(const struct writer *writer, const char *code) {
 static void forget_macros(const struct writer *writer) {
     if (stfi_loop_is_expanded(writer->description->loop))
         return;
-    for (size_t i = 0; i < writer->source->block_count; i++)
-        forget_macros_of(writer, writer->source->blocks[i]->text);
+    for (size_t i = 0; i < writer->source->definition_count; i++)
+        forget_macros_of(writer, writer->source->definitions[i]->text);
     forget_macros_of(writer, writer->source->body);
 }
 
@@ -160,9 +160,9 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
         PRINT("#include \"" STFI_BODY_MACROS "\"\n");
 
     PRINT("namespace stf_ { namespace %s { namespace stf_unit%u_ {\n", math, number);
-    for (size_t i = 0; i < source->block_count; i++) {
-        begin_part(writer, "shared block ", source->blocks[i]->name);
-        write_users_code(writer, source->blocks[i]->text);
+    for (size_t i = 0; i < source->definition_count; i++) {
+        begin_part(writer, "definitions ", source->definitions[i]->name);
+        write_users_code(writer, source->definitions[i]->text);
     }
     write_types(writer);
     write_body(writer);

@@ -30,7 +30,7 @@ stf_status stfi_record_stream(struct stfi_recorder *recorder, const stf_stream_p
     if ((size_t)params->capture >= sizeof kinds / sizeof *kinds)
         return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "%d is no kind of capture",
                          (int)params->capture);
-    if (recorder->backend->kind != STF_ON_HOST && !recorder->on_host)
+    if (recorder->backend->kind != STF_HOST_BACKEND && !recorder->on_host)
         return stfi_record_function(recorder, kinds[params->capture], params->function,
                                     &params->site, args, arg_count);
     if (!params->host)

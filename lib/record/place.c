@@ -60,5 +60,5 @@ stf_status stfi_place_store(const stf_arg *arg, unsigned device_count, unsigned 
     *store = kind == STF_PLACE_HOST ? STFI_STORE_PINNED : STFI_STORE_MANAGED;
     if (kind == STF_PLACE_HOST || kind == STF_PLACE_MANAGED)
         return STF_OK;
-    return REFUSE(error, "stf_at takes the host, managed memory or one device");
+    return REFUSE(error, "stf_placed takes the host, managed memory or one device");
 }

@@ -31,7 +31,7 @@ static inline bool stfi_place_spreads(const struct stfi_recorder *recorder,
  * its first. */
 stf_status stfi_place_task(struct stfi_recorder *recorder, const stf_place *place, size_t tickets);
 
-/* For an argument that stf_at has made, whose word in the key this is. */
+/* For an argument that stf_placed has made, whose word in the key this is. */
 stf_status stfi_place_arg(struct stfi_recorder *recorder, enum stfi_kind kind, const stf_arg *arg,
                           const uint32_t *word);
 

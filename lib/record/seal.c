@@ -68,7 +68,7 @@ static stf_status fail_for_memory(const struct stfi_epoch *epoch, struct stfi_er
 static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *storage,
                                 uint32_t *states, uint64_t *copied_wraps) {
     struct stfi_error *error = storage->backend->error;
-    const bool kernels_take_views = storage->backend->kind == STF_ON_HOST;
+    const bool kernels_take_views = storage->backend->kind == STF_HOST_BACKEND;
     const uint32_t count = stfi_epoch_datum_count(epoch);
     size_t region_count = 0;
     for (uint32_t i = 0; i < count; i++) {

@@ -1,6 +1,6 @@
 #include "lib/storage/replicas.h"
 
-#include "lib/storage/residents.h"
+#include "lib/storage/tenants.h"
 
 #include <stdlib.h>
 
@@ -37,7 +37,7 @@ static stf_status allocate(struct stfi_storage *storage, struct stfi_datum *whol
         void *memory = NULL;
         status = backend->ops->allocate_in(backend, store, whole->layout.span, &memory);
         replicas->copies[store] = status == STF_OK ? memory : NULL;
-        stfi_residents_update(storage, whole);
+        stfi_tenants_update(storage, whole);
     }
     return status;
 }
@@ -93,7 +93,7 @@ static stf_status release(struct stfi_storage *storage, struct stfi_datum *whole
         status = released != STF_OK ? released : status;
         replicas->copies[store] = NULL;
         stfi_directory_forget(&replicas->directory, store);
-        stfi_residents_update(storage, whole);
+        stfi_tenants_update(storage, whole);
     }
     return status;
 }

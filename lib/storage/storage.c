@@ -1,13 +1,13 @@
 #include "lib/storage/storage.h"
 
 #include "lib/storage/replicas.h"
-#include "lib/storage/residents.h"
+#include "lib/storage/tenants.h"
 
 void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backend) {
     *storage = (struct stfi_storage){.backend = backend,
                                      .first_dead = STFI_NO_SLOT,
-                                     .first_resident = STFI_NO_SLOT,
-                                     .last_resident = STFI_NO_SLOT};
+                                     .first_tenant = STFI_NO_SLOT,
+                                     .last_tenant = STFI_NO_SLOT};
     stfi_table_init(&storage->table);
 }
 
@@ -49,7 +49,7 @@ static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *d
         datum->allocation = storage->trimmed_at;
     if (datum->unified)
         datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = memory;
-    stfi_residents_update(storage, datum);
+    stfi_tenants_update(storage, datum);
     return STF_OK;
 }
 
@@ -68,7 +68,7 @@ static stf_status release_copy(struct stfi_storage *storage, struct stfi_datum *
     datum->copies[place] = NULL;
     if (datum->unified)
         datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = NULL;
-    stfi_residents_update(storage, datum);
+    stfi_tenants_update(storage, datum);
     return status;
 }
 
@@ -154,9 +154,9 @@ void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *
 stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage) {
     /* Afterwards a home may be all that is valid, and loading it assumes that nothing is queued. */
     stf_status status = stfi_storage_wait(storage);
-    for (uint32_t slot = storage->first_resident; slot != STFI_NO_SLOT && status == STF_OK;) {
+    for (uint32_t slot = storage->first_tenant; slot != STFI_NO_SLOT && status == STF_OK;) {
         struct stfi_datum *datum = &storage->table.data[slot];
-        slot = datum->residents.later;
+        slot = datum->tenants.later;
         status = stfi_replicas_drop_spare(storage, datum);
         if (status != STF_OK || !stfi_datum_is_live(datum) ||
             !stfi_storage_owns_copy(datum, STFI_DEVICE) || datum->unified || datum->freezes != 0 ||

@@ -25,7 +25,7 @@ struct stfi_storage {
     uint64_t trimmed_at;  /* numbered with them; pinned memory keeps its allocation until a trim */
     uint32_t first_dead;  /* a list of destroyed data whose memory is still to be released */
     uint32_t replicated;  /* data that have replicas */
-    uint32_t first_resident, last_resident; /* see residents.h */
+    uint32_t first_tenant, last_tenant; /* see tenants.h */
 
     /* Told of each copy between epochs, unless it is NULL. */
     void (*on_copy)(void *user, const struct stfi_datum *datum, enum stfi_copy_way way,

@@ -118,7 +118,7 @@ static void nested_structs_keep_their_reserved_fields_zero(void **state) {
         stf_function function = k_nothing;
         stf_widths widths = stf_widths_of(1, 1, 0);
         stf_shape shape = stf_shape_1d(N, WORD);
-        stf_shared shared = stf_strict;
+        stf_definitions shared = stf_strict;
         launch.reserved[word] = function.reserved[word] = widths.reserved[word] = 1;
         shape.reserved[word] = shared.reserved[word] = 1;
 
@@ -132,7 +132,7 @@ static void nested_structs_keep_their_reserved_fields_zero(void **state) {
         assert_message(ctx, "reserved");
 
         stf_loop_source source = idle.source;
-        source.blocks = (const stf_shared *[]){&shared};
+        source.definitions = (const stf_definitions *[]){&shared};
         const stf_loop *loop = NULL;
         assert_status(ctx, stf_loop_create(ctx, &source, &loop), STF_ERROR_INVALID_ARGUMENT);
         assert_message(ctx, "reserved");

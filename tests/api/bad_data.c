@@ -52,7 +52,7 @@ static void params_that_contradict_themselves(void **state) {
         {{.kind = STF_DATA_WRAPPED, .shape = shape}, "its memory is NULL"},
         {{.shape = shape, .memory = &shape}, "STF_DATA_WRAPPED only"},
         {{.shape = shape, .read_only = true}, "STF_DATA_WRAPPED only"},
-        {{.kind = STF_DATA_TOKEN, .no_write_back = true}, "STF_DATA_WRAPPED only"},
+        {{.kind = STF_DATA_TOKEN, .read_only = true}, "STF_DATA_WRAPPED only"},
         {{.shape = shape, .reserved[7] = 1}, "reserved"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -107,7 +107,8 @@ static void blocks_of_one_matrix_overlap_only_where_they_share_an_element(void *
 
 static void the_host_back_end_refuses_device_and_managed_memory(void **state) {
     struct fixture *f = *state;
-    stf_context *ctx = fixture_create_context(f, &(stf_context_params){.backend = STF_ON_HOST});
+    stf_context *ctx =
+        fixture_create_context(f, &(stf_context_params){.backend = STF_HOST_BACKEND});
     assert_ramp(ctx, wrap_ramp(f, MEMORY_PINNED, N, 1), 1, 1);
     for (enum memory_kind kind = MEMORY_DEVICE; kind <= MEMORY_MANAGED; kind++) {
         void *memory = fixture_alloc(f, kind, WORD);

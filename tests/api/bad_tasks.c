@@ -105,7 +105,7 @@ static void a_null_stale_or_foreign_handle(void **state) {
     check_bad_handle(ctx, stale, "is stale");
 
     stf_context *other = NULL;
-    assert_ok(NULL, stf_context_create(&other, &(stf_context_params){.backend = STF_ON_HOST}));
+    assert_ok(NULL, stf_context_create(&other, &(stf_context_params){.backend = STF_HOST_BACKEND}));
     stf_data foreign = create_words(other, N);
     assert_ok(NULL, stf_context_destroy(other));
     check_bad_handle(ctx, foreign, "another context");

@@ -10,7 +10,7 @@ static bool is_idle(stf_context *ctx) {
 }
 
 static const char *const backend_names[] = {
-    [STF_ON_GRAPH] = "graph", [STF_ON_HOST] = "host", [STF_ON_STREAM] = "stream"};
+    [STF_GRAPH_BACKEND] = "graph", [STF_HOST_BACKEND] = "host", [STF_STREAM_BACKEND] = "stream"};
 
 /* Creates f->ctx with the variable set for that call alone. */
 static stf_status create_with(struct fixture *f, const char *variable, const char *value,
@@ -19,7 +19,7 @@ static stf_status create_with(struct fixture *f, const char *variable, const cha
     assert_int_equal(setenv(variable, value, 1), 0);
     const stf_status status = stf_context_create(&f->ctx, params);
     assert_int_equal(unsetenv(variable), 0);
-    if (world_backend() != STF_ON_GRAPH)
+    if (world_backend() != STF_GRAPH_BACKEND)
         assert_int_equal(setenv("STF_BACKEND", backend_names[world_backend()], 1), 0);
     return status;
 }
@@ -200,26 +200,26 @@ static void contexts_are_independent(void **state) {
 static void the_environment_chooses_only_the_default_back_end(void **state) {
     struct fixture *f = *state;
     assert_ok(NULL, create_with(f, "STF_BACKEND", "host", NULL));
-    assert_int_equal(stf_context_backend(f->ctx), STF_ON_HOST);
+    assert_int_equal(stf_context_backend(f->ctx), STF_HOST_BACKEND);
     assert_string_equal(stf_context_description(f->ctx), "host");
     assert_null(stf_context_stream(f->ctx));
-    const stf_context_params on_host = {.backend = STF_ON_HOST};
+    const stf_context_params on_host = {.backend = STF_HOST_BACKEND};
     assert_ok(NULL, create_with(f, "STF_BACKEND", "graph", &on_host));
-    assert_int_equal(stf_context_backend(f->ctx), STF_ON_HOST);
+    assert_int_equal(stf_context_backend(f->ctx), STF_HOST_BACKEND);
 
     require_cuda();
     const stf_context_params on_graph[] = {
-        {.backend = STF_ON_GRAPH}, {.use_device = true}, {.stream = cudaStreamLegacy}};
+        {.backend = STF_GRAPH_BACKEND}, {.use_device = true}, {.stream = cudaStreamLegacy}};
     for (size_t i = 0; i < COUNT_OF(on_graph); i++) {
         assert_ok(NULL, create_with(f, "STF_BACKEND", "host", &on_graph[i]));
-        assert_int_equal(stf_context_backend(f->ctx), STF_ON_GRAPH);
+        assert_int_equal(stf_context_backend(f->ctx), STF_GRAPH_BACKEND);
     }
 }
 
 static void the_environment_names_each_cuda_back_end(void **state) {
     struct fixture *f = *state;
     require_cuda();
-    const stf_backend backends[] = {STF_ON_GRAPH, STF_ON_STREAM};
+    const stf_backend backends[] = {STF_GRAPH_BACKEND, STF_STREAM_BACKEND};
     for (size_t i = 0; i < COUNT_OF(backends); i++) {
         const char *name = backend_names[backends[i]];
         assert_ok(NULL, create_with(f, "STF_BACKEND", name, NULL));
@@ -238,7 +238,7 @@ static void the_environment_chooses_only_the_default_execution(void **state) {
         const bool at_once = i >= STF_EXECUTE_EAGER;
         assert_ok(NULL, create_with(f, "STF_EXECUTION", names[i], NULL));
         assert_int_equal(stf_context_backend(f->ctx),
-                         at_once && world_has_cuda() ? STF_ON_STREAM : world_backend());
+                         at_once && world_has_cuda() ? STF_STREAM_BACKEND : world_backend());
         iota(f->ctx, create_words(f->ctx, N), 0);
         assert_int_equal(counters_of(f->ctx).epochs, at_once);
         if (i == STF_EXECUTE_BLOCKING)
@@ -297,8 +297,8 @@ static void bad_params_are_refused_through_the_callback(void **state) {
     check_params_refused((stf_context_params){.backend = 9}, invalid, "9 is no back end");
     check_params_refused((stf_context_params){.device = 1}, invalid, "use_device");
     check_params_refused((stf_context_params){.reserved[10] = 1}, invalid, "reserved");
-    check_params_refused((stf_context_params){.backend = STF_ON_HOST, .use_device = true}, invalid,
-                         "neither a stream nor a device");
+    check_params_refused((stf_context_params){.backend = STF_HOST_BACKEND, .use_device = true},
+                         invalid, "neither a stream nor a device");
     check_params_refused((stf_context_params){.max_in_flight = 65537}, STF_ERROR_TOO_LARGE,
                          "max_in_flight");
     require_cuda();
@@ -377,7 +377,7 @@ static void a_null_context_is_an_error_everywhere(void **state) {
         assert_int_equal(statuses[i], STF_ERROR_INVALID_ARGUMENT);
     assert_true(stf_data_is_null(stf_data_token(NULL)));
     assert_ok(NULL, stf_context_destroy(NULL));
-    assert_int_equal(stf_context_backend(NULL), STF_ON_DEFAULT);
+    assert_int_equal(stf_context_backend(NULL), STF_DEFAULT_BACKEND);
     assert_null(stf_context_stream(NULL));
     assert_string_equal(stf_context_description(NULL), "");
     assert_string_equal(stf_cache_miss_reason(NULL), "");

@@ -194,11 +194,10 @@ static void write_back_off_skips_the_final_copy_but_not_an_acquire(void **state)
     require_cuda();
     for (enum memory_kind kind = MEMORY_PAGEABLE; kind <= MEMORY_PINNED; kind++) {
         uint32_t *memory = alloc_ramp(f, kind, N, 0);
-        const stf_data_params params = {.kind = STF_DATA_WRAPPED,
-                                        .shape = stf_shape_1d(N, WORD),
-                                        .memory = memory,
-                                        .no_write_back = true};
+        const stf_data_params params = {
+            .kind = STF_DATA_WRAPPED, .shape = stf_shape_1d(N, WORD), .memory = memory};
         stf_data x = stf_data_declare(f->ctx, &params);
+        assert_ok(f->ctx, stf_data_set_write_back(f->ctx, x, false));
         add(f->ctx, x, 1);
         assert_ok(f->ctx, stf_data_acquire(f->ctx, stf_in(x), NULL));
         assert_ok(f->ctx, stf_data_release(f->ctx, x));
@@ -208,6 +207,7 @@ static void write_back_off_skips_the_final_copy_but_not_an_acquire(void **state)
 
         for (uint32_t write_back = 0; write_back < 2; write_back++) {
             x = stf_data_declare(f->ctx, &params);
+            assert_ok(f->ctx, stf_data_set_write_back(f->ctx, x, !write_back));
             add(f->ctx, x, 1);
             assert_ok(f->ctx, stf_data_set_write_back(f->ctx, x, write_back));
             destroy(f->ctx, x);

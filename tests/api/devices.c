@@ -88,7 +88,7 @@ static void memory_on_another_device_is_refused(void **state) {
 
 static void check_no_gpu(struct fixture *f, const char *reason) {
     stf_context *ctx = fixture_create_context(f, NULL);
-    assert_int_equal(stf_context_backend(ctx), STF_ON_HOST);
+    assert_int_equal(stf_context_backend(ctx), STF_HOST_BACKEND);
     assert_contains(stf_context_description(ctx), "host (no GPU: ");
     assert_contains(stf_context_description(ctx), reason);
     assert_int_equal(stf_error_status(ctx), STF_OK);
@@ -98,7 +98,7 @@ static void check_no_gpu(struct fixture *f, const char *reason) {
     for (int by_device = 0; by_device < 2; by_device++) {
         struct error_log *log = NULL;
         stf_context_params params = logging_params(&log);
-        params.backend = by_device ? STF_ON_DEFAULT : STF_ON_GRAPH;
+        params.backend = by_device ? STF_DEFAULT_BACKEND : STF_GRAPH_BACKEND;
         params.use_device = by_device;
         assert_status(NULL, stf_context_create(&f->ctx, &params), STF_ERROR_NO_GPU);
         assert_contains(log->message, "needs a GPU");

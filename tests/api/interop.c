@@ -53,7 +53,7 @@ static void a_placed_task_takes_its_turn_on_the_callers_stream(void **state) {
     uint32_t *spare = fixture_alloc(f, MEMORY_DEVICE, 2 * WORD);
     stf_data token = stf_data_token(f->ctx);
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
-        assert_ok(f->ctx, stf_place_next_task(f->ctx, streams[i]));
+        assert_ok(f->ctx, stf_next_task_on_stream(f->ctx, streams[i]));
         append(f->ctx, log, 2, token);
         assert_cuda(raw_slow_copy(streams[i], spare, spare + 1, 1));
         raw_append(streams[i], log, 1);
@@ -78,15 +78,15 @@ static void placed_tasks_of_each_kind_keep_their_order_among_the_rest(void **sta
     for (int epoch = 0; epoch < 4; epoch++) {
         stf_data x = create_words(ctx, N);
         slow_copy(ctx, x, source);
-        assert_ok(ctx, stf_place_next_task(ctx, streams[epoch % 2]));
+        assert_ok(ctx, stf_next_task_on_stream(ctx, streams[epoch % 2]));
         assert_ok(ctx, stf_stream_pure(ctx, add_on_this_stream, stf_value(uint32_t, 1),
                                        stf_inout(x), stf_value(cudaStream_t, streams[epoch % 2])));
-        assert_ok(ctx, stf_place_next_task(ctx, streams[1]));
+        assert_ok(ctx, stf_next_task_on_stream(ctx, streams[1]));
         multiply(ctx, x, 2);
-        assert_ok(ctx, stf_place_next_task(ctx, streams[0]));
+        assert_ok(ctx, stf_next_task_on_stream(ctx, streams[0]));
         host_add(ctx, x, 1);
         multiply(ctx, x, 3);
-        assert_ok(ctx, stf_place_next_task(ctx, streams[0]));
+        assert_ok(ctx, stf_next_task_on_stream(ctx, streams[0]));
         assert_ok(ctx, stf_copy(ctx, result, x));
         destroy(ctx, x);
         assert_int_equal(submit_hits(ctx), epoch >= 2);
@@ -250,7 +250,7 @@ static void a_stream_that_is_being_captured_is_refused_and_its_capture_survives(
     assert_status(ctx, stf_after_stream(ctx, stream), invalid);
     assert_message(ctx, "the caller's stream is being captured");
     assert_status(ctx, stf_submit(ctx), invalid);
-    assert_ok(ctx, stf_place_next_task(ctx, stream));
+    assert_ok(ctx, stf_next_task_on_stream(ctx, stream));
     assert_ok(ctx, stf_kernel(ctx, k_nothing, stf_grid(1, 1)));
     assert_status(ctx, stf_submit(ctx), STF_ERROR_INVALID_ARGUMENT);
     assert_message(ctx, "the caller's stream is being captured");
@@ -299,9 +299,9 @@ static void an_order_that_cannot_be_given_fails_the_epoch(void **state) {
     } else {
         assert_ok(ctx, stf_after_stream(ctx, NULL));
         assert_ok(ctx, stf_after_event(ctx, NULL));
-        assert_ok(ctx, stf_place_next_task(ctx, NULL));
+        assert_ok(ctx, stf_next_task_on_stream(ctx, NULL));
         assert_status(ctx, stf_after_stream(ctx, cudaStreamPerThread), invalid);
-        assert_status(ctx, stf_place_next_task(ctx, cudaStreamPerThread), invalid);
+        assert_status(ctx, stf_next_task_on_stream(ctx, cudaStreamPerThread), invalid);
     }
     assert_status(ctx, stf_submit(ctx), invalid);
     assert_message(ctx, world_has_cuda() ? "the event is NULL" : "host back end");

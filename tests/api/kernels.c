@@ -143,7 +143,7 @@ static int count_call(const stf_host_call *call) {
 
 static void a_host_version_runs_once_for_a_grid_and_may_fail(void **state) {
     stf_context *ctx =
-        fixture_create_context(*state, &(stf_context_params){.backend = STF_ON_HOST});
+        fixture_create_context(*state, &(stf_context_params){.backend = STF_HOST_BACKEND});
     const stf_function function = {.host = count_call};
     stf_data blocks = create_ramp(ctx, 1, 0);
     assert_ok(ctx, stf_kernel(ctx, function, stf_grid(5, 32), stf_inout(blocks)));

@@ -162,9 +162,9 @@ static void check_warm_hits(struct fixture *f, const stf_data data[MEMORY_KINDS]
 
         /* The device, the capture state, the launch, its event, the wait; and each patch. */
         assert_true(sim_calls(NULL) - calls <= 5 + counters_of(f->ctx).patched_nodes - patched);
-        assert_int_equal(counters_of(f->ctx).patched_nodes - patched,
-                         stf_context_backend(f->ctx) == STF_ON_GRAPH ? step * (2 + MEMORY_KINDS)
-                                                                     : 0);
+        assert_int_equal(
+            counters_of(f->ctx).patched_nodes - patched,
+            stf_context_backend(f->ctx) == STF_GRAPH_BACKEND ? step * (2 + MEMORY_KINDS) : 0);
     }
 }
 
@@ -176,7 +176,7 @@ static void a_warm_hit_allocates_nothing_and_recording_calls_no_cuda(void **stat
     check_warm_hits(f, data, 0);
     check_warm_hits(f, data, 1);
 
-    fixture_create_context(f, &(stf_context_params){.backend = STF_ON_HOST});
+    fixture_create_context(f, &(stf_context_params){.backend = STF_HOST_BACKEND});
     for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++)
         data[kind] = create_words(f->ctx, N);
     check_warm_hits(f, data, 1);

@@ -222,7 +222,7 @@ static void copies_of_temporaries_are_patched_after_a_trim(void **state) {
         destroy(ctx, temporary);
         assert_ramp(ctx, x, round, 1);
         const stf_counters after = counters_of(ctx);
-        assert_true(world_backend() != STF_ON_GRAPH || after.misses > before.misses ||
+        assert_true(world_backend() != STF_GRAPH_BACKEND || after.misses > before.misses ||
                     after.patched_nodes == before.patched_nodes + 2);
         assert_ok(ctx, stf_memory_trim(ctx, false));
     }

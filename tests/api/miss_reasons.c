@@ -190,7 +190,7 @@ static void a_changed_capture_or_placement_is_named(void **state) {
     }
     add(ctx, x, 1);
     submit_as_baseline(ctx);
-    assert_ok(ctx, stf_place_next_task(ctx, NULL));
+    assert_ok(ctx, stf_next_task_on_stream(ctx, NULL));
     add(ctx, x, 1);
     assert_misses(ctx, "task 1 'k_add': is now on a stream of the caller's");
 }

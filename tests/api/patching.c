@@ -9,7 +9,7 @@ static uint64_t patched_by_hit(stf_context *ctx) {
 
 /* The other back ends have nothing to patch. */
 static uint64_t on_graphs(uint64_t patches) {
-    return world_backend() == STF_ON_GRAPH ? patches : 0;
+    return world_backend() == STF_GRAPH_BACKEND ? patches : 0;
 }
 
 /* Everything that can differ between two epochs of one structure. */

@@ -4,7 +4,7 @@
 enum { LANES = 8 };
 
 static stf_context *create(void **state) {
-    return fixture_create_context(*state, &(stf_context_params){.backend = STF_ON_STREAM});
+    return fixture_create_context(*state, &(stf_context_params){.backend = STF_STREAM_BACKEND});
 }
 
 static void a_chain_needs_no_event_and_no_graph(void **state) {
@@ -100,7 +100,7 @@ static void a_stream_of_another_device_is_refused(void **state) {
     assert_status(ctx, stf_after_stream(ctx, foreign), invalid);
     assert_status(ctx, stf_submit(ctx), invalid);
     add(ctx, x, 1);
-    assert_ok(ctx, stf_place_next_task(ctx, foreign));
+    assert_ok(ctx, stf_next_task_on_stream(ctx, foreign));
     add(ctx, x, 1);
     assert_status(ctx, stf_submit(ctx), invalid);
     assert_message(ctx, "task 2 'k_add'");

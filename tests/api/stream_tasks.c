@@ -2,7 +2,7 @@
 #include "stream_steps.h"
 
 static bool uses_graphs(void) {
-    return world_backend() == STF_ON_GRAPH;
+    return world_backend() == STF_GRAPH_BACKEND;
 }
 
 static stf_data on_device(stf_context *ctx, size_t n) {

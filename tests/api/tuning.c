@@ -7,7 +7,7 @@ STF_LOOP(bump, (i), (STF_IN(uint32_t, x), STF_EACH_OUT(uint32_t, y)), { *y = x[i
 
 static stf_context *graph_context(void **state, unsigned passes_off) {
     stf_context *ctx =
-        fixture_create_context(*state, &(stf_context_params){.backend = STF_ON_GRAPH});
+        fixture_create_context(*state, &(stf_context_params){.backend = STF_GRAPH_BACKEND});
     assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.passes_off = passes_off}));
 #if TEST_SIM
     sim_set_kernel_cost("k_slow_copy", SLOW_US);
@@ -199,7 +199,8 @@ static void the_longest_path_goes_first(void **state) {
 #endif
     assert_int_equal(count_urgent(graph_context(state, STF_PASS_PRIORITIES), 0), 0);
     assert_int_equal(count_urgent(graph_context(state, 0), -2), 0);
-    const stf_context_params borrowing = {.backend = STF_ON_GRAPH, .stream = fixture_stream(f)};
+    const stf_context_params borrowing = {.backend = STF_GRAPH_BACKEND,
+                                          .stream = fixture_stream(f)};
     assert_int_equal(count_urgent(fixture_create_context(f, &borrowing), 0), 0);
 }
 

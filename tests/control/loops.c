@@ -78,7 +78,7 @@ static void a_while_tests_first_and_says_whether_it_was_capped(void **state) {
         const uint32_t limit = i / 4 % 4;
         const uint32_t runs = wanted < limit ? wanted : limit;
         set_word(ctx, left, wanted);
-        stf_while_counted(ctx, left, limit, index, capped) {
+        stf_while_indexed(ctx, left, limit, index, capped) {
             (i < 16 ? add : host_add)(ctx, left, UINT32_MAX);
         }
         assert_int_equal(read_index(ctx, index), runs);
@@ -173,7 +173,7 @@ static void other_scalars_are_a_hit_and_another_block_is_not(void **state) {
         stf_data index = create_index(ctx);
         set_word(ctx, left, i);
         iota(ctx, x, 0);
-        stf_while_counted(ctx, left, 2, index, capped) {
+        stf_while_indexed(ctx, left, 2, index, capped) {
             count_down(ctx, left);
         }
         assert_int_equal(submit_hits(ctx), i != 0);

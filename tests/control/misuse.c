@@ -162,7 +162,7 @@ static void a_body_may_not_write_or_destroy_its_loops_scalars(void **state) {
     stf_data yes = create_ramp(ctx, 1, 1);
     stf_data index = create_index(ctx);
     stf_data capped = create_words(ctx, 1);
-    stf_while_counted(ctx, yes, 2, index, capped) {
+    stf_while_indexed(ctx, yes, 2, index, capped) {
         add(ctx, x, 1);
         set_word(ctx, capped, 1);
     }
@@ -202,7 +202,7 @@ static void a_block_cannot_be_placed(void **state) {
         const stf_block_params params = {.kind = predicated ? STF_BLOCK_IF : STF_BLOCK_REPEAT,
                                          .predicate = predicated ? return_value : NULL};
         add(f->ctx, x, 1);
-        assert_ok(f->ctx, stf_place_next_task(f->ctx, stream));
+        assert_ok(f->ctx, stf_next_task_on_stream(f->ctx, stream));
         stf_block_begin(f->ctx, &params, args, predicated);
         stf_block_end(f->ctx);
         assert_epoch_fails(f->ctx, x, STF_ERROR_INVALID_ARGUMENT, "a block cannot be placed");

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-STF_SHARED(
+STF_DEFINITIONS(
     hashing, static inline uint32_t hash(uint32_t salt, int64_t i, uint32_t word) {
         const uint32_t product = (word ^ (salt + (uint32_t)i * 0x85EBCA6BU)) * 0x9E3779B1U;
         return product ^ (product >> 15);
@@ -57,7 +57,7 @@ static uint32_t salt_of(const struct step *step) {
 }
 
 #define RUN(loop, ...)                                                                             \
-    (step->on_host ? stf_run_on_host(ctx, loop, box, salt, __VA_ARGS__)                            \
+    (step->on_host ? run_on_host(ctx, loop, box, salt, __VA_ARGS__)                                \
                    : stf_run(ctx, loop, box, salt, __VA_ARGS__))
 
 stf_status parallel_record(stf_context *ctx, const struct step *step, stf_data target,

@@ -54,7 +54,7 @@ static stf_status record_task(const struct recorder *recorder, const struct step
     stf_context *ctx = recorder->ctx;
     const size_t count = 1 + step->operand_count;
     if (step->placed && recorder->stream)
-        assert_ok(ctx, stf_place_next_task(ctx, recorder->stream));
+        assert_ok(ctx, stf_next_task_on_stream(ctx, recorder->stream));
     if (step->kind == STEP_PARALLEL)
         return parallel_record(ctx, step, args[1].as.data, args[2].as.data);
     if (step->kind == STEP_HOST)

@@ -55,7 +55,7 @@ static void try_epoch(struct trial *trial) {
         assert_names_cause(trial, stf_error_message(ctx));
     if (status != STF_OK && strstr(stf_error_message(ctx), "ran in part")) {
         uint32_t words[N];
-        assert_true(driven || world_backend() == STF_ON_STREAM);
+        assert_true(driven || world_backend() == STF_STREAM_BACKEND);
         assert_status(ctx, stf_data_read(ctx, x, words, sizeof words), STF_ERROR_NEVER_WRITTEN);
     } else {
         assert_ramp(ctx, x, status == STF_OK ? first + 5 : first, 1);

@@ -256,7 +256,8 @@ void begin_fusing(struct life *life) {
 }
 
 void end_context(struct life *life) {
-    const bool had_faulted = life->ctx && life->params.backend != STF_ON_HOST && sim_has_faulted();
+    const bool had_faulted =
+        life->ctx && life->params.backend != STF_HOST_BACKEND && sim_has_faulted();
     const stf_status waited = stf_wait(life->ctx);
     if (had_faulted)
         assert_status(life->ctx, waited, STF_ERROR_DEVICE_FAULT);

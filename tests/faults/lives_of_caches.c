@@ -10,7 +10,7 @@ LIFE(variants_and_eviction) {
     add_array(life, MEMORY_DEVICE, 1);
     for (life->first_target = 0; life->first_target < 9; life->first_target++)
         run_epoch(life, MOVES(by_kernel), 1);
-    if (!life->trial->fired && world_backend() == STF_ON_GRAPH)
+    if (!life->trial->fired && world_backend() == STF_GRAPH_BACKEND)
         assert_true(counters_of(life->ctx).instantiations > counters_of(life->ctx).misses);
     run_epoch(life, MOVES(by_host_task), 1);
     run_epoch(life, MOVES(by_copies), 1);

@@ -63,7 +63,7 @@ LIFE(checked_outputs) {
 }
 
 LIFE(watching_from_the_environment_on_the_host) {
-    life->params.backend = STF_ON_HOST;
+    life->params.backend = STF_HOST_BACKEND;
     assert_int_equal(setenv("STF_TRACE", path_of("b.json"), 1), 0);
     run_watched(life, NULL, MOVES(in_a_section, by_if));
 }

@@ -15,9 +15,9 @@ static stf_status by_kernel_at(struct life *life, stf_arg access, uint32_t amoun
 }
 
 static stf_status in_other_memories(struct life *life, stf_data x, uint32_t amount) {
-    (void)by_kernel_at(life, stf_at(stf_inout(x), stf_place_host()), 0);
-    (void)by_kernel_at(life, stf_at(stf_inout(x), stf_place_device(1)), 0);
-    return by_kernel_at(life, stf_at(stf_inout(x), stf_place_managed()), amount);
+    (void)by_kernel_at(life, stf_placed(stf_inout(x), stf_place_host()), 0);
+    (void)by_kernel_at(life, stf_placed(stf_inout(x), stf_place_device(1)), 0);
+    return by_kernel_at(life, stf_placed(stf_inout(x), stf_place_managed()), amount);
 }
 
 AT_PLACE(copies_on_a_peer, by_copies, stf_place_device(1))

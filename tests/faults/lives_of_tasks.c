@@ -183,7 +183,7 @@ LIFE(blocking_execution) {
 }
 
 LIFE(the_host_back_end) {
-    life->params.backend = STF_ON_HOST;
+    life->params.backend = STF_HOST_BACKEND;
     begin_context(life);
     add_array(life, MEMORY_PAGEABLE, 2);
     add_array(life, OWNED, 1);

@@ -21,7 +21,7 @@ stf_status by_loop(struct life *life, stf_data x, uint32_t amount) {
 }
 
 stf_status by_host_loop(struct life *life, stf_data x, uint32_t amount) {
-    return stf_run_on_host(life->ctx, raise_by, stf_range(N), amount, x);
+    return run_on_host(life->ctx, raise_by, stf_range(N), amount, x);
 }
 
 stf_status by_fusable_loops(struct life *life, stf_data x, uint32_t amount) {
@@ -53,8 +53,8 @@ stf_status by_launch(struct life *life, stf_data x, uint32_t amount) {
 }
 
 stf_status create_text_loop(struct life *life) {
-    static const stf_shared helper = {.name = "helper",
-                                      .text = "#define RAISED(x, by) ((x) + (by))"};
+    static const stf_definitions helper = {.name = "helper",
+                                           .text = "#define RAISED(x, by) ((x) + (by))"};
     const stf_param params[] = {
         {.kind = STF_PARAM_VALUE, .type = "uint32_t", .name = "value", .size = WORD},
         {.kind = STF_PARAM_EACH_INOUT, .type = "uint32_t", .name = "x", .size = WORD},
@@ -64,8 +64,8 @@ stf_status create_text_loop(struct life *life) {
                                     .params = params,
                                     .param_count = COUNT_OF(params),
                                     .body = "*x = RAISED(*x, value);",
-                                    .blocks = (const stf_shared *[]){&helper},
-                                    .block_count = 1};
+                                    .definitions = (const stf_definitions *[]){&helper},
+                                    .definition_count = 1};
     return stf_loop_create(life->ctx, &source, &life->text_loop);
 }
 

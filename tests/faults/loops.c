@@ -67,7 +67,7 @@ static void try_epoch(struct trial *trial) {
 
     if (status != STF_OK && strstr(stf_error_message(ctx), "ran in part")) {
         int32_t found[COUNT];
-        assert_int_equal(world_backend(), STF_ON_STREAM);
+        assert_int_equal(world_backend(), STF_STREAM_BACKEND);
         assert_status(ctx, stf_data_read(ctx, x, found, sizeof found), STF_ERROR_NEVER_WRITTEN);
     } else {
         check_all(ctx, x, warm_epochs * growth(1) + (status == STF_OK ? growth(2) : 0));

@@ -38,7 +38,7 @@ static stf_status run_epoch(stf_context *ctx, stf_data x, stf_data points) {
     stf_on(ctx, stf_place_earliest_finish(0)) add_one(ctx, stf_inout(x));
     (void)stf_host(ctx, add_on_host, stf_value(uint32_t, 1), stf_inout(x));
     stf_repeat(ctx, 2) stf_on(ctx, stf_place_device(3)) add_one(ctx, stf_inout(x));
-    add_one(ctx, stf_at(stf_inout(x), stf_place_managed()));
+    add_one(ctx, stf_placed(stf_inout(x), stf_place_managed()));
     stf_on(ctx, stf_place_device(2)) add_one(ctx, stf_inout(x));
     return stf_submit(ctx);
 }

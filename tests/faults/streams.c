@@ -46,7 +46,7 @@ static void record(const struct program *p, uint32_t value) {
         stream_task(ctx, p->splits && i == 0 ? STF_CAPTURE_NEVER : STF_CAPTURE_PURE, add_on_stream,
                     one, stf_inout(p->outputs[i]), stf_in(temporary));
         if (p->splits && i == 1)
-            stf_place_next_task(ctx, p->stream);
+            stf_next_task_on_stream(ctx, p->stream);
         stf_kernel(ctx, k_add, stf_grid(1, 64), stf_value(size_t, N), one,
                    stf_inout(p->outputs[i]));
     }
@@ -89,7 +89,7 @@ static void check_data(const struct program *p) {
 
 static void rewrite_unwritten_outputs(const struct program *p) {
     stf_context *ctx = p->f->ctx;
-    assert_true(p->splits || world_backend() == STF_ON_STREAM);
+    assert_true(p->splits || world_backend() == STF_STREAM_BACKEND);
     for (size_t i = 0; i < OUTPUTS; i++) {
         uint32_t words[N];
         assert_status(ctx, stf_data_read(ctx, p->outputs[i], words, sizeof words),

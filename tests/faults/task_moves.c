@@ -98,7 +98,7 @@ stf_status by_allocating_stream(struct life *life, stf_data x, uint32_t amount) 
 stf_status by_callers_stream(struct life *life, stf_data x, uint32_t amount) {
     (void)stf_after_stream(life->ctx, life->stream);
     (void)stf_after_event(life->ctx, life->event);
-    (void)stf_place_next_task(life->ctx, life->stream);
+    (void)stf_next_task_on_stream(life->ctx, life->stream);
     return by_kernel(life, x, amount);
 }
 

@@ -16,7 +16,7 @@ struct libraries {
 };
 
 static inline bool on_graph(const stf_context *ctx) {
-    return stf_context_backend(ctx) == STF_ON_GRAPH;
+    return stf_context_backend(ctx) == STF_GRAPH_BACKEND;
 }
 
 void gemms_with_scratch_survive_eviction(void **state);

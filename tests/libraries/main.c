@@ -12,11 +12,11 @@ static int set_up(void **state, stf_backend backend) {
 }
 
 static int set_up_graph(void **state) {
-    return set_up(state, STF_ON_GRAPH);
+    return set_up(state, STF_GRAPH_BACKEND);
 }
 
 static int set_up_stream(void **state) {
-    return set_up(state, STF_ON_STREAM);
+    return set_up(state, STF_STREAM_BACKEND);
 }
 
 /* The handles go last, as they would in a program: cached graphs may point into them. */

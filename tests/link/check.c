@@ -17,7 +17,7 @@ static bool run_epochs(stf_context *ctx, axpy_recorder record, stf_data x, stf_d
     stf_counters counters;
     if (stf_context_counters(ctx, &counters) != STF_OK)
         return false;
-    if (stf_context_backend(ctx) == STF_ON_GRAPH && counters.patched_nodes == 0) {
+    if (stf_context_backend(ctx) == STF_GRAPH_BACKEND && counters.patched_nodes == 0) {
         fputs("no node was patched\n", stderr);
         return false;
     }

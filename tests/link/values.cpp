@@ -18,7 +18,7 @@ static int never(const stf_host_call * /*call*/) {
 
 int main(int argc, char ** /*argv*/) {
     stf_context_params on_host = {};
-    on_host.backend = STF_ON_HOST;
+    on_host.backend = STF_HOST_BACKEND;
     stf_context *ctx = nullptr;
     if (stf_context_create(&ctx, &on_host) != STF_OK)
         return 1;

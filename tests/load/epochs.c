@@ -169,7 +169,7 @@ static void memory_is_flat_over_a_million_epochs(void **state) {
     assert_int_equal(counters.epochs, epochs);
     assert_true(counters.hits > epochs * 9 / 10);
     assert_true(counters.evictions > epochs / 100);
-    assert_true(world_backend() != STF_ON_GRAPH || counters.patched_nodes > epochs / 4);
+    assert_true(world_backend() != STF_GRAPH_BACKEND || counters.patched_nodes > epochs / 4);
 }
 
 int main(int argc, char **argv) {

@@ -54,7 +54,7 @@ void many_placed_arguments(struct fixture *f, size_t n) {
     stf_arg *args = fixture_alloc(f, MEMORY_PAGEABLE, (n + 1) * sizeof *args);
     args[0] = stf_value_bytes(&one, sizeof one);
     for (uint32_t i = 1; i <= n; i++)
-        args[i] = stf_at(stf_inout(create_ramp(ctx, 1, i)), stf_place_device(2));
+        args[i] = stf_placed(stf_inout(create_ramp(ctx, 1, i)), stf_place_device(2));
     const stf_stream_params params = {.function = add_on_stream, .host = add_to_columns};
     stf_on(ctx, stf_place_device(1)) assert_ok(ctx, stf_record_stream(ctx, &params, args, n + 1));
     assert_int_equal(read_word(ctx, args[1].as.data), 2);

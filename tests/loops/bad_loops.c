@@ -122,7 +122,7 @@ static void a_compile_error_quotes_the_statement(void **state) {
     if (world_has_cuda())
         REFUSED(ctx, stf_run(ctx, uses_the_file, stf_range(1), x), STF_ERROR_COMPILE, "task 1",
                 "hidden");
-    assert_ok(ctx, stf_run_on_host(ctx, uses_the_file, stf_range(1), x));
+    assert_ok(ctx, run_on_host(ctx, uses_the_file, stf_range(1), x));
     assert_true(read_double(ctx, x) == 3);
 }
 
@@ -168,8 +168,8 @@ static void sources_are_checked(void **state) {
     refuse_source(ctx, source_of(NULL, &each), "per-element");
     refuse_source(ctx, source_of("i", NULL), "1 to 32");
     stf_loop_source source = source_of("i", &each);
-    source.block_count = 1;
-    refuse_source(ctx, source, "shared block 1");
+    source.definition_count = 1;
+    refuse_source(ctx, source, "group 1 of its definitions");
     source.body = NULL;
     refuse_source(ctx, source, "body is NULL");
 }

@@ -41,14 +41,14 @@ static void math_and_macros_mean_what_they_do_in_c(void **state) {
             fail_msg("fact %zu does not hold", n);
 }
 
-STF_SHARED(
+STF_DEFINITIONS(
     points,
     typedef struct {
         _Alignas(16) double x;
         double y;
     } point;
     enum {WEIGHTS = 3}; static const double weights[WEIGHTS] = {1, 10, 100};);
-STF_SHARED(
+STF_DEFINITIONS(
     geometry, static inline double norm(const point *restrict p) { return hypot(p->x, p->y); });
 
 STF_LOOP_USING(weigh, (points, geometry), (i),
@@ -60,7 +60,7 @@ STF_LOOP_USING(weigh, (points, geometry), (i),
                        *out += norm(&p) * weights[(n + i) % WEIGHTS] * (n == 0);
                });
 
-static void shared_blocks_hold_types_tables_and_helpers(void **state) {
+static void definitions_hold_types_tables_and_helpers(void **state) {
     struct fixture *f = *state;
     const stf_data out = stf_data_create(f->ctx, 4, sizeof(double));
     const point p = {3, 4};
@@ -115,14 +115,15 @@ static const stf_loop *make_from_text(stf_context *ctx, int factor) {
     const stf_param params[] = {
         {.kind = STF_PARAM_IN, .type = "double", .name = "x", .size = 8},
         {.kind = STF_PARAM_SUM, .type = "double", .name = "sum", .size = 8}};
-    const stf_shared helpers = {"helpers", "double half(double x) { return x / 2; }", false, {0}};
+    const stf_definitions helpers = {
+        "helpers", "double half(double x) { return x / 2; }", false, {0}};
     const stf_loop_source source = {.site = STF_HERE("from text"),
                                     .indices = "i",
                                     .params = params,
                                     .param_count = 2,
                                     .body = body,
-                                    .blocks = (const stf_shared *[]){&helpers},
-                                    .block_count = 1};
+                                    .definitions = (const stf_definitions *[]){&helpers},
+                                    .definition_count = 1};
     const stf_loop *loop = NULL;
     assert_ok(ctx, stf_loop_create(ctx, &source, &loop));
     memset(body, 0, sizeof body);
@@ -152,7 +153,7 @@ static void a_loop_is_made_from_text(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(math_and_macros_mean_what_they_do_in_c),
-        TEST(shared_blocks_hold_types_tables_and_helpers),
+        TEST(definitions_hold_types_tables_and_helpers),
         TEST(a_strict_loop_rounds_each_product),
         TEST(a_loop_takes_32_parameters),
         TEST(a_loop_is_made_from_text),

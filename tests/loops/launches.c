@@ -133,7 +133,7 @@ static void a_grid_synchronises(void **state) {
     assert_status(f->ctx, stf_submit(f->ctx), STF_ERROR_LAUNCH_SHAPE);
 }
 
-STF_SHARED(
+STF_DEFINITIONS(
     turning, static inline stf_complex turn(stf_complex z, stf_complex about) {
         return stf_complex_add(about,
                                stf_complex_mul(stf_complex_sub(z, about), stf_complex_of(0, 1)));
@@ -147,7 +147,7 @@ STF_LAUNCH_USING(sum_turned, (turning), (STF_IN(stf_complex, z), STF_INOUT(int32
 }
 });
 
-static void a_launch_uses_shared_helpers_on_constant_data(void **state) {
+static void a_launch_uses_defined_helpers_on_constant_data(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     static const stf_complex points[] = {{3, 2}, {99, 99}, {1, 9}};
     stf_shape every_other = stf_shape_1d(2, sizeof *points);
@@ -168,7 +168,7 @@ int main(int argc, char **argv) {
         TEST(spans_are_shared_out_exactly),
         TEST(given_widths_are_kept),
         TEST(a_grid_synchronises),
-        TEST(a_launch_uses_shared_helpers_on_constant_data),
+        TEST(a_launch_uses_defined_helpers_on_constant_data),
     };
     RUN_SUITE(argc, argv, tests);
 }

@@ -103,7 +103,7 @@ static void an_empty_reduction_in_mid_chain_passes_order_on(void **state) {
     }
 }
 
-STF_SHARED(
+STF_DEFINITIONS(
     peaks,
     typedef struct {
         double height;
@@ -136,7 +136,7 @@ static void a_struct_has_its_own_operator(void **state) {
     assert_true(found.height == 70000 && found.where == 70000 && found.tag == '!');
 }
 
-STF_SHARED(
+STF_DEFINITIONS(
     tallies, typedef struct { int64_t bin[128]; } tally; static inline tally no_tally(void) {
         tally none = {{0}};
         return none;

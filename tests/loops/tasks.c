@@ -19,9 +19,9 @@ static void a_partial_write_keeps_the_rest(void **state) {
         memory[0] = memory[5] = 7;
         const stf_data x = stf_data_wrap(f->ctx, memory, 6, sizeof *memory);
         RUN(f->ctx, set_each, stf_box_1d(1, 5), 1, x);
-        assert_ok(f->ctx, stf_run_on_host(f->ctx, set_each, stf_box_1d(2, 5), 2, x));
+        assert_ok(f->ctx, run_on_host(f->ctx, set_each, stf_box_1d(2, 5), 2, x));
         RUN(f->ctx, set_odd, stf_box_1d(2, 5), 3, x);
-        assert_ok(f->ctx, stf_run_on_host(f->ctx, set_each, stf_range(0), 4, x));
+        assert_ok(f->ctx, run_on_host(f->ctx, set_each, stf_range(0), 4, x));
         RUN(f->ctx, set_each, stf_range(0), 5, x);
         assert_ok(f->ctx, stf_data_destroy(f->ctx, x));
         assert_memory_equal(memory, ((int64_t[]){7, 1, 2, 3, 2, 7}), 6 * sizeof *memory);
@@ -37,7 +37,7 @@ static void parts_may_be_the_first_writes(void **state) {
         RUN(f->ctx, set_each, stf_range(4), 1, way == 3 ? tile : x);
         if (way == 1)
             assert_ok(f->ctx, stf_submit(f->ctx));
-        assert_ok(f->ctx, stf_run_on_host(f->ctx, set_each, stf_box_1d(4, 10), 100, x));
+        assert_ok(f->ctx, run_on_host(f->ctx, set_each, stf_box_1d(4, 10), 100, x));
         RUN(f->ctx, sum, stf_range(10), x, total);
         if (way == 2)
             assert_ok(f->ctx, stf_data_destroy(f->ctx, x));
@@ -65,9 +65,9 @@ static void host_and_device_loops_take_turns(void **state) {
     const stf_data total = stf_data_scalar(f->ctx, sizeof(int64_t));
     for (int64_t epoch = 0; epoch < 20; epoch++) {
         RUN(f->ctx, set_each, stf_range(50000), epoch, x);
-        assert_ok(f->ctx, stf_run_on_host(f->ctx, sum, stf_range(50000), x, total));
+        assert_ok(f->ctx, run_on_host(f->ctx, sum, stf_range(50000), x, total));
         RUN(f->ctx, add, stf_range(50000), total, x);
-        assert_ok(f->ctx, stf_run_on_host(f->ctx, sum, stf_range(2), x, total));
+        assert_ok(f->ctx, run_on_host(f->ctx, sum, stf_range(2), x, total));
         assert_ok(f->ctx, stf_submit(f->ctx));
     }
     assert_int_equal(read_int64(f->ctx, total), 2 * 19 * 50001);

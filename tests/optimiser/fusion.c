@@ -67,7 +67,7 @@ static void loops_fuse_across_unrelated_tasks(void **state) {
     const stf_data x = make_line(ctx, 1, 0), other = make_unwritten(ctx);
     RUN(ctx, add, stf_range(N), 5, x, x);
     assert_ok(ctx, stf_fill(ctx, other, stf_value(int64_t, 7)));
-    assert_ok(ctx, stf_run_on_host(ctx, twice, stf_range(N), other, other));
+    assert_ok(ctx, run_on_host(ctx, twice, stf_range(N), other, other));
     RUN(ctx, twice, stf_range(10), other, other);
     RUN(ctx, twice, stf_range(N), x, x);
     assert_effects(ctx, .fused = 1);
@@ -228,8 +228,8 @@ static void launches_never_fuse(void **state) {
 static void host_loops_never_fuse(void **state) {
     stf_context *ctx = create_fusing_context(*state, 0);
     const stf_data x = make_line(ctx, 1, 0);
-    assert_ok(ctx, stf_run_on_host(ctx, add, stf_range(N), 1, x, x));
-    assert_ok(ctx, stf_run_on_host(ctx, twice, stf_range(N), x, x));
+    assert_ok(ctx, run_on_host(ctx, add, stf_range(N), 1, x, x));
+    assert_ok(ctx, run_on_host(ctx, twice, stf_range(N), x, x));
     RUN(ctx, twice, stf_range(N), x, x);
     assert_effects(ctx, .fused = 0);
     assert_line(ctx, x, 4, 4);
@@ -240,7 +240,7 @@ static void placed_loops_never_fuse(void **state) {
     cudaStream_t stream = fixture_stream(*state);
     const stf_data x = make_line(ctx, 1, 0);
     RUN(ctx, add, stf_range(N), 1, x, x);
-    assert_ok(ctx, stf_place_next_task(ctx, stream));
+    assert_ok(ctx, stf_next_task_on_stream(ctx, stream));
     RUN(ctx, twice, stf_range(N), x, x);
     RUN(ctx, twice, stf_range(N), x, x);
     assert_effects(ctx, .fused = 0);

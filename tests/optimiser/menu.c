@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* clang-format off */
-STF_SHARED(records,
+STF_DEFINITIONS(records,
     typedef struct { uint16_t low, high; } halves;
     typedef struct { uint32_t sum, parity; } tally;
     static inline tally join(tally a, tally b) {

@@ -14,7 +14,7 @@
 #include <stf/stf.h>
 
 /* clang-format off */
-STF_SHARED(digests,
+STF_DEFINITIONS(digests,
     static inline uint32_t stir(uint32_t digest, uint64_t input) {
         digest = (digest ^ (uint32_t)input) * 0x9E3779B1U + (uint32_t)(input >> 32) + 1;
         return digest ^ digest >> 15;

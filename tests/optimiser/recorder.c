@@ -28,9 +28,11 @@ static void record_loop(const struct recorder *recorder, const struct step *step
             args[n] = stf_in(handle_of(recorder, step->places[n]));
     }
     const stf_loop_params params = {.loop = recipe->loop,
-                                    .box = box_of(recorder->geometry, recipe->rank, step->area),
-                                    .on_host = step->on_host};
-    assert_ok(recorder->ctx, stf_record_loop(recorder->ctx, &params, args, source->param_count));
+                                    .box = box_of(recorder->geometry, recipe->rank, step->area)};
+    if (step->on_host)
+        enter_host(recorder->ctx);
+    const stf_status status = stf_record_loop(recorder->ctx, &params, args, source->param_count);
+    assert_ok(recorder->ctx, step->on_host ? leave_host(recorder->ctx, status) : status);
 }
 
 static int scramble_task(const stf_host_call *call) {

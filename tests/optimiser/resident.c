@@ -43,7 +43,7 @@ static void a_while_ends_by_its_condition_or_its_limit(void **state) {
     const stf_data capped = stf_data_scalar(ctx, sizeof(int32_t));
     for (unsigned n = 0; n < sizeof cases / sizeof *cases; n++) {
         const stf_data x = make_line(ctx, 0, 0), holds = make_scalar(ctx, cases[n].holds);
-        stf_while_counted(ctx, holds, cases[n].limit, index, capped) {
+        stf_while_indexed(ctx, holds, cases[n].limit, index, capped) {
             RUN(ctx, add, stf_range(N), 1, x, x);
             RUN(ctx, sum, stf_range(N), x, total);
             RUN(ctx, is_under, stf_range(1), total, 6 * N, holds);
@@ -125,7 +125,7 @@ static void a_body_with_another_task_only_fuses(void **state) {
             else if (way == 1)
                 RUN(ctx, increment_all, stf_widths_of(2, 32, 0), y);
             else
-                assert_ok(ctx, stf_run_on_host(ctx, add, stf_range(N), 1, y, y));
+                assert_ok(ctx, run_on_host(ctx, add, stf_range(N), 1, y, y));
         }
         assert_effects(ctx, .fused = way + 1);
         assert_line(ctx, y, way == 0 ? 8 : 2, way == 0 ? 14 : 7);

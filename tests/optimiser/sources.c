@@ -10,14 +10,14 @@ static const stf_param one_element = {
 
 static const stf_loop *make_loop(stf_context *ctx, const stf_param *params, size_t param_count,
                                  const char *shared, const char *body) {
-    const stf_shared block = {"helpers", shared, false, {0}};
+    const stf_definitions block = {"helpers", shared, false, {0}};
     const stf_loop_source source = {.site = STF_HERE("from text"),
                                     .indices = "i",
                                     .params = params,
                                     .param_count = param_count,
                                     .body = body,
-                                    .blocks = (const stf_shared *[]){&block},
-                                    .block_count = 1};
+                                    .definitions = (const stf_definitions *[]){&block},
+                                    .definition_count = 1};
     const stf_loop *loop = NULL;
     assert_ok(ctx, stf_loop_create(ctx, &source, &loop));
     return loop;
@@ -39,7 +39,7 @@ static stf_context *create_device_context(struct fixture *f) {
     return create_fusing_context(f, 0);
 }
 
-static void shared_blocks_may_clash(void **state) {
+static void definitions_may_clash(void **state) {
     stf_context *ctx = create_device_context(*state);
     const stf_data x = make_line(ctx, 1, 0);
     run_text(ctx, x,
@@ -146,7 +146,7 @@ static void more_parameters_than_a_kernel_takes_still_run(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        BARE_TEST(shared_blocks_may_clash),
+        BARE_TEST(definitions_may_clash),
         BARE_TEST(macros_may_clash),
         BARE_TEST(macros_do_not_reach_later_loops),
         BARE_TEST(loops_that_cannot_share_a_program_run_as_recorded),

@@ -112,7 +112,7 @@ static void a_choice_respects_where_the_arguments_are(void **state) {
                                 stf_place_device(2)};
     for (unsigned id = 0; id < 3; id++)
         stf_on(ctx, places[id])
-            add_sighted(ctx, &seen, id, stf_at(stf_inout(x), stf_place_device(2)));
+            add_sighted(ctx, &seen, id, stf_placed(stf_inout(x), stf_place_device(2)));
     assert_ramp(ctx, x, 3, 1);
     assert_true(!world_has_cuda() || (ran_together(&seen, 0, 2) && ran_together(&seen, 1, 2)));
 }

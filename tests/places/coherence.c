@@ -148,14 +148,14 @@ static void an_argument_is_where_it_asks_to_be(void **state) {
     stf_context *ctx = create_with_devices(*state, 3, true);
     struct sightings seen = {0};
     const stf_data x = create_ramp(ctx, N, 0);
-    add_sighted(ctx, &seen, 0, stf_at(stf_inout(x), stf_place_host()));
+    add_sighted(ctx, &seen, 0, stf_placed(stf_inout(x), stf_place_host()));
     stf_on(ctx, stf_place_device(1)) {
-        add_sighted(ctx, &seen, 1, stf_at(stf_inout(x), stf_place_managed()));
-        add_sighted(ctx, &seen, 2, stf_at(stf_inout(x), stf_place_device(2)));
+        add_sighted(ctx, &seen, 1, stf_placed(stf_inout(x), stf_place_managed()));
+        add_sighted(ctx, &seen, 2, stf_placed(stf_inout(x), stf_place_device(2)));
     }
     stf_on(ctx, stf_place_device(2)) add_sighted(ctx, &seen, 3, stf_inout(x));
     assert_ok(ctx, stf_host(ctx, add_on_host, stf_value(uint32_t, 1),
-                            stf_at(stf_inout(x), stf_place_host())));
+                            stf_placed(stf_inout(x), stf_place_host())));
     assert_ramp(ctx, x, 5, 1);
     if (!world_has_cuda())
         return;

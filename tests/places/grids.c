@@ -15,7 +15,7 @@ STF_LOOP(blur, (i, j), (STF_IN(uint32_t, u), STF_EACH_OUT(uint32_t, v)), {
 STF_LOOP(series, (i), (STF_SUM(double, sum)), { *sum += 1.0 / (double)(i + 1); });
 STF_LOOP(scatter, (i), (STF_VALUE(int, unused), STF_OUT(uint32_t, table)), { table[i] = 0; });
 
-STF_SHARED(
+STF_DEFINITIONS(
     bounds, typedef struct { uint32_t low, high; } range; static inline range no_range(void) {
         range none = {UINT32_MAX, 0};
         return none;
@@ -239,7 +239,7 @@ static void a_loop_from_text_is_split_and_takes_data_at_a_place(void **state) {
     assert_ok(ctx, stf_loop_create(ctx, &source, &call.loop));
     const stf_data x = create_ramp(ctx, N, 5);
     const stf_data low = create_words(ctx, 1);
-    const stf_arg args[] = {stf_at(stf_inout(x), stf_place_host()), stf_out(low)};
+    const stf_arg args[] = {stf_placed(stf_inout(x), stf_place_host()), stf_out(low)};
     stf_on(ctx, stf_place_blocked()) assert_ok(ctx, stf_record_loop(ctx, &call, args, 2));
     submit(ctx);
     assert_int_equal(traffic_of(ctx), 2 * WORD); /* the results of two parts */

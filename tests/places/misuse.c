@@ -91,25 +91,29 @@ static void bad_places_for_data_are_refused(void **state) {
     const stf_status invalid = STF_ERROR_INVALID_ARGUMENT;
     const stf_data x = create_ramp(ctx, N, 0);
     const stf_data y = create_ramp(ctx, N, 7);
-    assert_status(ctx, copy_with(ctx, stf_at(stf_in(x), stf_place_blocked()), stf_out(y)), invalid);
+    assert_status(ctx, copy_with(ctx, stf_placed(stf_in(x), stf_place_blocked()), stf_out(y)),
+                  invalid);
     check_epoch_fails(ctx, invalid,
-                      "argument 2: stf_at takes the host, managed memory or one device");
-    assert_status(ctx, copy_with(ctx, stf_at(stf_in(x), stf_place_device(1U << 16)), stf_out(y)),
+                      "argument 2: stf_placed takes the host, managed memory or one device");
+    assert_status(ctx,
+                  copy_with(ctx, stf_placed(stf_in(x), stf_place_device(1U << 16)), stf_out(y)),
                   invalid);
     check_epoch_fails(ctx, invalid, "the context's are 0 to 1");
-    assert_status(ctx, copy_with(ctx, stf_in(x), stf_at(stf_scratch(N * WORD), stf_place_host())),
+    assert_status(ctx,
+                  copy_with(ctx, stf_in(x), stf_placed(stf_scratch(N * WORD), stf_place_host())),
                   invalid);
     check_epoch_fails(ctx, invalid, "argument 3");
     if (!world_has_cuda())
         return;
     assert_status(
-        ctx, stf_host(ctx, return_value, stf_value(int, 0), stf_at(stf_in(x), stf_place_device(0))),
+        ctx,
+        stf_host(ctx, return_value, stf_value(int, 0), stf_placed(stf_in(x), stf_place_device(0))),
         invalid);
     check_epoch_fails(ctx, invalid, "only have its data on the host");
-    assert_ok(ctx, copy_with(ctx, stf_at(stf_in(x), stf_place_device(1)), stf_out(y)));
+    assert_ok(ctx, copy_with(ctx, stf_placed(stf_in(x), stf_place_device(1)), stf_out(y)));
     check_epoch_fails(ctx, invalid, "on device 1, which device 0 has no peer access to");
     assert_message(ctx, "task 1 'k_copy'");
-    assert_ok(ctx, copy_with(ctx, stf_in(y), stf_at(stf_out(y), stf_place_host())));
+    assert_ok(ctx, copy_with(ctx, stf_in(y), stf_placed(stf_out(y), stf_place_host())));
     check_epoch_fails(ctx, invalid, "arguments 2 and 3 ask for it at different places");
     assert_ramp(ctx, y, 7, 1);
 }
@@ -126,7 +130,7 @@ static void tasks_that_cannot_go_there_are_refused(void **state) {
                       STF_ERROR_NO_HOST_VERSION);
         check_epoch_fails(ctx, STF_ERROR_NO_HOST_VERSION, "its place is the host");
     }
-    assert_ok(ctx, stf_place_next_task(ctx, fixture_stream(*state)));
+    assert_ok(ctx, stf_next_task_on_stream(ctx, fixture_stream(*state)));
     stf_on(ctx, stf_place_device(1))
         assert_status(ctx, stf_record_kernel(ctx, &kernel, NULL, 0), STF_ERROR_INVALID_ARGUMENT);
     check_epoch_fails(ctx, STF_ERROR_INVALID_ARGUMENT, "must be on device 0");

@@ -37,7 +37,6 @@ static struct datum *datum_in(struct player *player, unsigned slot) {
     stf_data_params params = {.kind = recipe->kind,
                               .shape = datum->shape,
                               .read_only = recipe->read_only,
-                              .no_write_back = recipe->no_write_back,
                               .site = STF_HERE("datum")};
     if (recipe->kind == STF_DATA_TOKEN)
         datum->cell = take_cell(player);
@@ -51,6 +50,8 @@ static struct datum *datum_in(struct player *player, unsigned slot) {
     datum->handle = stf_data_declare(player->f->ctx, &params);
     if (stf_data_is_null(datum->handle))
         fail_msg("a datum was refused: %s", stf_error_message(player->f->ctx));
+    if (recipe->no_write_back)
+        assert_ok(player->f->ctx, stf_data_set_write_back(player->f->ctx, datum->handle, false));
     player->slots[slot] = datum;
     return datum;
 }

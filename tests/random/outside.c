@@ -92,7 +92,7 @@ void player_freeze(struct player *player, const struct step *step) {
 }
 
 void player_open_streams(struct player *player) {
-    player->has_streams = stf_context_backend(player->f->ctx) != STF_ON_HOST;
+    player->has_streams = stf_context_backend(player->f->ctx) != STF_HOST_BACKEND;
     surroundings = (struct surroundings){0};
     if (!player->has_streams)
         return;

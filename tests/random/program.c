@@ -150,9 +150,9 @@ static unsigned sometimes(struct dice *dice, unsigned percent_of_programs, unsig
 }
 
 static void draw_settings(struct program *program, struct dice *dice) {
-    program->backend = dice_chance(dice, 40) ? STF_ON_STREAM : STF_ON_GRAPH;
+    program->backend = dice_chance(dice, 40) ? STF_STREAM_BACKEND : STF_GRAPH_BACKEND;
     if (dice_chance(dice, 4) || !world_has_cuda())
-        program->backend = STF_ON_HOST;
+        program->backend = STF_HOST_BACKEND;
     program->execution = dice_chance(dice, 30) ? STF_EXECUTE_BLOCKING : STF_EXECUTE_EAGER;
     if (dice_chance(dice, 90))
         program->execution = STF_EXECUTE_DEFERRED;
@@ -172,7 +172,7 @@ void program_draw(struct program *program, struct dice *dice, const bool has_mem
     program->max_bytes = is_long ? 32 : DICE_PICK(dice, byte_limits);
     for (unsigned kind = 0; kind < MEMORY_KINDS; kind++) {
         bool usable =
-            has_memory[kind] && (program->backend != STF_ON_HOST || kind == MEMORY_PINNED);
+            has_memory[kind] && (program->backend != STF_HOST_BACKEND || kind == MEMORY_PINNED);
         program->uses_memory[kind] = (dice_chance(dice, 70) && usable) || kind == MEMORY_PAGEABLE;
     }
     program->family_count = dice_between(dice, 1, MAX_FAMILIES);

@@ -66,7 +66,7 @@ static void create_context(struct fixture *f, const struct program *program, str
     stf_context_params params = {.backend = program->backend, .execution = program->execution};
     if (dice_chance(dice, 30))
         params.max_in_flight = dice_between(dice, 1, 3);
-    if (dice_chance(dice, 5) && program->backend != STF_ON_HOST)
+    if (dice_chance(dice, 5) && program->backend != STF_HOST_BACKEND)
         params.stream = cudaStreamLegacy;
     draw_devices(&params, dice->seed);
     configure_cache(fixture_create_context(f, &params), dice);

@@ -227,7 +227,7 @@ void player_record(struct player *player, const struct step *drawn, unsigned ind
 
     if (step.placed) {
         add_cell(player, &task, FIRST_STREAM_CELL + step.stream, STF_ARG_INOUT);
-        assert_ok(ctx, stf_place_next_task(ctx, player->streams[step.stream]));
+        assert_ok(ctx, stf_next_task_on_stream(ctx, player->streams[step.stream]));
     }
     for (unsigned i = 0; i < step.operand_count; i++)
         add_operand(player, &task, &step.operands[i]);

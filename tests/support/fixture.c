@@ -220,6 +220,16 @@ void copy_memory(void *target, const void *source, size_t size) {
     assert_cuda(cudaStreamSynchronize(cudaStreamLegacy));
 }
 
+void enter_host(stf_context *ctx) {
+    const stf_place host = stf_place_host();
+    (void)stf_place_push(ctx, &host); /* a failure is the task's too */
+}
+
+stf_status leave_host(stf_context *ctx, stf_status status) {
+    (void)stf_place_pop(ctx);
+    return status;
+}
+
 stf_counters counters_of(stf_context *ctx) {
     stf_counters counters = {0};
     assert_ok(ctx, stf_context_counters(ctx, &counters));

@@ -90,6 +90,11 @@ void copy_memory(void *target, const void *source, size_t size);
 
 stf_counters counters_of(stf_context *ctx);
 
+/* stf_run at the host place, with its status. */
+#define run_on_host(ctx, ...) leave_host((ctx), (enter_host(ctx), stf_run(ctx, __VA_ARGS__)))
+void enter_host(stf_context *ctx);
+stf_status leave_host(stf_context *ctx, stf_status status);
+
 /* On a mismatch these show the context's message. `ctx` may be NULL. */
 #define assert_ok(ctx, call) assert_status(ctx, call, STF_OK)
 #define assert_status(ctx, call, expected)                                                         \

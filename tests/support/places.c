@@ -90,5 +90,5 @@ void draw_data_places(stf_arg *args, size_t count, uint64_t seed) {
     const stf_place place = draw(&seed, 2) ? stf_place_host() : stf_place_managed();
     for (size_t i = 0; i < count; i++)
         if (args[i].kind <= STF_ARG_INOUT)
-            args[i] = stf_at(args[i], place);
+            args[i] = stf_placed(args[i], place);
 }

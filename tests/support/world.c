@@ -19,12 +19,12 @@ const char *world_name(void) {
 
 stf_backend world_backend(void) {
     if (!world_has_cuda())
-        return STF_ON_HOST;
-    return world_setting("STF_TEST_STREAM", 0) != 0 ? STF_ON_STREAM : STF_ON_GRAPH;
+        return STF_HOST_BACKEND;
+    return world_setting("STF_TEST_STREAM", 0) != 0 ? STF_STREAM_BACKEND : STF_GRAPH_BACKEND;
 }
 
 void require_graphs(void) {
-    if (world_backend() != STF_ON_GRAPH)
+    if (world_backend() != STF_GRAPH_BACKEND)
         skip();
 }
 
@@ -71,8 +71,8 @@ int world_enter(int argc, char **argv) {
         unsetenv("STF_EXECUTION") != 0 || unsetenv("STF_PASSES_OFF") != 0 ||
         unsetenv("STF_FUSION") != 0)
         return EXIT_FAILURE;
-    const char *backend = world_backend() == STF_ON_HOST ? "host" : "stream";
-    if (world_backend() != STF_ON_GRAPH && setenv("STF_BACKEND", backend, 1) != 0)
+    const char *backend = world_backend() == STF_HOST_BACKEND ? "host" : "stream";
+    if (world_backend() != STF_GRAPH_BACKEND && setenv("STF_BACKEND", backend, 1) != 0)
         return EXIT_FAILURE;
     return current == WORLD_GPU && !has_gpu() ? EXIT_SKIPPED : 0;
 }

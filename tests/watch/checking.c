@@ -116,7 +116,7 @@ static void a_bad_placed_stream_fails_the_epoch_before_it_runs(void **state) {
     const stf_data x = create_ramp(ctx, N, 0);
     assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
     add(ctx, x, 1);
-    assert_ok(ctx, stf_place_next_task(ctx, stream));
+    assert_ok(ctx, stf_next_task_on_stream(ctx, stream));
     add(ctx, x, 1);
     assert_status(ctx, stf_submit(ctx), STF_ERROR_INVALID_ARGUMENT);
     cudaGraph_t graph = NULL;
@@ -126,7 +126,7 @@ static void a_bad_placed_stream_fails_the_epoch_before_it_runs(void **state) {
 }
 
 static void outputs_depend_on_neither_back_end_nor_gaps(void **state) {
-    const char *expected = list_mixture(*state, STF_ON_HOST, SIDE, 1, "a.txt");
+    const char *expected = list_mixture(*state, STF_HOST_BACKEND, SIDE, 1, "a.txt");
     assert_int_equal(count_in(expected, "\n"), 10);
     assert_string_equal(list_mixture(*state, world_backend(), SIDE + 3, 1, "b.txt"), expected);
 }
@@ -166,8 +166,9 @@ static void a_dump_has_the_elements_of_listed_data(void **state) {
     stf_context *ctx = WATCH(f, .outputs = path_of("a.txt"), .dump = true);
     const stf_data shown = labelled(ctx, create_words(ctx, 10), "two\nlines");
     const stf_data hidden = create_words(ctx, N);
-    assert_ok(ctx, stf_data_set_listed(ctx, hidden, false));
-    assert_status(ctx, stf_data_set_listed(ctx, (stf_data){0}, false), STF_ERROR_INVALID_HANDLE);
+    assert_ok(ctx, stf_data_set_checksummed(ctx, hidden, false));
+    assert_status(ctx, stf_data_set_checksummed(ctx, (stf_data){0}, false),
+                  STF_ERROR_INVALID_HANDLE);
     iota(ctx, hidden, 0);
     add(ctx, tile_at(ctx, stf_data_split(ctx, hidden, 10, 0, 0, 0), 1, 0), 1);
     iota(ctx, shown, 0x100);

@@ -136,7 +136,7 @@ static void a_cached_graph_is_timed_once_asked(void **state) {
     }
     assert_int_equal(count_in(read_report(f, "a.json"), "\"mine\""), 2);
 #if TEST_SIM
-    assert_true(world_backend() != STF_ON_GRAPH || sim_last_graph().kernels == 1);
+    assert_true(world_backend() != STF_GRAPH_BACKEND || sim_last_graph().kernels == 1);
 #endif
 }
 

@@ -49,7 +49,7 @@ class StfSystem final : public System {
     std::string check_cache() override { return check_one_miss(ctx); }
 
   private:
-    stf_context *const ctx = create_stf_context(STF_ON_GRAPH);
+    stf_context *const ctx = create_stf_context(STF_GRAPH_BACKEND);
     double a;
     stf_data x, y, sum;
     stf_box all;

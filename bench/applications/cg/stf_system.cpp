@@ -89,7 +89,7 @@ class StfSystem final : public System {
     }
 
   private:
-    stf_context *const ctx = create_stf_context(STF_ON_GRAPH);
+    stf_context *const ctx = create_stf_context(STF_GRAPH_BACKEND);
     stf_data x = {}, r = {}, p = {};
     applications::FusionWatch fusion{warm_up_runs, 1};
 };

@@ -90,7 +90,7 @@ class StfSystem final : public System {
 
     const std::vector<Task> tasks = make_tasks();
     Libraries libraries;
-    stf_context *const ctx = create_stf_context(STF_ON_GRAPH);
+    stf_context *const ctx = create_stf_context(STF_GRAPH_BACKEND);
     stf_tiles tiles = {};
     stf_tiles infos = {};
 };

@@ -63,7 +63,7 @@ class StfSystem final : public System {
     }
 
   private:
-    stf_context *const ctx = create_stf_context(STF_ON_GRAPH);
+    stf_context *const ctx = create_stf_context(STF_GRAPH_BACKEND);
     size_t length;
     stf_data x, y;
     applications::FusionWatch fusion{warm_up_runs, calls_a_run *temporary_count};
