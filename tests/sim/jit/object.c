@@ -76,7 +76,12 @@ static bool compile(char *source, char *object) {
     pid_t compiler = 0;
     int status = 0;
     errno = posix_spawnp(&compiler, words[0], NULL, NULL, words, environ);
-    return errno == 0 && waitpid(compiler, &status, 0) == compiler && status == 0;
+    if (errno != 0)
+        return false;
+    while (waitpid(compiler, &status, 0) != compiler)
+        if (errno != EINTR) /* libFuzzer has a timer's signal */
+            return false;
+    return status == 0;
 }
 
 bool sim_object_build(uint64_t key, const char *text) {
