@@ -378,7 +378,7 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
         .pool = &cuda->pool,
     };
     cuda->team = (struct stfi_team){
-        .backend = &cuda->base, .members = {{&cuda->device, &cuda->pool}}, .count = 1};
+        .backend = &cuda->base, .members = {{&cuda->device, &cuda->pool, NULL}}, .count = 1};
     cuda->lanes.team = &cuda->team;
 
     stf_status status = stfi_device_choose(&cuda->device, params, error);
