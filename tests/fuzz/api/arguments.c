@@ -1,0 +1,101 @@
+/* Choosing the arguments that many calls share. */
+#include "caller.h"
+
+static struct handle *take_bad_handle(struct caller *c) {
+    static struct handle null = {.whole = &null};
+    struct caller *owner = take_one_in(c->in, 4) ? c->other : c;
+    const unsigned first = take_byte(c->in);
+    c->must_fail = true;
+    for (unsigned i = 0; first != 0 && i < owner->handle_count; i++) {
+        struct handle *handle = &owner->handles[(first + i) % owner->handle_count];
+        if (owner != c || !handle->live)
+            return handle;
+    }
+    return &null;
+}
+
+static bool is_like(const struct handle *handle, size_t element_size, size_t count) {
+    const stf_shape *shape = &handle->params.shape;
+    return shape->element_size == element_size && (count == 0 || stf_shape_count(shape) == count);
+}
+
+struct handle *take_handle_like(struct caller *c, size_t element_size, size_t count) {
+    const unsigned first = take_byte(c->in);
+    if (take_mistake(c->in))
+        return take_bad_handle(c);
+    const bool any = element_size == 0 || take_mistake(c->in);
+    struct handle *unlike = NULL;
+    for (unsigned i = 0; i < c->handle_count; i++) {
+        struct handle *handle = &c->handles[(first + i) % c->handle_count];
+        if (handle->live && (any || is_like(handle, element_size, count)))
+            return handle;
+        unlike = handle->live ? handle : unlike;
+    }
+    return unlike ? unlike : take_bad_handle(c);
+}
+
+struct handle *take_handle(struct caller *c) {
+    return take_handle_like(c, 0, 0);
+}
+
+stf_arg take_access(struct caller *c, const struct handle *handle) {
+    static const uint8_t no_kinds[] = {0, STF_ARG_SCRATCH + 1, UINT8_MAX};
+    stf_arg access = stf_inout(handle->data);
+    access.kind = (uint8_t)(STF_ARG_INOUT - take_below(c->in, 3));
+    if (!take_mistake(c->in))
+        return access;
+    c->must_fail = true;
+    const unsigned field = take_below(c->in, 4);
+    if (field == 0)
+        access.reserved = 1U << take_below(c->in, 32);
+    else if (field == 1)
+        access.held = (uint8_t)(1 + take_below(c->in, UINT8_MAX));
+    else if (field == 2)
+        access.place = (uint8_t)(STF_PLACE_MANAGED + 2 + take_below(c->in, 200));
+    else
+        access.kind = TAKE_FROM(c->in, no_kinds);
+    return access;
+}
+
+stf_arg take_placed_access(struct caller *c, const struct handle *handle) {
+    const stf_place places[] = {stf_place_host(), stf_place_managed(), stf_place_device(0),
+                                stf_place_device(stf_context_device_count(c->ctx) - 1)};
+    const stf_arg access = take_access(c, handle);
+    if (access.place != 0 || !take_one_in(c->in, 16))
+        return access;
+    return stf_at(access, take_one_in(c->in, 16) ? take_place(c) : TAKE_FROM(c->in, places));
+}
+
+uint64_t take_reserved(struct caller *c) {
+    const bool mistake = take_one_in(c->in, 256);
+    c->must_fail |= mistake;
+    return mistake;
+}
+
+stf_site take_site(struct caller *c) {
+    static const stf_site sites[] = {
+        {"plain", "fuzz.c", 1}, {NULL, NULL, 0}, {"", "", -1}, {"%n\"\\\n\xff", NULL, INT32_MIN}};
+    return TAKE_FROM(c->in, sites);
+}
+
+stf_place take_place(struct caller *c) {
+    static const double costs[] = {0, 1, 1e6, 1e308, 1e-308};
+    static const double bad_costs[] = {-1, NAN, INFINITY};
+    const unsigned devices = stf_context_device_count(c->ctx);
+    stf_place place = {.kind = (stf_place_kind)take_number(c->in, STF_PLACE_TILED + 1)};
+    if (place.kind == STF_PLACE_MANAGED && !take_one_in(c->in, 8))
+        place.kind = STF_PLACE_DEVICE;
+    const bool any_field = take_mistake(c->in);
+    if (any_field || place.kind == STF_PLACE_DEVICE)
+        place.device = (unsigned)take_number(c->in, devices);
+    if (any_field || place.kind >= STF_PLACE_ROUND_ROBIN)
+        place.member_count = (unsigned)take_number(c->in, 4);
+    for (unsigned i = 0; i < place.member_count && i < STF_MAX_DEVICES; i++)
+        place.members[i] = (uint8_t)take_number(c->in, devices);
+    if (any_field || place.kind >= STF_PLACE_CYCLIC)
+        for (unsigned d = 0; d < (place.kind == STF_PLACE_CYCLIC ? 1 : STF_MAX_RANK); d++)
+            place.chunk[d] = take_number(c->in, 4);
+    if (any_field || place.kind == STF_PLACE_EARLIEST_FINISH)
+        place.cost_us = take_mistake(c->in) ? TAKE_FROM(c->in, bad_costs) : TAKE_FROM(c->in, costs);
+    return place;
+}

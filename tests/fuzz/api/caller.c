@@ -1,0 +1,115 @@
+#include "caller.h"
+
+#include <stdio.h>
+
+static void trace(const struct caller *c, stf_status status, const char *call) {
+    static int tracing = -1;
+    if (tracing < 0)
+        tracing = world_setting("STF_RANDOM_TRACE", 0) != 0;
+    if (tracing)
+        fprintf(stderr, "%c %s: %s\n", c < c->other ? 'A' : 'B', call,
+                status == STF_OK ? "ok" : stf_error_message(c->ctx));
+}
+
+void log_step(struct caller *c, const struct step *step) {
+    require(c->step_count < COUNT_OF(c->steps), "the log is full");
+    c->steps[c->step_count++] = *step;
+}
+
+struct steps take_pending_steps(struct caller *c) {
+    const struct steps steps = {c->steps + c->pending_from, c->steps + c->step_count};
+    c->pending_from = c->step_count;
+    c->pending_tasks = 0;
+    c->epoch_has_refusal = false;
+    return steps;
+}
+
+static void follow_counters(struct caller *c, stf_status status, const char *call) {
+    const stf_counters counters = counters_of(c->ctx);
+    require(counters.hits + counters.misses == counters.epochs, "%s: an epoch is miscounted", call);
+    uint64_t launched = counters.epochs - c->epochs;
+    const bool only_replays = c->replay.first && c->pending_tasks == 0;
+    if (launched != 0 && !only_replays) {
+        require(!c->epoch_has_refusal, "%s ran an epoch with a refused task", call);
+        model_run(&c->model, take_pending_steps(c));
+        launched--;
+    }
+    if (launched != 0)
+        model_run(&c->model, c->replay);
+    if (counters.pending_tasks == 0) {
+        require(c->pending_tasks == 0 || status != STF_OK, "%s dropped tasks silently", call);
+        const struct steps dropped = take_pending_steps(c);
+        if (c->ran_in_part) {
+            model_spoil(&c->model, dropped);
+            model_spoil(&c->model, c->replay);
+        }
+    }
+    c->epochs = counters.epochs;
+    c->pending_tasks = counters.pending_tasks;
+}
+
+bool stop_failing(struct caller *c) {
+    const bool call_failed = sim_stop_failing() != NULL;
+    const bool failed = heap_stop_failing() || call_failed;
+    c->has_met_failure |= failed;
+    return failed;
+}
+
+stf_status note_call(struct caller *c, stf_status status, const char *call) {
+    stop_failing(c);
+    trace(c, status, call);
+    require(!sim_violation(), "%s broke a rule of CUDA's", call);
+    require(status != STF_OK || !c->must_fail, "%s accepted a mistake", call);
+    require(status != STF_ERROR_DEVICE_FAULT || sim_has_faulted(), "%s made up a fault", call);
+    require(status == STF_OK || (stf_error_status(c->ctx) == status && *stf_error_message(c->ctx)),
+            "%s: '%s' has the message '%s'", call, stf_status_text(status),
+            stf_error_message(c->ctx));
+    const bool blames_others = status == STF_ERROR_CUDA || status == STF_ERROR_COMPILE ||
+                               counters_of(c->ctx).unfusable_epochs != 0;
+    require(!blames_others || c->has_met_failure || sim_has_faulted(),
+            "%s left a mistake for CUDA or NVRTC to find: %s", call, stf_error_message(c->ctx));
+    follow_counters(c, status, call);
+    c->must_fail = c->ran_in_part = false;
+    c->replay = (struct steps){0};
+    return status;
+}
+
+stf_status note_task(struct caller *c, const struct step *step, stf_status status,
+                     const char *call) {
+    log_step(c, step);
+    for (size_t i = 0; i < MIX_MAX_OPERANDS; i++)
+        c->must_fail |= step->operands[i].is_read_only && step->operands[i].mode & STF_ARG_OUT;
+    /* A task that runs at once may have been launched by the time that CUDA fails. */
+    const bool failed_under_it = stop_failing(c) || status == STF_ERROR_DEVICE_FAULT;
+    c->epoch_has_refusal |= status != STF_OK && !failed_under_it;
+    return note_call(c, status, call);
+}
+
+stf_status status_if_null(const struct caller *c, bool is_null) {
+    require(!is_null || stf_error_status(c->ctx) != STF_OK, "a null result has no error");
+    return is_null ? stf_error_status(c->ctx) : STF_OK;
+}
+
+cudaStream_t outside_stream(const struct caller *c) {
+    return stf_context_backend(c->ctx) == STF_ON_HOST ? NULL : c->side_stream;
+}
+
+struct operand operand_of(const struct handle *handle, uint32_t mode) {
+    return (struct operand){mode, handle->region, handle->whole->region,
+                            handle->whole->params.read_only};
+}
+
+size_t span_of(const stf_shape *shape) {
+    size_t elements = 1;
+    bool overflows = false;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        size_t reach = 0;
+        if (shape->extent[d] == 0)
+            return 0;
+        overflows |= __builtin_mul_overflow(shape->stride[d], shape->extent[d] - 1, &reach) ||
+                     __builtin_add_overflow(elements, reach, &elements);
+    }
+    size_t span = 0;
+    overflows |= __builtin_mul_overflow(elements, shape->element_size, &span);
+    return overflows ? SIZE_MAX : span;
+}

@@ -1,0 +1,118 @@
+/* A caller that makes whatever calls the input says to one context, and keeps only its own side of
+ * the contract. It does not predict which calls fail. It reads from the counters which epochs have
+ * run, and runs those on the model. */
+#ifndef STF_TESTS_FUZZ_API_CALLER_H
+#define STF_TESTS_FUZZ_API_CALLER_H
+
+#include "fuzz/target.h"
+#include "model.h"
+
+/* A move makes one call or a few, and logs STEPS_PER_MOVE at most, counting its blocks' ends. */
+enum { STEPS_PER_MOVE = 5 };
+enum { MAX_MOVES = 400, MAX_HANDLES = 64, MAX_KEPT = 4, POOL_BYTES = 2 * MAX_SPAN };
+
+/* Handles stay in the list after they have ended, to be used by mistake. */
+struct handle {
+    stf_data data;
+    stf_data_params params; /* with the shape that the library gave */
+    struct region region;
+    int64_t origin[STF_MAX_RANK];
+    struct handle *whole; /* itself, unless it is a tile */
+    bool live;
+};
+
+struct split {
+    stf_tiles tiles;
+    struct handle *whole;
+    size_t sizes[STF_MAX_RANK];
+    bool live;
+};
+
+struct kept {
+    stf_recording recording;
+    struct steps steps;
+    bool live;
+};
+
+struct caller {
+    struct input *in;
+    struct caller *other;
+    stf_context *ctx;
+
+    /* Memory of each kind to wrap, which the model's first bytes stand for. */
+    unsigned char *pools[MEMORY_KINDS];
+    cudaStream_t lent_stream, side_stream;
+    cudaEvent_t event;
+    size_t allocator_room, allocator_held;
+
+    struct handle handles[MAX_HANDLES];
+    struct split splits[MAX_KEPT];
+    struct kept recordings[MAX_KEPT];
+    unsigned handle_count, split_count, recording_count;
+    const stf_loop *text_loop;
+
+    struct {
+        unsigned blocks, places;
+        bool recording;
+    } open;
+
+    /* The call in hand. */
+    bool must_fail;      /* it has been given something that is never right */
+    bool ran_in_part;    /* an error has said so */
+    struct steps replay; /* the recording that it launches */
+
+    uint64_t epochs, pending_tasks; /* as last counted */
+    bool epoch_has_refusal;
+    bool has_block_memory; /* in some launch, which on the host allocates it as it runs */
+    bool has_met_failure;  /* one that was injected */
+    size_t pending_from, step_count;
+
+    /* These last are too large to clear for each input. */
+    struct step steps[STEPS_PER_MOVE * MAX_MOVES];
+    struct model model;
+};
+
+/* Every status goes through one of these. They check its message, and bring the model up to date.
+ * A task's step is logged whether or not it was refused. */
+#define CALL(c, call) note_call((c), (call), #call)
+#define TASK(c, step, call) note_task((c), (step), (call), #call)
+stf_status note_call(struct caller *c, stf_status status, const char *call);
+stf_status note_task(struct caller *c, const struct step *step, stf_status status,
+                     const char *call);
+
+/* Returns whether an allocation or a CUDA call has been made to fail. */
+bool stop_failing(struct caller *c);
+
+/* For a call that fails by returning a null value. */
+stf_status status_if_null(const struct caller *c, bool is_null);
+
+void log_step(struct caller *c, const struct step *step);
+struct steps take_pending_steps(struct caller *c);
+
+/* A handle that has not ended, or by mistake any other, which sets must_fail. */
+struct handle *take_handle(struct caller *c);
+
+/* The same, but where there is one, of elements of this size, and as many unless `count` is 0. */
+struct handle *take_handle_like(struct caller *c, size_t element_size, size_t count);
+
+/* stf_in, stf_out or stf_inout of the handle, or by mistake nothing of the kind. */
+stf_arg take_access(struct caller *c, const struct handle *handle);
+
+/* The same, now and then with stf_at. */
+stf_arg take_placed_access(struct caller *c, const struct handle *handle);
+
+/* 0, or by mistake not, which sets must_fail. */
+uint64_t take_reserved(struct caller *c);
+
+stf_site take_site(struct caller *c);
+stf_place take_place(struct caller *c);
+
+/* The caller's stream for work outside stf. */
+cudaStream_t outside_stream(const struct caller *c);
+
+struct operand operand_of(const struct handle *handle, uint32_t mode);
+
+/* Of a shape that the library gave, or SIZE_MAX if that overflows. */
+size_t span_of(const stf_shape *shape);
+
+#endif

@@ -1,0 +1,119 @@
+/* The calls that give data to the caller, and those that take its streams. */
+#include "moves.h"
+
+static void model_mix(struct caller *c, const struct step *step) {
+    model_run(&c->model, (struct steps){step, step + 1});
+}
+
+void use_view(struct caller *c, const struct handle *handle, uint32_t mode, const stf_view *view,
+              uint64_t salt) {
+    require(memcmp(view->shape.extent, handle->params.shape.extent, sizeof view->shape.extent) == 0,
+            "a view has other extents than its datum");
+    require(mode == STF_ARG_IN || !handle->whole->params.read_only,
+            "read-only data can be written");
+    if (mode & STF_ARG_IN)
+        model_check(&c->model, &handle->region, view->ptr, &handle->region.layout);
+    const struct step step = {STEP_MIX, {operand_of(handle, mode)}, .salt = salt};
+    const struct mix mix = mix_of(&step);
+    mix_run(&mix, step.identity, (unsigned char *[]){view->ptr}, 1);
+    model_mix(c, &step);
+}
+
+void check_pool(struct caller *c, const struct region *region) {
+    unsigned char copy[POOL_BYTES];
+    const cudaError_t error =
+        cudaMemcpy(copy, c->pools[region->start / POOL_BYTES], POOL_BYTES, cudaMemcpyDefault);
+    require(error == cudaSuccess || sim_has_faulted(), "cannot read a pool");
+    if (!sim_has_faulted())
+        model_check(&c->model, region, copy + region->start % POOL_BYTES, &region->layout);
+}
+
+void acquire_data(struct caller *c) {
+    const struct handle *handle = take_handle(c);
+    const stf_arg access = take_access(c, handle);
+    stf_view view;
+    if (CALL(c, stf_data_acquire(c->ctx, access, &view)) != STF_OK)
+        return;
+    use_view(c, handle, access.kind, &view, take_byte(c->in));
+    if (!take_one_in(c->in, 8))
+        CALL(c, stf_data_release(c->ctx, handle->data));
+}
+
+void release_data(struct caller *c) {
+    const struct handle *handle = take_handle(c);
+    CALL(c, stf_data_release(c->ctx, handle->data));
+}
+
+stf_status read_and_check(struct caller *c, const struct handle *handle) {
+    unsigned char out[MAX_SPAN];
+    const struct mix_layout *layout = &handle->region.layout;
+    const uint32_t count = mix_count(layout);
+    const stf_status status =
+        CALL(c, stf_data_read(c->ctx, handle->data, out, (size_t)count * layout->element_size));
+    const struct mix_layout packed = {layout->element_size, {count, 1, 1, 1}, {1}};
+    if (status == STF_OK)
+        model_check(&c->model, &handle->region, out, &packed);
+    return status;
+}
+
+void read_data(struct caller *c) {
+    read_and_check(c, take_handle(c));
+}
+
+/* A write is left queued, so that only the order that unfreezing sets up makes it visible. */
+static void use_on_stream(struct caller *c, const struct handle *handle, uint32_t mode,
+                          stf_view view) {
+    unsigned char copy[MAX_SPAN];
+    cudaError_t error = cudaSuccess;
+    if (mix_count(&handle->region.layout) == 0)
+        return;
+    if (mode == STF_ARG_IN) {
+        error = cudaMemcpyAsync(copy, view.ptr, span_of(&view.shape), cudaMemcpyDefault,
+                                c->side_stream);
+        if (error == cudaSuccess)
+            error = cudaStreamSynchronize(c->side_stream);
+        if (error == cudaSuccess)
+            model_check(&c->model, &handle->region, copy, &handle->region.layout);
+    } else {
+        const struct step step = {
+            STEP_MIX, {operand_of(handle, mode)}, .identity = mix_identity(0, 1, 1, 0)};
+        struct mix mix = mix_of(&step);
+        error = launch_on(c->side_stream, k_mix_a1, stf_grid(1, 1), &mix, &view.ptr);
+        model_mix(c, &step);
+    }
+    require(error == cudaSuccess || sim_has_faulted(), "cannot use a frozen datum");
+}
+
+void freeze_data(struct caller *c) {
+    const struct handle *handle = take_handle(c);
+    const stf_arg access = take_access(c, handle);
+    stf_view view;
+    if (CALL(c, stf_data_freeze(c->ctx, access, outside_stream(c), &view)) != STF_OK)
+        return;
+    if (outside_stream(c))
+        use_on_stream(c, handle, access.kind, view);
+    else
+        use_view(c, handle, access.kind, &view, 0);
+    if (!take_one_in(c->in, 8))
+        CALL(c, stf_data_unfreeze(c->ctx, handle->data, outside_stream(c)));
+}
+
+void unfreeze_data(struct caller *c) {
+    const struct handle *handle = take_handle(c);
+    CALL(c, stf_data_unfreeze(c->ctx, handle->data, outside_stream(c)));
+}
+
+void use_streams(struct caller *c) {
+    cudaStream_t const streams[] = {outside_stream(c), NULL, c->side_stream, c->lent_stream};
+    cudaStream_t stream = TAKE_FROM(c->in, streams);
+    const unsigned which = take_below(c->in, 4);
+    if (which == 0) {
+        CALL(c, stf_after_stream(c->ctx, stream));
+    } else if (which == 1) {
+        require(cudaEventRecord(c->event, c->side_stream) == cudaSuccess || sim_has_faulted(),
+                "cannot record an event");
+        CALL(c, stf_after_event(c->ctx, c->event));
+    } else {
+        CALL(c, stf_place_next_task(c->ctx, stream));
+    }
+}

@@ -1,0 +1,58 @@
+/* What a caller can do next. Each move reads its own arguments from the input. */
+#ifndef STF_TESTS_FUZZ_API_MOVES_H
+#define STF_TESTS_FUZZ_API_MOVES_H
+
+#include "caller.h"
+
+typedef void move(struct caller *c);
+
+/* contexts.c. Creating leaves c->ctx NULL if it fails. */
+move create_context, destroy_context, renew_shared_cache, submit_or_wait, query;
+void destroy_shared_cache(void);
+
+/* data.c */
+move declare_data, destroy_data, set_data_option;
+struct handle *add_handle(struct caller *c, stf_data data, stf_data_params params);
+struct region region_at(size_t start, const stf_shape *shape);
+
+/* Owned and written: a vector, a matrix, and scalars for blocks. */
+move declare_first_data;
+
+/* tiles.c */
+move split_data, name_tile, unsplit_data;
+void end_tiles(struct caller *c, const struct handle *whole);
+
+/* lending.c */
+move acquire_data, release_data, read_data, freeze_data, unfreeze_data, use_streams;
+stf_status read_and_check(struct caller *c, const struct handle *handle);
+
+/* Checks and writes an acquired or frozen datum, as the mode allows. */
+void use_view(struct caller *c, const struct handle *handle, uint32_t mode, const stf_view *view,
+              uint64_t salt);
+
+/* Compares the part of a pool that is behind the region with the model. */
+void check_pool(struct caller *c, const struct region *region);
+
+/* tasks.c */
+move record_kernel, record_host, record_stream, record_many, record_fault;
+
+/* transfers.c */
+move record_copy, record_write;
+
+/* loops.c */
+move record_loop, record_loops, create_loop;
+
+/* scopes.c */
+move begin_block, else_block, end_block, push_place, pop_place, change_section;
+move begin_recording, end_recording, launch_recording, destroy_recording;
+
+/* settings.c */
+move configure_cache, configure_optimiser, configure_memory, configure_watch, use_costs, label_task;
+
+/* nulls.c */
+move pass_null;
+
+/* recover.c: closes all that is open, and requires a good epoch to run and all data to be right. */
+move recover;
+
+#endif

@@ -1,0 +1,81 @@
+/* The settings of the cache, the optimiser, memory and watching, and costs. */
+#include "moves.h"
+
+static bool admit_small(void *user, const stf_cache_candidate *candidate) {
+    (void)user;
+    require(*candidate->miss_reason, "a miss has no reason");
+    return candidate->tasks < 3;
+}
+
+void configure_cache(struct caller *c) {
+    if (take_one_in(c->in, 4)) {
+        CALL(c, stf_cache_flush(c->ctx));
+        return;
+    }
+    stf_cache_params params = {.disabled = take_one_in(c->in, 8)};
+    params.max_entries = take_number(c->in, 4);
+    params.max_bytes = take_number(c->in, 4) * 20000;
+    params.max_variants = (unsigned)take_number(c->in, 4);
+    params.admit = take_one_in(c->in, 4) ? admit_small : NULL;
+    params.reserved[5] = take_reserved(c);
+    CALL(c, stf_cache_configure(c->ctx, &params));
+}
+
+/* Each new fused kernel takes as long to compile as a thousand inputs take to run. */
+static bool may_fuse(void) {
+    return sim_compiled_programs() < world_setting("STF_FUZZ_PROGRAMS", 12);
+}
+
+void configure_optimiser(struct caller *c) {
+    stf_optimiser_params params = {.fuse_at_once = !take_one_in(c->in, 4) && may_fuse()};
+    params.passes_off = take_one_in(c->in, 2) ? (unsigned)take_number(c->in, 256) : 0;
+    params.reserved[7] = take_reserved(c);
+    CALL(c, stf_optimiser_configure(c->ctx, &params));
+}
+
+void configure_memory(struct caller *c) {
+    const unsigned which = take_below(c->in, 4);
+    const size_t bytes = take_number(c->in, 16) * 256;
+    if (which == 0)
+        CALL(c, stf_memory_cap(c->ctx, bytes));
+    else if (which == 1)
+        c->allocator_room = bytes;
+    else
+        CALL(c, stf_memory_trim(c->ctx, which == 2));
+}
+
+static const char *take_path(struct input *in, const char *usual) {
+    static const char *const odd[] = {"shared", "missing/file", "."};
+    if (!take_one_in(in, 3))
+        return NULL;
+    return take_mistake(in) ? "" : path_of(take_one_in(in, 8) ? TAKE_FROM(in, odd) : usual);
+}
+
+void configure_watch(struct caller *c) {
+    struct input *in = c->in;
+    stf_watch_params params = {.dot = take_path(in, "dag.dot")};
+    params.trace = take_path(in, "trace.json");
+    params.summary = take_path(in, "summary.txt");
+    params.outputs = take_one_in(in, 2) ? take_path(in, "outputs.txt") : NULL;
+    params.dump = take_one_in(in, params.outputs ? 2 : 32);
+    params.times = take_one_in(in, 4);
+    params.check = take_one_in(in, 8);
+    params.nvtx = take_one_in(in, 8);
+    params.reserved[7] = take_reserved(c);
+    CALL(c, stf_watch_configure(c->ctx, &params));
+}
+
+void use_costs(struct caller *c) {
+    const unsigned which = take_below(c->in, 8);
+    if (which < 6)
+        CALL(c, stf_costs_measure(c->ctx, which < 4));
+    else if (which == 6)
+        CALL(c, stf_costs_load(c->ctx, path_of("costs")));
+    else if (CALL(c, stf_costs_save(c->ctx, path_of("costs"))) == STF_OK)
+        require_ok(c->ctx, stf_costs_load(c->ctx, path_of("costs")));
+}
+
+void label_task(struct caller *c) {
+    char label[8];
+    CALL(c, stf_label_next_task(c->ctx, take_text(c->in, label, sizeof label)));
+}
