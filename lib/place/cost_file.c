@@ -11,6 +11,7 @@
 
 #define HEADING "stf costs "
 #define ENDING "end "
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_NUMBER ((uint64_t)1 << 60)
 enum { VERSION = 1, LINE_BYTES = STFI_COST_NAME_BYTES + 64 };
 
@@ -74,10 +75,26 @@ static bool is_keyword_line(const char *line, const char *keyword, uint64_t *num
     return take_number(&line, '\0', number);
 }
 
+/* Takes "\r\n" for '\n'. */
+static int next_character(FILE *file) {
+    const int c = getc(file);
+    if (c != '\r')
+        return c;
+    const int next = getc(file);
+    return next == '\n' || next == EOF ? next : c; /* every caller stops at a lone '\r' */
+}
+
+static bool is_rest_blank(FILE *file, size_t *number) {
+    int c = '\n';
+    for (; c == '\n' || c == ' ' || c == '\t'; c = next_character(file))
+        *number += c == '\n';
+    return c == EOF;
+}
+
 /* Without its line break. */
 static stf_status read_line(FILE *file, char line[LINE_BYTES], struct stfi_error *error) {
     size_t length = 0;
-    for (int c = getc(file); c != '\n'; c = getc(file)) {
+    for (int c = next_character(file); c != '\n'; c = next_character(file)) {
         if (c == EOF)
             return DAMAGED(error, "%s", ferror(file) ? strerror(errno) : "the file is cut short");
         if (c < ' ' || length + 1 == LINE_BYTES)
@@ -90,6 +107,8 @@ static stf_status read_line(FILE *file, char line[LINE_BYTES], struct stfi_error
 
 static stf_status check_heading(const char *line, struct stfi_error *error) {
     uint64_t version = 0;
+    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        line += strlen(BYTE_ORDER_MARK);
     if (!is_keyword_line(line, HEADING, &version))
         return DAMAGED(error, "this is not a file of costs");
     if (version != VERSION)
@@ -135,8 +154,7 @@ static stf_status read_costs(struct stfi_costs *costs, FILE *file, size_t *numbe
     if (count != *number - 2)
         return DAMAGED(error, "it counts %" PRIu64 " costs, but the file has %zu", count,
                        *number - 2);
-    ++*number;
-    return getc(file) == EOF ? STF_OK : DAMAGED(error, "there is more after the end");
+    return is_rest_blank(file, number) ? STF_OK : DAMAGED(error, "there is more after the end");
 }
 
 stf_status stfi_costs_load(struct stfi_costs *costs, const char *path, struct stfi_error *error) {

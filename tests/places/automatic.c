@@ -163,6 +163,8 @@ static void a_damaged_file_is_refused_by_line(void **state) {
         {"stf costs 1\n7 1 9 a\nend 1", "line 3: the file is cut short"},
         {"stf costs 1\n7 1 9 a\nend 2\n", "line 3: it counts 2 costs, but the file has 1"},
         {"stf costs 1\n7 1 9 a\nend 1\nx", "line 4: there is more after the end"},
+        {"stf costs 1\n7 1 9 a\nend 1\n\nx", "line 5: there is more after the end"},
+        {"stf costs 1\n7 1 9 a\rb\nend 1\n", "line 2: it is too long, or not text"},
         {"stf costs 1\n7 1 9 a\n-7 1 9 b\nend 2\n", "line 3: it is not a time"},
         {"stf costs 1\n7 0 9 a\nend 1\n", "line 2: it is not a time"},
         {"stf costs 1\n7 1 65 a\nend 1\n", "line 2: it is not a time"},
@@ -193,6 +195,20 @@ static void a_damaged_file_is_refused_by_line(void **state) {
     assert_ok(ctx, stf_submit(ctx));
 }
 
+static void a_file_may_have_been_through_an_editor(void **state) {
+    static const char *const forms[] = {
+        "stf costs 1\r\n10 2 9 a\r\nend 1\r\n",
+        "\xef\xbb\xbfstf costs 1\n10 2 9 a\r\nend 1\n",
+        "stf costs 1\n10 2 9 a\nend 1\n\n \t\r\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        stf_context *ctx = create_with_devices(*state, 2, true);
+        write_file(forms[i]);
+        assert_ok(ctx, stf_costs_load(ctx, path));
+        assert_string_equal(saved_costs(ctx), "stf costs 1\n10 2 9 a\nend 1\n");
+    }
+}
+
 #define FILE_TEST(function) cmocka_unit_test_setup_teardown(function, setup, teardown)
 
 int main(int argc, char **argv) {
@@ -204,6 +220,7 @@ int main(int argc, char **argv) {
         BARE_TEST(a_choice_respects_where_the_arguments_are),
         FILE_TEST(measured_costs_survive_a_file),
         FILE_TEST(a_damaged_file_is_refused_by_line),
+        FILE_TEST(a_file_may_have_been_through_an_editor),
     };
     RUN_SUITE(argc, argv, tests);
 }
