@@ -87,6 +87,17 @@ static stf_status check_datum(const stf_param *param, const struct stfi_datum *d
     return STF_OK;
 }
 
+/* A misaligned access faults the device. Memory that a device would get an aligned copy of is
+ * refused too, so that a program means the same on every back end. */
+static stf_status check_aligned(const stf_param *param, const struct stfi_datum *whole,
+                                struct stfi_error *error) {
+    if (param->alignment == 0 || whole->layout.span == 0 ||
+        ((uintptr_t)whole->wrapped & (param->alignment - 1)) == 0)
+        return STF_OK;
+    return stfi_fail(error, STF_ERROR_SIGNATURE, "%s is not aligned to the %zu bytes of %.100s",
+                     stfi_datum_name(whole).text, param->alignment, param->type);
+}
+
 static stf_arg access_for(const stf_param *param, stf_data data, bool covered) {
     const stf_param_kind kind = param->kind;
     if (stfi_param_only_reads(kind))
@@ -126,6 +137,8 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
     }
     bool covered = false;
     stf_status status = check_datum(param, datum, filler->error);
+    if (status == STF_OK)
+        status = check_aligned(param, stfi_table_whole(filler->table, datum), filler->error);
     if (status == STF_OK && stfi_param_is_indexed(param->kind)) {
         stf_indexing_ *at = filler->next_at++;
         set_indexing(at, datum);

@@ -64,6 +64,22 @@ static void data_must_fit_their_parameters(void **state) {
     assert_ok(ctx, stf_wait(ctx));
 }
 
+static void misaligned_data_are_refused(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const enum memory_kind kinds = world_has_cuda() ? MEMORY_KINDS : MEMORY_PINNED;
+    for (enum memory_kind kind = 0; kind < kinds; kind++) {
+        char *memory = fixture_alloc(*state, kind, 80);
+        const stf_data odd = stf_data_wrap(ctx, memory + 4, 4, sizeof(double));
+        const stf_data tile = stf_tile(ctx, stf_data_split(ctx, odd, 2, 0, 0, 0), 1, 0, 0, 0);
+        REFUSED(ctx, stf_run(ctx, scale, stf_range(4), 2, odd), STF_ERROR_SIGNATURE, "'scale'",
+                "not aligned to the 8 bytes of double");
+        REFUSED(ctx, stf_run(ctx, scale, stf_range(2), 2, tile), STF_ERROR_SIGNATURE, "'scale'",
+                "not aligned");
+        RUN(ctx, scale, stf_range(4), 2, stf_data_wrap(ctx, memory + 40, 4, sizeof(double)));
+        assert_ok(ctx, stf_wait(ctx));
+    }
+}
+
 static void boxes_and_widths_are_checked(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     const stf_data x = ones(ctx, stf_shape_1d(1, sizeof(double)));
@@ -192,6 +208,7 @@ static void text_is_held_to_its_sizes_and_its_context(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(data_must_fit_their_parameters),
+        TEST(misaligned_data_are_refused),
         TEST(boxes_and_widths_are_checked),
         TEST(argument_arrays_are_checked),
         TEST(a_compile_error_quotes_the_statement),
