@@ -54,7 +54,7 @@ static void check_last_cost(struct fixture *f, const struct input *in, const cha
 }
 
 void fuzz_target(struct fixture *f, struct input *in) {
-    const stf_context_params params = {.backend = STF_ON_HOST};
+    const stf_context_params params = {.backend = STF_HOST_BACKEND};
     stf_context *ctx = fixture_create_context(f, &params);
     require_ok(ctx, load(ctx, before, strlen(before)));
     const stf_status status = load(ctx, in->bytes, in->size);

@@ -74,7 +74,7 @@ static bool is_set_to(const char *name, const char *value) {
 }
 
 static void check_context(stf_context *ctx) {
-    require((stf_context_backend(ctx) == STF_ON_HOST) == is_set_to("STF_BACKEND", "host"),
+    require((stf_context_backend(ctx) == STF_HOST_BACKEND) == is_set_to("STF_BACKEND", "host"),
             "the back end is %s", stf_context_description(ctx));
     const stf_data x = create_words(ctx, N);
     iota(ctx, x, 1);

@@ -63,7 +63,7 @@ stf_arg take_placed_access(struct caller *c, const struct handle *handle) {
     const stf_arg access = take_access(c, handle);
     if (access.place != 0 || !take_one_in(c->in, 16))
         return access;
-    return stf_at(access, take_one_in(c->in, 16) ? take_place(c) : TAKE_FROM(c->in, places));
+    return stf_placed(access, take_one_in(c->in, 16) ? take_place(c) : TAKE_FROM(c->in, places));
 }
 
 uint64_t take_reserved(struct caller *c) {

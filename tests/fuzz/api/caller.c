@@ -91,7 +91,7 @@ stf_status status_if_null(const struct caller *c, bool is_null) {
 }
 
 cudaStream_t outside_stream(const struct caller *c) {
-    return stf_context_backend(c->ctx) == STF_ON_HOST ? NULL : c->side_stream;
+    return stf_context_backend(c->ctx) == STF_HOST_BACKEND ? NULL : c->side_stream;
 }
 
 struct operand operand_of(const struct handle *handle, uint32_t mode) {

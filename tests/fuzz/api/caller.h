@@ -19,6 +19,7 @@ struct handle {
     int64_t origin[STF_MAX_RANK];
     struct handle *whole; /* itself, unless it is a tile */
     bool live;
+    bool no_write_back;
 };
 
 struct split {
@@ -98,7 +99,7 @@ struct handle *take_handle_like(struct caller *c, size_t element_size, size_t co
 /* stf_in, stf_out or stf_inout of the handle, or by mistake nothing of the kind. */
 stf_arg take_access(struct caller *c, const struct handle *handle);
 
-/* The same, now and then with stf_at. */
+/* The same, now and then with stf_placed. */
 stf_arg take_placed_access(struct caller *c, const struct handle *handle);
 
 /* 0, or by mistake not, which sets must_fail. */

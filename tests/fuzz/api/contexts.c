@@ -76,8 +76,7 @@ void create_context(struct caller *c) {
 
 static void end_handles(struct caller *c, bool written_back) {
     for (struct handle *handle = c->handles; handle < c->handles + c->handle_count; handle++) {
-        if (handle->live && !handle->params.read_only &&
-            (!written_back || handle->params.no_write_back))
+        if (handle->live && !handle->params.read_only && (!written_back || handle->no_write_back))
             model_forget(&c->model, &handle->region);
         handle->live = false;
     }

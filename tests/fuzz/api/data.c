@@ -96,7 +96,6 @@ void declare_data(struct caller *c) {
         start = pool * POOL_BYTES + offset;
         params.memory = take_mistake(in) ? NULL : c->pools[pool] + offset;
         params.read_only = take_one_in(in, 16);
-        params.no_write_back = take_one_in(in, 16);
     }
     params.reserved[7] = take_reserved(c);
     const struct handle *handle = declare(c, &params, start);
@@ -126,7 +125,7 @@ void destroy_data(struct caller *c) {
         log_step(c, &(struct step){STEP_DESTROY, .operands = {operand_of(handle, 0)}});
         return;
     }
-    if (!handle->params.read_only && (status != STF_OK || handle->params.no_write_back))
+    if (!handle->params.read_only && (status != STF_OK || handle->no_write_back))
         model_forget(&c->model, &handle->region);
     check_pool(c, &handle->region);
 }
@@ -140,10 +139,10 @@ void set_data_option(struct caller *c) {
     if (option == 0) {
         CALL(c, stf_data_set_label(c->ctx, handle->data, take_text(c->in, label, sizeof label)));
     } else if (option == 1) {
-        CALL(c, stf_data_set_listed(c->ctx, handle->data, on));
+        CALL(c, stf_data_set_checksummed(c->ctx, handle->data, on));
     } else if (option == 2) {
         if (CALL(c, stf_data_set_write_back(c->ctx, handle->data, on)) == STF_OK)
-            handle->params.no_write_back = !on;
+            handle->no_write_back = !on;
     } else {
         for (unsigned d = 0; d < (on ? STF_MAX_RANK : handle->params.shape.rank); d++)
             at[d] = (int64_t)(take_number(c->in, 4) - 1);

@@ -114,6 +114,6 @@ void use_streams(struct caller *c) {
                 "cannot record an event");
         CALL(c, stf_after_event(c->ctx, c->event));
     } else {
-        CALL(c, stf_place_next_task(c->ctx, stream));
+        CALL(c, stf_next_task_on_stream(c->ctx, stream));
     }
 }

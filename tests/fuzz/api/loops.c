@@ -82,14 +82,9 @@ void record_loop(struct caller *c) {
     const struct handle *y = take_handle_like(c, WORD, choice.kind == STEP_SUM ? 1 : count);
     const uint32_t a = mix_count(&y->region.layout) != 0 ? take_byte(c->in) : 0;
 
-    /* stf does not check that a loop's data are aligned for their type. */
-    if (x->region.start % WORD != 0 || y->region.start % WORD != 0) {
-        c->must_fail = false;
-        return;
-    }
+    c->must_fail |= x->region.start % WORD != 0 || y->region.start % WORD != 0;
 
     stf_loop_params params = {.loop = choice.loop, .site = take_site(c)};
-    params.on_host = take_one_in(c->in, 8);
     if (choice.rank != 0 || take_mistake(c->in))
         params.box = take_box(c, x, choice.rank);
     if (choice.rank == 0 || take_mistake(c->in)) {
@@ -132,7 +127,7 @@ static void spoil_source(struct input *in, stf_loop_source *source, stf_param *p
     else if (which == 2)
         source->body = NULL;
     else if (which == 3)
-        source->blocks = NULL;
+        source->definitions = NULL;
     else if (which == 4)
         param->kind = (stf_param_kind)take_number(in, STF_PARAM_REDUCE + 2);
     else if (which == 5)
