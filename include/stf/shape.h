@@ -56,7 +56,7 @@ static inline stf_shape stf_shape_1d(size_t n, size_t element_size) {
 
 /* The number of elements. */
 static inline size_t stf_shape_count(const stf_shape *shape) {
-    size_t count = 1;
+    size_t count = shape->rank != 0 ? 1 : 0;
     for (unsigned d = 0; d < shape->rank && d < STF_MAX_RANK; d++)
         count *= shape->extent[d];
     return count;

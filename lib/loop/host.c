@@ -148,7 +148,8 @@ int stfi_loop_on_host(const stf_host_call *call) {
         description->rank == 0 ? frame->head.count[0] : stfi_head_points(&frame->head);
     struct run run = {call, frame, description, items, count_chunks(description, items), sums,
                       NULL, 0};
-    if (!take_block_memory(&run, run.chunk_count > 1 ? MOST_WORKERS : 1))
+    const int most_workers = MOST_WORKERS;
+    if (!take_block_memory(&run, run.chunk_count > 1 ? most_workers : 1))
         return STFI_CALL_OUT_OF_MEMORY;
 
 #ifdef _OPENMP

@@ -141,8 +141,9 @@ static stf_status match_param(struct stfi_error *error, const struct stfi_expect
 /* The short way for a task with no parameters to match; 0 if the argument is not a plain one. */
 static inline uint32_t plain_word(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                                   const stf_arg *arg) {
-    return stfi_is_plain_access(arg) ? stfi_plain_access(recorder, draft, arg)
-                                     : stfi_plain_value(&recorder->epoch.values, arg, arg->held);
+    return stfi_is_plain_access(arg)
+               ? stfi_plain_access(recorder, draft, arg)
+               : stfi_plain_value(&recorder->epoch.values, arg, stfi_value_size(arg));
 }
 
 static bool is_well_formed(const struct stfi_recorder *recorder, const stf_arg *arg) {

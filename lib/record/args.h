@@ -69,7 +69,14 @@ STFI_INLINE void stfi_note_use(const struct stfi_epoch *epoch, struct stfi_datum
 /* These two return the argument's word, or 0 if it is not a plain one. */
 
 STFI_INLINE uint32_t stfi_plain_value(struct stfi_buffer *values, const stf_arg *arg, size_t size) {
-    if (stfi_arg_head(arg) != (STF_ARG_VALUE | size << 8) || (size != 4 && size != 8))
+    const void *bytes = arg->as.held;
+    if (STFI_UNLIKELY(stfi_arg_head(arg) != (STF_ARG_VALUE | size << 8))) {
+        if (stfi_arg_head(arg) != STF_ARG_VALUE || arg->as.value.size != size ||
+            !arg->as.value.bytes)
+            return 0;
+        bytes = arg->as.value.bytes;
+    }
+    if (size != 4 && size != 8)
         return 0;
     void *copy = stfi_buffer_extend(values, 8);
     if (!copy)
@@ -77,9 +84,9 @@ STFI_INLINE uint32_t stfi_plain_value(struct stfi_buffer *values, const stf_arg 
     uint32_t half = 0;
     uint64_t whole = 0;
     if (size == 4)
-        memcpy(&half, arg->as.held, 4);
+        memcpy(&half, bytes, 4);
     else
-        memcpy(&whole, arg->as.held, 8);
+        memcpy(&whole, bytes, 8);
     *(uint64_t *)copy = whole | half; /* CUDA's hosts are little-endian */
     return stfi_arg_word(0, size);
 }

@@ -144,6 +144,7 @@ static void shapes_and_ranges_count_by_their_rank(void **state) {
     const stf_box ranges[] = {stf_range(2), stf_range_2d(2, 3), stf_range_3d(2, 3, 5),
                               stf_range_4d(2, 3, 5, 7)};
     const size_t counts[] = {2, 6, 30, 210};
+    assert_int_equal(stf_shape_count(&(stf_shape){0}), 0);
     for (unsigned rank = 1; rank <= STF_MAX_RANK; rank++) {
         const stf_shape shape = {.element_size = 1, .rank = rank, .extent = {2, 3, 5, 7}};
         const stf_box box = stf_box_of(ctx, stf_data_create_shape(ctx, shape));
