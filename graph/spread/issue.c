@@ -82,7 +82,7 @@ static stf_status note_writes(const struct stfi_spread_issuer *spread, const str
 static unsigned upload_store(const struct stfi_spread_issuer *spread, const struct stfi_op *op,
                              const struct stfi_datum *whole) {
     const struct stfi_job *job = job_of(spread);
-    const uint32_t word = spread->served_words[op - job->plan->schedule.ops];
+    const uint32_t word = spread->served_words[stfi_job_op_number(job, op)];
     return word != 0 ? job->spread->stores[word] : stfi_first_store(whole->replicas->wanted);
 }
 

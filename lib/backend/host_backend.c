@@ -1,5 +1,6 @@
 /* The host back end: the calling thread runs a plan's operations in order, during the launch. */
 #include "lib/backend/drive.h"
+#include "lib/base/round.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,7 +67,7 @@ static stf_status allocate(struct stfi_backend *backend, enum stfi_place place, 
                            bool idle, void **memory) {
     (void)place;
     (void)idle;
-    *memory = aligned_alloc(ALIGNMENT, (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
+    *memory = aligned_alloc(ALIGNMENT, stfi_round_up(size, ALIGNMENT));
     if (!*memory)
         return stfi_fail(backend->error, STF_ERROR_OUT_OF_MEMORY,
                          "out of host memory for %zu bytes", size);

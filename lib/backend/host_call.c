@@ -1,6 +1,7 @@
 #include "lib/backend/host_call.h"
 
 #include "lib/base/reentry.h"
+#include "lib/base/round.h"
 
 #include <sched.h>
 #include <string.h>
@@ -15,14 +16,10 @@ struct header {
     stf_view views[];
 };
 
-static size_t round_up(size_t size, size_t multiple) {
-    return (size + multiple - 1) / multiple * multiple;
-}
-
 /* A type's alignment divides its size. */
 static size_t value_start(size_t end, size_t size) {
     const size_t alignment = size & (0 - size);
-    return round_up(end, alignment < STFI_CALL_ALIGNMENT ? alignment : STFI_CALL_ALIGNMENT);
+    return stfi_round_up(end, alignment < STFI_CALL_ALIGNMENT ? alignment : STFI_CALL_ALIGNMENT);
 }
 
 static size_t view_count(const struct stfi_job *job, const struct stfi_op *op) {
@@ -40,7 +37,7 @@ size_t stfi_host_call_size(const struct stfi_job *job, const struct stfi_op *op)
     const struct stfi_origin *origin = &job->origins[op->task];
     if (origin->label)
         end += strlen(stfi_origin_site(origin, job->labels).name) + 1;
-    return round_up(end, STFI_CALL_ALIGNMENT);
+    return stfi_round_up(end, STFI_CALL_ALIGNMENT);
 }
 
 /* Field by field, so that the padding stays zero. */

@@ -87,6 +87,9 @@ stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *params, 
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
+    if (stfi_check_reserved(&ctx->error, &params->launch) != STF_OK ||
+        stfi_check_reserved(&ctx->error, &params->function) != STF_OK)
+        return refuse(ctx, &params->site);
     if (has_places(ctx))
         return at_place(ctx, STFI_A_KERNEL, params, &params->site, args, arg_count);
     return end(ctx, &params->site, stfi_record_kernel(&ctx->recorder, params, args, arg_count));

@@ -1,5 +1,7 @@
 #include "lib/loop/description.h"
 
+#include "lib/base/round.h"
+
 #include <string.h>
 
 #define REFUSE(error, ...) stfi_fail((error), STF_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
@@ -53,10 +55,6 @@ static stf_status check_param(const stf_param *param, bool is_launch, struct stf
     return stfi_check_reserved(error, param);
 }
 
-static size_t round_up(size_t size, size_t multiple) {
-    return (size + multiple - 1) / multiple * multiple;
-}
-
 /* A type's alignment divides its size. */
 static size_t alignment_of(const stf_param *param) {
     const size_t most = param->size & (0 - param->size);
@@ -74,7 +72,7 @@ static stf_status lay_out_sums(const stf_loop_source *source, struct stfi_descri
         if (!stfi_param_reduces(param->kind))
             continue;
         const size_t alignment = alignment_of(param);
-        end = round_up(end, alignment);
+        end = stfi_round_up(end, alignment);
         if (param->size > STFI_MAX_SUMS_BYTES - end)
             return stfi_fail(error, STF_ERROR_TOO_LARGE,
                              "its accumulators take more than %d bytes together",
@@ -83,7 +81,7 @@ static stf_status lay_out_sums(const stf_loop_source *source, struct stfi_descri
         end += param->size;
         widest = alignment > widest ? alignment : widest;
     }
-    description->sums_size = round_up(end, widest);
+    description->sums_size = stfi_round_up(end, widest);
     return STF_OK;
 }
 

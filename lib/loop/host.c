@@ -3,6 +3,7 @@
 #include "lib/loop/host.h"
 
 #include "lib/backend/host_call.h"
+#include "lib/base/round.h"
 #include "lib/loop/frame.h"
 
 #include <stdlib.h>
@@ -133,7 +134,7 @@ static bool take_block_memory(struct run *run, int workers) {
     const size_t shared_bytes = run->description->rank == 0 ? (size_t)run->frame->head.count[1] : 0;
     if (shared_bytes == 0)
         return true;
-    run->block_bytes = ((shared_bytes - 1) / BLOCK_ALIGNMENT + 1) * BLOCK_ALIGNMENT;
+    run->block_bytes = stfi_round_up(shared_bytes, BLOCK_ALIGNMENT);
     size_t size = 0;
     if (!__builtin_mul_overflow(run->block_bytes, (size_t)workers, &size))
         run->block_memory = aligned_alloc(BLOCK_ALIGNMENT, size);

@@ -133,18 +133,15 @@ static stf_status check_for_host(struct stfi_recorder *recorder, const stf_kerne
 
 /* Whether the launch has no attributes, is not empty, and passes every check above. The grid's
  * dimensions are compared less one, so that a 0 fails too. */
-static inline bool is_plain(const struct stfi_kernel_info *info, const stf_kernel_params *params,
+static inline bool is_plain(const struct stfi_kernel_info *info, const stf_launch *launch,
                             const struct stfi_limits *limits) {
-    const stf_launch *launch = &params->launch;
-    const uint64_t reserved = launch->reserved[0] | launch->reserved[1] |
-                              params->function.reserved[0] | params->function.reserved[1];
     const stf_dim3 grid = launch->grid;
     const stf_dim3 block = launch->block;
     return grid.x - 1 < limits->grid[0] && grid.y - 1 < limits->grid[1] &&
            grid.z - 1 < limits->grid[2] && within(block, limits->block) &&
            volume(block) - 1 < info->threads && launch->shared_bytes <= info->plain_shared_bytes &&
            (launch->cluster.x | launch->cluster.y | launch->cluster.z | (unsigned)launch->priority |
-            launch->cooperative | launch->awaits | info->cluster[0] | reserved) == 0;
+            launch->cooperative | launch->awaits | info->cluster[0]) == 0;
 }
 
 __attribute__((noinline)) static stf_status record_any(struct stfi_recorder *recorder,
@@ -152,10 +149,6 @@ __attribute__((noinline)) static stf_status record_any(struct stfi_recorder *rec
                                                        const struct stfi_loop_traits *traits,
                                                        struct stfi_call *call, const stf_arg *args,
                                                        size_t arg_count) {
-    if (stfi_check_reserved(recorder->error, &params->launch) != STF_OK ||
-        stfi_check_reserved(recorder->error, &params->function) != STF_OK)
-        return STF_ERROR_INVALID_ARGUMENT;
-
     struct stfi_draft draft = {
         .kind = recorder->on_host ? STFI_HOST_CALL : STFI_KERNEL,
         .loop = traits,
@@ -197,7 +190,7 @@ stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_p
 
     const struct stfi_signature *known =
         stfi_signatures_known(&recorder->signatures, params->function.kernel);
-    if (!known || !is_plain(&known->info, params, &recorder->backend->limits))
+    if (!known || !is_plain(&known->info, &params->launch, &recorder->backend->limits))
         return record_any(recorder, params, NULL, call, args, arg_count);
     call->function.kernel = known->info.handle;
     const struct stfi_draft draft = {

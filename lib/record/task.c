@@ -57,10 +57,8 @@ stf_status stfi_add_extras(struct stfi_recorder *recorder, uint32_t *header,
             return stfi_fail(recorder->error, STF_ERROR_TOO_LARGE,
                              "an epoch's labels must take under 4 GiB together");
         origin->label = (uint32_t)epoch->labels.size + 1;
-        char *copy = stfi_buffer_extend(&epoch->labels, label->size);
-        if (!copy)
+        if (!stfi_buffer_append(&epoch->labels, label->bytes, label->size))
             return stfi_fail_host_memory(recorder->error, "its label");
-        memcpy(copy, label->bytes, label->size);
         label->size = 0;
     }
     return STF_OK;
