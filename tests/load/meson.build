@@ -12,3 +12,5 @@ suites += {
   'load_growth': {'sources': files('growth.c') + growth_sources, 'on': ['sim', 'host'],
                   'stream': true, 'timeout': 600},
 }
+
+executable('plain-while', 'plain_while.cu', dependencies: cudart, link_language: 'cpp')
