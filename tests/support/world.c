@@ -63,7 +63,9 @@ int world_enter(int argc, char **argv) {
             return EXIT_USAGE;
         }
     }
-    if (next < argc)
+    if (next < argc && argv[next][0] == '!')
+        cmocka_set_skip_filter(argv[next] + 1);
+    else if (next < argc)
         cmocka_set_test_filter(argv[next]);
 
     /* The caller's environment must not decide what is tested. */

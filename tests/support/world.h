@@ -4,7 +4,8 @@
  *     NAME_real host [PATTERN]  libstf on its host back end; CUDA calls may not work
  *     NAME_real gpu [PATTERN]   libstf on a GPU; exits with 77, for "skipped", if there is none
  *
- * PATTERN selects tests by name, with * and ?. STF_TEST_SEED changes the simulation's seed.
+ * PATTERN selects tests by name, with * and ?; !PATTERN selects the others.
+ * STF_TEST_SEED changes the simulation's seed.
  * STF_TEST_STREAM=1 makes the stream back end the default in place of the graph back end. */
 #ifndef STF_TESTS_SUPPORT_WORLD_H
 #define STF_TESTS_SUPPORT_WORLD_H

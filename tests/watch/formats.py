@@ -1,28 +1,18 @@
 #!/usr/bin/env python3
-"""formats.py NVTX_TOOL COMMAND...: runs samples.c's programs, and reads their reports with a JSON
-parser and, where it is installed, Graphviz. NVTX_TOOL is "none" if the toolkit lacks NVTX."""
+"""formats.py COMMAND...: runs samples.c's programs, and reads their reports with a JSON
+parser and, where it is installed, Graphviz."""
 import json
-import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from decimal import Decimal
 from pathlib import Path
 from xml.etree import ElementTree
 
-SKIPPED = 77
+from sample_runner import run
+
 LABELS = ['say "hi"', "back\\slash\\", "\\N\\G\\l", "<b>{x|y}</b>", "&amp; &#65;", "two\nlines",
           "%s%n", "\u00b5m", "bad" + 3 * "\ufffd", 7 * "\ufffd"]
-
-
-def run(sample: str, **settings: str) -> subprocess.CompletedProcess[bytes]:
-    result = subprocess.run([*sys.argv[2:], sample], env={**os.environ, **settings},
-                            capture_output=True, check=False)
-    if result.returncode == SKIPPED:
-        sys.exit(SKIPPED)
-    assert result.returncode == 0, result
-    return result
 
 
 def traced_names(path: Path) -> set[str]:
@@ -59,15 +49,5 @@ def check_reports(folder: Path) -> None:
         assert {"solve", "verify", "relax", "norm"} <= set(drawn_lines(dot))
 
 
-def check_ranges(tool: str) -> None:
-    assert b"nvtx" not in run("a_solver", NVTX_INJECTION64_PATH=tool).stdout
-    output = run("a_solver", NVTX_INJECTION64_PATH=tool, STF_NVTX="on").stdout
-    assert output.count(b"nvtx start ") == output.count(b"nvtx end") == 200
-    assert output.count(b"nvtx push ") == output.count(b"nvtx pop")
-    assert b"nvtx push epoch 100\n" in output and b"nvtx push first guess\n" in output
-
-
 with tempfile.TemporaryDirectory() as scratch:
     check_reports(Path(scratch))
-if sys.argv[1] != "none":
-    check_ranges(os.path.abspath(sys.argv[1]))

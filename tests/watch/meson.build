@@ -3,10 +3,10 @@ foreach topic : ['checking', 'drawing', 'settings', 'summary', 'timing']
   suites += {'watch_' + topic: {'sources': files(topic + '.c') + watch_sources, 'stream': true}}
 endforeach
 
-nvtx_tool = 'none'
+scripts = {'formats': []}
 if cc.has_header('nvtx3/nvToolsExt.h', dependencies: cuda_headers)
-  nvtx_tool = shared_module('nvtx_tool', 'nvtx_tool.c', c_args: private_args,
-                            dependencies: cuda_headers)
+  scripts += {'ranges': [shared_module('nvtx_tool', 'nvtx_tool.c', c_args: private_args,
+                                       dependencies: cuda_headers)]}
 endif
 
 samples = {}
@@ -15,10 +15,13 @@ foreach name, runtime : {'sim': sim_test_dep, 'real': real_test_dep}
     c_args: private_args, dependencies: runtime, link_language: 'cpp')}
 endforeach
 
-formats = find_program('formats.py')
-test('watch_formats_sim', formats, args: [nvtx_tool, samples['sim']], suite: 'sim', env: test_env,
-  timeout: 120)
-foreach world : ['host', 'gpu']
-  test('watch_formats_' + world, formats, args: [nvtx_tool, samples['real'], world], suite: world,
-    env: gpu_test_env, timeout: 120, is_parallel: world == 'host')
+no_bytecode = {'PYTHONDONTWRITEBYTECODE': '1'}
+foreach name, first_args : scripts
+  script = find_program(name + '.py')
+  test('watch_@0@_sim'.format(name), script, args: [first_args, samples['sim']], suite: 'sim',
+    env: test_env + no_bytecode, timeout: 120)
+  foreach world : ['host', 'gpu']
+    test('watch_@0@_@1@'.format(name, world), script, args: [first_args, samples['real'], world],
+      suite: world, env: gpu_test_env + no_bytecode, timeout: 120, is_parallel: world == 'host')
+  endforeach
 endforeach
