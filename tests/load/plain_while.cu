@@ -1,19 +1,15 @@
-/* A correct CUDA program without stf, in which compute-sanitizer finds faults. It tells whether a
- * version of the tool still has the two defects that docs/limits.md describes.
- *
- *     plain-while          waits for each launch; faults if other processes use the GPU
- *     plain-while early    queues the release of its memory, and a kernel, before it waits
+/* A correct CUDA program without stf. Under compute-sanitizer, its while node faults if other
+ * processes use the GPU. Run several at once to see whether a version of the tool still does that.
  */
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
 constexpr unsigned ROUNDS = 30, ITERATIONS = 20, EMPTY_KERNELS = 32;
 
 __global__ static void nothing() {}
 
 __global__ static void step(cudaGraphConditionalHandle handle, unsigned *count) {
-    cudaGraphSetConditional(handle, ++*count < ITERATIONS ? 1 : 0);
+    cudaGraphSetConditional(handle, ++*count % ITERATIONS != 0 ? 1 : 0);
 }
 
 static void check(cudaError_t error) {
@@ -54,38 +50,24 @@ static cudaGraphExec_t make_loop(cudaStream_t stream, unsigned *count) {
     return executable;
 }
 
-int main(int argc, char **argv) {
-    const bool early = argc == 2 && strcmp(argv[1], "early") == 0;
-    if (argc != (early ? 2 : 1)) {
-        puts("usage: plain-while [early]");
-        return 2;
-    }
+int main() {
     cudaStream_t stream = nullptr;
-    unsigned *result = nullptr;
+    unsigned *count = nullptr;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    check(cudaMallocHost(&result, sizeof *result));
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        unsigned *count = nullptr;
-        check(cudaMallocAsync(&count, sizeof *count, stream));
-        check(cudaMemsetAsync(count, 0, sizeof *count, stream));
-        cudaGraphExec_t loop = make_loop(stream, count);
-        *result = 0;
+    check(cudaMallocAsync(&count, sizeof *count, stream));
+    check(cudaMemsetAsync(count, 0, sizeof *count, stream));
+
+    cudaGraphExec_t loops[ROUNDS] = {};
+    for (cudaGraphExec_t &loop : loops)
+        loop = make_loop(stream, count);
+    for (cudaGraphExec_t loop : loops) {
         check(cudaGraphLaunch(loop, stream));
-        check(cudaMemcpyAsync(result, count, sizeof *count, cudaMemcpyDeviceToHost, stream));
-        if (!early)
-            check(cudaStreamSynchronize(stream));
-        check(cudaFreeAsync(count, stream));
-        nothing<<<1, 32, 0, stream>>>();
-        check(cudaGetLastError());
         check(cudaStreamSynchronize(stream));
-        check(cudaGraphExecDestroy(loop));
-        if (*result != ITERATIONS) {
-            printf("wrong: %u iterations\n", *result);
-            return EXIT_FAILURE;
-        }
     }
-    check(cudaFreeHost(result));
-    check(cudaStreamDestroy(stream));
-    puts("right");
-    return EXIT_SUCCESS;
+
+    unsigned result = 0;
+    check(cudaMemcpyAsync(&result, count, sizeof result, cudaMemcpyDeviceToHost, stream));
+    check(cudaStreamSynchronize(stream));
+    puts(result == ROUNDS * ITERATIONS ? "right" : "wrong");
+    return result == ROUNDS * ITERATIONS ? EXIT_SUCCESS : EXIT_FAILURE;
 }
