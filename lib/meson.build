@@ -7,6 +7,7 @@ lib_sources = files(
   'base/buffer.c',
   'base/error.c',
   'base/name.c',
+  'base/process.c',
   'base/ranking.c',
   'base/reentry.c',
   'base/version.c',

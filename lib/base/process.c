@@ -1,0 +1,16 @@
+#include "lib/base/process.h"
+
+#include <pthread.h>
+
+unsigned stfi_fork_count;
+
+static void note_fork(void) {
+    stfi_fork_count++;
+}
+
+/* It is in the count's file, so a program that takes the count from libstf.a gets it too. The
+ * priority puts it before that program's own constructors. Registering fails only for lack of
+ * memory, which there is nobody to tell of yet. */
+__attribute__((constructor(101))) static void follow_forks(void) {
+    (void)pthread_atfork(NULL, NULL, note_fork);
+}
