@@ -102,6 +102,8 @@ libstf = both_libraries('stf',
   objects: engine.extract_all_objects(recursive: false),
   dependencies: [cudart_library, system_libraries],
   version: meson.project_version(),
+  # Compiled loops are kept for the life of the process, and dlclose would leak them.
+  link_args: '-Wl,-z,nodelete',
   install: true,
   # Lets -lstf alone link and run where the loader does not know the toolkit.
   install_rpath: ':'.join(cuda_library_dirs),

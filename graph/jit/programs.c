@@ -2,8 +2,8 @@
 
 #include "graph/jit/nvrtc.h"
 #include "lib/base/hash.h"
+#include "lib/base/lock.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 enum { TYPICAL_CAPABILITY = 80, BUCKETS = 256 };
@@ -18,7 +18,7 @@ struct compiled {
 };
 
 /* The lock is held while compiling, so that two threads do not compile one program. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct stfi_lock lock = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 static struct compiled *buckets[BUCKETS];
 
 static stf_status find(const struct stfi_program *program, int capability, struct compiled **found,
@@ -59,17 +59,20 @@ static stf_status load(struct compiled *compiled, const char *name, struct stfi_
     return status;
 }
 
-/* With a NULL `kernel`, only compiles. A default mutex cannot fail to lock or unlock. */
+/* With a NULL `kernel`, only compiles. */
 static stf_status get(const struct stfi_program *program, int capability, const void **kernel,
                       struct stfi_error *error) {
     struct compiled *compiled = NULL;
-    (void)pthread_mutex_lock(&lock);
+    if (!stfi_lock_take(&lock))
+        return stfi_fail(error, STF_ERROR_COMPILE,
+                         "this process cannot compile, as it was forked while another thread was "
+                         "compiling");
     stf_status status = find(program, capability, &compiled, error);
     if (status == STF_OK && kernel && !compiled->kernel)
         status = load(compiled, program->kernel, error);
     if (status == STF_OK && kernel)
         *kernel = compiled->kernel;
-    (void)pthread_mutex_unlock(&lock);
+    stfi_lock_release(&lock);
     return status;
 }
 

@@ -6,6 +6,8 @@
  * A file is named by its path, or is "stderr". It is complete once the context is destroyed, or
  * stf_watch_configure stops naming it. A process never writes one file twice: the second context to
  * name "run.dot" gets "run.2.dot", and so on. Past 1,023 distinct names, a new one is numbered too.
+ * A child of fork leaves its parent's files alone. Its first epoch in an inherited context begins
+ * new ones, which are numbered in the same way.
  *
  * What goes wrong once an epoch has been launched cancels nothing, and is returned as a host task's
  * failure is (see stf/status.h): STF_ERROR_UNDECLARED_WRITE, STF_ERROR_FILE, or lack of memory. */

@@ -54,8 +54,7 @@ struct stf_context {
 static inline const stf_context *stfi_take_turn(const stf_context *ctx) {
     if (!ctx || __builtin_expect(!ctx->threads, 1) || stfi_in_callback)
         return NULL;
-    stfi_turn_begin(ctx);
-    return ctx;
+    return stfi_turn_begin(ctx) ? ctx : NULL;
 }
 
 static inline void stfi_drop_turn(const stf_context *const *taken) {
@@ -68,12 +67,16 @@ static inline void stfi_drop_turn(const stf_context *const *taken) {
     __attribute__((cleanup(stfi_drop_turn), unused)) const stf_context *const turn =               \
         stfi_take_turn(ctx)
 
+static inline bool stfi_is_lost(const stf_context *ctx) {
+    return __builtin_expect(ctx->threads != NULL, 0) && stfi_threads_are_lost(ctx->threads);
+}
+
 /* The check that every API function begins with. A failure here is returned and not reported, since
- * there is no context, or it is another thread's. */
+ * there is no context, or it is another thread's, or was so at a fork. */
 static inline stf_status stfi_admit(const stf_context *ctx) {
     if (stfi_in_callback)
         return STF_ERROR_IN_HOST_TASK;
-    return ctx ? STF_OK : STF_ERROR_INVALID_ARGUMENT;
+    return ctx && !stfi_is_lost(ctx) ? STF_OK : STF_ERROR_INVALID_ARGUMENT;
 }
 
 static inline bool stfi_has_faulted(const stf_context *ctx) {

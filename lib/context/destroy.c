@@ -153,6 +153,8 @@ static void free_context(struct teardown *teardown) {
 stf_status stf_context_destroy(stf_context *ctx) {
     if (!ctx || stfi_in_callback)
         return ctx ? STF_ERROR_IN_HOST_TASK : STF_OK;
+    if (stfi_is_lost(ctx))
+        return STF_ERROR_INVALID_ARGUMENT;
     const stf_context *turn = stfi_take_turn(ctx); /* it ends with the lock */
     struct teardown teardown;
     if (!begin(&teardown, ctx, true)) {

@@ -62,5 +62,7 @@ const char *stf_error_message(const stf_context *ctx) {
     STFI_TAKE_TURN(ctx);
     if (stfi_in_callback)
         return stf_status_text(STF_ERROR_IN_HOST_TASK);
+    if (ctx && stfi_is_lost(ctx))
+        return "this process was forked while a thread was using the context; create a new one";
     return ctx ? reported_to_caller(ctx)->message : "the context is NULL";
 }

@@ -1,13 +1,14 @@
 #include "lib/context/shared_cache.h"
 
-#include <pthread.h>
+#include "lib/base/lock.h"
+
 #include <stdlib.h>
 
 enum { MOST_KEPT = 64 };
 
-/* A default mutex cannot fail to lock or unlock. */
+/* One whose lock was lost in a fork is left as it is, and contexts do without it. */
 struct stf_shared_cache {
-    pthread_mutex_t lock;
+    struct stfi_lock lock;
     size_t users; /* the caller's handle, and the contexts that will come back */
     bool destroyed;
     size_t count;
@@ -18,7 +19,7 @@ stf_status stf_shared_cache_create(stf_shared_cache **cache) {
     if (!cache)
         return STF_ERROR_INVALID_ARGUMENT;
     *cache = calloc(1, sizeof **cache);
-    if (*cache && pthread_mutex_init(&(*cache)->lock, NULL) == 0) {
+    if (*cache && pthread_mutex_init(&(*cache)->lock.mutex, NULL) == 0) {
         (*cache)->users = 1;
         return STF_OK;
     }
@@ -28,17 +29,18 @@ stf_status stf_shared_cache_create(stf_shared_cache **cache) {
 }
 
 void stfi_shared_cache_join(stf_shared_cache *cache) {
-    (void)pthread_mutex_lock(&cache->lock);
+    if (!stfi_lock_take(&cache->lock))
+        return;
     cache->users++;
-    (void)pthread_mutex_unlock(&cache->lock);
+    stfi_lock_release(&cache->lock);
 }
 
 static void unlock_and_leave(stf_shared_cache *cache) {
     const bool last = --cache->users == 0;
-    (void)pthread_mutex_unlock(&cache->lock);
+    stfi_lock_release(&cache->lock);
     if (!last)
         return;
-    (void)pthread_mutex_destroy(&cache->lock);
+    (void)pthread_mutex_destroy(&cache->lock.mutex);
     free(cache);
 }
 
@@ -46,7 +48,8 @@ stf_status stf_shared_cache_destroy(stf_shared_cache *cache) {
     if (!cache || stfi_in_callback)
         return cache ? STF_ERROR_IN_HOST_TASK : STF_OK;
     stf_status status = STF_OK;
-    (void)pthread_mutex_lock(&cache->lock);
+    if (!stfi_lock_take(&cache->lock))
+        return STF_OK;
     cache->destroyed = true;
     while (cache->count > 0) {
         const stf_status destroyed = stf_context_destroy(cache->kept[--cache->count]);
@@ -58,7 +61,8 @@ stf_status stf_shared_cache_destroy(stf_shared_cache *cache) {
 
 stf_context *stfi_shared_cache_take(stf_shared_cache *cache, const stf_context_params *params) {
     stf_context *found = NULL;
-    (void)pthread_mutex_lock(&cache->lock);
+    if (!stfi_lock_take(&cache->lock))
+        return NULL;
     for (size_t i = cache->count; !found && i-- > 0;) {
         struct stfi_backend *backend = cache->kept[i]->backend;
         if (!backend->ops->take_over(backend, params))
@@ -66,7 +70,7 @@ stf_context *stfi_shared_cache_take(stf_shared_cache *cache, const stf_context_p
         found = cache->kept[i];
         memmove(&cache->kept[i], &cache->kept[i + 1], (--cache->count - i) * sizeof(stf_context *));
     }
-    (void)pthread_mutex_unlock(&cache->lock);
+    stfi_lock_release(&cache->lock);
     return found;
 }
 
@@ -86,7 +90,8 @@ static void empty(stf_context *ctx) {
 }
 
 bool stfi_shared_cache_leave(stf_shared_cache *cache, stf_context *ctx) {
-    (void)pthread_mutex_lock(&cache->lock);
+    if (!stfi_lock_take(&cache->lock))
+        return false;
     const bool keeps = ctx && !cache->destroyed && cache->count < MOST_KEPT;
     if (keeps) {
         empty(ctx);

@@ -1,7 +1,7 @@
 #include "lib/context/context.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
+#include "lib/base/lock.h"
+
 #include <stdlib.h>
 
 struct thread {
@@ -14,10 +14,10 @@ struct thread {
 };
 
 struct stfi_threads {
-    pthread_mutex_t lock; /* recursive */
-    unsigned depth;       /* of the calls in this turn */
-    bool lingers;         /* the lock is held once more, between calls */
-    uint32_t task_count;  /* when the turn began, or the epoch did */
+    struct stfi_lock lock; /* recursive */
+    unsigned depth;        /* of the calls in this turn */
+    bool lingers;          /* the lock is held once more, between calls */
+    uint32_t task_count;   /* when the turn began, or the epoch did */
     struct thread *current;
     struct thread *first;
 
@@ -32,7 +32,7 @@ stf_status stfi_threads_create(struct stfi_threads **threads, struct stfi_error 
     bool ok = made && pthread_mutexattr_init(&attributes) == 0;
     if (ok) {
         ok = pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE) == 0 &&
-             pthread_mutex_init(&made->lock, &attributes) == 0;
+             pthread_mutex_init(&made->lock.mutex, &attributes) == 0;
         (void)pthread_mutexattr_destroy(&attributes);
     }
     if (!ok) {
@@ -49,8 +49,8 @@ void stfi_threads_destroy(struct stfi_threads *threads) {
     if (!threads)
         return;
     for (unsigned held = threads->depth + threads->lingers; held > 0; held--)
-        (void)pthread_mutex_unlock(&threads->lock);
-    (void)pthread_mutex_destroy(&threads->lock);
+        stfi_lock_release(&threads->lock);
+    (void)pthread_mutex_destroy(&threads->lock.mutex);
     while (threads->first != &threads->spare) {
         struct thread *thread = threads->first;
         threads->first = thread->next;
@@ -89,13 +89,19 @@ static struct thread *find_caller(struct stfi_threads *threads) {
     return threads->first = thread;
 }
 
-void stfi_turn_begin(const stf_context *ctx) {
+bool stfi_threads_are_lost(struct stfi_threads *threads) {
+    return stfi_lock_is_lost(&threads->lock);
+}
+
+bool stfi_turn_begin(const stf_context *ctx) {
     struct stfi_threads *threads = ctx->threads;
-    (void)pthread_mutex_lock(&threads->lock);
+    if (!stfi_lock_take(&threads->lock))
+        return false;
     if (threads->depth++ != 0)
-        return;
+        return true;
     threads->current = find_caller(threads);
     threads->task_count = ctx->recorder.epoch.task_count;
+    return true;
 }
 
 void stfi_turn_end(const stf_context *ctx) {
@@ -108,7 +114,7 @@ void stfi_turn_end(const stf_context *ctx) {
     }
     /* Read first: after the last unlock, the next thread may be changing them. */
     for (int unlocks = 1 + lingered - threads->lingers; unlocks > 0; unlocks--)
-        (void)pthread_mutex_unlock(&threads->lock);
+        stfi_lock_release(&threads->lock);
 }
 
 struct stfi_thread_notes *stfi_threads_notes(struct stfi_threads *threads) {

@@ -23,8 +23,12 @@ stf_status stfi_threads_create(struct stfi_threads **threads, struct stfi_error 
 /* By the last thread, which may be in the middle of a turn. Takes NULL too. */
 void stfi_threads_destroy(struct stfi_threads *threads);
 
-/* Turns nest. One that leaves a label, a block or a recording open lasts until that is closed. */
-void stfi_turn_begin(const stf_context *ctx);
+/* Whether this process was forked during a turn, which will then never end. */
+bool stfi_threads_are_lost(struct stfi_threads *threads);
+
+/* Turns nest. One that leaves a label, a block or a recording open lasts until that is closed.
+ * Returns false, and begins none, if the threads are lost. */
+bool stfi_turn_begin(const stf_context *ctx);
 void stfi_turn_end(const stf_context *ctx);
 
 /* These are called during a turn. */

@@ -5,11 +5,9 @@
 #include "lib/backend/host_call.h"
 #include "lib/base/round.h"
 #include "lib/loop/frame.h"
+#include "lib/loop/openmp.h"
 
 #include <stdlib.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 enum { MAX_CHUNKS = 256, POINTS_PER_CHUNK = 2048, SUMS_BYTES = 32 * 1024, BLOCK_ALIGNMENT = 64 };
 
@@ -23,14 +21,6 @@ struct run {
     unsigned char *block_memory; /* block_bytes for each worker */
     size_t block_bytes;
 };
-
-#ifdef _OPENMP
-#define MOST_WORKERS omp_get_max_threads()
-#define THIS_WORKER omp_get_thread_num()
-#else
-#define MOST_WORKERS 1
-#define THIS_WORKER 0
-#endif
 
 static void find_sums(const struct run *run, int64_t chunk, void **sums) {
     const struct stfi_description *description = run->description;
@@ -74,7 +64,7 @@ static void run_blocks(const struct run *run, const stf_operand_ *operands, stf_
     stf_piece_ piece = {
         .team.size = {[STF_GRID] = run->items, [STF_BLOCK] = run->items, [STF_THREAD] = 1}};
     if (run->block_memory)
-        piece.team.memory = run->block_memory + (size_t)THIS_WORKER * run->block_bytes;
+        piece.team.memory = run->block_memory + (size_t)stfi_openmp_worker() * run->block_bytes;
     for (int64_t block = blocks.begin; block < blocks.end; block++) {
         piece.team.rank[STF_GRID] = piece.team.rank[STF_BLOCK] = block;
         run->description->loop->run_(operands, &piece);
@@ -149,12 +139,12 @@ int stfi_loop_on_host(const stf_host_call *call) {
         description->rank == 0 ? frame->head.count[0] : stfi_head_points(&frame->head);
     struct run run = {call, frame, description, items, count_chunks(description, items), sums,
                       NULL, 0};
-    const int most_workers = MOST_WORKERS;
-    if (!take_block_memory(&run, run.chunk_count > 1 ? most_workers : 1))
+    const int workers = run.chunk_count > 1 ? stfi_openmp_workers() : 1;
+    if (!take_block_memory(&run, workers))
         return STFI_CALL_OUT_OF_MEMORY;
 
 #ifdef _OPENMP
-#pragma omp parallel for schedule(static) if (run.chunk_count > 1)
+#pragma omp parallel for schedule(static) if (workers > 1)
 #endif
     for (int64_t chunk = 0; chunk < run.chunk_count; chunk++)
         run_chunk(&run, chunk);

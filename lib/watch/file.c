@@ -1,6 +1,8 @@
+#define _GNU_SOURCE /* for fopencookie */
 #include "lib/watch/file.h"
 
 #include "lib/base/hash.h"
+#include "lib/base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +15,12 @@
 
 enum { MAX_NAMES = 1024, NUMBER_ROOM = 24 };
 
+struct stfi_sink {
+    int descriptor;
+    unsigned fork_count;
+    char names[];
+};
+
 /* How often the process has used each name, as a context cannot know of those before it. Names past
  * the limit, or with one hash, share a count, which only makes them skip numbers. */
 static struct {
@@ -22,6 +30,16 @@ static struct {
         unsigned long uses;
     } names[MAX_NAMES];
 } used = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* The counts make sense at every moment, so a child needs only the lock anew. */
+static void renew_lock(void) {
+    used.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+/* See lib/base/process.c for the priority, and for why nothing is reported. */
+__attribute__((constructor(101))) static void follow_forks(void) {
+    (void)pthread_atfork(NULL, NULL, renew_lock);
+}
 
 static unsigned long *uses_of(const char *name) {
     const uint64_t hash = stfi_hash_bytes(name, strlen(name));
@@ -84,32 +102,59 @@ static int open_descriptor(struct stfi_file *file) {
 }
 
 static stf_status fail(const struct stfi_file *file, int cause, struct stfi_error *error) {
-    char reason[128] = "unknown error";
-    (void)strerror_r(cause, reason, sizeof reason);
+    char room[128];
+    const char *reason = strerror_r(cause, room, sizeof room);
     return stfi_fail(error, STF_ERROR_FILE, "cannot write '%.700s': %s", file->path, reason);
+}
+
+/* A child's exit flushes every stream, so this is the only place where that can be stopped. */
+static ssize_t write_to_sink(void *cookie, const char *bytes, size_t size) {
+    const struct stfi_sink *sink = cookie;
+    for (size_t done = 0; done < size && sink->fork_count == stfi_fork_count;) {
+        const ssize_t written = write(sink->descriptor, bytes + done, size - done);
+        if (written <= 0)
+            return (ssize_t)done;
+        done += (size_t)written;
+    }
+    return (ssize_t)size;
+}
+
+static int close_sink(void *cookie) {
+    return close(((struct stfi_sink *)cookie)->descriptor);
 }
 
 stf_status stfi_file_open(struct stfi_file *file, const char *name, struct stfi_error *error) {
     const size_t size = strlen(name) + 1;
-    *file = (struct stfi_file){.name = malloc(2 * size + NUMBER_ROOM)};
-    if (!file->name)
+    struct stfi_sink *sink = malloc(sizeof *sink + 2 * size + NUMBER_ROOM);
+    *file = (struct stfi_file){.sink = sink};
+    if (!sink)
         return stfi_fail_host_memory(error, "a file's name");
-    memcpy(file->name, name, size);
+    sink->fork_count = stfi_fork_count;
+    file->name = memcpy(sink->names, name, size);
     file->path = memcpy(file->name + size, name, size);
     if (strcmp(name, "stderr") == 0) {
         file->stream = stderr;
         return STF_OK;
     }
-    const int descriptor = open_descriptor(file);
-    file->stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    const cookie_io_functions_t functions = {.write = write_to_sink, .close = close_sink};
+    sink->descriptor = open_descriptor(file);
+    file->stream = sink->descriptor < 0 ? NULL : fopencookie(sink, "w", functions);
     if (file->stream)
         return STF_OK;
     const stf_status status = fail(file, errno, error);
-    if (descriptor >= 0)
-        (void)give_up(descriptor);
-    free(file->name);
+    if (sink->descriptor >= 0)
+        (void)give_up(sink->descriptor);
+    free(file->sink);
     *file = (struct stfi_file){0};
     return status;
+}
+
+bool stfi_file_is_inherited(const struct stfi_file *file) {
+    return file->sink && file->sink->fork_count != stfi_fork_count;
+}
+
+static bool takes_more(const struct stfi_file *file) {
+    return file->failure == 0 && !stfi_file_is_inherited(file);
 }
 
 static void note(struct stfi_file *file, bool succeeded) {
@@ -120,7 +165,7 @@ static void note(struct stfi_file *file, bool succeeded) {
 void stfi_file_begin(struct stfi_file *file) {
     if (file->number == 0)
         return;
-    note(file, ftruncate(fileno(file->stream), 0) == 0);
+    note(file, ftruncate(file->sink->descriptor, 0) == 0);
     (void)pthread_mutex_lock(&used.lock);
     unsigned long *uses = uses_of(file->name);
     *uses = file->number > *uses ? file->number : *uses;
@@ -128,7 +173,7 @@ void stfi_file_begin(struct stfi_file *file) {
 }
 
 void stfi_file_print(struct stfi_file *file, const char *format, ...) {
-    if (file->failure != 0)
+    if (!takes_more(file))
         return;
     va_list args;
     va_start(args, format);
@@ -137,7 +182,7 @@ void stfi_file_print(struct stfi_file *file, const char *format, ...) {
 }
 
 void stfi_file_write(struct stfi_file *file, const char *bytes, size_t size) {
-    if (file->failure == 0)
+    if (takes_more(file))
         note(file, fwrite(bytes, 1, size, file->stream) == size);
 }
 
@@ -149,7 +194,7 @@ static stf_status take_failure(struct stfi_file *file, struct stfi_error *error)
 }
 
 stf_status stfi_file_flush(struct stfi_file *file, struct stfi_error *error) {
-    if (file->failure == 0)
+    if (takes_more(file))
         note(file, fflush(file->stream) == 0);
     return take_failure(file, error);
 }
@@ -158,7 +203,7 @@ stf_status stfi_file_close(struct stfi_file *file, struct stfi_error *error) {
     if (file->stream)
         note(file, (file->stream == stderr ? fflush(stderr) : fclose(file->stream)) == 0);
     const stf_status status = take_failure(file, error);
-    free(file->name);
+    free(file->sink);
     *file = (struct stfi_file){0};
     return status;
 }

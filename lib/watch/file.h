@@ -1,5 +1,6 @@
 /* A file that the user has named. Writes do not fail one by one: the first failure is kept, stops
- * the rest, and is returned once by a flush or the close. */
+ * the rest, and is returned once by a flush or the close. Only the process that opened a file
+ * writes to it: a child of fork drops what it writes, and what it found in the buffer. */
 #ifndef STF_LIB_WATCH_FILE_H
 #define STF_LIB_WATCH_FILE_H
 
@@ -10,15 +11,19 @@
 /* All zero is a closed file. */
 struct stfi_file {
     FILE *stream;
-    char *name;           /* as the user gave it */
-    char *path;           /* with its number; in the same allocation */
-    unsigned long number; /* 0 unless it is a regular file */
-    int failure;          /* an errno */
+    struct stfi_sink *sink; /* what the stream writes to, which must not move */
+    char *name;             /* as the user gave it; in the sink's allocation */
+    char *path;             /* with its number; likewise */
+    unsigned long number;   /* 0 unless it is a regular file */
+    int failure;            /* an errno */
     bool reported;
 };
 
 /* See stf/watch.h for the path that a name stands for. */
 stf_status stfi_file_open(struct stfi_file *file, const char *name, struct stfi_error *error);
+
+/* False for a closed file. */
+bool stfi_file_is_inherited(const struct stfi_file *file);
 
 /* Before the first write: empties it, and uses up its number. Takes a closed file too. */
 void stfi_file_begin(struct stfi_file *file);

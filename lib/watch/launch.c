@@ -124,6 +124,7 @@ stf_status stfi_watch_launch(struct stfi_watch *watch, struct stfi_watched watch
                            .sections = watched.sections,
                            .recorded = job->key,
                            .job = job};
+    stfi_watch_replace_inherited(watch, watched.storage);
     const uint64_t start = stfi_host_ns();
     job->probe = &watch->probe;
     stf_status status = ready_probe(watch, backend, epoch->task_count);

@@ -65,28 +65,45 @@ static void end_report(struct stfi_watch *watch, enum stfi_report report,
     stfi_watch_note(watch, stfi_file_close(file, &error), &error);
 }
 
+/* Either file may be a closed one. */
+static void replace_report(struct stfi_watch *watch, enum stfi_report report,
+                           const struct stfi_file *opened, struct stfi_storage *storage) {
+    struct stfi_file *file = &watch->files[report];
+    if (file->stream)
+        end_report(watch, report, storage->backend);
+    *file = *opened;
+    stfi_file_begin(file);
+    if (file->stream && report == STFI_TRACE)
+        stfi_trace_begin(&watch->trace, file, storage->backend->description);
+    if (report == STFI_SUMMARY) {
+        storage->on_copy = file->stream ? stfi_summary_note_copy : NULL;
+        storage->on_copy_user = &watch->summary;
+    }
+}
+
 void stfi_watch_commit(const struct stfi_watch_change *change, struct stfi_storage *storage) {
     struct stfi_watch *watch = change->watch;
     const struct stfi_watch_settings *settings = &change->settings;
     if (!watch)
         return;
-    for (int report = 0; report < STFI_REPORTS; report++) {
-        struct stfi_file *file = &watch->files[report];
-        if (carries_on(file, settings->names[report]))
-            continue;
-        if (file->stream)
-            end_report(watch, report, storage->backend);
-        *file = change->opened[report];
-        stfi_file_begin(file);
-        if (file->stream && report == STFI_TRACE)
-            stfi_trace_begin(&watch->trace, file, storage->backend->description);
-    }
+    for (int report = 0; report < STFI_REPORTS; report++)
+        if (!carries_on(&watch->files[report], settings->names[report]))
+            replace_report(watch, report, &change->opened[report], storage);
     watch->dump = settings->dump;
     watch->times = settings->times;
     watch->check = settings->check;
     watch->nvtx = settings->nvtx;
-    storage->on_copy = watch->files[STFI_SUMMARY].stream ? stfi_summary_note_copy : NULL;
-    storage->on_copy_user = &watch->summary;
+}
+
+void stfi_watch_replace_inherited(struct stfi_watch *watch, struct stfi_storage *storage) {
+    for (int report = 0; report < STFI_REPORTS; report++) {
+        if (!stfi_file_is_inherited(&watch->files[report]))
+            continue;
+        struct stfi_file opened;
+        struct stfi_error error;
+        stfi_watch_note(watch, stfi_file_open(&opened, watch->files[report].name, &error), &error);
+        replace_report(watch, report, &opened, storage);
+    }
 }
 
 stf_status stfi_watch_listen(struct stfi_watch **watch, struct stfi_cost_listener listener,

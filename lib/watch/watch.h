@@ -58,6 +58,10 @@ void stfi_watch_abandon(struct stfi_watch_change *change);
  * left in the watch. All-zero settings end all. */
 void stfi_watch_commit(const struct stfi_watch_change *change, struct stfi_storage *storage);
 
+/* In a child of fork, leaves the parent's reports to the parent, and begins new ones of the same
+ * names. A failure is left in the watch. */
+void stfi_watch_replace_inherited(struct stfi_watch *watch, struct stfi_storage *storage);
+
 /* Returns the watch's failure, once. Frees a watch that watches nothing, and sets it to NULL. */
 stf_status stfi_watch_take_failure(struct stfi_watch **watch, struct stfi_error *error);
 

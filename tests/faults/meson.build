@@ -13,9 +13,9 @@ suites += {'faults_device': {'sources': files('device.c', '../api/steps.c'), 'on
 
 # Whole programs.
 diversions = []
-foreach name : ['fclose', 'fdopen', 'fflush', 'fopen64', 'fprintf', 'fsync', 'ftruncate64', 'fwrite',
-                'pthread_mutex_init', 'pthread_mutexattr_init', 'rename', 'vfprintf',
-                'stfi_buffer_append', 'stfi_buffer_reserve', 'stfi_table_add']
+foreach name : ['fclose', 'fdopen', 'fflush', 'fopen64', 'fopencookie', 'fprintf', 'fsync',
+                'ftruncate64', 'fwrite', 'pthread_mutex_init', 'pthread_mutexattr_init', 'rename',
+                'vfprintf', 'stfi_buffer_append', 'stfi_buffer_reserve', 'stfi_table_add']
   diversions += '-Wl,--wrap=' + name
 endforeach
 life_sources = sweep_sources + files('life.c', 'loop_moves.c', 'task_moves.c',

@@ -1,5 +1,6 @@
 /* Failures of the C library's calls that take memory or files by themselves, where the wrapped
  * malloc cannot see it. The linker routes them here. Each fails with ENOMEM. */
+#define _GNU_SOURCE /* for fopencookie */
 #include "sweep.h"
 
 #include <errno.h>
@@ -23,6 +24,8 @@ static bool refuses(const char *function) {
 /* clang-format off */
 DIVERT(FILE *, fopen64, (const char *path, const char *mode), (path, mode), NULL)
 DIVERT(FILE *, fdopen, (int descriptor, const char *mode), (descriptor, mode), NULL)
+DIVERT(FILE *, fopencookie, (void *cookie, const char *mode, cookie_io_functions_t functions),
+       (cookie, mode, functions), NULL)
 DIVERT(int, ftruncate64, (int descriptor, off_t size), (descriptor, size), -1)
 DIVERT(int, fsync, (int descriptor), (descriptor), -1)
 DIVERT(int, rename, (const char *from, const char *to), (from, to), -1)

@@ -39,6 +39,28 @@ test('plain-c', executable('plain-c', 'plain_c.c', dependencies: stf_dep),
      env: {'STF_BACKEND': 'host'}, suite: 'host')
 test('cpp-values', executable('cpp-values', 'values.cpp', dependencies: stf_dep), suite: 'host')
 
+# In a process that forks, unloads libraries and exits.
+suites += {'link_forks': {'sources': files('forks.c') + watch_sources, 'on': ['host'],
+                          'dependencies': openmp}}
+several_threads = test_env + {'OMP_NUM_THREADS': '2'}
+libstf_as = {
+  'shared': stf_dep,
+  'static': declare_dependency(include_directories: public_includes,
+                               link_with: libstf.get_static_lib()),
+}
+plugins = {}
+foreach kind, library : libstf_as
+  plugins += {kind: shared_module('plugin-' + kind, 'plugin.c', dependencies: library)}
+  test('at-exit-' + kind,
+       executable('at-exit-' + kind, 'at_exit.c', c_args: private_args, dependencies: library),
+       args: meson.current_build_dir() / 'summary-' + kind, env: several_threads, suite: 'host')
+endforeach
+loader = executable('loader', 'loader.c', c_args: private_args, dependencies: cc.find_library('dl'))
+foreach kind, plugin : plugins
+  test('unload-' + kind, loader, args: [plugin, plugins['static']], env: several_threads,
+       suite: 'host')
+endforeach
+
 on_gpu = executable('on-gpu', 'on_gpu.c', c_args: private_args, dependencies: cudart)
 
 axpy_fatbin = custom_target(
