@@ -91,6 +91,7 @@ subdir('graph')
 # simulated runtime.
 engine = static_library('stf_engine', lib_sources, graph_sources,
   c_args: private_args + ['-DSTF_VERSION_TEXT="@0@"'.format(meson.project_version()),
+                          '-DSTFI_OLDEST_CAPABILITY=@0@'.format(capabilities[0]),
                           '-DSTFI_TOOLKIT_LIBRARIES="@0@"'.format(''.join(cuda_library_dirs))],
   include_directories: private_includes,
   dependencies: [cuda_headers, system_libraries],

@@ -1,15 +1,40 @@
 bin2c = find_program('bin2c', dirs: cuda_bin_dir)
 
+# Machine code for every GPU that the toolkit knows: a Jetson cannot run that of its major version,
+# and a driver that is older than the toolkit cannot compile its PTX. The GPUs of a major version
+# share one pass of the front end, which takes most of the time.
+capabilities = []
+known_targets = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+foreach capability : range(1000)
+  if 'sm_@0@'.format(capability) in known_targets
+    capabilities += capability
+  endif
+endforeach
+kernel_targets = []
+first_of_major = 0
+foreach capability : capabilities
+  if capability / 10 != first_of_major / 10
+    first_of_major = capability
+  endif
+  kernel_targets += '-gencode=arch=compute_@0@,code=sm_@1@'.format(first_of_major, capability)
+endforeach
+# The oldest PTX runs on any other GPU, and the newest suits future ones better.
+foreach capability : [capabilities[0], first_of_major]
+  kernel_targets += '-gencode=arch=compute_@0@,code=compute_@0@'.format(capability)
+endforeach
+
 # Each of the library's own kernels becomes an array in NAME_image.h.
 kernel_images = []
+kernel_fatbins = []
 foreach name : ['control', 'move', 'stamp']
   fatbin = custom_target(
     input: 'builtin' / name + '.cu',
     output: name + '.fatbin',
     depend_files: 'builtin' / name + '.h',
-    command: [nvcc, '-fatbin', '-arch=all-major', '-Wno-deprecated-gpu-targets',
-              '-o', '@OUTPUT@', '@INPUT@'],
+    command: [nvcc, '-fatbin', kernel_targets, '-Xfatbin=-compress-all',
+              '-Wno-deprecated-gpu-targets', '-o', '@OUTPUT@', '@INPUT@'],
   )
+  kernel_fatbins += fatbin
   kernel_images += custom_target(
     input: fatbin,
     output: name + '_image.h',
@@ -39,6 +64,7 @@ graph_sources = kernel_images + header_texts + files(
   'device/host_queue.c',
   'device/kernels.c',
   'device/stopwatch.c',
+  'device/usable.c',
   'jit/nvrtc.c',
   'jit/programs.c',
   'lower/build.c',

@@ -1,26 +1,13 @@
 #include "graph/device/device.h"
 
-static stf_status count_devices(int *count, struct stfi_error *error) {
-    const cudaError_t result = cudaGetDeviceCount(count);
-    if (result == cudaSuccess && *count > 0)
-        return STF_OK;
-    (void)stfi_cuda_try(result);
-
-    /* Other errors mean a GPU that is out of order, which running on the host would hide. */
-    if (result == cudaSuccess || result == cudaErrorNoDevice)
-        return stfi_fail(error, STF_ERROR_NO_GPU, "CUDA finds no device");
-    if (result == cudaErrorInsufficientDriver || result == cudaErrorStubLibrary)
-        return stfi_fail(error, STF_ERROR_NO_GPU, "no driver for CUDA %d is installed",
-                         CUDART_VERSION / 1000);
-    return stfi_cuda_check(error, "cudaGetDeviceCount", result);
-}
+#include "graph/device/usable.h"
 
 stf_status stfi_device_locate(struct stfi_device *device, const stf_context_params *params,
                               struct stfi_error *error) {
     device->error = error;
     device->stream = params->stream;
     int count = 0;
-    stf_status status = count_devices(&count, error);
+    stf_status status = stfi_count_devices(&count, error);
     if (status != STF_OK)
         return status;
     if (params->use_device && (params->device < 0 || params->device >= count))
@@ -51,10 +38,7 @@ stf_status stfi_device_choose(struct stfi_device *device, const stf_context_para
     stf_status status = stfi_device_locate(device, params, error);
     if (status == STF_OK)
         status = STFI_CUDA(error, cudaGetDeviceProperties, &device->properties, device->ordinal);
-    if (status == STF_OK && !device->properties.memoryPoolsSupported)
-        return stfi_fail(error, STF_ERROR_NO_GPU, "%.200s has no stream-ordered allocator",
-                         device->properties.name);
-    return status;
+    return status == STF_OK ? stfi_check_usable(&device->properties, error) : status;
 }
 
 stf_status stfi_device_enter(struct stfi_device *device) {

@@ -36,6 +36,7 @@ foreach topic, worlds : {
   'pressure': ['sim'],
   'stream_backend': ['sim'],
   'tuning': ['sim', 'gpu'],
+  'unusable': ['sim'],
 }
   suites += {'api_' + topic: {'sources': files(topic + '.c') + steps, 'on': worlds}}
 endforeach

@@ -71,7 +71,7 @@ static cudaError_t injected_error(const char *function) {
 }
 
 static cudaError_t standing_error(enum sim_call_kind kind) {
-    if (sim_settings()->no_driver)
+    if (sim_settings()->no_driver || sim_settings()->driver_version / 1000 < CUDART_VERSION / 1000)
         return cudaErrorInsufficientDriver;
     if (sim_settings()->device_count == 0)
         return cudaErrorNoDevice;

@@ -96,7 +96,8 @@ static cudaError_t describe(struct cudaDeviceProp *properties, int device) {
     const struct sim_settings *settings = sim_settings();
     *properties = (struct cudaDeviceProp){
         .name = "Simulated GPU",
-        .major = 9,
+        .major = settings->capability / 10,
+        .minor = settings->capability % 10,
         .totalGlobalMem = settings->device_bytes,
         .warpSize = 32,
         .multiProcessorCount =
@@ -130,6 +131,11 @@ static cudaError_t report_memory(size_t *available, size_t *total) {
 static cudaError_t report_priorities(int *least, int *greatest) {
     report(least, 0);
     return report(greatest, SIM_GREATEST_PRIORITY);
+}
+
+/* It answers whatever the state of the driver. */
+cudaError_t cudaDriverGetVersion(int *driverVersion) {
+    return report(driverVersion, sim_settings()->no_driver ? 0 : sim_settings()->driver_version);
 }
 
 cudaError_t cudaGetDeviceCount(int *count) {

@@ -56,6 +56,9 @@ struct sim_settings {
     /* 1: the most blocks of a generated kernel on each of the 8 multiprocessors. */
     unsigned generated_blocks;
 
+    int driver_version; /* CUDART_VERSION; one of an older major version acts as no_driver */
+    int capability;     /* 90; it is only reported */
+
     /* Features that the devices deny having. */
     bool no_cooperative_launch;
     bool no_clusters;
