@@ -12,6 +12,7 @@
 #define HEADING "stf costs "
 #define ENDING "end "
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define CUT_SHORT "the file is cut short"
 #define MAX_NUMBER ((uint64_t)1 << 60)
 enum { VERSION = 1, LINE_BYTES = STFI_COST_NAME_BYTES + 64 };
 
@@ -60,19 +61,23 @@ stf_status stfi_costs_save(const struct stfi_costs *costs, const char *path,
     return status;
 }
 
-/* Takes digits and the character `then` from the front of the text. */
-static bool take_number(const char **text, char then, uint64_t *number) {
+/* Takes digits from the front of the text, and the space after them unless the text ends there. */
+static bool take_number(const char **text, uint64_t *number) {
     const char *start = *text;
     for (*number = 0; **text >= '0' && **text <= '9' && *number <= MAX_NUMBER; ++*text)
         *number = *number * 10 + (uint64_t)(**text - '0');
-    return *text != start && *number <= MAX_NUMBER && *(*text)++ == then;
+    return *text != start && *number <= MAX_NUMBER && (**text == '\0' || *(*text)++ == ' ');
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 static bool is_keyword_line(const char *line, const char *keyword, uint64_t *number) {
-    if (strncmp(line, keyword, strlen(keyword)) != 0)
+    if (!starts_with(line, keyword))
         return false;
     line += strlen(keyword);
-    return take_number(&line, '\0', number);
+    return take_number(&line, number) && *line == '\0';
 }
 
 /* Takes "\r\n" for '\n'. */
@@ -84,31 +89,45 @@ static int next_character(FILE *file) {
     return next == '\n' || next == EOF ? next : c; /* every caller stops at a lone '\r' */
 }
 
-static bool is_rest_blank(FILE *file, size_t *number) {
-    int c = '\n';
-    for (; c == '\n' || c == ' ' || c == '\t'; c = next_character(file))
-        *number += c == '\n';
-    return c == EOF;
-}
-
-/* Without its line break. */
+/* Without its line break, which the last may lack, and the blanks before that. */
 static stf_status read_line(FILE *file, char line[LINE_BYTES], struct stfi_error *error) {
     size_t length = 0;
-    for (int c = next_character(file); c != '\n'; c = next_character(file)) {
-        if (c == EOF)
-            return DAMAGED(error, "%s", ferror(file) ? strerror(errno) : "the file is cut short");
-        if (c < ' ' || length + 1 == LINE_BYTES)
+    size_t taken = 0; /* with the blanks since, of which there may be any number */
+    for (int c = next_character(file); c != '\n' && c != EOF; c = next_character(file)) {
+        const bool blank = c == ' ' || c == '\t';
+        if (c == '\r')
+            return DAMAGED(error, "it has a CR alone, and lines must end in LF or CRLF");
+        if (!blank && (c < ' ' || taken + 1 == LINE_BYTES))
             return DAMAGED(error, "it is too long, or not text");
-        line[length++] = (char)c;
+        if (taken + 1 < LINE_BYTES)
+            line[taken++] = (char)c;
+        length = blank ? length : taken;
     }
     line[length] = '\0';
-    return STF_OK;
+    if (ferror(file))
+        return DAMAGED(error, "%s", strerror(errno));
+    return strchr(line, '\t') ? DAMAGED(error, "it has a tab, and fields are separated by a space")
+                              : STF_OK;
+}
+
+/* The next line that is not blank, or an empty one at the end of the file. Counts each in *number.
+ */
+static stf_status next_line(FILE *file, char line[LINE_BYTES], size_t *number,
+                            struct stfi_error *error) {
+    stf_status status = STF_OK;
+    for (*line = '\0'; status == STF_OK && *line == '\0' && !feof(file); ++*number) {
+        status = read_line(file, line, error);
+        if (status == STF_OK && *number == 0 && starts_with(line, BYTE_ORDER_MARK))
+            memmove(line, line + strlen(BYTE_ORDER_MARK),
+                    strlen(line + strlen(BYTE_ORDER_MARK)) + 1);
+    }
+    return status;
 }
 
 static stf_status check_heading(const char *line, struct stfi_error *error) {
     uint64_t version = 0;
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
+    if (*line == '\0')
+        return DAMAGED(error, CUT_SHORT);
     if (!is_keyword_line(line, HEADING, &version))
         return DAMAGED(error, "this is not a file of costs");
     if (version != VERSION)
@@ -120,8 +139,8 @@ static stf_status check_heading(const char *line, struct stfi_error *error) {
 static stf_status add_line(struct stfi_costs *costs, const char *line, struct stfi_error *error) {
     struct stfi_task_cost cost = {0};
     uint64_t size_bits = 0;
-    if (!take_number(&line, ' ', &cost.ns) || !take_number(&line, ' ', &cost.runs) ||
-        !take_number(&line, ' ', &size_bits) || cost.runs == 0 || size_bits > STFI_MAX_SIZE_BITS ||
+    if (!take_number(&line, &cost.ns) || !take_number(&line, &cost.runs) ||
+        !take_number(&line, &size_bits) || cost.runs == 0 || size_bits > STFI_MAX_SIZE_BITS ||
         strlen(line) >= sizeof cost.name)
         return DAMAGED(error, "it is not a time, a number of runs, a size and a name");
     cost.size_bits = (uint32_t)size_bits;
@@ -134,27 +153,29 @@ static stf_status add_line(struct stfi_costs *costs, const char *line, struct st
     return stfi_fail_host_memory(error, "costs");
 }
 
-/* Leaves *number at the last line that it looked at. */
+/* Leaves *number at the last line that it looked at. No file that has lost more than its last line
+ * break can pass: it lacks the last line, or digits of the count there. */
 static stf_status read_costs(struct stfi_costs *costs, FILE *file, size_t *number,
                              struct stfi_error *error) {
     char line[LINE_BYTES] = "";
     uint64_t count = 0;
-    stf_status status = read_line(file, line, error);
+    size_t found = 0;
+    stf_status status = next_line(file, line, number, error);
     if (status == STF_OK)
         status = check_heading(line, error);
-    while (status == STF_OK) {
-        ++*number;
-        status = read_line(file, line, error);
+    for (; status == STF_OK; found++) {
+        status = next_line(file, line, number, error);
         if (status != STF_OK || is_keyword_line(line, ENDING, &count))
             break;
-        status = add_line(costs, line, error);
+        status = feof(file) ? DAMAGED(error, CUT_SHORT) : add_line(costs, line, error);
     }
     if (status != STF_OK)
         return status;
-    if (count != *number - 2)
-        return DAMAGED(error, "it counts %" PRIu64 " costs, but the file has %zu", count,
-                       *number - 2);
-    return is_rest_blank(file, number) ? STF_OK : DAMAGED(error, "there is more after the end");
+    if (count != found)
+        return DAMAGED(error, "it counts %" PRIu64 " costs, but the file has %zu", count, found);
+    status = next_line(file, line, number, error);
+    return status == STF_OK && *line != '\0' ? DAMAGED(error, "there is more after the end")
+                                             : status;
 }
 
 stf_status stfi_costs_load(struct stfi_costs *costs, const char *path, struct stfi_error *error) {
@@ -163,7 +184,7 @@ stf_status stfi_costs_load(struct stfi_costs *costs, const char *path, struct st
         return stfi_fail_host_memory(error, "costs");
 
     FILE *file = fopen(path, "re");
-    size_t line = 1;
+    size_t line = 0;
     const stf_status status =
         file ? read_costs(&merged, file, &line, error) : fail_on("reading", path, error);
     if (file && status != STF_OK)

@@ -32,6 +32,9 @@ static struct stfi_task_cost identify(const char *name, size_t bytes) {
         if ((unsigned char)name[i] < ' ')
             cost.name[i] = '?';
     }
+    /* A file cannot keep spaces at the end of a line, as editors add and remove them. */
+    for (size_t length = strlen(cost.name); length > 0 && cost.name[length - 1] == ' ';)
+        cost.name[--length] = '\0';
     return cost;
 }
 

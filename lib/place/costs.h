@@ -12,7 +12,7 @@
 
 struct stfi_task_cost {
     uint32_t size_bits;              /* of the bytes of its data */
-    char name[STFI_COST_NAME_BYTES]; /* cut short, and with no control characters */
+    char name[STFI_COST_NAME_BYTES]; /* cut short; no control characters or final spaces */
     uint64_t ns;                     /* the mean */
     uint64_t runs;
 };

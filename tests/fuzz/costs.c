@@ -4,10 +4,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *const fuzz_words[] = {"stf costs 1\n", "7 1 9 a\nend 1\n", "0 1 0 \nend 2\n",
-                                  "5 2 64 b c\n",  "9 9 9 kept\n",     "1152921504606846976 ",
-                                  "end 0\n",       "end 1\n",          "end 2\n",
-                                  "\r\n",          "\xef\xbb\xbf",     NULL};
+const char *const fuzz_words[] = {"stf costs 1\n",
+                                  "7 1 9 a\nend 1\n",
+                                  "0 1 0 \nend 2\n",
+                                  "5 2 64 b c\n",
+                                  "9 9 9 kept\n",
+                                  "1152921504606846976 ",
+                                  "end 0\n",
+                                  "end 1\n",
+                                  "end 2\n",
+                                  "\r\n",
+                                  "\xef\xbb\xbf",
+                                  " \t\n",
+                                  "3 1 9 d \t\nend 1",
+                                  "4 1 9\n",
+                                  NULL};
 
 static const char before[] = "stf costs 1\n10 2 9 kept\nend 1\n";
 
@@ -48,8 +59,12 @@ static void check_last_cost(struct fixture *f, const struct input *in, const cha
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         numbers[i] = strtoull(last, &last, 10);
     char wanted[256];
-    snprintf(wanted, sizeof wanted, "\n%llu %llu %llu%.*s\n", numbers[0], numbers[1], numbers[2],
-             (int)strcspn(last, "\r\n"), last);
+    const char *name = last + (*last == ' ');
+    size_t length = strcspn(name, "\r\n");
+    while (length > 0 && strchr(" \t", name[length - 1]))
+        length--;
+    snprintf(wanted, sizeof wanted, "\n%llu %llu %llu %.*s\n", numbers[0], numbers[1], numbers[2],
+             (int)length, name);
     require(strstr(after, wanted), "this cost was misread: %s", wanted);
 }
 

@@ -160,11 +160,14 @@ static void a_damaged_file_is_refused_by_line(void **state) {
         {"hello\n", "line 1: this is not a file of costs"},
         {"stf costs 2\nend 0\n", "line 1: the version is 2"},
         {"stf costs 1\n7 1 9 a\n", "line 3: the file is cut short"},
-        {"stf costs 1\n7 1 9 a\nend 1", "line 3: the file is cut short"},
+        {"stf costs 1\n7 1 9 a", "line 2: the file is cut short"},
+        {"stf costs 1\n7 1 9 a\nend ", "line 3: the file is cut short"},
+        {"stf costs 1\n\n7\t1 9 a\nend 1\n", "line 3: it has a tab"},
+        {"stf costs 1\n7 1 9 a\nend 1 1\n", "line 3: it is not a time"},
         {"stf costs 1\n7 1 9 a\nend 2\n", "line 3: it counts 2 costs, but the file has 1"},
         {"stf costs 1\n7 1 9 a\nend 1\nx", "line 4: there is more after the end"},
         {"stf costs 1\n7 1 9 a\nend 1\n\nx", "line 5: there is more after the end"},
-        {"stf costs 1\n7 1 9 a\rb\nend 1\n", "line 2: it is too long, or not text"},
+        {"stf costs 1\n7 1 9 a\rb\nend 1\n", "line 2: it has a CR alone"},
         {"stf costs 1\n7 1 9 a\n-7 1 9 b\nend 2\n", "line 3: it is not a time"},
         {"stf costs 1\n7 0 9 a\nend 1\n", "line 2: it is not a time"},
         {"stf costs 1\n7 1 65 a\nend 1\n", "line 2: it is not a time"},
@@ -200,6 +203,9 @@ static void a_file_may_have_been_through_an_editor(void **state) {
         "stf costs 1\r\n10 2 9 a\r\nend 1\r\n",
         "\xef\xbb\xbfstf costs 1\n10 2 9 a\r\nend 1\n",
         "stf costs 1\n10 2 9 a\nend 1\n\n \t\r\n",
+        "stf costs 1\n10 2 9 a\nend 1",
+        "stf costs 1 \n10 2 9 a \t\r\nend 1\t",
+        "\xef\xbb\xbf\nstf costs 1\n\n10 2 9 a\n \nend 1\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         stf_context *ctx = create_with_devices(*state, 2, true);
@@ -207,6 +213,42 @@ static void a_file_may_have_been_through_an_editor(void **state) {
         assert_ok(ctx, stf_costs_load(ctx, path));
         assert_string_equal(saved_costs(ctx), "stf costs 1\n10 2 9 a\nend 1\n");
     }
+}
+
+static void a_line_may_end_in_any_number_of_blanks(void **state) {
+    stf_context *ctx = create_with_devices(*state, 2, true);
+    char text[600];
+    (void)snprintf(text, sizeof text, "stf costs 1\n5 1 0\n10 2 9 %-500s\nend 2\n", "a b");
+    write_file(text);
+    assert_ok(ctx, stf_costs_load(ctx, path));
+    assert_string_equal(saved_costs(ctx), "stf costs 1\n5 1 0 \n10 2 9 a b\nend 2\n");
+}
+
+static void a_label_that_ends_in_a_space_finds_its_cost(void **state) {
+    stf_context *ctx = create_with_devices(*state, 2, true);
+    write_file("stf costs 1\n10 6 9 step \nend 1\n");
+    assert_ok(ctx, stf_costs_load(ctx, path));
+    const stf_data x = create_ramp(ctx, N, 0);
+    assert_ok(ctx, stf_costs_measure(ctx, true));
+    assert_ok(ctx, stf_label_next_task(ctx, "step "));
+    add(ctx, x, 1);
+    submit(ctx);
+    assert_contains(saved_costs(ctx), " 7 9 step\nend 1\n");
+}
+
+/* With a count of two digits, whose first alone looks like a count too. */
+static void a_file_that_is_cut_anywhere_is_refused(void **state) {
+    stf_context *ctx = create_with_devices(*state, 2, true);
+    char text[256] = "stf costs 1\n";
+    for (int i = 0; i < 12; i++)
+        (void)snprintf(text + strlen(text), sizeof text - strlen(text), "100 2 %d a\n", i);
+    (void)snprintf(text + strlen(text), sizeof text - strlen(text), "end 12");
+    for (size_t length = strlen(text); length-- > 0;) {
+        text[length] = '\0';
+        write_file(text);
+        assert_status(ctx, stf_costs_load(ctx, path), STF_ERROR_FILE);
+    }
+    assert_string_equal(saved_costs(ctx), "stf costs 1\nend 0\n");
 }
 
 #define FILE_TEST(function) cmocka_unit_test_setup_teardown(function, setup, teardown)
@@ -221,6 +263,9 @@ int main(int argc, char **argv) {
         FILE_TEST(measured_costs_survive_a_file),
         FILE_TEST(a_damaged_file_is_refused_by_line),
         FILE_TEST(a_file_may_have_been_through_an_editor),
+        FILE_TEST(a_line_may_end_in_any_number_of_blanks),
+        FILE_TEST(a_label_that_ends_in_a_space_finds_its_cost),
+        FILE_TEST(a_file_that_is_cut_anywhere_is_refused),
     };
     RUN_SUITE(argc, argv, tests);
 }
