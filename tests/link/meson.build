@@ -34,6 +34,10 @@ test('lib-without-cuda', find_program('lib-without-cuda.sh'), suite: build_suite
      args: [meson.project_source_root(), cc.cmd_array()])
 test('include-order', find_program('include-order.sh'), suite: build_suites,
      args: meson.project_source_root())
+test('kernel-images', find_program('kernel-images.sh'), suite: build_suites,
+     args: [nvcc.full_path(), kernel_fatbins])
+test('toolkit-choice', find_program('toolkit-choice.sh'), suite: build_suites,
+     args: meson.project_source_root() / 'run')
 
 test('plain-c', executable('plain-c', 'plain_c.c', dependencies: stf_dep),
      env: {'STF_BACKEND': 'host'}, suite: 'host')
