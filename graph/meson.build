@@ -66,6 +66,7 @@ graph_sources = kernel_images + header_texts + files(
   'device/stopwatch.c',
   'device/usable.c',
   'jit/nvrtc.c',
+  'jit/nvrtc_library.c',
   'jit/programs.c',
   'lower/build.c',
   'lower/capture.c',

@@ -2,12 +2,12 @@
 
 #include "graph/body_macros_text.h"
 #include "graph/fused_text.h"
+#include "graph/jit/nvrtc_library.h"
 #include "graph/math_text.h"
 #include "graph/prelude_text.h"
 
 #include <stf/loop.h>
 
-#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <nvrtc.h>
 #include <stdio.h>
@@ -45,26 +45,20 @@ static stf_status check(struct stfi_error *error, const char *call, nvrtcResult 
                      nvrtc.nvrtcGetErrorString(result));
 }
 
-/* Looks where the loader does, and then in the toolkit that the library was built with. */
 static stf_status load(struct stfi_error *error) {
     static const struct {
         const char *name;
         size_t offset;
     } functions[] = {FUNCTIONS(LOCATE)};
-    char path[sizeof STFI_TOOLKIT_LIBRARIES + 32];
-    (void)snprintf(path, sizeof path, "%s/libnvrtc.so.%d", STFI_TOOLKIT_LIBRARIES,
-                   CUDART_VERSION / 1000);
-    const char *file = path + sizeof STFI_TOOLKIT_LIBRARIES;
-    void *library = dlopen(file, RTLD_NOW);
-    if (!library && *STFI_TOOLKIT_LIBRARIES != '\0')
-        library = dlopen(path, RTLD_NOW);
-    if (!library)
-        return stfi_fail(error, STF_ERROR_COMPILE, "NVRTC could not be loaded: %s", dlerror());
+    void *library = NULL;
+    const stf_status status = stfi_nvrtc_open(&library, error);
+    if (status != STF_OK)
+        return status;
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
         void *function = dlsym(library, functions[i].name);
         if (!function) {
             (void)dlclose(library);
-            return stfi_fail(error, STF_ERROR_COMPILE, "%s has no %s", file, functions[i].name);
+            return stfi_fail(error, STF_ERROR_COMPILE, "NVRTC has no %s", functions[i].name);
         }
         memcpy((unsigned char *)&nvrtc + functions[i].offset, &function, sizeof function);
     }

@@ -1,7 +1,8 @@
 # On the host these still compile every loop for a device.
 libm = cc.find_library('m', required: false)
 
-foreach topic : ['bad_loops', 'bodies', 'boxes', 'launches', 'reductions', 'surprises', 'tasks']
+foreach topic : ['bad_loops', 'bodies', 'boxes', 'launches', 'reductions',
+                 'surprises', 'tasks']
   suites += {'loops_' + topic: {'sources': files(topic + '.c'),
                                 'stream': topic not in ['bad_loops', 'bodies'],
                                 'dependencies': [libm, openmp], 'timeout': 300}}
@@ -19,3 +20,14 @@ cuda_loops = custom_target(
 )
 suites += {'loops_cuda_callers': {'sources': [files('cuda_callers.c'), cuda_loops],
                                   'on': ['host', 'gpu']}}
+
+# A distribution's toolkit has no folder of its own to fall back on.
+if cuda_library_dirs.length() != 0
+  cuda_major = '@0@'.format(cuda_version.to_int() / 1000)
+  old_nvrtc = shared_module('old_nvrtc', 'old_nvrtc.c', dependencies: cuda_headers,
+                            link_args: '-Wl,-soname,libnvrtc.so.' + cuda_major)
+  finds_nvrtc = executable('finds-nvrtc', 'finds_nvrtc.c',
+                           dependencies: [stf_dep, cc.find_library('dl')])
+  test('finds-nvrtc', find_program('finds-nvrtc.sh'), args: [finds_nvrtc, old_nvrtc, cuda_major],
+       suite: 'host', env: test_env)
+endif
