@@ -22,11 +22,17 @@ typedef unsigned long uint64_t, uintptr_t, uintmax_t;
 
 #include "body_common.cuh"
 
+/* An atomic instruction on a thread's local memory is a fault, and no other thread can reach that
+ * memory. The compiler drops the test wherever it knows what the pointer points into. */
 #define STF_ATOMIC_(suffix, type, native)                                                          \
-    inline type stf_atomic_add_##suffix(type *target, type term) {                                 \
-        return (type)atomicAdd((native *)target, (native)term);                                    \
+    __forceinline__ type stf_atomic_add_##suffix(type *target, type term) {                        \
+        if (!__isLocal(target))                                                                    \
+            return (type)atomicAdd((native *)target, (native)term);                                \
+        const type old = *target;                                                                  \
+        *target = (type)((native)old + (native)term);                                              \
+        return old;                                                                                \
     }
-STF_ATOMIC_(i32, int32_t, int)
+STF_ATOMIC_(i32, int32_t, unsigned)
 STF_ATOMIC_(u32, uint32_t, unsigned)
 STF_ATOMIC_(i64, int64_t, unsigned long long)
 STF_ATOMIC_(u64, uint64_t, unsigned long long)

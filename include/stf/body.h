@@ -100,9 +100,9 @@
 
 STF_BODY_COMMON_
 
-/* stf_atomic_add_i32, _u32, _i64, _u64, _f32 and _f64(pointer, term) add to an element of data or
- * of block memory, and return its old value. A floating-point total then depends on timing, which a
- * reduction's does not. */
+/* stf_atomic_add_i32, _u32, _i64, _u64, _f32 and _f64(pointer, term) add to anything that the body
+ * may write, and return its old value: data, block memory, an accumulator or a local variable. A
+ * floating-point total then depends on timing, which a reduction's does not. */
 /* NOLINTBEGIN(bugprone-macro-parentheses, readability-non-const-parameter) */
 #define STF_ATOMIC_INTEGER_(suffix, type)                                                          \
     static inline type stf_atomic_add_##suffix(type *target, type term) {                          \

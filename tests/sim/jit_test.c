@@ -140,6 +140,18 @@ static void lanes_exchange_values_and_must_all_come(void **state) {
     expect_deadlock(run(kernel, 1, false), "different barriers");
 }
 
+static void an_atomic_on_local_memory_is_a_fault(void **state) {
+    (void)state;
+    const void *kernel = load("__shared__ unsigned shared;\n"
+                              "unsigned own = 0;\n"
+                              "atomicAdd(a.mode ? &own : &shared, 1);\n"
+                              "atomicAdd(&a.words[rank], __isLocal(&own) && !__isLocal(&shared));");
+    assert_int_equal(count_equal(run(kernel, 0, false), 1), WORDS);
+    assert_int_equal(run(kernel, 1, false).error, cudaErrorLaunchFailure);
+    assert_contains(sim_violation(), "an atomic on a thread's local memory");
+    sim_reset(1);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(blocks_run_in_any_order),
@@ -147,6 +159,7 @@ int main(int argc, char **argv) {
         BARE_TEST(a_kernel_reports_its_limits_and_parameters),
         BARE_TEST(a_grid_needs_its_barrier_and_that_a_cooperative_launch),
         BARE_TEST(lanes_exchange_values_and_must_all_come),
+        BARE_TEST(an_atomic_on_local_memory_is_a_fault),
     };
     RUN_SUITE(argc, argv, tests);
 }

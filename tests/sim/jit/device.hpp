@@ -178,8 +178,15 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, unsigned bits, unsi
 
 /* Memory. One thread runs at a time, so every access is atomic and no cache is stale. */
 
+__noinline__ inline unsigned __isLocal(const void *pointer) {
+    return (size_t)pointer >= (size_t)__builtin_frame_address(0) &&
+           (size_t)pointer < (size_t)sim_module_.thread->stack_top;
+}
+
 #define SIM_ATOMIC_(name, result)                                                                  \
     template <class T, class Operand> T name(T *target, Operand operand) {                         \
+        if (__isLocal(target))                                                                     \
+            sim_::stop(SIM_STOP_LOCAL_ATOMIC);                                                     \
         const T old = *target, given = (T)operand;                                                 \
         *target = (result);                                                                        \
         return old;                                                                                \

@@ -14,12 +14,19 @@ struct sim_place {
 };
 
 /* Why a thread has handed control back. */
-enum sim_stop { SIM_STOP_EXIT, SIM_STOP_PAUSE, SIM_STOP_BLOCK, SIM_STOP_WARP };
+enum sim_stop {
+    SIM_STOP_EXIT,
+    SIM_STOP_PAUSE,
+    SIM_STOP_BLOCK,
+    SIM_STOP_WARP,
+    SIM_STOP_LOCAL_ATOMIC /* a fault */
+};
 
 struct sim_thread {
     struct sim_xyz index;
     unsigned lane;
     const struct sim_place *place;
+    const void *stack_top; /* its local memory lies below this */
 
     /* Set by the thread before it stops. A value other than 0 is also a vote. */
     enum sim_stop stop;

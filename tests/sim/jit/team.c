@@ -76,6 +76,7 @@ void sim_team_free(struct sim_team *team) {
 }
 
 static void run_thread(void) {
+    running->module->thread->stack_top = __builtin_frame_address(0);
     running->module->run_thread(running->args);
     running->module->thread->stop = SIM_STOP_EXIT;
     sim_fiber_suspend();
@@ -145,6 +146,12 @@ static void run_lane(struct sim_team *team, struct warp *warp, unsigned lane) {
         break;
     case SIM_STOP_WARP:
         join_meeting(team, warp, lane);
+        break;
+    case SIM_STOP_LOCAL_ATOMIC:
+        if (!team->failed)
+            sim_violate(cudaErrorInvalidAddressSpace,
+                        "kernel %s has an atomic on a thread's local memory", team->module->name);
+        team->failed = true;
         break;
     }
 }
