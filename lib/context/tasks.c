@@ -156,8 +156,10 @@ static stf_status try_loop(stf_context *ctx, const stf_loop_params *params, cons
 static stf_status record_loop(stf_context *ctx, const stf_loop_params *params, const stf_site *site,
                               const stf_arg *args, size_t arg_count) {
     const size_t value_size = ctx->recorder.epoch.values.size; /* the first to grow */
+    const size_t key_size = ctx->recorder.epoch.key.size;      /* but for a snapshot's copy */
     stf_status status = try_loop(ctx, params, site, args, arg_count);
-    if (status != STF_ERROR_OUT_OF_MEMORY || ctx->recorder.epoch.values.size != value_size)
+    if (status != STF_ERROR_OUT_OF_MEMORY || ctx->recorder.epoch.values.size != value_size ||
+        ctx->recorder.epoch.key.size != key_size)
         return status;
     status = stfi_enter(ctx);
     if (status == STF_OK)

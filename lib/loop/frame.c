@@ -1,5 +1,6 @@
 #include "lib/loop/frame.h"
 
+#include "lib/loop/aliases.h"
 #include "lib/record/recorder.h"
 
 #include <inttypes.h>
@@ -125,6 +126,8 @@ struct filler {
     bool returns;
     const struct stfi_table *table;
     struct stfi_error *error;
+    uint64_t wholes; /* of the arguments so far; see stfi_table_bit */
+    bool may_alias;  /* the latest argument's whole was among them */
 };
 
 static stf_status take_datum(struct filler *filler, const stf_param *param, stf_arg *arg) {
@@ -135,10 +138,13 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
         stfi_table_explain(filler->table, arg->as.data, filler->error);
         return STF_ERROR_INVALID_HANDLE;
     }
+    const struct stfi_datum *whole = stfi_table_whole(filler->table, datum);
+    filler->may_alias = filler->wholes & stfi_table_bit(filler->table, whole);
+    filler->wholes |= stfi_table_bit(filler->table, whole);
     bool covered = false;
     stf_status status = check_datum(param, datum, filler->error);
     if (status == STF_OK)
-        status = check_aligned(param, stfi_table_whole(filler->table, datum), filler->error);
+        status = check_aligned(param, whole, filler->error);
     if (status == STF_OK && stfi_param_is_indexed(param->kind)) {
         stf_indexing_ *at = filler->next_at++;
         set_indexing(at, datum);
@@ -152,46 +158,23 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
     return status;
 }
 
-/* Compares parameter `last` with those before it. A batch works on copies of its elements, so there
- * is none where another parameter could reach one that is written. */
-static stf_status check_aliases(const struct filler *filler, const stf_param *params,
-                                const stf_arg *args, size_t last) {
-    const stf_param_kind kind = params[last].kind;
-    if (kind <= STF_PARAM_SCALAR || kind == STF_PARAM_EACH_IN)
-        return STF_OK;
-    const struct stfi_datum *datum = stfi_table_find(filler->table, args[last].as.data);
-    for (size_t i = 0; i < last; i++) {
-        if (params[i].kind <= STF_PARAM_SCALAR || params[i].kind == STF_PARAM_EACH_IN)
-            continue;
-        const struct stfi_datum *other = stfi_table_find(filler->table, args[i].as.data);
-        if (stfi_table_whole(filler->table, other) != stfi_table_whole(filler->table, datum))
-            continue;
-        if (stfi_param_reduces(kind) && stfi_param_reduces(params[i].kind) &&
-            datum->offset == other->offset)
-            return stfi_fail(filler->error, STF_ERROR_OVERLAP,
-                             "%s is already the result of argument %zu",
-                             stfi_datum_name(datum).text, i + 1);
-        if (stfi_param_is_each(kind) || stfi_param_is_each(params[i].kind))
-            filler->frame->head.sharing.batched = false;
-    }
-    return STF_OK;
-}
-
 stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_description *description,
                            const stf_box *box, const struct stfi_table *table, const stf_arg *args,
-                           stf_arg *task_args, struct stfi_error *error) {
+                           stf_arg *task_args, uint32_t *overwritten, struct stfi_error *error) {
     const stf_loop_source *source = &description->loop->source;
-    struct filler filler = {frame, frame->at, description->rank, description->returns,
-                            table, error};
+    struct filler filler = {frame, frame->at, description->rank, description->returns, table, error,
+                            0,     false};
     frame->head.sharing = (struct stfi_sharing){.batched = true};
+    *overwritten = 0;
     stf_status status = set_box(frame, description->rank, box, error);
     for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {
         const stf_param *param = &source->params[i];
         task_args[i] = args[i];
+        filler.may_alias = false;
         status = param->kind == STF_PARAM_VALUE ? take_value(param, &args[i], error)
                                                 : take_datum(&filler, param, &task_args[i]);
-        if (status == STF_OK)
-            status = check_aliases(&filler, source->params, args, i);
+        if (status == STF_OK && filler.may_alias)
+            status = stfi_check_aliases(frame, description, table, args, i, overwritten, error);
         if (status != STF_OK)
             stfi_error_prefix(error, "argument %zu '%s'", i + 1, param->name);
     }

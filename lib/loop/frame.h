@@ -53,9 +53,9 @@ static inline int64_t stfi_head_points(const struct stfi_frame_head *head) {
 
 /* Checks a call against its loop and fills in the frame, but for `with`.
  * `task_args` gets the arguments as the recorder takes them, with the access that each parameter
- * needs. */
+ * needs. *overwritten gets a bit for each parameter that needs a snapshot; see snapshots.h. */
 stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_description *description,
                            const stf_box *box, const struct stfi_table *table, const stf_arg *args,
-                           stf_arg *task_args, struct stfi_error *error);
+                           stf_arg *task_args, uint32_t *overwritten, struct stfi_error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include "lib/loop/derived.h"
 #include "lib/loop/frame.h"
 #include "lib/loop/slices.h"
+#include "lib/loop/snapshots.h"
 #include "lib/place/partition.h"
 #include "lib/record/args.h"
 #include "lib/record/placement.h"
@@ -200,6 +201,25 @@ static stf_status divide(const struct call *call, const stf_loop_params *params,
     return stfi_partition_make(call->place, &box, partition, recorder->error);
 }
 
+/* The snapshots are of the whole box, as one part may overwrite what another reads. */
+static stf_status record_spread(struct call call, const stf_loop_params *params, size_t arg_count,
+                                const struct stfi_partition *partition) {
+    struct stfi_recorder *recorder = call.recorder;
+    struct stfi_snapshots snapshots = {.place = call.place};
+    stf_status status = stfi_loop_overwritten(recorder, call.known, params, call.args, arg_count,
+                                              &snapshots.inputs);
+    if (status == STF_OK)
+        status = stfi_snapshots_take(&snapshots, recorder, params, call.site, call.args);
+    call.args = snapshots.args;
+    if (status == STF_OK && partition->part_count > 1 && call.place->member_count > 1)
+        status = record_parts(&call, *params, partition);
+    else if (status == STF_OK)
+        status = record_one(&call, call.place, params, (struct stfi_block_share){0}, call.args,
+                            arg_count);
+    stfi_snapshots_end(&snapshots, recorder->table);
+    return status;
+}
+
 stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_registry *registry,
                                const stf_place *place, const stf_loop_params *params,
                                const stf_site *site, const stf_arg *args, size_t arg_count) {
@@ -218,7 +238,5 @@ stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_regis
     if (!stfi_place_spreads(recorder, place))
         return stfi_record_loop(recorder, registry, params, site, args, arg_count);
     call.source = &params->loop->source;
-    if (partition.part_count > 1 && place->member_count > 1)
-        return record_parts(&call, *params, &partition);
-    return record_one(&call, place, params, (struct stfi_block_share){0}, args, arg_count);
+    return record_spread(call, params, arg_count, &partition);
 }

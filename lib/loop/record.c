@@ -2,6 +2,7 @@
 
 #include "lib/loop/grid.h"
 #include "lib/loop/host.h"
+#include "lib/loop/snapshots.h"
 
 /* Not the number of cores, which would make a reduction's bits depend on the machine. */
 enum { HOST_BLOCKS = 64 };
@@ -21,6 +22,7 @@ struct call {
     struct stfi_frame frame;
     stf_arg args[STF_MAX_LOOP_PARAMS + 2];
     size_t arg_count;
+    uint32_t overwritten;
 };
 
 static stf_status check_widths(const stf_widths *widths, const struct stfi_limits *limits,
@@ -157,7 +159,16 @@ static stf_status check_call(struct call *call, const stf_box *box, const stf_ar
     call->args[arg_count] = stf_value_bytes(&call->frame, stfi_frame_size(description));
     call->arg_count = arg_count + 1;
     return stfi_frame_fill(&call->frame, description, box, recorder->table, args, call->args,
-                           recorder->error);
+                           &call->overwritten, recorder->error);
+}
+
+stf_status stfi_loop_overwritten(struct stfi_recorder *recorder, struct stfi_known_loop *known,
+                                 const stf_loop_params *params, const stf_arg *args,
+                                 size_t arg_count, uint32_t *inputs) {
+    struct call call = {.recorder = recorder, .known = known, .widths = &params->widths};
+    const stf_status status = check_call(&call, &params->box, args, arg_count);
+    *inputs = call.overwritten;
+    return status;
 }
 
 stf_status stfi_loop_extent(struct stfi_recorder *recorder, struct stfi_known_loop *known,
@@ -190,6 +201,45 @@ stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry
                              arg_count);
 }
 
+static bool runs_on_host(const struct stfi_recorder *recorder) {
+    return recorder->on_host || !recorder->backend->ops->load_program;
+}
+
+static stf_status record_checked(struct call *call, struct stfi_registry *registry,
+                                 struct stfi_block_share share) {
+    struct stfi_recorder *recorder = call->recorder;
+    call->frame.head.lower[0] += share.first;
+    call->frame.head.lower[1] += share.others;
+    recorder->takes_partly_out = true;
+    const stf_status status =
+        runs_on_host(recorder) ? record_on_host(call) : record_on_device(call, registry);
+    recorder->takes_partly_out = false;
+    return status;
+}
+
+/* The loop's tickets come first, as a shortage can be mended only while nothing is recorded. */
+__attribute__((noinline)) static stf_status record_with_snapshots(struct call *call,
+                                                                  struct stfi_registry *registry,
+                                                                  const stf_loop_params *params,
+                                                                  struct stfi_block_share share,
+                                                                  const stf_arg *args) {
+    struct stfi_snapshots snapshots = {.inputs = call->overwritten};
+    struct stfi_recorder *recorder = call->recorder;
+    const uint32_t task = recorder->epoch.task_count + __builtin_popcount(snapshots.inputs);
+    void *tickets = NULL;
+    stf_status status = STF_OK;
+    if (!runs_on_host(recorder))
+        status = stfi_tickets_find(&registry->tickets, recorder->backend, task, &tickets);
+    if (status == STF_OK)
+        status = stfi_snapshots_take(&snapshots, recorder, params, call->site, args);
+    if (status == STF_OK)
+        status = check_call(call, &params->box, snapshots.args, params->loop->source.param_count);
+    if (status == STF_OK)
+        status = record_checked(call, registry, share);
+    stfi_snapshots_end(&snapshots, recorder->table);
+    return status;
+}
+
 stf_status stfi_record_share(struct stfi_recorder *recorder, struct stfi_registry *registry,
                              const stf_loop_params *params, struct stfi_block_share share,
                              const stf_site *site, const stf_arg *args, size_t arg_count) {
@@ -202,12 +252,6 @@ stf_status stfi_record_share(struct stfi_recorder *recorder, struct stfi_registr
         status = check_call(&call, &params->box, args, arg_count);
     if (status != STF_OK)
         return status;
-    call.frame.head.lower[0] += share.first;
-    call.frame.head.lower[1] += share.others;
-    recorder->takes_partly_out = true;
-    status = recorder->on_host || !recorder->backend->ops->load_program
-                 ? record_on_host(&call)
-                 : record_on_device(&call, registry);
-    recorder->takes_partly_out = false;
-    return status;
+    return call.overwritten != 0 ? record_with_snapshots(&call, registry, params, share, args)
+                                 : record_checked(&call, registry, share);
 }

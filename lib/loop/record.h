@@ -1,4 +1,5 @@
-/* Records a loop as one ordinary task: a generated kernel, or a host task. */
+/* Records a loop as one ordinary task: a generated kernel, or a host task. Its snapshots, if it
+ * needs any, come before it. */
 #ifndef STF_LIB_LOOP_RECORD_H
 #define STF_LIB_LOOP_RECORD_H
 
@@ -26,5 +27,10 @@ stf_status stfi_record_share(struct stfi_recorder *recorder, struct stfi_registr
 stf_status stfi_loop_extent(struct stfi_recorder *recorder, struct stfi_known_loop *known,
                             const stf_loop_params *params, const stf_arg *args, size_t arg_count,
                             unsigned devices, stf_box *box);
+
+/* Checks a call, and gives a bit for each parameter that needs a snapshot. */
+stf_status stfi_loop_overwritten(struct stfi_recorder *recorder, struct stfi_known_loop *known,
+                                 const stf_loop_params *params, const stf_arg *args,
+                                 size_t arg_count, uint32_t *inputs);
 
 #endif

@@ -1,5 +1,5 @@
-/* Slices: the tiles that the parts of one loop on a grid take of their data. Unlike the caller's
- * tiles they may have any bounds, and they end as soon as the loop is recorded. */
+/* Slices: the tiles that a snapshot, or the parts of one loop on a grid, take of their data. Unlike
+ * the caller's tiles they may have any bounds, and they end as soon as the loop is recorded. */
 #ifndef STF_LIB_LOOP_SLICES_H
 #define STF_LIB_LOOP_SLICES_H
 

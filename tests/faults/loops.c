@@ -12,6 +12,7 @@ enum { COUNT = 600 };
 STF_LOOP(set, (i), (STF_VALUE(int32_t, value), STF_EACH_OUT(int32_t, x)), { *x = value; });
 STF_LOOP(sum, (i), (STF_EACH_IN(int32_t, x), STF_SUM(int32_t, total)), { *total += x; });
 STF_LOOP(add, (i), (STF_SCALAR(int32_t, term), STF_EACH_INOUT(int32_t, x)), { *x += term; });
+STF_LOOP(copy, (i), (STF_EACH_IN(int32_t, x), STF_OUT(int32_t, y)), { y[i] = x; });
 STF_LAUNCH(count_up, (STF_INOUT(int32_t, x)), {
     STF_SYNC_GRID();
     STF_FOR(i, STF_CYCLIC(STF_GRID, stf_span_of(0, STF_EXTENT(x, 0)))) {
@@ -28,6 +29,7 @@ static void record(stf_context *ctx, stf_data x, int32_t value) {
     const stf_data terms = stf_data_create(ctx, COUNT, sizeof(int32_t));
     const stf_data total = stf_data_scalar(ctx, sizeof(int32_t));
     stf_run(ctx, set, stf_range(COUNT), value, terms);
+    stf_run(ctx, copy, stf_range(COUNT), terms, terms); /* which takes a snapshot */
     stf_run(ctx, sum, stf_range(COUNT), terms, total);
     stf_run(ctx, add, stf_range(COUNT), total, x);
     stf_run(ctx, count_up, stf_widths_of(2, 32, 60000), x);

@@ -1,7 +1,7 @@
 # On the host these still compile every loop for a device.
 libm = cc.find_library('m', required: false)
 
-foreach topic : ['atomics', 'bad_loops', 'bodies', 'boxes', 'launches', 'reductions',
+foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'launches', 'reductions',
                  'surprises', 'tasks']
   suites += {'loops_' + topic: {'sources': files(topic + '.c'),
                                 'stream': topic not in ['atomics', 'bad_loops', 'bodies'],
