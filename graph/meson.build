@@ -46,7 +46,7 @@ endforeach
 
 # The headers that NVRTC is given become strings in NAME_text.h.
 header_texts = []
-foreach name : ['body_macros', 'fused', 'math', 'prelude']
+foreach name : ['body_macros', 'dialect', 'fused', 'math', 'prelude']
   header_texts += custom_target(
     input: 'jit' / name + '.cuh',
     output: name + '_text.h',

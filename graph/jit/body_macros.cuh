@@ -19,3 +19,43 @@
 #ifndef NULL
 #define NULL nullptr
 #endif
+#ifndef offsetof
+#define offsetof __builtin_offsetof
+#endif
+
+/* Constants, and not macros, so that a loop may use these names for its own things. */
+#ifndef STF_CONSTANTS_
+#define STF_CONSTANTS_
+namespace stf_ {
+#define STF_LIMITS_(NAME, name)                                                                    \
+    constexpr auto U##NAME##_MAX = +(u##name##_t) - 1;                                             \
+    constexpr auto NAME##_MAX = +(name##_t)(U##NAME##_MAX / 2), NAME##_MIN = -NAME##_MAX - 1;
+#define STF_WIDTH_(bits)                                                                           \
+    STF_LIMITS_(INT##bits, int##bits)                                                              \
+    STF_LIMITS_(INT_LEAST##bits, int_least##bits)                                                  \
+    STF_LIMITS_(INT_FAST##bits, int_fast##bits)                                                    \
+    constexpr auto INT##bits##_C(int##bits##_t value) {                                            \
+        return +value;                                                                             \
+    }                                                                                              \
+    constexpr auto UINT##bits##_C(uint##bits##_t value) {                                          \
+        return +value;                                                                             \
+    }
+STF_WIDTH_(8)
+STF_WIDTH_(16)
+STF_WIDTH_(32)
+STF_WIDTH_(64)
+STF_LIMITS_(INTMAX, intmax)
+STF_LIMITS_(INTPTR, intptr)
+constexpr size_t SIZE_MAX = UINT64_MAX;
+constexpr ptrdiff_t PTRDIFF_MAX = INT64_MAX, PTRDIFF_MIN = INT64_MIN;
+
+constexpr int FP_NAN = 0, FP_INFINITE = 1, FP_ZERO = 2, FP_SUBNORMAL = 3, FP_NORMAL = 4;
+constexpr float HUGE_VALF = stf_infinity_;
+constexpr double HUGE_VAL = stf_infinity_, M_E = 2.7182818284590452354,
+                 M_LOG2E = 1.4426950408889634074, M_LOG10E = 0.43429448190325182765,
+                 M_LN2 = 0.69314718055994530942, M_LN10 = 2.30258509299404568402, M_PI_2 = M_PI / 2,
+                 M_PI_4 = M_PI / 4, M_1_PI = 0.31830988618379067154, M_2_PI = 2 * M_1_PI,
+                 M_2_SQRTPI = 1.12837916709551257390, M_SQRT2 = 1.41421356237309504880,
+                 M_SQRT1_2 = M_SQRT2 / 2;
+} // namespace stf_
+#endif

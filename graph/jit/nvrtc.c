@@ -1,6 +1,7 @@
 #include "graph/jit/nvrtc.h"
 
 #include "graph/body_macros_text.h"
+#include "graph/dialect_text.h"
 #include "graph/fused_text.h"
 #include "graph/jit/nvrtc_library.h"
 #include "graph/math_text.h"
@@ -113,11 +114,11 @@ static stf_status take_image(nvrtcProgram unit, bool native, void **image,
 
 stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability, void **image,
                               struct stfi_error *error) {
-    const char *const names[] = {STFI_PRELUDE, STFI_FUSED_PRELUDE, STFI_BODY_MACROS, "math.cuh",
-                                 "body_common.cuh"};
-    const char *const headers[] = {(const char *)prelude_text, (const char *)fused_text,
-                                   (const char *)body_macros_text, (const char *)math_text,
-                                   EXPANDED(STF_BODY_COMMON_)};
+    const char *const names[] = {STFI_PRELUDE,  STFI_FUSED_PRELUDE, STFI_BODY_MACROS,
+                                 "dialect.cuh", "math.cuh",         "body_common.cuh"};
+    const char *const headers[] = {(const char *)prelude_text,     (const char *)fused_text,
+                                   (const char *)body_macros_text, (const char *)dialect_text,
+                                   (const char *)math_text,        EXPANDED(STF_BODY_COMMON_)};
     int architecture = 0;
     nvrtcProgram unit = NULL;
     stf_status status = nvrtc.loaded ? STF_OK : load(error);
@@ -132,8 +133,9 @@ stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability
     const bool native = architecture == capability;
     char target[32];
     (void)snprintf(target, sizeof target, "-arch=%s_%d", native ? "sm" : "compute", architecture);
+    const char *standard = strstr(program->text, STFI_CPP20_MARK) ? "-std=c++20" : "-std=c++17";
     /* Warnings would crowd the errors out of the message. */
-    const char *const options[] = {target, "-std=c++17", "-default-device", "-w",
+    const char *const options[] = {target, standard, "-default-device", "-w",
                                    program->strict ? "-fmad=false" : "-fmad=true"};
     const nvrtcResult result =
         nvrtc.nvrtcCompileProgram(unit, (int)(sizeof options / sizeof *options), options);

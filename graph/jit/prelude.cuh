@@ -1,24 +1,9 @@
 /* What every generated kernel includes. NVRTC compiles it, with functions on the device by default.
  * Bodies can see all of it, so its own names end in an underscore. */
+#include "dialect.cuh"
 #include "math.cuh"
 
-#define _Bool bool
-#define _Alignas alignas
-#define _Alignof alignof
-#define _Static_assert static_assert
-#define __null nullptr
-#define restrict __restrict__
-
 namespace stf_ {
-
-typedef signed char int8_t;
-typedef short int16_t;
-typedef int int32_t;
-typedef long int64_t, intptr_t, intmax_t, ptrdiff_t;
-typedef unsigned char uint8_t;
-typedef unsigned short uint16_t;
-typedef unsigned uint32_t;
-typedef unsigned long uint64_t, uintptr_t, uintmax_t;
 
 #include "body_common.cuh"
 
@@ -118,7 +103,6 @@ inline stf_indexing_ stf_seen_from_(stf_indexing_ at, stf_point_<int>) {
 }
 
 /* The type without const. */
-template <class T> T stf_copy_of_(T);
 template <class T> using stf_plain_ = decltype(stf_copy_of_(*(T *)nullptr));
 
 inline uint64_t stf_divide_(uint64_t n, const stf_divisor_ &by) {

@@ -26,12 +26,23 @@
 
 #define STF_API __attribute__((visibility("default")))
 
+/* The structs have the library's layouts, also under #pragma pack, -fpack-struct=N and, in C,
+ * -fshort-enums. STF_WIDE_ is for an enum that is a struct's field. */
+#define STF_BEGIN_LAYOUTS_ _Pragma("pack(push, 8)")
+#define STF_END_LAYOUTS_ _Pragma("pack(pop)")
+
 #ifdef __cplusplus
-#define STF_BEGIN_C_ extern "C" {
-#define STF_END_C_ }
+#define STF_BEGIN_C_ STF_BEGIN_LAYOUTS_ extern "C" {
+#define STF_END_C_                                                                                 \
+    }                                                                                              \
+    STF_END_LAYOUTS_
+#define STF_WIDE_
+#define STF_STATIC_ASSERT_ static_assert
 #else
-#define STF_BEGIN_C_
-#define STF_END_C_
+#define STF_BEGIN_C_ STF_BEGIN_LAYOUTS_
+#define STF_END_C_ STF_END_LAYOUTS_
+#define STF_WIDE_ __attribute__((mode(SI)))
+#define STF_STATIC_ASSERT_ _Static_assert
 #endif
 
 struct CUstream_st; /* cudaStream_t points to this */
@@ -48,6 +59,9 @@ typedef struct stf_site {
     const char *file;
     int line;
 } stf_site;
+
+STF_STATIC_ASSERT_(sizeof(stf_site) == 3 * sizeof(void *),
+                   "-fpack-struct changes the layouts of stf's structs; use -fpack-struct=1");
 
 static inline stf_site stf_site_(const char *name, const char *file, int line) {
     stf_site site = {name, file, line};

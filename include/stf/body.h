@@ -98,7 +98,9 @@
     }
 /* clang-format on */
 
+STF_BEGIN_LAYOUTS_
 STF_BODY_COMMON_
+STF_END_LAYOUTS_
 
 /* stf_atomic_add_i32, _u32, _i64, _u64, _f32 and _f64(pointer, term) add to anything that the body
  * may write, and return its old value: data, block memory, an accumulator or a local variable. A

@@ -10,7 +10,7 @@
 
 STF_BEGIN_C_
 
-typedef enum stf_backend {
+typedef enum STF_WIDE_ stf_backend {
     /* The environment variable STF_BACKEND ("graph", "stream" or "host") if it is set. Otherwise
      * the graph back end, or the host back end where there is no GPU. */
     STF_DEFAULT_BACKEND = 0,
@@ -19,7 +19,7 @@ typedef enum stf_backend {
     STF_STREAM_BACKEND = 3 /* stf_submit issues each task to a pool of streams, ordered by events */
 } stf_backend;
 
-typedef enum stf_execution {
+typedef enum STF_WIDE_ stf_execution {
     /* The environment variable STF_EXECUTION ("deferred", "eager" or "blocking") if it is set, and
      * otherwise deferred. */
     STF_EXECUTE_DEFAULT = 0,

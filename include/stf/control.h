@@ -23,7 +23,7 @@
 
 STF_BEGIN_C_
 
-typedef enum stf_block_kind {
+typedef enum STF_WIDE_ stf_block_kind {
     STF_BLOCK_REPEAT = 0, /* `limit` times */
     STF_BLOCK_WHILE = 1,  /* while the condition holds, tested first, at most `limit` times */
     STF_BLOCK_IF = 2      /* once if the condition holds; may have an else */

@@ -20,7 +20,7 @@
 
 STF_BEGIN_C_
 
-typedef enum stf_data_kind {
+typedef enum STF_WIDE_ stf_data_kind {
     /* The library owns the memory and allocates it on first use. It must be written before it is
      * read. Destroyed in the epoch of its first use, it is a temporary, and shares memory with
      * other temporaries. */

@@ -16,14 +16,19 @@
  * expanded, is compiled by NVRTC when a process first records it for a device.
  *
  * So a body is in the common subset of C and C++. It may use its indices and parameters, macros,
- * the types of stdint.h, bool, size_t, the functions of math.h, abs, memcpy, memset, printf, what
- * stf/body.h has, and the definitions that it names. Math converts its arguments as the calling
- * file's language does. Out are: other names of the file, defined variables that change,
- * compound literals, per-element arrays that are not in a struct, nexttoward, preprocessor lines,
- * variable-length arrays, long double, complex.h, tgmath.h, assert, errno, _Generic, implicit
- * conversions from void *, designators out of order, and C++'s keywords as names. Fused
- * loops interleave their points, so a body writes only to its parameters' data: memory that it
- * reaches through a pointer in a value is ordered by nothing. */
+ * the types of stdint.h, bool, size_t, offsetof, the functions of math.h, abs, memcpy, memset,
+ * printf, what stf/body.h has, and the definitions that it names. Out are: other names of the file,
+ * defined variables that change, compound literals, per-element arrays that are not in a struct,
+ * nexttoward, preprocessor lines, variable-length arrays, long double, complex.h, tgmath.h, assert,
+ * errno, _Generic, implicit conversions from void *, designators out of order or in one list with
+ * plain items, jumps past an initialisation, printf's result, and C++'s keywords as names. An array
+ * designator can skip elements only if it is a number.
+ *
+ * A body means on the device what it means in its file: math converts its arguments as the file's
+ * language does, and char, enums and structs follow the file's flags and #pragma pack. What cannot
+ * be made to agree gives STF_ERROR_COMPILE. Fused loops interleave their points, so a body writes
+ * only to its parameters' data: memory that it reaches through a pointer in a value is ordered by
+ * nothing. */
 #ifndef STF_LOOP_H
 #define STF_LOOP_H
 
@@ -65,7 +70,13 @@
  *
  * Per-element data must hold the whole box. A loop with one index sees packed data of a higher rank
  * as one row that starts at 0. A pointer to an element may be to a copy that is stored after the
- * body, so the body must reach no other element by it. */
+ * body, so the body must reach no other element by it.
+ *
+ * Parameters may be one datum, or overlapping tiles of it. STF_SCALAR and STF_EACH_IN give the
+ * values from before the loop: where another point may write them, a task before the loop copies
+ * them to a temporary. Pointers are to the data themselves, so no point may touch what another
+ * writes, except by atomics. An STF_EACH_OUT that has elements of another per-element output at
+ * other points gives STF_ERROR_OVERLAP, unless the body has a `return`. */
 #define STF_VALUE(type, name) STF_PLAIN_(STF_VALUE_, VALUE, type, name)
 #define STF_SCALAR(type, name) STF_PLAIN_(STF_SCALAR_, SCALAR, type, name)
 #define STF_IN(type, name) STF_PLAIN_(STF_WHOLE_, IN, type const, name)
@@ -135,7 +146,7 @@ static inline stf_widths stf_widths_of(size_t blocks, size_t threads, size_t sha
 
 #define STF_MAX_LOOP_PARAMS 32
 
-typedef enum stf_param_kind {
+typedef enum STF_WIDE_ stf_param_kind {
     STF_PARAM_VALUE = 1,
     STF_PARAM_SCALAR = 2,
     STF_PARAM_IN = 3,
@@ -179,7 +190,8 @@ static const stf_definitions stf_strict STF_UNUSED_ = {"stf_strict", "", true, {
 static const stf_definitions stf_nothing_ STF_UNUSED_ = {"", "", false, {0, 0}};
 
 /* A loop as text. The body and the definitions may hold preprocessor lines, and use the macros of
- * stf/body.h, but can include nothing. */
+ * stf/body.h, offsetof and the constants of stdint.h and math.h, but can include nothing. They are
+ * CUDA C++, with the plain char of the file that calls stf_loop_create. */
 typedef struct stf_loop_source {
     stf_site site;
     const char *indices; /* such as "i, j"; NULL for a launch */
@@ -229,6 +241,20 @@ static inline stf_status stf_loop_(stf_context *ctx, const stf_loop *loop, stf_s
     stf_loop_params params = {loop, box, widths, site, {0}};
     return stf_record_loop(ctx, &params, args, loop->source.param_count);
 }
+
+/* Gives the text this file's plain char. */
+static inline stf_status stf_loop_create_(stf_context *ctx, const stf_loop_source *source,
+                                          const stf_loop **loop) {
+    if (!source || source->reserved[0] != 0)
+        return stf_loop_create(ctx, source, loop);
+    stf_loop_source own = *source;
+    own.reserved[0] = STF_DIALECT_TAG_ | STF_CHAR_SIGN_;
+    return stf_loop_create(ctx, &own, loop);
+}
+
+#if STF_CHAR_IS_FOREIGN_
+#define stf_loop_create(...) stf_loop_create_(__VA_ARGS__)
+#endif
 
 STF_END_C_
 

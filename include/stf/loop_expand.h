@@ -6,6 +6,9 @@
 #define STF_LOOP_EXPAND_H
 
 #include <stf/body.h>
+#include <stf/loop_dialect.h>
+
+STF_BEGIN_LAYOUTS_
 
 /* A parameter on the host: its value, its first element or its accumulator. */
 typedef struct stf_operand_ {
@@ -19,6 +22,8 @@ typedef struct stf_piece_ {
     int64_t end; /* of the first index */
     stf_team_ team;
 } stf_piece_;
+
+STF_END_LAYOUTS_
 
 static inline double stf_infinity_(void) {
     return HUGE_VAL;
@@ -199,6 +204,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     stf_run_##loop##_((ctx), STF_HERE(#loop), __VA_ARGS__)
 
 #define STF_DEFINE_(name, groups, indices, params, body, where, box, widths) \
+    STF_PROBE_PACKING_(name) \
     static void stf_fold_##name##_(void *const *stf_totals_ STF_UNUSED_, \
                                    void *const *stf_terms_ STF_UNUSED_) { \
         STF_MAP_(STF_JOIN_TERM_, params) \
@@ -207,7 +213,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     static const stf_definitions *const stf_groups_##name##_[] = {STF_MAP_(STF_ADDRESS_, groups)}; \
     static const stf_loop name = { \
         {{#name, __FILE__, __LINE__}, indices, stf_params_##name##_, STF_COUNT_ params, \
-         __extension__ body, stf_groups_##name##_, STF_COUNT_ groups, STF_IS_CPP_, {0}}, \
+         __extension__ body, stf_groups_##name##_, STF_COUNT_ groups, STF_IS_CPP_, \
+         {STF_DIALECT_(name)}}, \
         stf_piece_##name##_, stf_fold_##name##_, {0}}; \
     STF_UNUSED_ static inline stf_status stf_run_##name##_( \
         stf_context *stf_ctx_, stf_site stf_caller_, \
@@ -245,8 +252,10 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     STF_DEFINE_(name, groups, NULL, params, #__VA_ARGS__, stf_widths, stf_range(0), stf_where_)
 
 #define STF_DEFINITIONS_(name, ...) \
+    STF_PROBE_PACKING_(name) \
     __VA_ARGS__ \
-    static const stf_definitions name STF_UNUSED_ = {#name, __extension__ #__VA_ARGS__, false, {0, 0}}
+    static const stf_definitions name STF_UNUSED_ = \
+        {#name, __extension__ #__VA_ARGS__, false, {STF_DIALECT_(name), 0}}
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

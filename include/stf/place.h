@@ -21,7 +21,7 @@
 
 STF_BEGIN_C_
 
-typedef enum stf_place_kind {
+typedef enum STF_WIDE_ stf_place_kind {
     STF_PLACE_DEVICE = 0,
 
     /* Kernels, loops and stream tasks run as their host versions, which they must have. */

@@ -29,7 +29,7 @@
 
 STF_BEGIN_C_
 
-typedef enum stf_capture {
+typedef enum STF_WIDE_ stf_capture {
     /* Captured again in every epoch, and the cached graph is updated. */
     STF_CAPTURE_ALWAYS = 0,
 

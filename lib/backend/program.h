@@ -9,6 +9,9 @@
 #define STFI_FUSED_PRELUDE "fused.cuh"
 #define STFI_BODY_MACROS "body_macros.cuh"
 
+/* A program that holds this is C++20. Others are C++17, which has fewer keywords. */
+#define STFI_CPP20_MARK "/*C++20*/"
+
 struct stfi_program {
     const char *text;
     char kernel[96]; /* the name of its one kernel */

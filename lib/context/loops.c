@@ -2,6 +2,8 @@
 #include "lib/context/context.h"
 #include "lib/loop/frame.h"
 
+#undef stf_loop_create /* a macro where plain char has a foreign sign */
+
 stf_status stf_loop_create(stf_context *ctx, const stf_loop_source *source, const stf_loop **loop) {
     STFI_TAKE_TURN(ctx);
     if (loop)

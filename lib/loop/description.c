@@ -1,10 +1,13 @@
 #include "lib/loop/description.h"
 
 #include "lib/base/round.h"
+#include "lib/loop/dialect.h"
 
 #include <string.h>
 
 #define REFUSE(error, ...) stfi_fail((error), STF_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
+#define CHECK_DIALECT(error, of)                                                                   \
+    stfi_check_dialect_word((of)->reserved, sizeof(of)->reserved / sizeof(uint64_t), (error))
 
 enum { MAX_NAME = 255, BATCH = 4, MAX_BATCHED_BYTES = 64 };
 
@@ -127,7 +130,7 @@ static stf_status read_text(const stf_loop_source *source, struct stfi_descripti
     for (size_t i = 0; i < source->definition_count; i++) {
         if (!source->definitions || !source->definitions[i] || !source->definitions[i]->text)
             return REFUSE(error, "group %zu of its definitions has no text", i + 1);
-        if (stfi_check_reserved(error, source->definitions[i]) != STF_OK)
+        if (CHECK_DIALECT(error, source->definitions[i]) != STF_OK)
             return STF_ERROR_INVALID_ARGUMENT;
         description->strict |= source->definitions[i]->strict;
         scan_text(source->definitions[i]->text, false, description);
@@ -155,7 +158,7 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
     *description = (struct stfi_description){.loop = loop};
     stf_status status = stfi_check_reserved(error, loop);
     if (status == STF_OK)
-        status = stfi_check_reserved(error, source);
+        status = CHECK_DIALECT(error, source);
     if (status == STF_OK && source->indices)
         status = read_indices(source->indices, description, error);
     if (status == STF_OK)

@@ -4,6 +4,7 @@
 #include "lib/loop/copy.h"
 #include "lib/loop/frame.h"
 #include "lib/loop/generate.h"
+#include "lib/loop/refusals.h"
 
 #include <stdlib.h>
 
@@ -114,16 +115,31 @@ static stf_status load(struct stfi_backend *backend, const struct stfi_program *
     return stfi_backend_leave(backend, backend->ops->load_program(backend, program, kernel));
 }
 
+/* The advice goes first, as a long log is cut short. */
+static void explain_unknown_name(const stf_loop *loop, struct stfi_error *error) {
+    if (strstr(error->message, "\" is undefined") || strstr(error->message, "incomplete type"))
+        stfi_error_prefix(error, "%s",
+                          stfi_loop_is_expanded(loop)
+                              ? "a type, constant or function of the file must be in an "
+                                "STF_DEFINITIONS that the loop lists"
+                              : "a type, constant or function must be in the source's "
+                                "definitions, such as an STF_DEFINITIONS");
+}
+
 stf_status stfi_known_loop_compile(struct stfi_known_loop *known, struct stfi_backend *backend) {
     if (known->function.kernel)
         return STF_OK;
     struct stfi_text text = {0};
     struct stfi_program program;
     const void *kernel = NULL;
-    stf_status status = stfi_generate(&known->description, &text, &program, backend->error);
+    stf_status status = stfi_check_meaning(known->description.loop, backend->error);
+    if (status == STF_OK)
+        status = stfi_generate(&known->description, &text, &program, backend->error);
     if (status == STF_OK)
         status = load(backend, &program, &kernel);
     stfi_buffer_free(&text.buffer);
+    if (status == STF_ERROR_COMPILE)
+        explain_unknown_name(known->description.loop, backend->error);
     if (status == STF_OK)
         set_function(known, kernel);
     else

@@ -16,8 +16,7 @@ void stfi_text_add(struct stfi_text *text, const char *characters, size_t count)
 
 STFI_PRINTF(2) void stfi_text_print(struct stfi_text *text, const char *format, ...);
 
-/* Adds code that the host's preprocessor has expanded and put on one line. It gets a line for each
- * statement, which a compile error then quotes, and the device's form of what has another. */
-void stfi_text_add_expanded(struct stfi_text *text, const char *code);
+/* Moves the last `count` characters to a position before them. */
+void stfi_text_move_tail(struct stfi_text *text, size_t count, size_t position);
 
 #endif

@@ -1,6 +1,7 @@
 #include "lib/loop/unit.h"
 
 #include "lib/backend/program.h"
+#include "lib/loop/translate.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +12,7 @@ struct writer {
     struct stfi_text *text;
     const struct stfi_description *description;
     const stf_loop_source *source;
+    struct stfi_translation *translation;
 };
 
 static const struct {
@@ -49,18 +51,38 @@ static void begin_part(const struct writer *writer, const char *part, const char
     PRINT("\n#line 1 \"%s%s\"\n", part, plain);
 }
 
-static void write_users_code(const struct writer *writer, const char *code) {
-    if (stfi_loop_is_expanded(writer->description->loop))
-        stfi_text_add_expanded(writer->text, code);
-    else
-        stfi_text_add(writer->text, code, strlen(code));
+static void write_param_code(const struct writer *writer, const char *text) {
+    stfi_translate(writer->translation, stfi_param_code(writer->description->loop, text));
+}
+
+/* Names that hide the prelude's, and that the loop's own hide in turn. */
+static void write_files_math(const struct writer *writer) {
+    static const struct {
+        uint64_t flag;
+        const char *macro;
+        const char *names[6];
+    } undeclared[] = {
+        {STF_NO_BESSEL_, "_DEFAULT_SOURCE", {"j0", "j1", "jn", "y0", "y1", "yn"}},
+        {STF_NO_FLOAT_BESSEL_, "_DEFAULT_SOURCE", {"j0f", "j1f", "jnf", "y0f", "y1f", "ynf"}},
+        {STF_NO_EXP10_, "_GNU_SOURCE", {"exp10", "exp10f"}},
+        {STF_NO_SINCOS_, "_GNU_SOURCE", {"sincos", "sincosf"}},
+    };
+    const uint64_t dialect = stfi_body_code(writer->description->loop).dialect;
+    if ((dialect & STF_IN_FILE_) && !(dialect & STF_IN_CUDA_))
+        PRINT("STF_FILE_MATH_\n");
+    PRINT("namespace stf_file_ {\n");
+    for (size_t i = 0; i < sizeof undeclared / sizeof *undeclared; i++)
+        for (size_t n = 0; (dialect & undeclared[i].flag) && n < 6 && undeclared[i].names[n]; n++)
+            PRINT("STF_UNDECLARED_(%s, %s)\n", undeclared[i].names[n], undeclared[i].macro);
 }
 
 static void write_types(const struct writer *writer) {
     begin_part(writer, "parameters", NULL);
     for (size_t n = 0; n < writer->source->param_count; n++) {
         const stf_param *param = &writer->source->params[n];
-        PRINT("typedef %s stf_t%zu_;\n", param->type, n);
+        PRINT("typedef ");
+        write_param_code(writer, param->type);
+        PRINT(" stf_t%zu_;\n", n);
         PRINT("static_assert(sizeof(stf_t%zu_) == %zu", n, param->size);
         if (param->alignment != 0)
             PRINT(" && alignof(stf_t%zu_) == %zu", n, param->alignment);
@@ -87,7 +109,7 @@ static void write_body(const struct writer *writer) {
     }
     PRINT(") {");
     begin_part(writer, "body", NULL);
-    write_users_code(writer, writer->source->body);
+    stfi_translate(writer->translation, stfi_body_code(description->loop));
     PRINT("\n}\n");
 }
 
@@ -105,7 +127,7 @@ static void write_sums(const struct writer *writer) {
         if (!stfi_param_reduces(params[n].kind))
             continue;
         PRINT("stf_s%zu_ = (stf_t%zu_)(", n, n);
-        write_users_code(writer, identity_of(&params[n]));
+        write_param_code(writer, identity_of(&params[n]));
         PRINT(");\n");
     }
     PRINT("}\nvoid stf_fold_(const stf_sums_ &stf_other_) {\n");
@@ -154,15 +176,18 @@ static void forget_macros(const struct writer *writer) {
 void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
                      unsigned number) {
     const stf_loop_source *source = &description->loop->source;
-    const struct writer *writer = &(struct writer){text, description, source};
+    struct stfi_translation translation = {.text = text};
+    const struct writer *writer = &(struct writer){text, description, source, &translation};
     const char *math = source->cpp_math ? "stf_cpp_" : "stf_c_";
     if (!stfi_loop_is_expanded(description->loop))
         PRINT("#include \"" STFI_BODY_MACROS "\"\n");
 
     PRINT("namespace stf_ { namespace %s { namespace stf_unit%u_ {\n", math, number);
+    write_files_math(writer);
+    PRINT("namespace stf_own_code_ {\n");
     for (size_t i = 0; i < source->definition_count; i++) {
         begin_part(writer, "definitions ", source->definitions[i]->name);
-        write_users_code(writer, source->definitions[i]->text);
+        stfi_translate(writer->translation, stfi_group_code(description->loop, i));
     }
     write_types(writer);
     write_body(writer);
@@ -170,5 +195,6 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
         write_sums(writer);
     begin_part(writer, "kernel", NULL);
     forget_macros(writer);
-    PRINT("}}\nnamespace stf_u%u_ = %s::stf_unit%u_;\n}\n", number, math, number);
+    PRINT("}}}}\nnamespace stf_u%u_ = %s::stf_unit%u_::stf_file_::stf_own_code_;\n}\n", number,
+          math, number);
 }

@@ -137,6 +137,7 @@ static void a_compile_error_quotes_the_statement(void **state) {
     assert_message(ctx, "loop 'uses_the_file' (");
     assert_message(ctx, "\"hidden\" is undefined");
     assert_message(ctx, "*x += hidden(2);");
+    assert_message(ctx, "must be in an STF_DEFINITIONS that the loop lists");
     assert_ok(ctx, stf_submit(ctx));
 
     const stf_data x = stf_data_scalar(ctx, sizeof(double));

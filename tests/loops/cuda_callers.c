@@ -7,7 +7,7 @@ static void math_is_overloaded_as_in_cpp(void **state) {
     struct fixture *f = *state;
     const stf_data count = stf_data_scalar(f->ctx, sizeof(int64_t));
     assert_ok(f->ctx, count_cpp_facts(f->ctx, count));
-    assert_int_equal(read_int64(f->ctx, count), 3);
+    assert_int_equal(read_int64(f->ctx, count), 4);
 }
 
 static void a_lambda_is_a_body(void **state) {

@@ -3,6 +3,7 @@
 #include <stf/lambda.cuh>
 
 #include <cmath>
+#include <cstdint>
 
 stf_status add_by_lambda(stf_context *ctx, stf_box box, int64_t step, stf_data cells) {
     return stf_run_lambda(
@@ -18,6 +19,8 @@ STF_LOOP(facts, (i), (STF_VALUE(float, two), STF_SUM(int64_t, count)), {
     *count += sizeof sqrt(two) == sizeof(float) && sizeof std::sqrt(2) == sizeof(double);
     *count += abs(-two - 0.5) == 2.5 && fmax(two, 0.0) == 2 && std::pow(two, 3) == 8;
     *count += none == nullptr && std::isnormal(two) && !std::isnan(two);
+    *count += std::isgreater(two, 1) && !isunordered(two, 1.0) && !std::isinf(2) &&
+              std::scalbln(1, 3) == 8 && sizeof ldexp(1, 1) == sizeof(std::uint_fast32_t);
 });
 
 stf_status count_cpp_facts(stf_context *ctx, stf_data count) {

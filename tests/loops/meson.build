@@ -8,6 +8,21 @@ foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'launches
                                 'dependencies': [libm, openmp], 'timeout': 300}}
 endforeach
 
+# One source under several compilers' flags. Each exports a table of the variant's name.
+dialect_flags = {
+  'iso': [],
+  'gnu': ['-D_GNU_SOURCE', '-Os', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2'],
+  'narrow': ['-funsigned-char', '-fshort-enums', '-fshort-wchar', '-fpack-struct=2'] +
+            (cc.get_id() == 'gcc' ? ['-fsingle-precision-constant'] : []),
+}
+dialects = []
+foreach name, flags : dialect_flags
+  dialects += static_library('dialect_' + name, 'dialect_loops.c', include_directories: public_includes,
+                             c_args: flags + ['-DVARIANT=' + name + '_dialect'])
+endforeach
+suites += {'loops_dialects': {'sources': files('dialects.c'), 'timeout': 300,
+                              'dependencies': [libm, declare_dependency(link_whole: dialects)]}}
+
 # Called directly for the reason given in support/meson.build.
 cuda_loops = custom_target(
   input: 'from_cuda.cu',

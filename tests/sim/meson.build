@@ -3,7 +3,7 @@ cxx = meson.get_compiler('cpp')
 jit_command = cxx.cmd_array() + [
   '-std=c++17', '-O1', '-w', '-pipe', '-shared', '-fPIC', '-fvisibility=hidden', '-nodefaultlibs',
   '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fno-strict-aliasing',
-  '-ffp-contract=off',
+  '-ffp-contract=off', '-Wno-narrowing',
 ]
 if '@0@'.format(get_option('b_sanitize')).contains('address') and cxx.get_id() == 'gcc'
   jit_command += ['-g1', '-fsanitize=address', '--param=asan-stack=0']
