@@ -78,11 +78,10 @@ static stf_status compare_pointers(struct stfi_frame_head *head,
 }
 
 stf_status stfi_check_aliases(struct stfi_frame *frame, const struct stfi_description *description,
-                              const struct stfi_table *table, const stf_arg *args, size_t last,
-                              uint32_t *overwritten, struct stfi_error *error) {
+                              const struct stfi_table *table, const struct stfi_datum *const *data,
+                              size_t last, uint32_t *overwritten, struct stfi_error *error) {
     const stf_param *params = description->loop->source.params;
-    struct use later = {last, params[last].kind, stfi_table_find(table, args[last].as.data),
-                        frame->at};
+    struct use later = {last, params[last].kind, data[last], frame->at};
     for (size_t i = 0; i < last; i++)
         later.at += stfi_param_is_indexed(params[i].kind);
 
@@ -90,9 +89,9 @@ stf_status stfi_check_aliases(struct stfi_frame *frame, const struct stfi_descri
     stf_status status = STF_OK;
     for (size_t i = 0; i < last && status == STF_OK;
          at += stfi_param_is_indexed(params[i++].kind)) {
-        if (params[i].kind == STF_PARAM_VALUE)
+        if (!data[i])
             continue;
-        const struct use earlier = {i, params[i].kind, stfi_table_find(table, args[i].as.data), at};
+        const struct use earlier = {i, params[i].kind, data[i], at};
         if (stfi_table_whole(table, earlier.datum) != stfi_table_whole(table, later.datum))
             continue;
         const struct use input = is_loaded(earlier.kind) ? earlier : later;

@@ -130,7 +130,8 @@ struct filler {
     bool may_alias;  /* the latest argument's whole was among them */
 };
 
-static stf_status take_datum(struct filler *filler, const stf_param *param, stf_arg *arg) {
+static stf_status take_datum(struct filler *filler, const stf_param *param, stf_arg *arg,
+                             const struct stfi_datum **found) {
     if (!stfi_is_access(arg))
         return stfi_fail(filler->error, STF_ERROR_SIGNATURE, "it must be data");
     const struct stfi_datum *datum = stfi_table_find(filler->table, arg->as.data);
@@ -138,6 +139,7 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
         stfi_table_explain(filler->table, arg->as.data, filler->error);
         return STF_ERROR_INVALID_HANDLE;
     }
+    *found = datum;
     const struct stfi_datum *whole = stfi_table_whole(filler->table, datum);
     filler->may_alias = filler->wholes & stfi_table_bit(filler->table, whole);
     filler->wholes |= stfi_table_bit(filler->table, whole);
@@ -165,16 +167,19 @@ stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_descripti
     struct filler filler = {frame, frame->at, description->rank, description->returns, table, error,
                             0,     false};
     frame->head.sharing = (struct stfi_sharing){.batched = true};
+    const struct stfi_datum *data[STF_MAX_LOOP_PARAMS];
     *overwritten = 0;
     stf_status status = set_box(frame, description->rank, box, error);
     for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {
         const stf_param *param = &source->params[i];
         task_args[i] = args[i];
+        data[i] = NULL;
         filler.may_alias = false;
-        status = param->kind == STF_PARAM_VALUE ? take_value(param, &args[i], error)
-                                                : take_datum(&filler, param, &task_args[i]);
+        status = param->kind == STF_PARAM_VALUE
+                     ? take_value(param, &args[i], error)
+                     : take_datum(&filler, param, &task_args[i], &data[i]);
         if (status == STF_OK && filler.may_alias)
-            status = stfi_check_aliases(frame, description, table, args, i, overwritten, error);
+            status = stfi_check_aliases(frame, description, table, data, i, overwritten, error);
         if (status != STF_OK)
             stfi_error_prefix(error, "argument %zu '%s'", i + 1, param->name);
     }

@@ -239,8 +239,8 @@ bool stfi_tokens_equal(const struct stfi_token *a, const struct stfi_token *b) {
 
 const struct stfi_token *stfi_tokens_find(const struct stfi_token *token, const char *words) {
     const struct stfi_token *parent = token->parent;
-    if (token->partner && token->partner < token) /* the scope is empty from here on */
-        return token;
+    if (token->opens == STFI_SCOPE_NONE && token->partner && token->partner < token)
+        return token; /* it ends the scope */
     while (token->kind != STFI_TOKEN_NONE && token->parent == parent &&
            !stfi_token_is(token, words))
         token = stfi_token_next(token);

@@ -12,7 +12,7 @@ static const struct stfi_token *next_enumerator(const struct stfi_token *name) {
 /* One without a tag goes by its first enumerator. */
 static void write_type_name(struct stfi_translation *t, const struct stfi_token *keyword) {
     const struct stfi_token *tag = stfi_skip_attributes(keyword + 1);
-    const bool has_tag = tag->kind == STFI_TOKEN_NAME;
+    const bool has_tag = tag->kind == STFI_TOKEN_NAME || !keyword->partner;
     const struct stfi_token *name = has_tag ? tag : keyword->partner + 1;
     PRINT("stf_%s_%.*s_", has_tag ? "enum" : "enum0", name->length, name->start);
 }
