@@ -14,6 +14,7 @@ cp "$2" "$scratch/libnvrtc-builtins.so.$((major - 1)).0"
 export CUDA_CACHE_DISABLE=1
 loader=$(readelf -l "$program" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
 
-env -u LD_LIBRARY_PATH "$loader" --inhibit-cache "$program"
+# LeakSanitizer reports the loader's own allocations when that is run as a program.
+env -u LD_LIBRARY_PATH LSAN_OPTIONS=detect_leaks=0 "$loader" --inhibit-cache "$program"
 LD_LIBRARY_PATH=$scratch "$program"
 "$program" "$scratch/libnvrtc.so.$major"
