@@ -46,7 +46,7 @@ cudart = declare_dependency(dependencies: [cuda_headers, cudart_library])
 # run on one thread.
 assert(cc.has_header('nvrtc.h', dependencies: cuda_headers), 'stf needs the header of NVRTC')
 openmp = dependency('openmp', language: 'c', required: false)
-system_libraries = [dependency('threads'), cc.find_library('dl'), openmp]
+system_libraries = [dependency('threads'), cc.find_library('dl'), cc.find_library('rt'), openmp]
 
 # The library needs none of these; some examples, tests and benchmarks do. They must be the
 # toolkit's own, as the compiler's default folders may hold those of another version.
@@ -97,11 +97,31 @@ engine = static_library('stf_engine', lib_sources, graph_sources,
   dependencies: [cuda_headers, system_libraries],
   gnu_symbol_visibility: 'hidden',
   pic: true,
+  override_options: 'b_lto=false',
 )
 
-libstf = both_libraries('stf',
-  objects: engine.extract_all_objects(recursive: false),
-  dependencies: [cudart_library, system_libraries],
+# The library is one object with a private copy of the CUDA runtime, and no global symbol but stf_*.
+# A runtime that it shared with the program would share that program's cudaGetLastError too.
+runtime_args = []
+foreach folder : cuda_library_dirs
+  runtime_args += '-L' + folder
+endforeach
+joined = custom_target(
+  input: engine,
+  output: 'stf_joined.o',
+  command: [cc.cmd_array(), '-r', '-nostdlib', '-Wl,--force-group-allocation', '-o', '@OUTPUT@',
+            '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive', runtime_args,
+            '-lcudart_static'],
+)
+sealed = custom_target(
+  input: joined,
+  output: 'stf.o',
+  command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=stf_*', '@INPUT@', '@OUTPUT@'],
+)
+
+libstf = both_libraries('stf', sealed,
+  link_language: 'c',
+  dependencies: system_libraries,
   version: meson.project_version(),
   # Compiled loops are kept for the life of the process, and dlclose would leak them.
   link_args: '-Wl,-z,nodelete',

@@ -1,6 +1,7 @@
 /* The graph and stream back ends: this folder's parts, behind the engine's interface. The two
  * differ only in their executables. */
 #include "graph/device/kernels.h"
+#include "graph/device/outside.h"
 #include "graph/device/stopwatch.h"
 #include "graph/jit/programs.h"
 #include "graph/lower/graveyard.h"
@@ -21,7 +22,6 @@ struct cuda_backend {
     struct stfi_device device;
     struct stfi_lowering lowering;
     struct stfi_pool pool;
-    struct stfi_builtin mover;
     struct stfi_host_queue host_queue;
     struct stfi_pinned pinned;
     struct stfi_team team;
@@ -33,27 +33,33 @@ static struct cuda_backend *cuda_of(struct stfi_backend *backend) {
 }
 
 static stf_status enter(struct stfi_backend *backend) {
-    return stfi_device_enter(&cuda_of(backend)->device);
+    return stfi_team_enter(&cuda_of(backend)->team);
 }
 
-static stf_status leave(struct stfi_backend *backend) {
-    return stfi_device_leave(&cuda_of(backend)->device);
+static void leave(struct stfi_backend *backend) {
+    stfi_cuda_context_leave(&cuda_of(backend)->device.context);
 }
 
 static stf_status check_stream(struct stfi_backend *backend) {
-    return stfi_device_check_stream(&cuda_of(backend)->device);
+    return stfi_check_uncaptured(backend->stream, true, backend->error);
 }
 
+/* It waits even if it cannot enter, as its caller may be about to free what the work uses. */
 static stf_status wait_for_stream(struct stfi_backend *backend) {
-    stf_status status = stfi_device_wait(&cuda_of(backend)->device);
+    struct cuda_backend *cuda = cuda_of(backend);
+    const stf_status entered = enter(backend);
+    stf_status status =
+        stfi_device_is_lost(&cuda->device) ? entered : stfi_device_wait(&cuda->device);
     if (status == STF_OK)
-        status = stfi_team_wait(&cuda_of(backend)->team);
+        status = stfi_team_wait(&cuda->team);
     if (status == STF_OK) {
-        stfi_pinned_note_idle(&cuda_of(backend)->pinned);
-        stfi_graveyard_clear(&cuda_of(backend)->lowering, true);
+        stfi_pinned_note_idle(&cuda->pinned);
+        stfi_graveyard_clear(&cuda->lowering, true);
     } else {
-        stfi_host_queue_outlast(&cuda_of(backend)->host_queue);
+        stfi_host_queue_outlast(&cuda->host_queue);
     }
+    if (entered == STF_OK)
+        leave(backend);
     return status;
 }
 
@@ -62,21 +68,21 @@ static stf_status is_idle(struct stfi_backend *backend, bool *idle) {
 }
 
 static stf_status wait_for_device(struct stfi_backend *backend) {
-    return stfi_device_wait_all(&cuda_of(backend)->device);
+    return stfi_outside_wait(&cuda_of(backend)->device);
 }
 
 static stf_status follow_stream(struct stfi_backend *backend, cudaStream_t stream) {
     struct stfi_device *device = &cuda_of(backend)->device;
-    stream = stfi_callers_stream(stream);
-    const stf_status status = stfi_device_check_callers(device, stream);
-    return status == STF_OK ? stfi_device_link(device, stream, device->stream) : status;
+    struct stfi_outside_stream outside;
+    const stf_status status = stfi_outside_find(device, stream, &outside);
+    return status == STF_OK ? stfi_outside_follow(device, outside) : status;
 }
 
 static stf_status precede_stream(struct stfi_backend *backend, cudaStream_t stream) {
     struct stfi_device *device = &cuda_of(backend)->device;
-    stream = stfi_callers_stream(stream);
-    const stf_status status = stfi_device_check_callers(device, stream);
-    return status == STF_OK ? stfi_device_link(device, device->stream, stream) : status;
+    struct stfi_outside_stream outside;
+    const stf_status status = stfi_outside_find(device, stream, &outside);
+    return status == STF_OK ? stfi_outside_precede(device, outside) : status;
 }
 
 static stf_status follow_event(struct stfi_backend *backend, cudaEvent_t event) {
@@ -97,7 +103,7 @@ static stf_status allocate(struct stfi_backend *backend, enum stfi_place place, 
                            bool idle, void **memory) {
     struct cuda_backend *cuda = cuda_of(backend);
     if (place == STFI_HOST)
-        return stfi_pinned_allocate(&cuda->pinned, size, idle, memory, backend->error);
+        return stfi_pinned_allocate(&cuda->pinned, size, idle, memory);
     return stfi_pool_allocate(&cuda->pool, &cuda->device, size, memory);
 }
 
@@ -124,21 +130,22 @@ static stf_status release_in(struct stfi_backend *backend, unsigned store, size_
 }
 
 static stf_status gather(struct stfi_backend *backend, const struct stfi_datum *whole) {
-    return stfi_gather(&cuda_of(backend)->lanes, &cuda_of(backend)->mover, whole);
+    return stfi_gather(&cuda_of(backend)->lanes, whole);
 }
 
 static stf_status trim(struct stfi_backend *backend) {
     struct cuda_backend *cuda = cuda_of(backend);
     stf_status status = STF_OK;
+    stfi_graveyard_empty();
     stfi_host_queue_trim(&cuda->host_queue);
-    stfi_pinned_trim(&cuda->pinned, &status, backend->error);
+    stfi_pinned_trim(&cuda->pinned, &status);
     stfi_pool_trim(&cuda->pool, &cuda->device, &status);
     stfi_team_trim(&cuda->team, &status);
     return status;
 }
 
 static stf_status move(struct stfi_backend *backend, const struct stfi_move_request *request) {
-    return stfi_mover_run(&cuda_of(backend)->mover, &cuda_of(backend)->device, request);
+    return stfi_mover_run(&cuda_of(backend)->device, request);
 }
 
 static stf_status inspect_kernel(struct stfi_backend *backend, const stf_function *function,
@@ -173,6 +180,12 @@ static stf_status prepare_launch(struct stfi_backend *backend, const struct stfi
     return stfi_team_return(team, status);
 }
 
+static stf_status try_cooperative(struct stfi_backend *backend, const void *kernel, size_t threads,
+                                  size_t blocks, bool *accepted) {
+    return stfi_kernel_try_cooperative(&cuda_of(backend)->device, kernel, threads, blocks,
+                                       accepted);
+}
+
 static bool uses_graphs(const struct stfi_backend *backend) {
     return backend->kind == STF_GRAPH_BACKEND;
 }
@@ -200,7 +213,7 @@ static stf_status launch(struct stfi_backend *backend, struct stfi_executable *e
 }
 
 static stf_status check_job(struct stfi_backend *backend, const struct stfi_job *job) {
-    return stfi_check_placed_streams(&cuda_of(backend)->device, job);
+    return stfi_admit_placed_streams(&cuda_of(backend)->device, job);
 }
 
 static stf_status run_op(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op) {
@@ -208,7 +221,8 @@ static stf_status run_op(struct stfi_backend *backend, struct stfi_placed_job pl
 }
 
 static stf_status start_stamps(struct stfi_backend *backend) {
-    return stfi_stamps_start(&cuda_of(backend)->lowering.stamps, &cuda_of(backend)->device);
+    return stfi_stamps_start(&cuda_of(backend)->lowering.stamps, &cuda_of(backend)->pool,
+                             &cuda_of(backend)->device);
 }
 
 static stf_status take_stamps(struct stfi_backend *backend, struct stfi_probe *probe) {
@@ -237,28 +251,31 @@ static stf_status read_stopwatch(struct stfi_backend *backend, const struct stfi
     return stfi_stopwatch_read(&cuda_of(backend)->device, watch, ready, us);
 }
 
+static void free_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch *watch) {
+    stfi_stopwatch_free(&cuda_of(backend)->device, watch);
+}
+
 static stf_status destroy(struct stfi_backend *backend) {
     struct cuda_backend *cuda = cuda_of(backend);
-    const stf_status entered = stfi_device_enter(&cuda->device);
+    const stf_status entered = stfi_backend_enter_to_clean(backend);
     stf_status status = entered;
     stfi_tickets_drop(&cuda->lanes);
-    if (cuda->device.stream) {
+    stfi_stamps_destroy(&cuda->lowering.stamps, &cuda->device, &status);
+    if (!stfi_device_is_lost(&cuda->device)) {
         const stf_status waited = stfi_device_wait(&cuda->device);
         status = waited != STF_OK ? waited : status;
     }
     stfi_host_queue_destroy(&cuda->host_queue, &status);
     stfi_graveyard_clear(&cuda->lowering, true);
-    stfi_pinned_destroy(&cuda->pinned, &status, backend->error);
+    stfi_pinned_destroy(&cuda->pinned, &status);
     stfi_lanes_close(&cuda->lanes, &status);
     stfi_team_close(&cuda->team, &status);
     stfi_pool_destroy(&cuda->pool, &cuda->device, &status);
-    stfi_builtin_unload(&cuda->mover, &status, backend->error);
-    stfi_builtin_unload(&cuda->lowering.control, &status, backend->error);
-    stfi_stamps_destroy(&cuda->lowering.stamps, &status, backend->error);
     stfi_device_close(&cuda->device, &status);
     if (entered == STF_OK)
-        status = stfi_backend_leave(backend, status);
+        leave(backend);
     stfi_buffer_free(&cuda->lowering.arguments);
+    stfi_buffer_free(&cuda->lowering.traits);
     free(cuda);
     return status;
 }
@@ -272,14 +289,13 @@ static void set_aside(struct stfi_backend *backend) {
 static bool take_over(struct stfi_backend *backend, const stf_context_params *params) {
     struct cuda_backend *cuda = cuda_of(backend);
     const stf_allocator allocator = params->allocator ? *params->allocator : (stf_allocator){0};
-    struct stfi_error ignored; /* making a new back end will report it */
-    struct stfi_device wanted;
     if (params->backend != backend->kind || (params->stream != NULL) != backend->borrows_stream ||
         params->max_in_flight != cuda->host_queue.capacity ||
         memcmp(&allocator, &cuda->pool.allocator, sizeof allocator) != 0 ||
-        stfi_device_locate(&wanted, params, &ignored) != STF_OK ||
-        wanted.ordinal != cuda->device.ordinal || !stfi_team_matches(&cuda->team, params))
+        !stfi_team_matches(&cuda->team, params) || !stfi_device_suits(&cuda->device, params) ||
+        enter(backend) != STF_OK)
         return false;
+    leave(backend);
     if (params->stream)
         backend->stream = cuda->device.stream = params->stream;
     return true;
@@ -309,6 +325,7 @@ static const struct stfi_backend_ops cuda_ops = {
     .inspect_kernel = inspect_kernel,
     .load_program = load_program,
     .prepare_launch = prepare_launch,
+    .try_cooperative = try_cooperative,
     .build = build,
     .patch = patch,
     .launch = launch,
@@ -320,7 +337,7 @@ static const struct stfi_backend_ops cuda_ops = {
     .start_stopwatch = start_stopwatch,
     .stop_stopwatch = stop_stopwatch,
     .read_stopwatch = read_stopwatch,
-    .free_stopwatch = stfi_stopwatch_free,
+    .free_stopwatch = free_stopwatch,
 };
 
 static stf_status open_device(struct cuda_backend *cuda, const stf_context_params *params) {
@@ -332,24 +349,30 @@ static stf_status open_device(struct cuda_backend *cuda, const stf_context_param
     }
     limits->threads = (size_t)device->properties.maxThreadsPerBlock;
     limits->overlaps_kernels = device->properties.major >= 9;
+    limits->holds_resident = device->properties.cooperativeLaunch && !device->has_watchdog;
     limits->shared_bytes = device->properties.sharedMemPerBlockOptin;
     (void)snprintf(cuda->base.description, sizeof cuda->base.description, "%s on %s (device %d)",
                    uses_graphs(&cuda->base) ? "graph" : "stream", device->properties.name,
-                   device->ordinal);
+                   device->context.ordinal);
 
-    stf_status status = stfi_device_enter(device);
+    stf_status status = enter(&cuda->base);
     if (status != STF_OK)
         return status;
     status = STFI_CUDA(device->error, cudaDeviceGetStreamPriorityRange, &limits->last_priority,
                        &limits->first_priority);
     if (status == STF_OK)
         status = stfi_device_open_stream(device);
-    if (status == STF_OK && uses_graphs(&cuda->base))
-        status = stfi_find_kernel_setter(&cuda->lowering);
     if (status == STF_OK)
         status = stfi_team_open(&cuda->team, params);
+    for (unsigned i = 1; i < cuda->team.count; i++) {
+        const struct stfi_device *other = cuda->team.members[i].device;
+        if (other->context.ordinal != device->context.ordinal)
+            cuda->pinned.guests[cuda->pinned.guest_count++] = other->context.ordinal;
+    }
     cuda->base.stream = device->stream;
     cuda->base.borrows_stream = !device->owns_stream;
+    if (status != STF_OK)
+        stfi_device_close(device, &status);
     return stfi_backend_leave(&cuda->base, status);
 }
 
@@ -367,13 +390,14 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
     cuda->pool.account = &cuda->base.memory;
     if (params->allocator)
         cuda->pool.allocator = *params->allocator;
+    cuda->pinned.device = &cuda->device;
+    cuda->pinned.unpinnings = &cuda->base.unpinnings;
     cuda->host_queue.device = &cuda->device;
     cuda->host_queue.failures = &cuda->base.host_failures;
     cuda->host_queue.capacity = params->max_in_flight;
     cuda->lowering = (struct stfi_lowering){
         .backend = &cuda->base,
         .device = &cuda->device,
-        .mover = &cuda->mover,
         .host_queue = &cuda->host_queue,
         .pool = &cuda->pool,
     };
@@ -385,7 +409,6 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
     if (status == STF_OK)
         status = open_device(cuda, params);
     if (status != STF_OK) {
-        stfi_device_close(&cuda->device, &status);
         free(cuda);
         return status;
     }

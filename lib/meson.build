@@ -94,6 +94,7 @@ lib_sources = files(
   'plan/arena.c',
   'plan/blocks.c',
   'plan/builder.c',
+  'plan/captures.c',
   'plan/carried.c',
   'plan/coherence.c',
   'plan/edges.c',

@@ -33,6 +33,7 @@ subdir('load')
 subdir('faults')
 subdir('fuzz')
 subdir('link')
+subdir('guest')
 subdir('docs')
 subdir('libraries')
 

@@ -1,25 +1,33 @@
 #include "graph/builtin/library.h"
 
-stf_status stfi_builtin_load(struct stfi_builtin *builtin, const void *image, const char *name,
-                             struct stfi_error *error) {
-    if (builtin->kernel)
-        return STF_OK;
+#include <stdatomic.h>
+
+stf_status stfi_image_load(const void *image, const char *name, cudaKernel_t *kernel,
+                           struct stfi_error *error) {
     cudaLibrary_t library = NULL;
-    cudaKernel_t kernel = NULL;
+    cudaKernel_t found = NULL;
     stf_status status =
         STFI_CUDA(error, cudaLibraryLoadData, &library, image, NULL, NULL, 0, NULL, NULL, 0);
     if (status != STF_OK)
         return status;
-    status = STFI_CUDA(error, cudaLibraryGetKernel, &kernel, library, name);
+    status = STFI_CUDA(error, cudaLibraryGetKernel, &found, library, name);
     if (status == STF_OK)
-        *builtin = (struct stfi_builtin){library, kernel};
+        *kernel = found;
     else
         (void)stfi_cuda_try(cudaLibraryUnload(library));
     return status;
 }
 
-void stfi_builtin_unload(struct stfi_builtin *builtin, stf_status *status,
-                         struct stfi_error *error) {
-    if (builtin->library)
-        STFI_CUDA_ANYWAY(status, error, cudaLibraryUnload, builtin->library);
+stf_status stfi_builtin_load(struct stfi_builtin *builtin, cudaKernel_t *kernel,
+                             struct stfi_error *error) {
+    *kernel = builtin->kernel;
+    if (*kernel)
+        return STF_OK;
+
+    /* Threads that come here together each load a copy. The first one's is used. */
+    cudaKernel_t loaded = NULL;
+    const stf_status status = stfi_image_load(builtin->image, builtin->name, &loaded, error);
+    if (status == STF_OK && atomic_compare_exchange_strong(&builtin->kernel, kernel, loaded))
+        *kernel = loaded;
+    return status;
 }

@@ -1,21 +1,22 @@
-/* A kernel that the library embeds, loaded on first use. */
+/* A kernel that the library embeds. It is loaded on first use and then kept for the life of the
+ * process, as loading and unloading can wait for every kernel on the device. */
 #ifndef STF_GRAPH_BUILTIN_LIBRARY_H
 #define STF_GRAPH_BUILTIN_LIBRARY_H
 
 #include "graph/device/check.h"
 
-/* All zero is one that has not been loaded. */
 struct stfi_builtin {
-    cudaLibrary_t library;
-    cudaKernel_t kernel;
+    const void *image;
+    const char *name;
+    _Atomic(cudaKernel_t) kernel; /* NULL until it is loaded */
 };
 
-/* Does nothing if it is loaded. */
-stf_status stfi_builtin_load(struct stfi_builtin *builtin, const void *image, const char *name,
+/* The kernel serves every device and CUDA context. */
+stf_status stfi_builtin_load(struct stfi_builtin *builtin, cudaKernel_t *kernel,
                              struct stfi_error *error);
 
-/* Follows a wait, and keeps the first failure in *status. */
-void stfi_builtin_unload(struct stfi_builtin *builtin, stf_status *status,
-                         struct stfi_error *error);
+/* Loads any image for good. */
+stf_status stfi_image_load(const void *image, const char *name, cudaKernel_t *kernel,
+                           struct stfi_error *error);
 
 #endif

@@ -52,23 +52,23 @@ static void describe(const struct stfi_move_request *request, struct stfi_move *
         add_dimension(move, walk->extent[d], walk->target_step[d], walk->source_step[d]);
 }
 
-stf_status stfi_mover_prepare(struct stfi_builtin *mover, const struct stfi_device *device,
+stf_status stfi_mover_prepare(const struct stfi_device *device,
                               const struct stfi_move_request *request,
                               struct stfi_move_launch *launch) {
-    const stf_status status =
-        stfi_builtin_load(mover, move_image, STFI_MOVE_KERNEL_NAME, device->error);
+    static struct stfi_builtin mover = {.image = move_image, .name = STFI_MOVE_KERNEL_NAME};
+    cudaKernel_t kernel = NULL;
+    const stf_status status = stfi_builtin_load(&mover, &kernel, device->error);
     if (status != STF_OK)
         return status;
     describe(request, &launch->move);
     const uint64_t wanted = launch->move.count ? (launch->move.count - 1) / THREADS + 1 : 1;
     /* A plain fill only keeps up with a memset node if each thread has one chunk. */
-    const unsigned most =
-        launch->move.fill_size != 0
-            ? INT32_MAX
-            : BLOCKS_PER_MULTIPROCESSOR * (unsigned)device->properties.multiProcessorCount;
+    const unsigned most = launch->move.fill_size != 0
+                              ? INT32_MAX
+                              : BLOCKS_PER_MULTIPROCESSOR * device->multiprocessors;
     launch->args[0] = &launch->move;
     launch->params = (struct cudaKernelNodeParams){
-        .func = mover->kernel,
+        .func = kernel,
         .gridDim = {wanted < most ? (unsigned)wanted : most, 1, 1},
         .blockDim = {THREADS, 1, 1},
         .kernelParams = launch->args,
@@ -76,18 +76,18 @@ stf_status stfi_mover_prepare(struct stfi_builtin *mover, const struct stfi_devi
     return STF_OK;
 }
 
-stf_status stfi_mover_run(struct stfi_builtin *mover, const struct stfi_device *device,
+stf_status stfi_mover_run(const struct stfi_device *device,
                           const struct stfi_move_request *request) {
     if (request->walk.rank == 0 && request->value_size == 0)
         return STFI_CUDA(device->error, cudaMemcpyAsync, request->target, request->source,
                          request->walk.run, cudaMemcpyDefault, device->stream);
-    return stfi_mover_launch(mover, device, request, device->stream);
+    return stfi_mover_launch(device, request, device->stream);
 }
 
-stf_status stfi_mover_launch(struct stfi_builtin *mover, const struct stfi_device *device,
+stf_status stfi_mover_launch(const struct stfi_device *device,
                              const struct stfi_move_request *request, cudaStream_t stream) {
     struct stfi_move_launch launch;
-    const stf_status status = stfi_mover_prepare(mover, device, request, &launch);
+    const stf_status status = stfi_mover_prepare(device, request, &launch);
     if (status != STF_OK)
         return status;
     return STFI_CUDA(device->error, cudaLaunchKernel, launch.params.func, launch.params.gridDim,

@@ -2,12 +2,10 @@
 
 #include "graph/device/usable.h"
 
-stf_status stfi_device_locate(struct stfi_device *device, const stf_context_params *params,
-                              struct stfi_error *error) {
-    device->error = error;
-    device->stream = params->stream;
+static stf_status find_context(struct stfi_device *device, const stf_context_params *params) {
+    struct stfi_error *error = device->error;
     int count = 0;
-    stf_status status = stfi_count_devices(&count, error);
+    const stf_status status = stfi_count_devices(&count, error);
     if (status != STF_OK)
         return status;
     if (params->use_device && (params->device < 0 || params->device >= count))
@@ -17,99 +15,104 @@ stf_status stfi_device_locate(struct stfi_device *device, const stf_context_para
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "cudaStreamPerThread cannot be borrowed: it is another stream on every "
                          "thread, and a context may move between threads");
+    return stfi_cuda_context_find(&device->context, params, error);
+}
 
-    device->ordinal = params->device;
-    if (params->stream && params->stream != cudaStreamLegacy) {
-        status = stfi_device_check_stream(device);
-        if (status == STF_OK)
-            status = STFI_CUDA(error, cudaStreamGetDevice, params->stream, &device->ordinal);
-    } else if (!params->use_device) {
-        status = STFI_CUDA(error, cudaGetDevice, &device->ordinal);
-    }
-    if (status == STF_OK && params->use_device && device->ordinal != params->device)
-        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
-                         "device is %d, but the stream is on device %d", params->device,
-                         device->ordinal);
+static stf_status read_priority(struct stfi_device *device) {
+    if (stfi_is_default_stream(device->stream))
+        return STF_OK;
+    return STFI_CUDA(device->error, cudaStreamGetPriority, device->stream, &device->priority);
+}
+
+/* The properties allow for a limit that MPS sets, but not for a green context's. A graph with a
+ * cooperative kernel that does not fit that is accepted, and hangs. */
+static stf_status count_multiprocessors(struct stfi_device *device, bool is_green) {
+    CUdevResource resource = {.sm.smCount = (unsigned)device->properties.multiProcessorCount};
+    const stf_status status =
+        is_green ? STFI_DRIVER(device->error, cuCtxGetDevResource, device->context.handle,
+                               &resource, CU_DEV_RESOURCE_TYPE_SM)
+                 : STF_OK;
+    device->multiprocessors = resource.sm.smCount;
+    return status;
+}
+
+static stf_status describe(struct stfi_device *device) {
+    struct stfi_error *error = device->error;
+    const int ordinal = device->context.ordinal;
+    CUgreenCtx green = NULL;
+    int has_watchdog = 0;
+    stf_status status = STFI_CUDA(error, cudaGetDeviceProperties, &device->properties, ordinal);
+    if (status == STF_OK)
+        status = stfi_check_usable(&device->properties, error);
+    if (status == STF_OK)
+        status = STFI_DRIVER(error, cuStreamGetCtx_v2, cudaStreamLegacy, &device->base, &green);
+    if (status == STF_OK)
+        status = count_multiprocessors(device, green != NULL);
+    if (status == STF_OK)
+        status = STFI_CUDA(error, cudaDeviceGetAttribute, &has_watchdog,
+                           cudaDevAttrKernelExecTimeout, ordinal);
+    device->has_watchdog = has_watchdog;
+    return status == STF_OK ? read_priority(device) : status;
+}
+
+static stf_status locate(struct stfi_device *device, const stf_context_params *params,
+                         stf_status (*inspect)(struct stfi_device *)) {
+    device->stream = params->stream;
+    stf_status status = find_context(device, params);
+    if (status == STF_OK)
+        status = stfi_cuda_context_enter(&device->context, device->error);
+    if (status != STF_OK)
+        return status;
+    status = inspect(device);
+    stfi_cuda_context_leave(&device->context);
     return status;
 }
 
 stf_status stfi_device_choose(struct stfi_device *device, const stf_context_params *params,
                               struct stfi_error *error) {
-    stf_status status = stfi_device_locate(device, params, error);
-    if (status == STF_OK)
-        status = STFI_CUDA(error, cudaGetDeviceProperties, &device->properties, device->ordinal);
-    return status == STF_OK ? stfi_check_usable(&device->properties, error) : status;
+    device->error = error;
+    return locate(device, params, describe);
 }
 
-stf_status stfi_device_enter(struct stfi_device *device) {
-    const stf_status status = STFI_CUDA(device->error, cudaGetDevice, &device->callers_ordinal);
-    if (status != STF_OK || device->callers_ordinal == device->ordinal)
-        return status;
-    return STFI_CUDA(device->error, cudaSetDevice, device->ordinal);
+bool stfi_device_suits(const struct stfi_device *device, const stf_context_params *params) {
+    struct stfi_error ignored; /* choosing will report it */
+    struct stfi_device wanted = {.error = &ignored};
+    return locate(&wanted, params, read_priority) == STF_OK &&
+           wanted.context.id == device->context.id && wanted.priority == device->priority;
 }
 
-/* Leaving and waiting come after an epoch has been launched, where an error would wrongly say that
- * it had not run. So both try twice. */
-stf_status stfi_device_leave(struct stfi_device *device) {
-    if (device->callers_ordinal == device->ordinal ||
-        stfi_cuda_try(cudaSetDevice(device->callers_ordinal)))
-        return STF_OK;
-    return STFI_CUDA(device->error, cudaSetDevice, device->callers_ordinal);
-}
-
-cudaError_t stfi_device_synchronise(const struct stfi_device *device) {
-    return stfi_cuda_try(cudaStreamSynchronize(device->stream))
-               ? cudaSuccess
-               : cudaStreamSynchronize(device->stream);
+cudaError_t stfi_stream_synchronise(cudaStream_t stream) {
+    return stfi_cuda_try(cudaStreamSynchronize(stream)) ? cudaSuccess
+                                                        : cudaStreamSynchronize(stream);
 }
 
 stf_status stfi_device_wait(const struct stfi_device *device) {
-    return stfi_cuda_check(device->error, "cudaStreamSynchronize", stfi_device_synchronise(device));
+    return stfi_cuda_check(device->error, "cudaStreamSynchronize",
+                           stfi_stream_synchronise(device->stream));
 }
 
-stf_status stfi_device_wait_all(const struct stfi_device *device) {
-    if (stfi_cuda_try(cudaDeviceSynchronize()))
-        return STF_OK;
-    return stfi_cuda_check(device->error, "cudaDeviceSynchronize", cudaDeviceSynchronize());
+stf_status stfi_device_drain(const struct stfi_device *device) {
+    const cudaStream_t *streams = device->side_streams.bytes;
+    stf_status status = stfi_device_wait(device);
+    for (size_t i = 0; i < device->side_streams.size / sizeof *streams; i++)
+        stfi_cuda_keep_first(&status, device->error, "cudaStreamSynchronize",
+                             stfi_stream_synchronise(streams[i]));
+    return status;
+}
+
+stf_status stfi_device_make_stream(const struct stfi_device *device, cudaStream_t *stream) {
+    cudaStream_t made = NULL;
+    const stf_status status = STFI_CUDA(device->error, cudaStreamCreateWithPriority, &made,
+                                        cudaStreamNonBlocking, device->priority);
+    *stream = status == STF_OK ? made : NULL;
+    return status;
 }
 
 stf_status stfi_device_open_stream(struct stfi_device *device) {
     if (device->stream)
         return STF_OK;
-    cudaStream_t stream = NULL;
-    const stf_status status =
-        STFI_CUDA(device->error, cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
+    const stf_status status = stfi_device_make_stream(device, &device->stream);
     device->owns_stream = status == STF_OK;
-    device->stream = device->owns_stream ? stream : NULL;
-    return status;
-}
-
-/* The status for the context's own stream promises that nothing was done. */
-static stf_status check_capture(cudaStream_t stream, bool own, struct stfi_error *error) {
-    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    const cudaError_t result = cudaStreamIsCapturing(stream, &capture);
-    if (result != cudaSuccess && result != cudaErrorStreamCaptureImplicit)
-        return stfi_cuda_check(error, "cudaStreamIsCapturing", result);
-    if (stfi_cuda_try(result) && capture == cudaStreamCaptureStatusNone)
-        return STF_OK;
-    return stfi_fail(error, own ? STF_ERROR_CAPTURING : STF_ERROR_INVALID_ARGUMENT,
-                     "the %s stream is being captured; end the capture and call again",
-                     own ? "context's" : "caller's");
-}
-
-stf_status stfi_device_check_stream(struct stfi_device *device) {
-    return check_capture(device->stream, true, device->error);
-}
-
-stf_status stfi_device_check_callers(const struct stfi_device *device, cudaStream_t stream) {
-    int ordinal = device->ordinal;
-    stf_status status = check_capture(stream, false, device->error);
-    if (status == STF_OK)
-        status = STFI_CUDA(device->error, cudaStreamGetDevice, stream, &ordinal);
-    if (status == STF_OK && ordinal != device->ordinal)
-        return stfi_fail(device->error, STF_ERROR_INVALID_ARGUMENT,
-                         "the stream is on device %d, and the context runs on device %d", ordinal,
-                         device->ordinal);
     return status;
 }
 
@@ -119,8 +122,7 @@ stf_status stfi_device_side_stream(struct stfi_device *device, size_t index, cud
         cudaStream_t *added = stfi_buffer_extend(streams, sizeof *added);
         if (!added)
             return stfi_fail_host_memory(device->error, "a stream");
-        const stf_status status =
-            STFI_CUDA(device->error, cudaStreamCreateWithFlags, added, cudaStreamNonBlocking);
+        const stf_status status = stfi_device_make_stream(device, added);
         if (status != STF_OK) {
             streams->size -= sizeof *added;
             return status;
@@ -167,12 +169,12 @@ stf_status stfi_device_is_idle(struct stfi_device *device, bool *idle) {
 void stfi_device_close(struct stfi_device *device, stf_status *status) {
     const cudaEvent_t *events = device->events.bytes;
     for (size_t i = 0; i < device->events.size / sizeof *events; i++)
-        STFI_CUDA_ANYWAY(status, device->error, cudaEventDestroy, events[i]);
+        STFI_CLEAN_UP(device, status, cudaEventDestroy, events[i]);
     stfi_buffer_free(&device->events);
     const cudaStream_t *streams = device->side_streams.bytes;
     for (size_t i = 0; i < device->side_streams.size / sizeof *streams; i++)
-        STFI_CUDA_ANYWAY(status, device->error, cudaStreamDestroy, streams[i]);
+        STFI_CLEAN_UP(device, status, cudaStreamDestroy, streams[i]);
     stfi_buffer_free(&device->side_streams);
     if (device->owns_stream)
-        STFI_CUDA_ANYWAY(status, device->error, cudaStreamDestroy, device->stream);
+        STFI_CLEAN_UP(device, status, cudaStreamDestroy, device->stream);
 }

@@ -1,5 +1,7 @@
 #include "graph/device/host_queue.h"
 
+#include "lib/base/process.h"
+
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +44,8 @@ static void CUDART_CB run_call(void *argument) {
 }
 
 void stfi_host_queue_outlast(struct stfi_host_queue *queue) {
-    while (atomic_load(&queue->running) != 0)
+    const bool forked = queue->device->context.fork_count != stfi_fork_count; /* no thread came */
+    while (!forked && atomic_load(&queue->running) != 0)
         (void)sched_yield();
 }
 
@@ -79,7 +82,7 @@ static void retire_up_to(struct stfi_host_queue *queue, uint64_t end) {
 
 static void free_flights(struct stfi_host_queue *queue, stf_status *status) {
     for (unsigned i = 0; queue->flights && i < queue->capacity && queue->flights[i].done; i++)
-        STFI_CUDA_ANYWAY(status, queue->device->error, cudaEventDestroy, queue->flights[i].done);
+        STFI_CLEAN_UP(queue->device, status, cudaEventDestroy, queue->flights[i].done);
     free(queue->flights);
     queue->flights = NULL;
 }

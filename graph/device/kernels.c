@@ -1,6 +1,6 @@
 #include "graph/device/kernels.h"
 
-enum { PORTABLE_CLUSTER_BLOCKS = 8 };
+enum { PORTABLE_CLUSTER_BLOCKS = 8, FIRST_PTX_THAT_WAITS = 90, MAX_PARAM_BYTES = 32764 };
 
 static stf_status read_params(struct stfi_kernel_info *info, uint32_t count,
                               struct stfi_error *error) {
@@ -9,10 +9,8 @@ static stf_status read_params(struct stfi_kernel_info *info, uint32_t count,
         size_t size = 0;
         const cudaError_t result =
             cudaFuncGetParamInfo(info->handle, info->param_count, &offset, &size);
-        if (result == cudaErrorInvalidValue && count == STFI_UNKNOWN_COUNT) {
-            (void)stfi_cuda_try(result); /* the only way to learn that there are no more */
-            return STF_OK;
-        }
+        if (result == cudaErrorInvalidValue && count == STFI_UNKNOWN_COUNT)
+            return STF_OK; /* the only way to learn that there are no more */
         if (result != cudaSuccess)
             return stfi_cuda_check(error, "cudaFuncGetParamInfo", result);
         uint32_t *slot = stfi_buffer_extend(&info->param_sizes, sizeof *slot);
@@ -52,6 +50,7 @@ stf_status stfi_kernel_inspect(const struct stfi_device *device, const stf_funct
     info->cluster[0] = (uint8_t)attributes.requiredClusterWidth;
     info->cluster[1] = (uint8_t)attributes.requiredClusterHeight;
     info->cluster[2] = (uint8_t)attributes.requiredClusterDepth;
+    info->can_await = attributes.ptxVersion >= FIRST_PTX_THAT_WAITS;
     return read_params(info, param_count, error);
 }
 
@@ -67,7 +66,7 @@ static stf_status set_attribute(const struct stfi_device *device,
                                 const struct stfi_kernel_info *info,
                                 enum cudaFuncAttribute attribute, int value) {
     return STFI_CUDA(device->error, cudaKernelSetAttributeForDevice, (cudaKernel_t)info->handle,
-                     attribute, value, device->ordinal);
+                     attribute, value, device->context.ordinal);
 }
 
 stf_status stfi_kernel_prepare(const struct stfi_device *device,
@@ -91,12 +90,38 @@ stf_status stfi_kernel_prepare(const struct stfi_device *device,
     if (status == STF_OK && cluster_blocks > PORTABLE_CLUSTER_BLOCKS)
         status = set_attribute(device, info, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
 
-    *max_blocks = SIZE_MAX;
-    if (status == STF_OK && attributes.cooperative) {
-        int per_multiprocessor = 0;
+    int per_multiprocessor = 0;
+    if (status == STF_OK && (attributes.cooperative || cluster_blocks == 0))
         status = STFI_CUDA(device->error, cudaOccupancyMaxActiveBlocksPerMultiprocessor,
                            &per_multiprocessor, info->handle, (int)threads, shared_bytes);
-        *max_blocks = (size_t)per_multiprocessor * (size_t)properties->multiProcessorCount;
+    *max_blocks = (size_t)per_multiprocessor * device->multiprocessors;
+    return status;
+}
+
+/* A node is checked as a launch would be, and runs nothing. */
+stf_status stfi_kernel_try_cooperative(const struct stfi_device *device, const void *kernel,
+                                       size_t threads, size_t blocks, bool *accepted) {
+    static unsigned char zeros[MAX_PARAM_BYTES];
+    void *args[STFI_MAX_TRIED_PARAMS];
+    for (size_t i = 0; i < STFI_MAX_TRIED_PARAMS; i++)
+        args[i] = zeros;
+    const struct cudaKernelNodeParams params = {.func = (void *)kernel,
+                                                .gridDim = {(unsigned)blocks, 1, 1},
+                                                .blockDim = {(unsigned)threads, 1, 1},
+                                                .kernelParams = args};
+    cudaGraph_t graph = NULL;
+    cudaGraphNode_t node = NULL;
+    stf_status status = STFI_CUDA(device->error, cudaGraphCreate, &graph, 0);
+    if (status != STF_OK)
+        return status;
+    status = STFI_CUDA(device->error, cudaGraphAddKernelNode, &node, graph, NULL, 0, &params);
+    if (status == STF_OK) {
+        const cudaError_t result = cudaGraphKernelNodeSetAttribute(
+            node, cudaLaunchAttributeCooperative, &(cudaLaunchAttributeValue){.cooperative = 1});
+        *accepted = result == cudaSuccess;
+        if (result != cudaErrorCooperativeLaunchTooLarge && result != cudaErrorNotSupported)
+            status = stfi_cuda_check(device->error, "cudaGraphKernelNodeSetAttribute", result);
     }
+    STFI_DISCARD(device, cudaGraphDestroy, graph);
     return status;
 }

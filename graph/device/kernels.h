@@ -1,4 +1,4 @@
-/* What CUDA knows about the caller's kernels. The back-end interface describes both functions. */
+/* What CUDA knows about the caller's kernels. The back-end interface describes these functions. */
 #ifndef STF_GRAPH_DEVICE_KERNELS_H
 #define STF_GRAPH_DEVICE_KERNELS_H
 
@@ -15,5 +15,8 @@ stf_status stfi_kernel_prepare(const struct stfi_device *device,
                                const struct stfi_kernel_info *info, size_t threads,
                                size_t shared_bytes, struct stfi_attributes attributes,
                                size_t *max_blocks);
+
+stf_status stfi_kernel_try_cooperative(const struct stfi_device *device, const void *kernel,
+                                       size_t threads, size_t blocks, bool *accepted);
 
 #endif

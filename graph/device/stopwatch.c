@@ -40,9 +40,8 @@ stf_status stfi_stopwatch_read(const struct stfi_device *device, const struct st
     return status;
 }
 
-void stfi_stopwatch_free(struct stfi_stopwatch *watch) {
+void stfi_stopwatch_free(const struct stfi_device *device, struct stfi_stopwatch *watch) {
     for (int i = 0; i < 2; i++)
-        if (watch->events[i])
-            (void)stfi_cuda_try(cudaEventDestroy(watch->events[i]));
+        STFI_DISCARD(device, cudaEventDestroy, watch->events[i]);
     free(watch);
 }

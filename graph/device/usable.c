@@ -53,7 +53,6 @@ stf_status stfi_count_devices(int *count, struct stfi_error *error) {
     const cudaError_t result = cudaGetDeviceCount(count);
     if (result == cudaSuccess && *count > 0)
         return STF_OK;
-    (void)stfi_cuda_try(result);
     switch (result) {
     case cudaSuccess:
     case cudaErrorNoDevice:

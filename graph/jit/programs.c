@@ -1,5 +1,6 @@
 #include "graph/jit/programs.h"
 
+#include "graph/builtin/library.h"
 #include "graph/jit/nvrtc.h"
 #include "lib/base/hash.h"
 #include "lib/base/lock.h"
@@ -44,21 +45,6 @@ static stf_status find(const struct stfi_program *program, int capability, struc
     return status;
 }
 
-static stf_status load(struct compiled *compiled, const char *name, struct stfi_error *error) {
-    cudaLibrary_t library = NULL;
-    cudaKernel_t kernel = NULL;
-    stf_status status = STFI_CUDA(error, cudaLibraryLoadData, &library, compiled->image, NULL, NULL,
-                                  0, NULL, NULL, 0);
-    if (status != STF_OK)
-        return status;
-    status = STFI_CUDA(error, cudaLibraryGetKernel, &kernel, library, name);
-    if (status == STF_OK)
-        compiled->kernel = kernel;
-    else
-        (void)stfi_cuda_try(cudaLibraryUnload(library));
-    return status;
-}
-
 /* With a NULL `kernel`, only compiles. */
 static stf_status get(const struct stfi_program *program, int capability, const void **kernel,
                       struct stfi_error *error) {
@@ -69,7 +55,7 @@ static stf_status get(const struct stfi_program *program, int capability, const 
                          "compiling");
     stf_status status = find(program, capability, &compiled, error);
     if (status == STF_OK && kernel && !compiled->kernel)
-        status = load(compiled, program->kernel, error);
+        status = stfi_image_load(compiled->image, program->kernel, &compiled->kernel, error);
     if (status == STF_OK && kernel)
         *kernel = compiled->kernel;
     stfi_lock_release(&lock);

@@ -52,21 +52,45 @@ static stf_status add_nodes(const struct stfi_build *b, const struct stfi_segmen
 
 static stf_status instantiate(const struct stfi_build *b, struct stfi_segment *segment) {
     struct stfi_error *error = b->lowering->device->error;
-    struct stfi_node_site site = {.arena = b->executable->arena};
+    struct stfi_node_site site = {.arena = stfi_graph_arena(b->lowering, b->executable),
+                                  .traits = &b->executable->traits};
     stf_status status = STFI_CUDA(error, cudaGraphCreate, &site.graph, 0);
     if (status != STF_OK)
         return status;
     segment->source = site.graph;
+    const size_t earlier_nodes = b->executable->node_count;
     status = add_nodes(b, segment, &site);
     if (status != STF_OK)
         return status;
 
     cudaGraphExec_t instance = NULL;
-    status = STFI_CUDA(error, cudaGraphInstantiate, &instance, segment->source,
-                       site.uses_priorities ? cudaGraphInstantiateFlagUseNodePriority : 0);
+    const cudaError_t result =
+        cudaGraphInstantiate(&instance, segment->source,
+                             site.uses_priorities ? cudaGraphInstantiateFlagUseNodePriority : 0);
+    status = stfi_cuda_check(error, "cudaGraphInstantiate", result);
+
+    /* Nothing tells beforehand that a kernel uses dynamic parallelism, which no body may. */
+    b->lowering->backend->refused_blocks =
+        site.has_conditionals &&
+        (result == cudaErrorInvalidValue || result == cudaErrorNotSupported);
     if (status == STF_OK)
         segment->instance = instance;
+
+    /* A library may wait for the end of a graph that its calls were captured into, as NCCL does. */
+    if (site.has_conditionals && !site.has_captures)
+        segment->lingering_nodes = b->executable->node_count - earlier_nodes;
     b->executable->fragile |= site.fragile;
+    return status;
+}
+
+static stf_status share_arena(const struct stfi_build *b) {
+    struct stfi_lowering *lowering = b->lowering;
+    bool moved = false;
+    const stf_status status =
+        stfi_pool_share_arena(lowering->pool, lowering->device, b->job->plan->arena.size, &moved);
+    lowering->backend->arena_version += moved;
+    b->executable->shares_arena = status == STF_OK;
+    b->executable->base.arena_version = lowering->backend->arena_version;
     return status;
 }
 
@@ -79,11 +103,7 @@ static stf_status add_segments(const struct stfi_build *b) {
                                   !stfi_pool_allows_graph_memory(b->lowering->pool));
     const uint32_t end = plan->schedule.op_count - shares;
     uint32_t *next_host = graph->host_ops;
-    stf_status status = STF_OK;
-    if (shares)
-        status = stfi_pool_share_arena(b->lowering->pool, b->lowering->device, plan->arena.size,
-                                       &graph->shared_arena);
-    graph->arena = graph->shared_arena ? graph->shared_arena->memory : NULL;
+    stf_status status = shares ? share_arena(b) : STF_OK;
     for (uint32_t op = shares; op < end && status == STF_OK;) {
         struct stfi_segment *segment = &graph->segments[graph->segment_count++];
         const bool direct = stfi_op_is_direct(&ops[op]);
@@ -125,7 +145,7 @@ stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_jo
             ? add_segments(&b)
             : stfi_fail_host_memory(error, "a graph");
     free(b.parents);
-    graph->base.bytes += graph->node_count * BYTES_PER_NODE;
+    graph->base.bytes += graph->node_count * BYTES_PER_NODE + graph->traits.capacity;
     if (status == STF_OK)
         *executable = &graph->base;
     else

@@ -3,19 +3,10 @@
 #ifndef STF_GRAPH_LOWER_CAPTURE_H
 #define STF_GRAPH_LOWER_CAPTURE_H
 
-#include "graph/op/params.h"
+#include "graph/lower/survey.h"
 
-struct stfi_capture {
-    cudaGraph_t graph; /* the caller's to destroy */
-    size_t node_count;
-
-    /* It has memory nodes, so it can only be moved into its parent, and never swapped. */
-    bool allocates;
-    bool calls_host;
-    bool urgent; /* its kernels are given that priority */
-};
-
-/* On failure no stream is left capturing, and there is nothing to destroy. */
+/* Captures on the stream that the plan gives it, and surveys the graph. On failure no stream is
+ * left capturing, and there is nothing to destroy. */
 stf_status stfi_capture(struct stfi_lowering *lowering, struct stfi_placed_job placed,
                         const struct stfi_op *op, struct stfi_capture *capture);
 

@@ -25,7 +25,7 @@ static struct cudaKernelNodeParams control_params(const struct stfi_lowering *lo
     control->condition_size = (uint32_t)values.condition_size;
     control->capped = values.capped;
     control->limit = values.limit;
-    return (struct cudaKernelNodeParams){.func = lowering->control.kernel,
+    return (struct cudaKernelNodeParams){.func = lowering->control,
                                          .gridDim = {1, 1, 1},
                                          .blockDim = {1, 1, 1},
                                          .kernelParams = args};
@@ -72,6 +72,7 @@ static stf_status add_conditional(const struct block *block, struct stfi_node_si
     if (status == STF_OK)
         status = add_control(block, site, *control);
     params->type = cudaGraphNodeTypeConditional;
+    site->has_conditionals = true;
     if (status == STF_OK)
         status = STFI_CUDA(block->error, cudaGraphAddNode, node, site->graph, site->parents, NULL,
                            site->parent_count, params);
@@ -180,8 +181,8 @@ stf_status stfi_add_block(const struct stfi_build *build, struct stfi_node_site 
                           uint32_t opening) {
     const struct block block = {build, build->job->plan->schedule.ops, opening,
                                 build->lowering->device->error};
-    stf_status status = stfi_builtin_load(&build->lowering->control, control_image,
-                                          STFI_CONTROL_KERNEL_NAME, block.error);
+    static struct stfi_builtin control = {.image = control_image, .name = STFI_CONTROL_KERNEL_NAME};
+    stf_status status = stfi_builtin_load(&control, &build->lowering->control, block.error);
     if (status != STF_OK)
         return status;
     if (block.ops[opening].kind == STFI_BLOCK_IF)

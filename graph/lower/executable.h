@@ -15,6 +15,7 @@ struct stfi_segment {
     struct stfi_host_ops hosts;
     cudaGraph_t source; /* NULL if it is direct; patching names nodes by their handles in it */
     cudaGraphExec_t instance;
+    size_t lingering_nodes; /* its count of them, if it is to be left to the process; or 0 */
 };
 
 /* In an epoch with blocks an operation may have several nodes: one in each unrolled copy of its
@@ -31,12 +32,13 @@ struct stfi_graph_executable {
     uint32_t segment_count;
 
     uint32_t *host_ops;
-    unsigned char *arena;
+    unsigned char *arena; /* from its mem-alloc node */
 
-    /* In place of mem-alloc and mem-free nodes, where the temporaries are used outside the graph
-     * that would hold those. That includes a capture: CUDA refuses to capture a copy to the inside
-     * of another graph's allocation. Also under a cap, and with the caller's allocator. */
-    struct stfi_shared_arena *shared_arena;
+    /* The pool's, in place of mem-alloc and mem-free nodes, where the temporaries are used outside
+     * the graph that would hold those. That includes a capture: CUDA refuses to capture a copy to
+     * the inside of another graph's allocation. Also under a cap, and with the caller's allocator.
+     */
+    bool shares_arena;
 
     /* See graveyard.h. */
     bool fragile;
@@ -44,6 +46,7 @@ struct stfi_graph_executable {
     struct stfi_graph_executable *next_discarded;
 
     size_t node_count;
+    struct stfi_buffer traits; /* of its captures */
     struct stfi_buffer copies;
     uint32_t *first_copies; /* by operation, plus one; NULL with no blocks */
 
@@ -52,6 +55,11 @@ struct stfi_graph_executable {
 
 static inline struct stfi_graph_executable *stfi_graph_of(struct stfi_executable *executable) {
     return (struct stfi_graph_executable *)executable;
+}
+
+static inline unsigned char *stfi_graph_arena(const struct stfi_lowering *lowering,
+                                              const struct stfi_graph_executable *graph) {
+    return graph->shares_arena ? lowering->pool->arena.memory : graph->arena;
 }
 
 stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_job *job,

@@ -1,7 +1,11 @@
 /* Destroying graphs. CUDA says that one in flight is safe to destroy, but with driver 580 two kinds
  * are not. One with host nodes can crash the driver's callback thread. One that a child with memory
  * nodes was moved into silently loses that child's writes. So those are kept until their launches
- * have finished, which is not waited for. */
+ * have finished, which is not waited for.
+ *
+ * Destroying an executable with conditional nodes waits for every kernel on the device. So those
+ * are left to the process, which destroys them together when it is asked for memory, or has many.
+ */
 #ifndef STF_GRAPH_LOWER_GRAVEYARD_H
 #define STF_GRAPH_LOWER_GRAVEYARD_H
 
@@ -10,5 +14,8 @@
 /* Frees those that were discarded and have finished since; with `idle`, which says that the stream
  * has just been waited for, all. */
 void stfi_graveyard_clear(struct stfi_lowering *lowering, bool idle);
+
+/* Destroys what was left to the process. */
+void stfi_graveyard_empty(void);
 
 #endif

@@ -2,22 +2,12 @@
 
 #include "graph/lower/capture.h"
 
-#include <cuda.h>
-
 #define ADD_NODE(function, ...)                                                                    \
     STFI_CUDA(error, function, &node->handle, site->graph, site->parents, site->parent_count,      \
               __VA_ARGS__)
 
-stf_status stfi_find_kernel_setter(struct stfi_lowering *lowering) {
-    struct stfi_error *error = lowering->device->error;
-    const stf_status status =
-        STFI_CUDA(error, cudaGetDriverEntryPointByVersion, "cuGraphExecKernelNodeSetParams",
-                  &lowering->kernel_setter, 12000, cudaEnableDefault, NULL);
-    if (status == STF_OK && !lowering->kernel_setter)
-        return stfi_fail(error, STF_ERROR_CUDA, "the driver has no cuGraphExecKernelNodeSetParams");
-    return status;
-}
-
+/* The driver's function takes a cudaKernel_t as it is. The runtime's first looks for it among its
+ * stubs, and takes half as long again. */
 static stf_status set_kernel(const struct stfi_lowering *lowering, cudaGraphExec_t executable,
                              cudaGraphNode_t node, const struct cudaKernelNodeParams *from) {
     const CUDA_KERNEL_NODE_PARAMS params = {
@@ -31,16 +21,20 @@ static stf_status set_kernel(const struct stfi_lowering *lowering, cudaGraphExec
         .sharedMemBytes = from->sharedMemBytes,
         .kernelParams = from->kernelParams,
     };
-    __typeof__(cuGraphExecKernelNodeSetParams) *setter = NULL;
-    memcpy(&setter, &lowering->kernel_setter, sizeof setter);
-    /* The runtime numbers its errors as the driver does. */
-    return stfi_cuda_check(lowering->device->error, "cuGraphExecKernelNodeSetParams",
-                           (cudaError_t)setter(executable, node, &params));
+    return STFI_DRIVER(lowering->device->error, cuGraphExecKernelNodeSetParams, executable, node,
+                       &params);
+}
+
+static bool has_traits(const struct stfi_buffer *traits, struct stfi_node node,
+                       const struct stfi_buffer *wanted) {
+    return wanted->size == node.trait_count * sizeof(uint64_t) &&
+           memcmp((const uint64_t *)traits->bytes + node.first_trait, wanted->bytes,
+                  wanted->size) == 0;
 }
 
 static stf_status swap_child(struct stfi_lowering *lowering, cudaGraphExec_t executable,
-                             struct stfi_node node, struct stfi_placed_job placed,
-                             const struct stfi_op *op) {
+                             const struct stfi_buffer *traits, struct stfi_node node,
+                             struct stfi_placed_job placed, const struct stfi_op *op) {
     struct stfi_error *error = lowering->device->error;
     if (node.fixed)
         return stfi_fail(error, STF_ERROR_CUDA, "a child graph that allocates cannot be swapped");
@@ -51,6 +45,9 @@ static stf_status swap_child(struct stfi_lowering *lowering, cudaGraphExec_t exe
     if (capture.allocates)
         status =
             stfi_fail(error, STF_ERROR_CUDA, "a child graph that allocates cannot be swapped in");
+    else if (!has_traits(traits, node, &lowering->traits))
+        status =
+            stfi_fail(error, STF_ERROR_CUDA, "its capture has changed in what CUDA cannot update");
     else
         status = STFI_CUDA(error, cudaGraphExecChildGraphNodeSetParams, executable, node.handle,
                            capture.graph);
@@ -59,10 +56,10 @@ static stf_status swap_child(struct stfi_lowering *lowering, cudaGraphExec_t exe
 }
 
 stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
-                           struct stfi_node node, struct stfi_placed_job placed,
-                           const struct stfi_op *op) {
+                           const struct stfi_buffer *traits, struct stfi_node node,
+                           struct stfi_placed_job placed, const struct stfi_op *op) {
     if (stfi_kind_streams(op->kind))
-        return swap_child(lowering, executable, node, placed, op);
+        return swap_child(lowering, executable, traits, node, placed, op);
     struct stfi_error *error = lowering->device->error;
     struct stfi_node_params params;
     const stf_status status = stfi_node_params_make(lowering, placed, op, &params);
@@ -88,11 +85,16 @@ static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_sit
     stf_status status = stfi_capture(lowering, placed, op, &capture);
     if (status != STF_OK)
         return status;
+    site->has_captures = true;
     site->inner_nodes += capture.node_count;
     site->fragile |= capture.allocates || capture.calls_host;
     site->uses_priorities |= op->urgent;
     node->fixed = capture.allocates;
-    if (capture.allocates) {
+    node->first_trait = site->traits->size / sizeof(uint64_t);
+    node->trait_count = lowering->traits.size / sizeof(uint64_t);
+    if (!stfi_buffer_append(site->traits, lowering->traits.bytes, lowering->traits.size)) {
+        status = stfi_fail_host_memory(error, "a captured graph");
+    } else if (capture.allocates) {
         struct cudaGraphNodeParams params = {.type = cudaGraphNodeTypeGraph};
         params.graph.graph = capture.graph;
         params.graph.ownership = cudaGraphChildGraphOwnershipMove;
@@ -156,8 +158,8 @@ stf_status stfi_node_add_idle_kernel(struct stfi_lowering *lowering,
                                      const struct stfi_node_site *site, struct stfi_node *node) {
     struct stfi_error *error = lowering->device->error;
     struct stfi_move_launch launch;
-    const stf_status status = stfi_mover_prepare(lowering->mover, lowering->device,
-                                                 &(struct stfi_move_request){0}, &launch);
+    const stf_status status =
+        stfi_mover_prepare(lowering->device, &(struct stfi_move_request){0}, &launch);
     return status == STF_OK ? ADD_NODE(cudaGraphAddKernelNode, &launch.params) : status;
 }
 

@@ -14,6 +14,10 @@ struct stfi_node {
     cudaGraphNode_t last;     /* what its children follow in its place, or NULL */
     const void *fixed_kernel; /* or NULL; see stfi_node_patch */
     bool fixed;               /* CUDA cannot patch it */
+
+    /* A capture's, among its executable's: see survey.h. */
+    size_t first_trait;
+    size_t trait_count;
 };
 
 static inline cudaGraphNode_t stfi_node_exit(const struct stfi_node *node) {
@@ -25,9 +29,12 @@ struct stfi_node_site {
     cudaGraph_t graph;
     const cudaGraphNode_t *parents;
     size_t parent_count;
-    unsigned char *arena; /* set by the mem-alloc node, which comes first */
-    uint32_t host_count;  /* host nodes so far */
-    size_t inner_nodes;   /* nodes of child graphs so far */
+    unsigned char *arena;       /* set by the mem-alloc node, which comes first */
+    uint32_t host_count;        /* host nodes so far */
+    size_t inner_nodes;         /* nodes of child graphs so far */
+    struct stfi_buffer *traits; /* the executable's */
+    bool has_conditionals;
+    bool has_captures;
     bool uses_priorities;
     bool fragile;  /* see graveyard.h */
     bool overlaps; /* the one parent is joined by a programmatic edge */
@@ -40,14 +47,10 @@ stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *
 stf_status stfi_node_add_idle_kernel(struct stfi_lowering *lowering,
                                      const struct stfi_node_site *site, struct stfi_node *node);
 
-/* Kernel nodes are patched by the driver's own function, which takes a cudaKernel_t as it is. The
- * runtime's first looks for it among its stubs, and takes half as long again. */
-stf_status stfi_find_kernel_setter(struct stfi_lowering *lowering);
-
 /* For kernel, memcpy, memset and child-graph nodes. It refuses another function for a cooperative
- * node, which driver 580 accepts and then does not run. */
+ * node, which driver 580 accepts and then does not run, and a capture with other traits. */
 stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
-                           struct stfi_node node, struct stfi_placed_job placed,
-                           const struct stfi_op *op);
+                           const struct stfi_buffer *traits, struct stfi_node node,
+                           struct stfi_placed_job placed, const struct stfi_op *op);
 
 #endif

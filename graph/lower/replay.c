@@ -19,18 +19,20 @@ stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executab
                             const struct stfi_job *job, uint32_t op) {
     const struct stfi_graph_executable *graph = stfi_graph_of(executable);
     cudaGraphExec_t instance = segment_of(graph, op)->instance;
-    const struct stfi_placed_job placed = {job, graph->arena};
+    const struct stfi_placed_job placed = {job, stfi_graph_arena(lowering, graph)};
     const struct stfi_op *patched = &job->plan->schedule.ops[op];
     stf_status status = STF_OK;
     if (!graph->first_copies)
-        status = stfi_node_patch(lowering, instance, graph->nodes[op], placed, patched);
+        status =
+            stfi_node_patch(lowering, instance, &graph->traits, graph->nodes[op], placed, patched);
     for (uint32_t next = graph->first_copies ? graph->first_copies[op] : 0;
          next != 0 && status == STF_OK;) {
         const struct stfi_node_copy *copy =
             (const struct stfi_node_copy *)graph->copies.bytes + next - 1;
-        status = stfi_kind_opens(patched->kind)
-                     ? stfi_control_patch(lowering, instance, copy, placed, patched)
-                     : stfi_node_patch(lowering, instance, copy->node, placed, patched);
+        status =
+            stfi_kind_opens(patched->kind)
+                ? stfi_control_patch(lowering, instance, copy, placed, patched)
+                : stfi_node_patch(lowering, instance, &graph->traits, copy->node, placed, patched);
         next = copy->next;
     }
     if (status != STF_OK)
@@ -61,9 +63,9 @@ stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executa
                              struct stfi_job *job) {
     const struct stfi_graph_executable *graph = stfi_graph_of(executable);
     struct stfi_issuer issuer =
-        stfi_issuer_for(lowering, (struct stfi_placed_job){job, graph->arena});
-    stf_status status = stfi_check_placed_streams(lowering->device, job);
-    stfi_pool_note_peak(lowering->pool, graph->shared_arena ? 0 : job->plan->arena.size);
+        stfi_issuer_for(lowering, (struct stfi_placed_job){job, stfi_graph_arena(lowering, graph)});
+    stf_status status = stfi_admit_placed_streams(lowering->device, job);
+    stfi_pool_note_peak(lowering->pool, graph->shares_arena ? 0 : job->plan->arena.size);
     const struct stfi_segment *segment = graph->segments;
     while (segment < graph->segments + graph->segment_count && status == STF_OK) {
         uint32_t op = segment->first_op;

@@ -12,10 +12,10 @@ static stf_status classify_byte(const struct stfi_device *device, const void *by
     *kind = STFI_MEMORY_PAGEABLE;
     if (attributes.type == cudaMemoryTypeDevice) {
         *kind = STFI_MEMORY_DEVICE;
-        if (attributes.device != device->ordinal)
+        if (attributes.device != device->context.ordinal)
             return stfi_fail(device->error, STF_ERROR_INVALID_ARGUMENT,
                              "its memory is on device %d, and the context runs on device %d",
-                             attributes.device, device->ordinal);
+                             attributes.device, device->context.ordinal);
     } else if (attributes.type == cudaMemoryTypeManaged) {
         *kind = STFI_MEMORY_UNIFIED;
         if (!device->properties.concurrentManagedAccess)
@@ -43,8 +43,12 @@ stf_status stfi_classify_memory(const struct stfi_device *device, const void *me
     return status;
 }
 
+/* Unlike the runtime's, the driver's function starts no CUDA context. */
 bool stfi_cuda_backend_owns(const void *memory) {
-    struct cudaPointerAttributes attributes = {0};
-    return stfi_cuda_try(cudaPointerGetAttributes(&attributes, memory)) &&
-           (attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged);
+    struct stfi_error ignored;
+    unsigned type = 0;
+    return stfi_cuda_driver_load(&ignored) == STF_OK &&
+           stfi_cuda_try(STFI_DRIVER_CALL(cuPointerGetAttribute, &type,
+                                          CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (uintptr_t)memory)) &&
+           type != CU_MEMORYTYPE_HOST;
 }

@@ -1,14 +1,16 @@
-/* A pool of pinned host memory, for the host copies of data. CUDA takes milliseconds to pin a
- * block, and freeing one waits for the whole device, so released blocks are kept until a trim.
+/* Pinned host memory, for the host copies of data. CUDA takes milliseconds to pin a block, and a
+ * new address means patching, so released blocks are kept until a trim, or until a larger one takes
+ * their place.
  *
  * A released block may still be in use by queued work. That is harmless to its next user if that is
  * queued work too; the calling thread gets only blocks released before the last wait. */
 #ifndef STF_GRAPH_MEMORY_PINNED_H
 #define STF_GRAPH_MEMORY_PINNED_H
 
-#include "graph/device/check.h"
-#include "lib/base/buffer.h"
+#include "graph/memory/shared.h"
 #include "lib/base/size_class.h"
+
+#include <stf/place.h>
 
 struct stfi_pinned_class {
     struct stfi_buffer free; /* a stack of blocks, with room for all that exist */
@@ -16,26 +18,34 @@ struct stfi_pinned_class {
     size_t idle_count; /* how many at the bottom of the stack no work uses */
 };
 
-/* All zero is an empty pool. */
+/* All zero after the first four fields is an empty one. */
 struct stfi_pinned {
+    const struct stfi_device *device;
+    uint64_t *unpinnings;        /* counts the blocks that go back to CUDA */
+    int guests[STF_MAX_DEVICES]; /* the context's other GPUs */
+    unsigned guest_count;
+
+    /* Blocks come from this pool, or if it is NULL from cudaHostAlloc. */
+    bool opened;
+    cudaMemPool_t pool;
+
     struct stfi_pinned_class classes[STFI_SIZE_CLASSES];
     bool any_busy;
 
-    /* Small blocks are cut from slabs, which stay until the pool is destroyed. */
+    /* Small blocks are cut from slabs, which stay until the end. */
     struct stfi_buffer slabs;
     unsigned char *slab_next;
     size_t slab_left;
 };
 
-stf_status stfi_pinned_allocate(struct stfi_pinned *pool, size_t size, bool idle, void **block,
-                                struct stfi_error *error);
-void stfi_pinned_release(struct stfi_pinned *pool, size_t size, void *block);
+stf_status stfi_pinned_allocate(struct stfi_pinned *pinned, size_t size, bool idle, void **block);
+void stfi_pinned_release(struct stfi_pinned *pinned, size_t size, void *block);
 
 /* To be called after each wait for the stream. */
-void stfi_pinned_note_idle(struct stfi_pinned *pool);
+void stfi_pinned_note_idle(struct stfi_pinned *pinned);
 
 /* Both follow a wait, and keep the first failure in *status. */
-void stfi_pinned_trim(struct stfi_pinned *pool, stf_status *status, struct stfi_error *error);
-void stfi_pinned_destroy(struct stfi_pinned *pool, stf_status *status, struct stfi_error *error);
+void stfi_pinned_trim(struct stfi_pinned *pinned, stf_status *status);
+void stfi_pinned_destroy(struct stfi_pinned *pinned, stf_status *status);
 
 #endif

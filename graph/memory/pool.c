@@ -3,57 +3,39 @@
 #include "lib/base/reentry.h"
 #include "lib/base/size_class.h"
 
-#include <stdlib.h>
-
 enum { ALIGNMENT = 256 };
 
-struct cudaMemPoolProps stfi_pool_properties(const struct stfi_device *device) {
-    return (struct cudaMemPoolProps){
-        .allocType = cudaMemAllocationTypePinned,
-        .location = {.type = cudaMemLocationTypeDevice, .id = device->ordinal},
-    };
-}
-
-static stf_status create(struct stfi_pool *pool, const struct stfi_device *device) {
-    const struct cudaMemPoolProps properties = stfi_pool_properties(device);
-    cudaMemPool_t handle = NULL;
-    stf_status status = STFI_CUDA(device->error, cudaMemPoolCreate, &handle, &properties);
-    if (status != STF_OK)
-        return status;
-
-    /* By default a pool gives its free memory back at every wait. */
-    uint64_t keep = UINT64_MAX;
-    status = STFI_CUDA(device->error, cudaMemPoolSetAttribute, handle,
-                       cudaMemPoolAttrReleaseThreshold, &keep);
-    for (unsigned i = 0; i < pool->guest_count && status == STF_OK; i++) {
-        const struct cudaMemAccessDesc access = {
-            .location = {.type = cudaMemLocationTypeDevice, .id = pool->guests[i]},
-            .flags = cudaMemAccessFlagsProtReadWrite};
-        status = STFI_CUDA(device->error, cudaMemPoolSetAccess, handle, &access, 1);
-    }
+static stf_status create_own(struct stfi_pool *pool, const struct stfi_device *device) {
+    cudaMemPool_t made = NULL;
+    stf_status status = stfi_pool_create(device, &made);
+    for (unsigned i = 0; i < pool->guest_count && status == STF_OK; i++)
+        status = stfi_pool_let_in(made, pool->guests[i], device->error);
     if (status == STF_OK)
-        pool->handle = handle;
+        pool->own = made;
     else
-        (void)stfi_cuda_try(cudaMemPoolDestroy(handle));
+        STFI_DISCARD(device, cudaMemPoolDestroy, made);
     return status;
 }
 
 static cudaError_t give_back(const struct stfi_pool *pool, const struct stfi_device *device,
                              size_t size, void *memory) {
     if (!pool->allocator.release)
-        return cudaFreeAsync(memory, device->stream);
-    stfi_in_callback = true;
-    pool->allocator.release(pool->allocator.user, memory, size, device->ordinal, device->stream);
-    stfi_in_callback = false;
+        return stfi_pool_free(device, memory);
+    if (stfi_device_is_lost(device)) /* there is no stream to give the allocator */
+        return cudaSuccess;
+    stfi_callback_begin();
+    pool->allocator.release(pool->allocator.user, memory, size, device->context.ordinal,
+                            device->stream);
+    stfi_callback_end();
     return cudaSuccess;
 }
 
 static stf_status ask_caller(const struct stfi_pool *pool, const struct stfi_device *device,
                              size_t size, void **memory) {
-    stfi_in_callback = true;
-    void *given =
-        pool->allocator.allocate(pool->allocator.user, size, device->ordinal, device->stream);
-    stfi_in_callback = false;
+    stfi_callback_begin();
+    void *given = pool->allocator.allocate(pool->allocator.user, size, device->context.ordinal,
+                                           device->stream);
+    stfi_callback_end();
     if (!given)
         return stfi_fail(device->error, STF_ERROR_OUT_OF_MEMORY, "the allocator returned NULL");
     if ((uintptr_t)given % ALIGNMENT != 0) {
@@ -66,6 +48,18 @@ static stf_status ask_caller(const struct stfi_pool *pool, const struct stfi_dev
     return STF_OK;
 }
 
+static stf_status take_from(cudaMemPool_t pool, const struct stfi_device *device, size_t size,
+                            void **memory) {
+    return STFI_CUDA(device->error, cudaMallocFromPoolAsync, memory, size, pool, device->stream);
+}
+
+stf_status stfi_pool_allocate_uncounted(struct stfi_pool *pool, const struct stfi_device *device,
+                                        size_t size, void **memory) {
+    const stf_status status =
+        pool->shared ? STF_OK : stfi_shared_pool(device, STFI_DEVICE_POOL, &pool->shared);
+    return status == STF_OK ? take_from(pool->shared, device, size, memory) : status;
+}
+
 static stf_status take(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
                        void **memory) {
     const struct stfi_memory_account *account = pool->account;
@@ -76,11 +70,10 @@ static stf_status take(struct stfi_pool *pool, const struct stfi_device *device,
     if (size > device->properties.totalGlobalMem)
         return stfi_fail(device->error, STF_ERROR_OUT_OF_MEMORY, "the device has %zu",
                          device->properties.totalGlobalMem);
-    const stf_status status = pool->handle ? STF_OK : create(pool, device);
-    if (status != STF_OK)
-        return status;
-    return STFI_CUDA(device->error, cudaMallocFromPoolAsync, memory, size, pool->handle,
-                     device->stream);
+    if (pool->guest_count == 0 && account->held + size <= STFI_POOL_GRANULE)
+        return stfi_pool_allocate_uncounted(pool, device, size, memory);
+    const stf_status status = pool->own ? STF_OK : create_own(pool, device);
+    return status == STF_OK ? take_from(pool->own, device, size, memory) : status;
 }
 
 stf_status stfi_pool_allocate(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
@@ -107,56 +100,61 @@ void stfi_pool_release_quietly(struct stfi_pool *pool, const struct stfi_device 
     (void)stfi_cuda_try(give_back(pool, device, size, memory));
 }
 
+static void release_arena(struct stfi_pool *pool, const struct stfi_device *device) {
+    if (pool->arena.memory)
+        stfi_pool_release_quietly(pool, device, pool->arena.size, pool->arena.memory);
+    pool->arena = (struct stfi_shared_arena){.users = pool->arena.users};
+}
+
 stf_status stfi_pool_share_arena(struct stfi_pool *pool, const struct stfi_device *device,
-                                 size_t size, struct stfi_shared_arena **arena) {
-    if (!pool->arena || pool->arena->size < size) {
-        struct stfi_shared_arena *made = calloc(1, sizeof *made);
-        if (!made)
-            return stfi_fail_host_memory(device->error, "an arena");
+                                 size_t size, bool *moved) {
+    *moved = false;
+    if (pool->arena.size < size) {
         /* Rounding up lets later graphs share it, but must not push this one over a cap. */
-        made->size = pool->account->cap != 0 ? size : stfi_size_class_bytes(stfi_size_class(size));
-        const stf_status status = stfi_pool_allocate(pool, device, made->size, &made->memory);
-        if (status != STF_OK) {
-            free(made);
+        if (pool->account->cap == 0)
+            size = stfi_size_class_bytes(stfi_size_class(size));
+        void *memory = NULL;
+        const stf_status status = stfi_pool_allocate(pool, device, size, &memory);
+        if (status != STF_OK)
             return status;
-        }
-        pool->arena = made;
+        release_arena(pool, device);
+        pool->arena.memory = memory;
+        pool->arena.size = size;
+        *moved = true;
     }
-    pool->arena->users++;
-    *arena = pool->arena;
+    pool->arena.users++;
     return STF_OK;
 }
 
-void stfi_pool_leave_arena(struct stfi_pool *pool, const struct stfi_device *device,
-                           struct stfi_shared_arena *arena) {
-    if (!arena || --arena->users != 0)
-        return;
-    stfi_pool_release_quietly(pool, device, arena->size, arena->memory);
-    if (pool->arena == arena)
-        pool->arena = NULL;
-    free(arena);
+void stfi_pool_leave_arena(struct stfi_pool *pool, const struct stfi_device *device) {
+    if (--pool->arena.users == 0)
+        release_arena(pool, device);
 }
 
 static void trim_own(const struct stfi_pool *pool, const struct stfi_device *device,
                      stf_status *status) {
-    if (pool->handle)
-        STFI_CUDA_ANYWAY(status, device->error, cudaMemPoolTrimTo, pool->handle, 0);
+    if (pool->shared)
+        STFI_CLEAN_UP(device, status, cudaMemPoolTrimTo, pool->shared, 0);
+    if (pool->own)
+        STFI_CLEAN_UP(device, status, cudaMemPoolTrimTo, pool->own, 0);
     if (pool->used_graph_memory)
-        STFI_CUDA_ANYWAY(status, device->error, cudaDeviceGraphMemTrim, device->ordinal);
+        STFI_CLEAN_UP(device, status, cudaDeviceGraphMemTrim, device->context.ordinal);
 }
 
 void stfi_pool_trim(struct stfi_pool *pool, const struct stfi_device *device, stf_status *status) {
     trim_own(pool, device, status);
     if (!pool->allocator.trim)
         return;
-    stfi_in_callback = true;
-    pool->allocator.trim(pool->allocator.user, device->ordinal);
-    stfi_in_callback = false;
+    stfi_callback_begin();
+    pool->allocator.trim(pool->allocator.user, device->context.ordinal);
+    stfi_callback_end();
 }
 
 void stfi_pool_destroy(struct stfi_pool *pool, const struct stfi_device *device,
                        stf_status *status) {
     trim_own(pool, device, status);
-    if (pool->handle)
-        STFI_CUDA_ANYWAY(status, device->error, cudaMemPoolDestroy, pool->handle);
+    if (pool->own && device->context.loss == cudaErrorContextIsDestroyed) /* as stfi_pool_free */
+        (void)STFI_DRIVER_CALL(cuMemPoolDestroy, pool->own);
+    else if (pool->own)
+        STFI_CLEAN_UP(device, status, cudaMemPoolDestroy, pool->own);
 }

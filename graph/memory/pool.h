@@ -1,14 +1,15 @@
-/* Device memory for data that outlive their epoch: a stream-ordered pool of the context's own, so
- * that it can keep what it has freed without changing the settings of the process's default pool.
- * Or else the caller's allocator. */
+/* Device memory for data that outlive their epoch. It comes from the caller's allocator, or else
+ * from stream-ordered pools that keep what is freed, and so are not the process's default one. A
+ * context takes its first granule from the device's shared pool, and more from a pool of its own.
+ */
 #ifndef STF_GRAPH_MEMORY_POOL_H
 #define STF_GRAPH_MEMORY_POOL_H
 
-#include "graph/device/device.h"
+#include "graph/memory/shared.h"
 #include "lib/backend/backend.h"
 
 /* An arena from the pool, for graphs that cannot use a mem-alloc node. Launches never overlap, so
- * they all share the latest while it is large enough. */
+ * they all share one, which moves when it has to grow. */
 struct stfi_shared_arena {
     void *memory;
     size_t size;
@@ -20,12 +21,15 @@ struct stfi_pool {
     stf_allocator allocator;     /* all zero unless the caller has given one */
     int guests[STF_MAX_DEVICES]; /* the other GPUs whose kernels may touch its memory */
     unsigned guest_count;
-    cudaMemPool_t handle;
-    struct stfi_shared_arena *arena; /* the latest, while it has users */
+    cudaMemPool_t shared; /* each is NULL until it is needed */
+    cudaMemPool_t own;
+    struct stfi_shared_arena arena;
     bool used_graph_memory; /* a mem-alloc node was made; what it reserves stays until a trim */
 };
 
-struct cudaMemPoolProps stfi_pool_properties(const struct stfi_device *device);
+/* For memory of the library's own, which is not counted. stfi_pool_free gives it back. */
+stf_status stfi_pool_allocate_uncounted(struct stfi_pool *pool, const struct stfi_device *device,
+                                        size_t size, void **memory);
 
 stf_status stfi_pool_allocate(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
                               void **memory);
@@ -47,10 +51,10 @@ static inline void stfi_pool_note_peak(const struct stfi_pool *pool, size_t more
         pool->account->peak = pool->account->held + more;
 }
 
+/* Adds a user. Sets *moved if the arena has a new address, which its other users must be given. */
 stf_status stfi_pool_share_arena(struct stfi_pool *pool, const struct stfi_device *device,
-                                 size_t size, struct stfi_shared_arena **arena);
-void stfi_pool_leave_arena(struct stfi_pool *pool, const struct stfi_device *device,
-                           struct stfi_shared_arena *arena);
+                                 size_t size, bool *moved);
+void stfi_pool_leave_arena(struct stfi_pool *pool, const struct stfi_device *device);
 
 /* Both follow a wait, and keep the first failure in *status. */
 void stfi_pool_trim(struct stfi_pool *pool, const struct stfi_device *device, stf_status *status);

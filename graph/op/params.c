@@ -54,7 +54,7 @@ stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_pla
         out->memset = memset_params(&out->request);
         return STF_OK;
     }
-    return stfi_mover_prepare(lowering->mover, lowering->device, &out->request, &out->launch);
+    return stfi_mover_prepare(lowering->device, &out->request, &out->launch);
 }
 
 unsigned stfi_launch_attributes(struct stfi_attributes attributes,

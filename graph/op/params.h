@@ -13,15 +13,15 @@
 struct stfi_lowering {
     struct stfi_backend *backend;
     struct stfi_device *device;
-    struct stfi_builtin *mover;
-    struct stfi_builtin control;
+    cudaKernel_t control; /* NULL until a block needs it */
     struct stfi_stamps stamps;
     struct stfi_host_queue *host_queue;
     struct stfi_pool *pool;
     struct stfi_graph_executable *first_discarded;
     struct stfi_graph_executable *last_discarded;
-    void *kernel_setter;          /* see nodes.h */
     struct stfi_buffer arguments; /* working space for one operation's */
+    struct stfi_buffer traits;    /* and for those of a capture: see graph/lower/survey.h */
+    uint32_t absent_attributes;   /* the same */
 };
 
 /* For a kernel or a move. It points into itself, so must not be copied. */

@@ -49,10 +49,11 @@ static stf_status issue(const struct stfi_courier *courier, const struct stfi_mo
     const struct stfi_member *members = courier->lanes->team->members;
     struct stfi_error *error = backend_of(courier)->error;
     if (needs_kernel(request, to, from))
-        return stfi_mover_launch(courier->mover, members[0].device, request, stream);
+        return stfi_mover_launch(members[0].device, request, stream);
     if (stfi_store_is_device(to) && stfi_store_is_device(from))
-        return STFI_CUDA(error, cudaMemcpyPeerAsync, request->target, members[to].device->ordinal,
-                         request->source, members[from].device->ordinal, request->walk.run, stream);
+        return STFI_CUDA(error, cudaMemcpyPeerAsync, request->target,
+                         members[to].device->context.ordinal, request->source,
+                         members[from].device->context.ordinal, request->walk.run, stream);
     return STFI_CUDA(error, cudaMemcpyAsync, request->target, request->source, request->walk.run,
                      cudaMemcpyDefault, stream);
 }
@@ -154,14 +155,13 @@ stf_status stfi_courier_upload(const struct stfi_courier *courier, const struct 
     return status;
 }
 
-stf_status stfi_gather(struct stfi_spread_lanes *lanes, struct stfi_builtin *mover,
-                       const struct stfi_datum *whole) {
+stf_status stfi_gather(struct stfi_spread_lanes *lanes, const struct stfi_datum *whole) {
     const struct stfi_part all = stfi_part_all(&whole->layout);
     if (stfi_directory_holders(&whole->replicas->directory, &all) & STFI_IN(0))
         return STF_OK;
     const struct stfi_moment after = {0};
     struct stfi_moment done = {0};
-    const struct stfi_courier courier = {lanes, mover, whole, &after, &done};
+    const struct stfi_courier courier = {lanes, whole, &after, &done};
     const stf_status status = stfi_lanes_fork(lanes);
     return stfi_lanes_join(lanes,
                            status == STF_OK ? stfi_courier_bring(&courier, &all, 0) : status);

@@ -12,7 +12,6 @@
 
 struct stfi_courier {
     struct stfi_spread_lanes *lanes;
-    struct stfi_builtin *mover;
     const struct stfi_datum *whole;
     const struct stfi_moment *after;
     struct stfi_moment *done;
@@ -28,7 +27,6 @@ stf_status stfi_courier_upload(const struct stfi_courier *courier, const struct 
                                unsigned store);
 
 /* Brings all of a datum to device 0, in the order of the context's stream. It forks and joins. */
-stf_status stfi_gather(struct stfi_spread_lanes *lanes, struct stfi_builtin *mover,
-                       const struct stfi_datum *whole);
+stf_status stfi_gather(struct stfi_spread_lanes *lanes, const struct stfi_datum *whole);
 
 #endif

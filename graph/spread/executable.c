@@ -182,8 +182,7 @@ static stf_status gather_wrapped(struct stfi_spread_issuer *spread) {
     stf_status status = STF_OK;
     for (uint32_t i = 0; i < job->plan->schedule.datum_count && status == STF_OK; i++)
         if (job->states[i] & STFI_STATE_USERS_DEVICE)
-            status = stfi_gather(spread->lanes, spread->issuer.lowering->mover,
-                                 stfi_spread_datum(job->spread, i));
+            status = stfi_gather(spread->lanes, stfi_spread_datum(job->spread, i));
     return status;
 }
 
@@ -193,7 +192,7 @@ stf_status stfi_spread_launch(struct stfi_lowering *lowering, struct stfi_spread
     struct stfi_job own = *job;
     own.bindings = memcpy(space->bindings, job->bindings, job->binding_size);
     own.values = memcpy(space->values, job->values, job->value_size);
-    stf_status status = stfi_check_placed_streams(lowering->device, job);
+    stf_status status = stfi_admit_placed_streams(lowering->device, job);
     if (status == STF_OK)
         status = give_tickets(lanes, job, space->values);
     if (status != STF_OK)

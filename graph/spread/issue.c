@@ -40,7 +40,7 @@ static struct stfi_parts parts_of(const struct stfi_datum *whole, const struct s
 static struct stfi_courier courier_for(const struct stfi_spread_issuer *spread,
                                        const struct stfi_datum *whole,
                                        const struct stfi_moment *after, struct stfi_moment *done) {
-    return (struct stfi_courier){spread->lanes, spread->issuer.lowering->mover, whole, after, done};
+    return (struct stfi_courier){spread->lanes, whole, after, done};
 }
 
 /* Brings the inputs, and binds every operand to its store. */
@@ -114,7 +114,7 @@ static stf_status blame(const struct stfi_spread_issuer *spread, const struct st
 static stf_status issue_on(struct stfi_spread_issuer *spread, const struct stfi_op *op,
                            cudaStream_t lane) {
     struct stfi_device *device = spread->issuer.lowering->device;
-    cudaStream_t stream = op->placed ? stfi_placed_stream(job_of(spread), op) : lane;
+    cudaStream_t stream = op->placed ? stfi_placed_stream(device, job_of(spread), op) : lane;
     stf_status status = blame(spread, op, stfi_device_link(device, lane, stream));
     if (status != STF_OK)
         return status;

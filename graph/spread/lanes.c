@@ -16,9 +16,12 @@ static struct stfi_error *error_of(const struct stfi_spread_lanes *lanes) {
     return lanes->team->backend->error;
 }
 
+static const struct stfi_device *device_of(const struct stfi_spread_lanes *lanes, unsigned lane) {
+    return lanes->team->members[stfi_lane_member(lane)].device;
+}
+
 static cudaStream_t stream_of(const struct stfi_spread_lanes *lanes, unsigned lane) {
-    return lane < STF_MAX_DEVICES ? lanes->team->members[lane].device->stream
-                                  : lanes->lanes[lane]->own_stream;
+    return lane < STF_MAX_DEVICES ? device_of(lanes, lane)->stream : lanes->lanes[lane]->own_stream;
 }
 
 /* Even calls that name a stream need its device to be current, as it may be the legacy one. */
@@ -30,8 +33,7 @@ static stf_status select_lane(struct stfi_spread_lanes *lanes, unsigned lane) {
     if (!made)
         return stfi_fail_host_memory(error_of(lanes), "a stream");
     if (lane >= STF_MAX_DEVICES)
-        status = STFI_CUDA(error_of(lanes), cudaStreamCreateWithFlags, &made->own_stream,
-                           cudaStreamNonBlocking);
+        status = stfi_device_make_stream(device_of(lanes, lane), &made->own_stream);
     if (status == STF_OK)
         lanes->lanes[lane] = made;
     else
@@ -101,8 +103,8 @@ static struct stfi_moment now(const struct stfi_spread_lanes *lanes) {
 /* A wait that fails twice means a fault, after which nothing runs, and the next call reports it. */
 static void drain(const struct stfi_spread_lanes *lanes) {
     for (unsigned lane = 1; lane < STFI_SPREAD_LANES; lane++)
-        if (lanes->lanes[lane] && !stfi_cuda_try(cudaStreamSynchronize(stream_of(lanes, lane))))
-            (void)stfi_cuda_try(cudaStreamSynchronize(stream_of(lanes, lane)));
+        if (lanes->lanes[lane])
+            (void)stfi_cuda_try(stfi_stream_synchronise(stream_of(lanes, lane)));
 }
 
 stf_status stfi_lanes_join(struct stfi_spread_lanes *lanes, stf_status status) {
@@ -122,9 +124,9 @@ void stfi_lanes_close(struct stfi_spread_lanes *lanes, stf_status *status) {
         struct stfi_lane *lane = lanes->lanes[i];
         for (int e = 0; lane && e < EVENTS; e++)
             if (lane->events[e])
-                STFI_CUDA_ANYWAY(status, error_of(lanes), cudaEventDestroy, lane->events[e]);
+                STFI_CLEAN_UP(device_of(lanes, i), status, cudaEventDestroy, lane->events[e]);
         if (lane && lane->own_stream)
-            STFI_CUDA_ANYWAY(status, error_of(lanes), cudaStreamDestroy, lane->own_stream);
+            STFI_CLEAN_UP(device_of(lanes, i), status, cudaStreamDestroy, lane->own_stream);
         free(lane);
     }
 }

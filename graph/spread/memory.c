@@ -23,7 +23,7 @@ static void release_after_failure(struct stfi_team *team, unsigned device, size_
                                   void *memory) {
     const struct stfi_member *member = &team->members[device];
     const struct stfi_error first = *team->backend->error;
-    (void)stfi_cuda_try(stfi_device_synchronise(team->members[0].device));
+    (void)stfi_cuda_try(stfi_stream_synchronise(team->members[0].device->stream));
     (void)stfi_team_select(team, device);
     stfi_pool_release_quietly(member->pool, member->device, size, memory);
     (void)stfi_team_return(team, STF_OK);
@@ -59,18 +59,31 @@ stf_status stfi_store_allocate(struct stfi_spread_lanes *lanes, unsigned store, 
                          "it is asked for in managed memory, and %.200s has no concurrent managed "
                          "access",
                          first->properties.name);
-    return STFI_CUDA(first->error, cudaMallocManaged, memory, size, cudaMemAttachGlobal);
+    cudaMemPool_t *pool = &lanes->team->managed_pool;
+    const stf_status status = *pool ? STF_OK : stfi_shared_pool(first, STFI_MANAGED_POOL, pool);
+    if (status != STF_OK)
+        return status;
+    return *pool ? STFI_CUDA(first->error, cudaMallocFromPoolAsync, memory, size, *pool,
+                             first->stream)
+                 : STFI_CUDA(first->error, cudaMallocManaged, memory, size, cudaMemAttachGlobal);
+}
+
+static stf_status release_managed(const struct stfi_team *team, void *memory) {
+    const struct stfi_device *first = team->members[0].device;
+    if (team->managed_pool)
+        return stfi_cuda_check(first->error, "cudaFreeAsync", stfi_pool_free(first, memory));
+    stf_status status = stfi_device_is_lost(first) ? STF_OK : stfi_device_wait(first);
+    STFI_CLEAN_UP(first, &status, cudaFree, memory);
+    return status;
 }
 
 stf_status stfi_store_release(struct stfi_spread_lanes *lanes, unsigned store, size_t size,
                               void *memory) {
-    const struct stfi_device *first = lanes->team->members[0].device;
-    if (!stfi_store_is_device(store)) {
-        stf_status status = stfi_device_wait(first); /* CUDA has no stream-ordered free for it */
-        STFI_CUDA_ANYWAY(&status, first->error, cudaFree, memory);
-        return status;
-    }
+    if (!stfi_store_is_device(store))
+        return release_managed(lanes->team, memory);
     const struct stfi_member *member = &lanes->team->members[store];
+    if (stfi_device_is_lost(member->device))
+        return stfi_pool_release(member->pool, member->device, size, memory);
     stf_status status = visit(lanes, store);
     if (status == STF_OK)
         return end_visit(lanes, store,

@@ -9,14 +9,52 @@ struct stfi_other_member {
 };
 
 static int ordinal_of(const struct stfi_team *team, unsigned member) {
-    return team->members[member].device->ordinal;
+    return team->members[member].device->context.ordinal;
+}
+
+static CUcontext context_of(const struct stfi_team *team, unsigned member) {
+    return team->members[member].device->context.handle;
+}
+
+/* A member that still lives may be running work that uses the others' memory and the host's. So it
+ * is waited for, and then left with all that it holds. */
+static void give_up(const struct stfi_team *team) {
+    for (unsigned member = 0; member < team->count; member++) {
+        struct stfi_device *device = team->members[member].device;
+        if (stfi_cuda_context_is_lost(&device->context))
+            continue;
+        if (stfi_cuda_context_enter(&device->context, device->error) == STF_OK) {
+            (void)stfi_cuda_try(stfi_stream_synchronise(device->stream));
+            stfi_cuda_context_leave(&device->context);
+        }
+        device->context.loss = cudaErrorIllegalState;
+    }
+}
+
+stf_status stfi_team_enter(struct stfi_team *team) {
+    struct stfi_cuda_context *first = &team->members[0].device->context;
+    for (unsigned member = 0; first->depth == 0 && member < team->count; member++) {
+        struct stfi_cuda_context *context = &team->members[member].device->context;
+        if (!stfi_cuda_context_is_lost(context) || context->loss == cudaErrorIllegalState)
+            continue;
+        give_up(team);
+        return stfi_cuda_context_fail(context, team->backend->error);
+    }
+    return stfi_cuda_context_enter(first, team->backend->error);
+}
+
+/* Cleaning up goes on where entering has failed, and must then leave the caller's context alone. */
+static cudaError_t make_current(const struct stfi_team *team, unsigned member) {
+    CUcontext context = context_of(team, member);
+    return context == context_of(team, team->selected) ||
+                   team->members[0].device->context.depth == 0
+               ? cudaSuccess
+               : STFI_DRIVER_CALL(cuCtxSetCurrent, context);
 }
 
 stf_status stfi_team_select(struct stfi_team *team, unsigned member) {
-    const int ordinal = ordinal_of(team, member);
-    const stf_status status = ordinal == ordinal_of(team, team->selected)
-                                  ? STF_OK
-                                  : STFI_CUDA(team->backend->error, cudaSetDevice, ordinal);
+    const stf_status status =
+        stfi_cuda_check(team->backend->error, "cuCtxSetCurrent", make_current(team, member));
     if (status == STF_OK)
         team->selected = member;
     return status;
@@ -24,9 +62,9 @@ stf_status stfi_team_select(struct stfi_team *team, unsigned member) {
 
 /* It tries twice, as all that follows counts on it. */
 stf_status stfi_team_return(struct stfi_team *team, stf_status status) {
-    const int ordinal = ordinal_of(team, 0);
-    if (ordinal != ordinal_of(team, team->selected) && !stfi_cuda_try(cudaSetDevice(ordinal)))
-        STFI_CUDA_ANYWAY(&status, team->backend->error, cudaSetDevice, ordinal);
+    if (!stfi_cuda_try(make_current(team, 0)))
+        stfi_cuda_keep_first(&status, team->backend->error, "cuCtxSetCurrent",
+                             make_current(team, 0));
     team->selected = 0;
     return status;
 }
@@ -42,8 +80,8 @@ static stf_status check_alike(const struct stfi_device *first, const struct stfi
     return stfi_fail(first->error, STF_ERROR_INVALID_ARGUMENT,
                      "a context's devices must be alike, but CUDA's device %d has compute "
                      "capability %d.%d and %d multiprocessors, and its device %d has %d.%d and %d",
-                     first->ordinal, a->major, a->minor, a->multiProcessorCount, other->ordinal,
-                     b->major, b->minor, b->multiProcessorCount);
+                     first->context.ordinal, a->major, a->minor, a->multiProcessorCount,
+                     other->context.ordinal, b->major, b->minor, b->multiProcessorCount);
 }
 
 static stf_status add_member(struct stfi_team *team, int ordinal) {
@@ -55,6 +93,7 @@ static stf_status add_member(struct stfi_team *team, int ordinal) {
         status = check_alike(team->members[0].device, &other->device);
     if (status != STF_OK)
         return status;
+    other->device.priority = team->members[0].device->priority;
     other->pool.account = &team->backend->other_memory[member - 1];
     other->pool.allocator = team->members[0].pool->allocator;
     team->members[team->count++] = (struct stfi_member){&other->device, &other->pool, NULL};
@@ -140,7 +179,7 @@ stf_status stfi_team_wait(const struct stfi_team *team) {
 
 /* Handles name their own device, so cleaning up goes on even if it cannot be made current. */
 static void select_anyway(struct stfi_team *team, unsigned member) {
-    if (stfi_cuda_try(cudaSetDevice(ordinal_of(team, member))))
+    if (stfi_cuda_try(make_current(team, member)))
         team->selected = member;
 }
 

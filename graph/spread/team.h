@@ -16,6 +16,7 @@ struct stfi_team {
     struct stfi_member members[STF_MAX_DEVICES];
     unsigned count;
     struct stfi_other_member *others; /* what those after the first point into */
+    cudaMemPool_t managed_pool;       /* NULL until it is needed, or where there is none */
     bool refuses_peers;
     unsigned selected;
 };
@@ -27,14 +28,18 @@ stf_status stfi_team_open(struct stfi_team *team, const stf_context_params *para
 /* Whether the params ask for the same others. */
 bool stfi_team_matches(const struct stfi_team *team, const stf_context_params *params);
 
-/* Makes the member's GPU current. */
+/* Enters member 0's CUDA context, and is left by leaving that. If any member's is lost, this fails
+ * and gives up the others too. */
+stf_status stfi_team_enter(struct stfi_team *team);
+
+/* Makes the member's CUDA context current. */
 stf_status stfi_team_select(struct stfi_team *team, unsigned member);
 
 /* Selects member 0, and returns the first failure: `status`, or that of selecting. */
 stf_status stfi_team_return(struct stfi_team *team, stf_status status);
 
 /* For after a wait for member 0, which follows all the others' work but does not show their faults.
- * May be called outside enter and leave. */
+ */
 stf_status stfi_team_wait(const struct stfi_team *team);
 
 /* These follow a wait, leave member 0's pool and device alone, and keep the first failure. */

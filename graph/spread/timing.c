@@ -58,7 +58,7 @@ static bool hand_over(const struct stfi_timing *timing, const struct stamp *stam
 void stfi_timing_end(struct stfi_timing *timing, const struct stfi_device *first) {
     if (!timing->probe)
         return;
-    const bool waited = stfi_cuda_try(stfi_device_synchronise(first));
+    const bool waited = stfi_cuda_try(stfi_stream_synchronise(first->stream));
     const struct stamp *stamps = timing->stamps.bytes;
     for (size_t i = 0; i < timing->stamps.size / sizeof *stamps; i++) {
         timing->probe->lost_stamps += !waited || !hand_over(timing, &stamps[i]);

@@ -51,7 +51,7 @@ static stf_status take_step(struct stfi_issuer *issuer, const struct streams_exe
     const struct stfi_step *step = &streams->lanes.steps[i];
     const struct stfi_op *op = &issuer->placed.job->plan->schedule.ops[i];
     cudaStream_t stream = step->lane == STFI_CALLERS_LANE
-                              ? stfi_placed_stream(issuer->placed.job, op)
+                              ? stfi_placed_stream(device, issuer->placed.job, op)
                               : streams->streams[step->lane];
     const uint32_t *waits = streams->lanes.waits + step->first_wait;
     stf_status status = STF_OK;
@@ -92,7 +92,7 @@ stf_status stfi_streams_launch(struct stfi_lowering *lowering, struct stfi_execu
     struct streams_executable *streams = streams_of(executable);
     streams->streams[0] = lowering->device->stream; /* a shared cache may have changed it */
     void *arena = NULL;
-    stf_status status = stfi_check_placed_streams(lowering->device, job);
+    stf_status status = stfi_admit_placed_streams(lowering->device, job);
 
     if (status == STF_OK && job->plan->arena.size != 0) {
         status =

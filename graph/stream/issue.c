@@ -1,15 +1,59 @@
 #include "graph/stream/issue.h"
 
-stf_status stfi_check_placed_streams(const struct stfi_device *device, const struct stfi_job *job) {
+#include "graph/device/outside.h"
+
+/* Another thread's default stream has no handle. The legacy stream is ordered against it. */
+static cudaStream_t named_stream(const struct stfi_job *job, const struct stfi_op *op) {
+    cudaStream_t stream = stfi_job_stream(job, op);
+    if (stfi_is_thread_stream(stream))
+        return stream == stfi_thread_stream() ? cudaStreamPerThread : cudaStreamLegacy;
+    return stream ? stream : cudaStreamLegacy;
+}
+
+cudaStream_t stfi_placed_stream(const struct stfi_device *device, const struct stfi_job *job,
+                                const struct stfi_op *op) {
+    cudaStream_t stream = named_stream(job, op);
+    return device->has_foreign_defaults && stfi_is_default_stream(stream) ? device->stream : stream;
+}
+
+typedef stf_status stream_step(struct stfi_device *device, struct stfi_outside_stream stream);
+
+static stf_status for_placed_streams(struct stfi_device *device, const struct stfi_job *job,
+                                     stream_step *step) {
     const struct stfi_schedule *schedule = &job->plan->schedule;
     for (uint32_t i = 0; job->plan->direct_count != 0 && i < schedule->op_count; i++) {
         const struct stfi_op *op = &schedule->ops[i];
-        if (!op->placed || stfi_device_check_callers(device, stfi_placed_stream(job, op)) == STF_OK)
+        if (!op->placed)
             continue;
-        stfi_error_prefix(device->error, "%s", stfi_job_task_name(job, op->task).text);
-        return device->error->status;
+        struct stfi_outside_stream stream;
+        stf_status status = stfi_outside_find(device, named_stream(job, op), &stream);
+        if (status == STF_OK)
+            status = step(device, stream);
+        if (status != STF_OK) {
+            stfi_error_prefix(device->error, "%s", stfi_job_task_name(job, op->task).text);
+            return status;
+        }
     }
     return STF_OK;
+}
+
+static bool is_stood_in_for(const struct stfi_device *device, struct stfi_outside_stream stream) {
+    return stfi_is_default_stream(stream.handle) && stream.context != device->context.handle;
+}
+
+static stf_status admit(struct stfi_device *device, struct stfi_outside_stream stream) {
+    device->has_foreign_defaults |= is_stood_in_for(device, stream);
+    return is_stood_in_for(device, stream) ? stfi_outside_follow(device, stream)
+                                           : stfi_outside_check_events(device, stream);
+}
+
+static stf_status hand_back(struct stfi_device *device, struct stfi_outside_stream stream) {
+    return is_stood_in_for(device, stream) ? stfi_outside_precede(device, stream) : STF_OK;
+}
+
+stf_status stfi_admit_placed_streams(struct stfi_device *device, const struct stfi_job *job) {
+    device->has_foreign_defaults = false;
+    return for_placed_streams(device, job, admit);
 }
 
 static stf_status issue_kernel(const struct stfi_issuer *issuer, const struct stfi_op *op,
@@ -75,19 +119,30 @@ stf_status stfi_issue_directly(struct stfi_issuer *issuer, const struct stfi_op 
     struct stfi_device *device = issuer->lowering->device;
     if (!op->placed)
         return issuer->issue(issuer, op, device->stream);
-    cudaStream_t stream = stfi_placed_stream(issuer->placed.job, op);
+    cudaStream_t stream = stfi_placed_stream(device, issuer->placed.job, op);
     stf_status status = stfi_device_link(device, device->stream, stream);
     if (status == STF_OK)
         status = issuer->issue(issuer, op, stream);
     return status == STF_OK ? stfi_device_link(device, stream, device->stream) : status;
 }
 
+static stf_status drain(const struct stfi_device *device, const struct stfi_job *job) {
+    const struct stfi_schedule *schedule = &job->plan->schedule;
+    stf_status status = stfi_device_drain(device);
+    for (const struct stfi_op *op = schedule->ops; op < schedule->ops + schedule->op_count; op++)
+        if (op->placed)
+            stfi_cuda_keep_first(&status, device->error, "cudaStreamSynchronize",
+                                 stfi_stream_synchronise(stfi_placed_stream(device, job, op)));
+    return status;
+}
+
 stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job,
                               stf_status status) {
-    const struct stfi_device *device = issuer->lowering->device;
+    struct stfi_device *device = issuer->lowering->device;
+    if (status == STF_OK && device->has_foreign_defaults)
+        status = for_placed_streams(device, job, hand_back);
     if (status != STF_OK && issuer->started) {
-
-        const stf_status waited = stfi_device_wait_all(device);
+        const stf_status waited = drain(device, job);
         status = waited != STF_OK ? waited : status;
         stfi_host_queue_reset(issuer->lowering->host_queue);
     }

@@ -18,13 +18,13 @@ struct stfi_issuer {
     stf_status (*issue)(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream);
 };
 
-static inline cudaStream_t stfi_placed_stream(const struct stfi_job *job,
-                                              const struct stfi_op *op) {
-    return stfi_callers_stream(stfi_job_stream(job, op));
-}
+cudaStream_t stfi_placed_stream(const struct stfi_device *device, const struct stfi_job *job,
+                                const struct stfi_op *op);
 
-/* Comes first, so that a bad stream fails an epoch before any of it has run. */
-stf_status stfi_check_placed_streams(const struct stfi_device *device, const struct stfi_job *job);
+/* Comes first, so that a bad stream fails an epoch before any of it has run. A default stream of
+ * another CUDA context has no handle in the back end's, whose own stream stands in for it. All of
+ * the epoch then follows that stream from here, and precedes it from stfi_issuer_finish. */
+stf_status stfi_admit_placed_streams(struct stfi_device *device, const struct stfi_job *job);
 
 stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream);
 
@@ -37,8 +37,8 @@ static inline stf_status stfi_issue_marker(struct stfi_issuer *issuer, uint32_t 
     return stfi_drive(&issuer->driver, issuer->lowering->backend, issuer->placed, op);
 }
 
-/* Ends a launch. After a failure the streams may not have been
- * joined, so it first waits for the device, and notes in the job that part of it has run. */
+/* Ends a launch. After a failure the streams may not have been joined, so it waits for each, and
+ * notes in the job that part of it has run. */
 stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job,
                               stf_status status);
 

@@ -12,13 +12,14 @@ _Static_assert(sizeof(struct stfi_log_entry) == sizeof(struct stfi_stamp) &&
                    offsetof(struct stfi_log_entry, op) == offsetof(struct stfi_stamp, op),
                "the log is downloaded as stamps");
 
-stf_status stfi_stamps_start(struct stfi_stamps *stamps, const struct stfi_device *device) {
+stf_status stfi_stamps_start(struct stfi_stamps *stamps, struct stfi_pool *pool,
+                             const struct stfi_device *device) {
     struct stfi_error *error = device->error;
-    stf_status status =
-        stfi_builtin_load(&stamps->kernel, stamp_image, STFI_STAMP_KERNEL_NAME, error);
+    static struct stfi_builtin stamp = {.image = stamp_image, .name = STFI_STAMP_KERNEL_NAME};
+    stf_status status = stfi_builtin_load(&stamp, &stamps->kernel, error);
     void *log = stamps->log;
     if (status == STF_OK && !log)
-        status = STFI_CUDA(error, cudaMalloc, &log, sizeof(struct log));
+        status = stfi_pool_allocate_uncounted(pool, device, sizeof(struct log), &log);
     if (status != STF_OK)
         return status;
     stamps->log = log;
@@ -58,7 +59,7 @@ stf_status stfi_stamps_issue(const struct stfi_stamps *stamps, struct stfi_error
     struct stfi_stamp_request request = request_for(stamps, op, ends);
     void *args[] = {&request};
     const dim3 one = {1, 1, 1};
-    return STFI_CUDA(error, cudaLaunchKernel, stamps->kernel.kernel, one, one, args, 0, stream);
+    return STFI_CUDA(error, cudaLaunchKernel, stamps->kernel, one, one, args, 0, stream);
 }
 
 stf_status stfi_stamps_add_node(const struct stfi_stamps *stamps, struct stfi_error *error,
@@ -67,15 +68,14 @@ stf_status stfi_stamps_add_node(const struct stfi_stamps *stamps, struct stfi_er
                                 cudaGraphNode_t *node) {
     struct stfi_stamp_request request = request_for(stamps, op, ends);
     void *args[] = {&request};
-    const struct cudaKernelNodeParams params = {.func = stamps->kernel.kernel,
-                                                .gridDim = {1, 1, 1},
-                                                .blockDim = {1, 1, 1},
-                                                .kernelParams = args};
+    const struct cudaKernelNodeParams params = {
+        .func = stamps->kernel, .gridDim = {1, 1, 1}, .blockDim = {1, 1, 1}, .kernelParams = args};
     return STFI_CUDA(error, cudaGraphAddKernelNode, node, graph, parents, parent_count, &params);
 }
 
-void stfi_stamps_destroy(struct stfi_stamps *stamps, stf_status *status, struct stfi_error *error) {
+void stfi_stamps_destroy(struct stfi_stamps *stamps, const struct stfi_device *device,
+                         stf_status *status) {
     if (stamps->log)
-        STFI_CUDA_ANYWAY(status, error, cudaFree, stamps->log);
-    stfi_builtin_unload(&stamps->kernel, status, error);
+        stfi_cuda_keep_first(status, device->error, "cudaFreeAsync",
+                             stfi_pool_free(device, stamps->log));
 }

@@ -3,18 +3,19 @@
 #define STF_GRAPH_WATCH_STAMPS_H
 
 #include "graph/builtin/library.h"
-#include "graph/device/device.h"
+#include "graph/memory/pool.h"
 #include "lib/backend/probe.h"
 
-/* All zero until a launch is timed. Graphs hold the log's address, so it never moves. It is not
- * from the pool, so that it is no part of the memory that is reported. */
+/* All zero until a launch is timed. Graphs hold the log's address, so it never moves. It is no
+ * part of the memory that is reported. */
 struct stfi_stamps {
-    struct stfi_builtin kernel;
+    cudaKernel_t kernel;
     void *log;
 };
 
 /* The back-end interface describes these two. */
-stf_status stfi_stamps_start(struct stfi_stamps *stamps, const struct stfi_device *device);
+stf_status stfi_stamps_start(struct stfi_stamps *stamps, struct stfi_pool *pool,
+                             const struct stfi_device *device);
 stf_status stfi_stamps_take(const struct stfi_stamps *stamps, const struct stfi_device *device,
                             struct stfi_probe *probe);
 
@@ -27,6 +28,7 @@ stf_status stfi_stamps_add_node(const struct stfi_stamps *stamps, struct stfi_er
                                 cudaGraphNode_t *node);
 
 /* Follows a wait, and keeps the first failure in *status. */
-void stfi_stamps_destroy(struct stfi_stamps *stamps, stf_status *status, struct stfi_error *error);
+void stfi_stamps_destroy(struct stfi_stamps *stamps, const struct stfi_device *device,
+                         stf_status *status);
 
 #endif

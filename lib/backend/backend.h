@@ -23,6 +23,9 @@ struct stfi_stopwatch;
 struct stfi_executable {
     size_t bytes; /* an estimate of the host and device memory that it holds */
     bool is_spread;
+
+    /* The back end's when it last got the shared arena's address, or 0 if it does not use that. */
+    uint64_t arena_version;
 };
 
 struct stfi_limits {
@@ -33,6 +36,7 @@ struct stfi_limits {
     int first_priority; /* the numerically lowest */
     int last_priority;
     bool overlaps_kernels; /* graphs have programmatic edges */
+    bool holds_resident;   /* a kernel may synchronise its grid, and run for any length of time */
 };
 
 /* What a back end finds out about a kernel. */
@@ -44,9 +48,11 @@ struct stfi_kernel_info {
     size_t shared_bytes;       /* the most dynamic shared memory */
     size_t plain_shared_bytes; /* the most that needs no call to prepare_launch */
     uint8_t cluster[3];        /* fixed at compile time, or all 0 */
+    bool can_await; /* it was compiled for an architecture that has the wait of stf_launch.awaits */
 };
 
 #define STFI_UNKNOWN_COUNT UINT32_MAX
+#define STFI_MAX_TRIED_PARAMS 256
 
 /* Device memory that comes from the back end, in bytes. */
 struct stfi_memory_account {
@@ -71,9 +77,11 @@ struct stfi_backend_ops {
     void (*set_aside)(struct stfi_backend *backend);
     bool (*take_over)(struct stfi_backend *backend, const stf_context_params *params);
 
-    /* Make the back end's device the thread's current one, and restore the caller's. */
+    /* Make the back end's CUDA context the thread's current one, and restore the caller's. They
+     * nest. Entering fails with STF_ERROR_DEVICE_FAULT once that context is gone; the functions
+     * that release, discard or destroy may still be called then. */
     stf_status (*enter)(struct stfi_backend *backend);
-    stf_status (*leave)(struct stfi_backend *backend);
+    void (*leave)(struct stfi_backend *backend);
 
     /* Refuses if work cannot be queued now. Comes before anything that queues work or waits. */
     stf_status (*check_stream)(struct stfi_backend *backend);
@@ -126,11 +134,17 @@ struct stfi_backend_ops {
                                const void **kernel);
 
     /* Readies a kernel for a launch with attributes or much shared memory, and says how many
-     * blocks such a launch may have. */
+     * of its blocks the device holds at once, unless it has clusters and is not cooperative. */
     stf_status (*prepare_launch)(struct stfi_backend *backend, const struct stfi_kernel_info *info,
                                  size_t threads, size_t shared_bytes,
                                  struct stfi_attributes attributes, size_t *max_blocks);
 
+    /* Asks the driver whether it would take that launch. The kernel has at most
+     * STFI_MAX_TRIED_PARAMS parameters. */
+    stf_status (*try_cooperative)(struct stfi_backend *backend, const void *kernel, size_t threads,
+                                  size_t blocks, bool *accepted);
+
+    /* May move the shared arena, and set refused_blocks. */
     stf_status (*build)(struct stfi_backend *backend, const struct stfi_job *job,
                         struct stfi_executable **executable);
 
@@ -165,7 +179,7 @@ struct stfi_backend_ops {
     stf_status (*stop_stopwatch)(struct stfi_backend *backend, struct stfi_stopwatch *watch);
     stf_status (*read_stopwatch)(struct stfi_backend *backend, const struct stfi_stopwatch *watch,
                                  bool *ready, double *us);
-    void (*free_stopwatch)(struct stfi_stopwatch *watch);
+    void (*free_stopwatch)(struct stfi_backend *backend, struct stfi_stopwatch *watch);
 };
 
 struct stfi_backend {
@@ -182,6 +196,10 @@ struct stfi_backend {
     struct stfi_links links;
     struct stfi_memory_account other_memory[STF_MAX_DEVICES - 1];
     struct stfi_traffic traffic;
+
+    uint64_t arena_version; /* counts the addresses that the arena which graphs share has had */
+    uint64_t unpinnings;    /* counts the blocks of host memory that have gone back to CUDA */
+    bool refused_blocks;    /* a build has failed that may work if the host drives its blocks */
 };
 
 static inline struct stfi_memory_account *stfi_account_of(struct stfi_backend *backend,
@@ -199,13 +217,14 @@ static inline struct stfi_memory_account stfi_total_memory(const struct stfi_bac
     return total;
 }
 
-/* Leaves, and returns the first failure: the given status, or that of leaving. */
+/* For cleaning up, which goes on whatever this returns, and so deserves a second try. */
+static inline stf_status stfi_backend_enter_to_clean(struct stfi_backend *backend) {
+    return backend->ops->enter(backend) == STF_OK ? STF_OK : backend->ops->enter(backend);
+}
+
+/* Leaves, and passes the status on. */
 static inline stf_status stfi_backend_leave(struct stfi_backend *backend, stf_status status) {
-    if (status == STF_OK)
-        return backend->ops->leave(backend);
-    const struct stfi_error first = *backend->error;
-    (void)backend->ops->leave(backend);
-    *backend->error = first;
+    backend->ops->leave(backend);
     return status;
 }
 

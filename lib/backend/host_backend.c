@@ -24,6 +24,10 @@ static stf_status nothing_to_do(struct stfi_backend *backend) {
     return STF_OK;
 }
 
+static void leave(struct stfi_backend *backend) {
+    (void)backend;
+}
+
 static stf_status is_idle(struct stfi_backend *backend, bool *idle) {
     (void)backend;
     *idle = true;
@@ -188,7 +192,7 @@ static stf_status launch(struct stfi_backend *backend, struct stfi_executable *e
 static const struct stfi_backend_ops host_ops = {
     .destroy = destroy,
     .enter = nothing_to_do,
-    .leave = nothing_to_do,
+    .leave = leave,
     .check_stream = nothing_to_do,
     .wait = nothing_to_do,
     .is_idle = is_idle,

@@ -113,9 +113,9 @@ int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream) {
     const stf_host_call call = {header->views, header->view_count,
                                 header->is_kernel ? &launch : NULL, stream};
 
-    stfi_in_callback = true;
+    stfi_callback_begin();
     const int code = header->call.function.host(&call);
-    stfi_in_callback = false;
+    stfi_callback_end();
     return code;
 }
 

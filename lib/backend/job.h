@@ -4,6 +4,7 @@
 #define STF_LIB_BACKEND_JOB_H
 
 #include "lib/base/name.h"
+#include "lib/base/process.h"
 #include "lib/data/walk.h"
 #include "lib/plan/plan.h"
 
@@ -115,6 +116,19 @@ static inline void *stfi_job_address(struct stfi_placed_job placed, uint32_t dat
 
 static inline uint32_t stfi_job_op_number(const struct stfi_job *job, const struct stfi_op *op) {
     return (uint32_t)(op - job->plan->schedule.ops);
+}
+
+/* cudaStreamPerThread is another stream on each thread, and any thread may submit a task. So it is
+ * recorded as a value that names the thread, and that no handle has. */
+#define STFI_PER_THREAD_STREAM 2
+
+static inline struct CUstream_st *stfi_thread_stream(void) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced
+    return (struct CUstream_st *)(uintptr_t)(stfi_thread_serial() << 2 | 3);
+}
+
+static inline bool stfi_is_thread_stream(const struct CUstream_st *stream) {
+    return ((uintptr_t)stream & 3) == 3;
 }
 
 /* For a placed task. */

@@ -14,3 +14,11 @@ static void note_fork(void) {
 __attribute__((constructor(101))) static void follow_forks(void) {
     (void)pthread_atfork(NULL, NULL, note_fork);
 }
+
+uint64_t stfi_thread_serial(void) {
+    static _Atomic uint64_t threads_seen;
+    static _Thread_local uint64_t serial;
+    if (serial == 0)
+        serial = ++threads_seen;
+    return serial;
+}

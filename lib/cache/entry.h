@@ -18,6 +18,7 @@ struct stfi_entry {
 
     struct stfi_form *forms[STFI_BREADTHS]; /* NULL until needed */
     struct stfi_trial trial;
+    bool drives_blocks; /* CUDA has refused them as conditional nodes */
 
     /* The cache's. */
     size_t counted_bytes;
@@ -29,7 +30,7 @@ struct stfi_entry {
 
 /* Copies the key, and finds what could be fused. The entry has no form yet. */
 stf_status stfi_entry_create(struct stfi_key key, struct stfi_optimiser_settings settings,
-                             struct stfi_error *error, struct stfi_entry **entry);
+                             const struct stfi_backend *backend, struct stfi_entry **entry);
 void stfi_entry_destroy(struct stfi_entry *entry, struct stfi_backend *backend);
 
 /* Finds or makes the form for this launch, and turns the job, which has the entry's key, into the
@@ -37,6 +38,13 @@ void stfi_entry_destroy(struct stfi_entry *entry, struct stfi_backend *backend);
 stf_status stfi_entry_choose(struct stfi_entry *entry, struct stfi_optimiser_settings settings,
                              struct stfi_backend *backend, struct stfi_job *job,
                              struct stfi_form **form);
+
+/* Replaces the entry's forms with one whose blocks the host drives, for the job that choosing left.
+ */
+stf_status stfi_entry_drive_blocks(struct stfi_entry *entry,
+                                   struct stfi_optimiser_settings settings,
+                                   struct stfi_backend *backend, const struct stfi_job *job,
+                                   struct stfi_form **form);
 
 size_t stfi_entry_bytes(const struct stfi_entry *entry);
 

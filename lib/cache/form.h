@@ -17,7 +17,7 @@ struct stfi_form {
     struct stfi_plan plan;
     size_t value_size;
     size_t binding_size;
-    uint8_t *changes; /* by datum, and 0 for the arena; working space for patching */
+    uint8_t *changes; /* by datum, and then for the arena; working space for patching */
 
     struct stfi_variant variants[STFI_MAX_VARIANTS]; /* the most recently used first */
     unsigned variant_count;

@@ -59,9 +59,9 @@ static bool is_admitted(const struct stfi_cache *cache, const struct stfi_entry 
     const stf_cache_candidate candidate = {.tasks = stfi_key_task_count(entry->key),
                                            .bytes = entry->counted_bytes,
                                            .miss_reason = cache->miss_reason};
-    stfi_in_callback = true;
+    stfi_callback_begin();
     const bool admitted = cache->settings.admit(cache->settings.admit_user, &candidate);
-    stfi_in_callback = false;
+    stfi_callback_end();
     return admitted;
 }
 
@@ -73,8 +73,7 @@ static stf_status find_or_add(struct stfi_cache *cache, const struct stfi_job *j
     if (!outcome->missed)
         return STF_OK;
     explain_miss(cache, job, hash, outcome);
-    const stf_status status =
-        stfi_entry_create(job->key, cache->optimiser, cache->backend->error, entry);
+    const stf_status status = stfi_entry_create(job->key, cache->optimiser, cache->backend, entry);
     if (status == STF_OK)
         stfi_cache_insert(cache, *entry, hash);
     return status;
@@ -82,9 +81,10 @@ static stf_status find_or_add(struct stfi_cache *cache, const struct stfi_job *j
 
 /* Leaves the form's first variant with the job's values. A form that the optimiser has just turned
  * to has no variant, and building that is no miss. */
-static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
-                             const struct stfi_job *job, struct outcome *outcome) {
+static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form, struct stfi_job *job,
+                             struct outcome *outcome) {
     struct stfi_backend *backend = cache->backend;
+    job->plan = &form->plan;
     const unsigned max_variants = cache->settings.max_variants;
     if (backend->ops->patch && !job->spread) /* otherwise executables hold no addresses */
         form->copied_wraps |= job->copied_wraps;
@@ -158,9 +158,13 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     const bool is_new = outcome.missed;
     struct stfi_form *form = NULL;
     status = stfi_entry_choose(entry, cache->optimiser, cache->backend, job, &form);
-    if (status == STF_OK) {
-        job->plan = &form->plan;
+    cache->backend->refused_blocks = false;
+    if (status == STF_OK)
         status = make_ready(cache, form, job, &outcome);
+    if (status != STF_OK && cache->backend->refused_blocks) {
+        status = stfi_entry_drive_blocks(entry, cache->optimiser, cache->backend, job, &form);
+        if (status == STF_OK)
+            status = make_ready(cache, form, job, &outcome);
     }
     if (status == STF_OK)
         status = stfi_trial_launch(&entry->trial, cache->backend, form->variants[0].executable, job,

@@ -76,6 +76,10 @@ static bool is_stale(const struct stfi_form *form, const struct stfi_op *op,
 static stf_status patch_first(struct stfi_form *form, struct stfi_backend *backend,
                               const struct stfi_job *job, bool moved, struct stfi_refit *refit) {
     struct stfi_variant *variant = &form->variants[0];
+    struct stfi_executable *executable = variant->executable;
+    const bool arena_moved =
+        executable->arena_version != 0 && executable->arena_version != backend->arena_version;
+    moved |= arena_moved;
     if (!moved && !form->plan.recaptures &&
         memcmp(variant->values, job->values, job->value_size) == 0)
         return STF_OK;
@@ -83,10 +87,11 @@ static stf_status patch_first(struct stfi_form *form, struct stfi_backend *backe
         find_changes(form, variant->bindings, job);
 
     const struct stfi_schedule *schedule = &form->plan.schedule;
+    form->changes[schedule->datum_count] = arena_moved ? STFI_AT_BOTH : 0;
     for (uint32_t op = 0; op < schedule->op_count; op++) {
         if (!is_stale(form, &schedule->ops[op], job, moved))
             continue;
-        const stf_status status = backend->ops->patch(backend, variant->executable, job, op);
+        const stf_status status = backend->ops->patch(backend, executable, job, op);
         if (status != STF_OK) {
             refit->refused_task = schedule->ops[op].task;
             stfi_form_drop_variant(form, backend, 0);
@@ -97,6 +102,8 @@ static stf_status patch_first(struct stfi_form *form, struct stfi_backend *backe
     memcpy(variant->values, job->values, job->value_size);
     if (moved)
         memcpy(variant->bindings, job->bindings, job->binding_size);
+    if (arena_moved)
+        executable->arena_version = backend->arena_version;
     return STF_OK;
 }
 

@@ -100,6 +100,6 @@ stf_status stfi_trial_launch(struct stfi_trial *trial, struct stfi_backend *back
 
 void stfi_trial_end(struct stfi_trial *trial, struct stfi_backend *backend) {
     if (trial->stopwatch)
-        backend->ops->free_stopwatch(trial->stopwatch);
+        backend->ops->free_stopwatch(backend, trial->stopwatch);
     *trial = (struct stfi_trial){0};
 }

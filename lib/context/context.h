@@ -52,7 +52,7 @@ struct stf_context {
 
 /* A callback is refused without a turn, as the thread that has one may be waiting for it. */
 static inline const stf_context *stfi_take_turn(const stf_context *ctx) {
-    if (!ctx || __builtin_expect(!ctx->threads, 1) || stfi_in_callback)
+    if (!ctx || __builtin_expect(!ctx->threads, 1) || stfi_in_callback())
         return NULL;
     return stfi_turn_begin(ctx) ? ctx : NULL;
 }
@@ -74,7 +74,7 @@ static inline bool stfi_is_lost(const stf_context *ctx) {
 /* The check that every API function begins with. A failure here is returned and not reported, since
  * there is no context, or it is another thread's, or was so at a fork. */
 static inline stf_status stfi_admit(const stf_context *ctx) {
-    if (stfi_in_callback)
+    if (stfi_in_callback())
         return STF_ERROR_IN_HOST_TASK;
     return ctx && !stfi_is_lost(ctx) ? STF_OK : STF_ERROR_INVALID_ARGUMENT;
 }
@@ -130,7 +130,7 @@ struct stfi_datum *stfi_find_or_report(stf_context *ctx, stf_data handle, const 
 /* Readies the back end for queuing work. On success, stfi_leave must follow. */
 stf_status stfi_enter(stf_context *ctx);
 
-/* Returns the first failure: `status`, or that of leaving. */
+/* Passes the status on. */
 static inline stf_status stfi_leave(stf_context *ctx, stf_status status) {
     return stfi_backend_leave(ctx->backend, status);
 }

@@ -83,7 +83,7 @@ static stf_status create(struct stfi_context_settings *settings, stf_context **c
 stf_status stf_context_create(stf_context **ctx, const stf_context_params *params) {
     if (ctx)
         *ctx = NULL;
-    if (stfi_in_callback)
+    if (stfi_in_callback())
         return STF_ERROR_IN_HOST_TASK;
     struct stfi_context_settings settings = {.params = params ? *params : (stf_context_params){0}};
     struct stfi_error error;

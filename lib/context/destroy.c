@@ -63,9 +63,8 @@ static void end_datum(stf_context *ctx, struct stfi_datum *datum) {
 }
 
 static void end(struct teardown *teardown) {
-    stf_context *ctx = teardown->ctx;
     if (teardown->entered)
-        note(teardown, stfi_leave(ctx, STF_OK));
+        (void)stfi_leave(teardown->ctx, STF_OK);
 }
 
 static stf_status destroy_wrapped(stf_context *ctx, struct stfi_datum *datum) {
@@ -135,11 +134,11 @@ static void destroy_all_data(struct teardown *teardown) {
 
 static void free_context(struct teardown *teardown) {
     stf_context *ctx = teardown->ctx;
-    const bool entered = ctx->backend->ops->enter(ctx->backend) == STF_OK;
+    const bool entered = stfi_backend_enter_to_clean(ctx->backend) == STF_OK;
     (void)stfi_tickets_release(&ctx->loops.tickets, ctx->backend);
     stfi_cache_clear(&ctx->cache);
     if (entered)
-        note(teardown, stfi_leave(ctx, STF_OK));
+        (void)stfi_leave(ctx, STF_OK);
     const stf_status freed = ctx->backend->ops->destroy(ctx->backend);
     if (!stfi_has_faulted(ctx))
         note(teardown, freed);
@@ -151,7 +150,7 @@ static void free_context(struct teardown *teardown) {
 }
 
 stf_status stf_context_destroy(stf_context *ctx) {
-    if (!ctx || stfi_in_callback)
+    if (!ctx || stfi_in_callback())
         return ctx ? STF_ERROR_IN_HOST_TASK : STF_OK;
     if (stfi_is_lost(ctx))
         return STF_ERROR_INVALID_ARGUMENT;

@@ -52,7 +52,8 @@ stf_status stf_next_task_on_stream(stf_context *ctx, struct CUstream_st *stream)
     if (ctx->backend->kind == STF_HOST_BACKEND) /* which refuses any stream but NULL */
         return follow_or_fail_epoch(ctx, stream, NULL);
     ctx->recorder.next_is_placed = true;
-    ctx->recorder.next_stream = stream;
+    ctx->recorder.next_stream =
+        (uintptr_t)stream == STFI_PER_THREAD_STREAM ? stfi_thread_stream() : stream;
     return STF_OK;
 }
 

@@ -8,7 +8,7 @@ stf_status stfi_release_idle_memory(stf_context *ctx) {
     stf_status status = stfi_storage_reap(&ctx->storage);
     if (status == STF_OK)
         status = stfi_storage_wait(&ctx->storage);
-    ctx->storage.trimmed_at = ++ctx->storage.allocations;
+    stfi_epoch_trim(&ctx->recorder.epoch);
     return status == STF_OK ? ctx->backend->ops->trim(ctx->backend) : status;
 }
 

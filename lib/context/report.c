@@ -5,9 +5,9 @@
 
 void stfi_announce(stf_error_callback callback, void *user, struct stfi_error *error) {
     if (callback && !error->announced) {
-        stfi_in_callback = true;
+        stfi_callback_begin();
         callback(user, error->status, error->message);
-        stfi_in_callback = false;
+        stfi_callback_end();
     }
     error->announced = true;
 }
@@ -60,7 +60,7 @@ stf_status stf_error_status(const stf_context *ctx) {
 
 const char *stf_error_message(const stf_context *ctx) {
     STFI_TAKE_TURN(ctx);
-    if (stfi_in_callback)
+    if (stfi_in_callback())
         return stf_status_text(STF_ERROR_IN_HOST_TASK);
     if (ctx && stfi_is_lost(ctx))
         return "this process was forked while a thread was using the context; create a new one";

@@ -44,13 +44,32 @@ static void unlock_and_leave(stf_shared_cache *cache) {
     free(cache);
 }
 
+static stf_context *take_out(stf_shared_cache *cache, size_t i) {
+    stf_context *ctx = cache->kept[i];
+    memmove(&cache->kept[i], &cache->kept[i + 1], (--cache->count - i) * sizeof(stf_context *));
+    return ctx;
+}
+
+/* Those whose CUDA context is gone, as after a reset. They hold no data, so nothing is reported. */
+static void drop_lost(stf_shared_cache *cache) {
+    for (size_t i = cache->count; i-- > 0;) {
+        struct stfi_backend *backend = cache->kept[i]->backend;
+        const stf_status status = backend->ops->enter(backend);
+        if (status == STF_OK)
+            backend->ops->leave(backend);
+        else if (status == STF_ERROR_DEVICE_FAULT)
+            (void)stf_context_destroy(take_out(cache, i));
+    }
+}
+
 stf_status stf_shared_cache_destroy(stf_shared_cache *cache) {
-    if (!cache || stfi_in_callback)
+    if (!cache || stfi_in_callback())
         return cache ? STF_ERROR_IN_HOST_TASK : STF_OK;
     stf_status status = STF_OK;
     if (!stfi_lock_take(&cache->lock))
         return STF_OK;
     cache->destroyed = true;
+    drop_lost(cache);
     while (cache->count > 0) {
         const stf_status destroyed = stf_context_destroy(cache->kept[--cache->count]);
         status = status == STF_OK ? destroyed : status;
@@ -65,11 +84,11 @@ stf_context *stfi_shared_cache_take(stf_shared_cache *cache, const stf_context_p
         return NULL;
     for (size_t i = cache->count; !found && i-- > 0;) {
         struct stfi_backend *backend = cache->kept[i]->backend;
-        if (!backend->ops->take_over(backend, params))
-            continue;
-        found = cache->kept[i];
-        memmove(&cache->kept[i], &cache->kept[i + 1], (--cache->count - i) * sizeof(stf_context *));
+        if (backend->ops->take_over(backend, params))
+            found = take_out(cache, i);
     }
+    if (!found)
+        drop_lost(cache);
     stfi_lock_release(&cache->lock);
     return found;
 }

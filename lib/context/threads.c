@@ -60,10 +60,7 @@ void stfi_threads_destroy(struct stfi_threads *threads) {
 }
 
 static struct thread *find_caller(struct stfi_threads *threads) {
-    static _Atomic uint64_t threads_seen;
-    static _Thread_local uint64_t serial;
-    if (serial == 0)
-        serial = ++threads_seen;
+    const uint64_t serial = stfi_thread_serial();
     const pthread_t id = pthread_self();
     struct thread *thread = threads->first;
     while (thread != &threads->spare && !pthread_equal(thread->id, id))

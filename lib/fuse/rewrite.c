@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* Besides its loops' parameters, a kernel has its frames, a block's scalars, and scratch. */
+_Static_assert(STFI_MAX_FUSED_PARAMS + 8 <= STFI_MAX_TRIED_PARAMS, "any kernel can be tried");
+
 /* Running out of memory sets `failed`, which is checked once. */
 struct writer {
     const struct stfi_fusion *fusion;
@@ -148,11 +151,17 @@ static stf_status find_occupancy(struct stfi_backend *backend, const struct stfi
                              : stfi_loop_threads(info.threads);
     if (status == STF_OK)
         status = backend->ops->prepare_launch(backend, &info, occupancy->threads, 0,
-                                              (struct stfi_attributes){.cooperative = 1},
-                                              &occupancy->blocks);
+                                              (struct stfi_attributes){0}, &occupancy->blocks);
     if (status == STF_OK && occupancy->blocks == 0)
         return stfi_fail(backend->error, STF_ERROR_COMPILE,
                          "the device cannot hold a block of a fused kernel");
+    bool accepted = true;
+    if (status == STF_OK && launch->resident)
+        status = backend->ops->try_cooperative(backend, launch->kernel, occupancy->threads,
+                                               occupancy->blocks, &accepted);
+    if (status == STF_OK && !accepted)
+        return stfi_fail(backend->error, STF_ERROR_LAUNCH_SHAPE,
+                         "the driver refuses a resident kernel");
     return status;
 }
 

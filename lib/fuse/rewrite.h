@@ -45,7 +45,7 @@ struct stfi_rewrite {
 };
 
 /* Compiles the fusion's kernels. Called between enter and leave. On failure there is nothing to
- * free. */
+ * free. STF_ERROR_LAUNCH_SHAPE says that the driver refuses a resident kernel. */
 stf_status stfi_rewrite_make(const struct stfi_fusion *fusion, struct stfi_backend *backend,
                              struct stfi_rewrite *rewrite);
 

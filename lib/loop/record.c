@@ -67,9 +67,8 @@ static stf_status choose_block(const struct call *call, stf_launch *launch, size
         launch->shared_bytes = call->widths->shared_bytes;
         launch->cooperative = call->known->description.syncs_grid;
     }
-    status =
-        stfi_signature_prepare(signature, recorder->backend, launch->block.x, launch->shared_bytes,
-                               (struct stfi_attributes){.cooperative = 1}, resident);
+    status = stfi_signature_prepare(signature, recorder->backend, launch->block.x,
+                                    launch->shared_bytes, (struct stfi_attributes){0}, resident);
     if (status == STF_OK && *resident == 0)
         return stfi_fail(recorder->error, STF_ERROR_LAUNCH_SHAPE,
                          "the device cannot hold a block of %zu threads and %zu shared bytes of "

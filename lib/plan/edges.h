@@ -21,4 +21,13 @@ static inline uint32_t stfi_edges_into(const struct stfi_edges *edges, uint32_t 
     return edges->start[node + 1] - edges->start[node];
 }
 
+/* Adds one to a rising list that has room for it, and returns the new count. */
+static inline uint32_t stfi_insert_parent(uint32_t *parents, uint32_t count, uint32_t parent) {
+    uint32_t position = count;
+    for (; position > 0 && parents[position - 1] > parent; position--)
+        parents[position] = parents[position - 1];
+    parents[position] = parent;
+    return count + 1;
+}
+
 #endif

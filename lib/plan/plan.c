@@ -27,7 +27,8 @@ stf_status stfi_plan_make(struct stfi_key key, struct stfi_tuning tuning, struct
     stfi_edges_free(&hazards);
 
     for (uint32_t i = 0; i < plan->schedule.op_count; i++) {
-        const struct stfi_op *op = &plan->schedule.ops[i];
+        struct stfi_op *op = &plan->schedule.ops[i];
+        op->driven |= tuning.drives_blocks && stfi_kind_marks(op->kind);
         plan->host_count += op->kind == STFI_HOST_CALL;
         plan->stream_count += stfi_kind_streams(op->kind);
         plan->direct_count += stfi_op_is_direct(op);

@@ -11,8 +11,9 @@
 
 /* See tune.h. */
 struct stfi_tuning {
-    bool for_graph; /* so its width is bounded: see width.h */
-    bool narrow;    /* only for a plan that could_narrow */
+    bool for_graph;     /* see width.h and captures.h */
+    bool drives_blocks; /* none becomes a conditional node */
+    bool narrow;        /* only for a plan that could_narrow */
     bool overlap;
     bool kernel_fills;
     bool priorities;

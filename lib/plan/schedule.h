@@ -27,9 +27,10 @@ struct stfi_op {
     bool urgent;     /* on a longest path, and so given a higher priority */
     bool may_lead;   /* a kernel that may still run when a child with no other parent is launched */
     bool may_follow; /* a kernel that can be that child */
-    uint32_t partner;    /* a marker's: the block's next one, or for its end the first */
-    uint32_t task;       /* from 0; an inserted operation has the task that it serves */
-    uint32_t task_start; /* that task's first word in the key */
+    uint8_t capture_stream; /* a captured task's: see captures.h */
+    uint32_t partner;       /* a marker's: the block's next one, or for its end the first */
+    uint32_t task;          /* from 0; an inserted operation has the task that it serves */
+    uint32_t task_start;    /* that task's first word in the key */
     uint32_t first_access;
     uint32_t access_count;
     size_t value_start;

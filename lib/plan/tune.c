@@ -1,5 +1,6 @@
 #include "lib/plan/tune.h"
 
+#include "lib/plan/captures.h"
 #include "lib/plan/lanes.h"
 #include "lib/plan/prune.h"
 #include "lib/plan/width.h"
@@ -152,7 +153,7 @@ bool stfi_plan_tune(struct stfi_key key, struct stfi_tuning tuning, struct stfi_
     if (tuning.narrow)
         ok = narrow(plan);
     else if (tuning.for_graph)
-        ok = bound_width(key, plan, depths, deepest);
+        ok = bound_width(key, plan, depths, deepest) && stfi_plan_captures(plan);
     free(depths);
     if (!ok)
         return false;

@@ -55,13 +55,7 @@ static uint32_t list_parents(const struct stfi_edges *edges, uint32_t v, struct 
         if (parent->child == v + 1 && !(parent->after && nodes[parent->after - 1].child == v + 1))
             parents[count++] = edges->from[e];
     }
-    if (!before)
-        return count;
-    uint32_t position = count;
-    for (; position > 0 && parents[position - 1] >= before; position--)
-        parents[position] = parents[position - 1];
-    parents[position] = before - 1;
-    return count + 1;
+    return before ? stfi_insert_parent(parents, count, before - 1) : count;
 }
 
 static bool add_edges(struct stfi_edges *edges, struct node *nodes) {

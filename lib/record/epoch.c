@@ -51,7 +51,38 @@ void stfi_epoch_settle(const struct stfi_epoch *epoch, struct stfi_storage *stor
     }
 }
 
+enum { LARGE_BYTES = 1 << 20, MOST_SHRINKINGS = 10 };
+
+static size_t capacity_of(const struct stfi_epoch *epoch) {
+    return epoch->key.capacity + epoch->values.capacity + epoch->origins.capacity +
+           epoch->labels.capacity;
+}
+
+static size_t size_of(const struct stfi_epoch *epoch) {
+    return epoch->key.size + epoch->values.size + epoch->origins.size + epoch->labels.size;
+}
+
+/* It waits twice as long each time, so that a program whose huge epochs recur comes to keep them.
+ */
+static bool should_shrink(struct stfi_epoch *epoch) {
+    if (capacity_of(epoch) < LARGE_BYTES || size_of(epoch) >= capacity_of(epoch) / 8) {
+        epoch->small_epochs = 0;
+        return false;
+    }
+    if (++epoch->small_epochs < 1U << epoch->shrinkings)
+        return false;
+    epoch->shrinkings += epoch->shrinkings < MOST_SHRINKINGS;
+    return true;
+}
+
+void stfi_epoch_trim(struct stfi_epoch *epoch) {
+    if (size_of(epoch) + epoch->used.size == 0 && capacity_of(epoch) >= LARGE_BYTES)
+        stfi_epoch_free(epoch);
+}
+
 void stfi_epoch_clear(struct stfi_epoch *epoch) {
+    if (should_shrink(epoch))
+        stfi_epoch_free(epoch);
     epoch->has_tiles = false;
     epoch->has_blocks = false;
     epoch->has_loops = false;

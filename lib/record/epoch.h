@@ -26,6 +26,10 @@ struct stfi_epoch {
     /* See lib/record/placement.h. */
     struct stfi_buffer placements;
     struct stfi_buffer arg_placements;
+
+    /* For giving back the buffers of a huge epoch. */
+    uint32_t small_epochs; /* since the last that needed them */
+    uint32_t shrinkings;
 };
 
 static inline bool stfi_epoch_names_places(const struct stfi_epoch *epoch) {
@@ -60,8 +64,11 @@ enum stfi_outcome { STFI_RAN_NOTHING, STFI_RAN_IN_PART, STFI_RAN };
 void stfi_epoch_settle(const struct stfi_epoch *epoch, struct stfi_storage *storage,
                        const struct stfi_plan *plan, enum stfi_outcome outcome);
 
-/* Empties an epoch that has been settled. */
+/* Empties an epoch that has been settled. Frees buffers that are far too large for recent ones. */
 void stfi_epoch_clear(struct stfi_epoch *epoch);
+
+/* Frees the buffers, if they are large and nothing is recorded in them. */
+void stfi_epoch_trim(struct stfi_epoch *epoch);
 
 /* Releases the memory that sealing allocated for an epoch that will not run. */
 void stfi_epoch_unseal(const struct stfi_epoch *epoch, struct stfi_storage *storage);

@@ -80,7 +80,7 @@ static stf_status prepare_special(struct stfi_recorder *recorder, struct stfi_si
     const stf_status status =
         stfi_signature_prepare(signature, recorder->backend, volume(launch->block),
                                launch->shared_bytes, attributes, &max_blocks);
-    if (status == STF_OK && volume(launch->grid) > max_blocks)
+    if (status == STF_OK && attributes.cooperative && volume(launch->grid) > max_blocks)
         return stfi_fail(recorder->error, STF_ERROR_LAUNCH_SHAPE,
                          "the grid has %zu blocks, but the device can hold %zu of them at once",
                          volume(launch->grid), max_blocks);
@@ -107,6 +107,7 @@ static stf_status check_for_device(struct stfi_recorder *recorder, const stf_ker
     if (status == STF_OK)
         status =
             choose_attributes(launch, limits, info->cluster, &draft->attributes, recorder->error);
+    draft->attributes.awaits &= info->can_await;
     if (status == STF_OK && (launch->cooperative || draft->attributes.cluster[0] != 0 ||
                              launch->shared_bytes > info->plain_shared_bytes))
         status = prepare_special(recorder, signature, launch, draft->attributes);

@@ -12,12 +12,12 @@ void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backen
 }
 
 void stfi_storage_reset(struct stfi_storage *storage) {
-    const uint64_t allocations = storage->allocations;
-    const uint64_t trimmed_at = storage->trimmed_at;
+    const struct stfi_storage before = *storage;
     stfi_table_free(&storage->table);
     stfi_storage_init(storage, storage->backend);
-    storage->allocations = allocations;
-    storage->trimmed_at = trimmed_at;
+    storage->allocations = before.allocations;
+    storage->unpinned_at = before.unpinned_at;
+    storage->unpinnings = before.unpinnings;
 }
 
 stf_status stfi_storage_wait(struct stfi_storage *storage) {
@@ -33,6 +33,16 @@ stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi
     return busy ? stfi_storage_wait(storage) : STF_OK;
 }
 
+/* A pinned address can stand for another allocation only once a block has been unpinned. */
+static void number_host_copy(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if (storage->unpinnings != storage->backend->unpinnings) {
+        storage->unpinnings = storage->backend->unpinnings;
+        storage->unpinned_at = ++storage->allocations;
+    }
+    if (!datum->copies[STFI_DEVICE] || datum->allocation < storage->unpinned_at)
+        datum->allocation = storage->unpinned_at;
+}
+
 static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *datum,
                               enum stfi_place place, bool idle) {
     if (datum->copies[place])
@@ -45,8 +55,8 @@ static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *d
     datum->copies[place] = memory;
     if (place == STFI_DEVICE)
         datum->allocation = ++storage->allocations;
-    else if (!datum->copies[STFI_DEVICE]) /* a temporary has no other */
-        datum->allocation = storage->trimmed_at;
+    else
+        number_host_copy(storage, datum);
     if (datum->unified)
         datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = memory;
     stfi_tenants_update(storage, datum);

@@ -22,9 +22,11 @@ struct stfi_storage {
     uint64_t followed;
 
     uint64_t allocations; /* of device memory, so far */
-    uint64_t trimmed_at;  /* numbered with them; pinned memory keeps its allocation until a trim */
-    uint32_t first_dead;  /* a list of destroyed data whose memory is still to be released */
-    uint32_t replicated;  /* data that have replicas */
+    uint64_t
+        unpinned_at;     /* numbered with them: since when each pinned address has one allocation */
+    uint64_t unpinnings; /* the back end's, by then */
+    uint32_t first_dead; /* a list of destroyed data whose memory is still to be released */
+    uint32_t replicated; /* data that have replicas */
     uint32_t first_tenant, last_tenant; /* see tenants.h */
 
     /* Told of each copy between epochs, unless it is NULL. */

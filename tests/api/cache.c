@@ -165,7 +165,7 @@ static size_t large(void) {
 static void data_kept_from_every_epoch_stays_intact_and_is_freed_at_teardown(void **state) {
     enum { EPOCHS = 100 };
     struct fixture *f = *state;
-    create_counter(f->ctx);
+    (void)read_word(f->ctx, create_counter(f->ctx)); /* the process keeps a little pinned memory */
     assert_ok(NULL, fixture_destroy_context(f));
     const struct level baseline = level_now(NULL);
 

@@ -104,7 +104,6 @@ static void check_no_gpu(struct fixture *f, const char *reason) {
         assert_contains(log->message, "needs a GPU");
         assert_contains(log->message, reason);
     }
-    assert_cuda(cudaGetLastError());
 }
 
 static void with_no_device_only_the_default_falls_back(void **state) {

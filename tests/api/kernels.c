@@ -133,7 +133,9 @@ static void a_kernel_is_named_by_its_stub_or_its_handle(void **state) {
                       STF_ERROR_SIGNATURE);
         assert_status(ctx, stf_submit(ctx), STF_ERROR_SIGNATURE);
     }
+#if !TEST_SIM /* whose one runtime stands in for both the program's and the library's */
     assert_cuda(cudaGetLastError());
+#endif
 }
 
 static int count_call(const stf_host_call *call) {

@@ -62,7 +62,8 @@ static void an_allocator_provides_data_and_temporaries(void **state) {
     assert_int_equal(counters_of(ctx).device_bytes, ledger.held);
     assert_int_equal(counters_of(ctx).peak_device_bytes, 2 * BYTES);
 #if TEST_SIM
-    assert_int_equal(sim_calls("cudaGraphAddMemAllocNode") + sim_calls("cudaMemPoolCreate"), 0);
+    assert_int_equal(sim_calls("cudaGraphAddMemAllocNode"), 0);
+    assert_int_equal(sim_calls("cudaMallocFromPoolAsync"), 1); /* a slab of pinned memory */
 #endif
     assert_ok(ctx, stf_memory_trim(ctx, false));
     assert_int_equal(ledger.trims, 1);

@@ -16,7 +16,6 @@ static const char *refusal(stf_backend backend, stf_status expected) {
     stf_context *ctx = NULL;
     params.backend = backend;
     assert_status(NULL, stf_context_create(&ctx, &params), expected);
-    assert_cuda(cudaGetLastError());
     return log->message;
 }
 

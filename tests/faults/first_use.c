@@ -1,5 +1,5 @@
-/* What a process does once: loading NVRTC, compiling loops and fused kernels, and loading those.
- * Each case has a process of its own, whose parent has compiled nothing. */
+/* What a process does once: starting CUDA, loading NVRTC, compiling loops and fused kernels, and
+ * loading those. Each case has a process of its own, whose parent has compiled nothing. */
 #include "moves.h"
 
 #include <dlfcn.h>
@@ -31,6 +31,15 @@ LIFE_UNDER(compiling_a_fused_kernel,
     run_first_epoch(life, MOVES(by_resident_block));
 }
 
+/* Finding the driver's functions, making the shared pools, and loading the built-in kernels. */
+LIFE_UNDER(starting_cuda, SINGLE_FAILURES | 1 << CUDA_BROKEN, sweep_apart) {
+    begin_context(life);
+    add_array(life, OWNED, 1);
+    run_epoch(life, MOVES(by_repeat), 2);
+    read_arrays(life);
+    end_context(life);
+}
+
 static void nvrtc_is_looked_for_again_after_it_was_missing(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     struct life life = {.ctx = ctx};
@@ -49,8 +58,9 @@ static void nvrtc_is_looked_for_again_after_it_was_missing(void **state) {
 }
 
 int main(int argc, char **argv) {
-    /* The second leaves NVRTC loaded in this process. */
-    const struct CMUnitTest tests[] = {SWEEP_TEST(compiling_a_fused_kernel),
+    /* The last leaves NVRTC loaded in this process. */
+    const struct CMUnitTest tests[] = {SWEEP_TEST(starting_cuda),
+                                       SWEEP_TEST(compiling_a_fused_kernel),
                                        TEST(nvrtc_is_looked_for_again_after_it_was_missing)};
     RUN_SUITE(argc, argv, tests);
 }

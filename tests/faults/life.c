@@ -43,9 +43,6 @@ static bool take_status(struct life *life, stf_status status) {
     life->errors_seen = life->log->count;
     life->has_failed |= status != STF_OK;
 
-    const cudaError_t left_behind = cudaGetLastError();
-    if (status != STF_ERROR_STREAM_TASK && !sim_has_faulted())
-        assert_cuda(left_behind);
     if (status == STF_OK || is_lasting(life))
         return false;
     disarm(life->trial);

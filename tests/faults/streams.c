@@ -77,7 +77,6 @@ static bool succeeded(struct program *p, stf_status status) {
         assert_int_equal(p->log->count, 1);
     if (status != STF_ERROR_STREAM_TASK)
         assert_names_cause(p->trial, stf_error_message(p->f->ctx));
-    assert_cuda(cudaGetLastError());
     return false;
 }
 

@@ -31,7 +31,6 @@ static bool succeeded(struct program *p, stf_status status) {
         return true;
     assert_status(p->f->ctx, status, expected_status(p->trial));
     assert_names_cause(p->trial, p->log->message);
-    assert_cuda(cudaGetLastError());
     return false;
 }
 

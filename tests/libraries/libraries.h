@@ -19,6 +19,8 @@ static inline bool on_graph(const stf_context *ctx) {
     return stf_context_backend(ctx) == STF_GRAPH_BACKEND;
 }
 
+void a_product_may_change_its_batch(void **state);
+
 void gemms_with_scratch_survive_eviction(void **state);
 void gemms_without_workspace_survive_eviction(void **state);
 

@@ -35,6 +35,7 @@ static int tear_down(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
+        ON(graph, a_product_may_change_its_batch),
         ON_BOTH(gemms_with_scratch_survive_eviction),
         ON_BOTH(gemms_without_workspace_survive_eviction),
         ON_BOTH(pure_dot_keeps_memory_flat),

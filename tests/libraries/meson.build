@@ -1,6 +1,6 @@
 # Real libraries as stream tasks. They cannot run on the simulated runtime.
 if have_linear_algebra
-  libraries_test = executable('libraries_real', 'dot.c', 'gemm.c', 'main.c', 'svd.c',
+  libraries_test = executable('libraries_real', 'batch.c', 'dot.c', 'gemm.c', 'main.c', 'svd.c',
     c_args: private_args,
     dependencies: [real_test_dep, linear_algebra, cc.find_library('m')],
     link_language: 'cpp',

@@ -30,6 +30,8 @@ test('refused-in-c', refusals, suite: build_suites, timeout: 120,
      args: [files('bare_numbers.c'), cc.cmd_array(), '-std=c11', '-I' + include_dir])
 test('exports', find_program('exports.sh'), suite: build_suites,
      args: [libstf.get_shared_lib(), include_dir])
+test('private-runtime', find_program('private-runtime.sh'), suite: build_suites,
+     args: [libstf.get_shared_lib(), libstf.get_static_lib()])
 test('lib-without-cuda', find_program('lib-without-cuda.sh'), suite: build_suites,
      args: [meson.project_source_root(), cc.cmd_array()])
 test('include-order', find_program('include-order.sh'), suite: build_suites,

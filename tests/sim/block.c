@@ -4,6 +4,7 @@
 #include "chance.h"
 #include "handle.h"
 #include "heap.h"
+#include "memory.h"
 
 #include <string.h>
 
@@ -149,6 +150,9 @@ static const char *objection(const struct sim_block *block, const void *address,
     if (device >= 0 && sim_is_on_device(block->memory) && block->device != device &&
         !(block->guests >> device & 1))
         return "another device's memory";
+    if (device >= 0 && block->memory == SIM_PINNED && block->pool &&
+        !sim_pool_lets_in(block->pool, device))
+        return "memory of a host pool that has not let its device in";
     return NULL;
 }
 

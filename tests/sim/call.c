@@ -1,5 +1,6 @@
 #include "call.h"
 
+#include "context.h"
 #include "stream.h"
 
 #include <pthread.h>
@@ -9,7 +10,7 @@
 #include <string.h>
 #include <time.h>
 
-#define MAX_FUNCTIONS 128
+#define MAX_FUNCTIONS 160
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -75,7 +76,13 @@ static cudaError_t standing_error(enum sim_call_kind kind) {
         return cudaErrorInsufficientDriver;
     if (sim_settings()->device_count == 0)
         return cudaErrorNoDevice;
-    return kind == SIM_CALL_QUERY ? cudaSuccess : shared.fault;
+    if (sim_settings()->shut_down)
+        return cudaErrorCudartUnloading;
+    return kind >= SIM_CALL_QUERY ? cudaSuccess : shared.fault;
+}
+
+static bool is_drivers(const char *function) {
+    return strncmp(function, "cu", 2) == 0 && strncmp(function, "cuda", 4) != 0;
 }
 
 bool sim_enter(const char *function, enum sim_call_kind kind) {
@@ -84,11 +91,14 @@ bool sim_enter(const char *function, enum sim_call_kind kind) {
         return false;
     }
     set_locked(true);
-    count_call(function);
+    if (kind != SIM_CALL_UNSEEN)
+        count_call(function);
     thread.function = function;
     thread.refusal = standing_error(kind);
-    if (thread.refusal != cudaSuccess)
-        return false;
+    if (thread.refusal == cudaSuccess && kind < SIM_CALL_QUERY && !is_drivers(function))
+        thread.refusal = sim_context_attach();
+    if (thread.refusal != cudaSuccess || kind == SIM_CALL_UNSEEN)
+        return thread.refusal == cudaSuccess;
     thread.refusal = injected_error(function);
     if (standing_error(kind) != cudaSuccess) { /* a judge has faulted the device */
         thread.refusal = standing_error(kind);
@@ -102,7 +112,7 @@ cudaError_t sim_leave(cudaError_t result) {
         return cudaErrorNotPermitted;
     if (thread.refusal != cudaSuccess)
         result = thread.refusal;
-    if (result != cudaSuccess && result != cudaErrorNotReady)
+    if (result != cudaSuccess && result != cudaErrorNotReady && !is_drivers(thread.function))
         thread.last_error = result;
     sim_run_early();
     set_locked(false);

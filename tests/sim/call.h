@@ -8,7 +8,8 @@
 enum sim_call_kind {
     SIM_CALL_PLAIN,
     SIM_CALL_FINAL, /* takes effect even when it is made to fail */
-    SIM_CALL_QUERY  /* works after a device fault */
+    SIM_CALL_QUERY, /* works after a device fault, and needs no context */
+    SIM_CALL_UNSEEN /* the same, and is neither counted nor made to fail, as CUDA's cannot */
 };
 
 /* The body of a CUDA function. `work` yields a cudaError_t, and is evaluated under the lock unless

@@ -1,6 +1,7 @@
 #include "capture.h"
 
 #include "call.h"
+#include "driver.h"
 #include "graph.h"
 #include "handle.h"
 #include "heap.h"
@@ -17,6 +18,7 @@ struct capture {
 };
 
 static struct capture *captures;
+static _Thread_local CUstreamCaptureMode thread_mode;
 
 /* The link that holds the frontier's capture, or the NULL at the end of the list. */
 static struct capture **link_of(const struct sim_frontier *frontier) {
@@ -93,6 +95,8 @@ cudaError_t sim_uncaptured_stream(cudaStream_t handle, struct sim_stream **strea
 
 cudaError_t sim_capture_check_unsafe_call(void) {
     cudaError_t error = cudaSuccess;
+    if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
+        return error;
     for (struct capture *capture = captures; capture; capture = capture->next) {
         if (capture->mode == cudaStreamCaptureModeGlobal ||
             (capture->mode == cudaStreamCaptureModeThreadLocal &&
@@ -137,6 +141,7 @@ cudaError_t sim_capture_wait(struct sim_stream *stream, const struct sim_frontie
 }
 
 void sim_reset_captures(void) {
+    thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
     while (captures)
         unlink_capture(&captures);
 }
@@ -212,4 +217,20 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
                                   enum cudaStreamCaptureStatus *pCaptureStatus) {
     return SIM_CALL(get_status(stream, pCaptureStatus));
+}
+
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus) {
+    return SIM_DRIVER_CALL(SIM_CALL_PLAIN,
+                           get_status(hStream, (enum cudaStreamCaptureStatus *)captureStatus));
+}
+
+static cudaError_t exchange_mode(CUstreamCaptureMode *mode) {
+    const CUstreamCaptureMode before = thread_mode;
+    thread_mode = *mode;
+    *mode = before;
+    return cudaSuccess;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    return SIM_DRIVER_CALL(SIM_CALL_UNSEEN, exchange_mode(mode));
 }

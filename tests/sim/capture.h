@@ -17,7 +17,8 @@ cudaError_t sim_capture_fail(const struct sim_frontier *frontier, cudaError_t er
 /* Looks up a stream for a call that cannot be captured. */
 cudaError_t sim_uncaptured_stream(cudaStream_t handle, struct sim_stream **stream);
 
-/* For calls that may wait for the device. Unless its mode is relaxed, a capture forbids them. */
+/* For calls that may wait for the device. A capture forbids them, unless its mode or the calling
+ * thread's is relaxed. */
 cudaError_t sim_capture_check_unsafe_call(void);
 
 /* For the call that waits for every stream, which any capture forbids. */

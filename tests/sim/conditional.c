@@ -3,6 +3,7 @@
 #include "call.h"
 #include "handle.h"
 #include "heap.h"
+#include "kernel.h"
 
 #include "graph/builtin/control.h"
 
@@ -102,6 +103,11 @@ static unsigned body_count(const struct sim_action *action) {
     return action->kind == SIM_ACTION_CONDITIONAL ? action->as.conditional->body_count : 0;
 }
 
+/* A program cannot tell beforehand, so it is no violation. */
+static cudaError_t refuse_dynamic(const struct sim_action *action) {
+    return sim_kernel_is_dynamic(action) ? cudaErrorInvalidValue : cudaSuccess;
+}
+
 cudaError_t sim_conditional_admit(const struct sim_snapshot *snapshot, size_t executable_count) {
     if (snapshot->summary.conditionals != 0 && executable_count != 0)
         return sim_violate(cudaErrorNotSupported,
@@ -112,6 +118,9 @@ cudaError_t sim_conditional_admit(const struct sim_snapshot *snapshot, size_t ex
             const struct sim_graph_summary body = action->as.conditional->bodies[i]->summary;
             if (body.hosts != 0 || sim_has_memory_nodes(body))
                 return sim_violate(cudaErrorInvalidValue, "a body holds a host or memory node");
+            if (sim_snapshot_visit(action->as.conditional->bodies[i], refuse_dynamic) !=
+                cudaSuccess)
+                return cudaErrorInvalidValue;
         }
     }
     return cudaSuccess;

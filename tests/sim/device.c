@@ -12,12 +12,6 @@ static struct {
     size_t held_graph_bytes; /* of those */
 } devices[SIM_MAX_DEVICES];
 
-static _Thread_local int current;
-
-int sim_current_device(void) {
-    return current;
-}
-
 bool sim_is_device(int device) {
     return device >= 0 && device < sim_settings()->device_count && device < SIM_MAX_DEVICES;
 }
@@ -70,7 +64,6 @@ void sim_device_usage(struct sim_usage *usage) {
 
 void sim_reset_devices(void) {
     memset(devices, 0, sizeof devices);
-    current = 0;
 }
 
 static cudaError_t trim_graph_memory(int device) {
@@ -123,7 +116,7 @@ static cudaError_t describe(struct cudaDeviceProp *properties, int device) {
 }
 
 static cudaError_t report_memory(size_t *available, size_t *total) {
-    *available = free_bytes(current);
+    *available = free_bytes(sim_current_device());
     *total = sim_settings()->device_bytes;
     return cudaSuccess;
 }
@@ -143,11 +136,23 @@ cudaError_t cudaGetDeviceCount(int *count) {
 }
 
 cudaError_t cudaGetDevice(int *device) {
-    return SIM_QUERY_CALL(report(device, current));
+    return SIM_QUERY_CALL(report(device, sim_current_device()));
 }
 
-cudaError_t cudaSetDevice(int device) {
-    return SIM_QUERY_CALL(sim_is_device(device) ? report(&current, device)
+static cudaError_t report_attribute(int *value, enum cudaDeviceAttr attribute) {
+    if (attribute == cudaDevAttrKernelExecTimeout)
+        return report(value, sim_settings()->has_watchdog);
+#if CUDART_VERSION >= 13000
+    if (attribute == cudaDevAttrHostMemoryPoolsSupported)
+#else
+    if (attribute == cudaDevAttrHostNumaMemoryPoolsSupported)
+#endif
+        return report(value, !sim_settings()->no_host_pools);
+    return sim_violate(cudaErrorNotSupported, "attribute %d is not simulated", (int)attribute);
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device) {
+    return SIM_QUERY_CALL(sim_is_device(device) ? report_attribute(value, attr)
                                                 : cudaErrorInvalidDevice);
 }
 

@@ -1,38 +1,45 @@
-/* The driver's functions that the runtime hands out. Each is the runtime's own under another name,
- * and is counted and made to fail as that. */
-#include "call.h"
+/* Handing out the driver's functions. */
+#include "driver.h"
 
-#include <cuda.h>
+#include "graph/device/driver.h"
+
 #include <string.h>
 
-static CUresult set_kernel(CUgraphExec executable, CUgraphNode node,
-                           const CUDA_KERNEL_NODE_PARAMS *from) {
+/* It is the runtime's under another name, and is counted and made to fail as that. */
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
+                                        const CUDA_KERNEL_NODE_PARAMS *nodeParams) {
     const struct cudaKernelNodeParams params = {
-        .func = from->kern,
-        .gridDim = {from->gridDimX, from->gridDimY, from->gridDimZ},
-        .blockDim = {from->blockDimX, from->blockDimY, from->blockDimZ},
-        .sharedMemBytes = from->sharedMemBytes,
-        .kernelParams = from->kernelParams,
+        .func = nodeParams->kern,
+        .gridDim = {nodeParams->gridDimX, nodeParams->gridDimY, nodeParams->gridDimZ},
+        .blockDim = {nodeParams->blockDimX, nodeParams->blockDimY, nodeParams->blockDimZ},
+        .sharedMemBytes = nodeParams->sharedMemBytes,
+        .kernelParams = nodeParams->kernelParams,
     };
-    const cudaError_t result = cudaGraphExecKernelNodeSetParams(executable, node, &params);
-    if (result != cudaSuccess)
-        (void)cudaGetLastError(); /* the driver has none */
-    return (CUresult)result;
+    return (CUresult)cudaGraphExecKernelNodeSetParams(hGraphExec, hNode, &params);
 }
 
-static cudaError_t find(const char *symbol, void **function) {
-    __typeof__(cuGraphExecKernelNodeSetParams) *const setter = set_kernel;
-    if (strcmp(symbol, "cuGraphExecKernelNodeSetParams") != 0)
-        return sim_violate(cudaErrorNotSupported, "the simulated driver has no %s", symbol);
-    memcpy(function, &setter, sizeof setter);
-    return cudaSuccess;
+static cudaError_t find(const char *symbol, unsigned version, void **function) {
+#define ENTRY(name, version) {#name, 0, (void (*)(void))(name)},
+    static const struct {
+        const char *name;
+        unsigned since;
+        void (*function)(void);
+    } entries[] = {{"cuStreamGetCtx", 12050, (void (*)(void))cuStreamGetCtx_v2},
+                   STFI_DRIVER_FUNCTIONS(ENTRY)};
+    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
+        if (strcmp(symbol, entries[i].name) == 0 && version >= entries[i].since) {
+            memcpy(function, &entries[i].function, sizeof *function);
+            return cudaSuccess;
+        }
+    }
+    return sim_violate(cudaErrorNotSupported, "the simulated driver has no %s", symbol);
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): CUDA's signature
 cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
                                              unsigned int cudaVersion, unsigned long long flags,
                                              enum cudaDriverEntryPointQueryResult *driverStatus) {
-    (void)cudaVersion, (void)flags, (void)driverStatus;
-    return SIM_CALL(find(symbol, funcPtr));
+    (void)flags, (void)driverStatus;
+    return SIM_QUERY_CALL(find(symbol, cudaVersion, funcPtr));
 }
 // NOLINTEND(readability-non-const-parameter)

@@ -10,16 +10,17 @@
 
 #include <string.h>
 
+static const cudaGraphEdgeData programmatic_edge = {
+    .from_port = cudaGraphKernelNodePortProgrammatic, .type = cudaGraphDependencyTypeProgrammatic};
+
 static bool is_ordinary(const cudaGraphEdgeData *edges, size_t i) {
     return !edges || memcmp(&edges[i], &(cudaGraphEdgeData){0}, sizeof *edges) == 0;
 }
 
 /* For an edge that is not ordinary. */
 static cudaError_t check_data(const cudaGraphEdgeData *edge, cudaGraphNode_t from, bool to_kernel) {
-    const cudaGraphEdgeData programmatic = {.from_port = cudaGraphKernelNodePortProgrammatic,
-                                            .type = cudaGraphDependencyTypeProgrammatic};
     const struct sim_node *source = sim_node_get(from);
-    if (memcmp(edge, &programmatic, sizeof *edge) != 0)
+    if (memcmp(edge, &programmatic_edge, sizeof *edge) != 0)
         return sim_violate(cudaErrorNotSupported,
                            "only programmatic edges from the programmatic port are simulated");
     if (!source || source->action->kind != SIM_ACTION_KERNEL || !to_kernel)
@@ -108,7 +109,31 @@ static cudaError_t add_edges(cudaGraph_t graph, const cudaGraphNode_t *from,
     return error;
 }
 
+/* A node does not know which of its edges are programmatic, so its first ones are said to be. */
+static cudaError_t list_edges(cudaGraph_t handle, cudaGraphNode_t *from, cudaGraphNode_t *to,
+                              cudaGraphEdgeData *data, size_t *count) {
+    const struct sim_graph *graph = sim_handle_get(SIM_GRAPH, handle);
+    if (!graph)
+        return cudaErrorInvalidValue;
+    size_t listed = 0;
+    for (size_t i = 0; i < graph->node_count; i++) {
+        const struct sim_node *node = &graph->nodes[i];
+        for (size_t k = 0; k < node->predecessor_count && (!from || listed < *count);
+             k++, listed++) {
+            if (!from)
+                continue;
+            from[listed] = sim_handle_of_part(handle, node->predecessors[k]);
+            to[listed] = sim_handle_of_part(handle, i);
+            data[listed] =
+                k < node->programmatic_count ? programmatic_edge : (cudaGraphEdgeData){0};
+        }
+    }
+    *count = listed;
+    return cudaSuccess;
+}
+
 #if CUDART_VERSION < 13000
+#define cudaGraphGetEdges cudaGraphGetEdges_v2
 #define cudaGraphAddNode cudaGraphAddNode_v2
 #define cudaGraphAddDependencies cudaGraphAddDependencies_v2
 #endif
@@ -125,4 +150,9 @@ cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *f
                                      const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData,
                                      size_t numDependencies) {
     return SIM_CALL(add_edges(graph, from, to, edgeData, numDependencies));
+}
+
+cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to,
+                              cudaGraphEdgeData *edgeData, size_t *numEdges) {
+    return SIM_CALL(list_edges(graph, from, to, edgeData, numEdges));
 }

@@ -40,7 +40,15 @@ static void dispose(void *object) {
 }
 
 static cudaError_t check_kernel(const struct sim_action *action) {
-    return action->kind == SIM_ACTION_KERNEL ? sim_kernel_check_attributes(action) : cudaSuccess;
+    if (action->kind != SIM_ACTION_KERNEL)
+        return cudaSuccess;
+    const cudaError_t error = sim_kernel_check_attributes(action);
+    if (error == cudaSuccess &&
+        !sim_kernel_fits(action, action->as.kernel.launch.context->multiprocessors))
+        return sim_violate(
+            cudaErrorCooperativeLaunchTooLarge,
+            "a cooperative node does not fit its green context, which hangs the device");
+    return error;
 }
 
 static cudaError_t admit(const struct sim_graph *graph, const struct sim_snapshot *snapshot) {
@@ -78,12 +86,15 @@ static cudaError_t instantiate(cudaGraphExec_t *handle, cudaGraph_t source, bool
     return cudaSuccess;
 }
 
+/* Like CUDA's, this waits until the device is idle if there are conditional nodes. */
 static cudaError_t destroy(cudaGraphExec_t handle) {
     const struct executable *executable = sim_handle_get(SIM_EXECUTABLE, handle);
     if (!executable)
         return cudaErrorInvalidValue;
     const bool crashes = executable->snapshot->summary.hosts != 0 && !sim_has_faulted() &&
                          !sim_is_past(executable->last_launch);
+    if (executable->snapshot->summary.conditionals != 0)
+        (void)sim_finish_all();
     sim_handle_close(handle);
     return crashes
                ? sim_violate(
@@ -167,8 +178,9 @@ static struct sim_action **patch_site(cudaGraphExec_t handle, cudaGraphNode_t no
 static cudaError_t replace(struct sim_action **site, struct sim_action *action) {
     cudaError_t error = cudaSuccess;
     if (action->kind == SIM_ACTION_KERNEL)
-        error = sim_kernel_check_attributes(action);
-    if (action->target_memory != (*site)->target_memory ||
+        error = check_kernel(action);
+    if ((sim_kernel_is_dynamic(action) && !sim_kernel_is_dynamic(*site)) ||
+        action->target_memory != (*site)->target_memory ||
         action->source_memory != (*site)->source_memory ||
         sim_chance(sim_settings()->refusal_percent))
         error = cudaErrorInvalidValue;

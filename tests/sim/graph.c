@@ -2,6 +2,7 @@
 
 #include "call.h"
 #include "device.h"
+#include "driver.h"
 #include "handle.h"
 #include "heap.h"
 #include "kernel.h"
@@ -113,13 +114,39 @@ static cudaError_t add_free(struct position at, const void *address) {
     return error == cudaSuccess ? add(at, action) : error;
 }
 
+static struct sim_node *kernel_node(cudaGraphNode_t handle) {
+    struct sim_node *node = sim_node_get(handle);
+    if (node && node->action->kind == SIM_ACTION_KERNEL)
+        return node;
+    sim_violate(cudaErrorInvalidValue, "%p is not a kernel node", (void *)handle);
+    return NULL;
+}
+
 static cudaError_t set_attribute(cudaGraphNode_t handle, cudaKernelNodeAttrID attribute,
                                  const cudaKernelNodeAttrValue *value) {
-    struct sim_node *node = sim_node_get(handle);
-    if (!node || node->action->kind != SIM_ACTION_KERNEL)
-        return sim_violate(cudaErrorInvalidValue, "%p is not a kernel node", (void *)handle);
+    struct sim_node *node = kernel_node(handle);
+    if (!node)
+        return cudaErrorInvalidValue;
     node->action = sim_action_unshare(node->action);
-    return sim_kernel_set_attribute(node->action, attribute, value);
+    const cudaError_t error = sim_kernel_set_attribute(node->action, attribute, value);
+    return error == cudaSuccess && !sim_kernel_fits(node->action, SIM_MULTIPROCESSORS)
+               ? cudaErrorCooperativeLaunchTooLarge
+               : error;
+}
+
+static cudaError_t get_attribute(cudaGraphNode_t handle, cudaKernelNodeAttrID attribute,
+                                 cudaKernelNodeAttrValue *value) {
+    const struct sim_node *node = kernel_node(handle);
+    return node ? sim_kernel_get_attribute(node->action, attribute, value) : cudaErrorInvalidValue;
+}
+
+static cudaError_t identify_kernel(cudaGraphNode_t handle, CUDA_KERNEL_NODE_PARAMS *params) {
+    const struct sim_node *node = kernel_node(handle);
+    if (!node)
+        return cudaErrorInvalidValue;
+    *params = (CUDA_KERNEL_NODE_PARAMS){.func = (CUfunction)node->action->as.kernel.handle,
+                                        .ctx = (CUcontext)node->action->as.kernel.launch.context};
+    return cudaSuccess;
 }
 
 static cudaError_t get_type(cudaGraphNode_t handle, enum cudaGraphNodeType *type) {
@@ -191,6 +218,16 @@ cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *p
 cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaKernelNodeAttrID attr,
                                             const cudaKernelNodeAttrValue *value) {
     return SIM_CALL(set_attribute(hNode, attr, value));
+}
+
+cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaKernelNodeAttrID attr,
+                                            cudaKernelNodeAttrValue *value_out) {
+    return SIM_CALL(get_attribute(hNode, attr, value_out));
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams) {
+    return SIM_RENAMED_CALL("cuGraphKernelNodeGetParams", SIM_CALL_PLAIN,
+                            identify_kernel(hNode, nodeParams));
 }
 
 cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,

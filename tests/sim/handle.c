@@ -1,6 +1,7 @@
 #include "handle.h"
 
 #include "call.h"
+#include "context.h"
 #include "heap.h"
 
 /* A handle is its serial number, then PART_BITS that are 0 for the object itself. */
@@ -12,6 +13,7 @@ struct slot {
     enum sim_object kind;
     void *object; /* NULL once closed */
     void (*dispose)(void *);
+    const void *context;
 };
 
 static struct table {
@@ -53,11 +55,11 @@ static void *add_slot(struct table *table, struct slot slot) {
 }
 
 void *sim_handle_open(enum sim_object kind, void *object, void (*dispose)(void *)) {
-    return add_slot(&passing, (struct slot){kind, object, dispose});
+    return add_slot(&passing, (struct slot){kind, object, dispose, sim_current_context()});
 }
 
 void *sim_handle_open_lasting(enum sim_object kind, void *object, void (*dispose)(void *)) {
-    return add_slot(&lasting, (struct slot){kind, object, dispose});
+    return add_slot(&lasting, (struct slot){kind, object, dispose, NULL});
 }
 
 void sim_handle_close(const void *handle) {
@@ -95,6 +97,14 @@ size_t sim_handle_part(const void *whole, const void *handle) {
 
 size_t sim_handle_count(enum sim_object kind) {
     return passing.open_counts[kind];
+}
+
+void sim_close_handles_of(const void *context) {
+    for (size_t i = passing.count; i-- != 0;) {
+        struct slot *slot = &passing.slots[i];
+        if (slot->object && slot->context == context && slot->kind != SIM_KERNEL)
+            close_slot(&passing, slot);
+    }
 }
 
 void sim_reset_handles(void) {

@@ -36,6 +36,9 @@ const void *sim_handle_whole(const void *part);
 /* The part's number, or SIZE_MAX if it is no part of `whole`. */
 size_t sim_handle_part(const void *whole, const void *handle);
 
+/* Closes the streams, events, graphs and executables that were made while it was current. */
+void sim_close_handles_of(const void *context);
+
 size_t sim_handle_count(enum sim_object kind);
 void sim_reset_handles(void);
 

@@ -1,6 +1,7 @@
 #include "kernel.h"
 
 #include "call.h"
+#include "context.h"
 #include "device.h"
 #include "handle.h"
 #include "heap.h"
@@ -37,12 +38,15 @@ static void set_limits(struct kernel *kernel, unsigned max_threads, size_t stati
         kernel->shared_limit[device] = SIM_SHARED_BYTES - kernel->static_shared_bytes;
 }
 
-void *sim_kernel_open(const struct sim_stub *stub) {
+static struct kernel *new_kernel(const struct sim_stub *stub) {
     struct kernel *kernel = heap_private_alloc(sizeof *kernel);
     kernel->stub = stub;
     set_limits(kernel, 0, 0);
-    kernel->handle = sim_handle_open(SIM_KERNEL, kernel, heap_private_free);
-    return kernel->handle;
+    return kernel;
+}
+
+void *sim_kernel_open(const struct sim_stub *stub) {
+    return sim_handle_open_lasting(SIM_KERNEL, new_kernel(stub), heap_private_free);
 }
 
 void *sim_kernel_open_generated(struct sim_module *module) {
@@ -127,7 +131,8 @@ cudaError_t sim_kernel_action(struct sim_action **action, const struct cudaKerne
     (*action)->as.kernel.launch = (struct sim_launch){.grid = params->gridDim,
                                                       .block = params->blockDim,
                                                       .shared_bytes = params->sharedMemBytes,
-                                                      .device = device};
+                                                      .device = device,
+                                                      .context = sim_current_context()};
     size_t end = 0;
     for (size_t i = 0; i < stub->param_count; i++)
         memcpy((*action)->bytes + place(&end, &stub->params[i]), params->kernelParams[i],
@@ -149,6 +154,36 @@ cudaError_t sim_kernel_set_attribute(struct sim_action *action, cudaLaunchAttrib
     return cudaSuccess;
 }
 
+cudaError_t sim_kernel_get_attribute(const struct sim_action *action,
+                                     cudaLaunchAttributeID attribute,
+                                     cudaLaunchAttributeValue *value) {
+    const struct sim_launch *launch = &action->as.kernel.launch;
+    if (attribute == cudaLaunchAttributeCooperative)
+        value->cooperative = launch->cooperative;
+    else if (attribute == cudaLaunchAttributePriority)
+        value->priority = launch->priority;
+    else if (attribute == cudaLaunchAttributeClusterDimension)
+        memcpy(&value->clusterDim, &launch->cluster, sizeof launch->cluster);
+    else
+        return cudaErrorInvalidValue;
+    return cudaSuccess;
+}
+
+bool sim_kernel_is_dynamic(const struct sim_action *action) {
+    const char *name = sim_settings()->dynamic_kernel;
+    return name && action->kind == SIM_ACTION_KERNEL && strcmp(sim_kernel_name(action), name) == 0;
+}
+
+bool sim_kernel_fits(const struct sim_action *action, int multiprocessors) {
+    const struct sim_launch *launch = &action->as.kernel.launch;
+    const struct kernel *kernel = sim_handle_find(SIM_KERNEL, action->as.kernel.handle);
+    if (!launch->cooperative || !kernel)
+        return true;
+    const int each = resident_blocks(kernel, volume(launch->block), launch->shared_bytes);
+    return !sim_settings()->refuses_cooperative_grids &&
+           volume(launch->grid) <= (uint64_t)each * (uint64_t)multiprocessors;
+}
+
 cudaError_t sim_kernel_check_attributes(const struct sim_action *action) {
     const struct sim_launch *launch = &action->as.kernel.launch;
     dim3 cluster = launch->cluster;
@@ -156,12 +191,9 @@ cudaError_t sim_kernel_check_attributes(const struct sim_action *action) {
     if ((launch->cooperative && sim_settings()->no_cooperative_launch) ||
         (clustered && sim_settings()->no_clusters))
         return cudaErrorNotSupported;
-    const struct kernel *kernel = sim_handle_get(SIM_KERNEL, action->as.kernel.handle);
-    if (!kernel)
+    if (!sim_handle_get(SIM_KERNEL, action->as.kernel.handle))
         return cudaErrorInvalidResourceHandle;
-    uint64_t resident =
-        (uint64_t)resident_blocks(kernel, volume(launch->block), launch->shared_bytes);
-    if (launch->cooperative && volume(launch->grid) > resident * SIM_MULTIPROCESSORS)
+    if (!sim_kernel_fits(action, SIM_MULTIPROCESSORS))
         return cudaErrorCooperativeLaunchTooLarge;
     if (clustered && (volume(cluster) == 0 || volume(cluster) > SIM_MAX_CLUSTER ||
                       launch->grid.x % cluster.x != 0 || launch->grid.y % cluster.y != 0 ||
@@ -212,7 +244,8 @@ static cudaError_t resolve(cudaKernel_t *handle, const void *address) {
     while (kernel && kernel->stub != address)
         kernel = kernel->next;
     if (!kernel) {
-        kernel = sim_handle_get(SIM_KERNEL, sim_kernel_open(address));
+        kernel = new_kernel(address);
+        kernel->handle = sim_handle_open(SIM_KERNEL, kernel, heap_private_free);
         kernel->next = resolved;
         resolved = kernel;
     }
@@ -229,7 +262,7 @@ static cudaError_t get_attributes(struct cudaFuncAttributes *attributes, const v
         .sharedSizeBytes = (size_t)kernel->static_shared_bytes,
         .maxThreadsPerBlock = kernel->max_threads,
         .numRegs = 32,
-        .ptxVersion = 90,
+        .ptxVersion = kernel->module ? 90 : sim_settings()->ptx_version,
         .binaryVersion = 90,
         .maxDynamicSharedSizeBytes = kernel->shared_limit[sim_current_device()],
     };

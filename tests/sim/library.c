@@ -8,6 +8,7 @@
 #include "jit/object.h"
 #include "kernel.h"
 #include "stamp.h"
+#include "stream.h"
 
 #include "graph/builtin/move.h"
 
@@ -102,7 +103,7 @@ static cudaError_t load(cudaLibrary_t *handle, const void *image) {
     add_kernel(library, move_stub.name, sim_kernel_open(&move_stub));
     add_kernel(library, sim_control_stub.name, sim_kernel_open(&sim_control_stub));
     add_kernel(library, sim_stamp_stub.name, sim_kernel_open(&sim_stamp_stub));
-    *handle = sim_handle_open(SIM_LIBRARY, library, heap_private_free);
+    *handle = sim_handle_open_lasting(SIM_LIBRARY, library, heap_private_free);
     return cudaSuccess;
 }
 
@@ -119,10 +120,12 @@ static cudaError_t get_kernel(cudaKernel_t *kernel, cudaLibrary_t handle, const 
     return cudaErrorSymbolNotFound;
 }
 
+/* Like CUDA's, this waits until the device is idle. */
 static cudaError_t unload(cudaLibrary_t handle) {
     const struct library *library = sim_handle_get(SIM_LIBRARY, handle);
     if (!library)
         return cudaErrorInvalidResourceHandle;
+    (void)sim_finish_all();
     for (size_t i = 0; i < library->kernel_count; i++)
         sim_handle_close(library->kernels[i].handle);
     sim_handle_close(handle);

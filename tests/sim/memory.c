@@ -3,6 +3,7 @@
 #include "call.h"
 #include "capture.h"
 #include "device.h"
+#include "driver.h"
 #include "handle.h"
 #include "stream.h"
 
@@ -17,23 +18,35 @@ void *sim_memory_hand_out(struct sim_block *block) {
     return sim_pointer(block->address);
 }
 
+bool sim_host_charge(size_t bytes) {
+    const size_t limit = sim_settings()->host_bytes;
+    if (bytes > limit || host_bytes > limit - bytes)
+        return false;
+    host_bytes += bytes;
+    return true;
+}
+
+void sim_host_refund(size_t bytes) {
+    host_bytes -= bytes;
+}
+
 struct sim_block *sim_memory_take_back(const void *address, bool pinned) {
     struct sim_block *block = sim_block_find(address);
     if (!block || !block->allocated || block->address != (uintptr_t)address ||
-        (block->memory == SIM_PINNED) != pinned) {
+        (block->memory == SIM_PINNED && !block->pool) != pinned) {
         sim_violate(cudaErrorInvalidValue, "%p is not a live allocation of this kind", address);
         return NULL;
     }
     block->allocated = false;
     allocation_count--;
-    if (block->memory == SIM_POOLED)
+    if (block->pool)
         sim_pool_refund(block->pool, block->size);
     else if (block->memory == SIM_DEVICE)
         sim_device_refund(block->device, block->size);
     else if (block->memory == SIM_GRAPH_OWNED)
         sim_device_share_graph_bytes(block->device, block->size);
     else
-        host_bytes -= block->size;
+        sim_host_refund(block->size);
     return block;
 }
 
@@ -56,10 +69,8 @@ static struct sim_block *new_block(enum sim_memory memory, size_t size) {
         sim_block_map(block);
         return block;
     }
-    size_t limit = sim_settings()->host_bytes;
-    if (size > limit || host_bytes > limit - size)
+    if (!sim_host_charge(size))
         return NULL;
-    host_bytes += size;
     struct sim_block *block = sim_block_on_host(memory, size);
     block->device = device;
     return block;
@@ -144,4 +155,22 @@ cudaError_t cudaFreeHost(void *ptr) {
 
 cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr) {
     return SIM_CALL(describe(attributes, ptr));
+}
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+    return SIM_DRIVER_CALL(SIM_CALL_FINAL, release(sim_pointer(dptr), false));
+}
+
+static cudaError_t get_type(unsigned *type, CUpointer_attribute attribute, const void *address) {
+    const struct sim_block *block = sim_block_find(address);
+    if (attribute != CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+        return sim_violate(cudaErrorNotSupported, "attribute %d is not simulated", (int)attribute);
+    if (!block || !block->allocated)
+        return cudaErrorInvalidValue;
+    *type = block->memory == SIM_PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    return cudaSuccess;
+}
+
+CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr) {
+    return SIM_DRIVER_CALL(SIM_CALL_QUERY, get_type(data, attribute, sim_pointer(ptr)));
 }

@@ -12,6 +12,15 @@ void *sim_memory_hand_out(struct sim_block *block);
 struct sim_block *sim_memory_take_back(const void *address, bool pinned);
 
 void sim_memory_usage(struct sim_usage *usage);
+/* Pinned and managed memory. Charging fails if too little is left. */
+bool sim_host_charge(size_t bytes);
+void sim_host_refund(size_t bytes);
+
+bool sim_pool_lets_in(const struct sim_pool *pool, int device);
+
+/* The pools that are not for the whole process. */
+size_t sim_private_pools(void);
+
 void sim_reset_memory(void);
 
 /* Returns a freed block's bytes to its pool. */

@@ -2,32 +2,66 @@
 #include "call.h"
 #include "capture.h"
 #include "device.h"
+#include "driver.h"
 #include "handle.h"
 #include "heap.h"
 #include "memory.h"
 #include "stream.h"
 
-/* Allocations may outlive their pool's handle, so a pool stays until the next reset. */
+/* Allocations may outlive their pool's handle, so a pool stays until the next reset. One without
+ * internal dependencies is taken to serve the whole process, and outlives that too. */
 struct sim_pool {
     struct sim_pool *next;
+    void *handle;
+    enum sim_memory memory; /* of its blocks: pooled, pinned or managed */
+    bool lasts;
     int device;
     bool is_default;
     bool destroyed;
     size_t used;
-    size_t reserved; /* taken from the device */
+    size_t reserved; /* taken from the device or the host */
     uint64_t release_threshold;
-    unsigned guests; /* for its later allocations */
+    unsigned guests; /* for its later allocations; in a host pool, for all */
 };
 
 static struct sim_pool *pools;
 
+static size_t in_granules(size_t bytes) {
+    const size_t granule = sim_settings()->pool_granule;
+    return granule != 0 ? (bytes + granule - 1) / granule * granule : bytes;
+}
+
 static void trim(struct sim_pool *pool, size_t keep) {
-    if (keep < pool->used)
-        keep = pool->used;
-    if (keep < pool->reserved) {
+    keep = keep < pool->used ? in_granules(pool->used) : keep;
+    if (keep >= pool->reserved)
+        return;
+    if (pool->memory == SIM_POOLED)
         sim_device_refund(pool->device, pool->reserved - keep);
-        pool->reserved = keep;
-    }
+    else
+        sim_host_refund(pool->reserved - keep);
+    pool->reserved = keep;
+}
+
+static bool grow(struct sim_pool *pool, size_t size) {
+    const size_t needed = in_granules(pool->used + size);
+    const size_t growth = needed > pool->reserved ? needed - pool->reserved : 0;
+    if (!(pool->memory == SIM_POOLED ? sim_device_charge(pool->device, growth)
+                                     : sim_host_charge(growth)))
+        return false;
+    pool->reserved += growth;
+    pool->used += size;
+    return true;
+}
+
+bool sim_pool_lets_in(const struct sim_pool *pool, int device) {
+    return pool->guests >> device & 1;
+}
+
+size_t sim_private_pools(void) {
+    size_t count = 0;
+    for (const struct sim_pool *pool = pools; pool; pool = pool->next)
+        count += pool->handle && !pool->destroyed && !pool->lasts;
+    return count;
 }
 
 void sim_pool_refund(struct sim_pool *pool, size_t bytes) {
@@ -42,28 +76,38 @@ void sim_pools_release_excess(void) {
 }
 
 void sim_reset_pools(void) {
-    while (pools) {
-        struct sim_pool *pool = pools;
-        pools = pool->next;
+    for (struct sim_pool **link = &pools; *link;) {
+        struct sim_pool *pool = *link;
+        pool->used = pool->reserved = 0;
+        if (pool->lasts && !pool->destroyed) {
+            link = &pool->next;
+            continue;
+        }
+        *link = pool->next;
+        sim_handle_close(pool->handle);
         heap_private_free(pool);
     }
 }
 
-static struct sim_pool *new_pool(int device) {
+static struct sim_pool *new_pool(int device, enum sim_memory memory) {
     struct sim_pool *pool = heap_private_alloc(sizeof *pool);
-    *pool = (struct sim_pool){.next = pools, .device = device};
+    *pool = (struct sim_pool){.next = pools, .device = device, .memory = memory};
     pools = pool;
     return pool;
 }
 
 static cudaError_t create(cudaMemPool_t *handle, const struct cudaMemPoolProps *properties) {
-    if (sim_settings()->no_memory_pools)
+    const bool on_host = properties->location.type != cudaMemLocationTypeDevice;
+    if (sim_settings()->no_memory_pools || (on_host && sim_settings()->no_host_pools))
         return cudaErrorNotSupported;
-    if (properties->allocType != cudaMemAllocationTypePinned ||
-        properties->location.type != cudaMemLocationTypeDevice ||
+    if (properties->allocType == cudaMemAllocationTypeInvalid ||
         !sim_is_device(properties->location.id))
-        return sim_violate(cudaErrorInvalidValue, "a pool must be pinned memory on a device");
-    *handle = sim_handle_open(SIM_POOL, new_pool(properties->location.id), NULL);
+        return sim_violate(cudaErrorInvalidValue, "a pool needs a type and a place");
+    enum sim_memory memory = on_host ? SIM_PINNED : SIM_POOLED;
+    if (properties->allocType != cudaMemAllocationTypePinned)
+        memory = SIM_MANAGED;
+    struct sim_pool *pool = new_pool(properties->location.id, memory);
+    *handle = pool->handle = sim_handle_open_lasting(SIM_POOL, pool, NULL);
     return cudaSuccess;
 }
 
@@ -84,6 +128,8 @@ static cudaError_t set_attribute(cudaMemPool_t handle, enum cudaMemPoolAttr attr
         return cudaErrorInvalidValue;
     if (attribute == cudaMemPoolAttrReleaseThreshold)
         pool->release_threshold = *(const uint64_t *)value;
+    if (attribute == cudaMemPoolReuseAllowInternalDependencies)
+        pool->lasts = *(const int *)value == 0;
     return cudaSuccess;
 }
 
@@ -94,7 +140,8 @@ static cudaError_t let_in(cudaMemPool_t handle, const struct cudaMemAccessDesc *
         return cudaErrorInvalidValue;
     for (size_t i = 0; i < count; i++) {
         const int guest = list[i].location.id;
-        if (!sim_is_device(guest) || !sim_are_peers(guest, pool->device) ||
+        if (!sim_is_device(guest) ||
+            (pool->memory == SIM_POOLED && !sim_are_peers(guest, pool->device)) ||
             list[i].flags != cudaMemAccessFlagsProtReadWrite)
             return sim_violate(cudaErrorInvalidDevice,
                                "a pool lets in only peers, and for writing");
@@ -115,7 +162,7 @@ static struct sim_pool *default_pool(int device) {
     for (struct sim_pool *pool = pools; pool; pool = pool->next)
         if (pool->is_default && pool->device == device)
             return pool;
-    struct sim_pool *pool = new_pool(device);
+    struct sim_pool *pool = new_pool(device, SIM_POOLED);
     pool->is_default = true;
     return pool;
 }
@@ -141,17 +188,16 @@ static cudaError_t allocate(void **address, size_t size, const cudaMemPool_t *po
         cudaError_t error = sim_action_graph_alloc(&action, address, size, pool->device);
         return error == cudaSuccess ? sim_issue(stream, action) : error;
     }
-    size_t idle = pool->reserved - pool->used;
-    size_t growth = size > idle ? size - idle : 0;
-    if (!sim_device_charge(pool->device, growth))
+    if (!grow(pool, size))
         return cudaErrorMemoryAllocation;
-    pool->reserved += growth;
-    pool->used += size;
-
-    struct sim_block *block = sim_block_on_device(SIM_POOLED, pool->device, size, stream);
+    const bool on_device = pool->memory == SIM_POOLED;
+    struct sim_block *block = on_device
+                                  ? sim_block_on_device(SIM_POOLED, pool->device, size, stream)
+                                  : sim_block_on_host(pool->memory, size);
     block->pool = pool;
     block->guests = pool->guests;
-    sim_enqueue_action(stream, sim_action_on_block(SIM_ACTION_ALLOC, block));
+    if (on_device)
+        sim_enqueue_action(stream, sim_action_on_block(SIM_ACTION_ALLOC, block));
     *address = sim_memory_hand_out(block);
     return cudaSuccess;
 }
@@ -182,6 +228,10 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolPr
 
 cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool) {
     return SIM_FINAL_CALL(destroy(memPool));
+}
+
+CUresult cuMemPoolDestroy(CUmemoryPool pool) {
+    return SIM_DRIVER_CALL(SIM_CALL_FINAL, destroy(pool));
 }
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value) {

@@ -4,6 +4,7 @@
 #include "call.h"
 #include "capture.h"
 #include "chance.h"
+#include "context.h"
 #include "cost.h"
 #include "device.h"
 #include "executable.h"
@@ -15,7 +16,7 @@
     {                                                                                              \
         .device_count = 1, .device_bytes = (size_t)1 << 30, .host_bytes = (size_t)1 << 30,         \
         .early_percent = 25, .reuse_percent = 50, .generated_blocks = 1,                           \
-        .driver_version = CUDART_VERSION, .capability = 90                                         \
+        .driver_version = CUDART_VERSION, .capability = 90, .ptx_version = 90                      \
     }
 
 static struct sim_settings settings = DEFAULT_SETTINGS;
@@ -38,6 +39,7 @@ void sim_reset(uint64_t seed) {
     sim_reset_memory();
     sim_reset_pools();
     sim_reset_devices();
+    sim_reset_contexts();
 
     settings = (struct sim_settings)DEFAULT_SETTINGS;
     sim_seed(seed);
@@ -47,8 +49,7 @@ struct sim_usage sim_usage(void) {
     struct sim_usage usage = {
         .streams = sim_handle_count(SIM_STREAM),
         .events = sim_handle_count(SIM_EVENT),
-        .pools = sim_handle_count(SIM_POOL),
-        .libraries = sim_handle_count(SIM_LIBRARY),
+        .pools = sim_private_pools(),
         .graphs = sim_handle_count(SIM_GRAPH),
         .executables = sim_handle_count(SIM_EXECUTABLE),
     };

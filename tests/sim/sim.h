@@ -59,10 +59,18 @@ struct sim_settings {
     int driver_version; /* CUDART_VERSION; one of an older major version acts as no_driver */
     int capability;     /* 90; it is only reported */
 
+    int ptx_version;            /* 90: the architecture that the tests' kernels were compiled for */
+    const char *dynamic_kernel; /* the name of one that counts as using dynamic parallelism */
+    size_t pool_granule;        /* 0; otherwise a pool takes memory in multiples of this */
+    bool has_watchdog;
+    bool refuses_cooperative_grids; /* as too large, though the devices claim to take them */
+    bool shut_down; /* calls return cudaErrorCudartUnloading, as when the process is ending */
+
     /* Features that the devices deny having. */
     bool no_cooperative_launch;
     bool no_clusters;
     bool no_memory_pools;
+    bool no_host_pools;
     bool no_concurrent_managed_access;
 };
 
@@ -71,6 +79,16 @@ void sim_reset(uint64_t seed);
 
 /* The settings in force, to be changed in place at any time. */
 struct sim_settings *sim_settings(void);
+
+/* CUDA contexts. A thread starts with none, and no device is started. Destroying one, or resetting
+ * its device, ends its streams, events and graphs. */
+
+/* On the current device. A green one with that many multiprocessors, or for 0 an ordinary one. */
+struct CUctx_st *sim_context_create(int multiprocessors);
+cudaError_t sim_context_destroy(struct CUctx_st *context);
+
+/* Whether the device's primary context is active. */
+bool sim_is_started(int device);
 
 /* Violations. */
 
@@ -81,15 +99,16 @@ void sim_clear_violation(void);
 /* Counts. */
 
 /* Calls of one function, such as "cudaGraphLaunch", or of all for NULL. cudaGetLastError,
- * cudaGetErrorName and cudaGetErrorString are never counted, and never made to fail. */
+ * cudaGetErrorName and cudaGetErrorString are never counted, and never made to fail. Nor are the
+ * driver's functions that only read or restore a thread's state. */
 uint64_t sim_calls(const char *function);
 
-/* Programs compiled since the process began. Their libraries outlive resets, as the engine keeps
- * them, and are no part of the usage. */
+/* Programs compiled since the process began. Libraries outlive resets, as the engine keeps
+ * them, and are no part of the usage. The same goes for pools without internal dependencies. */
 uint64_t sim_compiled_programs(void);
 
 struct sim_usage {
-    size_t streams, events, pools, libraries, graphs, executables;
+    size_t streams, events, pools, graphs, executables;
     size_t allocations;  /* of every kind, and those that a graph has made and not freed */
     size_t device_bytes; /* on all devices: all that counts against sim_settings.device_bytes */
     size_t graph_bytes;  /* the part of that which is kept for mem-alloc nodes until a trim */

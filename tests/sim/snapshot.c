@@ -1,7 +1,9 @@
 #include "snapshot.h"
 
+#include "call.h"
 #include "conditional.h"
 #include "heap.h"
+#include "kernel.h"
 
 #include <string.h>
 
@@ -120,13 +122,24 @@ cudaError_t sim_snapshot_visit(const struct sim_snapshot *snapshot,
     return error;
 }
 
+static bool kernels_match(const struct sim_action *a, const struct sim_action *b) {
+    const struct sim_launch *old = &a->as.kernel.launch;
+    const struct sim_launch *new = &b->as.kernel.launch;
+    if (memcmp(&old->cluster, &new->cluster, sizeof old->cluster) != 0 ||
+        old->priority != new->priority)
+        sim_violate(cudaErrorInvalidValue,
+                    "a swap changes a kernel's attribute, which the driver accepts and ignores");
+    return old->cooperative == new->cooperative &&
+           (sim_kernel_is_dynamic(a) || !sim_kernel_is_dynamic(b));
+}
+
 static bool actions_match(const struct sim_action *a, const struct sim_action *b) {
     if (a->kind != b->kind || a->target_memory != b->target_memory ||
         a->source_memory != b->source_memory)
         return false;
     switch (a->kind) {
     case SIM_ACTION_KERNEL:
-        return a->as.kernel.launch.cooperative == b->as.kernel.launch.cooperative;
+        return kernels_match(a, b);
     case SIM_ACTION_MEMSET:
         return a->as.memset.height == b->as.memset.height;
     case SIM_ACTION_CHILD:

@@ -8,6 +8,8 @@
 #include "heap.h"
 #include "memory.h"
 
+#include "lib/base/process.h"
+
 /* One of: a wait, a hold, an action, a run. */
 struct sim_job {
     struct sim_job *next;
@@ -28,21 +30,35 @@ static void catch_up(uint64_t *time, uint64_t to) {
         *time = to;
 }
 
-struct sim_stream *sim_stream_new(int device, bool is_blocking) {
+struct sim_stream *sim_stream_new(bool is_blocking) {
     struct sim_stream *stream = heap_private_alloc(sizeof *stream);
-    *stream = (struct sim_stream){.next = streams, .device = device, .is_blocking = is_blocking};
+    *stream = (struct sim_stream){.next = streams,
+                                  .context = sim_current_context(),
+                                  .device = sim_current_device(),
+                                  .is_blocking = is_blocking};
     streams = stream;
     return stream;
 }
 
 struct sim_stream *sim_stream_get(cudaStream_t handle) {
-    if (handle && handle != cudaStreamLegacy)
+    if (handle && handle != cudaStreamLegacy && handle != cudaStreamPerThread)
         return sim_handle_get(SIM_STREAM, handle);
+    if (!sim_current_context()) {
+        sim_violate(cudaErrorDeviceUninitialized, "a default stream is used with no context");
+        return NULL;
+    }
+    const uint64_t thread = handle == cudaStreamPerThread ? stfi_thread_serial() : 0;
+    if (thread != 0 && sim_current_context()->base != sim_current_context()) {
+        sim_violate(cudaErrorInvalidResourceHandle, "a green context has no per-thread stream");
+        return NULL;
+    }
     for (struct sim_stream *stream = streams; stream; stream = stream->next)
-        if (stream->is_legacy && stream->device == sim_current_device())
+        if ((thread != 0 ? stream->thread == thread : stream->is_legacy) &&
+            stream->context == sim_current_context())
             return stream;
-    struct sim_stream *stream = sim_stream_new(sim_current_device(), true);
-    stream->is_legacy = true;
+    struct sim_stream *stream = sim_stream_new(true);
+    stream->is_legacy = thread == 0;
+    stream->thread = thread;
     return stream;
 }
 
@@ -62,7 +78,7 @@ static void append(struct sim_stream *stream, struct sim_job fields) {
 static void enqueue(struct sim_stream *stream, struct sim_job job) {
     for (struct sim_stream *other = streams; other && stream->is_blocking; other = other->next)
         if (other->is_blocking && other->is_legacy != stream->is_legacy &&
-            other->device == stream->device && other->first)
+            other->context == stream->context && other->first)
             append(stream, (struct sim_job){.awaited = sim_end_of(other)});
     append(stream, job);
 }
@@ -81,6 +97,14 @@ void sim_enqueue_wait(struct sim_stream *stream, struct sim_point point) {
     catch_up(&stream->end_time, point.time);
     if (stream->is_blocking || (point.stream != stream && !sim_is_past(point)))
         enqueue(stream, (struct sim_job){.awaited = point});
+}
+
+struct sim_point sim_end_of_context(const struct sim_context *context) {
+    struct sim_stream *joined = sim_stream_new(false);
+    for (struct sim_stream *stream = joined->next; stream; stream = stream->next)
+        if (stream->context == context || stream->context->base == context)
+            sim_enqueue_wait(joined, sim_end_of(stream));
+    return sim_end_of(joined);
 }
 
 void sim_enqueue_hold(struct sim_stream *stream, bool (*released)(void *), void *user) {

@@ -2,6 +2,7 @@
 #ifndef STF_TESTS_SIM_STREAM_H
 #define STF_TESTS_SIM_STREAM_H
 
+#include "context.h"
 #include "run.h"
 
 struct sim_job;
@@ -16,9 +17,12 @@ struct sim_frontier {
 /* Work and events may outlive a stream's handle, so a stream stays until the next reset. */
 struct sim_stream {
     struct sim_stream *next;
+    struct sim_context *context;
     int device;
+    int priority;
+    uint64_t thread; /* if it is a per-thread default stream */
     bool is_legacy;
-    bool is_blocking; /* ordered with its device's legacy stream */
+    bool is_blocking; /* ordered with its context's legacy stream */
     struct sim_job *first, *last;
     uint64_t queued, finished; /* jobs */
     uint64_t end_time;         /* when those queued will be done, on the simulated clock */
@@ -45,9 +49,12 @@ static inline bool sim_is_past(struct sim_point point) {
     return !point.stream || point.stream->finished >= point.jobs;
 }
 
-/* Also takes NULL and cudaStreamLegacy. NULL, with a violation, for a bad handle. */
+/* Also takes the default streams. NULL, with a violation, for a bad handle. */
 struct sim_stream *sim_stream_get(cudaStream_t handle);
-struct sim_stream *sim_stream_new(int device, bool is_blocking);
+struct sim_stream *sim_stream_new(bool is_blocking); /* in the current context */
+
+/* The moment at which the context's streams, and those of its green ones, have done their work. */
+struct sim_point sim_end_of_context(const struct sim_context *context);
 
 /* These take over the action's reference, and the run. */
 void sim_enqueue_action(struct sim_stream *stream, struct sim_action *action);

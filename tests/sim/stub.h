@@ -24,6 +24,7 @@ struct sim_launch {
     int priority;
     bool cooperative;
     int device;
+    const struct sim_context *context;
 };
 
 struct sim_stub {

@@ -2,11 +2,12 @@
 #include "call.h"
 #include "capture.h"
 #include "device.h"
+#include "driver.h"
 #include "handle.h"
 #include "heap.h"
 
 struct event {
-    int device;
+    const struct sim_context *base;
     bool has_timing;
     struct sim_point point;
     struct sim_frontier frontier; /* has a graph if the latest recording was captured */
@@ -18,9 +19,29 @@ static void dispose_event(void *object) {
     heap_private_free(event);
 }
 
-static cudaError_t create_stream(cudaStream_t *handle, unsigned flags) {
-    bool is_blocking = (flags & cudaStreamNonBlocking) == 0;
-    *handle = sim_handle_open(SIM_STREAM, sim_stream_new(sim_current_device(), is_blocking), NULL);
+static cudaError_t create_stream(cudaStream_t *handle, unsigned flags, int priority) {
+    struct sim_stream *stream = sim_stream_new((flags & cudaStreamNonBlocking) == 0);
+    stream->priority = priority;
+    *handle = sim_handle_open(SIM_STREAM, stream, NULL);
+    return cudaSuccess;
+}
+
+static cudaError_t get_priority(cudaStream_t handle, int *priority) {
+    const struct sim_stream *stream = sim_stream_get(handle);
+    if (!stream)
+        return cudaErrorInvalidResourceHandle;
+    *priority = stream->priority;
+    return cudaSuccess;
+}
+
+/* With a NULL `green`, a green context is given as an ordinary one. */
+static cudaError_t get_context(cudaStream_t handle, CUcontext *context, CUgreenCtx *green) {
+    const struct sim_stream *stream = sim_stream_get(handle);
+    if (!stream)
+        return cudaErrorInvalidResourceHandle;
+    *context = (CUcontext)(green ? stream->context->base : stream->context);
+    if (green)
+        *green = stream->context != stream->context->base ? (CUgreenCtx)stream->context : NULL;
     return cudaSuccess;
 }
 
@@ -66,7 +87,7 @@ static cudaError_t hold(cudaStream_t handle, bool (*released)(void *), void *use
 
 static cudaError_t create_event(cudaEvent_t *handle, unsigned flags) {
     struct event *event = heap_private_alloc(sizeof *event);
-    event->device = sim_current_device();
+    event->base = sim_current_context()->base;
     event->has_timing = (flags & cudaEventDisableTiming) == 0;
     *handle = sim_handle_open(SIM_EVENT, event, dispose_event);
     return cudaSuccess;
@@ -77,15 +98,25 @@ static cudaError_t record(cudaEvent_t event_handle, cudaStream_t stream_handle) 
     struct sim_stream *stream = sim_stream_get(stream_handle);
     if (!event || !stream)
         return cudaErrorInvalidResourceHandle;
-    if (event->device != stream->device)
+    if (event->base != stream->context->base)
         return sim_violate(cudaErrorInvalidResourceHandle,
-                           "an event is recorded on another device's stream");
+                           "an event is recorded on another context's stream");
     if (sim_is_capturing(stream))
         return sim_capture_record(&event->frontier, stream);
     sim_enqueue_wait(stream, (struct sim_point){0});
     event->point = sim_end_of(stream);
     event->frontier.graph = NULL;
     return cudaSuccess;
+}
+
+static cudaError_t record_context(const struct sim_context *context, cudaEvent_t handle) {
+    struct event *event = sim_handle_get(SIM_EVENT, handle);
+    if (!event || event->base != context->base)
+        return sim_violate(cudaErrorInvalidResourceHandle, "an event is not that context's");
+    const cudaError_t error = sim_capture_check_none();
+    if (error == cudaSuccess)
+        event->point = sim_end_of_context(context);
+    return error;
 }
 
 static cudaError_t wait_event(cudaStream_t stream_handle, cudaEvent_t event_handle) {
@@ -137,11 +168,31 @@ cudaError_t sim_hold_stream(cudaStream_t stream, bool (*released)(void *user), v
 }
 
 cudaError_t cudaStreamCreate(cudaStream_t *pStream) {
-    return SIM_CALL(create_stream(pStream, cudaStreamDefault));
+    return SIM_CALL(create_stream(pStream, cudaStreamDefault, 0));
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags) {
-    return SIM_CALL(create_stream(pStream, flags));
+    return SIM_CALL(create_stream(pStream, flags, 0));
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority) {
+    return SIM_CALL(create_stream(pStream, flags, priority));
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority) {
+    return SIM_CALL(get_priority(hStream, priority));
+}
+
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {
+    return SIM_DRIVER_CALL(SIM_CALL_PLAIN, get_context(hStream, pctx, NULL));
+}
+
+CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx) {
+    return SIM_DRIVER_CALL(SIM_CALL_PLAIN, get_context(hStream, pCtx, pGreenCtx));
+}
+
+CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent) {
+    return SIM_DRIVER_CALL(SIM_CALL_PLAIN, record_context((struct sim_context *)hCtx, hEvent));
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {

@@ -115,6 +115,8 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function
         error = sim_kernel_set_attribute(action, config->attrs[i].id, &config->attrs[i].val);
     if (error == cudaSuccess)
         error = sim_kernel_check_attributes(action);
+    if (error == cudaSuccess && !sim_kernel_fits(action, stream->context->multiprocessors))
+        error = cudaErrorCooperativeLaunchTooLarge;
     return issue(config->stream, action, error);
 }
 

@@ -2,6 +2,7 @@
 planning = files('closure.c', 'keys.c', 'patterns.c')
 
 suites += {
+  'unit_captures': {'sources': files('captures.c') + planning, 'on': ['sim']},
   'unit_lanes': {'sources': files('lanes.c') + planning, 'on': ['sim']},
   'unit_layouts': {'sources': files('layouts.c'), 'on': ['sim']},
   'unit_plans': {'sources': files('plans.c') + planning, 'on': ['sim']},
