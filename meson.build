@@ -126,7 +126,7 @@ libstf = both_libraries('stf', sealed,
   # Compiled loops are kept for the life of the process, and dlclose would leak them.
   link_args: '-Wl,-z,nodelete',
   install: true,
-  # Lets -lstf alone link and run where the loader does not know the toolkit.
+  # Lets it find NVRTC where the loader does not know the toolkit.
   install_rpath: ':'.join(cuda_library_dirs),
 )
 
@@ -141,7 +141,7 @@ endforeach
 import('pkgconfig').generate(libstf,
   description: 'Sequential task flow for CUDA graphs',
   libraries: '-lm', # for the host versions of loops
-  libraries_private: cuda_rpath_args,
+  libraries_private: [cudart_library, cuda_rpath_args], # for a static program's own CUDA calls
 )
 
 if cmocka.found()

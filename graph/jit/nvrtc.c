@@ -11,6 +11,7 @@
 
 #include <dlfcn.h>
 #include <nvrtc.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +36,16 @@ enum { MAX_ARCHITECTURES = 128 };
 static struct nvrtc {
     FUNCTIONS(DECLARE)
     bool loaded;
+    bool has_compiled;
 } nvrtc;
+
+/* NVRTC crashes once its own exit handlers have run. They are registered by its first compile, so
+ * one that is registered after that runs before them. */
+static atomic_bool has_shut_down;
+
+static void note_shutdown(void) {
+    has_shut_down = true;
+}
 
 static stf_status check(struct stfi_error *error, const char *call, nvrtcResult result) {
     if (result == NVRTC_SUCCESS)
@@ -121,6 +131,8 @@ stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability
                                    (const char *)math_text,        EXPANDED(STF_BODY_COMMON_)};
     int architecture = 0;
     nvrtcProgram unit = NULL;
+    if (has_shut_down)
+        return stfi_fail(error, STF_ERROR_COMPILE, "NVRTC has shut down, as the process is ending");
     stf_status status = nvrtc.loaded ? STF_OK : load(error);
     if (status == STF_OK)
         status = choose_architecture(capability, &architecture, error);
@@ -142,5 +154,7 @@ stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability
     status = result == NVRTC_SUCCESS ? take_image(unit, native, image, error)
                                      : fail_with_log(unit, result, error);
     (void)nvrtc.nvrtcDestroyProgram(&unit); /* fails only for a program that is not one */
+    if (!nvrtc.has_compiled)                /* after a failure the next compile tries again */
+        nvrtc.has_compiled = atexit(note_shutdown) == 0;
     return status;
 }

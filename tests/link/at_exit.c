@@ -12,6 +12,8 @@ enum { POINTS = 100000 };
 
 STF_LOOP(count, (i), (STF_ACCUMULATE(STF_SUM(int64_t, sum))), { *sum += 1; });
 
+STF_LOOP(late, (i), (STF_EACH_OUT(int64_t, x)), { *x = i; });
+
 static struct job {
     stf_context *ctx;
     int64_t sum;
@@ -46,7 +48,9 @@ static bool finish(struct job *job) {
 static bool first_is_right;
 
 static void finish_first(void) {
-    first_is_right = finish(&jobs[0]);
+    first_is_right = stf_loop_check(jobs[0].ctx, &late) == STF_ERROR_COMPILE &&
+                     strstr(stf_error_message(jobs[0].ctx), "the process is ending") &&
+                     finish(&jobs[0]);
 }
 
 __attribute__((destructor)) static void finish_second(void) {
@@ -55,7 +59,8 @@ __attribute__((destructor)) static void finish_second(void) {
 
 /* The handler is older than any that stf's libraries register, and so runs after those. */
 int main(int argc, char **argv) {
-    if (argc == 2 && atexit(finish_first) == 0 && start(&jobs[0], argv[1], "first"))
+    if (argc == 2 && atexit(finish_first) == 0 && start(&jobs[0], argv[1], "first") &&
+        stf_loop_check(jobs[0].ctx, &count) == STF_OK)
         (void)start(&jobs[1], argv[1], "second");
     return 1; /* the destructor has the last word */
 }
