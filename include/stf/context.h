@@ -1,7 +1,8 @@
 /* The context: it owns data, records tasks, and runs them one epoch at a time.
  *
  * One thread at a time may use a context, unless it is created as `concurrent`. Different contexts
- * are independent. No call changes the calling thread's current CUDA device. */
+ * are independent. No call changes the calling thread's current CUDA device or context, or its
+ * pending CUDA error. */
 #ifndef STF_CONTEXT_H
 #define STF_CONTEXT_H
 
@@ -45,7 +46,8 @@ typedef struct stf_context_params {
 
     /* A stream to borrow, which must outlive the context; cudaStreamLegacy names the default
      * stream. By default the context creates a non-blocking stream. Naming a stream or a device
-     * rules out the host back end, whatever STF_BACKEND says. */
+     * rules out the host back end, whatever STF_BACKEND says. All work runs in the stream's CUDA
+     * context, or else in the calling thread's current one if that is on the device. */
     struct CUstream_st *stream;
 
     /* How many epochs that hold host tasks may be unfinished before stf_submit blocks. Each keeps
@@ -56,7 +58,7 @@ typedef struct stf_context_params {
     stf_error_callback on_error;
     void *on_error_user;
 
-    /* In place of the context's own pool. It is copied; what it points to must outlive the context,
+    /* In place of the library's pools. It is copied; what it points to must outlive the context,
      * and the shared cache if there is one. */
     const stf_allocator *allocator;
 

@@ -33,7 +33,7 @@ STF_API stf_status stf_next_task_on_stream(stf_context *ctx, struct CUstream_st 
  * Frozen by stf_in, a datum may still be read by tasks, acquired for reading, and frozen by stf_in
  * again, also for other streams. Any other use of a frozen datum, and destroying it, is refused
  * with STF_ERROR_FROZEN. Destroying the context with data still frozen waits for the whole device
- * first. */
+ * first, which ends any capture that the caller has open on it. */
 STF_API stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st *stream,
                                    stf_view *view);
 

@@ -26,7 +26,8 @@ typedef struct stf_launch {
 
     /* Every thread calls cudaGridDependencySynchronize() before it touches any data, in code for
      * compute capability 9.0 and later. The kernel may then be launched before its predecessor has
-     * ended; see STF_PASS_OVERLAP. */
+     * ended; see STF_PASS_OVERLAP. It is ignored for a kernel that was compiled for an older one.
+     */
     bool awaits;
 
     uint64_t reserved[2];

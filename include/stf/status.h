@@ -16,7 +16,8 @@
  * - A host task that reports failure cancels nothing. The next stf_submit, stf_wait, acquire,
  *   read, launch of a recording, or destroy of wrapped data or of the context returns
  *   STF_ERROR_HOST_TASK, once, after it has submitted and waited as usual.
- * - The context stays usable after every error but STF_ERROR_DEVICE_FAULT. */
+ * - The context stays usable after every error but STF_ERROR_DEVICE_FAULT. That also stands for the
+ *   end of its CUDA context: by a reset, in a child of fork, or as the process exits. */
 #ifndef STF_STATUS_H
 #define STF_STATUS_H
 

@@ -15,7 +15,8 @@
  * The function runs on the submitting thread, inside the call that submits, with the context's
  * device current. Its data and scratch are device memory, and its values are host copies that last
  * until it returns. It must not call stf. It may fork other streams by events if it joins them
- * again. Returning anything but 0 fails the epoch with STF_ERROR_STREAM_TASK.
+ * again, also when it fails. Tasks that may overlap get different streams. Returning anything but 0
+ * fails the epoch with STF_ERROR_STREAM_TASK.
  *
  * On the graph back end the stream is being captured. So the function must not synchronise, query
  * the stream, or copy to or from pageable memory, and it may be called more than once for one
