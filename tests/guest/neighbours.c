@@ -18,12 +18,11 @@ static void live_a_life(struct fixture *f) {
     for (size_t n = N; n < 1000 * N; n += n / 2) {
         const stf_data x = create_ramp(ctx, n, 0), term = create_words(ctx, n);
         assert_ok(ctx, stf_fill(ctx, term, stf_value(uint32_t, 1)));
-        stf_repeat(ctx, 2) accumulate(ctx, x, term);
+        accumulate(ctx, x, term);
         destroy(ctx, term);
-        submit(ctx);
         stream_add(ctx, STF_CAPTURE_ALWAYS, x, 10);
         host_add(ctx, x, 100);
-        assert_ramp(ctx, x, 112, 1);
+        assert_ramp(ctx, x, 111, 1);
         destroy(ctx, x);
     }
     const stf_data x = wrap_ramp(f, MEMORY_PAGEABLE, N, 0), sum = create_words(ctx, 1);
@@ -35,6 +34,8 @@ static void live_a_life(struct fixture *f) {
                                   stf_placed(stf_inout(x), stf_place_managed())));
         assert_ramp(ctx, x, 1, 1);
     }
+    stf_repeat(ctx, 2) add(ctx, sum, 1); /* only one, as the driver waits to make room for many */
+    assert_int_equal(read_word(ctx, sum), N * (N - 1) / 2 + 2);
     iota(ctx, sum, 0);
     assert_ok(ctx, stf_stream_uncaptured(ctx, refuse, stf_inout(sum)));
     assert_status(ctx, stf_submit(ctx), STF_ERROR_STREAM_TASK);
