@@ -2,6 +2,7 @@
  * differ only in their executables. */
 #include "graph/device/kernels.h"
 #include "graph/device/outside.h"
+#include "graph/device/spares.h"
 #include "graph/device/stopwatch.h"
 #include "graph/jit/programs.h"
 #include "graph/lower/graveyard.h"
@@ -136,7 +137,9 @@ static stf_status gather(struct stfi_backend *backend, const struct stfi_datum *
 static stf_status trim(struct stfi_backend *backend) {
     struct cuda_backend *cuda = cuda_of(backend);
     stf_status status = STF_OK;
-    stfi_graveyard_empty();
+    stfi_graveyard_empty(&cuda->device.context);
+    for (unsigned member = 0; member < cuda->team.count; member++)
+        stfi_spares_destroy(&cuda->team.members[member].device->context);
     stfi_host_queue_trim(&cuda->host_queue);
     stfi_pinned_trim(&cuda->pinned, &status);
     stfi_pool_trim(&cuda->pool, &cuda->device, &status);
@@ -280,10 +283,18 @@ static stf_status destroy(struct stfi_backend *backend) {
     return status;
 }
 
-/* The legacy stream is there for as long as the device, so the back end can be destroyed on it. */
+/* The borrowed stream may end before the back end. Waiting for the legacy stream in its place would
+ * wait for others' work, so that is the last resort. */
 static void set_aside(struct stfi_backend *backend) {
-    if (backend->borrows_stream)
-        backend->stream = cuda_of(backend)->device.stream = cudaStreamLegacy;
+    struct stfi_device *device = &cuda_of(backend)->device;
+    if (!backend->borrows_stream)
+        return;
+    device->stream = cudaStreamLegacy;
+    if (enter(backend) == STF_OK) {
+        (void)stfi_device_side_stream(device, 0, &device->stream);
+        leave(backend);
+    }
+    backend->stream = device->stream;
 }
 
 static bool take_over(struct stfi_backend *backend, const stf_context_params *params) {

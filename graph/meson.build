@@ -66,6 +66,7 @@ graph_sources = kernel_images + header_texts + files(
   'device/host_queue.c',
   'device/kernels.c',
   'device/outside.c',
+  'device/spares.c',
   'device/stopwatch.c',
   'device/usable.c',
   'jit/nvrtc.c',

@@ -25,8 +25,17 @@ stf_status stfi_cuda_ordinal_of(CUcontext handle, int *ordinal, struct stfi_erro
 }
 
 /* This fails only for a mode that is none, or once CUDA has shut down. */
-static void exchange_capture_mode(CUstreamCaptureMode *mode) {
-    (void)STFI_DRIVER_CALL(cuThreadExchangeStreamCaptureMode, mode);
+static CUstreamCaptureMode exchange_capture_mode(CUstreamCaptureMode mode) {
+    (void)STFI_DRIVER_CALL(cuThreadExchangeStreamCaptureMode, &mode);
+    return mode;
+}
+
+CUstreamCaptureMode stfi_capture_mode_relax(void) {
+    return exchange_capture_mode(CU_STREAM_CAPTURE_MODE_RELAXED);
+}
+
+void stfi_capture_mode_restore(CUstreamCaptureMode mode) {
+    (void)exchange_capture_mode(mode);
 }
 
 static stf_status find_by_stream(struct stfi_cuda_context *context,
@@ -46,15 +55,14 @@ static stf_status find_by_stream(struct stfi_cuda_context *context,
 /* The runtime starts it, and keeps it for the life of the process. */
 static stf_status find_primary(struct stfi_cuda_context *context, CUcontext current,
                                struct stfi_error *error) {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    exchange_capture_mode(&mode);
+    const CUstreamCaptureMode mode = stfi_capture_mode_relax();
     stf_status status = STFI_CUDA(error, cudaSetDevice, context->ordinal);
     if (status == STF_OK)
         status = STFI_DRIVER(error, cuCtxGetCurrent, &context->handle);
     if (!stfi_cuda_try(STFI_DRIVER_CALL(cuCtxSetCurrent, current)))
         stfi_cuda_keep_first(&status, error, "cuCtxSetCurrent",
                              STFI_DRIVER_CALL(cuCtxSetCurrent, current));
-    exchange_capture_mode(&mode);
+    stfi_capture_mode_restore(mode);
     return status;
 }
 
@@ -115,8 +123,7 @@ stf_status stfi_cuda_context_enter(struct stfi_cuda_context *context, struct stf
             status = stfi_cuda_push(context->handle, error);
         if (status != STF_OK)
             return status;
-        context->callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-        exchange_capture_mode(&context->callers_mode);
+        context->callers_mode = stfi_capture_mode_relax();
     }
     context->depth++;
     return STF_OK;
@@ -125,6 +132,6 @@ stf_status stfi_cuda_context_enter(struct stfi_cuda_context *context, struct stf
 void stfi_cuda_context_leave(struct stfi_cuda_context *context) {
     if (--context->depth != 0)
         return;
-    exchange_capture_mode(&context->callers_mode);
+    stfi_capture_mode_restore(context->callers_mode);
     stfi_cuda_pop();
 }

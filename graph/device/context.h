@@ -28,6 +28,11 @@ struct stfi_cuda_context {
 stf_status stfi_cuda_context_find(struct stfi_cuda_context *context,
                                   const stf_context_params *params, struct stfi_error *error);
 
+static inline bool stfi_cuda_context_equals(const struct stfi_cuda_context *a,
+                                            const struct stfi_cuda_context *b) {
+    return a->id == b->id && a->fork_count == b->fork_count;
+}
+
 /* Notes whether it has been lost, and returns that. */
 bool stfi_cuda_context_is_lost(struct stfi_cuda_context *context);
 
@@ -39,6 +44,10 @@ stf_status stfi_cuda_context_fail(const struct stfi_cuda_context *context,
  * fail, and would end any capture that another thread has begun in CUDA's default mode. */
 stf_status stfi_cuda_context_enter(struct stfi_cuda_context *context, struct stfi_error *error);
 void stfi_cuda_context_leave(struct stfi_cuda_context *context);
+
+/* For a call that is made without entering. The first returns what the second takes. */
+CUstreamCaptureMode stfi_capture_mode_relax(void);
+void stfi_capture_mode_restore(CUstreamCaptureMode mode);
 
 /* For a few calls in another context. Popping fails only once CUDA has shut down. */
 static inline stf_status stfi_cuda_push(CUcontext handle, struct stfi_error *error) {

@@ -1,5 +1,6 @@
 #include "graph/device/device.h"
 
+#include "graph/device/spares.h"
 #include "graph/device/usable.h"
 
 static stf_status find_context(struct stfi_device *device, const stf_context_params *params) {
@@ -122,7 +123,8 @@ stf_status stfi_device_side_stream(struct stfi_device *device, size_t index, cud
         cudaStream_t *added = stfi_buffer_extend(streams, sizeof *added);
         if (!added)
             return stfi_fail_host_memory(device->error, "a stream");
-        const stf_status status = stfi_device_make_stream(device, added);
+        *added = stfi_spare_take(&device->context, device->priority);
+        const stf_status status = *added ? STF_OK : stfi_device_make_stream(device, added);
         if (status != STF_OK) {
             streams->size -= sizeof *added;
             return status;
@@ -172,8 +174,13 @@ void stfi_device_close(struct stfi_device *device, stf_status *status) {
         STFI_CLEAN_UP(device, status, cudaEventDestroy, events[i]);
     stfi_buffer_free(&device->events);
     const cudaStream_t *streams = device->side_streams.bytes;
-    for (size_t i = 0; i < device->side_streams.size / sizeof *streams; i++)
-        STFI_CLEAN_UP(device, status, cudaStreamDestroy, streams[i]);
+
+    /* Destroying a green context would leak its streams. The last is kept first, so that the next
+     * back end gets them in the same order. */
+    const bool keeps = *status == STF_OK && device->base == device->context.handle;
+    for (size_t i = device->side_streams.size / sizeof *streams; i-- > 0;)
+        if (!keeps || !stfi_spare_keep(&device->context, device->priority, streams[i]))
+            STFI_CLEAN_UP(device, status, cudaStreamDestroy, streams[i]);
     stfi_buffer_free(&device->side_streams);
     if (device->owns_stream)
         STFI_CLEAN_UP(device, status, cudaStreamDestroy, device->stream);

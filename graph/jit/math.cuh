@@ -44,7 +44,7 @@
 #define STF_UNDECLARED_(name, macro)                                                               \
     template <class... T> double name(T...) {                                                      \
         static_assert(sizeof...(T) > 99,                                                           \
-                      #name " has no prototype in the loop's file; define " #macro                 \
+                      #name " is not in the math.h of the loop's file; define " #macro             \
                             " before its first include");                                          \
         return 0;                                                                                  \
     }

@@ -39,8 +39,8 @@ static struct nvrtc {
     bool has_compiled;
 } nvrtc;
 
-/* NVRTC crashes once its own exit handlers have run. They are registered by its first compile, so
- * one that is registered after that runs before them. */
+/* NVRTC crashes once its own exit handlers have run. They are registered by its first compiles, up
+ * to the first that succeeds, so one that is registered after those runs before them. */
 static atomic_bool has_shut_down;
 
 static void note_shutdown(void) {
@@ -154,7 +154,7 @@ stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability
     status = result == NVRTC_SUCCESS ? take_image(unit, native, image, error)
                                      : fail_with_log(unit, result, error);
     (void)nvrtc.nvrtcDestroyProgram(&unit); /* fails only for a program that is not one */
-    if (!nvrtc.has_compiled)                /* after a failure the next compile tries again */
-        nvrtc.has_compiled = atexit(note_shutdown) == 0;
+    if (!nvrtc.has_compiled)
+        nvrtc.has_compiled = atexit(note_shutdown) == 0 && result == NVRTC_SUCCESS;
     return status;
 }

@@ -4,49 +4,71 @@
 
 #include <stdlib.h>
 
-/* The nodes take about 64 MiB. */
-enum { MOST_LINGERING = 256, MOST_LINGERING_NODES = 8192 };
-
-struct lingering {
-    size_t count;
-    size_t nodes;
-    struct {
-        cudaGraphExec_t instance;
-        struct stfi_cuda_context context;
-    } graphs[MOST_LINGERING];
-};
+/* The first two are for one CUDA context. The nodes take about 64 MiB. */
+enum { MOST_LINGERING = 256, MOST_LINGERING_NODES = 8192, ROOM = 8 * MOST_LINGERING };
 
 static struct stfi_lock lock = {.mutex = PTHREAD_MUTEX_INITIALIZER};
-static struct lingering lingering;
+static size_t count;
+static struct lingering {
+    cudaGraphExec_t instance;
+    size_t nodes;
+    struct stfi_cuda_context context;
+} lingering[ROOM];
 
-/* It unlocks first, so that no other thread waits with it. */
-static void unlock_and_empty(void) {
-    struct lingering taken = lingering;
-    lingering.count = lingering.nodes = 0;
+static cudaGraphExec_t take_one(const struct stfi_cuda_context *context) {
+    cudaGraphExec_t found = NULL;
+    if (!stfi_lock_take(&lock))
+        return NULL;
+    for (size_t i = count; !found && i-- > 0;) {
+        if (!stfi_cuda_context_equals(&lingering[i].context, context))
+            continue;
+        found = lingering[i].instance;
+        lingering[i] = lingering[--count];
+    }
     stfi_lock_release(&lock);
-    for (size_t i = 0; i < taken.count; i++)
-        if (!stfi_cuda_context_is_lost(&taken.graphs[i].context))
-            (void)stfi_cuda_try(cudaGraphExecDestroy(taken.graphs[i].instance));
+    return found;
 }
 
-void stfi_graveyard_empty(void) {
-    if (stfi_lock_take(&lock))
-        unlock_and_empty();
+/* It destroys outside the lock, so that no other thread waits with it. */
+void stfi_graveyard_empty(const struct stfi_cuda_context *context) {
+    for (cudaGraphExec_t instance = take_one(context); instance; instance = take_one(context))
+        (void)stfi_cuda_try(cudaGraphExecDestroy(instance));
+}
+
+static void forget_lost(void) {
+    for (size_t i = count; i-- > 0;)
+        if (stfi_cuda_context_is_lost(&lingering[i].context))
+            lingering[i] = lingering[--count];
+}
+
+/* Returns false if there is no room, for the process or for the graph's CUDA context. */
+static bool let_linger(struct lingering graph) {
+    size_t graphs = 1, nodes = graph.nodes;
+    if (!stfi_lock_take(&lock))
+        return false;
+    if (count == ROOM)
+        forget_lost();
+    for (size_t i = 0; i < count; i++) {
+        if (stfi_cuda_context_equals(&lingering[i].context, &graph.context)) {
+            graphs++;
+            nodes += lingering[i].nodes;
+        }
+    }
+    const bool has_room = count < ROOM && graphs < MOST_LINGERING && nodes <= MOST_LINGERING_NODES;
+    if (has_room)
+        lingering[count++] = graph;
+    stfi_lock_release(&lock);
+    return has_room;
 }
 
 static void destroy_instance(const struct stfi_device *device, const struct stfi_segment *segment) {
-    if (segment->lingering_nodes == 0 || !segment->instance || stfi_device_is_lost(device) ||
-        !stfi_lock_take(&lock)) {
-        STFI_DISCARD(device, cudaGraphExecDestroy, segment->instance);
-        return;
+    if (segment->lingering_nodes != 0 && segment->instance && !stfi_device_is_lost(device)) {
+        if (let_linger(
+                (struct lingering){segment->instance, segment->lingering_nodes, device->context}))
+            return;
+        stfi_graveyard_empty(&device->context);
     }
-    lingering.graphs[lingering.count].instance = segment->instance;
-    lingering.graphs[lingering.count++].context = device->context;
-    lingering.nodes += segment->lingering_nodes;
-    if (lingering.count == MOST_LINGERING || lingering.nodes > MOST_LINGERING_NODES)
-        unlock_and_empty();
-    else
-        stfi_lock_release(&lock);
+    STFI_DISCARD(device, cudaGraphExecDestroy, segment->instance);
 }
 
 static void destroy(const struct stfi_device *device, struct stfi_graph_executable *graph) {

@@ -15,7 +15,8 @@
  * has just been waited for, all. */
 void stfi_graveyard_clear(struct stfi_lowering *lowering, bool idle);
 
-/* Destroys what was left to the process. */
-void stfi_graveyard_empty(void);
+/* Destroys what was left to the process in this CUDA context. Another thread may be ending any
+ * other. */
+void stfi_graveyard_empty(const struct stfi_cuda_context *context);
 
 #endif

@@ -153,8 +153,11 @@ void stfi_pool_trim(struct stfi_pool *pool, const struct stfi_device *device, st
 void stfi_pool_destroy(struct stfi_pool *pool, const struct stfi_device *device,
                        stf_status *status) {
     trim_own(pool, device, status);
-    if (pool->own && device->context.loss == cudaErrorContextIsDestroyed) /* as stfi_pool_free */
+    if (pool->own && device->context.loss == cudaErrorContextIsDestroyed) { /* as stfi_pool_free */
+        const CUstreamCaptureMode mode = stfi_capture_mode_relax();
         (void)STFI_DRIVER_CALL(cuMemPoolDestroy, pool->own);
-    else if (pool->own)
+        stfi_capture_mode_restore(mode);
+    } else if (pool->own) {
         STFI_CLEAN_UP(device, status, cudaMemPoolDestroy, pool->own);
+    }
 }

@@ -107,7 +107,10 @@ stf_status stfi_shared_pool(const struct stfi_device *device, enum stfi_pool_kin
 cudaError_t stfi_pool_free(const struct stfi_device *device, void *memory) {
     if (!stfi_device_is_lost(device))
         return cudaFreeAsync(memory, device->stream);
-    if (device->context.loss == cudaErrorContextIsDestroyed)
+    if (device->context.loss == cudaErrorContextIsDestroyed) {
+        const CUstreamCaptureMode mode = stfi_capture_mode_relax();
         (void)STFI_DRIVER_CALL(cuMemFree, (uintptr_t)memory);
+        stfi_capture_mode_restore(mode);
+    }
     return cudaSuccess;
 }

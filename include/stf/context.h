@@ -45,9 +45,10 @@ typedef struct stf_context_params {
     int device;
 
     /* A stream to borrow, which must outlive the context; cudaStreamLegacy names the default
-     * stream. By default the context creates a non-blocking stream. Naming a stream or a device
-     * rules out the host back end, whatever STF_BACKEND says. All work runs in the stream's CUDA
-     * context, or else in the calling thread's current one if that is on the device. */
+     * stream, and cudaStreamPerThread is refused. By default the context creates a non-blocking
+     * stream. Naming a stream or a device rules out the host back end, whatever STF_BACKEND says.
+     * All work runs in the stream's CUDA context, or else in the calling thread's current one if
+     * that is on the device. */
     struct CUstream_st *stream;
 
     /* How many epochs that hold host tasks may be unfinished before stf_submit blocks. Each keeps

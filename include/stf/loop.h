@@ -21,8 +21,8 @@
  * defined variables that change, compound literals, per-element arrays that are not in a struct,
  * nexttoward, preprocessor lines, variable-length arrays, long double, complex.h, tgmath.h, assert,
  * errno, _Generic, implicit conversions from void *, designators out of order or in one list with
- * plain items, jumps past an initialisation, printf's result, and C++'s keywords as names. An array
- * designator can skip elements only if it is a number.
+ * plain items, jumps past an initialisation, printf's result, ++ on a bool, and C++'s keywords as
+ * names. An array designator can skip elements only if it is a number.
  *
  * A body means on the device what it means in its file: math converts its arguments as the file's
  * language does, and char, enums and structs follow the file's flags and #pragma pack. What cannot

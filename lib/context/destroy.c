@@ -12,6 +12,7 @@
 struct teardown {
     stf_context *ctx;
     bool entered;
+    bool only_cleans; /* it has entered the back end, but nothing can run there */
     stf_status status;
     struct stfi_error first;
 };
@@ -35,6 +36,11 @@ static bool begin(struct teardown *teardown, stf_context *ctx, bool submit) {
         note(teardown, stfi_submit_pending(ctx));
     if (!teardown->entered)
         teardown->entered = stfi_enter(ctx) == STF_OK; /* writing back deserves a second try */
+
+    /* A context that has faulted does not enter, and so would not find that a reset has followed.
+     */
+    teardown->only_cleans =
+        !teardown->entered && stfi_backend_enter_to_clean(ctx->backend) == STF_OK;
     return true;
 }
 
@@ -63,7 +69,7 @@ static void end_datum(stf_context *ctx, struct stfi_datum *datum) {
 }
 
 static void end(struct teardown *teardown) {
-    if (teardown->entered)
+    if (teardown->entered || teardown->only_cleans)
         (void)stfi_leave(teardown->ctx, STF_OK);
 }
 

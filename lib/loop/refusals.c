@@ -3,6 +3,7 @@
 #include "lib/base/buffer.h"
 #include "lib/loop/dialect.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define PACKED "packed __packed__"
@@ -21,15 +22,26 @@ struct survey {
     struct stfi_buffer tokens; /* of each code */
 };
 
-/* The limits of float.h are long double constants that are converted at once. */
+/* Whether a constant is all that a cast or an initialiser converts, as are the limits of float.h.
+ */
+static bool is_narrowed_at_once(const struct stfi_token *constant) {
+    const struct stfi_token *before = constant - (stfi_token_is(constant - 1, "+ -") ? 2 : 1);
+    if (stfi_token_is(before, "="))
+        return stfi_token_is(constant + 1, ", ;") && before[-1].kind == STFI_TOKEN_NAME &&
+               stfi_token_is(before - 2, "double float");
+    const bool cast = stfi_token_is(before, ")") ||
+                      (stfi_token_is(before, "(") && stfi_token_is(constant + 1, ")"));
+    if (!cast)
+        return false;
+    before -= stfi_token_is(before, "(") && stfi_token_is(before - 1, ")");
+    return stfi_token_is(before - 1, "double float");
+}
+
 static bool is_long_double(const struct stfi_token *token) {
     if (stfi_tokens_match(token, "long double") || stfi_tokens_match(token, "double long"))
         return !stfi_token_is(token + 2, ":"); /* in the _Generic of a macro of math.h */
-    if (!stfi_token_is_real(token) || !strchr("lL", token->start[token->length - 1]))
-        return false;
-    const bool cast = stfi_token_is(token - 1, ")") ||
-                      (stfi_token_is(token - 1, "(") && stfi_token_is(token + 1, ")"));
-    return !cast || !stfi_token_is(token - 2, "double float");
+    return stfi_token_is_real(token) && strchr("lL", token->start[token->length - 1]) &&
+           !is_narrowed_at_once(token);
 }
 
 static bool is_bit_field(const struct stfi_token *token) {
@@ -80,6 +92,26 @@ static bool lowers_alignment(const struct stfi_token *aligned, const struct stfi
     return false;
 }
 
+/* Whether it and all before it in its struct are bit-fields that share the first 32-bit word. */
+static bool is_in_first_word(const struct stfi_token *colon) {
+    unsigned long bits = 0;
+    for (const struct stfi_token *token = colon->parent + 1; token <= colon; token++) {
+        if (stfi_token_is(token, ":")) {
+            const unsigned long width = strtoul(token[1].start, NULL, 0);
+            if (width == 0 || width > 32 - bits || !stfi_token_is(token + 2, ", ;"))
+                return false;
+            bits += width;
+            token += 2;
+        } else if (!stfi_token_is(token, "signed unsigned int int32_t uint32_t") &&
+                   !(stfi_token_is(token + 1, ":") &&
+                     stfi_token_is(token - 1, "signed unsigned int int32_t uint32_t ,") &&
+                     !stfi_token_is(token, "char short long"))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static const char *flaw_of_bit_field(const struct stfi_token *colon, uint64_t dialect,
                                      unsigned packing) {
     const bool is_packed = packing != 0 || stfi_definition_has(colon->parent->keyword, PACKED);
@@ -90,7 +122,7 @@ static const char *flaw_of_bit_field(const struct stfi_token *colon, uint64_t di
                            "uint8_t uint16_t uint32_t uint64_t size_t"))
         return "a plain bit-field under -funsigned-bitfields, which is signed on the device; "
                "write its sign";
-    if (packing > 1)
+    if (packing > 1 && !(packing >= 4 && is_in_first_word(colon)))
         return "a bit-field under a packing other than 1, which the device lays out in another way";
     if (is_packed && colon[-1].kind == STFI_TOKEN_NAME && stfi_token_is(colon + 1, "0"))
         return "a bit-field of no width in a packed struct, which the device lays out in another "
@@ -192,10 +224,22 @@ static bool is_declared(const struct stfi_token *token) {
            stfi_token_is(token + 1, "( ) [ = , ; __attribute__");
 }
 
+static bool is_declared_as_a_number(const struct stfi_token *name) {
+    return stfi_token_is(name - 1,
+                         "double float int long short char unsigned size_t int32_t int64_t");
+}
+
+/* A parameter of the same name hides it from the rest of a function, and a local variable from the
+ * rest of its block. */
 static bool mentions(const struct piece *piece, const struct stfi_token *name) {
-    for (const struct stfi_token *token = piece->first; token < piece->end; token++)
-        if (stfi_tokens_equal(token, name) && !stfi_token_is(token - 1, ". ->"))
+    for (const struct stfi_token *token = piece->first; token < piece->end; token++) {
+        if (!stfi_tokens_equal(token, name) || stfi_token_is(token - 1, ". ->"))
+            continue;
+        const struct stfi_token *end = token->parent->partner;
+        if (!end || !is_declared_as_a_number(token))
             return true;
+        token = stfi_token_is(end, ")") && stfi_token_is(end + 1, "{") ? end[1].partner : end;
+    }
     return false;
 }
 

@@ -46,10 +46,11 @@ static bool is_format(const struct stfi_token *string) {
 }
 
 /* The device's printf has no length for size_t, intmax_t or ptrdiff_t, which are as wide as long.
- */
+ * Nor has it one for char, which is passed as short is. */
 static void write_format(struct stfi_translation *t, const struct stfi_token *string) {
     bool converts = false;
     for (const char *at = string->start; at < string->start + string->length; at++) {
+        at += converts && at[0] == 'h' && at[1] == 'h';
         stfi_text_add(t->text, converts && strchr("zjt", *at) ? "l" : at, 1);
         converts = converts ? strchr("-+ #.*0123456789", *at) != NULL : *at == '%';
     }

@@ -66,6 +66,20 @@ static void each_chain_of_tasks_sees_one_stream(void **state) {
         assert_int_equal(library.stream_count, 2);
 }
 
+static void later_contexts_use_the_same_streams(void **state) {
+    enum { WIDTH = 6, CONTEXTS = 8 };
+    struct fixture *f = *state;
+    require_graphs();
+    start_library(f);
+    for (int round = 0; round < CONTEXTS; round++) {
+        stf_context *ctx = fixture_create_context(f, NULL);
+        for (int t = 0; t < WIDTH; t++)
+            call_library(ctx, STF_CAPTURE_PURE, create_ramp(ctx, N, 0), 1);
+        finish(ctx);
+    }
+    assert_int_equal(library.stream_count, WIDTH);
+}
+
 /* (attribute, out) */
 static int report_launch(const stf_host_call *call) {
     cudaLaunchAttribute attribute = stf_host_value(call, 0, cudaLaunchAttribute);
@@ -125,6 +139,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(tasks_that_share_a_stream_are_ordered),
         TEST(each_chain_of_tasks_sees_one_stream),
+        TEST(later_contexts_use_the_same_streams),
         TEST(a_capture_with_other_attributes_is_not_swapped_in),
     };
     RUN_SUITE(argc, argv, tests);

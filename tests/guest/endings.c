@@ -124,6 +124,32 @@ static void a_reset_of_one_device_fails_a_context_that_has_several(void **state)
     }
 }
 
+static void a_context_that_faulted_before_a_reset_is_destroyed(void **state) {
+    const struct busy busy = make_busy(*state, (stf_context_params){0});
+    sim_fail_calls("cudaStreamSynchronize", cudaErrorIllegalAddress);
+    assert_status(busy.ctx, stf_wait(busy.ctx), STF_ERROR_DEVICE_FAULT);
+    sim_stop_failing();
+    assert_cuda(cudaDeviceReset());
+    assert_true(gives_errors(busy, "cudaErrorIllegalAddress"));
+}
+
+static void trimming_leaves_what_other_cuda_contexts_keep(void **state) {
+    struct fixture *f = *state;
+    require_graphs();
+    sim_settings()->device_count = 2;
+    for (int device = 0; device < 2; device++) {
+        stf_context *ctx =
+            fixture_create_context(f, &(stf_context_params){.use_device = true, .device = device});
+        const stf_data x = create_ramp(ctx, N, 0);
+        stf_repeat(ctx, 32) add(ctx, x, 1);
+        assert_ok(NULL, fixture_destroy_context(f));
+    }
+    assert_int_equal(sim_usage().executables, 2);
+    stf_context *ctx = fixture_create_context(f, NULL);
+    assert_ok(ctx, stf_memory_trim(ctx, false));
+    assert_int_equal(sim_usage().executables, 1);
+}
+
 static void after_cuda_has_shut_down_it_is_called_no_more(void **state) {
     const struct busy busy = make_busy(*state, (stf_context_params){0});
     const uint64_t calls = sim_calls(NULL);
@@ -180,6 +206,8 @@ int main(int argc, char **argv) {
         BARE_TEST(a_child_gets_errors_and_its_parent_goes_on),
 #if TEST_SIM
         BARE_TEST(a_reset_of_one_device_fails_a_context_that_has_several),
+        BARE_TEST(a_context_that_faulted_before_a_reset_is_destroyed),
+        BARE_TEST(trimming_leaves_what_other_cuda_contexts_keep),
         BARE_TEST(after_cuda_has_shut_down_it_is_called_no_more),
 #else
         BARE_TEST(a_context_can_be_destroyed_at_exit),

@@ -50,6 +50,19 @@ static void no_call_waits_for_an_unrelated_kernel(void **state) {
     assert_true(gate_is_holding(&f->gate));
 }
 
+static void a_shared_cache_ends_without_waiting_for_the_default_stream(void **state) {
+    struct fixture *f = *state;
+    stf_shared_cache *cache = NULL;
+    assert_ok(NULL, stf_shared_cache_create(&cache));
+    stf_context *ctx = fixture_create_context(
+        f, &(stf_context_params){.stream = fixture_stream(f), .shared_cache = cache});
+    assert_ramp(ctx, create_ramp(ctx, N, 0), 0, 1);
+    assert_ok(NULL, fixture_destroy_context(f));
+    gate_close(&f->gate, cudaStreamLegacy);
+    assert_ok(NULL, stf_shared_cache_destroy(cache));
+    assert_true(gate_is_holding(&f->gate));
+}
+
 struct other_thread {
     pthread_t thread;
     cudaStream_t stream;
@@ -173,6 +186,7 @@ static void the_callers_pending_error_survives(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(no_call_waits_for_an_unrelated_kernel),
+        BARE_TEST(a_shared_cache_ends_without_waiting_for_the_default_stream),
         BARE_TEST(another_threads_capture_stays_valid),
         BARE_TEST(destroying_frozen_data_breaks_no_other_contexts_capture),
         BARE_TEST(a_per_thread_stream_is_that_of_the_thread_that_named_it),

@@ -32,7 +32,7 @@ void a_product_may_change_its_batch(void **state) {
                         stf_inout(c));
         assert_ok(ctx, stf_data_read(ctx, c, read, count * sizeof *read));
         for (size_t i = 0; i < count; i++)
-            if (read[i] != (i / SIDE < (size_t)batches[b] ? SIDE : -1))
+            if (read[i] != (i / SIDE < (size_t)batches[b] ? (float)SIDE : -1.0F))
                 fail_msg("with a batch of %d, element %zu is %g", batches[b], i, read[i]);
     }
 }

@@ -95,6 +95,10 @@ static void what_cannot_agree_is_refused_where_it_is_used(void **state) {
         {0, "", "*x = i * 0.1L;", "long double"},
         {0, "typedef double long t; static inline double f(t y) { return y; }", "*x = f(1);",
          "long double"},
+        {0, "", "const double y = 0.1L * i; *x = y;", "long double"},
+        {0, "static const long double k = 2;", "{ double k = 1; *x = k; } *x = k;", "long double"},
+        {4, "typedef struct { unsigned a : 30, b : 3; } s;", size, "a bit-field under a packing"},
+        {4, "typedef struct { char a; unsigned b : 3; } s;", size, "a bit-field under a packing"},
         {0, "typedef struct {} s;", size, "no members"},
         {0, "typedef int s __attribute__((vector_size(16)));", size, "attribute"},
         {0, "typedef enum __attribute__((mode(QI))) { A } s;", size, "an enum with a mode"},
@@ -105,7 +109,7 @@ static void what_cannot_agree_is_refused_where_it_is_used(void **state) {
         {0, "_Pragma(\"pack(pop)\") typedef struct { int a; } s;", size, "has not pushed"},
         {STF_UNSIGNED_BITS_, "typedef struct { int a : 3; } s;", size, "-funsigned-bitfields"},
         {STF_MS_BITS_, "typedef struct { int a : 3; } s;", size, "-mms-bitfields"},
-        {STF_NO_BESSEL_, "", "*x = j0(i);", "j0 has no prototype in the loop's file"},
+        {STF_NO_BESSEL_, "", "*x = j0(i);", "j0 is not in the math.h of the loop's file"},
         {0, "enum { A, B };", "const int v[] = {[B] = 1}; *x = v[0];", "only a number can skip"},
     };
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
@@ -118,6 +122,13 @@ static void what_cannot_agree_is_refused_where_it_is_used(void **state) {
                             "typedef struct { unsigned a : 3; } s;"
                             "static inline double y0(double y) { return y; }",
                             "const double j0 = sizeof(s); *x = y0(j0);"));
+    assert_ok(ctx,
+              check_as(ctx, 4,
+                       "static const double pi = 3.14159265358979323846L;"
+                       "static const long double k = 2;"
+                       "static inline double times(double y, double k) { return y * k; }"
+                       "typedef struct { unsigned a : 3, b : 5; int c : 24; char d; } s;",
+                       "_Static_assert(sizeof(s) == 8, \"\"); *x = times(pi, (double)(-0.1L));"));
 }
 
 static void a_loop_from_text_has_the_constants_of_the_headers(void **state) {

@@ -40,17 +40,22 @@ static bool report_leak(const char *what, int64_t count) {
     return count != 0;
 }
 
-/* Graphs with conditional nodes outlive their contexts, until one is asked for memory. */
-static void drop_lingering_graphs(void) {
-    stf_context *ctx = NULL;
-    if (sim_usage().executables != 0 &&
-        stf_context_create(&ctx, &(stf_context_params){.backend = STF_GRAPH_BACKEND}) == STF_OK)
-        (void)stf_memory_trim(ctx, false); /* what a failure leaves is reported as leaked */
-    (void)stf_context_destroy(ctx);
+/* Side streams and graphs with conditional nodes outlive their contexts, until one is asked for
+ * memory. */
+static void drop_what_lingers(void) {
+    for (int device = 0; device < sim_settings()->device_count; device++) {
+        const stf_context_params params = {
+            .backend = STF_GRAPH_BACKEND, .use_device = true, .device = device};
+        stf_context *ctx = NULL;
+        if (sim_usage().executables + sim_usage().streams != 0 &&
+            stf_context_create(&ctx, &params) == STF_OK)
+            (void)stf_memory_trim(ctx, false); /* what a failure leaves is reported as leaked */
+        (void)stf_context_destroy(ctx);
+    }
 }
 
 static bool has_leaked_cuda_objects(void) {
-    drop_lingering_graphs();
+    drop_what_lingers();
     struct sim_usage usage = sim_usage();
     bool leaked = report_leak("streams", (int64_t)usage.streams);
     leaked |= report_leak("events", (int64_t)usage.events);
