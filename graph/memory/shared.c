@@ -67,7 +67,11 @@ static stf_status describe(const struct stfi_device *device, enum stfi_pool_kind
     *exists = 0;
     if (kind == STFI_MANAGED_POOL)
         return STF_OK;
-    const int node = device->properties.hostNumaId;
+    int node = 0;
+    const stf_status status = STFI_CUDA(device->error, cudaDeviceGetAttribute, &node,
+                                        cudaDevAttrHostNumaId, device->context.ordinal);
+    if (status != STF_OK)
+        return status;
     props->location = (struct cudaMemLocation){cudaMemLocationTypeHostNuma, node < 0 ? 0 : node};
     return STFI_CUDA(device->error, cudaDeviceGetAttribute, exists,
                      cudaDevAttrHostNumaMemoryPoolsSupported, device->context.ordinal);
