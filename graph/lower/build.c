@@ -21,6 +21,45 @@ static size_t count_roots(const struct stfi_plan *plan, uint32_t first, uint32_t
     return count;
 }
 
+/* Covers the segment with chains, and finds whether any edge is left between them. */
+static stf_status count_chains(const struct stfi_build *b, const struct stfi_segment *segment,
+                               size_t *chains, bool *are_linked) {
+    const struct stfi_edges *edges = &b->job->plan->edges;
+    const uint32_t first = segment->first_op;
+    bool *continues = calloc(segment->end_op - first + 1, sizeof *continues);
+    if (!continues)
+        return stfi_fail_host_memory(b->lowering->device->error, "a graph");
+    for (uint32_t op = first; op < segment->end_op; op++) {
+        bool begins = true;
+        for (uint32_t edge = edges->start[op]; edge < edges->start[op + 1]; edge++) {
+            const uint32_t parent = edges->from[edge];
+            if (parent >= first && begins && !continues[parent - first]) {
+                continues[parent - first] = true;
+                begins = false;
+            } else {
+                *are_linked |= parent >= first;
+            }
+        }
+        *chains += begins;
+    }
+    free(continues);
+    return STF_OK;
+}
+
+/* See graveyard.h. A library may wait for the end of a graph that its calls were captured into, as
+ * NCCL does. */
+static stf_status choose_lingering(const struct stfi_build *b, struct stfi_segment *segment,
+                                   const struct stfi_node_site *site, size_t nodes) {
+    size_t chains = 0;
+    bool are_linked = false;
+    if (site->has_captures)
+        return STF_OK;
+    const stf_status status = count_chains(b, segment, &chains, &are_linked);
+    if (site->has_conditionals || are_linked || chains > MAX_ROOTS)
+        segment->lingering = (struct stfi_graph_size){nodes, chains + site->has_conditionals};
+    return status;
+}
+
 static stf_status add_nodes(const struct stfi_build *b, const struct stfi_segment *segment,
                             struct stfi_node_site *site) {
     struct stfi_graph_executable *graph = b->executable;
@@ -60,6 +99,8 @@ static stf_status instantiate(const struct stfi_build *b, struct stfi_segment *s
     segment->source = site.graph;
     const size_t earlier_nodes = b->executable->node_count;
     status = add_nodes(b, segment, &site);
+    if (status == STF_OK)
+        status = choose_lingering(b, segment, &site, b->executable->node_count - earlier_nodes);
     if (status != STF_OK)
         return status;
 
@@ -75,10 +116,6 @@ static stf_status instantiate(const struct stfi_build *b, struct stfi_segment *s
         (result == cudaErrorInvalidValue || result == cudaErrorNotSupported);
     if (status == STF_OK)
         segment->instance = instance;
-
-    /* A library may wait for the end of a graph that its calls were captured into, as NCCL does. */
-    if (site.has_conditionals && !site.has_captures)
-        segment->lingering_nodes = b->executable->node_count - earlier_nodes;
     b->executable->fragile |= site.fragile;
     return status;
 }

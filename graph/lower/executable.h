@@ -7,6 +7,12 @@
 #include "graph/lower/nodes.h"
 #include "lib/backend/backend.h"
 
+/* What an instantiated graph takes from the driver. */
+struct stfi_graph_size {
+    size_t nodes;
+    size_t streams; /* about one for each of its branches */
+};
+
 /* A run of the plan's operations: a graph, or one direct operation. Segments run one after another,
  * which stands in for the edges between them. */
 struct stfi_segment {
@@ -15,7 +21,7 @@ struct stfi_segment {
     struct stfi_host_ops hosts;
     cudaGraph_t source; /* NULL if it is direct; patching names nodes by their handles in it */
     cudaGraphExec_t instance;
-    size_t lingering_nodes; /* its count of them, if it is to be left to the process; or 0 */
+    struct stfi_graph_size lingering; /* its size, if it is to be left to the process; or zeros */
 };
 
 /* In an epoch with blocks an operation may have several nodes: one in each unrolled copy of its

@@ -4,14 +4,15 @@
 
 #include <stdlib.h>
 
-/* The first two are for one CUDA context. The nodes take about 64 MiB. */
-enum { MOST_LINGERING = 256, MOST_LINGERING_NODES = 8192, ROOM = 8 * MOST_LINGERING };
+/* The first two are for one CUDA context, and each is about 64 MiB. A graph has at least two
+ * streams, so there is room for eight contexts. */
+enum { MOST_STREAMS = 128, MOST_NODES = 8192, ROOM = 4 * MOST_STREAMS };
 
 static struct stfi_lock lock = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 static size_t count;
 static struct lingering {
     cudaGraphExec_t instance;
-    size_t nodes;
+    struct stfi_graph_size size;
     struct stfi_cuda_context context;
 } lingering[ROOM];
 
@@ -43,18 +44,19 @@ static void forget_lost(void) {
 
 /* Returns false if there is no room, for the process or for the graph's CUDA context. */
 static bool let_linger(struct lingering graph) {
-    size_t graphs = 1, nodes = graph.nodes;
+    struct stfi_graph_size total = graph.size;
     if (!stfi_lock_take(&lock))
         return false;
     if (count == ROOM)
         forget_lost();
     for (size_t i = 0; i < count; i++) {
         if (stfi_cuda_context_equals(&lingering[i].context, &graph.context)) {
-            graphs++;
-            nodes += lingering[i].nodes;
+            total.nodes += lingering[i].size.nodes;
+            total.streams += lingering[i].size.streams;
         }
     }
-    const bool has_room = count < ROOM && graphs < MOST_LINGERING && nodes <= MOST_LINGERING_NODES;
+    const bool has_room =
+        count < ROOM && total.streams <= MOST_STREAMS && total.nodes <= MOST_NODES;
     if (has_room)
         lingering[count++] = graph;
     stfi_lock_release(&lock);
@@ -62,9 +64,8 @@ static bool let_linger(struct lingering graph) {
 }
 
 static void destroy_instance(const struct stfi_device *device, const struct stfi_segment *segment) {
-    if (segment->lingering_nodes != 0 && segment->instance && !stfi_device_is_lost(device)) {
-        if (let_linger(
-                (struct lingering){segment->instance, segment->lingering_nodes, device->context}))
+    if (segment->lingering.streams != 0 && segment->instance && !stfi_device_is_lost(device)) {
+        if (let_linger((struct lingering){segment->instance, segment->lingering, device->context}))
             return;
         stfi_graveyard_empty(&device->context);
     }

@@ -3,8 +3,9 @@
  * nodes was moved into silently loses that child's writes. So those are kept until their launches
  * have finished, which is not waited for.
  *
- * Destroying an executable with conditional nodes waits for every kernel on the device. So those
- * are left to the process, which destroys them together when it is asked for memory, or has many.
+ * Destroying an executable with conditional nodes, a join or a wide fork waits for every kernel on
+ * the device, and holds up other threads' launches meanwhile. So all but a few plain chains are
+ * left to the process, which destroys them together when it is asked for memory, or has many.
  */
 #ifndef STF_GRAPH_LOWER_GRAVEYARD_H
 #define STF_GRAPH_LOWER_GRAVEYARD_H

@@ -186,6 +186,16 @@ static void data_kept_from_every_epoch_stays_intact_and_is_freed_at_teardown(voi
     for (uint32_t epoch = 0; epoch < EPOCHS; epoch++)
         assert_ramp(ctx, kept[epoch], epoch * (epoch + 1) / 2, 1);
     assert_ok(NULL, fixture_destroy_context(f));
+
+    /* All that stays is graphs whose end would wait for the device, until memory is asked for. */
+    struct level ended = level_now(NULL);
+#if TEST_SIM
+    ended.device -= (int64_t)sim_usage().executable_bytes;
+#endif
+    assert_no_growth(baseline, ended);
+    ctx = fixture_create_context(f, NULL);
+    assert_ok(ctx, stf_memory_trim(ctx, false));
+    assert_ok(NULL, fixture_destroy_context(f));
     assert_no_growth(baseline, level_now(NULL));
 }
 

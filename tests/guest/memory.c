@@ -158,6 +158,29 @@ static void graphs_with_conditional_nodes_do_not_pile_up(void **state) {
     }
 }
 
+static void wide_graphs_do_not_pile_up(void **state) {
+    enum { WIDTH = 32 };
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    require_graphs();
+    assert_ok(ctx, stf_cache_configure(ctx, &(stf_cache_params){.disabled = true}));
+    const stf_data x = create_ramp(ctx, N, 0);
+    stf_data sums[WIDTH];
+    for (int i = 0; i < WIDTH; i++)
+        sums[i] = create_ramp(ctx, N, 0);
+    assert_ramp(ctx, x, 0, 1);
+    const size_t before = device_bytes();
+    for (uint32_t round = 0; round < 100; round++) {
+        iota(ctx, x, 0);
+        for (int i = 0; i < WIDTH; i++)
+            accumulate(ctx, sums[i], x);
+        assert_ramp(ctx, sums[0], 0, round + 2);
+        assert_true(device_bytes() <= before + 4 * GRANULE);
+#if TEST_SIM
+        assert_true(sim_usage().executables <= 5);
+#endif
+    }
+}
+
 /* Its tasks are empty, and so cheap to run. Returns the bytes that it took to record. */
 static size_t run_huge_epoch(stf_context *ctx, stf_data out) {
     static const struct blob blob;
@@ -191,6 +214,7 @@ int main(int argc, char **argv) {
         TEST(host_copies_that_grow_and_shrink_hold_about_their_largest_size),
         TEST(small_contexts_share_a_granule),
         TEST(graphs_with_conditional_nodes_do_not_pile_up),
+        TEST(wide_graphs_do_not_pile_up),
         TEST(a_huge_epochs_buffers_are_given_back_unless_it_recurs),
     };
     RUN_SUITE(argc, argv, tests);

@@ -20,6 +20,7 @@ static void live_a_life(struct fixture *f) {
         assert_ok(ctx, stf_fill(ctx, term, stf_value(uint32_t, 1)));
         accumulate(ctx, x, term);
         destroy(ctx, term);
+        submit(ctx); /* as destroying a graph with both a join and a capture waits */
         stream_add(ctx, STF_CAPTURE_ALWAYS, x, 10);
         host_add(ctx, x, 100);
         assert_ramp(ctx, x, 111, 1);
@@ -34,7 +35,7 @@ static void live_a_life(struct fixture *f) {
                                   stf_placed(stf_inout(x), stf_place_managed())));
         assert_ramp(ctx, x, 1, 1);
     }
-    stf_repeat(ctx, 2) add(ctx, sum, 1); /* only one, as the driver waits to make room for many */
+    stf_repeat(ctx, 2) add(ctx, sum, 1);
     assert_int_equal(read_word(ctx, sum), N * (N - 1) / 2 + 2);
     iota(ctx, sum, 0);
     assert_ok(ctx, stf_stream_uncaptured(ctx, refuse, stf_inout(sum)));
@@ -42,11 +43,43 @@ static void live_a_life(struct fixture *f) {
     assert_ok(NULL, fixture_destroy_context(f));
 }
 
+/* Loads the kernels, and has the driver make more room for streams than one run needs. */
+static void warm_up(struct fixture *f, void (*run)(struct fixture *)) {
+    run(f);
+    run(f);
+    stf_context *ctx = fixture_create_context(f, NULL);
+    assert_ok(ctx, stf_memory_trim(ctx, false));
+}
+
 static void no_call_waits_for_an_unrelated_kernel(void **state) {
     struct fixture *f = *state;
-    live_a_life(f); /* which loads its kernels */
+    warm_up(f, live_a_life);
     gate_close(&f->gate, fixture_stream(f));
     live_a_life(f);
+    assert_true(gate_is_holding(&f->gate));
+}
+
+/* Each width is another structure, which evicts the one before. */
+static void fork_and_join(struct fixture *f) {
+    stf_context *ctx = fixture_create_context(f, NULL);
+    assert_ok(ctx, stf_cache_configure(ctx, &(stf_cache_params){.max_entries = 1}));
+    for (uint32_t width = 2; width <= 8; width *= 2) {
+        const stf_data x = create_ramp(ctx, N, 0);
+        stf_data terms[8];
+        for (uint32_t i = 0; i < width; i++)
+            accumulate(ctx, terms[i] = create_ramp(ctx, N, 0), x);
+        for (uint32_t i = 0; i < width; i++)
+            accumulate(ctx, x, terms[i]);
+        assert_ramp(ctx, x, 0, 1 + 2 * width);
+    }
+    assert_ok(NULL, fixture_destroy_context(f));
+}
+
+static void graphs_that_branch_end_without_waiting(void **state) {
+    struct fixture *f = *state;
+    warm_up(f, fork_and_join);
+    gate_close(&f->gate, fixture_stream(f));
+    fork_and_join(f);
     assert_true(gate_is_holding(&f->gate));
 }
 
@@ -186,6 +219,7 @@ static void the_callers_pending_error_survives(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(no_call_waits_for_an_unrelated_kernel),
+        BARE_TEST(graphs_that_branch_end_without_waiting),
         BARE_TEST(a_shared_cache_ends_without_waiting_for_the_default_stream),
         BARE_TEST(another_threads_capture_stays_valid),
         BARE_TEST(destroying_frozen_data_breaks_no_other_contexts_capture),

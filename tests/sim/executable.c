@@ -17,9 +17,15 @@ struct executable {
     int device;
     struct sim_snapshot *snapshot;
     struct sim_point last_launch;
+    bool waits_to_end;
 };
 
 static struct sim_graph_summary last_launched;
+static size_t live_nodes;
+
+size_t sim_executable_bytes(void) {
+    return live_nodes * SIM_NODE_BYTES;
+}
 
 struct sim_graph_summary sim_last_graph(void) {
     return last_launched;
@@ -35,6 +41,7 @@ static void dispose(void *object) {
     if (source)
         source->executable_count--;
     sim_device_refund(executable->device, executable->snapshot->summary.nodes * SIM_NODE_BYTES);
+    live_nodes -= executable->snapshot->summary.nodes;
     sim_snapshot_free(executable->snapshot);
     heap_private_free(executable);
 }
@@ -66,6 +73,20 @@ static cudaError_t admit(const struct sim_graph *graph, const struct sim_snapsho
     return error;
 }
 
+static bool has_join_or_wide_fork(const struct sim_graph *graph) {
+    enum { WIDE = 7 };
+    size_t *successors = heap_private_alloc((graph->node_count + 1) * sizeof *successors);
+    bool found = false;
+    for (size_t i = 0; i < graph->node_count && !found; i++) {
+        const struct sim_node *node = &graph->nodes[i];
+        successors[i] = 0;
+        found = node->predecessor_count > 1 ||
+                (node->predecessor_count == 1 && ++successors[node->predecessors[0]] == WIDE);
+    }
+    heap_private_free(successors);
+    return found;
+}
+
 static cudaError_t instantiate(cudaGraphExec_t *handle, cudaGraph_t source, bool use_priorities) {
     struct sim_graph *graph = sim_handle_get(SIM_GRAPH, source);
     if (!graph)
@@ -81,19 +102,21 @@ static cudaError_t instantiate(cudaGraphExec_t *handle, cudaGraph_t source, bool
     struct executable *executable = heap_private_alloc(sizeof *executable);
     *executable =
         (struct executable){.source = source, .device = sim_current_device(), .snapshot = snapshot};
+    executable->waits_to_end = snapshot->summary.conditionals != 0 || has_join_or_wide_fork(graph);
     graph->executable_count++;
+    live_nodes += snapshot->summary.nodes;
     *handle = sim_handle_open(SIM_EXECUTABLE, executable, dispose);
     return cudaSuccess;
 }
 
-/* Like CUDA's, this waits until the device is idle if there are conditional nodes. */
+/* Like CUDA's, this may wait until the device is idle. */
 static cudaError_t destroy(cudaGraphExec_t handle) {
     const struct executable *executable = sim_handle_get(SIM_EXECUTABLE, handle);
     if (!executable)
         return cudaErrorInvalidValue;
     const bool crashes = executable->snapshot->summary.hosts != 0 && !sim_has_faulted() &&
                          !sim_is_past(executable->last_launch);
-    if (executable->snapshot->summary.conditionals != 0)
+    if (executable->waits_to_end)
         (void)sim_finish_all();
     sim_handle_close(handle);
     return crashes

@@ -52,6 +52,7 @@ struct sim_usage sim_usage(void) {
         .pools = sim_private_pools(),
         .graphs = sim_handle_count(SIM_GRAPH),
         .executables = sim_handle_count(SIM_EXECUTABLE),
+        .executable_bytes = sim_executable_bytes(),
     };
     sim_memory_usage(&usage);
     sim_device_usage(&usage);

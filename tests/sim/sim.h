@@ -109,9 +109,10 @@ uint64_t sim_compiled_programs(void);
 
 struct sim_usage {
     size_t streams, events, pools, graphs, executables;
-    size_t allocations;  /* of every kind, and those that a graph has made and not freed */
-    size_t device_bytes; /* on all devices: all that counts against sim_settings.device_bytes */
-    size_t graph_bytes;  /* the part of that which is kept for mem-alloc nodes until a trim */
+    size_t allocations;      /* of every kind, and those that a graph has made and not freed */
+    size_t device_bytes;     /* on all devices: all that counts against sim_settings.device_bytes */
+    size_t graph_bytes;      /* the part of that which is kept for mem-alloc nodes until a trim */
+    size_t executable_bytes; /* and the part that executables take */
     size_t host_bytes;
 };
 struct sim_usage sim_usage(void);
