@@ -1,13 +1,13 @@
 /* Conventions that every header shares.
  *
- * - A params struct is read during the call and not kept. Zero means the default in every field,
- *   so start from `= {0}` (C) or `= {}` (C++).
- * - A field named `reserved` must be zero, and is checked. Later releases take new fields from
- *   it, so no struct changes size. Do not name it. A struct without one stays as it is, unless
- *   its comment says otherwise.
- * - Every convenience macro sits on an exported function that takes plain structs and arrays.
- *   Call that when the arguments are only known at run time, or from another language.
- * - Names that end in an underscore, and the namespace stf_detail, are private. */
+ * - A call reads its params struct and keeps no pointer to the struct. Zero selects the default in
+ *   every field, so start from `= {0}` in C or `= {}` in C++.
+ * - A field named `reserved` must be zero, and stf checks that. Do not refer to it by name: later
+ *   releases take new fields from it, so that no struct changes size. A struct without that field
+ *   will not change, unless its comment says otherwise.
+ * - Every convenience macro calls an exported function that takes plain structs and arrays. Call
+ *   the function directly from another language, or when the arguments are known only at run time.
+ * - Names that end in an underscore are private, and so is the namespace stf_detail. */
 #ifndef STF_API_H
 #define STF_API_H
 
@@ -26,8 +26,8 @@
 
 #define STF_API __attribute__((visibility("default")))
 
-/* The structs have the library's layouts, also under #pragma pack, -fpack-struct=N and, in C,
- * -fshort-enums. STF_WIDE_ is for an enum that is a struct's field. */
+/* These keep the structs' layouts equal to the library's under #pragma pack, -fpack-struct=N and,
+ * in C, -fshort-enums. STF_WIDE_ marks an enum that is used as a struct field. */
 #define STF_BEGIN_LAYOUTS_ _Pragma("pack(push, 8)")
 #define STF_END_LAYOUTS_ _Pragma("pack(pop)")
 
@@ -49,11 +49,13 @@ struct CUstream_st; /* cudaStream_t points to this */
 
 STF_BEGIN_C_
 
+/* See stf/context.h. */
 typedef struct stf_context stf_context;
 
-/* Where a task or datum comes from, for messages. The strings are not copied: they must outlive
- * the context, as literals do. Either may be NULL. For a name that is built at run time, use
- * stf_label_next_task or stf_data_set_label. */
+/* The name and source location of a task or datum, which messages show. Either string may be NULL.
+ *
+ * The strings are not copied, so they must outlive the context, as literals do. For a name that is
+ * built at run time, use stf_label_next_task or stf_data_set_label. */
 typedef struct stf_site {
     const char *name;
     const char *file;
@@ -68,7 +70,7 @@ static inline stf_site stf_site_(const char *name, const char *file, int line) {
     return site;
 }
 
-/* The site of the line that this appears on. */
+/* An stf_site with the given name and the current file and line. */
 #define STF_HERE(name) stf_site_((name), __FILE__, __LINE__)
 
 /* The version of the loaded library, as "major.minor.patch". */

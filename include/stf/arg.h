@@ -6,32 +6,35 @@
 
 STF_BEGIN_C_
 
-/* Names one datum of one context. Copy it freely; its fields are private. All zero is the null
- * handle. Using a null or destroyed handle, or one from another context, is an error. */
+/* A handle to one datum of one context; see stf/data.h. Copy it freely. Its fields are private, and
+ * all zero is the null handle. It is an error to use a null handle, a destroyed one, or one from
+ * another context. */
 typedef struct stf_data {
     uint64_t context_;
     uint64_t id_;
 } stf_data;
 
 typedef enum stf_arg_kind {
-    STF_ARG_IN = 1,     /* reads the datum */
-    STF_ARG_OUT = 2,    /* writes every element and reads none; to write only some, use INOUT */
-    STF_ARG_INOUT = 3,  /* both */
+    STF_ARG_IN = 1,     /* the task reads the datum */
+    STF_ARG_OUT = 2,    /* it writes every element and reads none; to write some, use INOUT */
+    STF_ARG_INOUT = 3,  /* it reads and writes the datum */
     STF_ARG_VALUE = 4,  /* bytes, copied during the call */
     STF_ARG_SCRATCH = 5 /* as.value.size bytes of workspace; as.value.bytes is NULL */
 } stf_arg_kind;
 
-/* A datum reaches a kernel as a pointer to its first element, and a host task as a view. A token
- * reaches neither: it takes no argument slot. A task may name a datum several times; the modes
- * merge. */
+/* One argument of a task. Make it with stf_in, stf_value or another of the macros below.
+ *
+ * - A kernel receives a datum as a pointer to its first element. A host task receives an stf_view.
+ * - A token only orders tasks. It is not passed on, so it matches no parameter.
+ * - A task may name a datum several times. The access modes are then combined. */
 typedef struct stf_arg {
     uint8_t kind; /* an stf_arg_kind */
 
-    /* For a value: its size if it lies in as.held, or 0 if as.value points to it. */
+    /* For a value: its size if it is stored in as.held, or 0 if as.value points to it. */
     uint8_t held;
 
-    /* For a datum: 0, or the stf_place_kind plus one and the device that stf_placed has asked for.
-     */
+    /* For a datum: what stf_placed asked for. `place` is the stf_place_kind plus one, or 0 for no
+     * request. */
     uint8_t place;
     uint8_t device;
 
@@ -46,7 +49,7 @@ typedef struct stf_arg {
     } as;
 } stf_arg;
 
-/* A kernel's parameters. Bit i of non_pointers is set if parameter i is not a pointer. */
+/* Describes a kernel's parameters. Bit i of non_pointers is set if parameter i is not a pointer. */
 typedef struct stf_signature_ {
     uint32_t count;
     const uint32_t *sizes;
@@ -87,14 +90,26 @@ static inline stf_arg stf_scratch_(size_t size) {
 
 STF_END_C_
 
-/* stf_in(data), stf_out(data), stf_inout(data): access to a datum.
- * stf_null(): in place of a datum that a task can do without. It arrives as a NULL pointer.
- * stf_value(type, expression): the expression converted to `type`. The argument holds a value of up
- *     to 16 bytes, and may be kept. It points to a larger one, which lasts in C until the end of
- *     the enclosing block, and in C++ as long as what stf_value returns.
- * stf_value_bytes(pointer, size): a value whose type is not known here. The argument points to it.
- * stf_scratch(size): uninitialised workspace that is the task's alone, aligned to 256 bytes. It
- *     arrives as a datum of `size` bytes does, or as NULL for 0, and is planned as a temporary. */
+/* The macros that make arguments.
+ *
+ * stf_in(data), stf_out(data) and stf_inout(data) pass a datum, and declare how the task accesses
+ * it; see stf_arg_kind. stf derives the dependencies and the copies from these, and trusts them.
+ *
+ * stf_value(type, expression) passes the expression, converted to `type`. Recording a task copies
+ * the value. Its size matters only if you store the stf_arg for later:
+ *
+ * - A value of up to 16 bytes is inside the stf_arg, which may be kept.
+ * - The stf_arg only points to a larger value. In C, that value lasts until the end of the
+ *   enclosing scope. In C++, it lasts as long as the object that stf_value returns.
+ *
+ * stf_value_bytes(pointer, size) passes a value whose type is not known at the call. The stf_arg
+ * points to your bytes.
+ *
+ * stf_scratch(size) passes uninitialised workspace that only this task uses, aligned to 256 bytes.
+ * The task receives it like a datum of `size` bytes, or as NULL if `size` is 0. Its memory is
+ * shared as a temporary's is (see stf/data.h).
+ *
+ * stf_null() stands in for an optional datum. The task receives a NULL pointer. */
 #define stf_null() stf_scratch(0)
 #define stf_value_bytes(bytes, size) stf_value_bytes_((bytes), (size))
 
@@ -106,9 +121,9 @@ STF_END_C_
 #define stf_scratch(size) stf_scratch_(size)
 #define stf_value(type, ...) stf_value_((type[1]){__VA_ARGS__}, sizeof(type))
 
-/* Two arguments, an array and its length, from a list that ends in the padding element STF_END_.
- * The padding lets C11 callers pass no arguments at all. It is a struct, so that a bare number
- * before it does not compile, where braces would make the two one element. */
+/* STF_ARGS_ turns a list that ends in STF_END_ into two arguments: an array and its length. That
+ * padding element lets C11 callers pass no arguments at all. It is a struct so that a bare number
+ * before it fails to compile. If it were plain braces, the two would merge into one element. */
 #define STF_END_ ((stf_arg){0})
 #define STF_ARGS_(...)                                                                             \
     (const stf_arg[]){__VA_ARGS__}, sizeof((const stf_arg[]){__VA_ARGS__}) / sizeof(stf_arg) - 1
@@ -136,7 +151,7 @@ template <class T> struct value {
     }
 };
 
-/* The result lasts as long as `given`. */
+/* The result is valid as long as `given` is. */
 template <class Arg> inline stf_arg as_arg(const Arg &given) {
     static_assert(std::is_convertible<const Arg &, stf_arg>::value,
                   "stf: wrap each argument in stf_value, stf_in, stf_out or stf_inout");

@@ -1,16 +1,18 @@
-/* Data: what tasks read and write. The context keeps each datum on the host, the device or both,
- * and copies it when a task needs it elsewhere.
+/* Data: the arrays that tasks read and write. One of them is a datum. The context keeps each datum
+ * on the host, on the device or on both, and copies it when a task needs it elsewhere.
  *
- * Wrapped memory belongs to the context until the datum is acquired or destroyed. What happens to
- * it depends on its kind, which the library detects:
+ * A datum is either owned, which means that stf allocates its memory, or wrapped around memory of
+ * yours. Do not touch wrapped memory until you acquire or destroy its datum. stf detects the kind
+ * of wrapped memory, and uses it as follows:
  *
- *   pageable  Tasks work on copies, host tasks too. It is read when a task first needs it, and
- *             written by acquire and destroy.
- *   pinned    Host tasks work on it in place, and kernels on a copy.
- *   device    Kernels work on it in place. It is current after every epoch, in stream order.
- *   managed   Every task works on it in place. The device must have concurrent managed access.
+ *   pageable  All tasks work on copies, host tasks included. stf reads the memory when a task first
+ *             needs it, and writes it back when you acquire or destroy the datum.
+ *   pinned    Host tasks work on it in place. Kernels work on a copy.
+ *   device    Kernels work on it in place. It is up to date after every epoch, in stream order.
+ *   managed   All tasks work on it in place. The device must support concurrent managed access.
  *
- * The host back end works on host memory in place, and refuses the other two kinds. */
+ * The host back end works on pageable and pinned memory in place. It refuses device and managed
+ * memory. */
 #ifndef STF_DATA_H
 #define STF_DATA_H
 
@@ -21,17 +23,17 @@
 STF_BEGIN_C_
 
 typedef enum STF_WIDE_ stf_data_kind {
-    /* The library owns the memory and allocates it on first use. It must be written before it is
-     * read. Destroyed in the epoch of its first use, it is a temporary, and shares memory with
-     * other temporaries. */
+    /* stf owns the memory, and allocates it on first use. The datum must be written before it is
+     * read. If it is destroyed in the epoch of its first use, it is a temporary, and shares memory
+     * with other temporaries. */
     STF_DATA_OWNED = 0,
 
-    /* The caller's memory. No two live data may share an element. Wrapping device or managed
-     * memory orders the context after the work now queued on the legacy default stream. */
+    /* The memory is yours. No two live data may share an element. Wrapping device or managed memory
+     * orders the context after the work that is already queued on the legacy default stream. */
     STF_DATA_WRAPPED = 1,
 
-    /* No contents and no shape: it only orders the tasks that name it. It may be read before it
-     * is written. */
+    /* A token has no contents and no shape. It only orders the tasks that name it, such as those
+     * that use one file. It may be read before it is written. */
     STF_DATA_TOKEN = 2
 } stf_data_kind;
 
@@ -41,43 +43,61 @@ typedef struct stf_data_params {
 
     /* For wrapped data only. */
     const void *memory; /* may be NULL if the shape is empty */
-    bool read_only;     /* writing is an error, and the memory is never written */
+    bool read_only;     /* writing the datum is an error, and stf never writes the memory */
 
     stf_site site;
     uint64_t reserved[8];
 } stf_data_params;
 
-/* Returns the null handle on failure; stf_error_status says why. That does not fail the epoch,
- * but giving the null handle to a task does, and the message repeats the cause. */
+/* Creates a datum, which lasts until stf_data_destroy or the end of the context. The macros at the
+ * end of this header cover the usual cases.
+ *
+ * On failure it returns the null handle, and stf_error_status says why. That does not fail the
+ * epoch. Passing the null handle to a task does, and that message repeats the original cause. */
 STF_API stf_data stf_data_declare(stf_context *ctx, const stf_data_params *params);
 
-/* Ends the handle, at any time; pending tasks still run. Owned data and tokens never block.
- * Wrapped data first submits the epoch if that uses it or has failed, waits, and writes back, so
- * the memory may be freed at once; if any of that fails, the handle still ends, except after
- * STF_ERROR_CAPTURING and STF_ERROR_IN_HOST_TASK. Destroying wrapped pinned, device or managed
- * memory also drops the cached graphs in which anything but a kernel touches it. An acquired datum
- * needs no release first. The null handle is accepted. */
+/* Destroys a datum, and invalidates its handle. Pending tasks that use the datum still run. An
+ * acquired datum needs no release first, but a frozen one is refused. The null handle is accepted.
+ *
+ * For owned data and tokens, the call never waits. For wrapped data, it does the following, so that
+ * you may free the memory as soon as it returns:
+ *
+ * - It submits the pending epoch, if that epoch uses the datum or has failed.
+ * - It waits for the work that uses the datum, and writes the contents back.
+ * - For pinned, device or managed memory, it drops the cached graphs in which anything but a kernel
+ *   touches that memory.
+ *
+ * If any of that fails, the datum is still destroyed, except after STF_ERROR_CAPTURING and
+ * STF_ERROR_IN_HOST_TASK. */
 STF_API stf_status stf_data_destroy(stf_context *ctx, stf_data data);
 
-/* Gives the caller the datum on the host until stf_data_release; tasks may not name it meanwhile.
- * `access` is stf_in, stf_out or stf_inout of it. Submits the epoch if that uses the datum or has
- * failed, and waits. Wrapped host or managed memory is itself the view, so `view` may be NULL. On
- * failure the datum is not acquired. */
+/* Lends you the datum in host memory until stf_data_release. Tasks may not name it meanwhile.
+ * `access` is stf_in(data), stf_out(data) or stf_inout(data).
+ *
+ * The call submits the pending epoch if that epoch uses the datum or has failed. It then waits for
+ * the work that uses the datum. On failure the datum is not acquired.
+ *
+ * *view receives the pointer and the shape. For wrapped host or managed memory the pointer is the
+ * one that you wrapped, so `view` may be NULL. */
 STF_API stf_status stf_data_acquire(stf_context *ctx, stf_arg access, stf_view *view);
+
+/* Ends an acquire, so that tasks may name the datum again. Stop using the view. */
 STF_API stf_status stf_data_release(stf_context *ctx, stf_data data);
 
-/* Copies the datum's elements to `out`, packed, first index fastest; `size` must be their total
- * size. Submits and waits like stf_data_acquire. This is how a scalar is read in mid-run. */
+/* Copies the datum's elements to `out`, packed, with the first index fastest. `size` must be their
+ * total size in bytes. It submits and waits as stf_data_acquire does. Use it to read a scalar, such
+ * as a residual, between epochs. */
 STF_API stf_status stf_data_read(stf_context *ctx, stf_data data, void *out, size_t size);
 
-/* With write-back off, destroying wrapped host memory skips the final copy, and what the memory
- * then holds is unspecified if any task wrote the datum. Acquiring it still copies. */
+/* Sets whether destroying a wrapped datum copies its contents back to your host memory. By default
+ * it does. With write-back off, the memory's final contents are unspecified if any task wrote the
+ * datum. Acquiring the datum still copies them back. A datum that is not wrapped is refused. */
 STF_API stf_status stf_data_set_write_back(stf_context *ctx, stf_data data, bool write_back);
 
 /* Names the datum in messages, in place of its site's name. The text is copied. */
 STF_API stf_status stf_data_set_label(stf_context *ctx, stf_data data, const char *label);
 
-/* The datum's shape, with all four extents and strides filled in. */
+/* Gets the datum's shape, with all four extents and strides filled in. */
 STF_API stf_status stf_data_get_shape(stf_context *ctx, stf_data data, stf_shape *shape);
 
 static inline bool stf_data_is_null(stf_data data) {
@@ -98,25 +118,30 @@ static inline stf_data stf_data_wrap_(stf_context *ctx, void *memory, stf_shape 
 
 STF_END_C_
 
+/* These wrap memory of yours, as an stf_shape or as `count` packed elements. Like all the macros
+ * below, they return an stf_data, and fail as stf_data_declare does. */
 #define stf_data_wrap_shape(ctx, memory, shape)                                                    \
     stf_data_wrap_((ctx), (memory), (shape), STF_HERE(#memory))
 #define stf_data_wrap(ctx, memory, count, element_size)                                            \
     stf_data_wrap_((ctx), (memory), stf_shape_1d((count), (element_size)), STF_HERE(#memory))
 
+/* These wrap memory as read-only. */
 #define stf_data_wrap_const_shape(ctx, memory, shape)                                              \
     stf_data_declare_((ctx), STF_DATA_WRAPPED, (memory), true, (shape), STF_HERE(#memory))
 #define stf_data_wrap_const(ctx, memory, count, element_size)                                      \
     stf_data_declare_((ctx), STF_DATA_WRAPPED, (memory), true,                                     \
                       stf_shape_1d((count), (element_size)), STF_HERE(#memory))
 
+/* These create owned data. */
 #define stf_data_create_shape(ctx, shape)                                                          \
     stf_data_declare_((ctx), STF_DATA_OWNED, NULL, false, (shape), STF_HERE(NULL))
 #define stf_data_create(ctx, count, element_size)                                                  \
     stf_data_create_shape((ctx), stf_shape_1d((count), (element_size)))
 
-/* Owned data of one element. */
+/* Creates an owned datum of one element. */
 #define stf_data_scalar(ctx, element_size) stf_data_create((ctx), 1, (element_size))
 
+/* Creates a token; see STF_DATA_TOKEN. */
 #define stf_data_token(ctx)                                                                        \
     stf_data_declare_((ctx), STF_DATA_TOKEN, NULL, false, stf_shape_1d(0, 1), STF_HERE(NULL))
 

@@ -1,23 +1,37 @@
 /* Errors.
  *
- * A call returns a status or a null handle, and the context keeps a message that names the task or
- * datum, its file and line, and the broken rule. Messages count tasks and arguments from 1, in the
- * order they were written. The library never aborts, exits or prints, though OpenMP, which runs
- * host loops, exits if it cannot start its threads.
+ * A call that fails returns an error status or a null handle. The context keeps a message that
+ * names the task or datum, its file and line, and the rule that was broken. Messages number tasks
+ * and arguments from 1, in the order in which you wrote them.
  *
- * - A task that is refused fails its epoch: later tasks of that epoch are refused with the same
- *   status and message, and the next call that submits returns them once more. Checking that
- *   call is enough. If it is a destroy, the next one that submits returns them as well.
- * - A failed epoch runs nothing and changes no data. Data destroyed in it stays destroyed.
- * - The exception is an epoch that is issued in parts: on the stream back end, around a task that
- *   is not captured, or at places besides device 0. If it fails after its first part, every datum
- *   that it writes becomes unwritten, so that nothing reads or writes back half a result, and
- *   wrapped data must then be overwritten whole. The message says so.
- * - A host task that reports failure cancels nothing. The next stf_submit, stf_wait, acquire,
- *   read, launch of a recording, or destroy of wrapped data or of the context returns
- *   STF_ERROR_HOST_TASK, once, after it has submitted and waited as usual.
- * - The context stays usable after every error but STF_ERROR_DEVICE_FAULT. That also stands for the
- *   end of its CUDA context: by a reset, in a child of fork, or as the process exits. */
+ * The context stays usable after every error except STF_ERROR_DEVICE_FAULT. stf never aborts, exits
+ * or prints an error. However, OpenMP, which runs loops on the host, exits if it cannot start its
+ * threads.
+ *
+ * When stf refuses to record a task, the whole pending epoch fails:
+ *
+ * - Later tasks of that epoch are refused with the same status and message.
+ * - The next call that submits returns that error again, so checking that call is enough.
+ * - If that call is stf_data_destroy, whose status is easy to ignore, the next call that submits
+ *   reports the error once more.
+ *
+ * A failed epoch normally runs nothing and changes no data. Data that were destroyed during it stay
+ * destroyed. The exception is an epoch that stf issues in several parts, which it does:
+ *
+ * - on the stream back end;
+ * - around a task that is not captured (see stf/stream.h), or a host-driven region (stf/control.h);
+ * - for a multi-device epoch (see stf/place.h).
+ *
+ * If such an epoch fails after its first part, the message says so, and every datum that the epoch
+ * writes becomes unwritten. That keeps a partial result from being read or written back. Wrapped
+ * data must then be overwritten completely before any other use.
+ *
+ * A host task that reports failure cancels nothing. The next of these calls submits and waits as it
+ * usually does, and then returns STF_ERROR_HOST_TASK, once:
+ *
+ * - stf_submit, stf_wait or stf_recording_launch;
+ * - stf_data_acquire or stf_data_read;
+ * - stf_data_destroy of wrapped data, or stf_context_destroy. */
 #ifndef STF_STATUS_H
 #define STF_STATUS_H
 
@@ -25,7 +39,10 @@
 
 STF_BEGIN_C_
 
-/* Later releases may add statuses. */
+/* Later releases may add statuses.
+ *
+ * After STF_ERROR_DEVICE_FAULT, you can only destroy the data and the context. Calls also return
+ * that status once the CUDA context has ended: after a reset, in a child of fork, or at exit. */
 typedef enum stf_status {
     STF_OK = 0,
     STF_ERROR_INVALID_ARGUMENT = 1,
@@ -39,32 +56,34 @@ typedef enum stf_status {
     STF_ERROR_OUT_OF_MEMORY = 9,
     STF_ERROR_NO_GPU = 10,
     STF_ERROR_NO_HOST_VERSION = 11,
-    STF_ERROR_ACQUIRED = 12,        /* the datum is acquired, or is not and must be */
+    STF_ERROR_ACQUIRED = 12,        /* the datum is acquired, or is released when it is not */
     STF_ERROR_CAPTURING = 13,       /* the context's stream is being captured; nothing was done */
     STF_ERROR_IN_HOST_TASK = 14,    /* called from a task or error callback; nothing was done */
     STF_ERROR_HOST_TASK = 15,       /* a host task reported failure */
     STF_ERROR_CUDA = 16,            /* a CUDA call failed, and the device is still usable */
-    STF_ERROR_DEVICE_FAULT = 17,    /* only destroying data and the context is left to do */
+    STF_ERROR_DEVICE_FAULT = 17,    /* the device has faulted, or the CUDA context has ended */
     STF_ERROR_STREAM_TASK = 18,     /* a stream task's function reported failure */
-    STF_ERROR_NOT_CAPTURABLE = 19,  /* a stream task did what a capture does not allow */
-    STF_ERROR_FROZEN = 20,          /* the datum is frozen, or is not and must be */
-    STF_ERROR_RECORDING = 21,       /* a recording is open, or is not and must be */
-    STF_ERROR_BLOCK = 22,           /* a block is open and must not be, or is not and must be */
+    STF_ERROR_NOT_CAPTURABLE = 19,  /* a stream task did something that stream capture forbids */
+    STF_ERROR_FROZEN = 20,          /* the datum is frozen, or is unfrozen when it is not */
+    STF_ERROR_RECORDING = 21,       /* a recording is open, or the call needs one and none is */
+    STF_ERROR_BLOCK = 22,           /* a region is open, or the call needs one and none is */
     STF_ERROR_COMPILE = 23,         /* a loop does not compile for the device */
     STF_ERROR_FILE = 24,            /* a file cannot be opened or written */
-    STF_ERROR_UNDECLARED_WRITE = 25 /* checking saw a task change an input */
+    STF_ERROR_UNDECLARED_WRITE = 25 /* the checking mode saw a task change an input */
 } stf_status;
 
-/* A fixed sentence for a status. Never NULL. */
+/* A constant string that describes the status. Never NULL. */
 STF_API const char *stf_status_text(stf_status status);
 
-/* The context's latest error; STF_OK and "" before the first. Success does not clear them.
- * The text is the context's, and its next error replaces it. */
+/* The status and message of the context's latest error, or STF_OK and "" if there has been none. A
+ * successful call does not clear them. The context owns the text, and its next error replaces
+ * it. */
 STF_API stf_status stf_error_status(const stf_context *ctx);
 STF_API const char *stf_error_message(const stf_context *ctx);
 
-/* Receives each new error, on the thread of the failing call, before that call returns. It is the
- * way to get the message when creating or destroying a context fails. It must not call stf. */
+/* The type of stf_context_params.on_error. It receives each new error on the thread of the failing
+ * call, before that call returns. It must not call stf. Use it to get the message when
+ * stf_context_create or stf_context_destroy fails, as there is then no context to ask. */
 typedef void (*stf_error_callback)(void *user, stf_status status, const char *message);
 
 STF_END_C_

@@ -1,5 +1,6 @@
-/* Tasks that copy, fill and upload. Each writes every element of its target and nothing in the
- * gaps between them. Copies between the host and the device need no task: they are automatic. */
+/* Tasks that copy, fill and upload. Each writes every element of its target, and nothing in the
+ * gaps between elements. Moving a datum between the host and the device needs no task: stf does
+ * that itself. */
 #ifndef STF_TRANSFER_H
 #define STF_TRANSFER_H
 
@@ -8,8 +9,9 @@
 
 STF_BEGIN_C_
 
-/* The element sizes must be equal, and so must the extents, unless both data are packed with the
- * first index fastest and have as many elements. Strides may differ. */
+/* The target and the source must have the same element size and the same extents. Their strides may
+ * differ. If both are packed with the first index fastest, they need only have the same number of
+ * elements in place of the same extents. */
 typedef struct stf_copy_params {
     stf_data target;
     stf_data source;
@@ -17,8 +19,9 @@ typedef struct stf_copy_params {
     uint64_t reserved[4];
 } stf_copy_params;
 
-/* The bytes are copied during the call. Up to 256 of them travel as a node's parameters. More
- * go through a host task, and each size is then a structure of its own to the cache. */
+/* For a fill or an upload. The bytes are copied during the call. Up to 256 bytes are passed as the
+ * parameters of a graph node. More than that go through a host task, and changing their size is
+ * then a cache miss. */
 typedef struct stf_write_params {
     stf_data target;
     const void *bytes;
@@ -27,13 +30,16 @@ typedef struct stf_write_params {
     uint64_t reserved[4];
 } stf_write_params;
 
+/* Records a task that copies the source to the target. Two different tiles that overlap, or a datum
+ * and its tile, give STF_ERROR_OVERLAP. */
 STF_API stf_status stf_record_copy(stf_context *ctx, const stf_copy_params *params);
 
-/* Sets every element to the bytes, which are one element. */
+/* Records a task that sets every element of the target to `bytes`, which holds one element. */
 STF_API stf_status stf_record_fill(stf_context *ctx, const stf_write_params *params);
 
-/* Sets the elements to the bytes, which are all of them, packed, first index fastest. Meant for
- * small inputs that change every epoch: the caller's buffer is free again at once. */
+/* Records a task that sets the target's elements from `bytes`, which holds all of them, packed,
+ * with the first index fastest. Use it for small inputs that change every epoch: you may reuse the
+ * buffer as soon as the call returns. */
 STF_API stf_status stf_record_upload(stf_context *ctx, const stf_write_params *params);
 
 static inline stf_status stf_copy_(stf_context *ctx, stf_data target, stf_data source,
@@ -61,9 +67,10 @@ static inline stf_status stf_upload_(stf_context *ctx, stf_data target, const vo
 
 STF_END_C_
 
+/* Calls stf_record_copy. */
 #define stf_copy(ctx, target, source) stf_copy_((ctx), (target), (source), STF_HERE("copy"))
 
-/* stf_fill(ctx, x, stf_value(double, 0)) */
+/* Calls stf_record_fill, as in stf_fill(ctx, x, stf_value(double, 0)). */
 #ifndef __cplusplus
 #define stf_fill(ctx, target, value) stf_fill_((ctx), (target), (value), STF_HERE("fill"))
 #else
@@ -71,6 +78,7 @@ STF_END_C_
     stf_fill_((ctx), (target), stf_detail::as_arg(value), STF_HERE("fill"))
 #endif
 
+/* Calls stf_record_upload. */
 #define stf_upload(ctx, target, bytes, size)                                                       \
     stf_upload_((ctx), (target), (bytes), (size), STF_HERE("upload"))
 
