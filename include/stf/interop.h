@@ -1,8 +1,8 @@
 /* Working with CUDA code outside stf. See also stf_context_stream.
  *
- * A stream here is on the context's device, is not being captured, and if NULL is the legacy
- * default stream. The host back end has no streams, and takes only NULL, for which it does nothing.
- */
+ * A stream that you pass to these functions must be on the context's device, and must not be in
+ * capture. NULL means the legacy default stream. The host back end has no streams: it accepts only
+ * NULL, and has nothing to order against it. */
 #ifndef STF_INTEROP_H
 #define STF_INTEROP_H
 
@@ -14,30 +14,41 @@ struct CUevent_st; /* cudaEvent_t points to this */
 
 STF_BEGIN_C_
 
-/* The pending epoch, and all later work of the context, runs after the work that is now queued on
- * the stream, or that the event now stands for. Neither blocks, but the calling thread waits for
- * that work before it next touches wrapped memory, as a submit does to upload pageable memory. A
- * failure fails the epoch. */
+/* These order the pending epoch, and all later work of the context, after work of yours. That is
+ * the work now queued on `stream`, or the work before the latest record of `event`.
+ *
+ * Neither call waits. However, stf waits for that work before it next touches wrapped memory from
+ * the host, as a submit does when it uploads pageable memory.
+ *
+ * A failure also fails the pending epoch, except for STF_ERROR_CAPTURING and
+ * STF_ERROR_IN_HOST_TASK. */
 STF_API stf_status stf_after_stream(stf_context *ctx, struct CUstream_st *stream);
 STF_API stf_status stf_after_event(stf_context *ctx, struct CUevent_st *event);
 
-/* Runs the next task that is recorded on the caller's stream: after what is queued there when the
- * epoch is submitted, and before what is queued there later. The stream must last until then. On
- * the graph back end this splits the epoch, as STF_CAPTURE_NEVER does. */
+/* Makes the next task that is recorded run on your stream. The task runs after the work that is on
+ * the stream when the epoch is submitted, and before work that is queued there later. The stream
+ * must exist until that submit. On the graph back end this splits the epoch, as STF_CAPTURE_NEVER
+ * does. */
 STF_API stf_status stf_next_task_on_stream(stf_context *ctx, struct CUstream_st *stream);
 
-/* Gives the caller the datum's device memory, for work that is queued on `stream` between this and
- * stf_data_unfreeze. `access` is stf_in, stf_out or stf_inout of it. Submits the epoch if that uses
- * the datum or has failed, and does not wait.
+/* Freezes a datum, which lends you its device memory. Use *view in work that you queue on `stream`
+ * between this call and stf_data_unfreeze. `access` is stf_in(data), stf_out(data) or
+ * stf_inout(data).
  *
- * Frozen by stf_in, a datum may still be read by tasks, acquired for reading, and frozen by stf_in
- * again, also for other streams. Any other use of a frozen datum, and destroying it, is refused
- * with STF_ERROR_FROZEN. Destroying the context with data still frozen waits for the whole device
- * first, which ends any capture that the caller has open on it. */
+ * The call submits the pending epoch if that epoch uses the datum or has failed. It does not wait
+ * for the tasks, but orders `stream` after them.
+ *
+ * A datum that is frozen with stf_in may still be read by tasks, acquired for reading, and frozen
+ * with stf_in again, also for other streams. Any other use of a frozen datum gives
+ * STF_ERROR_FROZEN, and so does destroying it.
+ *
+ * Unfreeze all data before you destroy the context. Otherwise stf_context_destroy first waits for
+ * the whole device, which ends any stream capture that you have open on it. */
 STF_API stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st *stream,
                                    stf_view *view);
 
-/* Ends one freeze. The context's later work runs after what is now queued on `stream`. */
+/* Ends one freeze of the datum. The context's later work runs after the work that is now queued on
+ * `stream`. The call does not wait. */
 STF_API stf_status stf_data_unfreeze(stf_context *ctx, stf_data data, struct CUstream_st *stream);
 
 STF_END_C_

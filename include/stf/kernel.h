@@ -1,16 +1,17 @@
-/* Kernel tasks.
+/* Kernel tasks: launches of your own __global__ functions.
  *
  *     stf_kernel(ctx, saxpy, stf_grid_for(n, 256), stf_value(float, a), stf_in(x), stf_inout(y));
  *
  * The second argument is an stf_function. In C++ it may also be a __global__ function, a
- * cudaKernel_t, or stf_with_host(kernel, host_version). Put a name that contains a comma, such as
- * a template's, in parentheses.
+ * cudaKernel_t, or stf_with_host(kernel, host_version). If the name contains a comma, as a
+ * template's may, put it in parentheses.
  *
- * The number and sizes of the arguments are checked against the compiled kernel. C++ also checks
- * at compile time that each value has its parameter's type and that data go to pointers.
+ * stf checks the number and sizes of the arguments against the compiled kernel, and gives
+ * STF_ERROR_SIGNATURE if they differ. C++ also checks at compile time that each value has its
+ * parameter's type, and that each datum goes to a pointer parameter.
  *
- * A host version stands in for the whole grid where there is no GPU, and gets its arguments as a
- * host task does:
+ * To run without a GPU, a kernel needs a host version. That function does the work of the whole
+ * grid, and receives its arguments as a host task does:
  *
  *     static int saxpy_on_host(const stf_host_call *call) {
  *         const float a = stf_host_value(call, 0, float);
@@ -21,9 +22,9 @@
  *
  * To call a kernel from C, export it from its .cu file:
  *
- *     STF_EXPORT_KERNEL(saxpy_task, saxpy, saxpy_on_host);   // the last may be NULL
+ *     STF_EXPORT_KERNEL(saxpy_task, saxpy, saxpy_on_host);   // the host version may be NULL
  *
- * and declare it in C, which then needs no CUDA header:
+ * Then import it in the C file, which needs no CUDA header:
  *
  *     STF_IMPORT_KERNEL(saxpy_task);
  */
@@ -36,21 +37,24 @@ struct CUkern_st; /* cudaKernel_t points to this */
 
 STF_BEGIN_C_
 
-/* A kernel's host stub means something only to the CUDA runtime that its program was linked with,
- * which need not be the library's. So a stub comes with that runtime's cudaGetKernel. */
+/* A kernel's host stub is the address of its __global__ function in host code. Only the CUDA
+ * runtime that your program was linked with can resolve it, and stf may have a different runtime.
+ * So a stub comes with a resolver, which calls your runtime's cudaGetKernel. */
 typedef int (*stf_kernel_resolver)(struct CUkern_st **kernel, const void *stub);
 
+/* A kernel and its host version. Make one with STF_EXPORT_KERNEL, stf_function_from_kernel or
+ * stf_function_from_stub. */
 typedef struct stf_function {
     /* A host stub if `resolve` is set, and otherwise a cudaKernel_t. */
     const void *kernel;
     stf_kernel_resolver resolve;
 
-    /* What the host back end runs in its place. May be NULL. */
+    /* The host version, which the host back end runs in place of the kernel. May be NULL. */
     stf_host_function host;
 
-    /* What the C++ compiler knew of the parameters, in a private form, or NULL. Without it
-     * the library counts them by asking CUDA for one too many, which compute-sanitizer reports
-     * once per kernel unless it is given --report-api-errors no. */
+    /* Private: the kernel's parameters as the C++ compiler saw them, or NULL. If it is NULL, stf
+     * counts the parameters by querying CUDA until a query fails. compute-sanitizer reports that
+     * failure once per kernel, unless it is given --report-api-errors no. */
     const stf_signature_ *signature_;
 
     uint64_t reserved[2];
@@ -63,24 +67,27 @@ typedef struct stf_kernel_params {
     uint64_t reserved[4];
 } stf_kernel_params;
 
+/* Records a kernel task. The macro stf_kernel calls this. */
 STF_API stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *params,
                                      const stf_arg *args, size_t arg_count);
 
-/* For a kernel from cudaLibraryGetKernel or cudaGetKernel. `host` may be NULL. */
+/* Makes an stf_function from the result of cudaLibraryGetKernel or cudaGetKernel. `host` may be
+ * NULL. */
 static inline stf_function stf_function_from_kernel(struct CUkern_st *kernel,
                                                     stf_host_function host) {
     stf_function function = {kernel, NULL, host, NULL, {0, 0}};
     return function;
 }
 
-/* These need cuda_runtime_api.h to be included before this header, as nvcc does. */
+/* These exist only if cuda_runtime_api.h is included before this header, as it is under nvcc. */
 #ifdef __CUDA_RUNTIME_API_H__
 
 static inline int stf_resolve_here_(struct CUkern_st **kernel, const void *stub) {
     return (int)cudaGetKernel(kernel, stub);
 }
 
-/* For a host stub that is linked with the same CUDA runtime as the calling file. */
+/* Makes an stf_function from a host stub, which must be linked with the same CUDA runtime as the
+ * calling file. `host` may be NULL. */
 static inline stf_function stf_function_from_stub(const void *stub, stf_host_function host) {
     stf_function function = {stub, stf_resolve_here_, host, NULL, {0, 0}};
     return function;
@@ -93,7 +100,8 @@ static inline stf_function stf_function_from_stub(const void *stub, stf_host_fun
 
 static inline stf_status stf_kernel_(stf_context *ctx, stf_site site, stf_function function,
                                      stf_launch launch, const stf_arg *args, size_t arg_count) {
-    /* Field by field: given an initialiser, gcc first clears all of it with a slow instruction. */
+    /* Set field by field: for an initialiser, gcc first clears the struct with a slow
+     * instruction. */
     stf_kernel_params params;
     params.function = function;
     params.launch = launch;
@@ -104,7 +112,7 @@ static inline stf_status stf_kernel_(stf_context *ctx, stf_site site, stf_functi
 
 STF_END_C_
 
-/* stf_kernel(ctx, function, launch, arguments...) */
+/* stf_kernel(ctx, function, launch, arguments...) records a kernel task, and returns a status. */
 #ifndef __cplusplus
 
 #define STF_IMPORT_KERNEL(name) extern const stf_function name

@@ -1,5 +1,5 @@
-/* A device lambda as a loop's body, for .cu files built with --extended-lambda. stf.h does not
- * include this.
+/* A loop whose body is a device lambda. It is for .cu files that are built with --extended-lambda.
+ * stf.h does not include this header.
  *
  *     stf_run_lambda(ctx, stf_range(n),
  *                    [=] __device__(stf_index at, const double *x, double *y) {
@@ -7,17 +7,21 @@
  *                    },
  *                    stf_in(x), stf_inout(y));
  *
- * It is a kernel task (see stf/kernel.h) that nvcc compiles, with no host version. What the lambda
- * captures is a value of the task. Each datum arrives as a pointer to its first element, of the
- * type that the lambda asks for, which is not checked, and stf_out promises to write all of it. A
- * box of no valid rank, or of 2^62 points or more, gives STF_ERROR_LAUNCH_SHAPE. */
+ * The lambda runs once for each point of the box. It is an ordinary kernel task (see stf/kernel.h)
+ * that nvcc compiles, and has no host version.
+ *
+ * - The lambda's captures are passed as a value argument of the task.
+ * - Each datum arrives as a pointer to its first element. The lambda chooses the pointer's type,
+ *   which is not checked.
+ * - stf_out promises to write the whole datum, whatever the box is.
+ * - A box with an invalid rank, or with 2^62 points or more, gives STF_ERROR_LAUNCH_SHAPE. */
 #ifndef STF_LAMBDA_CUH
 #define STF_LAMBDA_CUH
 
 #include <stf/box.h>
 #include <stf/kernel.h>
 
-/* Those past the box's rank are 0. */
+/* The indices of one point. Those past the box's rank are 0. */
 struct stf_index {
     int64_t i, j, k, l;
 };
@@ -57,7 +61,7 @@ __global__ void walk_box(lambda_box box, Body body, Pointers... data) {
     }
 }
 
-/* A box that is refused gets a block of no threads. */
+/* An invalid box gets a block of no threads, so that recording the kernel refuses it. */
 inline stf_launch lambda_launch(const stf_box &box, lambda_box &flat) {
     constexpr uint64_t too_many = uint64_t{1} << 62;
     constexpr size_t threads = 256;
@@ -92,7 +96,7 @@ inline stf_status lambda(stf_context *ctx, stf_site site, const stf_box &box, co
 
 } // namespace stf_detail
 
-/* stf_run_lambda(ctx, box, lambda, data...) */
+/* stf_run_lambda(ctx, box, lambda, data...) records the task, and returns a status. */
 #define stf_run_lambda(ctx, ...) stf_detail::lambda((ctx), STF_HERE("lambda"), __VA_ARGS__)
 
 #endif

@@ -8,7 +8,7 @@
 
 namespace stf_detail {
 
-/* A plain stf_arg could be anything, and is left to the check at run time. */
+/* A plain stf_arg could be of any kind, so it is checked only at run time. */
 template <class Param, class Arg> struct fits : std::true_type {};
 
 template <class Param> struct fits<Param, access> : std::is_pointer<Param> {};
@@ -29,9 +29,9 @@ template <class T> struct may_be_token<value<T>> : std::false_type {};
 template <class... Params> struct signature {
     static constexpr size_t count = sizeof...(Params);
 
-    /* Whether a datum is a token, and so takes no parameter, is only known at run time. The
-     * arguments pass if they match for some choice of tokens. filled[i] says that those seen so
-     * far can fill exactly i parameters. */
+    /* A token takes no parameter, but whether a datum is a token is known only at run time. So the
+     * arguments are accepted if they match for some choice of tokens. filled[i] says that the
+     * arguments seen so far can fill exactly i parameters. */
     template <class Arg> static constexpr void take(bool (&filled)[count + 1]) {
         const bool fit[] = {fits<Params, Arg>::value..., false};
         for (size_t i = count; i != 0; i--)
@@ -54,7 +54,7 @@ template <class... Params> struct signature {
     }
 };
 
-/* Hidden, as the loader would never unload a library that exported these. */
+/* Hidden, because the dynamic loader would never unload a library that exported these. */
 template <class... Params> struct __attribute__((visibility("hidden"))) summary_of {
     static constexpr uint32_t sizes[] = {sizeof(Params)..., 0};
     static constexpr stf_signature_ value = {sizeof...(Params), sizes,

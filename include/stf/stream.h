@@ -1,5 +1,5 @@
-/* Stream tasks: a function that issues asynchronous CUDA work, such as library calls or a chain of
- * kernels, on a stream that it is given.
+/* Stream tasks: functions that issue asynchronous CUDA work, such as library calls or a sequence of
+ * kernels, on a stream that stf provides.
  *
  *     static int scale(const stf_host_call *call) {
  *         cublasHandle_t blas = stf_host_value(call, 0, cublasHandle_t);
@@ -12,17 +12,23 @@
  *     stf_stream_pure(ctx, scale, stf_value(cublasHandle_t, blas), stf_value(double, 2),
  *                     stf_inout(x));
  *
- * The function runs on the submitting thread, inside the call that submits, with the context's
- * device current. Its data and scratch are device memory, and its values are host copies that last
- * until it returns. It must not call stf. It may fork other streams by events if it joins them
- * again, also when it fails. Tasks that may overlap get different streams. Returning anything but 0
- * fails the epoch with STF_ERROR_STREAM_TASK.
+ * The function runs on the submitting thread, inside the call that submits. The task's device is
+ * current, which is the context's device unless a place says otherwise (see stf/place.h).
  *
- * On the graph back end the stream is being captured. So the function must not synchronise, query
- * the stream, or copy to or from pageable memory, and it may be called more than once for one
- * epoch, though its work runs once. It may allocate, but CUDA cannot update such a task, so each
- * epoch that calls it is a cache miss, and dropping its graph waits for earlier epochs; stf_scratch
- * avoids both. */
+ * - Its data and scratch are in device memory. Its values are host copies that last until it
+ *   returns.
+ * - It returns 0 for success. Any other number fails the epoch with STF_ERROR_STREAM_TASK.
+ * - It must not call stf.
+ * - It may fork work to other streams with events. It must join them again, even when it fails.
+ * - Tasks that may run concurrently get different streams.
+ *
+ * On the graph back end the stream is being captured, unless the task is STF_CAPTURE_NEVER. So:
+ *
+ * - The function must not synchronise, query the stream, or copy to or from pageable memory.
+ * - It may be called more than once for one epoch, though its work runs only once.
+ * - It may allocate memory, but stf_scratch is better. CUDA cannot update a capture that allocates,
+ *   so every epoch that calls the function is a cache miss. Dropping such a graph also waits for
+ *   earlier epochs. */
 #ifndef STF_STREAM_H
 #define STF_STREAM_H
 
@@ -30,16 +36,19 @@
 
 STF_BEGIN_C_
 
+/* When the graph back end captures a stream task. The stream back end captures nothing, and calls
+ * the function in every epoch. */
 typedef enum STF_WIDE_ stf_capture {
-    /* Captured again in every epoch, and the cached graph is updated. */
+    /* The function is captured again in every epoch, and the cached graph is updated. */
     STF_CAPTURE_ALWAYS = 0,
 
-    /* The work depends only on the function, its values, and its data's addresses and shapes.
-     * While those are unchanged, a cache hit does not call the function. */
+    /* You promise that the work depends only on the function, its values, and the addresses and
+     * shapes of its data. While those are unchanged, a cache hit does not call the function. */
     STF_CAPTURE_PURE = 1,
 
-    /* The work cannot be captured: it synchronises, say, or calls MPI. The function is called once
-     * per epoch on a real stream, and the tasks before and after it stay in cached graphs. */
+    /* For work that cannot be captured, such as work that synchronises or calls MPI. The function
+     * is called once per epoch, on a stream that is not being captured. This splits the epoch: the
+     * tasks before it and those after it are separate cached graphs. */
     STF_CAPTURE_NEVER = 2
 } stf_capture;
 
@@ -47,13 +56,15 @@ typedef struct stf_stream_params {
     stf_host_function function;
     stf_capture capture;
 
-    /* What the host back end runs in its place, with host memory and no stream. May be NULL. */
+    /* The host version, which the host back end runs in place of `function`. It gets host memory
+     * and no stream. May be NULL. */
     stf_host_function host;
 
     stf_site site;
     uint64_t reserved[4];
 } stf_stream_params;
 
+/* Records a stream task. The macros below call this. */
 STF_API stf_status stf_record_stream(stf_context *ctx, const stf_stream_params *params,
                                      const stf_arg *args, size_t arg_count);
 
@@ -74,7 +85,8 @@ static inline stf_function_pair_ stf_unpaired_(stf_host_function function) {
 
 STF_END_C_
 
-/* Each takes (ctx, function, arguments...). The function may be stf_with_host(function, host). */
+/* Each of these takes (ctx, function, arguments...), records a stream task, and returns a status.
+ * The function may be stf_with_host(function, host_version). */
 #define stf_stream(ctx, ...) STF_STREAM_(ctx, STF_CAPTURE_ALWAYS, __VA_ARGS__)
 #define stf_stream_pure(ctx, ...) STF_STREAM_(ctx, STF_CAPTURE_PURE, __VA_ARGS__)
 #define stf_stream_uncaptured(ctx, ...) STF_STREAM_(ctx, STF_CAPTURE_NEVER, __VA_ARGS__)
