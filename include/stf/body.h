@@ -6,34 +6,46 @@
 
 #include <math.h>
 
-/* STF_AT(u, i, j): an element of the whole-data parameter u, by 1 to 4 indices. It respects the
- * datum's strides and origin, which u[i] does not. Indices are not checked.
- * STF_EXTENT(u, d): its number of elements along dimension d, counted from 0. */
+/* For a parameter u that is an STF_IN, STF_OUT or STF_INOUT:
+ *
+ * - STF_AT(u, i, j) is the element at 1 to 4 indices. It applies the datum's strides and origin,
+ *   which u[i] does not. The indices are not checked.
+ * - STF_EXTENT(u, d) is the number of elements along dimension d, where the first dimension is
+ *   0. */
 #define STF_AT(name, ...)                                                                          \
     name[stf_at_##name.offset + STF_PICK_(__VA_ARGS__, STF_AT4_, STF_AT3_, STF_AT2_, STF_AT1_,     \
                                           0)(stf_at_##name, __VA_ARGS__)]
 #define STF_EXTENT(name, d) (stf_at_##name.extent[d])
 
-/* Before a `for`: asks the device's compiler to unroll it. */
+/* Put this before a `for` to ask the device compiler to unroll it. */
 #define STF_UNROLL                                                                                 \
     switch (stf_unroll_)                                                                           \
     default:
 
-/* For launches. A level is one of
+/* For the body of an STF_LAUNCH.
  *
- *   STF_GRID    this thread among all threads
- *   STF_BLOCK   its block among the blocks
- *   STF_THREAD  this thread among those of its block
+ * STF_RANK(level) is a position from 0, and STF_SIZE(level) is the number of positions. Both are
+ * int64_t. The levels are:
  *
- * STF_RANK(level), STF_SIZE(level): the position from 0, and how many there are, as int64_t.
- * stf_span_of(begin, end): an stf_span of indices, without the end.
- * STF_BLOCKED(level, span), STF_CYCLIC(level, span): this rank's share of a span, which is a span:
- *     one run of it, or every size-th index.
- * STF_FOR(i, span) statement: runs it for each int64_t i of the span, which it evaluates 3 times.
- * STF_BLOCK_MEMORY(type): the block's shared memory, uninitialised and aligned to 16 bytes.
- * STF_SYNC_BLOCK(), STF_SYNC_GRID(): waits until all threads of the block, or of the grid, are
- *     here, and makes their writes visible. A body with the latter is launched cooperatively, so
- *     the device must hold all its blocks at once. No thread may return before either. */
+ *   STF_GRID    this thread among all threads of the grid
+ *   STF_BLOCK   this thread's block among all blocks
+ *   STF_THREAD  this thread among the threads of its block
+ *
+ * An stf_span is a range of indices, which a body divides among its blocks and threads:
+ *
+ * - stf_span_of(begin, end) is the span from `begin` up to, but not including, `end`.
+ * - STF_BLOCKED(level, span) is this rank's share of the span, as one contiguous part.
+ * - STF_CYCLIC(level, span) is this rank's share of the span, as every STF_SIZE(level)-th index.
+ *   Both kinds of share are spans, so they can be divided again.
+ * - STF_FOR(i, span) runs the statement after it for each int64_t i of the span. It evaluates
+ *   `span` three times.
+ *
+ * STF_BLOCK_MEMORY(type) points to the block's shared memory, which is uninitialised and aligned to
+ * 16 bytes. stf_widths sets its size.
+ *
+ * STF_SYNC_BLOCK() and STF_SYNC_GRID() are barriers for all threads of the block and of the grid.
+ * They also make those threads' writes visible. No thread may return before a barrier. A body with
+ * STF_SYNC_GRID is launched cooperatively, so all its blocks must fit on the device at once. */
 #define STF_RANK(level) (stf_team_here_.rank[level])
 #define STF_SIZE(level) (stf_team_here_.size[level])
 #define STF_BLOCKED(level, span) stf_blocked_(span, STF_RANK(level), STF_SIZE(level))
@@ -51,8 +63,10 @@
 #define STF_AT3_(at, i, j, k) STF_AT2_(at, i, j) + (k)*at.stride[2]
 #define STF_AT4_(at, i, j, k, l) STF_AT3_(at, i, j, k) + (l)*at.stride[3]
 
-/* The library compiles this same text for the device. Of it, these are for bodies: the levels,
- * stf_span, stf_span_of, and stf_complex with stf_complex_of, _add, _sub, _mul, _conj and _abs. */
+/* stf compiles this same text for the device. A body may use these parts of it:
+ *
+ * - the levels, stf_span and stf_span_of;
+ * - stf_complex, with stf_complex_of, _add, _sub, _mul, _conj and _abs. */
 /* clang-format off */
 #define STF_BODY_COMMON_                                                                           \
     enum { STF_GRID, STF_BLOCK, STF_THREAD };                                                      \
@@ -102,9 +116,12 @@ STF_BEGIN_LAYOUTS_
 STF_BODY_COMMON_
 STF_END_LAYOUTS_
 
-/* stf_atomic_add_i32, _u32, _i64, _u64, _f32 and _f64(pointer, term) add to anything that the body
- * may write, and return its old value: data, block memory, an accumulator or a local variable. A
- * floating-point total then depends on timing, which a reduction's does not. */
+/* stf_atomic_add_i32(pointer, term) adds `term` to *pointer atomically, and returns the old value.
+ * There are also _u32, _i64, _u64, _f32 and _f64 versions. The target may be anything that the body
+ * may write: data, shared memory, an accumulator or a local variable.
+ *
+ * A floating-point total that is made with these depends on timing. That of a reduction does
+ * not. */
 /* NOLINTBEGIN(bugprone-macro-parentheses, readability-non-const-parameter) */
 #define STF_ATOMIC_INTEGER_(suffix, type)                                                          \
     static inline type stf_atomic_add_##suffix(type *target, type term) {                          \
@@ -131,7 +148,7 @@ STF_ATOMIC_REAL_(f64, double)
 
 enum { stf_unroll_ };
 
-/* On the host, those that a thread would wait for are itself. */
+/* On the host a barrier covers only one thread, so there is nothing to wait for. */
 static inline void stf_sync_block_(void) {}
 
 static inline void stf_sync_grid_(void *barrier) {

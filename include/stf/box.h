@@ -1,4 +1,4 @@
-/* Boxes: the indices that a loop visits. */
+/* Boxes: the iteration spaces of loops. A point of a box is one combination of its indices. */
 #ifndef STF_BOX_H
 #define STF_BOX_H
 
@@ -8,15 +8,15 @@
 
 STF_BEGIN_C_
 
-/* Index d runs from lower[d] up to, and not including, upper[d]. The box is empty if any upper
- * bound is not above its lower one. Bounds lie within +-2^62, and a box holds under 2^62 points. */
+/* Index d runs from lower[d] up to, but not including, upper[d]. The box is empty if upper[d] <=
+ * lower[d] for any d. Bounds must lie within +-2^62, and a box must have fewer than 2^62 points. */
 typedef struct stf_box {
-    unsigned rank; /* 1 to 4; entries past it are ignored */
+    unsigned rank; /* the number of indices, 1 to 4; array entries past it are ignored */
     int64_t lower[STF_MAX_RANK];
     int64_t upper[STF_MAX_RANK];
 } stf_box;
 
-/* These take the lower and the upper bound of one index, and then those of the next. */
+/* These take the lower and upper bound of the first index, then those of the second, and so on. */
 static inline stf_box stf_box_4d(int64_t i0, int64_t i1, int64_t j0, int64_t j1, int64_t k0,
                                  int64_t k1, int64_t l0, int64_t l1) {
     stf_box box = {4, {i0, j0, k0, l0}, {i1, j1, k1, l1}};
@@ -39,7 +39,7 @@ static inline stf_box stf_box_1d(int64_t i0, int64_t i1) {
     return box;
 }
 
-/* Each index from 0 to its n - 1. */
+/* In these, each index runs from 0 to its n - 1. */
 static inline stf_box stf_range(int64_t n) {
     return stf_box_1d(0, n);
 }
@@ -56,7 +56,7 @@ static inline stf_box stf_range_4d(int64_t n0, int64_t n1, int64_t n2, int64_t n
     return stf_box_4d(0, n0, 0, n1, 0, n2, 0, n3);
 }
 
-/* The box without a rim of `width` on every side. */
+/* The box with `width` indices removed from both ends of every dimension. */
 static inline stf_box stf_interior(stf_box box, int64_t width) {
     for (unsigned d = 0; d < box.rank && d < STF_MAX_RANK; d++) {
         box.lower[d] += width;
@@ -65,12 +65,15 @@ static inline stf_box stf_interior(stf_box box, int64_t width) {
     return box;
 }
 
-/* The indices of a datum's elements. On failure a box of rank 0, which every loop refuses. */
+/* The box of all of a datum's elements, starting at its origin. On failure it returns a box of rank
+ * 0, which every loop refuses. */
 STF_API stf_box stf_box_of(stf_context *ctx, stf_data data);
 
-/* Sets the index that loops recorded from now on give the datum's first element: (-1, -1, 0, 0)
- * for a matrix with a halo. Each must lie within +-2^62, and be 0 past the datum's rank. The
- * default is all 0, also for a tile, whose origin is its own. */
+/* Sets the datum's origin: the indices that loops give its first element. For example, use (-1, -1,
+ * 0, 0) for a matrix with a halo. It affects loops that are recorded from now on.
+ *
+ * Each index must lie within +-2^62, and must be 0 past the datum's rank. The default is all 0. A
+ * tile has an origin of its own, which also defaults to all 0. */
 STF_API stf_status stf_data_set_origin(stf_context *ctx, stf_data data, int64_t i, int64_t j,
                                        int64_t k, int64_t l);
 

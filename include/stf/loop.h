@@ -1,4 +1,4 @@
-/* Loops in plain C: one body, which runs on the device or on the host's threads.
+/* Parallel loops in plain C. The same body runs on the device or on the host's threads.
  *
  *     STF_LOOP(axpy, (i), (STF_VALUE(double, a), STF_IN(double, x), STF_INOUT(double, y)), {
  *         y[i] += a * x[i];
@@ -10,25 +10,38 @@
  *     stf_run(ctx, axpy, stf_range(n), 2.0, x, y);
  *     stf_run(ctx, dot, stf_range(n), x, y, result);
  *
- * A loop is defined at file scope, with 1 to 4 indices, which are int64_t, and 1 to 32 parameters.
- * The body runs once for each point of a box, in no order and side by side; `return` ends one
- * point. The caller's compiler checks it and makes the host version. Its text, with macros
- * expanded, is compiled by NVRTC when a process first records it for a device.
+ * Define a loop at file scope, with 1 to 4 indices and 1 to 32 parameters. The indices are int64_t.
+ * The body runs once for each point of a box (see stf/box.h), in parallel and in no particular
+ * order. `return` ends the current point.
  *
- * So a body is in the common subset of C and C++. It may use its indices and parameters, macros,
- * the types of stdint.h, bool, size_t, offsetof, the functions of math.h, abs, memcpy, memset,
- * printf, what stf/body.h has, and the definitions that it names. Out are: other names of the file,
- * defined variables that change, compound literals, per-element arrays that are not in a struct,
- * nexttoward, preprocessor lines, variable-length arrays, long double, complex.h, tgmath.h, assert,
- * errno, _Generic, implicit conversions from void *, designators out of order or in one list with
- * plain items, jumps past an initialisation, printf's result, ++ on a bool, and C++'s keywords as
- * names. An array designator can skip elements only if it is a number.
+ * A body must write only to its parameters' data. stf does not order accesses through a pointer
+ * that is passed in a value, and fused loops interleave their points.
  *
- * A body means on the device what it means in its file: math converts its arguments as the file's
- * language does, and char, enums and structs follow the file's flags and #pragma pack. What cannot
- * be made to agree gives STF_ERROR_COMPILE. Fused loops interleave their points, so a body writes
- * only to its parameters' data: memory that it reaches through a pointer in a value is ordered by
- * nothing. */
+ * Your compiler checks the body and builds the host version. NVRTC compiles the same text, with
+ * macros expanded, when the process first records the loop for a device. So a body must be in the
+ * common subset of C and C++. It may use:
+ *
+ * - its indices and parameters, and macros;
+ * - the types of stdint.h, bool, size_t and offsetof;
+ * - the functions of math.h, and abs, memcpy, memset and printf;
+ * - what stf/body.h provides;
+ * - the STF_DEFINITIONS that the loop lists.
+ *
+ * A body may not use:
+ *
+ * - any other name from its file, or a variable in STF_DEFINITIONS whose value changes;
+ * - preprocessor directives;
+ * - long double, nexttoward, complex.h, tgmath.h, assert, errno, or the result of printf;
+ * - compound literals, variable-length arrays or _Generic;
+ * - an array type for a per-element parameter, unless the array is inside a struct;
+ * - implicit conversions from void *, jumps past an initialisation, or ++ on a bool;
+ * - C++ keywords as names;
+ * - designated initialisers that are out of order, or in one list with plain initialisers;
+ * - an array designator that skips elements, unless its index is a literal number.
+ *
+ * A body has the same meaning on the device as in its file. Math functions convert their arguments
+ * by the rules of the file's language. char, enums and structs follow the file's compiler flags and
+ * #pragma pack. Code that stf cannot make agree gives STF_ERROR_COMPILE. */
 #ifndef STF_LOOP_H
 #define STF_LOOP_H
 
@@ -37,46 +50,58 @@
 #include <stf/loop_expand.h>
 
 /* STF_LOOP(name, (indices), (parameters), { body }) defines `static const stf_loop name`.
- * STF_LOOP_USING(name, (definitions), (indices), (parameters), { body }) does too. */
+ *
+ * STF_LOOP_USING(name, (definitions), (indices), (parameters), { body }) does the same, for a body
+ * that uses the listed STF_DEFINITIONS. */
 #define STF_LOOP(name, indices, params, ...)                                                       \
     STF_LOOP_(name, (stf_nothing_), indices, params, __VA_ARGS__)
 #define STF_LOOP_USING(name, definitions, indices, params, ...)                                    \
     STF_LOOP_(name, definitions, indices, params, __VA_ARGS__)
 
-/* Types, constants and `static inline` helpers for both the file and its loops:
+/* Defines a named group of types, constants and `static inline` functions, which both the file and
+ * its loops can use:
  *
  *     STF_DEFINITIONS(geometry, typedef struct { double x, y; } point;
  *                static inline double norm(point p) { return hypot(p.x, p.y); });
  *
- * A loop lists each group that it needs once, after those that the group itself needs. The list may
- * also hold stf_strict, which turns off the device's fused multiply-add for that loop. */
+ * A loop must list each group that it needs once, and after any group that this one depends on. The
+ * list may also hold stf_strict, which turns off the device's fused multiply-add for that loop. */
 #define STF_DEFINITIONS(name, ...) STF_DEFINITIONS_(name, __VA_ARGS__)
 
-/* Parameters. For a value stf_run takes a `type`, and for all others an stf_data whose elements
- * have the type's size. A type is written as in `type name;`, and has no comma.
+/* Parameters. For an STF_VALUE, stf_run takes a `type`. For any other parameter it takes an
+ * stf_data whose elements have the size of `type`. The type must fit the form `type name;`, and
+ * must contain no comma.
  *
  *   Parameter          The body sees   Which is
  *   STF_VALUE          type const      the value
- *   STF_SCALAR         type const      the one element of a datum
+ *   STF_SCALAR         type const      the only element of a datum
  *   STF_IN             type const *    the datum's first element; see STF_AT in stf/body.h
- *   STF_OUT            type *          the same. The datum may be unwritten so far, and what the
- *                                      body does not write keeps its contents
+ *   STF_OUT            type *          the same
  *   STF_INOUT          type *          the same
  *   STF_EACH_IN        type const      the element at the loop's indices, loaded before the body
- *   STF_EACH_OUT       type *          that element, which the body must write and not read first.
- *                                      Elements outside the box keep their contents, as do those of
- *                                      points that return before they write
+ *   STF_EACH_OUT       type *          that element, which the body must write and not read first
  *   STF_EACH_INOUT     type *          that element
  *
- * Per-element data must hold the whole box. A loop with one index sees packed data of a higher rank
- * as one row that starts at 0. A pointer to an element may be to a copy that is stored after the
- * body, so the body must reach no other element by it.
+ * The datum of an STF_OUT need not have been written before. Unlike with stf_out, elements that the
+ * body does not write keep their contents.
  *
- * Parameters may be one datum, or overlapping tiles of it. STF_SCALAR and STF_EACH_IN give the
- * values from before the loop: where another point may write them, a task before the loop copies
- * them to a temporary. Pointers are to the data themselves, so no point may touch what another
- * writes, except by atomics. An STF_EACH_OUT that has elements of another per-element output at
- * other points gives STF_ERROR_OVERLAP, unless the body has a `return`. */
+ * The STF_EACH parameters are called per-element:
+ *
+ * - The datum must have an element for every point of the box.
+ * - Elements outside the box keep their contents. So does the element of a point that returns
+ *   before it writes.
+ * - A loop with one index sees a packed datum of higher rank as a flat array that starts at 0.
+ * - The pointer may be to a copy of the element, which is stored after the body. So do not use it
+ *   to reach any other element.
+ *
+ * Several parameters may be the same datum, or overlapping tiles of it:
+ *
+ * - STF_SCALAR and STF_EACH_IN always give the values from before the loop. If another point may
+ *   write those elements, stf adds a task that first copies them to a temporary.
+ * - Pointer parameters get no such copy. No point may touch what another point writes, except with
+ *   atomics.
+ * - If an STF_EACH_OUT and another per-element output reach the same element at different points,
+ *   the loop gives STF_ERROR_OVERLAP. This is not checked for a body that has a `return`. */
 #define STF_VALUE(type, name) STF_PLAIN_(STF_VALUE_, VALUE, type, name)
 #define STF_SCALAR(type, name) STF_PLAIN_(STF_SCALAR_, SCALAR, type, name)
 #define STF_IN(type, name) STF_PLAIN_(STF_WHOLE_, IN, type const, name)
@@ -86,12 +111,16 @@
 #define STF_EACH_OUT(type, name) STF_PLAIN_(STF_ELEMENT_, EACH_OUT, type, name)
 #define STF_EACH_INOUT(type, name) STF_PLAIN_(STF_ELEMENT_, EACH_INOUT, type, name)
 
-/* Reductions. The body sees a `type *` to a private accumulator, and folds its own term into it:
- * `*sum += x`, `*top = fmax(*top, x)`, `*ok = *ok && x > 0`. The result overwrites a datum of one
- * element; an empty box gives the identity. The order of folding depends only on the loop, the box,
- * the data's layouts and the device, not on timing or on the number of host threads, so every run
- * gives the same bits. A loop's accumulators take at most 1,024 bytes together. A NaN in one makes
- * a minimum or maximum NaN. */
+/* Reductions. The body sees a `type *` to a private accumulator, and combines its own term with it:
+ * `*sum += x`, `*top = fmax(*top, x)` or `*ok = *ok && x > 0`. The result overwrites a datum of one
+ * element.
+ *
+ * - An empty box gives the operation's identity.
+ * - Every run gives the same bits. The order in which terms are combined depends only on the loop,
+ *   the box, the data's layouts and the device. Timing and the number of host threads do not affect
+ *   it.
+ * - A NaN in any accumulator makes a minimum or maximum NaN.
+ * - A loop's accumulators may take at most 1,024 bytes in total. */
 #define STF_SUM(type, name) STF_FOLD_(SUM, type, name, STF_ADD_, (type)0)
 #define STF_PRODUCT(type, name) STF_FOLD_(PRODUCT, type, name, STF_MULTIPLY_, (type)1)
 #define STF_MIN(type, name) STF_FOLD_(MIN, type, name, STF_LESSER_, STF_HIGHEST_(type))
@@ -101,20 +130,23 @@
 #define STF_BIT_AND(type, name) STF_FOLD_(BIT_AND, type, name, STF_AND_BITS_, (type)-1)
 #define STF_BIT_OR(type, name) STF_FOLD_(BIT_OR, type, name, STF_OR_BITS_, (type)0)
 
-/* STF_REDUCE(type, name, combine, identity): `type combine(type, type)` is an associative and
- * commutative function from STF_DEFINITIONS, and the identity is an expression. */
+/* STF_REDUCE(type, name, combine, identity) is a reduction with your own operation. `combine` is a
+ * function `type combine(type, type)` from STF_DEFINITIONS, and must be associative and
+ * commutative. `identity` is an expression. */
 #define STF_REDUCE(type, name, combine, ...) STF_FOLD_(REDUCE, type, name, combine, __VA_ARGS__)
 
-/* STF_ACCUMULATE(STF_SUM(double, total)) folds the result into the datum's old value. */
+/* STF_ACCUMULATE(STF_SUM(double, total)) combines the result with the datum's old value, instead of
+ * overwriting it. It takes any reduction. */
 #define STF_ACCUMULATE(reduction) STF_ACCUMULATE_ reduction
 
-/* stf_run(ctx, loop, box, arguments...) records the loop as one task, and returns a status. At
- * stf_place_host (see stf/place.h) it is a host task, whatever the back end. */
+/* stf_run(ctx, loop, box, arguments...) records the loop as one task, and returns a status. Pass
+ * one plain value or stf_data for each parameter, without stf_value or stf_in. At stf_place_host
+ * (see stf/place.h) the loop is a host task on every back end. */
 #define stf_run(ctx, loop, ...) STF_RUN_(ctx, loop, __VA_ARGS__)
 
-/* A launch has no indices. Its body runs once in each thread of a grid of blocks, and shares out
- * the work itself, by what stf/body.h has. It takes no per-element data, and stf_run takes an
- * stf_widths in place of the box.
+/* STF_LAUNCH defines a launch: a body that runs once in each thread of a grid, like a CUDA kernel.
+ * The body divides the work itself, with the macros of stf/body.h. A launch has no indices and no
+ * per-element parameters, and stf_run takes an stf_widths in place of the box.
  *
  *     STF_LAUNCH(twice, (STF_VALUE(int64_t, n), STF_INOUT(float, x)), {
  *         STF_FOR(i, STF_CYCLIC(STF_THREAD, STF_BLOCKED(STF_BLOCK, stf_span_of(0, n))))
@@ -122,18 +154,19 @@
  *     });
  *     stf_run(ctx, twice, stf_widths_of(0, 0, 0), n, x);
  *
- * On the host a block has one thread, and a launch that synchronises its grid has one block,
- * whatever the widths. So a body for both must take its sizes from STF_SIZE. */
+ * On the host, each block has one thread whatever the widths are, and a launch with STF_SYNC_GRID
+ * has one block. So a body that runs on both host and device must take its sizes from STF_SIZE. */
 #define STF_LAUNCH(name, params, ...) STF_LAUNCH_(name, (stf_nothing_), params, __VA_ARGS__)
 #define STF_LAUNCH_USING(name, definitions, params, ...)                                           \
     STF_LAUNCH_(name, definitions, params, __VA_ARGS__)
 
 STF_BEGIN_C_
 
+/* The grid of an STF_LAUNCH. */
 typedef struct stf_widths {
     size_t blocks;       /* 0 for as many as the device holds at once */
     size_t threads;      /* per block; 0 lets the library choose */
-    size_t shared_bytes; /* per block: STF_BLOCK_MEMORY */
+    size_t shared_bytes; /* per block: the size of STF_BLOCK_MEMORY */
     uint64_t reserved[2];
 } stf_widths;
 
@@ -142,7 +175,8 @@ static inline stf_widths stf_widths_of(size_t blocks, size_t threads, size_t sha
     return widths;
 }
 
-/* What the macros sit on. */
+/* The rest of this header is the interface beneath the macros. Use it to make or record loops at
+ * run time, or from another language. */
 
 #define STF_MAX_LOOP_PARAMS 32
 
@@ -166,32 +200,36 @@ typedef enum STF_WIDE_ stf_param_kind {
     STF_PARAM_REDUCE = 17
 } stf_param_kind;
 
+/* One parameter of a loop. `type` and `name` are source text. */
 typedef struct stf_param {
     stf_param_kind kind;
     const char *type;
     const char *name;
-    size_t size;      /* the type's, which must be the same on the device */
-    size_t alignment; /* likewise, and at most 64; 0 leaves it unchecked */
+    size_t size;      /* of the type, which must have the same size on the device */
+    size_t alignment; /* likewise; at most 64, or 0 to leave it unchecked */
 
-    bool accumulate;      /* for a reduction */
-    const char *combine;  /* for STF_PARAM_REDUCE */
-    const char *identity; /* likewise */
+    bool accumulate;      /* for a reduction: as with STF_ACCUMULATE */
+    const char *combine;  /* for STF_PARAM_REDUCE: the function's name */
+    const char *identity; /* for STF_PARAM_REDUCE: an expression */
     uint64_t reserved[2];
 } stf_param;
 
+/* A group of definitions, as STF_DEFINITIONS makes. */
 typedef struct stf_definitions {
     const char *name;
     const char *text;
-    bool strict; /* a loop that uses them has no fused multiply-add */
+    bool strict; /* turns off fused multiply-add in a loop that lists the group */
     uint64_t reserved[2];
 } stf_definitions;
 
 static const stf_definitions stf_strict STF_UNUSED_ = {"stf_strict", "", true, {0, 0}};
 static const stf_definitions stf_nothing_ STF_UNUSED_ = {"", "", false, {0, 0}};
 
-/* A loop as text. The body and the definitions may hold preprocessor lines, and use the macros of
- * stf/body.h, offsetof and the constants of stdint.h and math.h, but can include nothing. They are
- * CUDA C++, with the plain char of the file that calls stf_loop_create. */
+/* A loop as source text, for stf_loop_create. The body and the definitions are CUDA C++.
+ *
+ * - They may use the macros of stf/body.h, offsetof, and the constants of stdint.h and math.h.
+ * - They may hold preprocessor directives, except #include.
+ * - Plain char is signed or unsigned as it is in the file that calls stf_loop_create. */
 typedef struct stf_loop_source {
     stf_site site;
     const char *indices; /* such as "i, j"; NULL for a launch */
@@ -200,12 +238,12 @@ typedef struct stf_loop_source {
     const char *body;
     const stf_definitions *const *definitions;
     size_t definition_count;
-    bool cpp_math; /* math is overloaded as in C++, so sqrt of a float is a float */
+    bool cpp_math; /* math functions are overloaded as in C++: sqrt of a float is a float */
     uint64_t reserved[4];
 } stf_loop_source;
 
-/* Made by the macros above, or by stf_loop_create. It must outlive the contexts that it is used in.
- */
+/* A loop or a launch, made by the macros above or by stf_loop_create. It must outlive every context
+ * that it is used in. */
 typedef struct stf_loop {
     stf_loop_source source;
     void (*run_)(const stf_operand_ *operands, const stf_piece_ *piece);
@@ -213,26 +251,31 @@ typedef struct stf_loop {
     uint64_t reserved[4];
 } stf_loop;
 
-/* Makes a loop from text at run time, and copies all of it. The loop belongs to the context, and
- * ends with it. It has no host version. It is compiled by its first use or check; equal text is
- * compiled once in a process. On failure *loop is NULL. */
+/* Makes a loop from text at run time. All of `source` is copied. The context owns the loop, and
+ * frees it when it is destroyed. On failure *loop is NULL.
+ *
+ * The loop has no host version. It is compiled when it is first recorded or checked. A process
+ * compiles the same text only once. */
 STF_API stf_status stf_loop_create(stf_context *ctx, const stf_loop_source *source,
                                    const stf_loop **loop);
 
-/* Compiles the loop for the context's device, or on the host back end for a typical one, which
- * needs NVRTC but no GPU. STF_ERROR_COMPILE comes with NVRTC's log. It does not fail the epoch. */
+/* Compiles the loop for the context's device, without running it. On the host back end it compiles
+ * for a typical device, which needs NVRTC but no GPU. The message of STF_ERROR_COMPILE includes
+ * NVRTC's log. A failure does not fail the epoch. */
 STF_API stf_status stf_loop_check(stf_context *ctx, const stf_loop *loop);
 
 typedef struct stf_loop_params {
     const stf_loop *loop;
     stf_box box;       /* for a loop with indices */
     stf_widths widths; /* for a launch */
-    stf_site site;     /* with no name, the loop's is used */
+    stf_site site;     /* if it has no name, the loop's own site is used */
     uint64_t reserved[4];
 } stf_loop_params;
 
-/* One argument for each parameter: stf_value for a value, and for data any of stf_in, stf_out and
- * stf_inout, as the parameter decides the access. */
+/* Records a loop or a launch. The macro stf_run calls this.
+ *
+ * Pass one argument for each parameter. For a value, use stf_value. For a datum, use any of stf_in,
+ * stf_out and stf_inout: the parameter's kind decides the access. */
 STF_API stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params,
                                    const stf_arg *args, size_t arg_count);
 
@@ -242,7 +285,7 @@ static inline stf_status stf_loop_(stf_context *ctx, const stf_loop *loop, stf_s
     return stf_record_loop(ctx, &params, args, loop->source.param_count);
 }
 
-/* Gives the text this file's plain char. */
+/* Notes in the source whether plain char is signed in the calling file. */
 static inline stf_status stf_loop_create_(stf_context *ctx, const stf_loop_source *source,
                                           const stf_loop **loop) {
     if (!source || source->reserved[0] != 0)

@@ -1,7 +1,8 @@
-/* What a loop's text means in its file, as far as flags and pragmas decide that. Private.
+/* A loop's dialect: the language, compiler flags and pragmas that affect what its text means.
+ * Private.
  *
- * The macros of stf/loop.h note it in one word, which is the first of `reserved` in an
- * stf_loop_source and in an stf_definitions. Where that is zero, the text is compiled as it is. */
+ * The macros of stf/loop.h encode the dialect in one word, which is reserved[0] of an
+ * stf_loop_source or an stf_definitions. If that word is zero, the text is compiled as it is. */
 #ifndef STF_LOOP_DIALECT_H
 #define STF_LOOP_DIALECT_H
 
@@ -9,8 +10,8 @@
 
 #include <math.h>
 
-/* The word's top byte is this tag. Its first byte is the #pragma pack where the text stands, and
- * its second the packing that the file starts with; 0 is none. */
+/* The word's top byte is this tag. Its lowest byte is the #pragma pack that applies to the text.
+ * The next byte is the packing that the file starts with. In both, 0 means no packing. */
 #define STF_DIALECT_TAG_ (UINT64_C(0x5d) << 56)
 
 #define STF_IN_FILE_ (UINT64_C(1) << 16) /* the file's compiler has seen the text */
@@ -72,7 +73,7 @@
 #define STF_LACKS_SINCOS_ UINT64_C(0)
 #endif
 
-/* Packing limits even an alignment that is asked for, and is at most 16. */
+/* Measures the current packing. Packing caps even an explicit alignment, and is at most 16. */
 #define STF_PROBE_PACKING_(name) \
     struct stf_packing_of_##name##_ { char first; char second __attribute__((aligned(32))); };
 #define STF_PACKING_(name) ((uint64_t)offsetof(struct stf_packing_of_##name##_, second) % 32)
@@ -87,7 +88,7 @@ STF_END_LAYOUTS_
 
 #define STF_FLAG_IF_(condition, flag) ((uint64_t)(condition) * (flag))
 
-/* For text that follows STF_PROBE_PACKING_(name). */
+/* The dialect word for text that follows STF_PROBE_PACKING_(name). */
 #define STF_DIALECT_(name) \
     (STF_DIALECT_TAG_ | STF_PACKING_(name) | STF_PACKING_(stf_file_) << 8 | STF_IN_FILE_ | \
      STF_LANGUAGE_ | STF_CHAR_SIGN_ | \
@@ -100,8 +101,8 @@ STF_END_LAYOUTS_
 
 /* clang-format on */
 
-/* Whether plain char has another sign in this file than on the device, where it has the
- * platform's. */
+/* Whether plain char differs in signedness between this file and the device. The device uses the
+ * platform's default. */
 #if defined(__CHAR_UNSIGNED__) == defined(__x86_64__)
 #define STF_CHAR_IS_FOREIGN_ 1
 #else

@@ -1,7 +1,8 @@
 /* How STF_LOOP and STF_LAUNCH expand. Private.
  *
- * A parameter is a tuple: (form, kind, type, name, accumulate, combine, identity). Each step of the
- * expansion has one macro for each form. */
+ * Each parameter becomes a tuple: (form, kind, type, name, accumulate, combine, identity). The form
+ * is a macro prefix, such as STF_WHOLE_, that is shared by the kinds which expand alike. Each step
+ * of the expansion has one macro for each form. */
 #ifndef STF_LOOP_EXPAND_H
 #define STF_LOOP_EXPAND_H
 
@@ -10,13 +11,13 @@
 
 STF_BEGIN_LAYOUTS_
 
-/* A parameter on the host: its value, its first element or its accumulator. */
+/* A parameter on the host. `ptr` points to its value, its first element or its accumulator. */
 typedef struct stf_operand_ {
     void *ptr;
     stf_indexing_ at;
 } stf_operand_;
 
-/* What one call on the host runs: part of a row of a box, or a block of a launch. */
+/* A piece is the work of one call on the host: part of a row of a box, or one block of a launch. */
 typedef struct stf_piece_ {
     int64_t index[4];
     int64_t end; /* of the first index */
@@ -111,7 +112,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     (STF_IS_REAL_(type) ? (type)-stf_infinity_() \
                         : (type)(STF_IS_SIGNED_(type) ? ~stf_highest_(sizeof(type), true) : 0))
 
-/* The body's own parameters. */
+/* Declares the parameters of the body's function. */
 #define STF_INDEX_(name) , const int64_t name STF_UNUSED_
 #define STF_SEE_(param) STF_SEE_AS_ param
 #define STF_SEE_AS_(form, kind, type, name, ...) , form##SEE_(type, name) STF_UNUSED_
@@ -122,7 +123,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_SEE_(type, name) type *const name
 #define STF_FOLDED_SEE_(type, name) type *const name
 
-/* Before a piece: local copies, which the body's stores cannot alias. */
+/* Before a piece runs: copies the operands to local variables, which the body's stores cannot
+ * alias. */
 #define STF_TAKE_(param) STF_TAKE_AS_ param
 #define STF_TAKE_AS_(form, kind, type, name, ...) \
     const stf_operand_ *const stf_from_##name = stf_next_++; \
@@ -139,7 +141,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_TAKE_ STF_LOADED_TAKE_
 #define STF_FOLDED_TAKE_(type, own, map, from) type own = *(type *)from->ptr;
 
-/* The call of the body. */
+/* Passes the indices and the parameters to the body's function. */
 #define STF_INDICES_(...) STF_PICK_(__VA_ARGS__, STF_IJKL_, STF_IJK_, STF_IJ_, STF_I_, 0)()
 #define STF_I_() stf_row_.index[0] + stf_n_
 #define STF_IJ_() STF_I_(), stf_row_.index[1]
@@ -155,7 +157,9 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_PASS_(own, map) own + stf_n_ * map
 #define STF_FOLDED_PASS_(own, map) &own
 
-/* These two steps are for reductions alone. With no terms, folding sets the identities. */
+/* These two steps apply only to reductions. STF_KEEP_ stores an accumulator after a piece.
+ * STF_JOIN_TERM_ combines a term with a total, or sets the total to the identity if there are no
+ * terms. */
 #define STF_VALUE_ONLY_(...)
 #define STF_SCALAR_ONLY_(...)
 #define STF_LOADED_ONLY_(...)
@@ -176,13 +180,14 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
             *stf_total_ = identity; \
     })
 
-/* The description. */
+/* Builds the arrays of the loop's stf_loop_source. */
 #define STF_ADDRESS_(group) &group,
 #define STF_DESCRIBE_(param) STF_DESCRIBE_AS_ param
 #define STF_DESCRIBE_AS_(form, kind, type, name, accumulate, combine, identity) \
     {kind, #type, #name, sizeof(type), STF_ALIGNOF_(type), accumulate, #combine, #identity, {0}},
 
-/* The function that stf_run calls, whose prototype converts and counts the arguments. */
+/* Builds the function that stf_run calls. Its prototype makes the compiler convert and count the
+ * arguments. */
 #define STF_ASK_(param) STF_ASK_AS_ param
 #define STF_ASK_AS_(form, kind, type, name, ...) , form##ASK_(type) stf_arg_##name
 #define STF_VALUE_ASK_(type) type
