@@ -1,11 +1,16 @@
 /* The cache of instantiated graphs.
  *
- * An epoch hits when an earlier one had the same structure: the same kinds of task in the same
- * order, naming data in the same pattern and modes. Values may differ: functions, grids, argument
- * bytes, addresses and lengths. Also part of the structure are each datum's kind of memory and
- * where it is valid, whether a grid or datum is empty, and a temporary's size, rounded up. A hit
- * patches the nodes whose values changed and launches. stf_context_counters has the cache's
- * counters. */
+ * An epoch is a cache hit if an earlier epoch had the same structure. stf then patches the graph
+ * nodes whose values have changed, and launches the graph again. An epoch's structure includes:
+ *
+ * - the kinds of its tasks, and their order;
+ * - which arguments name the same datum, and their access modes;
+ * - each datum's kind of memory, and where its contents are valid;
+ * - whether each grid and each datum is empty;
+ * - each temporary's size, rounded up.
+ *
+ * Functions, grid sizes, argument bytes, and the addresses and lengths of data are only values, so
+ * changing them is still a hit. stf_context_counters reports the hits and misses. */
 #ifndef STF_CACHE_H
 #define STF_CACHE_H
 
@@ -13,61 +18,80 @@
 
 STF_BEGIN_C_
 
-/* An epoch of a new structure, which has just been launched. Later releases may add fields. */
+/* Describes an epoch with a new structure to stf_cache_params.admit. The epoch has just been
+ * launched. Later releases may add fields. */
 typedef struct stf_cache_candidate {
     size_t tasks;
-    size_t bytes; /* that it would take, as stf_counters.cache_bytes estimates them */
+    size_t bytes; /* the size of its cache entry, estimated as for stf_counters.cache_bytes */
     const char *miss_reason;
 } stf_cache_candidate;
 
 typedef struct stf_cache_params {
-    /* Build every epoch anew. The environment variable STF_CACHE=off forces this. */
+    /* Builds every epoch from scratch. The environment variable STF_CACHE=off forces this. */
     bool disabled;
 
-    /* Past either limit the least recently used entry goes. The newest always stays. */
+    /* When either limit is exceeded, the least recently used entry is evicted. The newest entry
+     * always stays. */
     size_t max_entries; /* default 64 */
     size_t max_bytes;   /* default 1 GiB, as stf_counters.cache_bytes estimates it */
 
-    /* Executables per entry. When an entry's addresses recur, as swapped buffers do, each set gets
-     * an executable of its own once patching between them has cost as much as making one. Default
-     * 4, at most 16. */
+    /* The most executable graphs, or variants, that one entry may hold. The default is 4, and the
+     * limit is 16.
+     *
+     * Variants help when an epoch alternates between sets of addresses, as it does with swapped
+     * buffers. A set gets its own variant once patching for it has cost as much as instantiating
+     * one. */
     unsigned max_variants;
 
-    /* Optional. Returning false keeps the epoch out of the cache, so that it evicts nothing. It is
-     * called in stf_submit, and must not call stf. */
+    /* Optional. Decides whether to cache an epoch with a new structure. If it returns false, the
+     * epoch is not cached, and so evicts nothing. It is called inside stf_submit, and must not call
+     * stf. */
     bool (*admit)(void *user, const stf_cache_candidate *candidate);
     void *admit_user;
 
     uint64_t reserved[6];
 } stf_cache_params;
 
-/* Replaces all settings, and evicts down to the new limits. NULL restores the defaults. */
+/* Replaces all of the cache's settings, and evicts entries to meet the new limits. NULL restores
+ * the defaults. */
 STF_API stf_status stf_cache_configure(stf_context *ctx, const stf_cache_params *params);
 
-/* Drops every cached graph and what is known about kernels, and returns idle memory to the
- * system, for which it waits for submitted epochs. Pending tasks stay pending. Call it after
- * unloading a library whose kernels the context has run, and before that destroy the data and
- * recordings that it made, whose sites point into it. */
+/* Drops every cached graph, and all that the context knows about kernels. It then waits for
+ * submitted epochs, and returns idle memory to the system. Pending tasks stay pending.
+ *
+ * If you unload a shared library whose kernels the context has run:
+ *
+ * - Before the unload, destroy the data and recordings that the library made. Their sites point to
+ *   its strings.
+ * - After the unload, call this. */
 STF_API stf_status stf_cache_flush(stf_context *ctx);
 
-/* Why the latest miss was one, such as "task 14 'halo': argument 2 is now written"; "" before the
- * first. The text is the context's, and its next miss replaces it. */
+/* The reason for the latest cache miss, such as "task 14 'halo': argument 2 is now written", or ""
+ * if there has been none. The context owns the text, and its next miss replaces it. */
 STF_API const char *stf_cache_miss_reason(const stf_context *ctx);
 
-/* A cache that outlives contexts, so that a function which creates one on each call still hits.
- * Name it in stf_context_params. Any threads may do so at once.
+/* A cache that outlives contexts, so that a function which creates a context on every call still
+ * gets hits. Pass it in stf_context_params.shared_cache. Any number of threads may do so at once.
  *
- * A context that is destroyed leaves its graphs and its idle memory there. The next one to be
- * created for the same devices, back end, allocator and max_in_flight takes them over, if both or
- * neither borrow a stream. Contexts that are alive together each have a set of their own, so that
- * they overlap; the cache keeps up to 64 sets. Counters and settings are each context's own. A
- * context leaves nothing if it has failed in its destroy, or has made loops from text. Kernels and
- * loops that a context has run must outlive the cache. */
+ * A context that is destroyed leaves its graphs and its idle memory in the shared cache. A new
+ * context takes over that set if the two contexts agree in all of these:
+ *
+ * - the devices and the CUDA context;
+ * - the back end, the allocator and max_in_flight;
+ * - whether they borrow a stream, and that stream's priority.
+ *
+ * Contexts that are alive at the same time each have their own set, so their work can overlap. The
+ * cache keeps up to 64 sets. Counters and settings are not passed on.
+ *
+ * A context leaves nothing if stf_context_destroy fails, or if it has made loops with
+ * stf_loop_create. The kernels and loops that a context has run must outlive the shared cache. */
 typedef struct stf_shared_cache stf_shared_cache;
 
+/* Creates an empty shared cache, which you must destroy. On failure *cache is NULL. */
 STF_API stf_status stf_shared_cache_create(stf_shared_cache **cache);
 
-/* Frees all that it holds. Contexts that were created with it may live on. NULL is accepted. */
+/* Frees the shared cache, with the graphs and the memory in it. Contexts that were created with it
+ * may still be alive, and keep working. NULL is accepted. */
 STF_API stf_status stf_shared_cache_destroy(stf_shared_cache *cache);
 
 STF_END_C_

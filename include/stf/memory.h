@@ -1,11 +1,17 @@
-/* Device memory: where it comes from, a cap on it, and giving it back.
+/* Device memory: custom allocators, a cap on usage, and returning memory to the system.
  *
- * When an allocation fails, at the cap or because the device is full, the context drops its cached
- * graphs, its idle blocks, and device copies of data that are also valid on the host, and tries
- * again. If that fails too, the call returns STF_ERROR_OUT_OF_MEMORY with the sizes and the largest
- * data, and no datum has lost its contents. stf_counters has the bytes held and their peak.
+ * An allocation can fail because of the cap, or because the device is full. The context then frees
+ * the following, and tries again:
  *
- * The host back end has no device memory, and accepts all of this to no effect. */
+ * - its cached graphs;
+ * - its idle allocations;
+ * - device copies of data that are also valid on the host.
+ *
+ * If that fails too, the call returns STF_ERROR_OUT_OF_MEMORY, and no datum has lost its contents.
+ * The message gives the sizes involved, and names the largest data. stf_counters has the bytes held
+ * and their peak.
+ *
+ * The host back end has no device memory. It accepts everything here, to no effect. */
 #ifndef STF_MEMORY_H
 #define STF_MEMORY_H
 
@@ -13,30 +19,37 @@
 
 STF_BEGIN_C_
 
-/* A stream-ordered allocator, such as RMM's or PyTorch's, for stf_context_params. It then provides
- * all device memory for data, temporaries and scratch. Its functions are called on the thread of an
- * stf call, with `device` current, and must not call stf. */
+/* A stream-ordered allocator, such as RMM's or PyTorch's. If you pass one in stf_context_params, it
+ * provides all device memory for data, temporaries and scratch. Its functions are called on the
+ * thread of an stf call, with `device` current. They must not call stf. */
 typedef struct stf_allocator {
-    /* Memory that is aligned to 256 bytes, for work queued on `stream` from now on; or NULL. */
+    /* Returns memory that is aligned to 256 bytes, or NULL on failure. The memory must be usable by
+     * work that is queued on `stream` from now on. */
     void *(*allocate)(void *user, size_t size, int device, struct CUstream_st *stream);
 
-    /* Work that is already queued on `stream` may still be using the memory. */
+    /* Frees memory in stream order: work that is already queued on `stream` may still be using
+     * it. */
     void (*release)(void *user, void *memory, size_t size, int device, struct CUstream_st *stream);
 
-    /* Optional. Asked to return idle memory to the system, after the context has waited. */
+    /* Optional. Returns idle memory to the system. The context waits for its work before it calls
+     * this. */
     void (*trim)(void *user, int device);
 
     void *user;
     uint64_t reserved[4];
 } stf_allocator;
 
-/* Bounds the device memory that the context holds on each device for data, temporaries and scratch;
- * 0 lifts the bound. Wrapped memory and the graphs themselves do not count. Setting or lifting one
- * empties the cache. What is held already stays, also above the cap, until something needs room. */
+/* Limits the device memory that the context holds on each device for data, temporaries and scratch.
+ * 0 removes the cap, and is the default. Wrapped memory and the graphs themselves do not count.
+ *
+ * The call frees nothing. Memory that is already held stays, even above the cap, until an
+ * allocation needs room. Going from no cap to a cap, or back, empties the graph cache when the next
+ * epoch is launched. */
 STF_API stf_status stf_memory_cap(stf_context *ctx, size_t max_bytes);
 
-/* Waits for submitted epochs, and returns idle memory to the system. Cached graphs and pending
- * tasks stay. With `copies`, device copies of data that are also valid on the host go too. */
+/* Waits for submitted epochs, and returns idle memory to the system. If `copies` is true, it also
+ * frees the device copies of data that are valid on the host. Cached graphs and pending tasks
+ * stay. */
 STF_API stf_status stf_memory_trim(stf_context *ctx, bool copies);
 
 STF_END_C_

@@ -1,9 +1,10 @@
-/* The optimiser: passes that make an epoch faster than the graph of its tasks as recorded.
+/* The optimiser: passes that make an epoch run faster than a plain graph of its tasks would.
  *
- * All are on by default, and none changes what a program computes, except that fused loops may
- * round floating-point results differently. Whether loops are fused never depends on a clock, so
- * two runs of a program give the same bits, unless its threads race for a shared cache.
- * stf_context_counters says what each pass has done. */
+ * All passes are on by default. stf_context_counters reports what each has done.
+ *
+ * No pass changes what a program computes, except that fused loops may round floating-point results
+ * differently. The decision to fuse never depends on timing, so two runs of a program give the same
+ * bits. The exception is a program whose threads race to use a shared cache. */
 #ifndef STF_OPTIMISER_H
 #define STF_OPTIMISER_H
 
@@ -11,54 +12,59 @@
 
 STF_BEGIN_C_
 
-/* Each has its name for STF_PASSES_OFF in quotes. */
+/* The quoted word is the pass's name in the environment variable STF_PASSES_OFF. */
 typedef enum stf_pass {
-    /* "fuse": loops over the same box become one kernel, if they depend on each other only through
-     * per-element parameters. */
+    /* "fuse": loops over the same box become one kernel. Any dependencies between them must be
+     * through per-element parameters (see stf/loop.h). */
     STF_PASS_FUSE = 1 << 0,
 
     /* "registers": a temporary that only one fused loop uses is never allocated. */
     STF_PASS_REGISTERS = 1 << 1,
 
-    /* "fold": a loop of one point runs at the end of the loop before it. */
+    /* "fold": a loop of one point runs at the end of the preceding loop's kernel. */
     STF_PASS_FOLD = 1 << 2,
 
-    /* "resident": a repeat or while whose body is only loops becomes one cooperative kernel. */
+    /* "resident": a repeat or while region whose body holds only loops becomes one cooperative
+     * kernel, which stays resident on the device for all iterations. */
     STF_PASS_RESIDENT = 1 << 3,
 
-    /* "lanes": a wide epoch that repeats runs as a few chains, if that is timed to be faster. */
+    /* "lanes": a repeated epoch with many independent tasks runs as a few chains of tasks, if
+     * timing shows that to be faster. "Lanes" stands for those chains, and not for the lanes of a
+     * warp. */
     STF_PASS_LANES = 1 << 4,
 
-    /* "overlap": a loop, or a kernel with stf_launch.awaits, that follows just one kernel is
-       launched while that one ends. */
+    /* "overlap": a task whose only predecessor is a kernel is launched while that kernel ends, by
+     * programmatic dependent launch. It applies to loops, and to kernels with stf_launch.awaits. */
     STF_PASS_OVERLAP = 1 << 5,
 
-    /* "fills": a fill is a kernel node, which starts sooner than a memset node. */
+    /* "fills": a fill becomes a kernel node, which starts sooner than a memset node. */
     STF_PASS_FILLS = 1 << 6,
 
-    /* "priorities": kernels on an epoch's longest path go first, unless some task has a priority or
-       the stream is borrowed. */
+    /* "priorities": kernels on the epoch's longest path get a higher priority. The pass is skipped
+     * if any task has a priority of its own, or if the context borrows its stream. */
     STF_PASS_PRIORITIES = 1 << 7,
 
-    /* "all", which also covers the passes of later versions. */
+    /* "all": every pass, including those of later releases. */
     STF_PASS_ALL = 0x7fffffff
 } stf_pass;
 
 typedef struct stf_optimiser_params {
-    /* The passes that are off, joined with |. Those in the environment variable STF_PASSES_OFF,
-     * with commas between, are off whatever this says. */
+    /* The passes to turn off, as stf_pass values joined with |. The environment variable
+     * STF_PASSES_OFF is a comma-separated list of passes, which are off whatever this says. */
     unsigned passes_off;
 
-    /* Fused kernels take a few hundred milliseconds to compile. So by default an epoch runs as
-     * recorded until it has repeated enough, unless it is so large that one run pays. With this, or
-     * with STF_FUSION=at-once, its first run is fused. */
+    /* Fuses an epoch's loops in its first run. STF_FUSION=at-once in the environment does so too.
+     *
+     * A fused kernel takes a few hundred milliseconds to compile. So by default an epoch runs
+     * unfused until it has repeated enough, unless it is so large that one run repays the
+     * compilation. */
     bool fuse_at_once;
 
     uint64_t reserved[8];
 } stf_optimiser_params;
 
-/* Replaces all settings, for the pending epoch too, and if they have changed,
- * empties the cache. NULL restores the defaults. */
+/* Replaces all of the optimiser's settings, for the pending epoch too. NULL restores the defaults.
+ * If the settings change, the cache is emptied. */
 STF_API stf_status stf_optimiser_configure(stf_context *ctx, const stf_optimiser_params *params);
 
 STF_END_C_

@@ -1,15 +1,19 @@
-/* Places: where tasks run, and where they find their data.
+/* Places: where tasks run, and where their data are.
  *
  *     stf_context_params params = {.devices = (int[]){0, 1, 2, 3}, .device_count = 4};
  *     stf_context_create(&ctx, &params);
  *     stf_on(ctx, stf_place_device(1)) stf_kernel(ctx, produce, shape, stf_out(x));
  *     stf_on(ctx, stf_place_blocked()) stf_run(ctx, dot, stf_range(n), x, y, result);
  *
- * A device here is a position in the context's list, from 0, and not a CUDA ordinal. Tasks run on
- * device 0 unless a place says otherwise. The context copies to each device the elements that its
- * tasks need, so a place changes no result, except that a grid rounds reductions in its own way.
+ * A device number here is an index into stf_context_params.devices, and not a CUDA ordinal. Tasks
+ * run on device 0 unless a place says otherwise. An epoch is multi-device if a task may run on
+ * another device, or if a device task uses stf_placed.
  *
- * The host back end checks places, and runs each task whole on the host. */
+ * The context copies to each device the elements that its tasks need. So a place changes no result,
+ * except that a grid of devices may round reductions differently.
+ *
+ * The host back end checks that places are valid, and then runs each task on the host,
+ * undivided. */
 #ifndef STF_PLACE_H
 #define STF_PLACE_H
 
@@ -24,62 +28,89 @@ STF_BEGIN_C_
 typedef enum STF_WIDE_ stf_place_kind {
     STF_PLACE_DEVICE = 0,
 
-    /* Kernels, loops and stream tasks run as their host versions, which they must have. */
+    /* Tasks run on the host. Kernels, loops and stream tasks must have host versions. */
     STF_PLACE_HOST = 1,
 
-    STF_PLACE_MANAGED = 2, /* for stf_placed only */
+    STF_PLACE_MANAGED = 2, /* managed memory; for stf_placed only */
 
-    /* Each task goes to one of the members, chosen when its epoch is submitted. */
-    STF_PLACE_ROUND_ROBIN = 3,     /* in turn, starting anew in each epoch */
-    STF_PLACE_EARLIEST_FINISH = 4, /* by costs and by where its data are; long chains go first */
+    /* Automatic places. Each task goes to one of the `members`, which is chosen at the submit.
+     *
+     * - Round robin takes the members in turn, and starts again in each epoch.
+     * - Earliest finish takes the member where the task would end first, going by task costs and by
+     *   where its data are. It places the tasks that start the longest dependency chains first. */
+    STF_PLACE_ROUND_ROBIN = 3,
+    STF_PLACE_EARLIEST_FINISH = 4,
 
-    /* Grids. A loop's box, or a launch's blocks, are cut into at most 1,024 parts, which are dealt
-     * to the members in turn. A part gets its own elements of per-element data, and all of any
-     * other input. Reductions combine the parts in a fixed order. A loop or launch that has an
-     * STF_OUT or STF_INOUT parameter, or synchronises its grid, is refused. Any other task runs on
-     * the first member. */
-    STF_PLACE_BLOCKED = 5, /* along the last index, one part for each member */
-    STF_PLACE_CYCLIC = 6,  /* along the last index, in runs of chunk[0]; 0 gives each member 4 */
-    STF_PLACE_TILED = 7    /* in tiles of chunk[d] along each index d; 0 leaves that one whole */
+    /* Grids of devices. A loop's box, or a launch's blocks, are divided into at most 1,024 parts,
+     * which go to the `members` in turn. Any other task runs on the first member.
+     *
+     * - A part gets its own elements of per-element data, and the whole of every other input.
+     * - A reduction combines the parts' results in a fixed order.
+     * - A loop or launch is refused if it has an STF_OUT or STF_INOUT parameter, or uses
+     *   STF_SYNC_GRID.
+     *
+     * The three kinds differ in how they divide the work:
+     *
+     * - Blocked divides the last index into one part for each member.
+     * - Cyclic divides the last index into parts of length chunk[0]. If that is 0, each member gets
+     *   4 parts.
+     * - Tiled divides each index d into parts of length chunk[d]. A 0 leaves that index whole. */
+    STF_PLACE_BLOCKED = 5,
+    STF_PLACE_CYCLIC = 6,
+    STF_PLACE_TILED = 7
 } stf_place_kind;
 
 /* Start from one of the functions below, and set other fields as needed. All zero is device 0. */
 typedef struct stf_place {
     stf_place_kind kind;
+
+    /* For STF_PLACE_DEVICE. */
     unsigned device;
 
-    /* The devices of a grid or an automatic place. One may appear several times. With a count of 0
-     * they are all of the context's. */
+    /* The devices of a grid or an automatic place. A device may appear several times. A count of 0
+     * means all of the context's devices. */
     unsigned member_count;
     uint8_t members[STF_MAX_DEVICES];
 
+    /* For STF_PLACE_CYCLIC and STF_PLACE_TILED. */
     size_t chunk[STF_MAX_RANK];
 
-    /* What each task at this place takes, for STF_PLACE_EARLIEST_FINISH to plan by. 0 stands for
-     * its measured cost if it has one, and otherwise for a guess from the size of its data. */
+    /* For STF_PLACE_EARLIEST_FINISH: the expected time of each task at this place, in microseconds.
+     * If it is 0, stf uses the task's measured cost, or else estimates one from the size of its
+     * data. */
     double cost_us;
 
     uint64_t reserved[4];
 } stf_place;
 
-/* Makes the place that of the tasks recorded until the matching pop. Places nest up to 16 deep, and
- * may span epochs. In a concurrent context each thread has a stack of its own. Host tasks and the
- * markers of blocks take no notice of it. A push that fails, other than with
- * STF_ERROR_IN_HOST_TASK, fails the epoch and every task under it, and must still be popped. */
+/* Tasks that are recorded between a push and its matching pop run at the pushed place. The macro
+ * stf_on makes both calls.
+ *
+ * - The place is copied. Places nest up to 16 deep, and may span epochs.
+ * - In a concurrent context, each thread has its own stack of places.
+ * - Host tasks ignore the place. So do the begin, else and end of a region, but not its body.
+ * - A failed push fails the epoch and every task under it, and must still be popped. The exception
+ *   is STF_ERROR_IN_HOST_TASK, which pushes nothing. */
 STF_API stf_status stf_place_push(stf_context *ctx, const stf_place *place);
 STF_API stf_status stf_place_pop(stf_context *ctx);
 
-/* The length of the context's list of devices: 1 if it was given none, and 0 for NULL. */
+/* The length of the context's list of devices. It is 1 if the context was given no list, and 0 if
+ * `ctx` is NULL. */
 STF_API unsigned stf_context_device_count(const stf_context *ctx);
 
-/* Costs are kept by a task's name or label, and by the size of its data to a power of two. They
- * only steer STF_PLACE_EARLIEST_FINISH. While they are being measured, a submit waits. */
+/* Starts or stops measuring the costs of tasks, which are their run times. Measuring is off by
+ * default. While it is on, every submit waits for its epoch.
+ *
+ * Costs affect only STF_PLACE_EARLIEST_FINISH. stf looks a cost up by the task's name or label, and
+ * by the size of its data, rounded to a power of two. */
 STF_API stf_status stf_costs_measure(stf_context *ctx, bool measure);
 
-/* Saving replaces the file, and leaves it as it was on failure. Loading adds the file's costs, in
- * place of those for the same tasks. A file that is damaged or of another version gives
- * STF_ERROR_FILE with its first bad line, and changes no cost. */
+/* Writes the context's costs to a file, which it replaces. On failure the file is unchanged. */
 STF_API stf_status stf_costs_save(stf_context *ctx, const char *path);
+
+/* Adds a file's costs to the context, replacing any for the same tasks. A file that is damaged, or
+ * is of another version, gives STF_ERROR_FILE and changes no cost. The message names the first bad
+ * line. */
 STF_API stf_status stf_costs_load(stf_context *ctx, const char *path);
 
 static inline stf_place stf_place_(stf_place_kind kind, unsigned device, size_t n0, size_t n1,
@@ -88,6 +119,8 @@ static inline stf_place stf_place_(stf_place_kind kind, unsigned device, size_t 
     return place;
 }
 
+/* These make a place of each kind; see stf_place_kind. Grids and automatic places use all devices
+ * until you set `members`. */
 static inline stf_place stf_place_device(unsigned device) {
     return stf_place_(STF_PLACE_DEVICE, device, 0, 0, 0, 0, 0);
 }
@@ -120,7 +153,7 @@ static inline stf_place stf_place_tiled(size_t n0, size_t n1, size_t n2, size_t 
     return stf_place_(STF_PLACE_TILED, 0, n0, n1, n2, n3, 0);
 }
 
-/* What does not fit stays invalid. */
+/* A place that does not fit in the argument's fields becomes 0xff, so that it is still refused. */
 static inline stf_arg stf_placed_(stf_arg access, stf_place place) {
     const uint64_t *rest = place.reserved;
     const bool fits = (unsigned)place.kind < 0xff && (rest[0] | rest[1] | rest[2] | rest[3]) == 0;
@@ -129,7 +162,7 @@ static inline stf_arg stf_placed_(stf_arg access, stf_place place) {
     return access;
 }
 
-/* These return the context, and NULL, for stf_on. */
+/* For stf_on: entering returns the context, and leaving returns NULL to end the `for`. */
 static inline stf_context *stf_enter_place_(stf_context *ctx, stf_place place) {
     (void)stf_place_push(ctx, &place);
     return ctx;
@@ -142,18 +175,23 @@ static inline stf_context *stf_leave_place_(stf_context *ctx) {
 
 STF_END_C_
 
-/* stf_on(ctx, place) statement: runs it between a push and a pop. Do not leave it by break, return
- * or goto. */
+/* stf_on(ctx, place) runs the statement after it between stf_place_push and stf_place_pop. Do not
+ * leave that statement by break, return or goto. */
 #define stf_on(ctx, ...) STF_ON_NUMBERED_(__COUNTER__, ctx, __VA_ARGS__)
 #define STF_ON_NUMBERED_(number, ctx, ...) STF_ON_AS_(number, ctx, __VA_ARGS__)
 #define STF_ON_AS_(number, ctx, ...)                                                               \
     for (stf_context *stf_placed_##number = stf_enter_place_((ctx), __VA_ARGS__);                  \
          stf_placed_##number; stf_placed_##number = stf_leave_place_(stf_placed_##number))
 
-/* stf_placed(stf_in(x), place): the access, with the task's pointer in memory at that place, and
- * not on its own device. That is pinned memory for the host, managed memory, or a device that the
- * task's has peer access to. A task that names a datum or its tiles several times must give one
- * place. A host task takes only the host. Wrapped managed memory stays where it is. */
+/* stf_placed(stf_in(x), place) is an argument whose memory is at the given place, instead of on the
+ * task's own device. It also takes stf_out and stf_inout. The place is one of:
+ *
+ * - stf_place_host(), for pinned memory;
+ * - stf_place_managed(), for managed memory;
+ * - stf_place_device(d), for a device that the task's device has peer access to.
+ *
+ * A task that names a datum or its tiles several times must give the same place each time. A host
+ * task accepts only stf_place_host(). Wrapped managed memory stays where it is. */
 #ifndef __cplusplus
 #define stf_placed(access, ...) stf_placed_((access), __VA_ARGS__)
 #else

@@ -1,16 +1,19 @@
 /* Seeing what ran: a drawing of the DAG, a trace of task times, a summary, and a checking mode.
  *
- * All is off by default, and then costs nothing. Each setting has an environment variable, which
- * applies wherever the field is zero. A switch's variable is "on" or "off".
+ * Everything here is off by default, and then costs nothing. Each setting has an environment
+ * variable, which applies if the field is zero. For a bool, the variable is "on" or "off".
  *
- * A file is named by its path, or is "stderr". It is complete once the context is destroyed, or
- * stf_watch_configure stops naming it. A process never writes one file twice: the second context to
- * name "run.dot" gets "run.2.dot", and so on. Past 1,023 distinct names, a new one is numbered too.
- * A child of fork leaves its parent's files alone. Its first epoch in an inherited context begins
- * new ones, which are numbered in the same way.
+ * A file setting is a path, or "stderr". The file is complete once the context is destroyed, or
+ * once stf_watch_configure stops naming it. A process never overwrites a file that it has written:
  *
- * What goes wrong once an epoch has been launched cancels nothing, and is returned as a host task's
- * failure is (see stf/status.h): STF_ERROR_UNDECLARED_WRITE, STF_ERROR_FILE, or lack of memory. */
+ * - The second context to name "run.dot" writes "run.2.dot", and so on.
+ * - Once a process has used 1,023 distinct names, new names are numbered too.
+ * - A child of fork leaves its parent's files alone. Its first epoch in an inherited context starts
+ *   new files, which are numbered in the same way.
+ *
+ * Three errors can arise here after an epoch has been launched: STF_ERROR_UNDECLARED_WRITE,
+ * STF_ERROR_FILE and STF_ERROR_OUT_OF_MEMORY. They cancel nothing, and are returned in the same way
+ * as a host task's failure (see stf/status.h). */
 #ifndef STF_WATCH_H
 #define STF_WATCH_H
 
@@ -23,47 +26,53 @@ typedef struct stf_watch_params {
     /* STF_DOT: a file for the DAG of each distinct epoch, as Graphviz DOT. */
     const char *dot;
 
-    /* STF_TRACE: a file for when each task ran, as JSON that Perfetto opens. Implies `times`. */
+    /* STF_TRACE: a file for the timeline of tasks, as JSON that Perfetto opens. Implies `times`. */
     const char *trace;
 
     /* STF_SUMMARY: a file for the hit rate, miss reasons, bytes copied and peak memory. */
     const char *summary;
 
-    /* STF_OUTPUTS: a file for a checksum of each task's outputs, in program order, to compare two
-     * runs with diff. Implies `check`. */
+    /* STF_OUTPUTS: a file for the checksums of each task's outputs, in program order. Use diff on
+     * two such files to find where two runs diverge. Implies `check`. */
     const char *outputs;
 
-    /* STF_DUMP: `outputs`, which must be named, also gets every element, in hexadecimal. */
+    /* STF_DUMP: also writes every element to `outputs`, in hexadecimal. `outputs` must be set. */
     bool dump;
 
-    /* STF_TIMES: measure each task, for the times and the critical path in `dot`. A submit then
-     * waits for its epoch. Results do not change, nor does which loops are fused. */
+    /* STF_TIMES: times each task, and shows the times and the critical path in `dot`. Every submit
+     * then waits for its epoch. Timing changes neither the results nor which loops are fused. */
     bool times;
 
-    /* STF_CHECK: report a task that changes data it only declared to read. Tasks then run one at a
-     * time inside the submit, as recorded, without the cache or the optimiser. */
+    /* STF_CHECK: the checking mode. A task that changes data which it declared only to read gives
+     * STF_ERROR_UNDECLARED_WRITE. Tasks run one at a time inside the submit, in program order,
+     * without the cache or the optimiser. */
     bool check;
 
-    /* STF_NVTX: mark sections, epochs and tasks as NVTX ranges, for Nsight. It is an invalid
-     * argument if stf was built with a toolkit that lacks NVTX. */
+    /* STF_NVTX: marks sections, epochs and tasks as NVTX ranges, for Nsight. It gives
+     * STF_ERROR_INVALID_ARGUMENT if stf was built with a toolkit that lacks NVTX. */
     bool nvtx;
 
     uint64_t reserved[8];
 } stf_watch_params;
 
-/* Replaces all settings, for the pending epoch too. NULL leaves those of the environment. A file
- * that is named as before carries on. If a new one cannot be opened, no setting changes. */
+/* Replaces all of these settings, for the pending epoch too. NULL leaves only those of the
+ * environment. A file whose name has not changed stays open. If a new file cannot be opened, no
+ * setting changes. */
 STF_API stf_status stf_watch_configure(stf_context *ctx, const stf_watch_params *params);
 
-/* Opens a section, which groups the tasks recorded until the matching pop. The name is copied.
- * Sections nest up to 64 deep, may span epochs and the ends of blocks, and have no effect on the
- * cache or on results. A recording keeps those opened in it, and runs inside those that are open
- * when it is launched. They are the context's, whichever thread opens them. A push that fails opens
- * nothing, and does not fail the epoch. */
+/* A section is a named group of the tasks that are recorded between a push and its matching pop. It
+ * appears in the drawing and as an NVTX range, and has no effect on the cache or on results.
+ *
+ * - The name is copied.
+ * - Sections nest up to 64 deep. They may span epochs, and cross the begin or end of a region.
+ * - A recording keeps the sections that were opened in it. It runs inside those that are open when
+ *   it is launched.
+ * - The context has one stack of sections, which all threads share.
+ * - A failed push opens nothing, and does not fail the epoch. */
 STF_API stf_status stf_section_push(stf_context *ctx, const char *name);
 STF_API stf_status stf_section_pop(stf_context *ctx);
 
-/* Whether a datum, with its tiles, appears in `outputs`. By default it does. Leave out data that
+/* Sets whether a datum and its tiles appear in `outputs`. By default they do. Leave out data that
  * are large, or that differ from run to run. */
 STF_API stf_status stf_data_set_checksummed(stf_context *ctx, stf_data data, bool checksummed);
 
