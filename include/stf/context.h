@@ -148,9 +148,8 @@ typedef struct stf_counters {
 /* Creates a context, which you must free with stf_context_destroy. `params` may be NULL for the
  * defaults. On failure *ctx is NULL, and the message goes to params->on_error.
  *
- * If there is no usable GPU, a default context uses the host back end. The call returns
- * STF_ERROR_NO_GPU instead if the graph or stream back end, use_device or `stream` was asked
- * for. */
+ * If there is no usable GPU, a default context uses the host back end. It is STF_ERROR_NO_GPU
+ * instead if you ask for the graph or stream back end, or set use_device or `stream`. */
 STF_API stf_status stf_context_create(stf_context **ctx, const stf_context_params *params);
 
 /* Submits the pending epoch, waits for all work, writes wrapped data back, and frees the context
@@ -169,6 +168,8 @@ STF_API stf_status stf_context_destroy(stf_context *ctx);
  * - while it uploads wrapped pageable memory;
  * - for the conditions of a host-driven region (see stf/control.h);
  * - while tasks are timed or checked (see stf/watch.h and stf_costs_measure);
+ * - to make room after running out of memory (see stf/memory.h);
+ * - where the CUDA driver itself waits, as it can on a cache miss;
  * - on the host back end, where it runs the tasks itself. */
 STF_API stf_status stf_submit(stf_context *ctx);
 
@@ -182,8 +183,8 @@ STF_API stf_status stf_context_is_idle(stf_context *ctx, bool *idle);
 /* The back end in use. For a live context it is never STF_DEFAULT_BACKEND. */
 STF_API stf_backend stf_context_backend(const stf_context *ctx);
 
-/* Describes the back end for people, as in "graph on NVIDIA H200 (device 0)" or "host (no GPU:
- * ...)". The text lives as long as the context. */
+/* Describes the back end for people. The text lives as long as the context. Examples are "graph on
+ * NVIDIA H200 (device 0)" and "host (no GPU: ...)". */
 STF_API const char *stf_context_description(const stf_context *ctx);
 
 /* The stream that epochs are launched on, or NULL on the host back end.

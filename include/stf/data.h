@@ -63,7 +63,7 @@ STF_API stf_data stf_data_declare(stf_context *ctx, const stf_data_params *param
  * you may free the memory as soon as it returns:
  *
  * - It submits the pending epoch, if that epoch uses the datum or has failed.
- * - It waits for the work that uses the datum, and writes the contents back.
+ * - It waits for submitted work as stf_data_acquire does, and writes the contents back.
  * - For pinned, device or managed memory, it drops the cached graphs in which anything but a kernel
  *   touches that memory.
  *
@@ -74,8 +74,9 @@ STF_API stf_status stf_data_destroy(stf_context *ctx, stf_data data);
 /* Lends you the datum in host memory until stf_data_release. Tasks may not name it meanwhile.
  * `access` is stf_in(data), stf_out(data) or stf_inout(data).
  *
- * The call submits the pending epoch if that epoch uses the datum or has failed. It then waits for
- * the work that uses the datum. On failure the datum is not acquired.
+ * The call submits the pending epoch if that epoch uses the datum or has failed. If the datum is in
+ * use or must be copied, it then waits for the context's submitted work. On failure the datum is
+ * not acquired.
  *
  * *view receives the pointer and the shape. For wrapped host or managed memory the pointer is the
  * one that you wrapped, so `view` may be NULL. */

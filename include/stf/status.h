@@ -20,7 +20,8 @@
  *
  * - on the stream back end;
  * - around a task that is not captured (see stf/stream.h), or a host-driven region (stf/control.h);
- * - for a multi-device epoch (see stf/place.h).
+ * - for a multi-device epoch (see stf/place.h);
+ * - in the checking mode (see stf/watch.h).
  *
  * If such an epoch fails after its first part, the message says so, and every datum that the epoch
  * writes becomes unwritten. That keeps a partial result from being read or written back. Wrapped

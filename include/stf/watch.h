@@ -63,7 +63,7 @@ STF_API stf_status stf_watch_configure(stf_context *ctx, const stf_watch_params 
 /* A section is a named group of the tasks that are recorded between a push and its matching pop. It
  * appears in the drawing and as an NVTX range, and has no effect on the cache or on results.
  *
- * - The name is copied.
+ * - The name is copied, up to its first 103 bytes.
  * - Sections nest up to 64 deep. They may span epochs, and cross the begin or end of a region.
  * - A recording keeps the sections that were opened in it. It runs inside those that are open when
  *   it is launched.
