@@ -3,6 +3,7 @@
 
 Each example is a file of its own, with given.h for the names that it takes for granted. Its
 statements go into a function. One that has a main function is linked and run, and gets no help.
+The tutorial's steps build on each other, so each is compiled after the steps before it.
 """
 import os
 import re
@@ -27,6 +28,10 @@ class Example:
     text: str
     is_cuda: bool
 
+    @property
+    def is_program(self) -> bool:
+        return "int main(" in self.text
+
 
 def examples_in(path: Path) -> Iterator[Example]:
     text = path.read_text()
@@ -41,23 +46,31 @@ def examples_in(path: Path) -> Iterator[Example]:
             sys.exit(f"{path}:{line}: no compiler is known for '{found[1]}'")
 
 
+def earlier_steps(example: Example) -> list[Example]:
+    if example.path.name != "tutorial.md":
+        return []
+    return [step for step in examples_in(example.path)
+            if step.line < example.line and not step.is_program]
+
+
 def as_source(example: Example) -> str:
     """Sorts the example's lines into definitions and statements."""
     definitions: list[str] = []
     statements: list[str] = []
     target, depth = statements, 0
-    for number, line in enumerate(example.text.splitlines(), example.line):
-        if depth == 0:
-            target = definitions if AT_FILE_SCOPE.match(line) else statements
-            target.append(f'#line {number} "{example.path}"')
-        target.append(line)
-        depth += sum(map(line.count, "({")) - sum(map(line.count, ")}"))
+    for step in [*earlier_steps(example), example]:
+        for number, line in enumerate(step.text.splitlines(), step.line):
+            if depth == 0:
+                target = definitions if AT_FILE_SCOPE.match(line) else statements
+                target.append(f'#line {number} "{step.path}"')
+            target.append(line)
+            depth += sum(map(line.count, "({")) - sum(map(line.count, ")}"))
     return "\n".join([f"#define IN_{example.path.name.replace('.', '_').replace('-', '_')}",
                       '#include "given.h"', *definitions, "void example(void) {", *statements, "}\n"])
 
 
 def check(example: Example, scratch: Path, library: Path, compilers: dict[bool, list[str]]) -> bool:
-    is_program = "int main(" in example.text
+    is_program = example.is_program
     source = scratch / ("example.cu" if example.is_cuda else "example.c")
     source.write_text(example.text if is_program else as_source(example))
     output = scratch / "example"

@@ -22,6 +22,12 @@ extern stf_launch grid;
 extern double dt;
 extern int steps;
 
+#elif defined(IN_tutorial_md)
+#include <stdlib.h>
+#define N 32
+#define TOLERANCE 1e-9
+extern double grid[N][N];
+
 #elif defined(IN_libraries_md) || defined(IN_tiles_h)
 extern double *a;
 extern size_t i, k;
