@@ -10,6 +10,11 @@
 #   'dependencies'  what it needs besides the library
 suites = {}
 
+# Suites whose names begin so take the longest. They start first, and are also in the Meson suite
+# `slow`, which the default CI run leaves out under the sanitizers.
+slow_prefixes = ['faults_first_use', 'faults_lives_of_', 'load_', 'loops_dialects',
+                 'optimiser_random', 'optimiser_sources', 'optimiser_textbook']
+
 # CUDA maps memory where AddressSanitizer keeps a gap. Where a loaded library's thread-local block
 # starts 16 bytes into a page, GCC 12's ASan misreads its bounds, and the leak check crashes.
 asan_options = 'protect_shadow_gap=0:intercept_tls_get_addr=0:detect_stack_use_after_return=1'
@@ -33,11 +38,23 @@ subdir('load')
 subdir('faults')
 subdir('fuzz')
 subdir('link')
+subdir('compat')
 subdir('guest')
 subdir('docs')
 subdir('libraries')
 
+# Meson starts tests by falling priority, and those of other files have 0. A suite's repeats come
+# late, when its first run has compiled the kernels that they share. GPU tests come last, as each
+# waits until no other test is running, even to be skipped.
+repeat_priority = -1
+gpu_priority = -2
+
 foreach name, suite : suites
+  slow = []
+  foreach prefix : slow_prefixes
+    slow += name.startswith(prefix) ? ['slow'] : []
+  endforeach
+  priority = 1 + slow.length()
   worlds = suite.get('on', ['sim', 'host', 'gpu'])
   timeout = suite.get('timeout', 120)
   backends = {'': {'STF_TEST_STREAM': '0'}}
@@ -53,7 +70,8 @@ foreach name, suite : suites
       c_args: private_args, dependencies: [sim_test_dep, suite.get('dependencies', [])],
       link_language: 'cpp')
     foreach suffix, env : backends
-      test(name + '_sim' + suffix, program, suite: 'sim', env: test_env + env, timeout: timeout)
+      test(name + '_sim' + suffix, program, suite: ['sim'] + slow, env: test_env + env,
+        timeout: timeout, priority: suffix == '' ? priority : repeat_priority)
     endforeach
   endif
 
@@ -63,13 +81,14 @@ foreach name, suite : suites
       link_language: 'cpp')
   endif
   if 'host' in worlds
-    test(name + '_host', program, args: 'host', suite: 'host', env: gpu_test_env, timeout: timeout)
+    test(name + '_host', program, args: 'host', suite: ['host'] + slow, env: gpu_test_env,
+      timeout: timeout, priority: priority)
   endif
   if 'gpu' in worlds
     # One at a time: processes that share a GPU stall each other's gates and memory readings.
     foreach suffix, env : backends
       test(name + '_gpu' + suffix, program, args: 'gpu', suite: 'gpu', env: gpu_test_env + env,
-        timeout: timeout, is_parallel: false)
+        timeout: timeout, is_parallel: false, priority: gpu_priority)
     endforeach
   endif
 endforeach

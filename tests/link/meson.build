@@ -16,7 +16,7 @@ foreach name, language : {'gcc': 'c', 'clang': 'c', 'g++': 'cpp', 'clang++': 'cp
          args: [include_dir, language, compiler.full_path(), standard, strict_args])
   endif
 endforeach
-test('headers-alone-nvcc', headers_alone, suite: build_suites, timeout: 300,
+test('headers-alone-nvcc', headers_alone, suite: build_suites, timeout: 300, priority: 2,
      args: [include_dir, 'cu', nvcc.full_path(), nvcc_args, '-Werror=all-warnings',
             '-Xcompiler=-Wall,-Wextra,-Werror'])
 refusals = find_program('refusals.sh')
@@ -24,12 +24,9 @@ test('signatures', refusals, suite: build_suites, timeout: 300,
      args: [files('signatures.cu'), nvcc.full_path(), nvcc_args])
 test('refused-in-cpp', refusals, suite: build_suites, timeout: 120,
      args: [files('values.cpp'), cxx.cmd_array(), '-std=c++17', '-I' + include_dir])
-static_library('abi', 'abi.c', include_directories: public_includes)
 static_library('bare_numbers', 'bare_numbers.c', include_directories: public_includes)
 test('refused-in-c', refusals, suite: build_suites, timeout: 120,
      args: [files('bare_numbers.c'), cc.cmd_array(), '-std=c11', '-I' + include_dir])
-test('exports', find_program('exports.sh'), suite: build_suites,
-     args: [libstf.get_shared_lib(), include_dir])
 test('private-runtime', find_program('private-runtime.sh'), suite: build_suites,
      args: [libstf.get_shared_lib(), libstf.get_static_lib()])
 test('lib-without-cuda', find_program('lib-without-cuda.sh'), suite: build_suites,

@@ -1,0 +1,139 @@
+/* What the body of a loop or a launch can use, on the host and on the device. */
+#ifndef STF_BODY_H
+#define STF_BODY_H
+
+#include <stf/api.h>
+
+#include <math.h>
+
+/* STF_AT(u, i, j): an element of the whole-data parameter u, by 1 to 4 indices. It respects the
+ * datum's strides and origin, which u[i] does not. Indices are not checked.
+ * STF_EXTENT(u, d): its number of elements along dimension d, counted from 0. */
+#define STF_AT(name, ...)                                                                          \
+    name[stf_at_##name.offset + STF_PICK_(__VA_ARGS__, STF_AT4_, STF_AT3_, STF_AT2_, STF_AT1_,     \
+                                          0)(stf_at_##name, __VA_ARGS__)]
+#define STF_EXTENT(name, d) (stf_at_##name.extent[d])
+
+/* Before a `for`: asks the device's compiler to unroll it. */
+#define STF_UNROLL                                                                                 \
+    switch (stf_unroll_)                                                                           \
+    default:
+
+/* For launches. A level is one of
+ *
+ *   STF_GRID    this thread among all threads
+ *   STF_BLOCK   its block among the blocks
+ *   STF_THREAD  this thread among those of its block
+ *
+ * STF_RANK(level), STF_SIZE(level): the position from 0, and how many there are, as int64_t.
+ * stf_span_of(begin, end): an stf_span of indices, without the end.
+ * STF_BLOCKED(level, span), STF_CYCLIC(level, span): this rank's share of a span, which is a span:
+ *     one run of it, or every size-th index.
+ * STF_FOR(i, span) statement: runs it for each int64_t i of the span, which it evaluates 3 times.
+ * STF_BLOCK_MEMORY(type): the block's shared memory, uninitialised and aligned to 16 bytes.
+ * STF_SYNC_BLOCK(), STF_SYNC_GRID(): waits until all threads of the block, or of the grid, are
+ *     here, and makes their writes visible. A body with the latter is launched cooperatively, so
+ *     the device must hold all its blocks at once. No thread may return before either. */
+#define STF_RANK(level) (stf_team_here_.rank[level])
+#define STF_SIZE(level) (stf_team_here_.size[level])
+#define STF_BLOCKED(level, span) stf_blocked_(span, STF_RANK(level), STF_SIZE(level))
+#define STF_CYCLIC(level, span) stf_cyclic_(span, STF_RANK(level), STF_SIZE(level))
+#define STF_FOR(i, span)                                                                           \
+    for (int64_t i = (span).begin, stf_end_##i = (span).end, stf_step_##i = (span).step;           \
+         i < stf_end_##i; i += stf_step_##i)
+#define STF_BLOCK_MEMORY(type) ((type *)stf_team_here_.memory)
+#define STF_SYNC_BLOCK() ((void)stf_team_here_, stf_sync_block_())
+#define STF_SYNC_GRID() stf_sync_grid_(stf_team_here_.barrier)
+
+#define STF_PICK_(a, b, c, d, chosen, ...) chosen
+#define STF_AT1_(at, i) (i) * at.stride[0]
+#define STF_AT2_(at, i, j) STF_AT1_(at, i) + (j)*at.stride[1]
+#define STF_AT3_(at, i, j, k) STF_AT2_(at, i, j) + (k)*at.stride[2]
+#define STF_AT4_(at, i, j, k, l) STF_AT3_(at, i, j, k) + (l)*at.stride[3]
+
+/* The library compiles this same text for the device. Of it, these are for bodies: the levels,
+ * stf_span, stf_span_of, and stf_complex with stf_complex_of, _add, _sub, _mul, _conj and _abs. */
+/* clang-format off */
+#define STF_BODY_COMMON_                                                                           \
+    enum { STF_GRID, STF_BLOCK, STF_THREAD };                                                      \
+    typedef struct stf_indexing_ { int64_t offset, stride[4], extent[4]; } stf_indexing_;          \
+    typedef struct stf_team_ { int64_t rank[3], size[3]; void *memory, *barrier; } stf_team_;      \
+    typedef struct stf_span { int64_t begin, end, step; } stf_span;                                \
+    typedef struct stf_complex { double re, im; } stf_complex;                                     \
+                                                                                                   \
+    static inline stf_span stf_span_of(int64_t begin, int64_t end) {                               \
+        stf_span span = {begin, end, 1};                                                           \
+        return span;                                                                               \
+    }                                                                                              \
+    static inline stf_span stf_cyclic_(stf_span all, int64_t rank, int64_t size) {                 \
+        stf_span span = {all.begin + rank * all.step, all.end, all.step * size};                   \
+        return span;                                                                               \
+    }                                                                                              \
+    static inline stf_span stf_blocked_(stf_span all, int64_t rank, int64_t size) {                \
+        const int64_t count = all.end > all.begin ? (all.end - all.begin - 1) / all.step + 1 : 0;  \
+        const int64_t each = count / size;                                                         \
+        const int64_t extra = count % size;                                                        \
+        const int64_t begin = all.begin + (rank * each + (rank < extra ? rank : extra)) * all.step;\
+        stf_span span = {begin, begin + (rank < extra ? each + 1 : each) * all.step, all.step};    \
+        return span;                                                                               \
+    }                                                                                              \
+    static inline stf_complex stf_complex_of(double re, double im) {                               \
+        stf_complex z = {re, im};                                                                  \
+        return z;                                                                                  \
+    }                                                                                              \
+    static inline stf_complex stf_complex_add(stf_complex a, stf_complex b) {                      \
+        return stf_complex_of(a.re + b.re, a.im + b.im);                                           \
+    }                                                                                              \
+    static inline stf_complex stf_complex_sub(stf_complex a, stf_complex b) {                      \
+        return stf_complex_of(a.re - b.re, a.im - b.im);                                           \
+    }                                                                                              \
+    static inline stf_complex stf_complex_mul(stf_complex a, stf_complex b) {                      \
+        return stf_complex_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);               \
+    }                                                                                              \
+    static inline stf_complex stf_complex_conj(stf_complex z) {                                    \
+        return stf_complex_of(z.re, -z.im);                                                        \
+    }                                                                                              \
+    static inline double stf_complex_abs(stf_complex z) {                                          \
+        return hypot(z.re, z.im);                                                                  \
+    }
+/* clang-format on */
+
+STF_BODY_COMMON_
+
+/* stf_atomic_add_i32, _u32, _i64, _u64, _f32 and _f64(pointer, term) add to an element of data or
+ * of block memory, and return its old value. A floating-point total then depends on timing, which a
+ * reduction's does not. */
+/* NOLINTBEGIN(bugprone-macro-parentheses, readability-non-const-parameter) */
+#define STF_ATOMIC_INTEGER_(suffix, type)                                                          \
+    static inline type stf_atomic_add_##suffix(type *target, type term) {                          \
+        return __atomic_fetch_add(target, term, __ATOMIC_RELAXED);                                 \
+    }
+#define STF_ATOMIC_REAL_(suffix, type)                                                             \
+    static inline type stf_atomic_add_##suffix(type *target, type term) {                          \
+        type old = 0;                                                                              \
+        type sum = term;                                                                           \
+        __atomic_load(target, &old, __ATOMIC_RELAXED);                                             \
+        do                                                                                         \
+            sum = old + term;                                                                      \
+        while (!__atomic_compare_exchange(target, &old, &sum, true, __ATOMIC_RELAXED,              \
+                                          __ATOMIC_RELAXED));                                      \
+        return old;                                                                                \
+    }
+STF_ATOMIC_INTEGER_(i32, int32_t)
+STF_ATOMIC_INTEGER_(u32, uint32_t)
+STF_ATOMIC_INTEGER_(i64, int64_t)
+STF_ATOMIC_INTEGER_(u64, uint64_t)
+STF_ATOMIC_REAL_(f32, float)
+STF_ATOMIC_REAL_(f64, double)
+/* NOLINTEND(bugprone-macro-parentheses, readability-non-const-parameter) */
+
+enum { stf_unroll_ };
+
+/* On the host, those that a thread would wait for are itself. */
+static inline void stf_sync_block_(void) {}
+
+static inline void stf_sync_grid_(void *barrier) {
+    (void)barrier;
+}
+
+#endif

@@ -1,0 +1,254 @@
+/* How STF_LOOP and STF_LAUNCH expand. Private.
+ *
+ * A parameter is a tuple: (form, kind, type, name, accumulate, combine, identity). Each step of the
+ * expansion has one macro for each form. */
+#ifndef STF_LOOP_EXPAND_H
+#define STF_LOOP_EXPAND_H
+
+#include <stf/body.h>
+
+/* A parameter on the host: its value, its first element or its accumulator. */
+typedef struct stf_operand_ {
+    void *ptr;
+    stf_indexing_ at;
+} stf_operand_;
+
+/* What one call on the host runs: part of a row of a box, or a block of a launch. */
+typedef struct stf_piece_ {
+    int64_t index[4];
+    int64_t end; /* of the first index */
+    stf_team_ team;
+} stf_piece_;
+
+static inline double stf_infinity_(void) {
+    return HUGE_VAL;
+}
+
+static inline uint64_t stf_highest_(size_t size, bool is_signed) {
+    return UINT64_MAX >> (64 - 8 * size + (is_signed ? 1 : 0));
+}
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+
+#define STF_UNUSED_ __attribute__((unused))
+#define STF_TEXT_(...) #__VA_ARGS__
+#define STF_OPEN_(...) __VA_ARGS__
+
+#ifdef __cplusplus
+#define STF_ALIGNOF_ alignof
+#define STF_IS_CPP_ true
+#else
+#define STF_ALIGNOF_ _Alignof
+#define STF_IS_CPP_ false
+#endif
+
+#define STF_33RD_(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, \
+    a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, a30, a31, a32, n, ...) n
+#define STF_COUNT_(...) STF_33RD_(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, \
+    16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
+#define STF_MAP1_(f, x) f(x)
+#define STF_MAP2_(f, x, ...) f(x) STF_MAP1_(f, __VA_ARGS__)
+#define STF_MAP3_(f, x, ...) f(x) STF_MAP2_(f, __VA_ARGS__)
+#define STF_MAP4_(f, x, ...) f(x) STF_MAP3_(f, __VA_ARGS__)
+#define STF_MAP5_(f, x, ...) f(x) STF_MAP4_(f, __VA_ARGS__)
+#define STF_MAP6_(f, x, ...) f(x) STF_MAP5_(f, __VA_ARGS__)
+#define STF_MAP7_(f, x, ...) f(x) STF_MAP6_(f, __VA_ARGS__)
+#define STF_MAP8_(f, x, ...) f(x) STF_MAP7_(f, __VA_ARGS__)
+#define STF_MAP9_(f, x, ...) f(x) STF_MAP8_(f, __VA_ARGS__)
+#define STF_MAP10_(f, x, ...) f(x) STF_MAP9_(f, __VA_ARGS__)
+#define STF_MAP11_(f, x, ...) f(x) STF_MAP10_(f, __VA_ARGS__)
+#define STF_MAP12_(f, x, ...) f(x) STF_MAP11_(f, __VA_ARGS__)
+#define STF_MAP13_(f, x, ...) f(x) STF_MAP12_(f, __VA_ARGS__)
+#define STF_MAP14_(f, x, ...) f(x) STF_MAP13_(f, __VA_ARGS__)
+#define STF_MAP15_(f, x, ...) f(x) STF_MAP14_(f, __VA_ARGS__)
+#define STF_MAP16_(f, x, ...) f(x) STF_MAP15_(f, __VA_ARGS__)
+#define STF_MAP17_(f, x, ...) f(x) STF_MAP16_(f, __VA_ARGS__)
+#define STF_MAP18_(f, x, ...) f(x) STF_MAP17_(f, __VA_ARGS__)
+#define STF_MAP19_(f, x, ...) f(x) STF_MAP18_(f, __VA_ARGS__)
+#define STF_MAP20_(f, x, ...) f(x) STF_MAP19_(f, __VA_ARGS__)
+#define STF_MAP21_(f, x, ...) f(x) STF_MAP20_(f, __VA_ARGS__)
+#define STF_MAP22_(f, x, ...) f(x) STF_MAP21_(f, __VA_ARGS__)
+#define STF_MAP23_(f, x, ...) f(x) STF_MAP22_(f, __VA_ARGS__)
+#define STF_MAP24_(f, x, ...) f(x) STF_MAP23_(f, __VA_ARGS__)
+#define STF_MAP25_(f, x, ...) f(x) STF_MAP24_(f, __VA_ARGS__)
+#define STF_MAP26_(f, x, ...) f(x) STF_MAP25_(f, __VA_ARGS__)
+#define STF_MAP27_(f, x, ...) f(x) STF_MAP26_(f, __VA_ARGS__)
+#define STF_MAP28_(f, x, ...) f(x) STF_MAP27_(f, __VA_ARGS__)
+#define STF_MAP29_(f, x, ...) f(x) STF_MAP28_(f, __VA_ARGS__)
+#define STF_MAP30_(f, x, ...) f(x) STF_MAP29_(f, __VA_ARGS__)
+#define STF_MAP31_(f, x, ...) f(x) STF_MAP30_(f, __VA_ARGS__)
+#define STF_MAP32_(f, x, ...) f(x) STF_MAP31_(f, __VA_ARGS__)
+#define STF_MAP_AS_(n, f, ...) STF_MAP##n##_(f, __VA_ARGS__)
+#define STF_MAP_OF_(n, f, ...) STF_MAP_AS_(n, f, __VA_ARGS__)
+#define STF_MAP_(f, list) STF_MAP_OF_(STF_COUNT_ list, f, STF_OPEN_ list)
+
+#define STF_PLAIN_(form, kind, type, name) (form, STF_PARAM_##kind, type, name, false, 0, 0)
+#define STF_FOLD_(kind, type, name, combine, ...) \
+    (STF_FOLDED_, STF_PARAM_##kind, type, name, false, combine, (__VA_ARGS__))
+#define STF_ACCUMULATE_(form, kind, type, name, accumulate, ...) \
+    (form, kind, type, name, true, __VA_ARGS__)
+
+#define STF_ADD_(a, b) ((a) + (b))
+#define STF_MULTIPLY_(a, b) ((a) * (b))
+#define STF_LESSER_(a, b) ((b) < (a) || __builtin_isnan((double)(b)) ? (b) : (a))
+#define STF_GREATER_(a, b) ((b) > (a) || __builtin_isnan((double)(b)) ? (b) : (a))
+#define STF_BOTH_(a, b) ((a) && (b))
+#define STF_EITHER_(a, b) ((a) || (b))
+#define STF_AND_BITS_(a, b) ((a) & (b))
+#define STF_OR_BITS_(a, b) ((a) | (b))
+#define STF_IS_REAL_(type) ((double)(type)0.25 * 4 == 1)
+#define STF_IS_SIGNED_(type) ((double)(type)-1 < 0)
+#define STF_HIGHEST_(type) \
+    (STF_IS_REAL_(type) ? (type)stf_infinity_() \
+                        : (type)stf_highest_(sizeof(type), STF_IS_SIGNED_(type)))
+#define STF_LOWEST_(type) \
+    (STF_IS_REAL_(type) ? (type)-stf_infinity_() \
+                        : (type)(STF_IS_SIGNED_(type) ? ~stf_highest_(sizeof(type), true) : 0))
+
+/* The body's own parameters. */
+#define STF_INDEX_(name) , const int64_t name STF_UNUSED_
+#define STF_SEE_(param) STF_SEE_AS_ param
+#define STF_SEE_AS_(form, kind, type, name, ...) , form##SEE_(type, name) STF_UNUSED_
+#define STF_VALUE_SEE_(type, name) type const name
+#define STF_SCALAR_SEE_(type, name) type const name
+#define STF_LOADED_SEE_(type, name) type const name
+#define STF_WHOLE_SEE_(type, name) const stf_indexing_ stf_at_##name STF_UNUSED_, type *const name
+#define STF_ELEMENT_SEE_(type, name) type *const name
+#define STF_FOLDED_SEE_(type, name) type *const name
+
+/* Before a piece: local copies, which the body's stores cannot alias. */
+#define STF_TAKE_(param) STF_TAKE_AS_ param
+#define STF_TAKE_AS_(form, kind, type, name, ...) \
+    const stf_operand_ *const stf_from_##name = stf_next_++; \
+    form##TAKE_(type, stf_own_##name, stf_at_##name, stf_from_##name)
+#define STF_VALUE_TAKE_(type, own, map, from) type const own = *(type const *)from->ptr;
+#define STF_SCALAR_TAKE_ STF_VALUE_TAKE_
+#define STF_WHOLE_TAKE_(type, own, map, from) \
+    type *const own = (type *)from->ptr; \
+    const stf_indexing_ map = from->at;
+#define STF_LOADED_TAKE_(type, own, map, from) \
+    type *const own = (type *)from->ptr + (from->at.offset + STF_AT4_(from->at, \
+        stf_work_->index[0], stf_work_->index[1], stf_work_->index[2], stf_work_->index[3])); \
+    const int64_t map = from->at.stride[0];
+#define STF_ELEMENT_TAKE_ STF_LOADED_TAKE_
+#define STF_FOLDED_TAKE_(type, own, map, from) type own = *(type *)from->ptr;
+
+/* The call of the body. */
+#define STF_INDICES_(...) STF_PICK_(__VA_ARGS__, STF_IJKL_, STF_IJK_, STF_IJ_, STF_I_, 0)()
+#define STF_I_() stf_row_.index[0] + stf_n_
+#define STF_IJ_() STF_I_(), stf_row_.index[1]
+#define STF_IJK_() STF_IJ_(), stf_row_.index[2]
+#define STF_IJKL_() STF_IJK_(), stf_row_.index[3]
+#define STF_PASS_(param) STF_PASS_AS_ param
+#define STF_PASS_AS_(form, kind, type, name, ...) \
+    , form##PASS_(stf_own_##name, stf_at_##name)
+#define STF_VALUE_PASS_(own, map) own
+#define STF_SCALAR_PASS_(own, map) own
+#define STF_LOADED_PASS_(own, map) own[stf_n_ * map]
+#define STF_WHOLE_PASS_(own, map) map, own
+#define STF_ELEMENT_PASS_(own, map) own + stf_n_ * map
+#define STF_FOLDED_PASS_(own, map) &own
+
+/* These two steps are for reductions alone. With no terms, folding sets the identities. */
+#define STF_VALUE_ONLY_(...)
+#define STF_SCALAR_ONLY_(...)
+#define STF_LOADED_ONLY_(...)
+#define STF_WHOLE_ONLY_(...)
+#define STF_ELEMENT_ONLY_(...)
+#define STF_FOLDED_ONLY_(...) __VA_ARGS__
+#define STF_KEEP_(param) STF_KEEP_AS_ param
+#define STF_KEEP_AS_(form, kind, type, name, ...) \
+    form##ONLY_(*(type *)stf_from_##name->ptr = stf_own_##name;)
+#define STF_JOIN_TERM_(param) STF_JOIN_TERM_AS_ param
+#define STF_JOIN_TERM_AS_(form, kind, type, name, accumulate, combine, identity) \
+    form##ONLY_({ \
+        type *const stf_total_ = (type *)*stf_totals_++; \
+        const type *const stf_term_ = stf_terms_ ? (const type *)*stf_terms_++ : NULL; \
+        if (stf_term_) \
+            *stf_total_ = combine(*stf_total_, *stf_term_); \
+        else \
+            *stf_total_ = identity; \
+    })
+
+/* The description. */
+#define STF_ADDRESS_(group) &group,
+#define STF_DESCRIBE_(param) STF_DESCRIBE_AS_ param
+#define STF_DESCRIBE_AS_(form, kind, type, name, accumulate, combine, identity) \
+    {kind, #type, #name, sizeof(type), STF_ALIGNOF_(type), accumulate, #combine, #identity, {0}},
+
+/* The function that stf_run calls, whose prototype converts and counts the arguments. */
+#define STF_ASK_(param) STF_ASK_AS_ param
+#define STF_ASK_AS_(form, kind, type, name, ...) , form##ASK_(type) stf_arg_##name
+#define STF_VALUE_ASK_(type) type
+#define STF_SCALAR_ASK_(type) stf_data
+#define STF_LOADED_ASK_(type) stf_data
+#define STF_WHOLE_ASK_(type) stf_data
+#define STF_ELEMENT_ASK_(type) stf_data
+#define STF_FOLDED_ASK_(type) stf_data
+#define STF_GIVE_(param) STF_GIVE_AS_ param
+#define STF_GIVE_AS_(form, kind, type, name, ...) form##GIVE_(stf_arg_##name),
+#define STF_VALUE_GIVE_(arg) stf_value_(&arg, sizeof arg)
+#define STF_SCALAR_GIVE_(arg) stf_access_(STF_ARG_IN, arg)
+#define STF_LOADED_GIVE_ STF_SCALAR_GIVE_
+#define STF_WHOLE_GIVE_ STF_SCALAR_GIVE_
+#define STF_ELEMENT_GIVE_ STF_SCALAR_GIVE_
+#define STF_FOLDED_GIVE_ STF_SCALAR_GIVE_
+
+#define STF_RUN_(ctx, loop, ...) \
+    stf_run_##loop##_((ctx), STF_HERE(#loop), __VA_ARGS__)
+
+#define STF_DEFINE_(name, groups, indices, params, body, where, box, widths) \
+    static void stf_fold_##name##_(void *const *stf_totals_ STF_UNUSED_, \
+                                   void *const *stf_terms_ STF_UNUSED_) { \
+        STF_MAP_(STF_JOIN_TERM_, params) \
+    } \
+    static const stf_param stf_params_##name##_[] = {STF_MAP_(STF_DESCRIBE_, params)}; \
+    static const stf_definitions *const stf_groups_##name##_[] = {STF_MAP_(STF_ADDRESS_, groups)}; \
+    static const stf_loop name = { \
+        {{#name, __FILE__, __LINE__}, indices, stf_params_##name##_, STF_COUNT_ params, \
+         __extension__ body, stf_groups_##name##_, STF_COUNT_ groups, STF_IS_CPP_, {0}}, \
+        stf_piece_##name##_, stf_fold_##name##_, {0}}; \
+    STF_UNUSED_ static inline stf_status stf_run_##name##_( \
+        stf_context *stf_ctx_, stf_site stf_caller_, \
+        where stf_where_ STF_MAP_(STF_ASK_, params)) { \
+        const stf_arg stf_args_[] = {STF_MAP_(STF_GIVE_, params)}; \
+        return stf_loop_(stf_ctx_, &name, stf_caller_, box, widths, stf_args_); \
+    } \
+    struct stf_takes_a_semicolon_
+
+#define STF_LOOP_(name, groups, indices, params, ...) \
+    static inline void stf_body_##name##_( \
+        int stf_first_ STF_UNUSED_ STF_MAP_(STF_INDEX_, indices) STF_MAP_(STF_SEE_, params)) { \
+        __VA_ARGS__ \
+    } \
+    static void stf_piece_##name##_(const stf_operand_ *stf_next_, const stf_piece_ *stf_work_) { \
+        const stf_piece_ stf_row_ = *stf_work_; \
+        STF_MAP_(STF_TAKE_, params) \
+        for (int64_t stf_n_ = 0; stf_n_ < stf_row_.end - stf_row_.index[0]; stf_n_++) \
+            stf_body_##name##_(0, STF_INDICES_ indices STF_MAP_(STF_PASS_, params)); \
+        STF_MAP_(STF_KEEP_, params) \
+    } \
+    STF_DEFINE_(name, groups, STF_TEXT_ indices, params, #__VA_ARGS__, stf_box, stf_where_, \
+                stf_widths_of(0, 0, 0))
+
+#define STF_LAUNCH_(name, groups, params, ...) \
+    static inline void stf_body_##name##_( \
+        const stf_team_ stf_team_here_ STF_UNUSED_ STF_MAP_(STF_SEE_, params)) { \
+        __VA_ARGS__ \
+    } \
+    static void stf_piece_##name##_(const stf_operand_ *stf_next_, const stf_piece_ *stf_work_) { \
+        STF_MAP_(STF_TAKE_, params) \
+        stf_body_##name##_(stf_work_->team STF_MAP_(STF_PASS_, params)); \
+        STF_MAP_(STF_KEEP_, params) \
+    } \
+    STF_DEFINE_(name, groups, NULL, params, #__VA_ARGS__, stf_widths, stf_range(0), stf_where_)
+
+#define STF_DEFINITIONS_(name, ...) \
+    __VA_ARGS__ \
+    static const stf_definitions name STF_UNUSED_ = {#name, __extension__ #__VA_ARGS__, false, {0, 0}}
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
+
+#endif
