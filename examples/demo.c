@@ -117,7 +117,7 @@ int main(int argc, char **argv) {
     if (stf_context_counters(ctx, &counters) == STF_OK) {
         printf("cache     epochs %" PRIu64 ", hits %" PRIu64 ", misses %" PRIu64 "\n",
                counters.epochs, counters.hits, counters.misses);
-        printf("optimiser fused loops %" PRIu64 ", resident blocks %" PRIu64 "\n",
+        printf("optimiser fused loops %" PRIu64 ", resident regions %" PRIu64 "\n",
                counters.fused_loops, counters.resident_blocks);
     }
     free(x);

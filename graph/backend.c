@@ -5,28 +5,27 @@
 #include "graph/device/spares.h"
 #include "graph/device/stopwatch.h"
 #include "graph/jit/programs.h"
-#include "graph/lower/graveyard.h"
+#include "graph/lower/discard.h"
 #include "graph/memory/classify.h"
 #include "graph/memory/pinned.h"
-#include "graph/spread/courier.h"
-#include "graph/spread/executable.h"
-#include "graph/spread/memory.h"
-#include "graph/stream/executable.h"
-#include "graph/stream/probed.h"
+#include "graph/stream/copies.h"
+#include "graph/stream/executor.h"
+#include "graph/stream/issue.h"
+#include "graph/stream/stores.h"
+#include "lib/exec/gpu.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 struct cuda_backend {
     struct stfi_backend base;
-    struct stfi_backend_ops ops;
     struct stfi_device device;
     struct stfi_lowering lowering;
     struct stfi_pool pool;
     struct stfi_host_queue host_queue;
     struct stfi_pinned pinned;
-    struct stfi_team team;
-    struct stfi_spread_lanes lanes;
+    struct stfi_devices devices;
+    struct stfi_streams streams;
 };
 
 static struct cuda_backend *cuda_of(struct stfi_backend *backend) {
@@ -34,7 +33,7 @@ static struct cuda_backend *cuda_of(struct stfi_backend *backend) {
 }
 
 static stf_status enter(struct stfi_backend *backend) {
-    return stfi_team_enter(&cuda_of(backend)->team);
+    return stfi_devices_enter(&cuda_of(backend)->devices);
 }
 
 static void leave(struct stfi_backend *backend) {
@@ -52,10 +51,10 @@ static stf_status wait_for_stream(struct stfi_backend *backend) {
     stf_status status =
         stfi_device_is_lost(&cuda->device) ? entered : stfi_device_wait(&cuda->device);
     if (status == STF_OK)
-        status = stfi_team_wait(&cuda->team);
+        status = stfi_devices_wait(&cuda->devices);
     if (status == STF_OK) {
         stfi_pinned_note_idle(&cuda->pinned);
-        stfi_graveyard_clear(&cuda->lowering, true);
+        stfi_discarded_destroy(&cuda->lowering, true);
     } else {
         stfi_host_queue_outlast(&cuda->host_queue);
     }
@@ -68,25 +67,25 @@ static stf_status is_idle(struct stfi_backend *backend, bool *idle) {
     return stfi_device_is_idle(&cuda_of(backend)->device, idle);
 }
 
-static stf_status wait_for_device(struct stfi_backend *backend) {
+stf_status stfi_gpu_wait_for_device(struct stfi_backend *backend) {
     return stfi_outside_wait(&cuda_of(backend)->device);
 }
 
-static stf_status follow_stream(struct stfi_backend *backend, cudaStream_t stream) {
+stf_status stfi_gpu_follow_stream(struct stfi_backend *backend, cudaStream_t stream) {
     struct stfi_device *device = &cuda_of(backend)->device;
     struct stfi_outside_stream outside;
     const stf_status status = stfi_outside_find(device, stream, &outside);
     return status == STF_OK ? stfi_outside_follow(device, outside) : status;
 }
 
-static stf_status precede_stream(struct stfi_backend *backend, cudaStream_t stream) {
+stf_status stfi_gpu_precede_stream(struct stfi_backend *backend, cudaStream_t stream) {
     struct stfi_device *device = &cuda_of(backend)->device;
     struct stfi_outside_stream outside;
     const stf_status status = stfi_outside_find(device, stream, &outside);
     return status == STF_OK ? stfi_outside_precede(device, outside) : status;
 }
 
-static stf_status follow_event(struct stfi_backend *backend, cudaEvent_t event) {
+stf_status stfi_gpu_follow_event(struct stfi_backend *backend, cudaEvent_t event) {
     return STFI_CUDA(backend->error, cudaStreamWaitEvent, backend->stream, event, 0);
 }
 
@@ -97,7 +96,7 @@ static stf_status adopt(struct stfi_backend *backend, const void *memory, size_t
     if (status != STF_OK || (*kind != STFI_MEMORY_DEVICE && *kind != STFI_MEMORY_UNIFIED))
         return status;
     /* cudaMemset, and cudaMemcpy to the device, can return before they have run. */
-    return follow_stream(backend, cudaStreamLegacy);
+    return stfi_gpu_follow_stream(backend, cudaStreamLegacy);
 }
 
 static stf_status allocate(struct stfi_backend *backend, enum stfi_place place, size_t size,
@@ -116,34 +115,34 @@ static stf_status release(struct stfi_backend *backend, enum stfi_place place, s
     return STF_OK;
 }
 
-static stf_status allocate_in(struct stfi_backend *backend, unsigned store, size_t size,
-                              void **memory) {
+stf_status stfi_gpu_allocate_in(struct stfi_backend *backend, unsigned store, size_t size,
+                                void **memory) {
     if (store == STFI_STORE_PINNED)
         return allocate(backend, STFI_HOST, size, false, memory);
-    return stfi_store_allocate(&cuda_of(backend)->lanes, store, size, memory);
+    return stfi_store_allocate(&cuda_of(backend)->streams, store, size, memory);
 }
 
-static stf_status release_in(struct stfi_backend *backend, unsigned store, size_t size,
-                             void *memory) {
+stf_status stfi_gpu_release_in(struct stfi_backend *backend, unsigned store, size_t size,
+                               void *memory) {
     if (store == STFI_STORE_PINNED)
         return release(backend, STFI_HOST, size, memory);
-    return stfi_store_release(&cuda_of(backend)->lanes, store, size, memory);
+    return stfi_store_release(&cuda_of(backend)->streams, store, size, memory);
 }
 
-static stf_status gather(struct stfi_backend *backend, const struct stfi_datum *whole) {
-    return stfi_gather(&cuda_of(backend)->lanes, whole);
+stf_status stfi_gpu_gather(struct stfi_backend *backend, const struct stfi_datum *whole) {
+    return stfi_gather(&cuda_of(backend)->streams, whole);
 }
 
 static stf_status trim(struct stfi_backend *backend) {
     struct cuda_backend *cuda = cuda_of(backend);
     stf_status status = STF_OK;
-    stfi_graveyard_empty(&cuda->device.context);
-    for (unsigned member = 0; member < cuda->team.count; member++)
-        stfi_spares_destroy(&cuda->team.members[member].device->context);
+    stfi_lingering_destroy(&cuda->device.context);
+    for (unsigned member = 0; member < cuda->devices.count; member++)
+        stfi_spares_destroy(&cuda->devices.members[member].device->context);
     stfi_host_queue_trim(&cuda->host_queue);
     stfi_pinned_trim(&cuda->pinned, &status);
     stfi_pool_trim(&cuda->pool, &cuda->device, &status);
-    stfi_team_trim(&cuda->team, &status);
+    stfi_devices_trim(&cuda->devices, &status);
     return status;
 }
 
@@ -151,40 +150,41 @@ static stf_status move(struct stfi_backend *backend, const struct stfi_move_requ
     return stfi_mover_run(&cuda_of(backend)->device, request);
 }
 
-static stf_status inspect_kernel(struct stfi_backend *backend, const stf_function *function,
-                                 uint32_t param_count, struct stfi_kernel_info *info) {
-    struct stfi_team *team = &cuda_of(backend)->team;
+stf_status stfi_gpu_inspect_kernel(struct stfi_backend *backend, const stf_function *function,
+                                   uint32_t param_count, struct stfi_kernel_info *info) {
+    struct stfi_devices *devices = &cuda_of(backend)->devices;
     stf_status status = stfi_kernel_inspect(&cuda_of(backend)->device, function, param_count, info);
-    for (unsigned member = 1; member < team->count && status == STF_OK; member++) {
-        status = stfi_team_select(team, member);
+    for (unsigned member = 1; member < devices->count && status == STF_OK; member++) {
+        status = stfi_devices_select(devices, member);
         if (status == STF_OK)
             status = stfi_kernel_limit(info, backend->error);
     }
-    return stfi_team_return(team, status);
+    return stfi_devices_return(devices, status);
 }
 
-static stf_status load_program(struct stfi_backend *backend, const struct stfi_program *program,
-                               const void **kernel) {
+stf_status stfi_gpu_load_program(struct stfi_backend *backend, const struct stfi_program *program,
+                                 const void **kernel) {
     return stfi_program_load(&cuda_of(backend)->device, program, kernel);
 }
 
-static stf_status prepare_launch(struct stfi_backend *backend, const struct stfi_kernel_info *info,
-                                 size_t threads, size_t shared_bytes,
-                                 struct stfi_attributes attributes, size_t *max_blocks) {
+stf_status stfi_gpu_prepare_launch(struct stfi_backend *backend,
+                                   const struct stfi_kernel_info *info, size_t threads,
+                                   size_t shared_bytes, struct stfi_attributes attributes,
+                                   size_t *max_blocks) {
     /* A kernel's attributes are per device, and a task's device may be chosen later. */
-    struct stfi_team *team = &cuda_of(backend)->team;
+    struct stfi_devices *devices = &cuda_of(backend)->devices;
     stf_status status = STF_OK;
-    for (unsigned member = team->count; member-- > 0 && status == STF_OK;) {
-        status = stfi_team_select(team, member);
+    for (unsigned member = devices->count; member-- > 0 && status == STF_OK;) {
+        status = stfi_devices_select(devices, member);
         if (status == STF_OK)
-            status = stfi_kernel_prepare(team->members[member].device, info, threads, shared_bytes,
-                                         attributes, max_blocks);
+            status = stfi_kernel_prepare(devices->members[member].device, info, threads,
+                                         shared_bytes, attributes, max_blocks);
     }
-    return stfi_team_return(team, status);
+    return stfi_devices_return(devices, status);
 }
 
-static stf_status try_cooperative(struct stfi_backend *backend, const void *kernel, size_t threads,
-                                  size_t blocks, bool *accepted) {
+stf_status stfi_gpu_try_cooperative(struct stfi_backend *backend, const void *kernel,
+                                    size_t threads, size_t blocks, bool *accepted) {
     return stfi_kernel_try_cooperative(&cuda_of(backend)->device, kernel, threads, blocks,
                                        accepted);
 }
@@ -195,27 +195,24 @@ static bool uses_graphs(const struct stfi_backend *backend) {
 
 static stf_status build(struct stfi_backend *backend, const struct stfi_job *job,
                         struct stfi_executable **executable) {
-    if (job->spread)
-        return stfi_spread_build(&cuda_of(backend)->lowering, job, executable);
-    return (uses_graphs(backend) ? stfi_graph_build : stfi_streams_build)(
+    return (uses_graphs(backend) && !job->assignment ? stfi_graph_build : stfi_executor_build)(
         &cuda_of(backend)->lowering, job, executable);
 }
 
-static stf_status patch(struct stfi_backend *backend, struct stfi_executable *executable,
-                        const struct stfi_job *job, uint32_t op) {
+stf_status stfi_gpu_patch(struct stfi_backend *backend, struct stfi_executable *executable,
+                          const struct stfi_job *job, uint32_t op) {
     return stfi_graph_patch(&cuda_of(backend)->lowering, executable, job, op);
 }
 
 static stf_status launch(struct stfi_backend *backend, struct stfi_executable *executable,
                          struct stfi_job *job) {
     struct cuda_backend *cuda = cuda_of(backend);
-    if (job->spread)
-        return stfi_spread_launch(&cuda->lowering, &cuda->lanes, executable, job);
-    return (uses_graphs(backend) ? stfi_graph_launch : stfi_streams_launch)(&cuda->lowering,
-                                                                            executable, job);
+    return executable->is_graph
+               ? stfi_graph_launch(&cuda->lowering, executable, job)
+               : stfi_executor_launch(&cuda->lowering, &cuda->streams, executable, job);
 }
 
-static stf_status check_job(struct stfi_backend *backend, const struct stfi_job *job) {
+stf_status stfi_gpu_check_job(struct stfi_backend *backend, const struct stfi_job *job) {
     return stfi_admit_placed_streams(&cuda_of(backend)->device, job);
 }
 
@@ -223,38 +220,36 @@ static stf_status run_op(struct stfi_backend *backend, struct stfi_placed_job pl
     return stfi_issue_alone(&cuda_of(backend)->lowering, placed, op);
 }
 
-static stf_status start_stamps(struct stfi_backend *backend) {
+stf_status stfi_gpu_start_stamps(struct stfi_backend *backend) {
     return stfi_stamps_start(&cuda_of(backend)->lowering.stamps, &cuda_of(backend)->pool,
                              &cuda_of(backend)->device);
 }
 
-static stf_status take_stamps(struct stfi_backend *backend, struct stfi_probe *probe) {
+stf_status stfi_gpu_take_stamps(struct stfi_backend *backend, struct stfi_probe *probe) {
     return stfi_stamps_take(&cuda_of(backend)->lowering.stamps, &cuda_of(backend)->device, probe);
 }
 
 static void discard(struct stfi_backend *backend, struct stfi_executable *executable) {
-    if (executable->is_spread)
-        stfi_spread_discard(executable);
-    else if (uses_graphs(backend))
+    if (executable->is_graph)
         stfi_graph_discard(&cuda_of(backend)->lowering, executable);
     else
-        stfi_streams_discard(executable);
+        stfi_executor_discard(executable);
 }
 
-static stf_status start_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch **watch) {
+stf_status stfi_gpu_start_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch **watch) {
     return stfi_stopwatch_start(&cuda_of(backend)->device, watch);
 }
 
-static stf_status stop_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch *watch) {
+stf_status stfi_gpu_stop_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch *watch) {
     return stfi_stopwatch_stop(&cuda_of(backend)->device, watch);
 }
 
-static stf_status read_stopwatch(struct stfi_backend *backend, const struct stfi_stopwatch *watch,
-                                 bool *ready, double *us) {
+stf_status stfi_gpu_read_stopwatch(struct stfi_backend *backend, const struct stfi_stopwatch *watch,
+                                   bool *ready, double *us) {
     return stfi_stopwatch_read(&cuda_of(backend)->device, watch, ready, us);
 }
 
-static void free_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch *watch) {
+void stfi_gpu_free_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch *watch) {
     stfi_stopwatch_free(&cuda_of(backend)->device, watch);
 }
 
@@ -262,17 +257,17 @@ static stf_status destroy(struct stfi_backend *backend) {
     struct cuda_backend *cuda = cuda_of(backend);
     const stf_status entered = stfi_backend_enter_to_clean(backend);
     stf_status status = entered;
-    stfi_tickets_drop(&cuda->lanes);
+    stfi_block_counters_drop(&cuda->streams);
     stfi_stamps_destroy(&cuda->lowering.stamps, &cuda->device, &status);
     if (!stfi_device_is_lost(&cuda->device)) {
         const stf_status waited = stfi_device_wait(&cuda->device);
         status = waited != STF_OK ? waited : status;
     }
     stfi_host_queue_destroy(&cuda->host_queue, &status);
-    stfi_graveyard_clear(&cuda->lowering, true);
+    stfi_discarded_destroy(&cuda->lowering, true);
     stfi_pinned_destroy(&cuda->pinned, &status);
-    stfi_lanes_close(&cuda->lanes, &status);
-    stfi_team_close(&cuda->team, &status);
+    stfi_streams_close(&cuda->streams, &status);
+    stfi_devices_close(&cuda->devices, &status);
     stfi_pool_destroy(&cuda->pool, &cuda->device, &status);
     stfi_device_close(&cuda->device, &status);
     if (entered == STF_OK)
@@ -285,7 +280,7 @@ static stf_status destroy(struct stfi_backend *backend) {
 
 /* The borrowed stream may end before the back end. Waiting for the legacy stream in its place would
  * wait for others' work, so that is the last resort. */
-static void set_aside(struct stfi_backend *backend) {
+void stfi_gpu_set_aside(struct stfi_backend *backend) {
     struct stfi_device *device = &cuda_of(backend)->device;
     if (!backend->borrows_stream)
         return;
@@ -297,14 +292,14 @@ static void set_aside(struct stfi_backend *backend) {
     backend->stream = device->stream;
 }
 
-static bool take_over(struct stfi_backend *backend, const stf_context_params *params) {
+bool stfi_gpu_take_over(struct stfi_backend *backend, const stf_context_params *params) {
     struct cuda_backend *cuda = cuda_of(backend);
     const stf_allocator allocator = params->allocator ? *params->allocator : (stf_allocator){0};
     if (params->backend != backend->kind || (params->stream != NULL) != backend->borrows_stream ||
         params->max_in_flight != cuda->host_queue.capacity ||
         memcmp(&allocator, &cuda->pool.allocator, sizeof allocator) != 0 ||
-        !stfi_team_matches(&cuda->team, params) || !stfi_device_suits(&cuda->device, params) ||
-        enter(backend) != STF_OK)
+        !stfi_devices_matches(&cuda->devices, params) ||
+        !stfi_device_suits(&cuda->device, params) || enter(backend) != STF_OK)
         return false;
     leave(backend);
     if (params->stream)
@@ -314,41 +309,20 @@ static bool take_over(struct stfi_backend *backend, const stf_context_params *pa
 
 static const struct stfi_backend_ops cuda_ops = {
     .destroy = destroy,
-    .set_aside = set_aside,
-    .take_over = take_over,
     .enter = enter,
     .leave = leave,
     .check_stream = check_stream,
     .wait = wait_for_stream,
     .is_idle = is_idle,
-    .follow_stream = follow_stream,
-    .follow_event = follow_event,
-    .precede_stream = precede_stream,
-    .wait_for_device = wait_for_device,
     .adopt = adopt,
     .allocate = allocate,
     .release = release,
-    .allocate_in = allocate_in,
-    .release_in = release_in,
-    .gather = gather,
     .trim = trim,
     .move = move,
-    .inspect_kernel = inspect_kernel,
-    .load_program = load_program,
-    .prepare_launch = prepare_launch,
-    .try_cooperative = try_cooperative,
     .build = build,
-    .patch = patch,
     .launch = launch,
-    .check_job = check_job,
     .run_op = run_op,
-    .start_stamps = start_stamps,
-    .take_stamps = take_stamps,
     .discard = discard,
-    .start_stopwatch = start_stopwatch,
-    .stop_stopwatch = stop_stopwatch,
-    .read_stopwatch = read_stopwatch,
-    .free_stopwatch = free_stopwatch,
 };
 
 static stf_status open_device(struct cuda_backend *cuda, const stf_context_params *params) {
@@ -374,9 +348,9 @@ static stf_status open_device(struct cuda_backend *cuda, const stf_context_param
     if (status == STF_OK)
         status = stfi_device_open_stream(device);
     if (status == STF_OK)
-        status = stfi_team_open(&cuda->team, params);
-    for (unsigned i = 1; i < cuda->team.count; i++) {
-        const struct stfi_device *other = cuda->team.members[i].device;
+        status = stfi_devices_open(&cuda->devices, params);
+    for (unsigned i = 1; i < cuda->devices.count; i++) {
+        const struct stfi_device *other = cuda->devices.members[i].device;
         if (other->context.ordinal != device->context.ordinal)
             cuda->pinned.guests[cuda->pinned.guest_count++] = other->context.ordinal;
     }
@@ -392,10 +366,7 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
     struct cuda_backend *cuda = calloc(1, sizeof *cuda);
     if (!cuda)
         return stfi_fail_host_memory(error, "the back end");
-    cuda->ops = cuda_ops;
-    if (params->backend == STF_STREAM_BACKEND)
-        cuda->ops.patch = NULL;
-    cuda->base.ops = &cuda->ops;
+    cuda->base.ops = &cuda_ops;
     cuda->base.error = error;
     cuda->base.kind = params->backend;
     cuda->pool.account = &cuda->base.memory;
@@ -412,9 +383,9 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
         .host_queue = &cuda->host_queue,
         .pool = &cuda->pool,
     };
-    cuda->team = (struct stfi_team){
+    cuda->devices = (struct stfi_devices){
         .backend = &cuda->base, .members = {{&cuda->device, &cuda->pool, NULL}}, .count = 1};
-    cuda->lanes.team = &cuda->team;
+    cuda->streams.devices = &cuda->devices;
 
     stf_status status = stfi_device_choose(&cuda->device, params, error);
     if (status == STF_OK)

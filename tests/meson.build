@@ -18,7 +18,8 @@ slow_prefixes = ['faults_first_use', 'faults_lives_of_', 'load_', 'loops_dialect
 # CUDA maps memory where AddressSanitizer keeps a gap. Where a loaded library's thread-local block
 # starts 16 bytes into a page, GCC 12's ASan misreads its bounds, and the leak check crashes.
 asan_options = 'protect_shadow_gap=0:intercept_tls_get_addr=0:detect_stack_use_after_return=1'
-test_env = {'ASAN_OPTIONS': asan_options, 'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'}
+test_env = {'ASAN_OPTIONS': asan_options, 'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+            'STF_VERIFY_PASSES': 'on'}
 
 # Meson has freed memory poisoned, which glibc skips for its per-thread cache. Without that cache, a
 # driver that uses a freed object crashes every time, and not just now and then.
@@ -30,6 +31,7 @@ subdir('unit')
 subdir('api')
 subdir('loops')
 subdir('random')
+subdir('mutants')
 subdir('control')
 subdir('optimiser')
 subdir('watch')
@@ -69,6 +71,11 @@ foreach name, suite : suites
     program = executable(name + '_sim', suite['sources'],
       c_args: private_args, dependencies: [sim_test_dep, suite.get('dependencies', [])],
       link_language: 'cpp')
+    if name in mutated_suites
+      executable(name + '_mutants', mutant_sources, objects: program.extract_all_objects(recursive: false),
+        c_args: private_args, link_args: mutant_link_args, link_language: 'cpp',
+        dependencies: [sim_test_dep, suite.get('dependencies', [])])
+    endif
     foreach suffix, env : backends
       test(name + '_sim' + suffix, program, suite: ['sim'] + slow, env: test_env + env,
         timeout: timeout, priority: suffix == '' ? priority : repeat_priority)

@@ -3,7 +3,7 @@
 #ifndef STF_GRAPH_BUILTIN_LIBRARY_H
 #define STF_GRAPH_BUILTIN_LIBRARY_H
 
-#include "graph/device/check.h"
+#include "graph/device/calls.h"
 
 struct stfi_builtin {
     const void *image;

@@ -17,23 +17,23 @@ static void add_dimension(struct stfi_move *move, size_t extent, size_t target_s
 }
 
 static bool describe_plain_fill(const struct stfi_move_request *request, struct stfi_move *move) {
-    const struct stfi_walk *walk = &request->walk;
+    const struct stfi_traversal *traversal = &request->traversal;
     const size_t size = request->value_size;
     if (size == 0 || STFI_FILL_CHUNK % size != 0 || (uintptr_t)request->target % size != 0 ||
-        walk->rank != 1 || walk->run != size || walk->target_step[0] != size ||
-        walk->source_step[0] != 0)
+        traversal->rank != 1 || traversal->run != size || traversal->target_step[0] != size ||
+        traversal->source_step[0] != 0)
         return false;
     for (size_t start = 0; start < STFI_FILL_CHUNK; start += size)
         memcpy((unsigned char *)move->bytes + start, request->source, size);
-    move->fill_size = walk->extent[0] * size;
+    move->fill_size = traversal->extent[0] * size;
     move->count =
         ((uintptr_t)request->target % STFI_FILL_CHUNK + move->fill_size - 1) / STFI_FILL_CHUNK + 1;
     return true;
 }
 
 static void describe(const struct stfi_move_request *request, struct stfi_move *move) {
-    const struct stfi_walk *walk = &request->walk;
-    *move = (struct stfi_move){.target = request->target, .count = walk->run != 0};
+    const struct stfi_traversal *traversal = &request->traversal;
+    *move = (struct stfi_move){.target = request->target, .count = traversal->run != 0};
     if (describe_plain_fill(request, move))
         return;
     if (request->value_size != 0)
@@ -41,15 +41,16 @@ static void describe(const struct stfi_move_request *request, struct stfi_move *
     else
         move->source = request->source;
 
-    uintptr_t multiples = 8 | walk->run | (uintptr_t)move->target | (uintptr_t)move->source;
-    for (unsigned d = 0; d < walk->rank; d++)
-        multiples |= walk->target_step[d] | walk->source_step[d];
+    uintptr_t multiples = 8 | traversal->run | (uintptr_t)move->target | (uintptr_t)move->source;
+    for (unsigned d = 0; d < traversal->rank; d++)
+        multiples |= traversal->target_step[d] | traversal->source_step[d];
     move->unit = (uint32_t)(multiples & (0 - multiples));
 
-    if (walk->run > move->unit)
-        add_dimension(move, walk->run / move->unit, move->unit, move->unit);
-    for (unsigned d = 0; d < walk->rank; d++)
-        add_dimension(move, walk->extent[d], walk->target_step[d], walk->source_step[d]);
+    if (traversal->run > move->unit)
+        add_dimension(move, traversal->run / move->unit, move->unit, move->unit);
+    for (unsigned d = 0; d < traversal->rank; d++)
+        add_dimension(move, traversal->extent[d], traversal->target_step[d],
+                      traversal->source_step[d]);
 }
 
 stf_status stfi_mover_prepare(const struct stfi_device *device,
@@ -78,9 +79,9 @@ stf_status stfi_mover_prepare(const struct stfi_device *device,
 
 stf_status stfi_mover_run(const struct stfi_device *device,
                           const struct stfi_move_request *request) {
-    if (request->walk.rank == 0 && request->value_size == 0)
+    if (request->traversal.rank == 0 && request->value_size == 0)
         return STFI_CUDA(device->error, cudaMemcpyAsync, request->target, request->source,
-                         request->walk.run, cudaMemcpyDefault, device->stream);
+                         request->traversal.run, cudaMemcpyDefault, device->stream);
     return stfi_mover_launch(device, request, device->stream);
 }
 

@@ -5,7 +5,7 @@
 #include "graph/builtin/library.h"
 #include "graph/builtin/move.h"
 #include "graph/device/device.h"
-#include "lib/backend/job.h"
+#include "lib/exec/job.h"
 
 /* `params` points into the struct, so it must not be copied. */
 struct stfi_move_launch {

@@ -3,7 +3,7 @@
 #ifndef STF_GRAPH_DEVICE_CONTEXT_H
 #define STF_GRAPH_DEVICE_CONTEXT_H
 
-#include "graph/device/driver.h"
+#include "graph/device/calls.h"
 
 #include <stf/context.h>
 

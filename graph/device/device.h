@@ -16,7 +16,7 @@ struct stfi_device {
 
     /* Made on first use. */
     struct stfi_buffer side_streams;
-    struct stfi_buffer events; /* each is waited for in the call that records it, so all share */
+    cudaEvent_t event; /* it is waited for in the call that records it, so all share it */
 
     struct cudaDeviceProp properties;
     unsigned multiprocessors; /* those that the context may use */
@@ -47,7 +47,6 @@ static inline bool stfi_device_is_lost(const struct stfi_device *device) {
 stf_status stfi_device_make_stream(const struct stfi_device *device, cudaStream_t *stream);
 stf_status stfi_device_open_stream(struct stfi_device *device);
 stf_status stfi_device_side_stream(struct stfi_device *device, size_t index, cudaStream_t *stream);
-stf_status stfi_device_reserve_events(struct stfi_device *device, size_t count);
 stf_status stfi_device_is_idle(struct stfi_device *device, bool *idle);
 void stfi_device_close(struct stfi_device *device, stf_status *status);
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TICKETS_PER_CHUNK = 256 };
+enum { SLOTS_PER_CHUNK = 256 };
 
 /* One launch's calls: a table of their offsets, then the packed calls. */
 struct stfi_packet {
@@ -24,19 +24,19 @@ struct stfi_flight {
     bool done_recorded;
 };
 
-struct ticket {
+struct slot {
     struct stfi_host_queue *queue;
     uint32_t position;
 };
 
 static void CUDART_CB run_call(void *argument) {
-    const struct ticket *ticket = argument;
-    struct stfi_host_queue *queue = ticket->queue;
+    const struct slot *slot = argument;
+    struct stfi_host_queue *queue = slot->queue;
     atomic_fetch_add(&queue->running, 1);
     struct stfi_flight *flight = &queue->flights[atomic_load(&queue->finished) % queue->capacity];
     (void)atomic_load(&flight->calls_left); /* pairs with the store that published the flight */
     const unsigned char *start = flight->packet->start;
-    stfi_host_call_run(start + ((const size_t *)(const void *)start)[ticket->position],
+    stfi_host_call_run(start + ((const size_t *)(const void *)start)[slot->position],
                        queue->failures);
     if (atomic_fetch_sub(&flight->calls_left, 1) == 1)
         atomic_fetch_add(&queue->finished, 1);
@@ -51,20 +51,20 @@ void stfi_host_queue_outlast(struct stfi_host_queue *queue) {
 
 stf_status stfi_host_queue_node(struct stfi_host_queue *queue, uint32_t position,
                                 struct cudaHostNodeParams *params) {
-    while (queue->tickets.size / sizeof(void *) <= position / TICKETS_PER_CHUNK) {
-        const uint32_t first = (uint32_t)(queue->tickets.size / sizeof(void *)) * TICKETS_PER_CHUNK;
-        struct ticket *chunk = malloc(TICKETS_PER_CHUNK * sizeof *chunk);
-        void **slot = chunk ? stfi_buffer_extend(&queue->tickets, sizeof *slot) : NULL;
+    while (queue->slots.size / sizeof(void *) <= position / SLOTS_PER_CHUNK) {
+        const uint32_t first = (uint32_t)(queue->slots.size / sizeof(void *)) * SLOTS_PER_CHUNK;
+        struct slot *chunk = malloc(SLOTS_PER_CHUNK * sizeof *chunk);
+        void **slot = chunk ? stfi_buffer_extend(&queue->slots, sizeof *slot) : NULL;
         if (!slot) {
             free(chunk);
             return stfi_fail_host_memory(queue->device->error, "a host node");
         }
-        for (uint32_t i = 0; i < TICKETS_PER_CHUNK; i++)
-            chunk[i] = (struct ticket){queue, first + i};
+        for (uint32_t i = 0; i < SLOTS_PER_CHUNK; i++)
+            chunk[i] = (struct slot){queue, first + i};
         *slot = chunk;
     }
-    struct ticket *chunk = ((void **)queue->tickets.bytes)[position / TICKETS_PER_CHUNK];
-    *params = (struct cudaHostNodeParams){run_call, &chunk[position % TICKETS_PER_CHUNK]};
+    struct slot *chunk = ((void **)queue->slots.bytes)[position / SLOTS_PER_CHUNK];
+    *params = (struct cudaHostNodeParams){run_call, &chunk[position % SLOTS_PER_CHUNK]};
     return STF_OK;
 }
 
@@ -130,7 +130,7 @@ static size_t pack(struct calls calls, unsigned char *out, unsigned char *home) 
     if (out)
         memset(out, 0, end);
     for (uint32_t i = 0; i < calls.count; i++) {
-        const struct stfi_op *op = &calls.job->plan->schedule.ops[calls.ops[i]];
+        const struct stfi_op *op = &calls.job->plan->ops[calls.ops[i]];
         if (out) {
             memcpy(out + i * sizeof end, &end, sizeof end);
             stfi_host_call_pack((struct stfi_placed_job){calls.job, NULL}, op, out + end,
@@ -167,11 +167,11 @@ static bool stage(struct stfi_host_queue *queue, struct calls calls) {
     return true;
 }
 
-struct stfi_host_ops stfi_host_ops_list(const struct stfi_plan *plan, uint32_t first, uint32_t end,
+struct stfi_host_ops stfi_host_ops_list(const struct stfi_dag *plan, uint32_t first, uint32_t end,
                                         uint32_t *storage) {
     uint32_t count = 0;
     for (uint32_t op = first; op < end; op++)
-        if (plan->schedule.ops[op].kind == STFI_HOST_CALL)
+        if (plan->ops[op].kind == STFI_HOST_CALL)
             storage[count++] = op;
     return (struct stfi_host_ops){storage, count};
 }
@@ -220,7 +220,7 @@ void stfi_host_queue_destroy(struct stfi_host_queue *queue, stf_status *status) 
     stfi_host_queue_outlast(queue);
     stfi_host_queue_trim(queue);
     free_flights(queue, status);
-    for (size_t i = 0; i < queue->tickets.size / sizeof(void *); i++)
-        free(((void **)queue->tickets.bytes)[i]);
-    stfi_buffer_free(&queue->tickets);
+    for (size_t i = 0; i < queue->slots.size / sizeof(void *); i++)
+        free(((void **)queue->slots.bytes)[i]);
+    stfi_buffer_free(&queue->slots);
 }

@@ -8,7 +8,7 @@
 #define STF_GRAPH_DEVICE_HOST_QUEUE_H
 
 #include "graph/device/device.h"
-#include "lib/backend/host_call.h"
+#include "lib/exec/host_call.h"
 
 struct stfi_packet;
 struct stfi_flight;
@@ -27,7 +27,7 @@ struct stfi_host_queue {
     struct stfi_packet *latest;
     struct stfi_packet *spare; /* a list */
     struct stfi_buffer scratch;
-    struct stfi_buffer tickets; /* chunks of what host nodes point to, which outlive any graph */
+    struct stfi_buffer slots; /* chunks of what host nodes point to, which outlive any graph */
 };
 
 /* The parameters of the host node at this position among its graph's. */
@@ -41,7 +41,7 @@ struct stfi_host_ops {
 };
 
 /* Lists those from `first` up to `end` in `storage`. */
-struct stfi_host_ops stfi_host_ops_list(const struct stfi_plan *plan, uint32_t first, uint32_t end,
+struct stfi_host_ops stfi_host_ops_list(const struct stfi_dag *plan, uint32_t first, uint32_t end,
                                         uint32_t *storage);
 
 /* Opening comes before a launch: it copies the calls, and blocks first if `capacity` launches are

@@ -3,7 +3,7 @@
 #define STF_GRAPH_DEVICE_KERNELS_H
 
 #include "graph/device/device.h"
-#include "lib/backend/backend.h"
+#include "lib/exec/gpu.h"
 
 stf_status stfi_kernel_inspect(const struct stfi_device *device, const stf_function *function,
                                uint32_t param_count, struct stfi_kernel_info *info);

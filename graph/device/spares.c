@@ -1,6 +1,6 @@
 #include "graph/device/spares.h"
 
-#include "lib/base/lock.h"
+#include "lib/base/process.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
 
 #include "graph/body_macros_text.h"
 #include "graph/dialect_text.h"
-#include "graph/fused_text.h"
 #include "graph/jit/nvrtc_library.h"
 #include "graph/math_text.h"
 #include "graph/prelude_text.h"
+#include "graph/sweeps_text.h"
 
 #include <stf/loop.h>
 
@@ -124,9 +124,9 @@ static stf_status take_image(nvrtcProgram unit, bool native, void **image,
 
 stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability, void **image,
                               struct stfi_error *error) {
-    const char *const names[] = {STFI_PRELUDE,  STFI_FUSED_PRELUDE, STFI_BODY_MACROS,
-                                 "dialect.cuh", "math.cuh",         "body_common.cuh"};
-    const char *const headers[] = {(const char *)prelude_text,     (const char *)fused_text,
+    const char *const names[] = {STFI_PRELUDE,  "sweeps.cuh", STFI_BODY_MACROS,
+                                 "dialect.cuh", "math.cuh",   "body_common.cuh"};
+    const char *const headers[] = {(const char *)prelude_text,     (const char *)sweeps_text,
                                    (const char *)body_macros_text, (const char *)dialect_text,
                                    (const char *)math_text,        EXPANDED(STF_BODY_COMMON_)};
     int architecture = 0;

@@ -3,7 +3,7 @@
 #ifndef STF_GRAPH_JIT_NVRTC_H
 #define STF_GRAPH_JIT_NVRTC_H
 
-#include "lib/backend/program.h"
+#include "lib/ir/program.h"
 
 /* Compiles for a compute capability, such as 90. The image is a cubin, or PTX for a device that is
  * newer than NVRTC, and is the caller's to free. */

@@ -28,7 +28,7 @@ STF_ATOMIC_(f64, double, double)
 
 /* The frame, as the recorder lays it out. */
 
-struct stf_tickets_ {
+struct stf_counters_ {
     unsigned finished; /* blocks; wraps to 0 with the last */
     unsigned barrier;  /* arrivals; they carry into the top bit, and leave the others 0 */
 };
@@ -40,19 +40,19 @@ struct stf_divisor_ {
 struct stf_head_ {
     int64_t lower[4];
     int64_t count[4];
-    stf_tickets_ *tickets;
+    stf_counters_ *counters;
     uint64_t items;
     unsigned compact;
     unsigned batched;
     stf_divisor_ sides[3];
 };
 
-template <int indexed> struct stf_frame_ {
-    stf_head_ head;
+template <int boxes, int indexed> struct stf_frames_ {
+    stf_head_ head[boxes];
     stf_indexing_ at[indexed];
 };
 
-template <> struct stf_frame_<0> { stf_head_ head; };
+template <int boxes> struct stf_frames_<boxes, 0> { stf_head_ head[boxes]; };
 
 /* Comes before a kernel touches any data, as it may have been launched while its predecessor was
  * still running. One block leaves room for its successor to be launched at once. A larger grid
@@ -65,123 +65,17 @@ inline void stf_await_() {
 #endif
 }
 
-/* Loops with indices. */
-
-/* A point's indices are int in a compact loop, and otherwise int64_t. */
-template <class Index> struct stf_point_ { Index index[4]; };
-
-inline int64_t stf_offset_of_(const stf_indexing_ &at, int64_t i, int64_t j = 0, int64_t k = 0,
-                              int64_t l = 0) {
-    return at.offset + i * at.stride[0] + j * at.stride[1] + k * at.stride[2] + l * at.stride[3];
-}
-
-inline int64_t stf_offset_(const stf_indexing_ &at, stf_point_<int64_t> point) {
-    return stf_offset_of_(at, point.index[0], point.index[1], point.index[2], point.index[3]);
-}
-
-/* The terms may wrap around, as their sum is in range. */
-inline unsigned stf_offset_(const stf_indexing_ &at, stf_point_<int> point) {
-    unsigned offset = (unsigned)at.offset + point.index[0];
-#pragma unroll
-    for (int d = 1; d < 4; d++)
-        offset += point.index[d] * (unsigned)at.stride[d];
-    return offset;
-}
-
-inline const stf_indexing_ &stf_seen_from_(const stf_indexing_ &at, stf_point_<int64_t>) {
-    return at;
-}
-
-/* The same values, in a form that tells the compiler how small they are. */
-inline stf_indexing_ stf_seen_from_(stf_indexing_ at, stf_point_<int>) {
-#pragma unroll
-    for (int d = 0; d < 4; d++) {
-        at.stride[d] = d == 0 ? 1 : (int)at.stride[d];
-        at.extent[d] = (int)at.extent[d];
-    }
-    return at;
-}
-
-/* The type without const. */
-template <class T> using stf_plain_ = decltype(stf_copy_of_(*(T *)nullptr));
-
-inline uint64_t stf_divide_(uint64_t n, const stf_divisor_ &by) {
-    return (__umul64hi(n, by.magic) + n) >> (unsigned)by.shift;
-}
-
-inline unsigned stf_divide_(unsigned n, const stf_divisor_ &by) {
-    return (__umulhi(n, (unsigned)by.magic) + n) >> (unsigned)by.shift;
-}
-
-/* An item's point, but with the first index counted from 0. */
-template <int rank, class Index, class Item>
-__forceinline__ stf_point_<Index> stf_locate_(const stf_head_ &head, Item item) {
-    stf_point_<Index> point = {};
-#pragma unroll
-    for (int d = 0; d < rank; d++) {
-        const Item outer = d + 1 < rank ? stf_divide_(item, head.sides[d]) : 0;
-        const Item position = d + 1 < rank ? item - outer * (Item)head.sides[d].value : item;
-        point.index[d] = (Index)position + (d == 0 ? 0 : (Index)head.lower[d]);
-        item = outer;
-    }
-    return point;
-}
-
-/* A batch's points lie a warp's width apart, so that a warp takes one run of a row. One that passes
- * the row's end goes point by point. */
-template <int rank, int batch, class One, class Many>
-__forceinline__ void stf_walk_compact_(const stf_head_ &head, One &one, Many &many) {
-#pragma unroll 1
-    for (unsigned item = blockIdx.x * blockDim.x + threadIdx.x; item < (unsigned)head.items;
-         item += gridDim.x * blockDim.x) {
-        stf_point_<int> point = stf_locate_<rank, int>(head, item);
-        const bool batched = batch > 1 && head.batched;
-        const int end = (int)head.lower[0] + (int)head.count[0];
-        int &i = point.index[0];
-        i = (int)head.lower[0] + (batched ? i * batch - i % 32U * (batch - 1) : i);
-        if (batched && i + 32 * (batch - 1) < end) {
-            many(point);
-            continue;
-        }
-#pragma unroll 1
-        for (; i < end; i += 32) {
-            one(point);
-            if (!batched)
-                break;
-        }
-    }
-}
-
-template <int rank, class One>
-__forceinline__ void stf_walk_wide_(const stf_head_ &head, One &one) {
-    const uint64_t step = (uint64_t)gridDim.x * blockDim.x;
-#pragma unroll 1
-    for (uint64_t item = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; item < head.items;
-         item += step) {
-        stf_point_<int64_t> point = stf_locate_<rank, int64_t>(head, item);
-        point.index[0] += head.lower[0];
-        one(point);
-    }
-}
-
-/* `one` runs a point, and `many` a batch. The loops are flat because most threads of a small box
- * take one item, and the compiler gives nested loops a long preamble. */
-template <int rank, int batch, class One, class Many>
-__forceinline__ void stf_walk_(const stf_head_ &head, One one, Many many) {
-    if (__builtin_expect(head.compact, 1))
-        stf_walk_compact_<rank, batch>(head, one, many);
-    else
-        stf_walk_wide_<rank>(head, one);
-}
-
 /* Launches. */
 
+/* On a grid of devices, a body counts the blocks of the other parts too. */
 inline stf_team_ stf_team_of_(const stf_head_ &head) {
     extern __shared__ __align__(16) unsigned char stf_block_memory_[];
-    return {{(int64_t)blockIdx.x * blockDim.x + threadIdx.x, blockIdx.x, threadIdx.x},
-            {(int64_t)gridDim.x * blockDim.x, gridDim.x, blockDim.x},
+    const int64_t block = blockIdx.x + head.lower[0];
+    const int64_t blocks = gridDim.x + head.lower[1];
+    return {{block * blockDim.x + threadIdx.x, block, threadIdx.x},
+            {blocks * blockDim.x, blocks, blockDim.x},
             stf_block_memory_,
-            head.tickets};
+            head.counters};
 }
 
 inline void stf_sync_block_() {
@@ -189,10 +83,10 @@ inline void stf_sync_block_() {
 }
 
 /* For one thread of each block, between two barriers of that block. */
-inline void stf_meet_(stf_tickets_ *tickets) {
+inline void stf_meet_(stf_counters_ *counters) {
     const unsigned top = 1U << 31;
     const unsigned share = blockIdx.x == 0 ? top - (gridDim.x - 1) : 1;
-    unsigned *barrier = &tickets->barrier;
+    unsigned *barrier = &counters->barrier;
     unsigned before, now;
     if (gridDim.x == 1)
         return;
@@ -214,10 +108,10 @@ inline void stf_meet_(stf_tickets_ *tickets) {
 #endif
 }
 
-inline void stf_sync_grid_(void *tickets) {
+inline void stf_sync_grid_(void *counters) {
     __syncthreads();
     if (threadIdx.x == 0)
-        stf_meet_((stf_tickets_ *)tickets);
+        stf_meet_((stf_counters_ *)counters);
     __syncthreads();
 }
 
@@ -354,7 +248,7 @@ __forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, const stf_hea
     bool last = false;
     if (threadIdx.x == 0) {
         of_block[blockIdx.x].sums = own;
-        last = stf_finishes_last_(&head.tickets->finished, blocks);
+        last = stf_finishes_last_(&head.counters->finished, blocks);
     }
     if (!__syncthreads_or(last))
         return false;
@@ -373,3 +267,5 @@ __forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, const stf_hea
 }
 
 } // namespace stf_
+
+#include "sweeps.cuh"

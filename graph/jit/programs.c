@@ -3,7 +3,7 @@
 #include "graph/builtin/library.h"
 #include "graph/jit/nvrtc.h"
 #include "lib/base/hash.h"
-#include "lib/base/lock.h"
+#include "lib/base/process.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #define STF_GRAPH_JIT_PROGRAMS_H
 
 #include "graph/device/device.h"
-#include "lib/backend/program.h"
+#include "lib/ir/program.h"
 
 /* The program's kernel, as a cudaKernel_t. */
 stf_status stfi_program_load(const struct stfi_device *device, const struct stfi_program *program,

@@ -1,5 +1,5 @@
 /* A miss: from a plan to instantiated graphs. */
-#include "graph/lower/graveyard.h"
+#include "graph/lower/discard.h"
 #include "graph/lower/range.h"
 
 #include <stdlib.h>
@@ -13,9 +13,9 @@ enum { BYTES_PER_NODE = 7500, MORE_BYTES_PER_ROOT = 108000 };
 enum { MAX_ROOTS = 8 };
 
 /* The operations from `first` up to the next marker that have no parent among them. */
-static size_t count_roots(const struct stfi_plan *plan, uint32_t first, uint32_t end) {
+static size_t count_roots(const struct stfi_dag *plan, uint32_t first, uint32_t end) {
     size_t count = 0;
-    for (uint32_t op = first; op < end && !stfi_kind_marks(plan->schedule.ops[op].kind); op++)
+    for (uint32_t op = first; op < end && !stfi_kind_is_marker(plan->ops[op].kind); op++)
         count += stfi_edges_into(&plan->edges, op) == 0 ||
                  plan->edges.from[plan->edges.start[op + 1] - 1] < first;
     return count;
@@ -46,7 +46,7 @@ static stf_status count_chains(const struct stfi_build *b, const struct stfi_seg
     return STF_OK;
 }
 
-/* See graveyard.h. A library may wait for the end of a graph that its calls were captured into, as
+/* See discard.h. A library may wait for the end of a graph that its calls were captured into, as
  * NCCL does. */
 static stf_status choose_lingering(const struct stfi_build *b, struct stfi_segment *segment,
                                    const struct stfi_node_site *site, size_t nodes) {
@@ -63,7 +63,7 @@ static stf_status choose_lingering(const struct stfi_build *b, struct stfi_segme
 static stf_status add_nodes(const struct stfi_build *b, const struct stfi_segment *segment,
                             struct stfi_node_site *site) {
     struct stfi_graph_executable *graph = b->executable;
-    const bool allocates = segment->first_op == 0 && b->job->plan->arena.size != 0;
+    const bool allocates = segment->first_op == 0 && b->job->plan->arena_size != 0;
     const size_t root_count =
         count_roots(b->job->plan, segment->first_op + allocates, segment->end_op);
     uint32_t first = segment->first_op;
@@ -111,7 +111,7 @@ static stf_status instantiate(const struct stfi_build *b, struct stfi_segment *s
     status = stfi_cuda_check(error, "cudaGraphInstantiate", result);
 
     /* Nothing tells beforehand that a kernel uses dynamic parallelism, which no body may. */
-    b->lowering->backend->refused_blocks =
+    b->lowering->backend->refused_regions =
         site.has_conditionals &&
         (result == cudaErrorInvalidValue || result == cudaErrorNotSupported);
     if (status == STF_OK)
@@ -124,7 +124,7 @@ static stf_status share_arena(const struct stfi_build *b) {
     struct stfi_lowering *lowering = b->lowering;
     bool moved = false;
     const stf_status status =
-        stfi_pool_share_arena(lowering->pool, lowering->device, b->job->plan->arena.size, &moved);
+        stfi_pool_share_arena(lowering->pool, lowering->device, b->job->plan->arena_size, &moved);
     lowering->backend->arena_version += moved;
     b->executable->shares_arena = status == STF_OK;
     b->executable->base.arena_version = lowering->backend->arena_version;
@@ -132,13 +132,13 @@ static stf_status share_arena(const struct stfi_build *b) {
 }
 
 static stf_status add_segments(const struct stfi_build *b) {
-    const struct stfi_op *ops = b->job->plan->schedule.ops;
+    const struct stfi_op *ops = b->job->plan->ops;
     struct stfi_graph_executable *graph = b->executable;
-    const struct stfi_plan *plan = b->job->plan;
+    const struct stfi_dag *plan = b->job->plan;
     const bool shares =
-        plan->arena.size != 0 && (plan->direct_count != 0 || plan->stream_count != 0 ||
+        plan->arena_size != 0 && (plan->direct_count != 0 || plan->stream_task_count != 0 ||
                                   !stfi_pool_allows_graph_memory(b->lowering->pool));
-    const uint32_t end = plan->schedule.op_count - shares;
+    const uint32_t end = plan->op_count - shares;
     uint32_t *next_host = graph->host_ops;
     stf_status status = shares ? share_arena(b) : STF_OK;
     for (uint32_t op = shares; op < end && status == STF_OK;) {
@@ -159,26 +159,27 @@ static stf_status add_segments(const struct stfi_build *b) {
 stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_job *job,
                             struct stfi_executable **executable) {
     struct stfi_error *error = lowering->device->error;
-    const struct stfi_plan *plan = job->plan;
-    if (plan->arena.size > lowering->device->properties.totalGlobalMem)
+    const struct stfi_dag *plan = job->plan;
+    if (plan->arena_size > lowering->device->properties.totalGlobalMem)
         return stfi_fail(error, STF_ERROR_OUT_OF_MEMORY,
-                         "the temporaries need %zu bytes, and the device has %zu", plan->arena.size,
+                         "the temporaries need %zu bytes, and the device has %zu", plan->arena_size,
                          lowering->device->properties.totalGlobalMem);
 
-    stfi_graveyard_clear(lowering, false);
-    const size_t op_count = plan->schedule.op_count;
+    stfi_discarded_destroy(lowering, false);
+    const size_t op_count = plan->op_count;
     struct stfi_graph_executable *graph =
         calloc(1, sizeof *graph + op_count * sizeof *graph->nodes);
     if (!graph)
         return stfi_fail_host_memory(error, "a graph");
 
+    graph->base.is_graph = true;
     graph->segments = calloc(2 * (size_t)plan->direct_count + 1, sizeof *graph->segments);
     graph->host_ops = calloc((size_t)plan->host_count + 1, sizeof *graph->host_ops);
-    const bool has_blocks = stfi_key_has_blocks(job->key);
-    graph->first_copies = has_blocks ? calloc(op_count, sizeof *graph->first_copies) : NULL;
+    const bool has_regions = plan->has_regions;
+    graph->first_copies = has_regions ? calloc(op_count, sizeof *graph->first_copies) : NULL;
     const struct stfi_build b = {lowering, job, graph, calloc(2 * op_count + 4, sizeof *b.parents)};
     const stf_status status =
-        graph->segments && graph->host_ops && b.parents && (graph->first_copies || !has_blocks)
+        graph->segments && graph->host_ops && b.parents && (graph->first_copies || !has_regions)
             ? add_segments(&b)
             : stfi_fail_host_memory(error, "a graph");
     free(b.parents);

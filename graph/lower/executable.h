@@ -5,7 +5,7 @@
 
 #include "graph/builtin/control.h"
 #include "graph/lower/nodes.h"
-#include "lib/backend/backend.h"
+#include "lib/exec/backend.h"
 
 /* What an instantiated graph takes from the driver. */
 struct stfi_graph_size {
@@ -24,7 +24,7 @@ struct stfi_segment {
     struct stfi_graph_size lingering; /* its size, if it is to be left to the process; or zeros */
 };
 
-/* In an epoch with blocks an operation may have several nodes: one in each unrolled copy of its
+/* In an epoch with regions an operation may have several nodes: one in each unrolled copy of its
  * body, or for a marker that opens, each of its control kernels. */
 struct stfi_node_copy {
     struct stfi_node node;
@@ -46,7 +46,7 @@ struct stfi_graph_executable {
      */
     bool shares_arena;
 
-    /* See graveyard.h. */
+    /* See discard.h. */
     bool fragile;
     cudaEvent_t finished;
     struct stfi_graph_executable *next_discarded;
@@ -54,7 +54,7 @@ struct stfi_graph_executable {
     size_t node_count;
     struct stfi_buffer traits; /* of its captures */
     struct stfi_buffer copies;
-    uint32_t *first_copies; /* by operation, plus one; NULL with no blocks */
+    uint32_t *first_copies; /* by operation, plus one; NULL with no regions */
 
     struct stfi_node nodes[]; /* by operation, its latest */
 };
@@ -80,8 +80,8 @@ stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executa
 /* Running out of memory for the arena can show when its node is made, or only at launch. */
 static inline stf_status stfi_mention_arena(const struct stfi_job *job, stf_status status,
                                             struct stfi_error *error) {
-    if (status == STF_ERROR_OUT_OF_MEMORY && job->plan->arena.size != 0)
-        stfi_error_prefix(error, "with %zu bytes of temporaries", job->plan->arena.size);
+    if (status == STF_ERROR_OUT_OF_MEMORY && job->plan->arena_size != 0)
+        stfi_error_prefix(error, "with %zu bytes of temporaries", job->plan->arena_size);
     return status;
 }
 

@@ -58,7 +58,7 @@ static stf_status swap_child(struct stfi_lowering *lowering, cudaGraphExec_t exe
 stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
                            const struct stfi_buffer *traits, struct stfi_node node,
                            struct stfi_placed_job placed, const struct stfi_op *op) {
-    if (stfi_kind_streams(op->kind))
+    if (stfi_kind_is_stream_task(op->kind))
         return swap_child(lowering, executable, traits, node, placed, op);
     struct stfi_error *error = lowering->device->error;
     struct stfi_node_params params;
@@ -67,7 +67,7 @@ stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t execu
         return status;
     if (params.type == cudaGraphNodeTypeMemcpy)
         return STFI_CUDA(error, cudaGraphExecMemcpyNodeSetParams1D, executable, node.handle,
-                         params.request.target, params.request.source, params.request.walk.run,
+                         params.request.target, params.request.source, params.request.traversal.run,
                          cudaMemcpyDefault);
     if (params.type == cudaGraphNodeTypeMemset)
         return STFI_CUDA(error, cudaGraphExecMemsetNodeSetParams, executable, node.handle,
@@ -134,14 +134,14 @@ static stf_status add_patchable(struct stfi_lowering *lowering, struct stfi_node
         return status;
     if (params.type == cudaGraphNodeTypeMemcpy)
         return ADD_NODE(cudaGraphAddMemcpyNode1D, params.request.target, params.request.source,
-                        params.request.walk.run, cudaMemcpyDefault);
+                        params.request.traversal.run, cudaMemcpyDefault);
     if (params.type == cudaGraphNodeTypeMemset)
         return ADD_NODE(cudaGraphAddMemsetNode, &params.memset);
 
     status = add_kernel(error, site, &params.launch.params, node);
     if (op->kind != STFI_KERNEL)
         return status;
-    struct stfi_attributes wanted = stfi_key_task(placed.job->key, op->task_start).attributes;
+    struct stfi_attributes wanted = op->attributes;
     node->fixed_kernel = wanted.cooperative ? params.launch.params.func : NULL;
     if (op->urgent)
         wanted.priority = STFI_URGENT_PRIORITY;
@@ -179,7 +179,7 @@ stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *
     case STFI_ARENA_ALLOC: {
         struct cudaMemAllocNodeParams params = {
             .poolProps = stfi_pool_properties(lowering->device),
-            .bytesize = job->plan->arena.size,
+            .bytesize = job->plan->arena_size,
         };
         lowering->pool->used_graph_memory = true;
         const stf_status status = ADD_NODE(cudaGraphAddMemAllocNode, &params);
@@ -197,4 +197,39 @@ stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *
     default:
         return add_patchable(lowering, site, placed, op, node);
     }
+}
+
+static stf_status add_stamp(const struct stfi_lowering *lowering, const struct stfi_node_site *site,
+                            uint32_t op, bool ends, cudaGraphNode_t *node) {
+    return stfi_stamps_add_node(&lowering->stamps, lowering->device->error, op, ends, site->graph,
+                                site->parents, site->parent_count, node);
+}
+
+static stf_status add_between_stamps(struct stfi_lowering *lowering, struct stfi_node_site *site,
+                                     const struct stfi_job *job, const struct stfi_op *op,
+                                     struct stfi_node *node) {
+    cudaGraphNode_t first = NULL;
+    stf_status status = add_stamp(lowering, site, stfi_job_op_number(job, op), false, &first);
+    site->parents = &first;
+    site->parent_count = 1;
+    site->overlaps = false; /* a kernel that starts early would be timed while it waits */
+    if (status == STF_OK)
+        status = stfi_node_add(lowering, site, job, op, node);
+    site->parents = &node->handle;
+    site->inner_nodes += 2;
+    if (status == STF_OK)
+        status = add_stamp(lowering, site, stfi_job_op_number(job, op), true, &node->last);
+    return status;
+}
+
+stf_status stfi_node_add_probed(struct stfi_lowering *lowering, struct stfi_node_site *site,
+                                const struct stfi_job *job, const struct stfi_op *op,
+                                struct stfi_node *node) {
+    if (!stfi_op_works(op))
+        return stfi_node_add(lowering, site, job, op, node);
+    stfi_probe_push(job, op);
+    const stf_status status =
+        (job->probe->timed ? add_between_stamps : stfi_node_add)(lowering, site, job, op, node);
+    stfi_probe_pop(job);
+    return status;
 }

@@ -15,7 +15,7 @@ struct stfi_node {
     const void *fixed_kernel; /* or NULL; see stfi_node_patch */
     bool fixed;               /* CUDA cannot patch it */
 
-    /* A capture's, among its executable's: see survey.h. */
+    /* A capture's, among its executable's: see capture.h. */
     size_t first_trait;
     size_t trait_count;
 };
@@ -36,7 +36,7 @@ struct stfi_node_site {
     bool has_conditionals;
     bool has_captures;
     bool uses_priorities;
-    bool fragile;  /* see graveyard.h */
+    bool fragile;  /* see discard.h */
     bool overlaps; /* the one parent is joined by a programmatic edge */
 };
 
@@ -52,5 +52,12 @@ stf_status stfi_node_add_idle_kernel(struct stfi_lowering *lowering,
 stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
                            const struct stfi_buffer *traits, struct stfi_node node,
                            struct stfi_placed_job placed, const struct stfi_op *op);
+
+/* Adding the operations of a job that has a probe. */
+
+/* As stfi_node_add. Sets node->last if there is a stamp after the node. */
+stf_status stfi_node_add_probed(struct stfi_lowering *lowering, struct stfi_node_site *site,
+                                const struct stfi_job *job, const struct stfi_op *op,
+                                struct stfi_node *node);
 
 #endif

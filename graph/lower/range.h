@@ -13,19 +13,17 @@ struct stfi_build {
 };
 
 /* Adds the operations from `first` up to `end`. Those with no parent among them follow the site's
- * parents. If `end` is a block's marker, the site's parents are then the nodes that it follows. */
+ * parents. If `end` is a region's marker, the site's parents are then the nodes that it follows. */
 stf_status stfi_add_range(const struct stfi_build *build, struct stfi_node_site *site,
                           uint32_t first, uint32_t end);
 
-/* Adds those operations, which hold no marker, once more, right after stfi_add_range or this has.
- * `carried` is from stfi_plan_carried. */
-stf_status stfi_add_next_copy(const struct stfi_build *build, struct stfi_node_site *site,
-                              uint32_t first, uint32_t end, const struct stfi_edges *carried);
-
 #define STFI_MAX_UNROLLED_NODES 256
 
-/* Notes the operation's latest node, so that patching reaches it. `control` may be NULL. */
-stf_status stfi_note_node(const struct stfi_build *build, uint32_t op,
-                          const struct stfi_control *control);
+/* Regions as conditional nodes, steered by the control kernel. */
+
+/* Gives one of a region's control nodes the job's values. */
+stf_status stfi_control_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
+                              const struct stfi_node_copy *copy, struct stfi_placed_job placed,
+                              const struct stfi_op *opening);
 
 #endif

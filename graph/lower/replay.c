@@ -1,6 +1,6 @@
 /* Patching and launching what build.c made. */
-#include "graph/lower/conditional.h"
-#include "graph/stream/probed.h"
+#include "graph/lower/range.h"
+#include "graph/stream/issue.h"
 
 static const struct stfi_segment *segment_of(const struct stfi_graph_executable *graph,
                                              uint32_t op) {
@@ -20,7 +20,7 @@ stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executab
     const struct stfi_graph_executable *graph = stfi_graph_of(executable);
     cudaGraphExec_t instance = segment_of(graph, op)->instance;
     const struct stfi_placed_job placed = {job, stfi_graph_arena(lowering, graph)};
-    const struct stfi_op *patched = &job->plan->schedule.ops[op];
+    const struct stfi_op *patched = &job->plan->ops[op];
     stf_status status = STF_OK;
     if (!graph->first_copies)
         status =
@@ -30,7 +30,7 @@ stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executab
         const struct stfi_node_copy *copy =
             (const struct stfi_node_copy *)graph->copies.bytes + next - 1;
         status =
-            stfi_kind_opens(patched->kind)
+            stfi_kind_opens_region(patched->kind)
                 ? stfi_control_patch(lowering, instance, copy, placed, patched)
                 : stfi_node_patch(lowering, instance, &graph->traits, copy->node, placed, patched);
         next = copy->next;
@@ -43,40 +43,47 @@ stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executab
 
 static stf_status launch_segment(struct stfi_issuer *issuer, const struct stfi_segment *segment) {
     const struct stfi_device *device = issuer->lowering->device;
-    const struct stfi_job *job = issuer->placed.job;
+    const struct stfi_job *job = issuer->walker.placed.job;
     stf_status status = stfi_host_queue_open(issuer->lowering->host_queue, job, segment->hosts);
     if (status != STF_OK)
         return status;
-    issuer->host_count = 0;
+    issuer->host_position = 0;
     if (segment->instance) {
         status = STFI_CUDA(device->error, cudaGraphLaunch, segment->instance, device->stream);
-        issuer->started |= status == STF_OK;
+        issuer->walker.started |= status == STF_OK;
     } else {
-        status = stfi_issue_directly(issuer, &job->plan->schedule.ops[segment->first_op]);
+        status = stfi_issue(issuer, &job->plan->ops[segment->first_op], device->stream);
     }
     if (status == STF_OK)
         stfi_host_queue_close(issuer->lowering->host_queue, segment->hosts);
     return status;
 }
 
+struct launch {
+    struct stfi_issuer issuer;
+    const struct stfi_graph_executable *graph;
+};
+
+static stf_status run_stretch(struct stfi_walker *walker, uint32_t first, uint32_t end) {
+    struct launch *launch = (struct launch *)walker;
+    const struct stfi_segment *last = launch->graph->segments + launch->graph->segment_count;
+    stf_status status = STF_OK;
+    for (const struct stfi_segment *segment = segment_of(launch->graph, first);
+         segment < last && segment->first_op < end && status == STF_OK; segment++)
+        status = launch_segment(&launch->issuer, segment);
+    return status;
+}
+
 stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executable *executable,
                              struct stfi_job *job) {
     const struct stfi_graph_executable *graph = stfi_graph_of(executable);
-    struct stfi_issuer issuer =
-        stfi_issuer_for(lowering, (struct stfi_placed_job){job, stfi_graph_arena(lowering, graph)});
+    const struct stfi_placed_job placed = {job, stfi_graph_arena(lowering, graph)};
+    struct launch launch = {stfi_issuer_for(lowering, placed), graph};
+    launch.issuer.walker.run_stretch = run_stretch;
     stf_status status = stfi_admit_placed_streams(lowering->device, job);
-    stfi_pool_note_peak(lowering->pool, graph->shares_arena ? 0 : job->plan->arena.size);
-    const struct stfi_segment *segment = graph->segments;
-    while (segment < graph->segments + graph->segment_count && status == STF_OK) {
-        uint32_t op = segment->first_op;
-        if (job->plan->schedule.ops[op].driven) {
-            status = stfi_issue_marker(&issuer, &op);
-            segment = segment_of(graph, op);
-        } else {
-            status = launch_segment(&issuer, segment++);
-        }
-    }
-
-    status = stfi_issuer_finish(&issuer, job, status);
+    stfi_pool_note_peak(lowering->pool, graph->shares_arena ? 0 : job->plan->arena_size);
+    if (status == STF_OK)
+        status = stfi_walk_plan(&launch.issuer.walker);
+    status = stfi_issuer_finish(&launch.issuer, job, status);
     return stfi_mention_arena(job, status, lowering->device->error);
 }

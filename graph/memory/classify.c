@@ -1,6 +1,6 @@
 #include "graph/memory/classify.h"
 
-#include "lib/backend/backend.h"
+#include "lib/exec/gpu.h"
 
 static stf_status classify_byte(const struct stfi_device *device, const void *byte,
                                 enum stfi_memory *kind) {

@@ -4,7 +4,7 @@
 
 enum { SLAB_BYTES = 256 * 1024, MAX_SMALL_BYTES = SLAB_BYTES / 4 };
 
-/* A large block also serves this many classes below its own, which is down to half its size. So it
+/* A large chunk also serves this many classes below its own, which is down to half its size. So it
  * has its class in a header, whose size keeps the alignment. */
 enum { CLASSES_SERVED = 4, HEADER_BYTES = 256 };
 
@@ -58,7 +58,7 @@ static void unpin(const struct stfi_pinned *pinned, void *memory, stf_status *st
     ++*pinned->unpinnings;
 }
 
-static stf_status cut_from_slab(struct stfi_pinned *pinned, size_t size, void **block) {
+static stf_status cut_from_slab(struct stfi_pinned *pinned, size_t size, void **chunk) {
     if (pinned->slab_left < size) {
         void **slab = stfi_buffer_extend(&pinned->slabs, sizeof *slab);
         if (!slab)
@@ -71,7 +71,7 @@ static stf_status cut_from_slab(struct stfi_pinned *pinned, size_t size, void **
         pinned->slab_next = *slab;
         pinned->slab_left = SLAB_BYTES;
     }
-    *block = pinned->slab_next;
+    *chunk = pinned->slab_next;
     pinned->slab_next += size;
     pinned->slab_left -= size;
     return STF_OK;
@@ -84,26 +84,26 @@ static unsigned char *reuse(struct stfi_pinned_class *size_class, bool idle) {
     const size_t usable = idle ? size_class->idle_count : count;
     if (usable == 0)
         return NULL;
-    void *block = stack[usable - 1];
+    void *chunk = stack[usable - 1];
     stack[usable - 1] = stack[count - 1];
     size_class->free.size -= sizeof *stack;
     size_class->idle_count -= usable == size_class->idle_count;
-    return block;
+    return chunk;
 }
 
-/* Returns whether the class, which is of large blocks, had a released one. */
+/* Returns whether the class, which is of large chunks, had a released one. */
 static bool drop_one(struct stfi_pinned *pinned, unsigned number, stf_status *status) {
-    unsigned char *block = reuse(&pinned->classes[number], false);
-    if (block) {
-        pinned->classes[number].block_count--;
-        unpin(pinned, block - HEADER_BYTES, status);
+    unsigned char *chunk = reuse(&pinned->classes[number], false);
+    if (chunk) {
+        pinned->classes[number].chunk_count--;
+        unpin(pinned, chunk - HEADER_BYTES, status);
     }
-    return block != NULL;
+    return chunk != NULL;
 }
 
-/* The new block replaces a released one that it can serve for, so a buffer that grows leaves no
+/* The new chunk replaces a released one that it can serve for, so a buffer that grows leaves no
  * trail. Without a pool that would wait for the device, and is left to a trim. */
-static stf_status pin_large(struct stfi_pinned *pinned, unsigned number, void **block) {
+static stf_status pin_large(struct stfi_pinned *pinned, unsigned number, void **chunk) {
     const unsigned small = stfi_size_class(MAX_SMALL_BYTES);
     stf_status status = STF_OK;
     for (unsigned i = number - 1; pinned->pool && i > small && i + CLASSES_SERVED >= number; i--)
@@ -113,34 +113,34 @@ static stf_status pin_large(struct stfi_pinned *pinned, unsigned number, void **
     if (status == STF_OK)
         status = pin(pinned, HEADER_BYTES + stfi_size_class_bytes(number), &memory);
     if (status == STF_OK)
-        *block = (unsigned char *)memcpy(memory, &number, sizeof number) + HEADER_BYTES;
+        *chunk = (unsigned char *)memcpy(memory, &number, sizeof number) + HEADER_BYTES;
     return status;
 }
 
-stf_status stfi_pinned_allocate(struct stfi_pinned *pinned, size_t size, bool idle, void **block) {
+stf_status stfi_pinned_allocate(struct stfi_pinned *pinned, size_t size, bool idle, void **chunk) {
     const unsigned number = stfi_size_class(size);
     const bool large = size > MAX_SMALL_BYTES;
     const unsigned last = number + (large ? CLASSES_SERVED : 0);
     for (unsigned i = number; i <= last && i < STFI_SIZE_CLASSES; i++) {
-        *block = reuse(&pinned->classes[i], idle);
-        if (*block)
+        *chunk = reuse(&pinned->classes[i], idle);
+        if (*chunk)
             return STF_OK;
     }
 
     /* Reserved now, so that releasing cannot fail. */
     struct stfi_pinned_class *size_class = &pinned->classes[number];
-    if (!stfi_buffer_reserve(&size_class->free, (size_class->block_count + 1) * sizeof(void *)))
+    if (!stfi_buffer_reserve(&size_class->free, (size_class->chunk_count + 1) * sizeof(void *)))
         return stfi_fail_host_memory(pinned->device->error, "the pool of pinned memory");
-    const stf_status status = large ? pin_large(pinned, number, block)
-                                    : cut_from_slab(pinned, stfi_size_class_bytes(number), block);
-    size_class->block_count += status == STF_OK;
+    const stf_status status = large ? pin_large(pinned, number, chunk)
+                                    : cut_from_slab(pinned, stfi_size_class_bytes(number), chunk);
+    size_class->chunk_count += status == STF_OK;
     return status;
 }
 
-void stfi_pinned_release(struct stfi_pinned *pinned, size_t size, void *block) {
+void stfi_pinned_release(struct stfi_pinned *pinned, size_t size, void *chunk) {
     unsigned number = stfi_size_class(size);
     if (size > MAX_SMALL_BYTES) {
-        unsigned char *header = (unsigned char *)block - HEADER_BYTES;
+        unsigned char *header = (unsigned char *)chunk - HEADER_BYTES;
         if (stfi_device_is_lost(pinned->device)) { /* the header may be unmapped */
             unpin(pinned, header, &(stf_status){STF_OK});
             return;
@@ -148,8 +148,8 @@ void stfi_pinned_release(struct stfi_pinned *pinned, size_t size, void *block) {
         memcpy(&number, header, sizeof number);
     }
     struct stfi_pinned_class *size_class = &pinned->classes[number];
-    ((void **)size_class->free.bytes)[free_count(size_class)] = block;
-    size_class->free.size += sizeof block;
+    ((void **)size_class->free.bytes)[free_count(size_class)] = chunk;
+    size_class->free.size += sizeof chunk;
     pinned->any_busy = true;
 }
 
@@ -159,7 +159,7 @@ void stfi_pinned_note_idle(struct stfi_pinned *pinned) {
     pinned->any_busy = false;
 }
 
-static void drop_large_blocks(struct stfi_pinned *pinned, stf_status *status) {
+static void drop_large_chunks(struct stfi_pinned *pinned, stf_status *status) {
     for (unsigned i = stfi_size_class(MAX_SMALL_BYTES) + 1; i < STFI_SIZE_CLASSES; i++)
         while (drop_one(pinned, i, status)) {
         }
@@ -174,12 +174,12 @@ static void trim_pool(const struct stfi_pinned *pinned, size_t keep, stf_status 
 }
 
 void stfi_pinned_trim(struct stfi_pinned *pinned, stf_status *status) {
-    drop_large_blocks(pinned, status);
+    drop_large_chunks(pinned, status);
     trim_pool(pinned, 0, status);
 }
 
 void stfi_pinned_destroy(struct stfi_pinned *pinned, stf_status *status) {
-    drop_large_blocks(pinned, status);
+    drop_large_chunks(pinned, status);
     for (size_t i = 0; i < pinned->slabs.size / sizeof(void *); i++)
         unpin(pinned, ((void **)pinned->slabs.bytes)[i], status);
     trim_pool(pinned, STFI_POOL_GRANULE, status);

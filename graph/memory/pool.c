@@ -1,7 +1,7 @@
 #include "graph/memory/pool.h"
 
-#include "lib/base/reentry.h"
-#include "lib/base/size_class.h"
+#include "lib/base/process.h"
+#include "lib/base/size.h"
 
 enum { ALIGNMENT = 256 };
 

@@ -6,7 +6,7 @@
 #define STF_GRAPH_MEMORY_POOL_H
 
 #include "graph/memory/shared.h"
-#include "lib/backend/backend.h"
+#include "lib/exec/backend.h"
 
 /* An arena from the pool, for graphs that cannot use a mem-alloc node. Launches never overlap, so
  * they all share one, which moves when it has to grow. */

@@ -31,7 +31,7 @@ static struct cudaMemsetParams memset_params(const struct stfi_move_request *req
     struct cudaMemsetParams params = {
         .dst = request->target,
         .elementSize = (unsigned)request->value_size,
-        .width = request->walk.rank == 0 ? 1 : request->walk.extent[0],
+        .width = request->traversal.rank == 0 ? 1 : request->traversal.extent[0],
         .height = 1,
     };
     memcpy(&params.value, request->source, request->value_size); /* CUDA is little-endian */
@@ -45,7 +45,7 @@ stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_pla
         return kernel_params(lowering, placed, op, &out->launch.params);
 
     out->request = stfi_job_move(placed, op);
-    if (op->kind == STFI_COPY_BLOCK || op->kind == STFI_FETCH_BLOCK) {
+    if (op->kind == STFI_COPY_CONTIGUOUS || op->kind == STFI_FETCH_CONTIGUOUS) {
         out->type = cudaGraphNodeTypeMemcpy;
         return STF_OK;
     }

@@ -7,20 +7,20 @@
 #include "graph/device/host_queue.h"
 #include "graph/memory/pool.h"
 #include "graph/watch/stamps.h"
-#include "lib/backend/backend.h"
+#include "lib/exec/backend.h"
 
 /* What lowering needs of its back end. */
 struct stfi_lowering {
     struct stfi_backend *backend;
     struct stfi_device *device;
-    cudaKernel_t control; /* NULL until a block needs it */
+    cudaKernel_t control; /* NULL until a region needs it */
     struct stfi_stamps stamps;
     struct stfi_host_queue *host_queue;
     struct stfi_pool *pool;
     struct stfi_graph_executable *first_discarded;
     struct stfi_graph_executable *last_discarded;
     struct stfi_buffer arguments; /* working space for one operation's */
-    struct stfi_buffer traits;    /* and for those of a capture: see graph/lower/survey.h */
+    struct stfi_buffer traits;    /* and for those of a capture: see graph/lower/capture.h */
     uint32_t absent_attributes;   /* the same */
 };
 

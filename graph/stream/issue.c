@@ -10,8 +10,8 @@ static cudaStream_t named_stream(const struct stfi_job *job, const struct stfi_o
     return stream ? stream : cudaStreamLegacy;
 }
 
-cudaStream_t stfi_placed_stream(const struct stfi_device *device, const struct stfi_job *job,
-                                const struct stfi_op *op) {
+static cudaStream_t placed_stream(const struct stfi_device *device, const struct stfi_job *job,
+                                  const struct stfi_op *op) {
     cudaStream_t stream = named_stream(job, op);
     return device->has_foreign_defaults && stfi_is_default_stream(stream) ? device->stream : stream;
 }
@@ -20,9 +20,9 @@ typedef stf_status stream_step(struct stfi_device *device, struct stfi_outside_s
 
 static stf_status for_placed_streams(struct stfi_device *device, const struct stfi_job *job,
                                      stream_step *step) {
-    const struct stfi_schedule *schedule = &job->plan->schedule;
-    for (uint32_t i = 0; job->plan->direct_count != 0 && i < schedule->op_count; i++) {
-        const struct stfi_op *op = &schedule->ops[i];
+    const struct stfi_dag *plan = job->plan;
+    for (uint32_t i = 0; job->plan->direct_count != 0 && i < plan->op_count; i++) {
+        const struct stfi_op *op = &plan->ops[i];
         if (!op->placed)
             continue;
         struct stfi_outside_stream stream;
@@ -67,8 +67,7 @@ static stf_status issue_kernel(const struct stfi_issuer *issuer, const struct st
         .attrs = attributes,
     };
     if (op->kind == STFI_KERNEL)
-        config.numAttrs = stfi_launch_attributes(
-            stfi_key_task(issuer->placed.job->key, op->task_start).attributes, attributes);
+        config.numAttrs = stfi_launch_attributes(op->attributes, attributes);
     return STFI_CUDA(issuer->lowering->device->error, cudaLaunchKernelExC, &config, params->func,
                      params->kernelParams);
 }
@@ -77,14 +76,14 @@ static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *o
                              cudaStream_t stream) {
     struct stfi_lowering *lowering = issuer->lowering;
     struct stfi_error *error = lowering->device->error;
-    if (stfi_kind_streams(op->kind)) {
-        issuer->started = true;
-        return stfi_stream_task_call(lowering, issuer->placed, op, stream);
+    if (stfi_kind_is_stream_task(op->kind)) {
+        issuer->walker.started = true;
+        return stfi_stream_task_call(lowering, issuer->walker.placed, op, stream);
     }
     if (op->kind == STFI_HOST_CALL) {
         struct cudaHostNodeParams host;
         const stf_status status =
-            stfi_host_queue_node(lowering->host_queue, issuer->host_count++, &host);
+            stfi_host_queue_node(lowering->host_queue, issuer->host_position++, &host);
         return status == STF_OK
                    ? STFI_CUDA(error, cudaLaunchHostFunc, stream, host.fn, host.userData)
                    : status;
@@ -92,47 +91,72 @@ static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *o
 
     /* The runtime's memset on a stream sets only bytes, so the kernel does every fill. */
     struct stfi_op plain = *op;
-    plain.kind = op->kind == STFI_FILL_MEMSET ? STFI_FILL_WALK : op->kind;
+    plain.kind = op->kind == STFI_FILL_MEMSET ? STFI_FILL_KERNEL : op->kind;
     struct stfi_node_params params;
-    const stf_status status = stfi_node_params_make(lowering, issuer->placed, &plain, &params);
+    const stf_status status =
+        stfi_node_params_make(lowering, issuer->walker.placed, &plain, &params);
     if (status != STF_OK)
         return status;
     if (params.type == cudaGraphNodeTypeKernel)
         return issue_kernel(issuer, op, &params.launch.params, stream);
     return STFI_CUDA(error, cudaMemcpyAsync, params.request.target, params.request.source,
-                     params.request.walk.run, cudaMemcpyDefault, stream);
+                     params.request.traversal.run, cudaMemcpyDefault, stream);
 }
 
-stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream) {
-    if (op->kind == STFI_NOTHING)
-        return STF_OK;
-    const stf_status status = issue_work(issuer, op, stream);
-    if (status == STF_OK)
-        issuer->started = true;
-    else
+stf_status stfi_issuer_blame(const struct stfi_issuer *issuer, const struct stfi_op *op,
+                             stf_status status) {
+    if (status != STF_OK)
         stfi_error_prefix(issuer->lowering->device->error, "%s",
-                          stfi_job_task_name(issuer->placed.job, op->task).text);
+                          stfi_job_task_name(issuer->walker.placed.job, op->task).text);
     return status;
 }
 
-stf_status stfi_issue_directly(struct stfi_issuer *issuer, const struct stfi_op *op) {
+/* Devices share no log of stamps, so a multi-device epoch is timed by events: see timing.h. */
+static stf_status stamp(struct stfi_issuer *issuer, const struct stfi_op *op, bool ends,
+                        cudaStream_t stream) {
+    const struct stfi_job *job = issuer->walker.placed.job;
+    const struct stfi_lowering *lowering = issuer->lowering;
+    if (!job->probe->timed || job->assignment)
+        return STF_OK;
+    const stf_status status = stfi_stamps_issue(&lowering->stamps, lowering->device->error,
+                                                stfi_job_op_number(job, op), ends, stream);
+    issuer->walker.started |= status == STF_OK;
+    return status;
+}
+
+static stf_status issue_on(struct stfi_issuer *issuer, const struct stfi_op *op,
+                           cudaStream_t stream) {
+    const struct stfi_job *job = issuer->walker.placed.job;
+    stf_status status = job->probe ? stamp(issuer, op, false, stream) : STF_OK;
+    if (status != STF_OK)
+        return status;
+    if (job->probe)
+        stfi_probe_push(job, op);
+    status = issue_work(issuer, op, stream);
+    issuer->walker.started |= status == STF_OK;
+    if (job->probe)
+        stfi_probe_pop(job);
+    return status == STF_OK && job->probe ? stamp(issuer, op, true, stream) : status;
+}
+
+stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream) {
     struct stfi_device *device = issuer->lowering->device;
-    if (!op->placed)
-        return issuer->issue(issuer, op, device->stream);
-    cudaStream_t stream = stfi_placed_stream(device, issuer->placed.job, op);
-    stf_status status = stfi_device_link(device, device->stream, stream);
+    cudaStream_t own = op->placed ? placed_stream(device, issuer->walker.placed.job, op) : stream;
+    stf_status status = stfi_device_link(device, stream, own);
+    if (status == STF_OK && op->kind != STFI_NOTHING)
+        status = issue_on(issuer, op, own);
     if (status == STF_OK)
-        status = issuer->issue(issuer, op, stream);
-    return status == STF_OK ? stfi_device_link(device, stream, device->stream) : status;
+        status = stfi_device_link(device, own, stream);
+    return stfi_issuer_blame(issuer, op, status);
 }
 
 static stf_status drain(const struct stfi_device *device, const struct stfi_job *job) {
-    const struct stfi_schedule *schedule = &job->plan->schedule;
+    const struct stfi_dag *plan = job->plan;
     stf_status status = stfi_device_drain(device);
-    for (const struct stfi_op *op = schedule->ops; op < schedule->ops + schedule->op_count; op++)
+    for (const struct stfi_op *op = plan->ops; op < plan->ops + plan->op_count; op++)
         if (op->placed)
             stfi_cuda_keep_first(&status, device->error, "cudaStreamSynchronize",
-                                 stfi_stream_synchronise(stfi_placed_stream(device, job, op)));
+                                 stfi_stream_synchronise(placed_stream(device, job, op)));
     return status;
 }
 
@@ -141,11 +165,26 @@ stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job 
     struct stfi_device *device = issuer->lowering->device;
     if (status == STF_OK && device->has_foreign_defaults)
         status = for_placed_streams(device, job, hand_back);
-    if (status != STF_OK && issuer->started) {
+    if (status != STF_OK && issuer->walker.started) {
         const stf_status waited = drain(device, job);
         status = waited != STF_OK ? waited : status;
         stfi_host_queue_reset(issuer->lowering->host_queue);
     }
-    job->ran_in_part = status != STF_OK && issuer->started;
+    job->ran_in_part = status != STF_OK && issuer->walker.started;
     return status;
+}
+
+stf_status stfi_issue_alone(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+                            uint32_t op) {
+    struct stfi_job job = *placed.job;
+    struct stfi_issuer issuer = stfi_issuer_for(lowering, placed);
+    const struct stfi_op *issued = &job.plan->ops[op];
+    uint32_t host_op = 0;
+    const struct stfi_host_ops hosts = stfi_host_ops_list(job.plan, op, op + 1, &host_op);
+    stf_status status = stfi_host_queue_open(lowering->host_queue, &job, hosts);
+    if (status == STF_OK)
+        status = stfi_issue(&issuer, issued, lowering->device->stream);
+    if (status == STF_OK)
+        stfi_host_queue_close(lowering->host_queue, hosts);
+    return stfi_issuer_finish(&issuer, &job, status);
 }

@@ -1,5 +1,5 @@
 /* NVTX is only headers, which find a tool at run time. A minimal toolkit lacks them. */
-#include "lib/backend/probe.h"
+#include "lib/exec/job.h"
 
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>

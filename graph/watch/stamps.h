@@ -4,7 +4,7 @@
 
 #include "graph/builtin/library.h"
 #include "graph/memory/pool.h"
-#include "lib/backend/probe.h"
+#include "lib/exec/job.h"
 
 /* All zero until a launch is timed. Graphs hold the log's address, so it never moves. It is no
  * part of the memory that is reported. */

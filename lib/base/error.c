@@ -46,7 +46,7 @@ const char *stf_status_text(stf_status status) {
         [STF_ERROR_DEVICE_FAULT] = "the device has faulted",
         [STF_ERROR_STREAM_TASK] = "a stream task reported failure",
         [STF_ERROR_NOT_CAPTURABLE] = "a stream task's work cannot be captured",
-        [STF_ERROR_BLOCK] = "a block is open and must not be, or is not and must be",
+        [STF_ERROR_BLOCK] = "a region is open and must not be, or is not and must be",
         [STF_ERROR_COMPILE] = "a loop does not compile for the device",
         [STF_ERROR_FILE] = "a file cannot be opened or written",
         [STF_ERROR_UNDECLARED_WRITE] = "a task changed data that it declared read-only",
@@ -62,4 +62,25 @@ void stfi_error_append(struct stfi_error *error, const char *format, ...) {
     va_start(args, format);
     (void)vsnprintf(error->message + length, sizeof error->message - length, format, args);
     va_end(args);
+}
+
+enum { MAX_FILE = 120 };
+
+struct stfi_name stfi_name(const char *noun, size_t number, stf_site site) {
+    char digits[24] = "";
+    char quoted[104] = "";
+    char place[MAX_FILE + 20] = "";
+    if (number != 0)
+        (void)snprintf(digits, sizeof digits, " %zu", number);
+    if (site.name)
+        (void)snprintf(quoted, sizeof quoted, " '%.100s'", site.name);
+    if (site.file) {
+        /* The end of a long path says more than its start. */
+        size_t length = strlen(site.file);
+        const char *tail = site.file + (length > MAX_FILE ? length - MAX_FILE : 0);
+        (void)snprintf(place, sizeof place, " (%.*s:%d)", MAX_FILE, tail, site.line);
+    }
+    struct stfi_name name;
+    (void)snprintf(name.text, sizeof name.text, "%.16s%s%s%s", noun, digits, quoted, place);
+    return name;
 }

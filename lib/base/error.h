@@ -3,6 +3,7 @@
 #ifndef STF_LIB_BASE_ERROR_H
 #define STF_LIB_BASE_ERROR_H
 
+#include <stf/api.h>
 #include <stf/status.h>
 
 #define STFI_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
@@ -45,5 +46,15 @@ static inline stf_status stfi_check_zero(struct stfi_error *error, const uint64_
                      "a reserved field is not zero: the params are uninitialised, or use a "
                      "feature of a later release");
 }
+
+/* How tasks and data are named in messages. */
+
+/* Returned by value, so that `stfi_name(...).text` can be a printf argument. */
+struct stfi_name {
+    char text[288];
+};
+
+/* "task 14 'halo' (heat.c:52)". A number of 0, a NULL name and a NULL file are left out. */
+__attribute__((cold)) struct stfi_name stfi_name(const char *noun, size_t number, stf_site site);
 
 #endif

@@ -1,6 +1,7 @@
 #include "lib/base/process.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 unsigned stfi_fork_count;
 
@@ -21,4 +22,38 @@ uint64_t stfi_thread_serial(void) {
     if (serial == 0)
         serial = ++threads_seen;
     return serial;
+}
+
+/* The fork count of the process in which a thread is trying a lock, or 0. A mutex here could be
+ * lost itself. Only children come here, so no count is 0. */
+static _Atomic unsigned trying;
+
+/* Until this has succeeded, no other thread of this process can hold the mutex. */
+bool stfi_lock_inherit(struct stfi_lock *lock) {
+    while (atomic_exchange(&trying, stfi_fork_count) == stfi_fork_count)
+        (void)sched_yield();
+    if (lock->fork_count != stfi_fork_count && pthread_mutex_trylock(&lock->mutex) == 0) {
+        stfi_lock_release(lock);
+        lock->fork_count = stfi_fork_count;
+    }
+    trying = 0;
+    return lock->fork_count == stfi_fork_count;
+}
+
+atomic_uint stfi_open_callbacks;
+
+static _Thread_local unsigned depth;
+
+void stfi_callback_begin(void) {
+    depth++;
+    atomic_fetch_add_explicit(&stfi_open_callbacks, 1, memory_order_relaxed);
+}
+
+void stfi_callback_end(void) {
+    atomic_fetch_sub_explicit(&stfi_open_callbacks, 1, memory_order_relaxed);
+    depth--;
+}
+
+bool stfi_thread_is_in_callback(void) {
+    return depth != 0;
 }

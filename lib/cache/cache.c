@@ -103,7 +103,7 @@ void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps) {
     for (struct stfi_entry *entry = cache->newest; entry && (entry->unchecked_wraps & wraps);
          entry = entry->older) {
         entry->unchecked_wraps &= ~wraps;
-        for (int i = 0; i < STFI_BREADTHS; i++) {
+        for (int i = 0; i < STFI_CHAININGS; i++) {
             struct stfi_form *form = entry->forms[i];
             if (!form || !(form->copied_wraps & wraps))
                 continue;
@@ -178,7 +178,7 @@ void stfi_cache_reset(struct stfi_cache *cache) {
 void stfi_cache_configure(struct stfi_cache *cache, const stf_cache_params *settings) {
     cache->settings = with_defaults(settings);
     for (struct stfi_entry *entry = cache->newest; entry; entry = entry->older) {
-        for (int i = 0; i < STFI_BREADTHS; i++)
+        for (int i = 0; i < STFI_CHAININGS; i++)
             if (entry->forms[i])
                 stfi_form_keep_variants(entry->forms[i], cache->backend,
                                         cache->settings.max_variants);

@@ -3,7 +3,7 @@
 #define STF_LIB_CACHE_CACHE_H
 
 #include "lib/cache/entry.h"
-#include "lib/optimise/settings.h"
+#include "lib/passes/pipeline.h"
 
 #include <stf/cache.h>
 
@@ -12,10 +12,10 @@ enum { STFI_EVICTIONS_REMEMBERED = 64, STFI_MISS_REASON_BYTES = 512 };
 struct stfi_cache {
     struct stfi_backend *backend;
     stf_cache_params settings; /* with the defaults filled in */
-    struct stfi_optimiser_settings optimiser;
+    struct stfi_pass_settings optimiser;
 
     /* What the entries were made under.  */
-    struct stfi_optimiser_settings made_with;
+    struct stfi_pass_settings made_with;
     bool made_under_cap;
     struct stfi_entry *root; /* of a tree, in which the bits of a key's hash choose the branches */
     struct stfi_entry *newest;
@@ -30,7 +30,7 @@ struct stfi_cache {
     uint64_t patched_nodes;
     uint64_t instantiations;
     uint64_t evictions;
-    struct stfi_tally tally;
+    struct stfi_pass_counts counts;
     char miss_reason[STFI_MISS_REASON_BYTES];
 
     uint64_t evicted[STFI_EVICTIONS_REMEMBERED]; /* hashes, for miss reasons */
@@ -70,5 +70,18 @@ void stfi_cache_clear(struct stfi_cache *cache);
 void stfi_cache_drop_outdated(struct stfi_cache *cache);
 
 bool stfi_cache_evicted_lately(const struct stfi_cache *cache, uint64_t hash);
+
+/* Launching a job through the cache:
+ *
+ *     key ─┬─ hit ──> patch ─────────> launch
+ *          └─ miss ─> plan ─> build ─> launch
+ */
+
+/* Sets job->plan, which lives until stfi_cache_enforce_limits; call that next. A failure
+ * counts as neither a hit nor a miss, and has launched nothing unless it sets job->ran_in_part. */
+stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job);
+
+/* Counts an epoch that ran without the cache as a miss. */
+void stfi_cache_count_bypass(struct stfi_cache *cache, const char *reason);
 
 #endif

@@ -2,7 +2,8 @@
 #ifndef STF_LIB_CACHE_FORM_H
 #define STF_LIB_CACHE_FORM_H
 
-#include "lib/backend/backend.h"
+#include "lib/exec/gpu.h"
+#include "lib/passes/pipeline.h"
 
 #define STFI_MAX_VARIANTS 16
 
@@ -14,27 +15,31 @@ struct stfi_variant {
 };
 
 struct stfi_form {
-    struct stfi_plan plan;
-    size_t value_size;
+    struct stfi_dag plan;
+    unsigned char *fused_values; /* for a plan with fused kernels: those of the launch in hand */
     size_t binding_size;
     uint8_t *changes; /* by datum, and then for the arena; working space for patching */
 
     struct stfi_variant variants[STFI_MAX_VARIANTS]; /* the most recently used first */
     unsigned variant_count;
     uint64_t copied_wraps; /* of every job that its variants have had */
-    bool timed;            /* its variants stamp their operations */
-    bool lost_variants;    /* to wrapped memory that was given back */
+    bool is_graph;
+    bool has_run;
+    bool timed;         /* its variants stamp their operations */
+    bool lost_variants; /* to wrapped memory that was given back */
 
     /* For deciding when recurring addresses have earned a variant. */
     uint64_t recent_bindings[STFI_MAX_VARIANTS]; /* hashes, the latest first */
     size_t recurring_patches;
 };
 
-/* Plans the job's key. The form has no variant yet. `tasks` is NULL, or has for each task of the
- * key the number by which the job's origins know it. */
-stf_status stfi_form_create(const struct stfi_job *job, const uint32_t *tasks,
-                            struct stfi_tuning tuning, struct stfi_error *error,
+/* Plans the job's key. The form has no variant yet. */
+stf_status stfi_form_create(const struct stfi_job *job, const struct stfi_pass_options *options,
                             struct stfi_form **form);
+
+/* Gives the job the form's plan, and the values that this takes in place of the recorded ones. */
+void stfi_form_take_job(struct stfi_form *form, const unsigned char *recorded,
+                        struct stfi_job *job);
 
 /* Takes NULL too. */
 void stfi_form_destroy(struct stfi_form *form, struct stfi_backend *backend);
@@ -42,13 +47,34 @@ void stfi_form_destroy(struct stfi_form *form, struct stfi_backend *backend);
 /* Builds a variant with the job's values and puts it first. There must be room. */
 stf_status stfi_form_add_variant(struct stfi_form *form, struct stfi_backend *backend,
                                  const struct stfi_job *job);
-void stfi_form_drop_variant(struct stfi_form *form, struct stfi_backend *backend, unsigned index);
 
 /* Drops the least recently used. */
 void stfi_form_keep_variants(struct stfi_form *form, struct stfi_backend *backend, unsigned most);
 
-void stfi_form_put_first(struct stfi_form *form, unsigned index);
-
 size_t stfi_form_bytes(const struct stfi_form *form);
+
+/* A hit: choosing one of a form's variants, and giving it the job's values. */
+
+struct stfi_refit {
+    size_t patched_nodes;
+    bool instantiated;     /* a new variant was built */
+    uint32_t refused_task; /* on failure */
+};
+
+/* Whether a failure came from the way a graph was to be got ready, so that another way may work. A
+ * stream task's own failure would only repeat. */
+static inline bool stfi_may_work_otherwise(stf_status status) {
+    return status == STF_ERROR_CUDA || status == STF_ERROR_OUT_OF_MEMORY;
+}
+
+/* On success the form's first variant has the job's values. On failure the variant that refused a
+ * patch has been dropped. */
+stf_status stfi_form_refit(struct stfi_form *form, struct stfi_backend *backend,
+                           const struct stfi_job *job, unsigned max_variants,
+                           struct stfi_refit *refit);
+
+/* Notes the addresses of a job that no variant had, and says whether they were seen lately. */
+bool stfi_form_note_bindings(struct stfi_form *form, const struct stfi_job *job,
+                             unsigned max_variants);
 
 #endif

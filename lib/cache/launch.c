@@ -1,8 +1,8 @@
-#include "lib/cache/launch.h"
+#include "lib/cache/cache.h"
 
-#include "lib/base/reentry.h"
-#include "lib/cache/patch.h"
-#include "lib/key/explain.h"
+#include "lib/base/process.h"
+#include "lib/cache/form.h"
+#include "lib/ir/key.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -55,8 +55,9 @@ static void explain_miss(const struct stfi_cache *cache, const struct stfi_job *
     blame_task(outcome, job, difference.task, difference.text);
 }
 
-static bool is_admitted(const struct stfi_cache *cache, const struct stfi_entry *entry) {
-    const stf_cache_candidate candidate = {.tasks = stfi_key_task_count(entry->key),
+static bool is_admitted(const struct stfi_cache *cache, const struct stfi_entry *entry,
+                        const struct stfi_job *job) {
+    const stf_cache_candidate candidate = {.tasks = job->plan->task_count,
                                            .bytes = entry->counted_bytes,
                                            .miss_reason = cache->miss_reason};
     stfi_callback_begin();
@@ -73,20 +74,22 @@ static stf_status find_or_add(struct stfi_cache *cache, const struct stfi_job *j
     if (!outcome->missed)
         return STF_OK;
     explain_miss(cache, job, hash, outcome);
-    const stf_status status = stfi_entry_create(job->key, cache->optimiser, cache->backend, entry);
-    if (status == STF_OK)
-        stfi_cache_insert(cache, *entry, hash);
-    return status;
+    *entry = stfi_entry_create(job->key);
+    if (!*entry)
+        return stfi_fail_host_memory(cache->backend->error, "a cache entry");
+    stfi_cache_insert(cache, *entry, hash);
+    return STF_OK;
 }
 
 /* Leaves the form's first variant with the job's values. A form that the optimiser has just turned
  * to has no variant, and building that is no miss. */
-static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form, struct stfi_job *job,
+static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
+                             const unsigned char *recorded, struct stfi_job *job,
                              struct outcome *outcome) {
     struct stfi_backend *backend = cache->backend;
-    job->plan = &form->plan;
+    stfi_form_take_job(form, recorded, job);
     const unsigned max_variants = cache->settings.max_variants;
-    if (backend->ops->patch && !job->spread) /* otherwise executables hold no addresses */
+    if (form->is_graph) /* otherwise executables hold no addresses */
         form->copied_wraps |= job->copied_wraps;
     const bool timed = job->probe && job->probe->timed;
     if (form->timed != timed) { /* the entry stays, or its loops would be fused at another time */
@@ -115,14 +118,14 @@ static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form, s
 }
 
 /* A wide graph takes much device memory, so the loser of a trial keeps only its plan. A wide winner
- * is built again too: once the narrow one has run, driver 580 gives it far less concurrency. */
+ * is built again too: once the chained one has run, driver 580 gives it far less concurrency. */
 static void drop_loser(struct stfi_cache *cache, struct stfi_entry *entry) {
     struct stfi_form *loser =
-        entry->forms[entry->trial.chosen == STFI_WIDE ? STFI_NARROW : STFI_WIDE];
+        entry->forms[entry->trial.chosen == STFI_UNCHAINED ? STFI_CHAINED : STFI_UNCHAINED];
     if (!loser || loser->variant_count == 0 || entry->trial.under_way)
         return;
     stfi_form_keep_variants(loser, cache->backend, 0);
-    stfi_form_keep_variants(entry->forms[STFI_WIDE], cache->backend, 0);
+    stfi_form_keep_variants(entry->forms[STFI_UNCHAINED], cache->backend, 0);
 }
 
 static void count(struct stfi_cache *cache, struct stfi_entry *entry, const struct stfi_job *job,
@@ -132,8 +135,8 @@ static void count(struct stfi_cache *cache, struct stfi_entry *entry, const stru
         stfi_cache_recount(cache, entry);
     }
     cache->patched_nodes += outcome->refit.patched_nodes;
-    stfi_tally_add(&cache->tally, &entry->rewrite.tally);
-    stfi_tally_add(&cache->tally, &job->plan->tally);
+    stfi_pass_counts_add(&cache->counts, &job->plan->counts);
+    cache->counts.unfusable_epochs += entry->fusion == STFI_FUSION_FAILED;
     if (outcome->missed) {
         cache->misses++;
         memcpy(cache->miss_reason, outcome->reason, strlen(outcome->reason) + 1);
@@ -155,16 +158,17 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     stf_status status = find_or_add(cache, job, &outcome, &entry);
     if (status != STF_OK)
         return status;
+    const unsigned char *recorded = job->values;
     const bool is_new = outcome.missed;
     struct stfi_form *form = NULL;
     status = stfi_entry_choose(entry, cache->optimiser, cache->backend, job, &form);
-    cache->backend->refused_blocks = false;
+    cache->backend->refused_regions = false;
     if (status == STF_OK)
-        status = make_ready(cache, form, job, &outcome);
-    if (status != STF_OK && cache->backend->refused_blocks) {
-        status = stfi_entry_drive_blocks(entry, cache->optimiser, cache->backend, job, &form);
+        status = make_ready(cache, form, recorded, job, &outcome);
+    if (status != STF_OK && cache->backend->refused_regions) {
+        status = stfi_entry_drive_regions(entry, cache->optimiser, cache->backend, job, &form);
         if (status == STF_OK)
-            status = make_ready(cache, form, job, &outcome);
+            status = make_ready(cache, form, recorded, job, &outcome);
     }
     if (status == STF_OK)
         status = stfi_trial_launch(&entry->trial, cache->backend, form->variants[0].executable, job,
@@ -175,6 +179,6 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     }
     count(cache, entry, job, &outcome);
     drop_loser(cache, entry);
-    cache->refuses_newest = is_new && cache->settings.admit && !is_admitted(cache, entry);
+    cache->refuses_newest = is_new && cache->settings.admit && !is_admitted(cache, entry, job);
     return STF_OK;
 }

@@ -4,22 +4,22 @@
 #ifndef STF_LIB_CACHE_TRIAL_H
 #define STF_LIB_CACHE_TRIAL_H
 
-#include "lib/backend/backend.h"
+#include "lib/exec/gpu.h"
 
-enum stfi_breadth { STFI_WIDE, STFI_NARROW, STFI_BREADTHS };
+enum stfi_chaining { STFI_UNCHAINED, STFI_CHAINED, STFI_CHAININGS };
 
 /* All zero before an epoch's second launch. */
 struct stfi_trial {
-    enum stfi_breadth chosen;
+    enum stfi_chaining chosen;
     bool under_way;
     uint64_t launches;  /* since the last trial ended */
     unsigned ended;     /* trials so far */
-    unsigned slow_runs; /* of the chosen narrow form, in a row */
-    unsigned samples[STFI_BREADTHS];
-    double least_us[STFI_BREADTHS];
+    unsigned slow_runs; /* of the chosen chained form, in a row */
+    unsigned samples[STFI_CHAININGS];
+    double least_us[STFI_CHAININGS];
 
     struct stfi_stopwatch *stopwatch;
-    enum stfi_breadth timed;
+    enum stfi_chaining timed;
     bool times_next; /* the launch in hand */
     bool awaits_time;
 };
@@ -29,7 +29,7 @@ static inline bool stfi_trial_has_begun(const struct stfi_trial *trial) {
 }
 
 /* The form for the next launch. */
-enum stfi_breadth stfi_trial_next(struct stfi_trial *trial, struct stfi_backend *backend);
+enum stfi_chaining stfi_trial_next(struct stfi_trial *trial, struct stfi_backend *backend);
 
 /* Launches that form, or the only one. `changed` says that its values are not its last launch's. */
 stf_status stfi_trial_launch(struct stfi_trial *trial, struct stfi_backend *backend,

@@ -3,9 +3,9 @@
 #define STF_LIB_DATA_DATUM_H
 
 #include "lib/base/buffer.h"
-#include "lib/base/name.h"
+#include "lib/base/error.h"
 #include "lib/data/layout.h"
-#include "lib/key/key.h"
+#include "lib/ir/dag.h"
 
 /* Whose memory a datum is. */
 enum stfi_memory {
@@ -58,6 +58,40 @@ static inline unsigned stfi_use_places(struct stfi_use use) {
            (use.ways & STFI_WAYS_DEVICE ? STFI_AT(STFI_DEVICE) : 0);
 }
 
+/* What the caller has of a datum; lib/api/lend.c owns this. */
+struct stfi_loans {
+    bool acquired;
+    bool frozen_to_write;
+    uint16_t freezes;
+};
+
+/* A datum's place in the tree of wholes, splits and tiles; lib/storage/split.c owns this. Data are
+ * named by their slots, or STFI_NO_SLOT. */
+struct stfi_family {
+    uint32_t whole;              /* of a split or a tile */
+    uint32_t parent;             /* a split's whole, or a tile's split */
+    struct stfi_buffer children; /* its memory is the slot's */
+    uint32_t branches[2];        /* a split's, in the tree of its whole's splits */
+    size_t offset;               /* a tile's, in bytes from its whole's first element */
+    bool overwrites;             /* a grid's split, whose parts together write all of the whole */
+};
+
+/* The memory that the library has given a datum; lib/storage/storage.c owns this. */
+struct stfi_held_memory {
+    uint64_t allocation; /* the serial number of its device copy */
+    bool is_listed;      /* among the data that hold memory */
+    uint32_t earlier;    /* its neighbours in that list */
+    uint32_t later;
+};
+
+/* A datum on several devices; lib/storage/replicas.c and lib/place/ own this. The flags hold while
+ * a multi-device epoch that uses it is launched. */
+struct stfi_distribution {
+    struct stfi_replicas *replicas; /* or NULL */
+    bool is_multi_device;
+    bool avoids_device_0;
+};
+
 /* An epoch of kernels touches only the first cache line, which ends with the layout's span. */
 struct stfi_datum {
     _Alignas(64) uint32_t generation; /* of the live handle; even while the slot has none */
@@ -65,47 +99,29 @@ struct stfi_datum {
     uint8_t memory; /* an enum stfi_memory */
     uint8_t valid;  /* places, and STFI_AT_HOME; 0 until it is written */
     bool read_only;
-    bool acquired;
-    bool unified; /* one copy serves both places */
-    bool kept;    /* destroyed, but a recording's temporary */
-    uint16_t freezes;
+    bool unified : 1; /* one copy serves both places */
+    bool kept : 1;    /* destroyed, but a recording's temporary */
+    struct stfi_loans loans;
     void *copies[STFI_PLACES]; /* NULL until needed */
     uint64_t busy_until;       /* the storage's count of queued work when its own was last queued */
     struct stfi_layout layout;
 
-    void *wrapped;
-    uint64_t allocation; /* the serial number of its device copy, if that is the library's */
-    bool write_back;
-    bool frozen_to_write;
-    bool unlisted; /* left out of the outputs that checking lists */
-    bool spoilt;   /* an epoch that wrote it has failed part way */
+    struct stfi_family family;
+    struct stfi_held_memory held;
+    struct stfi_distribution devices;
     uint32_t next; /* in the table's list of free slots, or the storage's of dead data */
+    bool spoilt;   /* an epoch that wrote it has failed part way */
 
-    /* Slots. For a split or a tile: its whole, and what it is a child of. */
-    uint32_t whole;
-    uint32_t parent;
-    struct stfi_buffer children; /* its memory is the slot's */
-    bool overwrites;             /* a grid's split, whose parts together write all of the whole */
-    size_t offset;               /* a tile's, in bytes from its whole's first element */
-
-    bool is_tenant; /* see lib/storage/tenants.h */
-    union {         /* slots, or STFI_NO_SLOT */
-        struct {
-            uint32_t earlier, later;
-        } tenants;
-        uint32_t branches[2]; /* a split's, in the tree of its whole's splits */
-    };
-
-    /* See lib/data/replicas.h. The flags hold while a spread epoch that uses it is launched. */
-    struct stfi_replicas *replicas; /* or NULL */
-    bool is_spread;
-    bool avoids_device_0;
-
+    /* As it was declared. */
+    void *wrapped;
+    bool write_back;
+    bool unlisted;                /* left out of the outputs that checking lists */
     int64_t origin[STF_MAX_RANK]; /* the indices that loops give its first element */
-
     stf_site site;
     struct stfi_buffer label; /* replaces the site's name unless empty; its memory is the slot's */
 };
+
+_Static_assert(offsetof(struct stfi_datum, layout.span) < 64, "the span is in the first line");
 
 static inline bool stfi_datum_is_live(const struct stfi_datum *datum) {
     return datum->generation % 2 == 1;
@@ -120,12 +136,12 @@ static inline bool stfi_datum_is_in_place(const struct stfi_datum *datum) {
     return datum->memory >= STFI_MEMORY_PINNED;
 }
 
-/* Destroyed in the epoch of its first use, and needing memory where the arena is. A spread epoch
- * has none. */
+/* Destroyed in the epoch of its first use, and needing memory where the arena is. A multi-device
+ * epoch has none. */
 static inline bool stfi_datum_is_temporary(const struct stfi_datum *datum) {
     return !stfi_datum_is_live(datum) && datum->memory == STFI_MEMORY_OWNED && datum->valid == 0 &&
            datum->layout.span != 0 && (datum->unified || (datum->use.ways & STFI_WAYS_DEVICE)) &&
-           !datum->is_spread;
+           !datum->devices.is_multi_device;
 }
 
 static inline struct stfi_name stfi_datum_name(const struct stfi_datum *datum) {
@@ -135,6 +151,30 @@ static inline struct stfi_name stfi_datum_name(const struct stfi_datum *datum) {
     if (datum->memory == STFI_MEMORY_TILE)
         return stfi_name("a tile of data", 0, site);
     return stfi_name(datum->memory == STFI_MEMORY_TOKEN ? "token" : "data", 0, site);
+}
+
+/* Who may use a datum now. Tasks, recordings, acquires and freezes all ask here. */
+
+/* For a whole: refuses if it is acquired, frozen against this mode, or read-only and written. */
+stf_status stfi_check_available(const struct stfi_datum *whole, unsigned mode,
+                                struct stfi_error *error);
+
+/* For a whole whose first use has these STFI_NEEDS. Writing part of unwritten data is allowed,
+ * unless it is wrapped: the rest would be written back over the caller's. */
+stf_status stfi_check_written(const struct stfi_datum *whole, unsigned needs,
+                              struct stfi_error *error);
+
+/* `partly` says that a write does not cover the datum. */
+static inline unsigned stfi_needs(unsigned mode, bool partly) {
+    return (mode & STFI_READS ? STFI_NEEDS_WRITTEN | STFI_NEEDS_CONTENTS : 0) |
+           (partly ? STFI_NEEDS_CONTENTS : 0);
+}
+
+/* If so, neither check can fail. */
+static inline bool stfi_is_plainly_usable(const struct stfi_datum *whole, unsigned mode) {
+    return !whole->loans.acquired && whole->loans.freezes == 0 &&
+           !(whole->read_only && (mode & STFI_WRITES)) &&
+           (whole->valid != 0 || (!(mode & STFI_READS) && whole->memory == STFI_MEMORY_OWNED));
 }
 
 #endif

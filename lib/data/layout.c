@@ -1,6 +1,6 @@
 #include "lib/data/layout.h"
 
-#include "lib/base/size_class.h"
+#include "lib/base/size.h"
 
 #include <string.h>
 
@@ -154,5 +154,71 @@ bool stfi_layouts_overlap(uintptr_t a_start, const struct stfi_layout *a, uintpt
         address = b_start + in_b;
         if (address == a_start + in_a)
             return true;
+    }
+}
+
+static struct stfi_traversal walk_from(const struct stfi_layout *target,
+                                       const size_t *source_stride) {
+    struct stfi_traversal traversal = {0};
+    if (target->span == 0)
+        return traversal;
+    traversal.run = target->element_size;
+
+    unsigned order[STF_MAX_RANK];
+    const unsigned count = stfi_layout_order(target, order);
+    for (unsigned i = 0; i < count; i++) {
+        const size_t extent = target->extent[order[i]];
+        const size_t to = target->stride[order[i]] * target->element_size;
+        const size_t from = source_stride[order[i]] * target->element_size;
+        const unsigned last = traversal.rank - 1;
+        if (traversal.rank == 0 && to == traversal.run && from == traversal.run) {
+            traversal.run *= extent;
+        } else if (traversal.rank > 0 &&
+                   to == traversal.target_step[last] * traversal.extent[last] &&
+                   from == traversal.source_step[last] * traversal.extent[last]) {
+            traversal.extent[last] *= extent;
+        } else {
+            traversal.extent[traversal.rank] = extent;
+            traversal.target_step[traversal.rank] = to;
+            traversal.source_step[traversal.rank++] = from;
+        }
+    }
+    return traversal;
+}
+
+struct stfi_traversal stfi_traversal_copy(const struct stfi_layout *target,
+                                          const struct stfi_layout *source) {
+    return walk_from(target, target->packed && source->packed ? target->stride : source->stride);
+}
+
+struct stfi_traversal stfi_traversal_unpack(const struct stfi_layout *target) {
+    const struct stfi_layout source = stfi_layout_packed(target);
+    return walk_from(target, source.stride);
+}
+
+struct stfi_traversal stfi_traversal_fill(const struct stfi_layout *target) {
+    static const size_t in_place[STF_MAX_RANK] = {0};
+    return walk_from(target, in_place);
+}
+
+void stfi_traversal_run(const struct stfi_traversal *traversal, void *target, const void *source) {
+    if (traversal->run == 0)
+        return;
+    size_t position[STF_MAX_RANK] = {0};
+    size_t to = 0;
+    size_t from = 0;
+    for (;;) {
+        memcpy((unsigned char *)target + to, (const unsigned char *)source + from, traversal->run);
+        unsigned d = 0;
+        for (; d < traversal->rank && position[d] + 1 == traversal->extent[d]; d++) {
+            to -= position[d] * traversal->target_step[d];
+            from -= position[d] * traversal->source_step[d];
+            position[d] = 0;
+        }
+        if (d == traversal->rank)
+            return;
+        position[d]++;
+        to += traversal->target_step[d];
+        from += traversal->source_step[d];
     }
 }

@@ -56,4 +56,28 @@ static inline bool stfi_bands_are_apart(struct stfi_band a, struct stfi_band b) 
 bool stfi_layouts_overlap(uintptr_t a_start, const struct stfi_layout *a, uintptr_t b_start,
                           const struct stfi_layout *b);
 
+/* A traversal: the loop nest that moves elements from one layout to another, with as few dimensions
+ * as it can have. Copies, fills and uploads are all traversals, on the host and on the device. */
+
+struct stfi_traversal {
+    size_t run; /* bytes that are contiguous on both sides; 0 if there is nothing to move */
+    unsigned rank;
+    size_t extent[STF_MAX_RANK];
+    size_t target_step[STF_MAX_RANK]; /* in bytes */
+    size_t source_step[STF_MAX_RANK];
+};
+
+/* The layouts have equal extents, or are both packed. */
+struct stfi_traversal stfi_traversal_copy(const struct stfi_layout *target,
+                                          const struct stfi_layout *source);
+
+/* From the target's elements, packed. */
+struct stfi_traversal stfi_traversal_unpack(const struct stfi_layout *target);
+
+/* From a single element. */
+struct stfi_traversal stfi_traversal_fill(const struct stfi_layout *target);
+
+/* Moves the bytes on the calling thread. */
+void stfi_traversal_run(const struct stfi_traversal *traversal, void *target, const void *source);
+
 #endif

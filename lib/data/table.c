@@ -20,7 +20,7 @@ void stfi_table_init(struct stfi_table *table) {
 void stfi_table_free(struct stfi_table *table) {
     for (uint32_t slot = 0; slot < table->count; slot++) {
         stfi_buffer_free(&table->data[slot].label);
-        stfi_buffer_free(&table->data[slot].children);
+        stfi_buffer_free(&table->data[slot].family.children);
     }
     free(table->data);
     *table = (struct stfi_table){0};
@@ -51,13 +51,15 @@ struct stfi_datum *stfi_table_add(struct stfi_table *table) {
         table->first_free = datum->next;
         generation += datum->generation;
         label = (struct stfi_buffer){datum->label.bytes, 0, datum->label.capacity};
-        children = (struct stfi_buffer){datum->children.bytes, 0, datum->children.capacity};
+        children =
+            (struct stfi_buffer){datum->family.children.bytes, 0, datum->family.children.capacity};
     } else if (table->count < table->capacity || grow(table)) {
         datum = &table->data[table->count++];
     } else {
         return NULL;
     }
-    *datum = (struct stfi_datum){.generation = generation, .label = label, .children = children};
+    *datum =
+        (struct stfi_datum){.generation = generation, .label = label, .family.children = children};
     return datum;
 }
 

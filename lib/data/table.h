@@ -57,7 +57,7 @@ static inline struct stfi_datum *stfi_table_find(const struct stfi_table *table,
 /* The datum that a tile is part of; any other is its own whole. */
 static inline struct stfi_datum *stfi_table_whole(const struct stfi_table *table,
                                                   const struct stfi_datum *datum) {
-    return &table->data[datum->memory == STFI_MEMORY_TILE ? datum->whole
+    return &table->data[datum->memory == STFI_MEMORY_TILE ? datum->family.whole
                                                           : stfi_table_slot(table, datum)];
 }
 

@@ -1,7 +1,7 @@
 #include "lib/loop/description.h"
 
-#include "lib/base/round.h"
-#include "lib/loop/dialect.h"
+#include "lib/base/size.h"
+#include "lib/codegen/dialect.h"
 
 #include <string.h>
 

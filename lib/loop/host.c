@@ -1,10 +1,10 @@
 /* The points, or a launch's blocks, are cut into chunks, each with accumulators of its own, and
  * those are folded in order. The cut does not depend on how many threads there are. */
-#include "lib/loop/host.h"
+#include "lib/loop/record.h"
 
-#include "lib/backend/host_call.h"
-#include "lib/base/round.h"
-#include "lib/loop/frame.h"
+#include "lib/base/size.h"
+#include "lib/exec/host_call.h"
+#include "lib/ir/frame.h"
 #include "lib/loop/openmp.h"
 
 #include <stdlib.h>

@@ -1,14 +1,96 @@
-#include "lib/loop/placed.h"
-
-#include "lib/loop/derived.h"
-#include "lib/loop/frame.h"
-#include "lib/loop/slices.h"
+#include "lib/codegen/unit.h"
+#include "lib/loop/arguments.h"
+#include "lib/loop/record.h"
+#include "lib/loop/registry.h"
 #include "lib/loop/snapshots.h"
 #include "lib/place/partition.h"
-#include "lib/record/args.h"
-#include "lib/record/placement.h"
+#include "lib/record/recorder.h"
+#include "lib/record/task.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <stf/data.h>
+
+/* The loops that a grid needs besides one that reduces: one that reduces a part, and for each
+ * reduction one that folds the parts' results. */
+
+#define FOLD_BODY "*stf_total_ = %s(*stf_total_, stf_term_);"
+
+/* One allocation, which the registry frees by its first member. Other text is the original's. */
+struct derived {
+    stf_loop loop;
+    stf_param params[STF_MAX_LOOP_PARAMS];
+    char body[];
+};
+
+static struct derived *copy_of(const stf_loop *loop, size_t body_size) {
+    struct derived *made = calloc(1, sizeof *made + body_size);
+    if (!made)
+        return NULL;
+    made->loop = *loop;
+    made->loop.source.params =
+        memcpy(made->params, loop->source.params, loop->source.param_count * sizeof(stf_param));
+    return made;
+}
+
+static stf_status adopt(struct stfi_registry *registry, struct derived *made, const stf_loop **kept,
+                        struct stfi_error *error) {
+    const stf_status status = stfi_registry_adopt(registry, &made->loop, error);
+    if (status == STF_OK)
+        *kept = &made->loop;
+    return status;
+}
+
+static bool accumulates(const stf_loop_source *source) {
+    for (size_t i = 0; i < source->param_count; i++)
+        if (source->params[i].accumulate)
+            return true;
+    return false;
+}
+
+/* The loop itself, or if it accumulates, the same without that. */
+static stf_status loop_for_part(struct stfi_registry *registry, struct stfi_known_loop *known,
+                                const stf_loop **loop, struct stfi_error *error) {
+    *loop = known->for_part ? known->for_part : known->description.loop;
+    if (!accumulates(&(*loop)->source))
+        return STF_OK;
+    struct derived *made = copy_of(*loop, 0);
+    if (!made)
+        return stfi_fail_host_memory(error, "a loop");
+    for (size_t i = 0; i < made->loop.source.param_count; i++)
+        made->params[i].accumulate = false;
+    const stf_status status = adopt(registry, made, &known->for_part, error);
+    *loop = known->for_part;
+    return status;
+}
+
+/* Its box is the parts, and it takes their results and then the datum of parameter `param`. It runs
+ * only on a device. */
+static stf_status loop_for_total(struct stfi_registry *registry, struct stfi_known_loop *known,
+                                 size_t param, const stf_loop **loop, struct stfi_error *error) {
+    *loop = known->for_total[param];
+    if (*loop)
+        return STF_OK;
+    const stf_param *total = &known->description.loop->source.params[param];
+    const size_t body_size = sizeof FOLD_BODY + strlen(stfi_combine_of(total));
+    struct derived *made = copy_of(known->description.loop, body_size);
+    if (!made)
+        return stfi_fail_host_memory(error, "a loop");
+    (void)snprintf(made->body, body_size, FOLD_BODY, stfi_combine_of(total));
+    made->params[0] = (stf_param){.kind = STF_PARAM_EACH_IN,
+                                  .type = total->type,
+                                  .name = "stf_term_",
+                                  .size = total->size,
+                                  .alignment = total->alignment};
+    made->params[1] = *total;
+    made->params[1].name = "stf_total_";
+    made->loop.source.param_count = 2;
+    made->loop.source.indices = "stf_part_";
+    made->loop.source.body = made->body;
+    const stf_status status = adopt(registry, made, &known->for_total[param], error);
+    *loop = known->for_total[param];
+    return status;
+}
 
 struct call {
     struct stfi_recorder *recorder;
@@ -102,7 +184,7 @@ static stf_status begin_slicing(struct call *call, const struct stfi_partition *
         call->slicings[i] = stfi_slicing_begin(call->recorder->table, call->sliced[i]);
         if (stf_data_is_null(call->slicings[i]))
             return stfi_fail_host_memory(call->recorder->error, "recording");
-        stfi_table_find(table, call->slicings[i])->overwrites =
+        stfi_table_find(table, call->slicings[i])->family.overwrites =
             kind == STF_PARAM_EACH_OUT &&
             is_all_of(&partition->box, stfi_table_find(table, call->sliced[i]));
     }
@@ -162,8 +244,8 @@ static stf_status record_part(const struct call *call, stf_loop_params params,
 static stf_status record_total(const struct call *call, size_t param, size_t part_count) {
     stf_loop_params params = {.box = stf_range((int64_t)part_count)};
     const stf_arg args[] = {stf_in(call->sliced[param]), call->args[param]};
-    stf_status status = stfi_loop_for_total(call->registry, call->known, param, &params.loop,
-                                            call->recorder->error);
+    stf_status status =
+        loop_for_total(call->registry, call->known, param, &params.loop, call->recorder->error);
     if (status == STF_OK)
         status = record_one(call, call->place, &params, (struct stfi_block_share){0}, args, 2);
     if (status != STF_OK)
@@ -175,7 +257,7 @@ static stf_status record_total(const struct call *call, size_t param, size_t par
 static stf_status record_parts(struct call *call, stf_loop_params params,
                                const struct stfi_partition *partition) {
     stf_status status =
-        stfi_loop_for_part(call->registry, call->known, &params.loop, call->recorder->error);
+        loop_for_part(call->registry, call->known, &params.loop, call->recorder->error);
     if (status == STF_OK)
         status = begin_slicing(call, partition);
     for (size_t number = 0; number < partition->part_count && status == STF_OK; number++)
@@ -202,8 +284,8 @@ static stf_status divide(const struct call *call, const stf_loop_params *params,
 }
 
 /* The snapshots are of the whole box, as one part may overwrite what another reads. */
-static stf_status record_spread(struct call call, const stf_loop_params *params, size_t arg_count,
-                                const struct stfi_partition *partition) {
+static stf_status record_on_grid(struct call call, const stf_loop_params *params, size_t arg_count,
+                                 const struct stfi_partition *partition) {
     struct stfi_recorder *recorder = call.recorder;
     struct stfi_snapshots snapshots = {.place = call.place};
     stf_status status = stfi_loop_overwritten(recorder, call.known, params, call.args, arg_count,
@@ -235,8 +317,8 @@ stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_regis
         status = divide(&call, params, arg_count, &partition);
     if (status != STF_OK)
         return status;
-    if (!stfi_place_spreads(recorder, place))
+    if (!stfi_place_is_multi_device(recorder, place))
         return stfi_record_loop(recorder, registry, params, site, args, arg_count);
     call.source = &params->loop->source;
-    return record_spread(call, params, arg_count, &partition);
+    return record_on_grid(call, params, arg_count, &partition);
 }

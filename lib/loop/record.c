@@ -1,8 +1,91 @@
 #include "lib/loop/record.h"
 
-#include "lib/loop/grid.h"
-#include "lib/loop/host.h"
+#include "lib/loop/arguments.h"
+#include "lib/loop/registry.h"
 #include "lib/loop/snapshots.h"
+
+static bool is_box(const stf_box *box, const struct stfi_frame_head *head, unsigned rank) {
+    bool equal = box->rank == rank;
+    for (unsigned d = 0; equal && d < rank; d++)
+        equal = box->lower[d] == head->lower[d] && box->upper[d] == head->lower[d] + head->count[d];
+    return equal;
+}
+
+/* From 1, in order of first use. */
+static uint32_t boxes_number(struct stfi_boxes *boxes, const struct stfi_frame_head *head,
+                             unsigned rank) {
+    for (uint32_t number = boxes->count;
+         number > boxes->first_valid && boxes->count - number < STFI_RECENT_BOXES; number--)
+        if (is_box(&boxes->recent[number % STFI_RECENT_BOXES], head, rank))
+            return number;
+    stf_box *box = &boxes->recent[++boxes->count % STFI_RECENT_BOXES];
+    box->rank = rank;
+    for (unsigned d = 0; d < rank; d++) {
+        box->lower[d] = head->lower[d];
+        box->upper[d] = head->lower[d] + head->count[d];
+    }
+    return boxes->count;
+}
+
+enum { TASK_BYTES = 8, PAGE_TASKS = 4096, PAGE_BYTES = TASK_BYTES * PAGE_TASKS };
+
+static stf_status allocate_cleared(struct stfi_backend *backend, void **page) {
+    static const uint64_t zero = 0;
+    struct stfi_move_request fill = {
+        .source = &zero,
+        .value_size = TASK_BYTES,
+        .traversal = {.run = TASK_BYTES,
+                      .rank = 1,
+                      .extent = {PAGE_TASKS},
+                      .target_step = {TASK_BYTES}},
+    };
+    stf_status status = backend->ops->check_stream(backend);
+    if (status == STF_OK)
+        status = backend->ops->allocate(backend, STFI_DEVICE, PAGE_BYTES, false, &fill.target);
+    if (status != STF_OK)
+        return status;
+    status = backend->ops->move(backend, &fill);
+    if (status == STF_OK) {
+        *page = fill.target;
+        return STF_OK;
+    }
+    const struct stfi_error first = *backend->error;
+    (void)backend->ops->release(backend, STFI_DEVICE, PAGE_BYTES, fill.target);
+    *backend->error = first;
+    return status;
+}
+
+/* Called outside enter and leave. */
+static stf_status block_counters_find(struct stfi_block_counters *counters,
+                                      struct stfi_backend *backend, uint32_t task, void **found) {
+    while (counters->pages.size / sizeof(void *) <= task / PAGE_TASKS) {
+        void **added = stfi_buffer_extend(&counters->pages, sizeof *added);
+        if (!added)
+            return stfi_fail_host_memory(backend->error, "recording");
+        *added = NULL;
+    }
+    void **page = (void **)counters->pages.bytes + task / PAGE_TASKS;
+    if (!*page) {
+        stf_status status = backend->ops->enter(backend);
+        if (status == STF_OK)
+            status = stfi_backend_leave(backend, allocate_cleared(backend, page));
+        if (status != STF_OK)
+            return status;
+    }
+    *found = (unsigned char *)*page + (size_t)(task % PAGE_TASKS) * TASK_BYTES;
+    return STF_OK;
+}
+
+stf_status stfi_block_counters_release(struct stfi_block_counters *counters,
+                                       struct stfi_backend *backend) {
+    void *const *pages = counters->pages.bytes;
+    stf_status status = STF_OK;
+    for (size_t i = 0; status == STF_OK && i < counters->pages.size / sizeof *pages; i++)
+        if (pages[i])
+            status = backend->ops->release(backend, STFI_DEVICE, PAGE_BYTES, pages[i]);
+    counters->pages.size = 0;
+    return status;
+}
 
 /* Not the number of cores, which would make a reduction's bits depend on the machine. */
 enum { HOST_BLOCKS = 64 };
@@ -102,10 +185,10 @@ static struct stfi_loop_traits find_traits(const struct call *call, struct stfi_
         boxes->count = boxes->first_valid = 0;
     struct stfi_loop_traits traits = {
         .description = description,
-        .box = points != 0 ? stfi_boxes_number(boxes, &frame->head, description->rank) : 0,
+        .box = points != 0 ? boxes_number(boxes, &frame->head, description->rank) : 0,
 
         .scalars_only = points == 1,
-        .vast = points > MOST_RESIDENT_POINTS && call->recorder->epoch.open_blocks != 0,
+        .vast = points > MOST_RESIDENT_POINTS && call->recorder->epoch.open_regions != 0,
         .wide = points != 0 && !frame->head.sharing.compact,
     };
     for (unsigned n = 0; traits.scalars_only && n < description->indexed_count; n++)
@@ -127,8 +210,8 @@ static stf_status record_on_device(struct call *call, struct stfi_registry *regi
     if (status == STF_OK)
         status = choose_launch(call, &params.launch, &most_blocks);
     if (status == STF_OK) /* any loop may come to lead a fused kernel that needs them */
-        status = stfi_tickets_find(&registry->tickets, recorder->backend,
-                                   recorder->epoch.task_count, &call->frame.head.with.tickets);
+        status = block_counters_find(&registry->counters, recorder->backend,
+                                     recorder->epoch.task_count, &call->frame.head.with.counters);
     if (status != STF_OK)
         return status;
     if (description->reduction_count != 0)
@@ -179,7 +262,7 @@ stf_status stfi_loop_extent(struct stfi_recorder *recorder, struct stfi_known_lo
     stf_status status = check_call(&call, &params->box, args, arg_count);
     if (status != STF_OK || stfi_head_points(&call.frame.head) == 0)
         return status;
-    if (known->description.rank == 0 && blocks == 0 && recorder->backend->ops->load_program) {
+    if (known->description.rank == 0 && blocks == 0 && stfi_has_gpu(recorder->backend)) {
         stf_launch launch;
         status = stfi_known_loop_compile(known, recorder->backend);
         if (status == STF_OK)
@@ -201,7 +284,7 @@ stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry
 }
 
 static bool runs_on_host(const struct stfi_recorder *recorder) {
-    return recorder->on_host || !recorder->backend->ops->load_program;
+    return recorder->on_host || !stfi_has_gpu(recorder->backend);
 }
 
 static stf_status record_checked(struct call *call, struct stfi_registry *registry,
@@ -216,7 +299,7 @@ static stf_status record_checked(struct call *call, struct stfi_registry *regist
     return status;
 }
 
-/* The loop's tickets come first, as a shortage can be mended only while nothing is recorded. */
+/* The loop's counters come first, as a shortage can be mended only while nothing is recorded. */
 __attribute__((noinline)) static stf_status record_with_snapshots(struct call *call,
                                                                   struct stfi_registry *registry,
                                                                   const stf_loop_params *params,
@@ -225,10 +308,10 @@ __attribute__((noinline)) static stf_status record_with_snapshots(struct call *c
     struct stfi_snapshots snapshots = {.inputs = call->overwritten};
     struct stfi_recorder *recorder = call->recorder;
     const uint32_t task = recorder->epoch.task_count + __builtin_popcount(snapshots.inputs);
-    void *tickets = NULL;
+    void *counters = NULL;
     stf_status status = STF_OK;
     if (!runs_on_host(recorder))
-        status = stfi_tickets_find(&registry->tickets, recorder->backend, task, &tickets);
+        status = block_counters_find(&registry->counters, recorder->backend, task, &counters);
     if (status == STF_OK)
         status = stfi_snapshots_take(&snapshots, recorder, params, call->site, args);
     if (status == STF_OK)

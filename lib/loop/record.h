@@ -6,6 +6,8 @@
 #include "lib/loop/registry.h"
 #include "lib/record/recorder.h"
 
+#include <stf/host.h>
+
 /* `site` is the task's, in place of that of the params. */
 stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry *registry,
                             const stf_loop_params *params, const stf_site *site,
@@ -32,5 +34,19 @@ stf_status stfi_loop_extent(struct stfi_recorder *recorder, struct stfi_known_lo
 stf_status stfi_loop_overwritten(struct stfi_recorder *recorder, struct stfi_known_loop *known,
                                  const stf_loop_params *params, const stf_arg *args,
                                  size_t arg_count, uint32_t *inputs);
+
+/* Recording a loop or a launch at a place. On a grid it becomes one task for each part, over slices
+ * of its per-element data, and one for each reduction. So no pass knows about grids. */
+
+/* The place has been checked, and has its members listed. */
+stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_registry *registry,
+                               const stf_place *place, const stf_loop_params *params,
+                               const stf_site *site, const stf_arg *args, size_t arg_count);
+
+/* Runs a loop on the host's threads. */
+
+/* A host task whose arguments are a loop's and then its frame. It fails only if there is no memory
+ * for a launch's blocks. */
+int stfi_loop_on_host(const stf_host_call *call);
 
 #endif

@@ -1,12 +1,84 @@
 #include "lib/loop/registry.h"
 
 #include "lib/base/hash.h"
-#include "lib/loop/copy.h"
-#include "lib/loop/frame.h"
-#include "lib/loop/generate.h"
-#include "lib/loop/refusals.h"
+#include "lib/codegen/dialect.h"
+#include "lib/codegen/generate.h"
+#include "lib/ir/frame.h"
+#include "lib/loop/description.h"
 
 #include <stdlib.h>
+#include <stf/loop.h>
+#include <string.h>
+
+/* Loops that are given as text at run time. */
+
+/* The copy is made twice: with no memory to measure it, and then for real. */
+struct block {
+    unsigned char *memory;
+    size_t size;
+};
+
+static void *append(struct block *block, const void *bytes, size_t size) {
+    void *copy = block->memory ? block->memory + block->size : NULL;
+    if (copy && bytes)
+        memcpy(copy, bytes, size);
+    block->size += (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+    return copy;
+}
+
+static const char *append_text(struct block *block, const char *text) {
+    return text ? append(block, text, strlen(text) + 1) : NULL;
+}
+
+static const stf_param *append_params(struct block *block, const stf_loop_source *source) {
+    stf_param params[STF_MAX_LOOP_PARAMS];
+    for (size_t i = 0; i < source->param_count; i++) {
+        const bool has_operator = source->params[i].kind == STF_PARAM_REDUCE;
+        params[i] = source->params[i];
+        params[i].type = append_text(block, params[i].type);
+        params[i].name = append_text(block, params[i].name);
+        params[i].combine = append_text(block, has_operator ? params[i].combine : NULL);
+        params[i].identity = append_text(block, has_operator ? params[i].identity : NULL);
+    }
+    return append(block, params, source->param_count * sizeof *params);
+}
+
+static const stf_definitions *const *append_definitions(struct block *block,
+                                                        const stf_loop_source *source) {
+    const stf_definitions **list = append(block, NULL, source->definition_count * sizeof *list);
+    for (size_t i = 0; i < source->definition_count; i++) {
+        stf_definitions group = *source->definitions[i];
+        group.name = append_text(block, group.name);
+        group.text = append_text(block, group.text);
+        const stf_definitions *copy = append(block, &group, sizeof group);
+        if (list)
+            list[i] = copy;
+    }
+    return list;
+}
+
+static stf_loop *append_loop(struct block *block, const stf_loop_source *source) {
+    stf_loop *loop = append(block, NULL, sizeof *loop);
+    stf_loop_source copy = *source;
+    copy.site.name = append_text(block, source->site.name);
+    copy.site.file = append_text(block, source->site.file);
+    copy.indices = append_text(block, source->indices);
+    copy.body = append_text(block, source->body);
+    copy.params = append_params(block, source);
+    copy.definitions = append_definitions(block, source);
+    if (loop)
+        *loop = (stf_loop){.source = copy};
+    return loop;
+}
+
+/* A loop with a copy of a checked source and of all that it points to, in one block for free().
+ * NULL when out of memory. */
+static stf_loop *loop_copy(const stf_loop_source *source) {
+    struct block measured = {0};
+    (void)append_loop(&measured, source);
+    struct block block = {.memory = malloc(measured.size)};
+    return append_loop(&block, source);
+}
 
 /* The loop's slot, or the empty one where it belongs. The table must have slots. */
 static struct stfi_known_loop **probe(const struct stfi_registry *registry, const stf_loop *loop) {
@@ -79,7 +151,7 @@ stf_status stfi_registry_create(struct stfi_registry *registry, const stf_loop_s
     stf_status status = stfi_describe_loop(&given, &description, error);
     if (status != STF_OK)
         return status;
-    stf_loop *copy = stfi_loop_copy(source);
+    stf_loop *copy = loop_copy(source);
     if (!copy)
         return stfi_fail_host_memory(error, "a loop");
     status = stfi_registry_adopt(registry, copy, error);
@@ -107,12 +179,12 @@ static void set_function(struct stfi_known_loop *known, const void *kernel) {
 
 static stf_status load(struct stfi_backend *backend, const struct stfi_program *program,
                        const void **kernel) {
-    if (!backend->ops->load_program)
+    if (!stfi_has_gpu(backend))
         return stfi_cuda_backend_check(program, backend->error);
     const stf_status status = backend->ops->enter(backend);
     if (status != STF_OK)
         return status;
-    return stfi_backend_leave(backend, backend->ops->load_program(backend, program, kernel));
+    return stfi_backend_leave(backend, stfi_gpu_load_program(backend, program, kernel));
 }
 
 /* The advice goes first, as a long log is cut short. */
@@ -133,8 +205,11 @@ stf_status stfi_known_loop_compile(struct stfi_known_loop *known, struct stfi_ba
     struct stfi_program program;
     const void *kernel = NULL;
     stf_status status = stfi_check_meaning(known->description.loop, backend->error);
+    struct stfi_kernel tree;
+    stfi_kernel_of_loop(&known->description, &tree);
+    (void)stfi_kernel_schedule(&tree, false);
     if (status == STF_OK)
-        status = stfi_generate(&known->description, &text, &program, backend->error);
+        status = stfi_generate(&tree, &text, &program, backend->error);
     if (status == STF_OK)
         status = load(backend, &program, &kernel);
     stfi_buffer_free(&text.buffer);
@@ -155,6 +230,6 @@ void stfi_registry_free(struct stfi_registry *registry) {
         free(registry->slots[i]);
     }
     free(registry->slots);
-    stfi_buffer_free(&registry->tickets.pages);
+    stfi_buffer_free(&registry->counters.pages);
     *registry = (struct stfi_registry){0};
 }

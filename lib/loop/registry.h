@@ -2,8 +2,41 @@
 #ifndef STF_LIB_LOOP_REGISTRY_H
 #define STF_LIB_LOOP_REGISTRY_H
 
-#include "lib/loop/boxes.h"
-#include "lib/loop/tickets.h"
+#include "lib/exec/gpu.h"
+#include "lib/ir/frame.h"
+
+/* Numbers the boxes of an epoch's loops, so that the key says which are equal and not how large. */
+
+/* A box that comes back after more others than this gets a new number, which only costs fusion. */
+enum { STFI_RECENT_BOXES = 16 };
+
+/* All zero before an epoch's first loop. */
+struct stfi_boxes {
+    uint32_t count;
+    uint32_t first_valid;
+    stf_box recent[STFI_RECENT_BOXES];
+};
+
+/* After a datum's origin has moved: equal indices then no longer mean the same element. */
+static inline void stfi_boxes_forget(struct stfi_boxes *boxes) {
+    boxes->first_valid = boxes->count;
+}
+
+/* Block counters are words in device memory, by which the blocks of one kernel find the last of
+ * them to finish a reduction, and wait for each other at a barrier.
+ *
+ * They must start at zero, which scratch does not, and clearing them would cost a node. So they are
+ * cleared once, and each kernel leaves them as it needs them. A task's are those of its number in
+ * the epoch: tasks that may overlap then never share any, as a context's epochs do not overlap. */
+
+/* All zero is an empty set. */
+struct stfi_block_counters {
+    struct stfi_buffer pages; /* of void *; NULL until a task needs one */
+};
+
+/* Called between the back end's enter and leave. */
+stf_status stfi_block_counters_release(struct stfi_block_counters *counters,
+                                       struct stfi_backend *backend);
 
 /* It stays where it is until the context ends, as host tasks point to it. */
 struct stfi_known_loop {
@@ -13,7 +46,7 @@ struct stfi_known_loop {
     stf_signature_ signature;
     uint32_t sizes[STF_MAX_LOOP_PARAMS + 2];
 
-    /* See derived.h. NULL until needed. */
+    /* See placed.c. NULL until needed. */
     const stf_loop *for_part;
     const stf_loop *for_total[STF_MAX_LOOP_PARAMS];
 };
@@ -24,7 +57,7 @@ struct stfi_registry {
     size_t capacity; /* a power of two */
     size_t count;
     bool has_text_loops;
-    struct stfi_tickets tickets;
+    struct stfi_block_counters counters;
     struct stfi_boxes boxes;
 };
 

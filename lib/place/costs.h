@@ -3,6 +3,7 @@
 #define STF_LIB_PLACE_COSTS_H
 
 #include "lib/base/buffer.h"
+#include "lib/base/error.h"
 
 #include <stdint.h>
 
@@ -27,11 +28,7 @@ static inline size_t stfi_cost_count(const struct stfi_costs *costs) {
     return costs->entries.size / sizeof(struct stfi_task_cost);
 }
 
-/* In the order of names and sizes. */
-struct stfi_task_cost *stfi_cost_at(const struct stfi_costs *costs, size_t rank);
-
 /* Returns false when out of memory, with nothing to free. */
-bool stfi_costs_copy(const struct stfi_costs *costs, struct stfi_costs *copy);
 void stfi_costs_free(struct stfi_costs *costs);
 
 /* `name` may be NULL in these two. */
@@ -39,6 +36,17 @@ bool stfi_costs_find(const struct stfi_costs *costs, const char *name, size_t by
 
 /* Both return false if a new entry finds no memory, or the table full. */
 bool stfi_costs_add_run(struct stfi_costs *costs, const char *name, size_t bytes, uint64_t ns);
-bool stfi_costs_set(struct stfi_costs *costs, const struct stfi_task_cost *cost);
+
+/* The cost file. Its last line counts the costs, so that a file that was cut short is noticed.
+ *
+ *     stf costs 1
+ *     MEAN_NANOSECONDS RUNS SIZE_BITS NAME
+ *     ...
+ *     end COUNT */
+
+/* A failure changes neither the file nor the table. */
+stf_status stfi_costs_save(const struct stfi_costs *costs, const char *path,
+                           struct stfi_error *error);
+stf_status stfi_costs_load(struct stfi_costs *costs, const char *path, struct stfi_error *error);
 
 #endif

@@ -1,8 +1,9 @@
-#include "lib/place/scheduler.h"
+#include "lib/place/prepare.h"
 
 #include "lib/base/ranking.h"
 #include "lib/data/replicas.h"
-#include "lib/record/placement.h"
+#include "lib/ir/dependences.h"
+#include "lib/record/recorder.h"
 
 #include <stdlib.h>
 
@@ -16,22 +17,15 @@
 struct task_model {
     const struct stfi_placement *placement; /* or NULL */
     double cost;
-};
-
-struct datum_model {
-    double chain_from_use; /* the longest, of the tasks after the one in hand */
-    double chain_from_write;
-    double written_at;
-    double used_until;
-    uint32_t holders;
+    double finish;
 };
 
 struct model {
-    struct stfi_spread *spread;
-    struct stfi_key key;
+    struct stfi_assignment *assignment;
+    const struct stfi_dag *dag;
     const struct stfi_links *links;
     struct task_model *tasks;
-    struct datum_model *data;
+    uint32_t *holders;                   /* by datum: devices */
     double free_at[STF_MAX_DEVICES + 1]; /* the last is the host */
 };
 
@@ -46,19 +40,13 @@ uint32_t stfi_devices_that_reach(const struct stfi_links *links, const struct st
     return store == 0 && whole->memory == STFI_MEMORY_DEVICE ? links->same[0] : links->reach[store];
 }
 
-static struct stfi_task task_of(const struct model *model, uint32_t number) {
-    return stfi_key_task(model->key, model->spread->tasks[number].start);
-}
-
-/* Those that reach every argument that asks for a place. */
+/* Those that reach every operand that asks for a place. */
 static uint32_t fit_devices(const struct model *model, uint32_t number) {
-    const struct stfi_task task = task_of(model, number);
-    const uint8_t *stores = model->spread->stores + task.end - task.arg_count;
     uint32_t devices = STFI_IN_DEVICES;
-    for (uint32_t i = 0; i < task.arg_count; i++) {
-        const struct stfi_datum *whole = stfi_spread_whole(model->spread, task.args[i]);
-        if (whole && stores[i] != STFI_WITH_TASK)
-            devices &= stfi_devices_that_reach(model->links, whole, stores[i]);
+    STFI_FOR_DATA (operand, model->dag, &model->dag->ops[number]) {
+        const struct stfi_datum *whole = stfi_assigned_whole(model->assignment, operand);
+        if (whole && operand->store != STFI_WITH_TASK)
+            devices &= stfi_devices_that_reach(model->links, whole, operand->store);
     }
     return devices;
 }
@@ -79,8 +67,8 @@ static void find_costs(struct model *model, const struct stfi_epoch *epoch,
     const struct stfi_origin *origins = epoch->origins.bytes;
     for (uint32_t number = 0; number < epoch->task_count; number++) {
         struct task_model *modelled = &model->tasks[number];
-        const struct stfi_task task = task_of(model, number);
-        const size_t bytes = stfi_task_footprint(epoch, model->spread->table, &task);
+        const size_t bytes = stfi_op_footprint(epoch, model->assignment->table, model->dag,
+                                               &model->dag->ops[number]);
         const char *name = stfi_origin_site(&origins[number], epoch->labels.bytes).name;
         if (modelled->placement && modelled->placement->cost_us != 0)
             modelled->cost = modelled->placement->cost_us;
@@ -94,57 +82,33 @@ static uint32_t first_holders(const struct stfi_table *table, const struct stfi_
     const struct stfi_datum *whole = stfi_table_whole(table, datum);
     if (!stfi_is_scattered(whole))
         return whole->valid & STFI_AT(STFI_DEVICE) ? STFI_IN(0) : STFI_IN_DEVICES;
-    const struct stfi_parts parts = stfi_parts_of(&whole->layout, datum->offset, &datum->layout);
+    const struct stfi_parts parts =
+        stfi_parts_of(&whole->layout, datum->family.offset, &datum->layout);
     uint32_t holders = STFI_IN_DEVICES;
     for (unsigned i = 0; i < parts.count; i++)
-        holders &= stfi_directory_holders(&whole->replicas->directory, &parts.of[i]);
+        holders &= stfi_directory_holders(&whole->devices.replicas->directory, &parts.of[i]);
     return holders;
 }
 
-static double measure_chain(struct model *model, uint32_t number) {
-    const struct stfi_task task = task_of(model, number);
-    double chain = 0;
-    for (const uint32_t *arg = task.args; arg < task.args + task.arg_count; arg++) {
-        if (stfi_arg_mode(*arg) == 0)
-            continue;
-        const struct datum_model *datum = &model->data[stfi_arg_number(*arg)];
-        chain = later(chain, *arg & STFI_WRITES ? datum->chain_from_use : datum->chain_from_write);
-    }
-    chain += model->tasks[number].cost;
-    for (const uint32_t *arg = task.args; arg < task.args + task.arg_count; arg++) {
-        if (stfi_arg_mode(*arg) == 0)
-            continue;
-        struct datum_model *datum = &model->data[stfi_arg_number(*arg)];
-        datum->chain_from_use = later(datum->chain_from_use, chain);
-        if (*arg & STFI_WRITES)
-            datum->chain_from_write = chain;
-    }
-    return chain;
-}
-
-static double copy_time(const struct model *model, uint32_t word, unsigned device) {
-    const uint32_t holders = model->data[stfi_arg_number(word)].holders;
-    if (!stfi_store_is_device(device) || !(word & STFI_READS) || (holders & STFI_IN(device)) ||
-        !stfi_spread_whole(model->spread, word))
+static double copy_time(const struct model *model, const struct stfi_operand *operand,
+                        unsigned device) {
+    const uint32_t holders = model->holders[operand->datum];
+    if (!stfi_store_is_device(device) || !(operand->mode & STFI_READS) ||
+        (holders & STFI_IN(device)) || !stfi_assigned_whole(model->assignment, operand))
         return 0;
     const size_t bytes =
-        stfi_layout_bytes(&stfi_spread_datum(model->spread, stfi_arg_number(word))->layout);
+        stfi_layout_bytes(&stfi_assigned_datum(model->assignment, operand->datum)->layout);
     return COPY_US +
            (double)bytes / (holders & model->links->peers[device] ? PEER_RATE : STAGED_RATE);
 }
 
 static double finish_time(const struct model *model, uint32_t number, unsigned device) {
-    const struct stfi_task task = task_of(model, number);
     double ready = 0;
-    double copying = 0;
-    for (const uint32_t *arg = task.args; arg < task.args + task.arg_count; arg++) {
-        if (stfi_arg_mode(*arg) == 0)
-            continue;
-        const struct datum_model *datum = &model->data[stfi_arg_number(*arg)];
-        ready = later(ready, *arg & STFI_WRITES ? datum->used_until : datum->written_at);
-        copying += copy_time(model, *arg, device);
-    }
-    return later(ready + copying, model->free_at[device]) + model->tasks[number].cost;
+    STFI_FOR_PARENTS (parent, &model->dag->edges, number)
+        ready = later(ready, model->tasks[*parent].finish);
+    STFI_FOR_DATA (operand, model->dag, &model->dag->ops[number])
+        ready += copy_time(model, operand, device);
+    return later(ready, model->free_at[device]) + model->tasks[number].cost;
 }
 
 static unsigned earliest_member(const struct model *model, const struct stfi_placement *placement) {
@@ -162,40 +126,38 @@ static unsigned earliest_member(const struct model *model, const struct stfi_pla
     return best;
 }
 
-static void run_in_model(struct model *model, uint32_t number) {
-    const struct stfi_task task = task_of(model, number);
-    const bool on_host = task.kind == STFI_HOST_CALL;
-    const unsigned device = on_host ? STF_MAX_DEVICES : model->spread->tasks[number].device;
-    const double finish = model->free_at[device] = finish_time(model, number, device);
-    for (const uint32_t *arg = task.args; arg < task.args + task.arg_count; arg++) {
-        if (stfi_arg_mode(*arg) == 0)
-            continue;
-        struct datum_model *datum = &model->data[stfi_arg_number(*arg)];
-        datum->used_until = later(datum->used_until, finish);
-        datum->holders |= STFI_IN(device);
-        if (*arg & STFI_WRITES) {
-            datum->written_at = finish;
-            datum->holders = on_host ? STFI_IN_DEVICES : STFI_IN(device);
-        }
+static void run_in_model(struct model *model, const struct stfi_op *op) {
+    const bool on_host = op->kind == STFI_HOST_CALL;
+    const unsigned device = on_host ? STF_MAX_DEVICES : op->device;
+    model->tasks[op->task].finish = model->free_at[device] = finish_time(model, op->task, device);
+    STFI_FOR_DATA (operand, model->dag, op) {
+        uint32_t *holders = &model->holders[operand->datum];
+        *holders |= STFI_IN(device);
+        if (operand->mode & STFI_WRITES)
+            *holders = on_host ? STFI_IN_DEVICES : STFI_IN(device);
     }
 }
 
-static void schedule(struct model *model, const struct stfi_epoch *epoch,
-                     struct stfi_ranked *order) {
-    struct stfi_spread *spread = model->spread;
-    for (uint32_t i = 0; i < stfi_epoch_datum_count(epoch); i++)
-        model->data[i].holders = first_holders(spread->table, stfi_spread_datum(spread, i));
-    for (uint32_t task = epoch->task_count; task-- > 0;) {
-        spread->tasks[task].urgency = measure_chain(model, task);
-        order[task] = (struct stfi_ranked){spread->tasks[task].urgency, task};
+/* A task's urgency is the length of the longest chain that starts with it. */
+static void schedule(struct model *model, struct stfi_ranked *order) {
+    struct stfi_assignment *assignment = model->assignment;
+    struct stfi_task_extras *extras = assignment->extras;
+    for (uint32_t i = 0; i < model->dag->datum_count; i++)
+        model->holders[i] = first_holders(assignment->table, stfi_assigned_datum(assignment, i));
+    for (uint32_t task = model->dag->op_count; task-- > 0;) {
+        extras[task].urgency += model->tasks[task].cost;
+        order[task] = (struct stfi_ranked){extras[task].urgency, task};
+        STFI_FOR_PARENTS (parent, &model->dag->edges, task)
+            extras[*parent].urgency = later(extras[*parent].urgency, extras[task].urgency);
     }
-    stfi_sort_ranked(order, epoch->task_count);
-    for (uint32_t i = 0; i < epoch->task_count; i++) {
-        const uint32_t task = order[i].index;
-        const struct stfi_placement *placement = model->tasks[task].placement;
+    stfi_sort_ranked(order, model->dag->op_count);
+
+    for (uint32_t i = 0; i < model->dag->op_count; i++) {
+        struct stfi_op *op = &assignment->tasks.ops[order[i].index];
+        const struct stfi_placement *placement = model->tasks[op->task].placement;
         if (placement && placement->kind == STF_PLACE_EARLIEST_FINISH)
-            spread->tasks[task].device = earliest_member(model, placement);
-        run_in_model(model, task);
+            op->device = (uint8_t)earliest_member(model, placement);
+        run_in_model(model, op);
     }
 }
 
@@ -204,33 +166,33 @@ static bool choose_by_finish(struct model *model, const struct stfi_epoch *epoch
     const struct stfi_placement *placements = epoch->placements.bytes;
     struct stfi_ranked *order = calloc(epoch->task_count, sizeof *order);
     model->tasks = calloc(epoch->task_count, sizeof *model->tasks);
-    model->data = calloc((size_t)stfi_epoch_datum_count(epoch) + 1, sizeof *model->data);
-    const bool ok = order && model->tasks && model->data;
+    model->holders = calloc((size_t)model->dag->datum_count + 1, sizeof *model->holders);
+    const bool ok = order && model->tasks && model->holders &&
+                    stfi_find_dependences(model->dag, &model->assignment->tasks.edges);
     if (ok) {
         for (size_t i = 0; i < epoch->placements.size / sizeof *placements; i++)
             model->tasks[placements[i].task].placement = &placements[i];
         find_costs(model, epoch, costs);
-        schedule(model, epoch, order);
+        schedule(model, order);
     }
     free(order);
     free(model->tasks);
-    free(model->data);
+    free(model->holders);
     return ok;
 }
 
-bool stfi_choose_devices(struct stfi_spread *spread, const struct stfi_epoch *epoch,
+bool stfi_choose_devices(struct stfi_assignment *assignment, const struct stfi_epoch *epoch,
                          const struct stfi_links *links, const struct stfi_costs *costs) {
-    struct model model = {.spread = spread, .key = stfi_epoch_tasks(epoch), .links = links};
+    struct model model = {.assignment = assignment, .dag = &assignment->tasks, .links = links};
     const struct stfi_placement *placements = epoch->placements.bytes;
     size_t turn = 0;
     for (size_t i = 0; i < epoch->placements.size / sizeof *placements; i++) {
         const struct stfi_placement *placement = &placements[i];
-        struct stfi_spread_task *task = &spread->tasks[placement->task];
-        task->tickets = placement->tickets;
-        task->device = placement->kind == STF_PLACE_ROUND_ROBIN
-                           ? take_turn(&model, placement, turn++)
-                           : placement->members[0];
-        spread->has_urgencies |= placement->kind == STF_PLACE_EARLIEST_FINISH;
+        assignment->extras[placement->task].counters = placement->counters;
+        assignment->tasks.ops[placement->task].device = placement->kind == STF_PLACE_ROUND_ROBIN
+                                                            ? take_turn(&model, placement, turn++)
+                                                            : placement->members[0];
+        assignment->has_urgencies |= placement->kind == STF_PLACE_EARLIEST_FINISH;
     }
-    return !spread->has_urgencies || choose_by_finish(&model, epoch, costs);
+    return !assignment->has_urgencies || choose_by_finish(&model, epoch, costs);
 }

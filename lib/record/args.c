@@ -1,7 +1,7 @@
-#include "lib/record/args.h"
+#include "lib/record/task.h"
 
-#include "lib/base/size_class.h"
-#include "lib/record/placement.h"
+#include "lib/base/size.h"
+#include "lib/record/recorder.h"
 
 static stf_status enrol(struct stfi_recorder *recorder, const struct stfi_draft *draft,
                         struct stfi_datum *datum) {
@@ -21,7 +21,7 @@ static stf_status use_whole(struct stfi_recorder *recorder, const struct stfi_dr
     stf_status status = stfi_check_available(whole, mode, recorder->error);
     if (status == STF_OK && first && !recorder->keeping)
         status = stfi_check_written(
-            whole, stfi_needs(mode, partly || draft->empty || recorder->epoch.open_blocks != 0),
+            whole, stfi_needs(mode, partly || draft->empty || recorder->epoch.open_regions != 0),
             recorder->error);
     if (status == STF_OK)
         status = enrol(recorder, draft, whole);
@@ -37,10 +37,10 @@ static stf_status use_tile(struct stfi_recorder *recorder, const struct stfi_dra
                            struct stfi_datum *tile, unsigned mode, bool partly) {
     struct stfi_datum *data = recorder->table->data;
     recorder->epoch.has_tiles = true;
-    stf_status status = use_whole(recorder, draft, &data[tile->whole], mode,
-                                  partly || !data[tile->parent].overwrites);
+    stf_status status = use_whole(recorder, draft, &data[tile->family.whole], mode,
+                                  partly || !data[tile->family.parent].family.overwrites);
     if (status == STF_OK)
-        status = enrol(recorder, draft, &data[tile->parent]);
+        status = enrol(recorder, draft, &data[tile->family.parent]);
     if (status == STF_OK)
         status = enrol(recorder, draft, tile);
     if (status == STF_OK)
@@ -50,13 +50,13 @@ static stf_status use_tile(struct stfi_recorder *recorder, const struct stfi_dra
 
 /* Sets the argument's word, and its size as a parameter: 0 for a token. */
 static stf_status add_access(struct stfi_recorder *recorder, const struct stfi_draft *draft,
-                             const stf_arg *arg, uint32_t *word, size_t *size) {
+                             const stf_arg *arg, size_t position, uint32_t *word, size_t *size) {
     struct stfi_datum *datum = stfi_table_find(recorder->table, arg->as.data);
     if (!datum) {
         stfi_table_explain(recorder->table, arg->as.data, recorder->error);
         return STF_ERROR_INVALID_HANDLE;
     }
-    if (arg->place != 0 && stfi_place_arg(recorder, draft->kind, arg, word) != STF_OK)
+    if (arg->place != 0 && stfi_place_arg(recorder, draft->kind, arg, position) != STF_OK)
         return recorder->error->status;
     const bool partly = arg->reserved != 0;
     const stf_status status = datum->memory == STFI_MEMORY_TILE
@@ -172,7 +172,7 @@ stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft
         else if (arg->kind == STF_ARG_SCRATCH)
             status = add_scratch(recorder, &draft, arg, &words[i]);
         else
-            status = add_access(recorder, &draft, arg, &words[i], &size);
+            status = add_access(recorder, &draft, arg, i, &words[i], &size);
         if (status == STF_OK && size != 0)
             status = match_param(recorder->error, &expected, param_count++, is_value, size);
         if (status != STF_OK) {

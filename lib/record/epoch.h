@@ -3,8 +3,8 @@
 #ifndef STF_LIB_RECORD_EPOCH_H
 #define STF_LIB_RECORD_EPOCH_H
 
-#include "lib/backend/job.h"
 #include "lib/base/buffer.h"
+#include "lib/exec/job.h"
 #include "lib/storage/storage.h"
 
 /* All zero is an empty epoch. */
@@ -19,11 +19,10 @@ struct stfi_epoch {
     uint32_t tasks_in_sections;  /* that those cover */
     uint32_t task_count;
     bool has_tiles;
-    bool has_blocks;
     bool has_loops;
-    size_t open_blocks; /* outlasts a failed epoch, as the caller still ends them */
+    size_t open_regions; /* outlasts a failed epoch, as the caller still ends them */
 
-    /* See lib/record/placement.h. */
+    /* See lib/record/recorder.h. */
     struct stfi_buffer placements;
     struct stfi_buffer arg_placements;
 
@@ -36,7 +35,7 @@ static inline bool stfi_epoch_names_places(const struct stfi_epoch *epoch) {
     return (epoch->placements.size | epoch->arg_placements.size) != 0;
 }
 
-/* The tasks' words alone, for stfi_key_task. */
+/* The tasks' words alone. */
 static inline struct stfi_key stfi_epoch_tasks(const struct stfi_epoch *epoch) {
     return (struct stfi_key){epoch->key.bytes, epoch->key.size / sizeof(uint32_t)};
 }
@@ -52,17 +51,17 @@ static inline struct stfi_datum *stfi_epoch_datum(const struct stfi_epoch *epoch
 }
 
 /* Gives the epoch's data the memory that they need, and describes the epoch as a job with no plan
- * yet. The job is valid until the epoch changes. It may be sealed again after a failure. `spread`
- * may be NULL. */
+ * yet. The job is valid until the epoch changes. It may be sealed again after a failure.
+ * `assignment` may be NULL. */
 stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storage,
-                           const struct stfi_spread *spread, struct stfi_job *job);
+                           const struct stfi_assignment *assignment, struct stfi_job *job);
 
 enum stfi_outcome { STFI_RAN_NOTHING, STFI_RAN_IN_PART, STFI_RAN };
 
 /* Gives the epoch's data their new states, and retires those destroyed meanwhile. Only STFI_RAN
  * needs the plan. */
 void stfi_epoch_settle(const struct stfi_epoch *epoch, struct stfi_storage *storage,
-                       const struct stfi_plan *plan, enum stfi_outcome outcome);
+                       const struct stfi_dag *plan, enum stfi_outcome outcome);
 
 /* Empties an epoch that has been settled. Frees buffers that are far too large for recent ones. */
 void stfi_epoch_clear(struct stfi_epoch *epoch);
@@ -75,9 +74,9 @@ void stfi_epoch_unseal(const struct stfi_epoch *epoch, struct stfi_storage *stor
 
 struct stfi_name stfi_epoch_task_name(const struct stfi_epoch *epoch, uint32_t task);
 
-/* The bytes of a task's data, which its cost is kept by. */
-size_t stfi_task_footprint(const struct stfi_epoch *epoch, const struct stfi_table *table,
-                           const struct stfi_task *task);
+/* The bytes of an operation's data, which its cost is kept by. */
+size_t stfi_op_footprint(const struct stfi_epoch *epoch, const struct stfi_table *table,
+                         const struct stfi_dag *dag, const struct stfi_op *op);
 
 void stfi_epoch_free(struct stfi_epoch *epoch);
 

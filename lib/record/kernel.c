@@ -157,7 +157,7 @@ __attribute__((noinline)) static stf_status record_any(struct stfi_recorder *rec
         .expected.non_pointers = stfi_declared_non_pointers(&params->function),
         .site = &params->site,
     };
-    const stf_status status = recorder->backend->ops->inspect_kernel && !recorder->on_host
+    const stf_status status = stfi_has_gpu(recorder->backend) && !recorder->on_host
                                   ? check_for_device(recorder, params, &draft, call)
                                   : check_for_host(recorder, params, &draft, call);
     return status == STF_OK ? stfi_record_task(recorder, &draft, args, arg_count) : status;

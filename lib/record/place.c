@@ -1,5 +1,7 @@
 #include "lib/record/place.h"
 
+#include "lib/record/recorder.h"
+
 #include <math.h>
 
 #define REFUSE(error, ...) stfi_fail((error), STF_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
@@ -51,8 +53,9 @@ stf_status stfi_place_stack_top(const struct stfi_place_stack *stack, unsigned d
     return status == STF_OK ? list_members(place, device_count, error) : status;
 }
 
-stf_status stfi_place_store(const stf_arg *arg, unsigned device_count, unsigned *store,
-                            struct stfi_error *error) {
+/* The store that stf_placed has asked for. */
+static stf_status place_store(const stf_arg *arg, unsigned device_count, unsigned *store,
+                              struct stfi_error *error) {
     const unsigned kind = arg->place - 1U;
     *store = arg->device;
     if (kind == STF_PLACE_DEVICE)
@@ -61,4 +64,44 @@ stf_status stfi_place_store(const stf_arg *arg, unsigned device_count, unsigned 
     if (kind == STF_PLACE_HOST || kind == STF_PLACE_MANAGED)
         return STF_OK;
     return REFUSE(error, "stf_placed takes the host, managed memory or one device");
+}
+
+stf_status stfi_place_task(struct stfi_recorder *recorder, const stf_place *place,
+                           size_t counters) {
+    struct stfi_epoch *epoch = &recorder->epoch;
+    struct stfi_placement *added = stfi_buffer_extend(&epoch->placements, sizeof *added);
+    if (!added) {
+        epoch->task_count--; /* the error is about this task, and not the next */
+        return stfi_fail_host_memory(recorder->error, "recording");
+    }
+    const bool chooses = stfi_place_is_automatic(place);
+    *added = (struct stfi_placement){
+        .task = epoch->task_count - 1,
+        .kind = chooses ? place->kind : STF_PLACE_DEVICE,
+        .member_count = chooses ? place->member_count : 1,
+        .cost_us = place->cost_us,
+        .counters = counters,
+    };
+    memcpy(added->members, place->members, sizeof added->members);
+    return STF_OK;
+}
+
+stf_status stfi_place_arg(struct stfi_recorder *recorder, enum stfi_kind kind, const stf_arg *arg,
+                          size_t position) {
+    struct stfi_epoch *epoch = &recorder->epoch;
+    unsigned store = 0;
+    const stf_status status =
+        place_store(arg, recorder->backend->links.count, &store, recorder->error);
+    if (status != STF_OK || recorder->backend->unified)
+        return status;
+    if (kind == STFI_HOST_CALL)
+        return store == STFI_STORE_PINNED
+                   ? STF_OK
+                   : stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT,
+                               "a task on the host can only have its data on the host");
+    struct stfi_arg_placement *added = stfi_buffer_extend(&epoch->arg_placements, sizeof *added);
+    if (!added)
+        return stfi_fail_host_memory(recorder->error, "recording");
+    *added = (struct stfi_arg_placement){epoch->task_count, (uint32_t)position, store};
+    return STF_OK;
 }

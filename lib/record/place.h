@@ -26,8 +26,4 @@ static inline bool stfi_place_is_automatic(const stf_place *place) {
 stf_status stfi_place_stack_top(const struct stfi_place_stack *stack, unsigned device_count,
                                 stf_place *place, struct stfi_error *error);
 
-/* The store that stf_placed has asked for. */
-stf_status stfi_place_store(const stf_arg *arg, unsigned device_count, unsigned *store,
-                            struct stfi_error *error);
-
 #endif

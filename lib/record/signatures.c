@@ -37,8 +37,8 @@ static stf_status inspect(struct stfi_signatures *signatures, struct stfi_backen
     if (status != STF_OK)
         return status;
     struct stfi_signature signature = {.kernel = function->kernel};
-    status = backend->ops->inspect_kernel(backend, function, stfi_declared_param_count(function),
-                                          &signature.info);
+    status = stfi_gpu_inspect_kernel(backend, function, stfi_declared_param_count(function),
+                                     &signature.info);
     status = stfi_backend_leave(backend, status);
     if (status != STF_OK) {
         stfi_buffer_free(&signature.info.param_sizes);
@@ -77,8 +77,8 @@ stf_status stfi_signature_prepare(struct stfi_signature *signature, struct stfi_
     stf_status status = backend->ops->enter(backend);
     if (status != STF_OK)
         return status;
-    status = backend->ops->prepare_launch(backend, &signature->info, threads, shared_bytes,
-                                          attributes, &wanted.max_blocks);
+    status = stfi_gpu_prepare_launch(backend, &signature->info, threads, shared_bytes, attributes,
+                                     &wanted.max_blocks);
     status = stfi_backend_leave(backend, status);
     if (status != STF_OK)
         return status;

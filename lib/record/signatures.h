@@ -2,7 +2,7 @@
 #ifndef STF_LIB_RECORD_SIGNATURES_H
 #define STF_LIB_RECORD_SIGNATURES_H
 
-#include "lib/backend/backend.h"
+#include "lib/exec/gpu.h"
 
 struct stfi_signature {
     const void *kernel; /* as the caller names it: a stub or a handle */

@@ -46,8 +46,8 @@ static int copy_on_host(const stf_host_call *call) {
     if (stfi_layout_make(&call->args[0].shape, &target, &unused) != STF_OK ||
         stfi_layout_make(&call->args[1].shape, &source, &unused) != STF_OK)
         return 1;
-    const struct stfi_walk walk = stfi_walk_copy(&target, &source);
-    stfi_walk_run(&walk, call->args[0].ptr, call->args[1].ptr);
+    const struct stfi_traversal walk = stfi_traversal_copy(&target, &source);
+    stfi_traversal_run(&walk, call->args[0].ptr, call->args[1].ptr);
     return 0;
 }
 
@@ -73,40 +73,41 @@ stf_status stfi_record_copy(struct stfi_recorder *recorder, const stf_copy_param
 
     if (target != source &&
         stfi_table_whole(recorder->table, target) == stfi_table_whole(recorder->table, source) &&
-        stfi_layouts_overlap(target->offset, to, source->offset, from))
+        stfi_layouts_overlap(target->family.offset, to, source->family.offset, from))
         return stfi_fail(recorder->error, STF_ERROR_OVERLAP,
                          "the source and the target are overlapping parts of %s",
                          stfi_datum_name(stfi_table_whole(recorder->table, target)).text);
 
     const bool one_run = suits_copy_engine(recorder, target) &&
-                         suits_copy_engine(recorder, source) && stfi_walk_copy(to, from).rank == 0;
+                         suits_copy_engine(recorder, source) &&
+                         stfi_traversal_copy(to, from).rank == 0;
     const stf_arg args[] = {stf_out(params->target), stf_in(params->source)};
     const bool empty = to->span == 0 || target == source;
     if (recorder->on_host && !empty)
         return stfi_record_function(recorder, STFI_HOST_CALL, copy_on_host, &params->site, args, 2);
-    return append(recorder, one_run ? STFI_COPY_BLOCK : STFI_COPY_WALK, empty, &params->site, args,
-                  2);
+    return append(recorder, one_run ? STFI_COPY_CONTIGUOUS : STFI_COPY_STRIDED, empty,
+                  &params->site, args, 2);
 }
 
 /* Host tasks that stand in for a fill or an upload at the host place, or whose value is too large
  * for a kernel's parameter. Their arguments already get a copy per launch in flight. */
 static int write_on_host(const stf_host_call *call,
-                         struct stfi_walk (*walk_to)(const struct stfi_layout *)) {
+                         struct stfi_traversal (*walk_to)(const struct stfi_layout *)) {
     struct stfi_layout layout;
     struct stfi_error unused;
     if (stfi_layout_make(&call->args[0].shape, &layout, &unused) != STF_OK)
         return 1;
-    const struct stfi_walk walk = walk_to(&layout);
-    stfi_walk_run(&walk, call->args[0].ptr, call->args[1].ptr);
+    const struct stfi_traversal walk = walk_to(&layout);
+    stfi_traversal_run(&walk, call->args[0].ptr, call->args[1].ptr);
     return 0;
 }
 
 static int fill_on_host(const stf_host_call *call) {
-    return write_on_host(call, stfi_walk_fill);
+    return write_on_host(call, stfi_traversal_fill);
 }
 
 static int upload_on_host(const stf_host_call *call) {
-    return write_on_host(call, stfi_walk_unpack);
+    return write_on_host(call, stfi_traversal_unpack);
 }
 
 stf_status stfi_record_fill(struct stfi_recorder *recorder, const stf_write_params *params) {
@@ -131,7 +132,7 @@ stf_status stfi_record_fill(struct stfi_recorder *recorder, const stf_write_para
         whole->memory != STFI_MEMORY_DEVICE || (uintptr_t)whole->wrapped % size == 0;
     const bool memset_can =
         (size == 1 || size == 2 || size == 4) && aligned && suits_copy_engine(recorder, target);
-    return append(recorder, memset_can ? STFI_FILL_MEMSET : STFI_FILL_WALK,
+    return append(recorder, memset_can ? STFI_FILL_MEMSET : STFI_FILL_KERNEL,
                   target->layout.span == 0, &params->site, args, 2);
 }
 

@@ -1,14 +1,12 @@
-#include "lib/storage/replicas.h"
-
-#include "lib/storage/tenants.h"
+#include "lib/storage/storage.h"
 
 #include <stdlib.h>
 
 stf_status stfi_replicas_add(struct stfi_storage *storage, struct stfi_datum *whole) {
-    if (whole->replicas)
+    if (whole->devices.replicas)
         return STF_OK;
-    whole->replicas = calloc(1, sizeof *whole->replicas);
-    if (!whole->replicas)
+    whole->devices.replicas = calloc(1, sizeof *whole->devices.replicas);
+    if (!whole->devices.replicas)
         return stfi_fail_host_memory(storage->backend->error, "its replicas");
     storage->replicated++;
     return STF_OK;
@@ -26,7 +24,7 @@ static bool needs_staging(const struct stfi_links *links, uint32_t stores) {
 static stf_status allocate(struct stfi_storage *storage, struct stfi_datum *whole,
                            uint32_t stores) {
     struct stfi_backend *backend = storage->backend;
-    struct stfi_replicas *replicas = whole->replicas;
+    struct stfi_replicas *replicas = whole->devices.replicas;
     if (stores != 0 &&
         needs_staging(&backend->links, stores | stfi_directory_owners(&replicas->directory)))
         stores |= STFI_IN(STFI_STORE_PINNED);
@@ -35,15 +33,15 @@ static stf_status allocate(struct stfi_storage *storage, struct stfi_datum *whol
         if (!(stores & STFI_IN(store)) || replicas->copies[store])
             continue;
         void *memory = NULL;
-        status = backend->ops->allocate_in(backend, store, whole->layout.span, &memory);
+        status = stfi_gpu_allocate_in(backend, store, whole->layout.span, &memory);
         replicas->copies[store] = status == STF_OK ? memory : NULL;
-        stfi_tenants_update(storage, whole);
+        stfi_storage_relist(storage, whole);
     }
     return status;
 }
 
 static stf_status start_directory(struct stfi_datum *whole, struct stfi_error *error) {
-    struct stfi_replicas *replicas = whole->replicas;
+    struct stfi_replicas *replicas = whole->devices.replicas;
     const struct stfi_part all = stfi_part_all(&whole->layout);
     stfi_directory_clear(&replicas->directory);
     if ((whole->valid & STFI_AT(STFI_DEVICE)) &&
@@ -54,9 +52,9 @@ static stf_status start_directory(struct stfi_datum *whole, struct stfi_error *e
 }
 
 stf_status stfi_replicas_prepare(struct stfi_storage *storage, struct stfi_datum *whole) {
-    struct stfi_replicas *replicas = whole->replicas;
+    struct stfi_replicas *replicas = whole->devices.replicas;
     replicas->scattered = stfi_is_scattered(whole);
-    whole->avoids_device_0 = !(replicas->wanted & STFI_IN(0));
+    whole->devices.avoids_device_0 = !(replicas->wanted & STFI_IN(0));
     stf_status status = stfi_storage_prepare(storage, whole);
     if (status == STF_OK && !replicas->scattered)
         status = start_directory(whole, storage->backend->error);
@@ -71,37 +69,37 @@ stf_status stfi_replicas_gather(struct stfi_storage *storage, struct stfi_datum 
     const struct stfi_part all = stfi_part_all(&whole->layout);
     stf_status status = stfi_storage_ensure_device_copy(storage, whole);
     if (status != STF_OK ||
-        (stfi_directory_holders(&whole->replicas->directory, &all) & STFI_IN(0)))
+        (stfi_directory_holders(&whole->devices.replicas->directory, &all) & STFI_IN(0)))
         return status;
     status = allocate(storage, whole, STFI_IN(0));
     if (status != STF_OK)
         return status;
     whole->busy_until = ++storage->queued;
-    return storage->backend->ops->gather(storage->backend, whole);
+    return stfi_gpu_gather(storage->backend, whole);
 }
 
 /* As with the datum's own copies, each is forgotten even on failure. */
 static stf_status release(struct stfi_storage *storage, struct stfi_datum *whole, uint32_t stores) {
     struct stfi_backend *backend = storage->backend;
-    struct stfi_replicas *replicas = whole->replicas;
+    struct stfi_replicas *replicas = whole->devices.replicas;
     stf_status status = STF_OK;
     for (unsigned store = 1; store < STFI_STORES; store++) {
         if (!(stores & STFI_IN(store)) || !replicas->copies[store])
             continue;
         const stf_status released =
-            backend->ops->release_in(backend, store, whole->layout.span, replicas->copies[store]);
+            stfi_gpu_release_in(backend, store, whole->layout.span, replicas->copies[store]);
         status = released != STF_OK ? released : status;
         replicas->copies[store] = NULL;
         stfi_directory_forget(&replicas->directory, store);
-        stfi_tenants_update(storage, whole);
+        stfi_storage_relist(storage, whole);
     }
     return status;
 }
 
 stf_status stfi_replicas_drop_spare(struct stfi_storage *storage, struct stfi_datum *whole) {
-    if (!whole->replicas)
+    if (!whole->devices.replicas)
         return STF_OK;
-    struct stfi_directory *directory = &whole->replicas->directory;
+    struct stfi_directory *directory = &whole->devices.replicas->directory;
     if (!stfi_is_scattered(whole))
         return release(storage, whole, UINT32_MAX);
     const struct stfi_part all = stfi_part_all(&whole->layout);
@@ -123,12 +121,12 @@ stf_status stfi_replicas_drop_spare(struct stfi_storage *storage, struct stfi_da
 }
 
 stf_status stfi_replicas_release(struct stfi_storage *storage, struct stfi_datum *whole) {
-    if (!whole->replicas)
+    if (!whole->devices.replicas)
         return STF_OK;
     const stf_status status = release(storage, whole, UINT32_MAX);
-    stfi_directory_free(&whole->replicas->directory);
-    free(whole->replicas);
-    whole->replicas = NULL;
+    stfi_directory_free(&whole->devices.replicas->directory);
+    free(whole->devices.replicas);
+    whole->devices.replicas = NULL;
     storage->replicated--;
     return status;
 }

@@ -1,4 +1,4 @@
-#include "lib/storage/split.h"
+#include "lib/storage/storage.h"
 
 #include "lib/base/hash.h"
 
@@ -7,11 +7,11 @@
 #define MAX_TILES ((size_t)1 << 24)
 
 static uint32_t *children(const struct stfi_datum *datum) {
-    return datum->children.bytes;
+    return datum->family.children.bytes;
 }
 
 static size_t child_count(const struct stfi_datum *datum) {
-    return datum->children.size / sizeof(uint32_t);
+    return datum->family.children.size / sizeof(uint32_t);
 }
 
 static size_t tiles_along(size_t extent, size_t tile_extent) {
@@ -30,16 +30,17 @@ static stf_status add_split(struct stfi_table *table, uint32_t whole, const size
     struct stfi_datum *split = stfi_table_add(table);
     if (!split)
         return stfi_fail_host_memory(error, "a split");
-    void *tiles = stfi_buffer_extend(&split->children, count * sizeof(uint32_t));
-    uint32_t *link = tiles ? stfi_buffer_extend(&table->data[whole].children, sizeof *link) : NULL;
+    void *tiles = stfi_buffer_extend(&split->family.children, count * sizeof(uint32_t));
+    uint32_t *link =
+        tiles ? stfi_buffer_extend(&table->data[whole].family.children, sizeof *link) : NULL;
     if (!link) {
         stfi_table_abandon(table, split);
         return stfi_fail_host_memory(error, "a split");
     }
     memset(tiles, 0xff, count * sizeof(uint32_t));
     split->memory = STFI_MEMORY_SPLIT;
-    split->whole = split->parent = whole;
-    split->branches[0] = split->branches[1] = STFI_NO_SLOT;
+    split->family.whole = split->family.parent = whole;
+    split->family.branches[0] = split->family.branches[1] = STFI_NO_SLOT;
     memcpy(split->layout.extent, extent, sizeof split->layout.extent);
     for (unsigned d = 0; d < STF_MAX_RANK; d++)
         split->layout.stride[d] = tiles_along(table->data[whole].layout.extent[d], extent[d]);
@@ -55,7 +56,7 @@ static uint32_t *find_split(const struct stfi_table *table, uint32_t whole, cons
     for (uint64_t bits = stfi_hash_bytes(extent, size);
          *link != STFI_NO_SLOT && memcmp(table->data[*link].layout.extent, extent, size) != 0;
          bits >>= 1)
-        link = &table->data[*link].branches[bits & 1];
+        link = &table->data[*link].family.branches[bits & 1];
     return link;
 }
 
@@ -88,18 +89,18 @@ __attribute__((noinline)) static stf_status add_tile(struct stfi_table *table, u
     if (!tile)
         return stfi_fail_host_memory(error, "a tile");
     const struct stfi_datum *split = &table->data[split_slot];
-    const struct stfi_datum *whole = &table->data[split->whole];
+    const struct stfi_datum *whole = &table->data[split->family.whole];
     stf_shape shape = stfi_layout_shape(&whole->layout);
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
         const size_t start = position[d] * split->layout.extent[d];
         shape.extent[d] -= start;
         if (shape.extent[d] > split->layout.extent[d])
             shape.extent[d] = split->layout.extent[d];
-        tile->offset += start * shape.stride[d] * shape.element_size;
+        tile->family.offset += start * shape.stride[d] * shape.element_size;
     }
     tile->memory = STFI_MEMORY_TILE;
-    tile->whole = split->whole;
-    tile->parent = split_slot;
+    tile->family.whole = split->family.whole;
+    tile->family.parent = split_slot;
     tile->site = whole->site;
     *slot = stfi_table_slot(table, tile);
     return stfi_layout_make(&shape, &tile->layout, error); /* part of a valid layout is valid */
@@ -134,5 +135,5 @@ void stfi_unsplit(struct stfi_storage *storage, struct stfi_datum *whole) {
                 stfi_storage_end_handle(storage, &data[children(split)[j]]);
         stfi_storage_end_handle(storage, split);
     }
-    whole->children.size = 0;
+    whole->family.children.size = 0;
 }

@@ -1,13 +1,39 @@
 #include "lib/storage/storage.h"
 
-#include "lib/storage/replicas.h"
-#include "lib/storage/tenants.h"
+#include "lib/data/replicas.h"
+
+static bool holds_memory(const struct stfi_datum *datum) {
+    for (unsigned store = 1; datum->devices.replicas && store < STFI_STORES; store++)
+        if (datum->devices.replicas->copies[store])
+            return true;
+    return stfi_storage_owns_copy(datum, STFI_DEVICE) && !datum->unified;
+}
+
+/* Either may be STFI_NO_SLOT, for an end of the list. */
+static void link_up(struct stfi_storage *storage, uint32_t earlier, uint32_t later) {
+    struct stfi_datum *data = storage->table.data;
+    *(earlier == STFI_NO_SLOT ? &storage->first_allocated : &data[earlier].held.later) = later;
+    *(later == STFI_NO_SLOT ? &storage->last_allocated : &data[later].held.earlier) = earlier;
+}
+
+void stfi_storage_relist(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if (datum->held.is_listed == holds_memory(datum))
+        return;
+    datum->held.is_listed = !datum->held.is_listed;
+    if (datum->held.is_listed) {
+        const uint32_t slot = stfi_table_slot(&storage->table, datum);
+        link_up(storage, storage->last_allocated, slot);
+        link_up(storage, slot, STFI_NO_SLOT);
+    } else {
+        link_up(storage, datum->held.earlier, datum->held.later);
+    }
+}
 
 void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backend) {
     *storage = (struct stfi_storage){.backend = backend,
                                      .first_dead = STFI_NO_SLOT,
-                                     .first_tenant = STFI_NO_SLOT,
-                                     .last_tenant = STFI_NO_SLOT};
+                                     .first_allocated = STFI_NO_SLOT,
+                                     .last_allocated = STFI_NO_SLOT};
     stfi_table_init(&storage->table);
 }
 
@@ -33,14 +59,14 @@ stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi
     return busy ? stfi_storage_wait(storage) : STF_OK;
 }
 
-/* A pinned address can stand for another allocation only once a block has been unpinned. */
+/* A pinned address can stand for another allocation only once a chunk has been unpinned. */
 static void number_host_copy(struct stfi_storage *storage, struct stfi_datum *datum) {
     if (storage->unpinnings != storage->backend->unpinnings) {
         storage->unpinnings = storage->backend->unpinnings;
         storage->unpinned_at = ++storage->allocations;
     }
-    if (!datum->copies[STFI_DEVICE] || datum->allocation < storage->unpinned_at)
-        datum->allocation = storage->unpinned_at;
+    if (!datum->copies[STFI_DEVICE] || datum->held.allocation < storage->unpinned_at)
+        datum->held.allocation = storage->unpinned_at;
 }
 
 static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *datum,
@@ -54,12 +80,12 @@ static stf_status ensure_copy(struct stfi_storage *storage, struct stfi_datum *d
         return status;
     datum->copies[place] = memory;
     if (place == STFI_DEVICE)
-        datum->allocation = ++storage->allocations;
+        datum->held.allocation = ++storage->allocations;
     else
         number_host_copy(storage, datum);
     if (datum->unified)
         datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = memory;
-    stfi_tenants_update(storage, datum);
+    stfi_storage_relist(storage, datum);
     return STF_OK;
 }
 
@@ -78,7 +104,7 @@ static stf_status release_copy(struct stfi_storage *storage, struct stfi_datum *
     datum->copies[place] = NULL;
     if (datum->unified)
         datum->copies[STFI_HOST] = datum->copies[STFI_DEVICE] = NULL;
-    stfi_tenants_update(storage, datum);
+    stfi_storage_relist(storage, datum);
     return status;
 }
 
@@ -101,8 +127,8 @@ static stf_status queue_move(struct stfi_storage *storage, struct stfi_datum *da
     const struct stfi_move_request request = {
         .target = target,
         .source = source,
-        .walk = target == datum->wrapped ? stfi_walk_copy(layout, layout)
-                                         : (struct stfi_walk){.run = layout->span},
+        .traversal = target == datum->wrapped ? stfi_traversal_copy(layout, layout)
+                                              : (struct stfi_traversal){.run = layout->span},
     };
     datum->busy_until = ++storage->queued;
     const stf_status status = storage->backend->ops->move(storage->backend, &request);
@@ -115,8 +141,8 @@ static stf_status queue_move(struct stfi_storage *storage, struct stfi_datum *da
 
 static void copy_on_host(const struct stfi_storage *storage, const struct stfi_datum *datum,
                          void *target, const void *source) {
-    const struct stfi_walk walk = stfi_walk_copy(&datum->layout, &datum->layout);
-    stfi_walk_run(&walk, target, source);
+    const struct stfi_traversal traversal = stfi_traversal_copy(&datum->layout, &datum->layout);
+    stfi_traversal_run(&traversal, target, source);
     note_copy(storage, datum, STFI_COPY_ON_HOST, stfi_layout_bytes(&datum->layout));
 }
 
@@ -141,11 +167,11 @@ stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum 
         return STF_OK;
     stf_status status = STF_OK;
     if (datum->valid == STFI_AT_HOME && (datum->use.first_needs & STFI_NEEDS_CONTENTS))
-        status =
-            load_home(storage, datum, datum->avoids_device_0 ? STFI_HOST : datum->use.first_place);
+        status = load_home(storage, datum,
+                           datum->devices.avoids_device_0 ? STFI_HOST : datum->use.first_place);
 
     unsigned places = stfi_use_places(datum->use);
-    if (stfi_datum_is_temporary(datum) || datum->avoids_device_0)
+    if (stfi_datum_is_temporary(datum) || datum->devices.avoids_device_0)
         places &= datum->unified ? 0 : STFI_AT(STFI_HOST);
     for (int place = 0; place < STFI_PLACES && status == STF_OK; place++)
         if (places & STFI_AT(place))
@@ -164,13 +190,14 @@ void stfi_storage_drop_invalid(struct stfi_storage *storage, struct stfi_datum *
 stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage) {
     /* Afterwards a home may be all that is valid, and loading it assumes that nothing is queued. */
     stf_status status = stfi_storage_wait(storage);
-    for (uint32_t slot = storage->first_tenant; slot != STFI_NO_SLOT && status == STF_OK;) {
+    for (uint32_t slot = storage->first_allocated; slot != STFI_NO_SLOT && status == STF_OK;) {
         struct stfi_datum *datum = &storage->table.data[slot];
-        slot = datum->tenants.later;
+        slot = datum->held.later;
         status = stfi_replicas_drop_spare(storage, datum);
         if (status != STF_OK || !stfi_datum_is_live(datum) ||
-            !stfi_storage_owns_copy(datum, STFI_DEVICE) || datum->unified || datum->freezes != 0 ||
-            (datum->use.ways & STFI_WAYS_DEVICE) || datum->valid == STFI_AT(STFI_DEVICE))
+            !stfi_storage_owns_copy(datum, STFI_DEVICE) || datum->unified ||
+            datum->loans.freezes != 0 || (datum->use.ways & STFI_WAYS_DEVICE) ||
+            datum->valid == STFI_AT(STFI_DEVICE))
             continue;
         datum->valid &= (uint8_t)~STFI_AT(STFI_DEVICE);
         status = release_copy(storage, datum, STFI_DEVICE);
@@ -273,7 +300,7 @@ stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi
 
 void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum) {
     if (stfi_storage_owns_copy(datum, STFI_HOST) || stfi_storage_owns_copy(datum, STFI_DEVICE) ||
-        datum->replicas) {
+        datum->devices.replicas) {
         datum->next = storage->first_dead;
         storage->first_dead = stfi_table_slot(&storage->table, datum);
     } else {
@@ -298,7 +325,7 @@ stf_status stfi_storage_reap(struct stfi_storage *storage) {
             const stf_status released = release_copy(storage, datum, place);
             status = released != STF_OK ? released : status;
         }
-        if (datum->replicas) {
+        if (datum->devices.replicas) {
             const stf_status released = stfi_replicas_release(storage, datum);
             status = released != STF_OK ? released : status;
         }

@@ -1,11 +1,12 @@
 /* Storage: the memory behind data, and the copies that happen between epochs. Copies within an
- * epoch are the coherence pass's. Everything here is called between the back end's enter and leave,
+ * epoch are the copies pass's. Everything here is called between the back end's enter and leave,
  * except retiring and ending a handle. */
 #ifndef STF_LIB_STORAGE_STORAGE_H
 #define STF_LIB_STORAGE_STORAGE_H
 
-#include "lib/backend/backend.h"
+#include "lib/data/replicas.h"
 #include "lib/data/table.h"
+#include "lib/exec/gpu.h"
 
 enum stfi_copy_way { STFI_COPY_TO_DEVICE, STFI_COPY_TO_HOST, STFI_COPY_ON_HOST };
 
@@ -27,7 +28,7 @@ struct stfi_storage {
     uint64_t unpinnings; /* the back end's, by then */
     uint32_t first_dead; /* a list of destroyed data whose memory is still to be released */
     uint32_t replicated; /* data that have replicas */
-    uint32_t first_tenant, last_tenant; /* see tenants.h */
+    uint32_t first_allocated, last_allocated; /* see stfi_storage_relist */
 
     /* Told of each copy between epochs, unless it is NULL. */
     void (*on_copy)(void *user, const struct stfi_datum *datum, enum stfi_copy_way way,
@@ -94,5 +95,48 @@ void stfi_storage_end_handle(struct stfi_storage *storage, struct stfi_datum *da
 
 /* Releases the memory of all retired data, whatever fails on the way. */
 stf_status stfi_storage_reap(struct stfi_storage *storage);
+
+/* The storage lists the data that hold device memory of the library's, in a copy or in replicas.
+ * Making room looks at these alone. Call this whenever a datum has gained or lost such memory. */
+void stfi_storage_relist(struct stfi_storage *storage, struct stfi_datum *datum);
+
+/* The memory behind replicas. All here is called between the back end's enter and leave. */
+
+/* Gives the datum replicas, with no memory yet, unless it has some. */
+stf_status stfi_replicas_add(struct stfi_storage *storage, struct stfi_datum *whole);
+
+/* In place of stfi_storage_prepare: gives it memory in the wanted stores, and a directory. */
+stf_status stfi_replicas_prepare(struct stfi_storage *storage, struct stfi_datum *whole);
+
+/* Queues the copies that give device 0 all of the device copy, if that is valid. */
+stf_status stfi_replicas_gather(struct stfi_storage *storage, struct stfi_datum *whole);
+
+/* Releases those that hold nothing that is not valid elsewhere. Unless a pending task or a freeze
+ * is using the datum, the host counts as elsewhere. */
+stf_status stfi_replicas_drop_spare(struct stfi_storage *storage, struct stfi_datum *whole);
+
+/* For a datum whose device copy is not needed any more. Goes on after a failure. */
+stf_status stfi_replicas_release(struct stfi_storage *storage, struct stfi_datum *whole);
+
+/* Splits and their tiles. Both take slots in the table: a datum's children are its splits, and a
+ * split's children are its tiles, each made when it is first asked for. */
+
+/* These may grow the table, so they take and give slots. */
+
+/* `extent` is a tile's, and 0 stands for the datum's. */
+stf_status stfi_split(struct stfi_table *table, uint32_t whole, const size_t extent[STF_MAX_RANK],
+                      uint32_t *split, struct stfi_error *error);
+
+stf_status stfi_split_tile(struct stfi_table *table, uint32_t split,
+                           const size_t position[STF_MAX_RANK], uint32_t *tile,
+                           struct stfi_error *error);
+
+/* The number of tiles along a dimension, which a split keeps in place of a stride. */
+static inline size_t stfi_split_count(const struct stfi_datum *split, unsigned dimension) {
+    return split->layout.stride[dimension];
+}
+
+/* Ends the handles of the datum's splits and tiles. */
+void stfi_unsplit(struct stfi_storage *storage, struct stfi_datum *whole);
 
 #endif

@@ -1,7 +1,7 @@
 /* Launching a watched epoch, and handing what it did to each report. */
-#include "lib/cache/launch.h"
+#include "lib/cache/cache.h"
 
-#include "lib/watch/serial.h"
+#include "lib/check/serial.h"
 #include "lib/watch/watch.h"
 
 #include <inttypes.h>
@@ -21,17 +21,17 @@ static stf_status ready_probe(struct stfi_watch *watch, struct stfi_backend *bac
     probe->passes = calloc(task_count, sizeof *probe->passes);
     if (!probe->passes)
         return stfi_fail_host_memory(backend->error, "watching");
-    return probe->timed && backend->ops->start_stamps ? backend->ops->start_stamps(backend)
-                                                      : STF_OK;
+    return probe->timed && stfi_has_gpu(backend) ? stfi_gpu_start_stamps(backend) : STF_OK;
 }
 
 /* A fused kernel would hide which task wrote what, and a graph leaves no room to look. */
 static stf_status launch_checked(struct stfi_watch *watch, struct stfi_cache *cache,
                                  const struct stfi_run *run, struct stfi_job *job) {
     struct stfi_backend *backend = run->storage->backend;
-    stfi_plan_free(&watch->plan);
-    stf_status status =
-        stfi_plan_make(job->key, (struct stfi_tuning){0}, &watch->plan, backend->error);
+    stfi_dag_free(&watch->plan);
+    const struct stfi_pass_options options = {
+        .target = STFI_FOR_SERIAL, .settings = cache->optimiser, .error = backend->error};
+    stf_status status = stfi_plan_make(job->key, &options, &watch->plan);
     if (status != STF_OK)
         return status;
     job->plan = &watch->plan;
@@ -63,10 +63,9 @@ static stf_status collect_spans(struct stfi_probe *probe, const struct stfi_run 
     struct stfi_backend *backend = run->storage->backend;
     stf_status status = backend->ops->wait(backend);
     *finish = stfi_host_ns();
-    if (status == STF_OK && backend->ops->take_stamps)
-        status = backend->ops->take_stamps(backend, probe);
-    if (status == STF_OK &&
-        !stfi_spans_make(probe, run->job->plan->schedule.op_count, *finish, spans))
+    if (status == STF_OK && stfi_has_gpu(backend))
+        status = stfi_gpu_take_stamps(backend, probe);
+    if (status == STF_OK && !stfi_spans_make(probe, run->job->plan->op_count, *finish, spans))
         return stfi_fail_host_memory(backend->error, "task times");
     if (status == STF_OK && spans->lost != 0) /* the last span did not end the epoch */
         for (size_t i = spans->count; i-- > 0;)
@@ -85,7 +84,7 @@ static bool describe(struct stfi_watch *watch, const struct stfi_run *run,
     if (ok && trace)
         ok = stfi_trace_add(&watch->trace, trace, run, &outline, spans, start, finish);
     if (ok && file_of(watch, STFI_DOT))
-        ok = stfi_album_add(&watch->album, run, &outline, spans);
+        ok = stfi_document_add(&watch->document, run, &outline, spans);
     stfi_outline_free(&outline);
     return ok;
 }
@@ -122,7 +121,6 @@ stf_status stfi_watch_launch(struct stfi_watch *watch, struct stfi_watched watch
                            .epoch = epoch,
                            .storage = watched.storage,
                            .sections = watched.sections,
-                           .recorded = job->key,
                            .job = job};
     stfi_watch_replace_inherited(watch, watched.storage);
     const uint64_t start = stfi_host_ns();

@@ -1,9 +1,86 @@
 /* Beginning and ending reports. */
 #include "lib/watch/watch.h"
 
-#include "lib/watch/dot.h"
+#include "lib/exec/job.h"
+#include "lib/trace/document.h"
 
 #include <stdlib.h>
+
+static stf_status read_switch(const char *variable, bool *on, struct stfi_error *error) {
+    const char *text = getenv(variable);
+    if (!text || *text == '\0' || strcmp(text, "off") == 0)
+        return STF_OK;
+    *on = true;
+    return strcmp(text, "on") == 0
+               ? STF_OK
+               : stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                           "%s is '%.40s', and must be on or off", variable, text);
+}
+
+/* Someone who takes the variable for a switch would otherwise get a file named "on". */
+static bool looks_like_switch(const char *text) {
+    return strcmp(text, "on") == 0 || strcmp(text, "off") == 0 || strcmp(text, "1") == 0 ||
+           strcmp(text, "0") == 0;
+}
+
+static stf_status read_name(enum stfi_report report, struct stfi_watch_settings *settings,
+                            struct stfi_error *error) {
+    static const char *const variables[] = {"STF_DOT", "STF_TRACE", "STF_SUMMARY", "STF_OUTPUTS"};
+    const char *given = settings->names[report];
+    const char *text = getenv(variables[report]);
+    if (given && *given == '\0')
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%s is empty, and must name a file",
+                         settings->sources[report]);
+    if (given || !text || *text == '\0')
+        return STF_OK;
+    if (looks_like_switch(text))
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "%s is '%s', and must be a file's path or stderr", variables[report],
+                         text);
+    settings->names[report] = text;
+    settings->sources[report] = variables[report];
+    return STF_OK;
+}
+
+static stf_status read_environment(struct stfi_watch_settings *settings, struct stfi_error *error) {
+    stf_status status = read_switch("STF_DUMP", &settings->dump, error);
+    if (status == STF_OK)
+        status = read_switch("STF_TIMES", &settings->times, error);
+    if (status == STF_OK)
+        status = read_switch("STF_CHECK", &settings->check, error);
+    if (status == STF_OK)
+        status = read_switch("STF_NVTX", &settings->nvtx, error);
+    for (int report = 0; report < STFI_REPORTS && status == STF_OK; report++)
+        status = read_name(report, settings, error);
+    return status;
+}
+
+static stf_status watch_settings_read(const stf_watch_params *params,
+                                      struct stfi_watch_settings *settings,
+                                      struct stfi_error *error) {
+    *settings = (struct stfi_watch_settings){
+        .names = {params->dot, params->trace, params->summary, params->outputs},
+        .sources = {"dot", "trace", "summary", "outputs"},
+        .dump = params->dump,
+        .times = params->times,
+        .check = params->check,
+        .nvtx = params->nvtx,
+    };
+    stf_status status = stfi_check_reserved(error, params);
+    if (status == STF_OK)
+        status = read_environment(settings, error);
+    if (status != STF_OK)
+        return status;
+    if (settings->dump && !settings->names[STFI_OUTPUTS])
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "dump (STF_DUMP) is on, but outputs (STF_OUTPUTS) names no file for it");
+    if (settings->nvtx && !stfi_nvtx_is_built())
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "nvtx (STF_NVTX) is on, but stf was built with a toolkit that lacks NVTX");
+    settings->times |= settings->names[STFI_TRACE] != NULL;
+    settings->check |= settings->names[STFI_OUTPUTS] != NULL;
+    return STF_OK;
+}
 
 static bool carries_on(const struct stfi_file *file, const char *name) {
     return name && file->name && strcmp(name, file->name) == 0;
@@ -23,7 +100,7 @@ static stf_status ensure_watch(struct stfi_watch **watch, struct stfi_error *err
 stf_status stfi_watch_prepare(struct stfi_watch *watch, const stf_watch_params *params,
                               struct stfi_watch_change *change, struct stfi_error *error) {
     *change = (struct stfi_watch_change){.watch = watch, .is_new = !watch};
-    stf_status status = stfi_watch_settings_read(params, &change->settings, error);
+    stf_status status = watch_settings_read(params, &change->settings, error);
     if (status != STF_OK || !asks_for_any(&change->settings))
         return status;
     status = ensure_watch(&change->watch, error);
@@ -53,9 +130,9 @@ static void end_report(struct stfi_watch *watch, enum stfi_report report,
     struct stfi_file *file = &watch->files[report];
     struct stfi_error error;
     if (report == STFI_DOT) {
-        if (!stfi_dot_write(file, &watch->album))
+        if (!stfi_dot_write(file, &watch->document))
             stfi_watch_note(watch, stfi_fail_host_memory(&error, "drawing"), &error);
-        stfi_album_clear(&watch->album);
+        stfi_document_clear(&watch->document);
     } else if (report == STFI_TRACE) {
         stfi_trace_end(&watch->trace, file);
     } else if (report == STFI_SUMMARY) {
@@ -128,7 +205,7 @@ stf_status stfi_watch_take_failure(struct stfi_watch **watch, struct stfi_error 
     }
     if (w && is_idle(w)) {
         stfi_buffer_free(&w->probe.stamps);
-        stfi_plan_free(&w->plan);
+        stfi_dag_free(&w->plan);
         free(w);
         *watch = NULL;
     }

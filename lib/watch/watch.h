@@ -2,17 +2,33 @@
  *
  *     launch ─┬─ through the cache, with a probe ─┬─> run ─┬─> summary
  *             └─ checking: serial ────────────────┘        ├─> spans ───┬─> costs
- *                  └─> inputs, outputs                     └─> outline ─┴─> trace, album ─> dot
+ *                  └─> inputs, outputs                     └─> outline ─┴─> trace, document ─> dot
  */
 #ifndef STF_LIB_WATCH_WATCH_H
 #define STF_LIB_WATCH_WATCH_H
 
+#include "lib/base/error.h"
 #include "lib/cache/cache.h"
-#include "lib/watch/album.h"
-#include "lib/watch/costs.h"
-#include "lib/watch/settings.h"
-#include "lib/watch/summary.h"
-#include "lib/watch/trace.h"
+#include "lib/trace/document.h"
+#include "lib/trace/spans.h"
+#include "lib/trace/summary.h"
+#include "lib/trace/trace.h"
+
+#include <stf/watch.h>
+
+/* What to watch: the caller's params, completed from the environment. */
+
+enum stfi_report { STFI_DOT, STFI_TRACE, STFI_SUMMARY, STFI_OUTPUTS, STFI_REPORTS };
+
+/* All zero is nothing. A switch is also on if a file implies it. */
+struct stfi_watch_settings {
+    const char *names[STFI_REPORTS];   /* the caller's or the environment's; or NULL */
+    const char *sources[STFI_REPORTS]; /* the field or variable of each, for messages */
+    bool dump;
+    bool times;
+    bool check;
+    bool nvtx;
+};
 
 /* All zero watches nothing. */
 struct stfi_watch {
@@ -23,12 +39,12 @@ struct stfi_watch {
     bool nvtx;
     struct stfi_cost_listener listener; /* while it is set, launches are timed */
 
-    struct stfi_album album;
+    struct stfi_document document;
     struct stfi_trace trace;
     struct stfi_summary summary;
 
     struct stfi_probe probe;
-    struct stfi_plan plan;     /* of the latest epoch that was checked */
+    struct stfi_dag plan;      /* of the latest epoch that was checked */
     struct stfi_error failure; /* the first since the last was taken; it cancelled nothing */
 };
 

@@ -1,7 +1,7 @@
 /* The graphs that epochs become, and the calls that a hit makes, as the simulated runtime sees. */
 #include "stream_steps.h"
 
-#include "lib/plan/width.h"
+#include "lib/passes/passes.h"
 
 static struct sim_graph_summary submit_graph(stf_context *ctx) {
     submit(ctx);

@@ -37,7 +37,7 @@ static void bad_params_are_refused(void **state) {
         stf_block_params params;
         const char *text;
     } cases[] = {
-        {{.kind = 3}, "no kind of block"},
+        {{.kind = 3}, "no kind of region"},
         {{.limit = UINT64_MAX}, "negative, or not under 2^63"},
         {{.condition = word}, "a repeat takes no"},
         {{.predicate = return_value}, "a repeat takes no"},
@@ -94,7 +94,7 @@ static void an_else_or_an_end_needs_its_block(void **state) {
     stf_data x = create_ramp(ctx, N, 0);
     add(ctx, x, 1);
     assert_status(ctx, stf_block_end(ctx), STF_ERROR_BLOCK);
-    assert_epoch_fails(ctx, x, STF_ERROR_BLOCK, "no open block to end");
+    assert_epoch_fails(ctx, x, STF_ERROR_BLOCK, "no open region to end");
     assert_status(ctx, stf_block_else(ctx), STF_ERROR_BLOCK);
     assert_epoch_fails(ctx, x, STF_ERROR_BLOCK, "an else needs an open if");
     stf_repeat(ctx, 1) {
@@ -123,7 +123,7 @@ static void nothing_may_submit_in_a_body(void **state) {
             add(ctx, x, 1);
             assert_status(ctx, calls[i] ? calls[i](ctx) : stf_data_acquire(ctx, stf_in(x), &view),
                           STF_ERROR_BLOCK);
-            assert_message(ctx, "block 'repeat' (" __FILE__);
+            assert_message(ctx, "region 'repeat' (" __FILE__);
             assert_status(ctx, stf_fill(ctx, x, stf_value(uint32_t, 1)), STF_ERROR_BLOCK);
         }
         stf_recording failed;
@@ -145,7 +145,7 @@ static void a_recording_or_a_context_may_not_end_in_a_body(void **state) {
     stf_repeat(f->ctx, 2) {
         add(f->ctx, x, 1);
         assert_status(f->ctx, stf_recording_end(f->ctx, &recording), STF_ERROR_BLOCK);
-        assert_message(f->ctx, "a block is open");
+        assert_message(f->ctx, "a region is open");
     }
     assert_ok(f->ctx, stf_recording_end(f->ctx, &recording));
     assert_ok(f->ctx, stf_recording_launch(f->ctx, recording));
@@ -205,7 +205,7 @@ static void a_block_cannot_be_placed(void **state) {
         assert_ok(f->ctx, stf_next_task_on_stream(f->ctx, stream));
         stf_block_begin(f->ctx, &params, args, predicated);
         stf_block_end(f->ctx);
-        assert_epoch_fails(f->ctx, x, STF_ERROR_INVALID_ARGUMENT, "a block cannot be placed");
+        assert_epoch_fails(f->ctx, x, STF_ERROR_INVALID_ARGUMENT, "a region cannot be placed");
     }
 }
 

@@ -13,7 +13,7 @@ STF_LAUNCH(raise_together, (STF_VALUE(uint32_t, value), STF_INOUT(uint32_t, x)),
     }
 });
 
-/* More than one block, so that the reduction takes tickets. */
+/* More than one block, so that the reduction takes counters. */
 enum { COUNTED = 600 };
 
 stf_status by_loop(struct life *life, stf_data x, uint32_t amount) {

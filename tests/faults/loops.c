@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Two blocks, so that the reduction takes tickets. */
+/* Two blocks, so that the reduction takes counters. */
 enum { COUNT = 600 };
 
 STF_LOOP(set, (i), (STF_VALUE(int32_t, value), STF_EACH_OUT(int32_t, x)), { *x = value; });

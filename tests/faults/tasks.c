@@ -4,7 +4,7 @@
 #include "api/stream_steps.h"
 #include "sweep.h"
 
-#include "lib/plan/width.h"
+#include "lib/passes/passes.h"
 
 enum { OWNED = MEMORY_KINDS, ARRAYS };
 

@@ -4,10 +4,11 @@
 set -eu
 cd "$1"
 
-shared='lib/base lib/optimise lib/key lib/plan lib/data lib/backend'
-engine='lib/storage lib/record lib/place lib/loop lib/fuse lib/cache lib/watch lib/context'
+shared='lib/base lib/ir lib/data lib/exec'
+engine='lib/storage lib/codegen lib/passes lib/record lib/place lib/loop lib/cache lib/trace
+        lib/check lib/watch lib/api'
 cuda='graph/device graph/builtin graph/memory graph/jit graph/watch graph/op graph/stream
-      graph/lower graph/spread graph'
+      graph/lower graph'
 
 # check TOP FOLDER...: prints each include under TOP that goes against that order.
 check() {

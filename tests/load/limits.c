@@ -233,7 +233,7 @@ static const struct limit limits[] = {
     LIMIT(rank_of_a_datum, 4, INVALID_ARGUMENT, "must be 1 to 4", CHEAP),
     LIMIT(tiles_of_a_split, POWER(24), TOO_LARGE, "the limit is 2^24", CHEAP),
     LIMIT(freezes_of_a_datum, 65535, TOO_LARGE, "already frozen 65535 times", CHEAP),
-    LIMIT(nesting_of_blocks, 32, TOO_LARGE, "blocks nest at most 32 deep", CHEAP),
+    LIMIT(nesting_of_blocks, 32, TOO_LARGE, "regions nest at most 32 deep", CHEAP),
     LIMIT(iterations_of_a_block, POWER(63) - 1, INVALID_ARGUMENT, "not under 2^63", CHEAP),
     LIMIT(points_of_a_box, POWER(62) - 1, TOO_LARGE, "under 2^62 points", CHEAP),
     LIMIT(members_of_a_place, 16, TOO_LARGE, "the limit is 16", CHEAP),

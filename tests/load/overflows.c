@@ -1,7 +1,7 @@
 /* Limits that take more memory to reach than a test can have. These tests set the engine's counts
  * to where such a program would have left them. */
-#include "lib/context/context.h"
-#include "lib/plan/builder.h"
+#include "lib/api/context.h"
+#include "lib/ir/encoding.h"
 #include "load.h"
 
 static void an_epoch_takes_no_task_past_its_last_word(void **state) {
@@ -24,19 +24,18 @@ static void labels_stay_within_their_offsets(void **state) {
 
 static void the_number_of_data_stays_out_of_the_keys_flags(void **state) {
     const struct fixture *f = *state;
-    struct stfi_epoch epoch = {.used.size = STFI_KEY_IS_SPREAD * sizeof(uint32_t)};
+    struct stfi_epoch epoch = {.used.size = STFI_KEY_MULTI_DEVICE * sizeof(uint32_t)};
     struct stfi_job job = {0};
     assert_int_equal(stfi_epoch_seal(&epoch, &f->ctx->storage, NULL, &job), STF_ERROR_TOO_LARGE);
     assert_contains(f->ctx->error.message, "under 2^28 data");
 }
 
-static void a_schedule_takes_no_access_past_its_last(void **state) {
+static void a_plan_takes_no_access_past_its_last(void **state) {
     (void)state;
     const size_t size = STFI_MAX_ACCESSES * sizeof(struct stfi_access);
-    struct stfi_builder builder = {.accesses = {.size = size, .capacity = size}};
-    stfi_builder_access(&builder, 0, STFI_READS, STFI_DEVICE);
-    assert_true(builder.failed && builder.full);
-    assert_int_equal(builder.accesses.size, size);
+    struct stfi_buffer accesses = {.size = size, .capacity = size};
+    assert_int_equal(stfi_accesses_add(&accesses, (struct stfi_access){0}), STF_ERROR_TOO_LARGE);
+    assert_int_equal(accesses.size, size);
 }
 
 int main(int argc, char **argv) {
@@ -44,7 +43,7 @@ int main(int argc, char **argv) {
         TEST(an_epoch_takes_no_task_past_its_last_word),
         TEST(labels_stay_within_their_offsets),
         TEST(the_number_of_data_stays_out_of_the_keys_flags),
-        BARE_TEST(a_schedule_takes_no_access_past_its_last),
+        BARE_TEST(a_plan_takes_no_access_past_its_last),
     };
     RUN_SUITE(argc, argv, tests);
 }

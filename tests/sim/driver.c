@@ -1,7 +1,7 @@
 /* Handing out the driver's functions. */
 #include "driver.h"
 
-#include "graph/device/driver.h"
+#include "graph/device/calls.h"
 
 #include <string.h>
 

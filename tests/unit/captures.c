@@ -2,7 +2,7 @@
 #include "closure.h"
 #include "keys.h"
 
-#include "lib/plan/captures.h"
+#include "lib/passes/passes.h"
 #include "random/dice.h"
 #include "support/world.h"
 
@@ -24,12 +24,14 @@ static void tasks_on_one_stream_are_ordered_and_no_order_is_lost(void **state) {
     struct dice dice = {1, 0};
     for (uint32_t width = 2; width <= 512; width *= 2) {
         const struct stfi_key key = draw_key(&dice, width, 1500);
-        struct stfi_plan plan = plan_of(key);
+        struct stfi_dag plan = plan_of(key);
         struct closure before = closure_of(&plan.edges);
-        assert_true(stfi_plan_captures(&plan));
+        struct stfi_error error;
+        assert_int_equal(stfi_pass_captures(&plan, &(struct stfi_pass_options){.error = &error}),
+                         STF_OK);
         struct closure after = closure_of(&plan.edges);
-        const struct stfi_op *ops = plan.schedule.ops;
-        for (uint32_t v = 0; v < plan.schedule.op_count; v++) {
+        const struct stfi_op *ops = plan.ops;
+        for (uint32_t v = 0; v < plan.op_count; v++) {
             assert_true(ops[v].capture_stream < STFI_CAPTURE_STREAMS);
             for (uint32_t u = 0; u < v; u++) {
                 const bool share = ops[u].kind == STFI_STREAM_PURE &&
@@ -43,7 +45,7 @@ static void tasks_on_one_stream_are_ordered_and_no_order_is_lost(void **state) {
             assert_closures_equal(&before, &after);
         closure_free(&before);
         closure_free(&after);
-        stfi_plan_free(&plan);
+        stfi_dag_free(&plan);
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef STF_TESTS_UNIT_CLOSURE_H
 #define STF_TESTS_UNIT_CLOSURE_H
 
-#include "lib/plan/edges.h"
+#include "lib/ir/edges.h"
 
 struct closure {
     size_t node_count;

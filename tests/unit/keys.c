@@ -1,6 +1,6 @@
 #include "keys.h"
 
-#include "lib/base/size_class.h"
+#include "lib/base/size.h"
 #include "support/world.h"
 
 enum { MAX_WORDS = 1 << 20, MAX_DATA = 1 << 18 };
@@ -43,6 +43,16 @@ void key_arg(unsigned mode, uint32_t number) {
     append(stfi_arg_word(mode, number));
 }
 
+void key_loop(struct stfi_loop_traits traits) {
+    uint32_t words[STFI_ATTRIBUTE_WORDS + STFI_LOOP_WORDS];
+    memcpy(words, &(struct stfi_attributes){.awaits = true}, sizeof(struct stfi_attributes));
+    memcpy(words + STFI_ATTRIBUTE_WORDS, &traits, sizeof traits);
+    key_task(STFI_KERNEL, false);
+    draft.words[draft.header] |= STFI_HEADER_ATTRIBUTES | STFI_HEADER_LOOP;
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        append(words[i]);
+}
+
 void key_place(void) {
     draft.words[draft.header] |= STFI_HEADER_PLACED;
 }
@@ -63,10 +73,17 @@ struct stfi_key key_end(void) {
     return (struct stfi_key){draft.words, draft.word_count + draft.datum_count + 1};
 }
 
-struct stfi_plan plan_of(struct stfi_key key) {
-    struct stfi_plan plan;
+struct stfi_dag plan_through(struct stfi_key key, struct stfi_pass_options options,
+                             const char *pass) {
+    struct stfi_dag plan;
     struct stfi_error error;
-    if (stfi_plan_make(key, (struct stfi_tuning){0}, &plan, &error) != STF_OK)
+    options.error = &error;
+    options.settings.verifies = true;
+    if (stfi_plan_make_through(key, &options, pass, &plan) != STF_OK)
         fail_msg("%s", error.message);
     return plan;
+}
+
+struct stfi_dag plan_of(struct stfi_key key) {
+    return plan_through(key, (struct stfi_pass_options){.target = STFI_FOR_SERIAL}, NULL);
 }

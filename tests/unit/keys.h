@@ -2,7 +2,8 @@
 #ifndef STF_TESTS_UNIT_KEYS_H
 #define STF_TESTS_UNIT_KEYS_H
 
-#include "lib/plan/plan.h"
+#include "lib/ir/encoding.h"
+#include "lib/passes/pipeline.h"
 
 /* Ends the life of the previous key. */
 void key_begin(void);
@@ -14,6 +15,9 @@ uint32_t key_temporary(size_t bytes);
 void key_task(enum stfi_kind kind, bool empty);
 void key_arg(unsigned mode, uint32_t number);
 
+/* Starts a kernel that is a loop. */
+void key_loop(struct stfi_loop_traits traits);
+
 /* Puts the latest task on a stream of the caller's. */
 void key_place(void);
 
@@ -22,8 +26,10 @@ void key_kernel(uint32_t in, uint32_t out);
 
 struct stfi_key key_end(void);
 
-/* Fails the test if planning does. */
-struct stfi_plan plan_of(struct stfi_key key);
+/* Both fail the test if planning does. The first is the plan that a serial run takes. */
+struct stfi_dag plan_of(struct stfi_key key);
+struct stfi_dag plan_through(struct stfi_key key, struct stfi_pass_options options,
+                             const char *pass);
 
 /* Large epochs, of about `n` tasks, in the patterns that programs have. */
 struct pattern {

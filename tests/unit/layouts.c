@@ -1,5 +1,5 @@
 /* Layouts, their overlaps and the walks between them, against listing every element. */
-#include "lib/data/walk.h"
+#include "lib/data/layout.h"
 #include "lib/data/wraps.h"
 #include "random/dice.h"
 #include "support/world.h"
@@ -176,14 +176,14 @@ static void the_index_of_wraps_finds_every_overlap(void **state) {
 }
 
 /* A NULL `from` repeats the source's first element. */
-static void check_walk(struct stfi_walk walk, const struct stfi_layout *to,
+static void check_walk(struct stfi_traversal walk, const struct stfi_layout *to,
                        const struct stfi_layout *from, const unsigned char *source) {
     unsigned char found[ROOM] = {0};
     unsigned char expected[ROOM] = {0};
     for (size_t i = 0; i < element_count(to); i++)
         memcpy(expected + offset_of(to, i), source + (from ? offset_of(from, i) : 0),
                to->element_size);
-    stfi_walk_run(&walk, found, source);
+    stfi_traversal_run(&walk, found, source);
     assert_true(memcmp(found, expected, ROOM) == 0);
 }
 
@@ -197,14 +197,14 @@ static void walks_move_every_element_and_nothing_else(void **state) {
         const struct stfi_layout to = with_random_strides(&dice, shape);
         const struct stfi_layout from = with_random_strides(&dice, shape);
         const struct stfi_layout packed = stfi_layout_packed(&to);
-        check_walk(stfi_walk_copy(&to, &from), &to, &from, source);
-        check_walk(stfi_walk_copy(&packed, &from), &packed, &from, source);
-        check_walk(stfi_walk_unpack(&to), &to, &packed, source);
-        check_walk(stfi_walk_fill(&to), &to, NULL, source);
+        check_walk(stfi_traversal_copy(&to, &from), &to, &from, source);
+        check_walk(stfi_traversal_copy(&packed, &from), &packed, &from, source);
+        check_walk(stfi_traversal_unpack(&to), &to, &packed, source);
+        check_walk(stfi_traversal_fill(&to), &to, NULL, source);
 
         /* Memcpy and memset nodes rely on these being one run and one dimension. */
-        assert_int_equal(stfi_walk_copy(&to, &to).rank == 0, !to.has_gaps);
-        assert_true(to.has_gaps || stfi_walk_fill(&to).rank <= 1);
+        assert_int_equal(stfi_traversal_copy(&to, &to).rank == 0, !to.has_gaps);
+        assert_true(to.has_gaps || stfi_traversal_fill(&to).rank <= 1);
     }
 }
 

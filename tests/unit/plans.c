@@ -2,7 +2,7 @@
 #include "closure.h"
 #include "keys.h"
 
-#include "lib/base/size_class.h"
+#include "lib/base/size.h"
 #include "random/dice.h"
 #include "support/world.h"
 
@@ -55,15 +55,15 @@ static struct stfi_key random_key(uint64_t seed) {
     return key_end();
 }
 
-static const struct stfi_access *accesses_of(const struct stfi_schedule *schedule, uint32_t op) {
-    return schedule->accesses + schedule->ops[op].first_access;
+static const struct stfi_access *accesses_of(const struct stfi_dag *plan, uint32_t op) {
+    return plan->accesses + plan->ops[op].first_access;
 }
 
-static bool conflict(const struct stfi_schedule *schedule, uint32_t u, uint32_t v) {
-    for (uint32_t i = 0; i < schedule->ops[u].access_count; i++) {
-        for (uint32_t j = 0; j < schedule->ops[v].access_count; j++) {
-            const struct stfi_access a = accesses_of(schedule, u)[i];
-            const struct stfi_access b = accesses_of(schedule, v)[j];
+static bool conflict(const struct stfi_dag *plan, uint32_t u, uint32_t v) {
+    for (uint32_t i = 0; i < plan->ops[u].access_count; i++) {
+        for (uint32_t j = 0; j < plan->ops[v].access_count; j++) {
+            const struct stfi_access a = accesses_of(plan, u)[i];
+            const struct stfi_access b = accesses_of(plan, v)[j];
             const bool provides = a.mode == STFI_FETCHES && a.place == b.place;
             if (a.datum == b.datum && (((a.mode | b.mode) & STFI_WRITES) || provides))
                 return true;
@@ -75,21 +75,21 @@ static bool conflict(const struct stfi_schedule *schedule, uint32_t u, uint32_t 
 static void edges_order_what_conflicts_and_nothing_else(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        struct stfi_plan plan = plan_of(random_key(seed));
-        struct closure expected = closure_create(plan.schedule.op_count);
-        for (uint32_t v = 0; v < plan.schedule.op_count; v++)
+        struct stfi_dag plan = plan_of(random_key(seed));
+        struct closure expected = closure_create(plan.op_count);
+        for (uint32_t v = 0; v < plan.op_count; v++)
             for (uint32_t u = 0; u < v; u++)
-                if (conflict(&plan.schedule, u, v))
+                if (conflict(&plan, u, v))
                     closure_add(&expected, u, v);
         struct closure found = closure_of(&plan.edges);
         assert_closures_equal(&found, &expected);
         closure_free(&found);
         closure_free(&expected);
-        stfi_plan_free(&plan);
+        stfi_dag_free(&plan);
     }
 }
 
-static unsigned mode_in_task(const struct stfi_task *task, uint32_t datum) {
+static unsigned mode_in_task(const struct stfi_encoded_task *task, uint32_t datum) {
     unsigned mode = 0;
     for (uint32_t i = 0; i < task->arg_count; i++)
         mode |= stfi_arg_number(task->args[i]) == datum ? stfi_arg_mode(task->args[i]) : 0;
@@ -97,23 +97,26 @@ static unsigned mode_in_task(const struct stfi_task *task, uint32_t datum) {
 }
 
 /* Follows one datum's valid copies through the schedule. */
-static void check_coherence(struct stfi_key key, const struct stfi_schedule *schedule,
-                            uint32_t datum) {
+static void check_coherence(struct stfi_key key, const struct stfi_dag *plan, uint32_t datum) {
     const uint32_t state = stfi_key_states(key)[datum];
     const bool has_two_copies = !(state & (STFI_STATE_EMPTY | STFI_STATE_UNIFIED));
     unsigned valid = state & STFI_STATE_VALID;
     bool written = false;
-    for (uint32_t v = 0; v < schedule->op_count; v++) {
-        const struct stfi_op *op = &schedule->ops[v];
-        const struct stfi_access *first = accesses_of(schedule, v);
-        const struct stfi_task task = stfi_key_task(key, op->task_start);
-        if ((op->kind == STFI_FETCH_BLOCK || op->kind == STFI_FETCH_WALK) &&
+    size_t start = 0; /* of the next task in the key */
+    for (uint32_t v = 0; v < plan->op_count; v++) {
+        const struct stfi_op *op = &plan->ops[v];
+        const struct stfi_access *first = accesses_of(plan, v);
+        const struct stfi_encoded_task task = op->value_size != 0
+                                                  ? stfi_key_task(key, start)
+                                                  : (struct stfi_encoded_task){.end = start};
+        start = task.end;
+        if ((op->kind == STFI_FETCH_CONTIGUOUS || op->kind == STFI_FETCH_STRIDED) &&
             first->datum == datum) {
             const uint32_t users =
                 first->place == STFI_HOST ? STFI_STATE_USERS_HOST : STFI_STATE_USERS_DEVICE;
             assert_true(has_two_copies);
             assert_int_equal(valid, STFI_AT_BOTH ^ STFI_AT(first->place));
-            assert_int_equal(op->kind == STFI_FETCH_WALK,
+            assert_int_equal(op->kind == STFI_FETCH_STRIDED,
                              (state & users) && (state & STFI_STATE_GAPS));
             valid = STFI_AT_BOTH;
         } else if (op->kind <= STFI_HOST_CALL || op->kind == STFI_NOTHING) {
@@ -129,9 +132,9 @@ static void check_coherence(struct stfi_key key, const struct stfi_schedule *sch
             written |= (mode & STFI_WRITES) != 0;
         }
     }
-    assert_int_equal(schedule->exits[datum].written, written);
+    assert_int_equal(plan->data[datum].exit.written, written);
     if (has_two_copies)
-        assert_int_equal(schedule->exits[datum].valid, valid);
+        assert_int_equal(plan->data[datum].exit.valid, valid);
     if (state & STFI_STATE_USERS_DEVICE)
         assert_true(valid & STFI_AT(STFI_DEVICE));
 }
@@ -140,10 +143,10 @@ static void every_read_finds_a_valid_copy_and_no_valid_copy_is_fetched(void **st
     (void)state;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         const struct stfi_key key = random_key(seed);
-        struct stfi_plan plan = plan_of(key);
+        struct stfi_dag plan = plan_of(key);
         for (uint32_t datum = 0; datum < stfi_key_datum_count(key); datum++)
-            check_coherence(key, &plan.schedule, datum);
-        stfi_plan_free(&plan);
+            check_coherence(key, &plan, datum);
+        stfi_dag_free(&plan);
     }
 }
 
@@ -154,18 +157,16 @@ struct tenancy {
     size_t start, end;
 };
 
-static size_t list_tenancies(struct stfi_key key, const struct stfi_plan *plan,
+static size_t list_tenancies(struct stfi_key key, const struct stfi_dag *plan,
                              struct tenancy *list) {
-    const struct stfi_schedule *schedule = &plan->schedule;
     size_t count = 0;
-    for (uint32_t op = 0; op < schedule->op_count; op++) {
-        for (uint32_t i = 0; i < schedule->ops[op].access_count; i++) {
-            const struct stfi_access *access = &accesses_of(schedule, op)[i];
+    for (uint32_t op = 0; op < plan->op_count; op++) {
+        for (uint32_t i = 0; i < plan->ops[op].access_count; i++) {
+            const struct stfi_access *access = &accesses_of(plan, op)[i];
             const uint32_t datum = access->datum;
-            if (datum == schedule->datum_count ||
-                !stfi_access_in_arena(access, stfi_key_states(key)[datum]))
+            if (datum == plan->datum_count || !stfi_access_is_in_arena(plan, access))
                 continue;
-            const size_t start = plan->arena.offsets[datum];
+            const size_t start = plan->data[datum].arena_offset;
             const size_t size =
                 stfi_size_class_bytes(stfi_state_size_class(stfi_key_states(key)[datum]));
             list[count++] = (struct tenancy){op, datum, start, start + size};
@@ -176,19 +177,19 @@ static size_t list_tenancies(struct stfi_key key, const struct stfi_plan *plan,
 
 /* Returns how many pairs of uses by different temporaries have bytes in common. */
 static size_t check_arena(struct stfi_key key) {
-    struct stfi_plan plan = plan_of(key);
+    struct stfi_dag plan = plan_of(key);
     struct closure order = closure_of(&plan.edges);
-    struct tenancy *uses = test_calloc(plan.schedule.access_count + 1, sizeof *uses);
-    uint32_t *last_op = test_calloc(plan.schedule.datum_count + 1, sizeof *last_op);
+    struct tenancy *uses = test_calloc(plan.access_count + 1, sizeof *uses);
+    uint32_t *last_op = test_calloc(plan.datum_count + 1, sizeof *last_op);
     const size_t count = list_tenancies(key, &plan, uses);
     for (size_t i = 0; i < count; i++)
         last_op[uses[i].datum] = uses[i].op;
 
     size_t shared = 0;
     for (const struct tenancy *b = uses; b < uses + count; b++) {
-        assert_true(b->start % 256 == 0 && b->end <= plan.arena.size);
+        assert_true(b->start % 256 == 0 && b->end <= plan.arena_size);
         assert_true(closure_has(&order, 0, b->op));
-        assert_true(closure_has(&order, b->op, plan.schedule.op_count - 1));
+        assert_true(closure_has(&order, b->op, plan.op_count - 1));
         for (const struct tenancy *a = uses; a < b; a++) {
             if (a->datum == b->datum || a->end <= b->start || b->end <= a->start)
                 continue;
@@ -200,7 +201,7 @@ static size_t check_arena(struct stfi_key key) {
     test_free(last_op);
     test_free(uses);
     closure_free(&order);
-    stfi_plan_free(&plan);
+    stfi_dag_free(&plan);
     return shared;
 }
 
@@ -222,25 +223,24 @@ static void a_long_chain_of_temporaries_needs_room_for_two(void **state) {
     key_begin();
     for (uint32_t i = 0, previous = STFI_NONE; i < 100000; previous = i++)
         key_kernel(previous, key_temporary(4096));
-    struct stfi_plan plan = plan_of(key_end());
-    assert_int_equal(plan.arena.size, 2 * 4096);
-    stfi_plan_free(&plan);
+    struct stfi_dag plan = plan_of(key_end());
+    assert_int_equal(plan.arena_size, 2 * 4096);
+    stfi_dag_free(&plan);
 }
 
-static uint64_t digest_of(const struct stfi_plan *plan) {
-    const struct stfi_schedule *schedule = &plan->schedule;
-    uint64_t digest = plan->arena.size;
-    for (uint32_t v = 0; v < schedule->op_count; v++) {
-        const struct stfi_op *op = &schedule->ops[v];
-        const uint64_t fields[] = {op->kind,        op->task,       op->task_start,
+static uint64_t digest_of(const struct stfi_dag *plan) {
+    uint64_t digest = plan->arena_size;
+    for (uint32_t v = 0; v < plan->op_count; v++) {
+        const struct stfi_op *op = &plan->ops[v];
+        const uint64_t fields[] = {op->kind,        op->task,       op->first_operand,
                                    op->value_start, op->value_size, plan->edges.start[v + 1]};
         for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
             digest = mix_fold(digest, fields[i]);
         for (uint32_t e = plan->edges.start[v]; e < plan->edges.start[v + 1]; e++)
             digest = mix_fold(digest, plan->edges.from[e]);
     }
-    for (uint32_t datum = 0; plan->arena.offsets && datum < schedule->datum_count; datum++)
-        digest = mix_fold(digest, plan->arena.offsets[datum]);
+    for (uint32_t datum = 0; datum < plan->datum_count; datum++)
+        digest = mix_fold(digest, plan->data[datum].arena_offset);
     return digest;
 }
 
@@ -249,12 +249,12 @@ static void a_key_always_gives_the_same_plan(void **state) {
     uint64_t digests[SEEDS];
     for (uint64_t i = 0; i < 2 * SEEDS; i++) {
         const uint64_t seed = i < SEEDS ? i : 2 * SEEDS - 1 - i;
-        struct stfi_plan plan = plan_of(random_key(seed));
+        struct stfi_dag plan = plan_of(random_key(seed));
         if (i < SEEDS)
             digests[seed] = digest_of(&plan);
         else
             assert_int_equal(digest_of(&plan), digests[seed]);
-        stfi_plan_free(&plan);
+        stfi_dag_free(&plan);
     }
 }
 
@@ -266,11 +266,11 @@ static double seconds_per_task(const struct pattern *pattern, uint32_t tasks) {
     clock_t least = 0;
     for (int i = 0; i < 3; i++) {
         const clock_t start = clock();
-        struct stfi_plan plan = plan_of(key);
+        struct stfi_dag plan = plan_of(key);
         const clock_t spent = clock() - start;
         least = i == 0 || spent < least ? spent : least;
         assert_true(plan.edges.start[plan.edges.node_count] <= 4 * tasks);
-        stfi_plan_free(&plan);
+        stfi_dag_free(&plan);
     }
     return (double)least / CLOCKS_PER_SEC / tasks;
 }

@@ -2,8 +2,8 @@
 #include "closure.h"
 #include "keys.h"
 
-#include "lib/plan/hazards.h"
-#include "lib/plan/prune.h"
+#include "lib/ir/dependences.h"
+#include "lib/ir/edges.h"
 #include "random/dice.h"
 #include "support/world.h"
 
@@ -46,11 +46,11 @@ static void check_ancestry(const struct stfi_ancestors *ancestry, const struct c
 
 /* Frees the edges, and returns how many redundant ones pruning left. */
 static size_t check_pruning(struct stfi_edges *edges) {
-    struct stfi_ancestors *ancestry = stfi_plan_ancestry(edges);
-    struct stfi_edges kept;
+    struct stfi_ancestors *ancestry = stfi_find_ancestry(edges);
     assert_non_null(ancestry);
-    assert_true(stfi_plan_prune(edges, ancestry, &kept));
     struct closure before = closure_of(edges);
+    assert_true(stfi_edges_prune(edges));
+    const struct stfi_edges kept = *edges;
     struct closure after = closure_of(&kept);
     check_ancestry(ancestry, &before);
     assert_closures_equal(&before, &after);
@@ -61,7 +61,6 @@ static size_t check_pruning(struct stfi_edges *edges) {
     const size_t redundant = count_redundant(&kept, &after);
     closure_free(&before);
     closure_free(&after);
-    stfi_edges_free(&kept);
     stfi_edges_free(edges);
     free(ancestry);
     return redundant;
@@ -108,13 +107,12 @@ static void large_random_graphs_keep_their_order(void **state) {
 static void common_patterns_are_pruned_fully_at_length(void **state) {
     (void)state;
     for (const struct pattern *pattern = patterns; pattern < patterns + PATTERN_COUNT; pattern++) {
-        struct stfi_schedule schedule;
-        struct stfi_edges edges;
         key_begin();
         pattern->build(3000);
-        assert_int_equal(stfi_plan_coherence(key_end(), &schedule), STF_OK);
-        assert_true(stfi_plan_hazards(&schedule, &edges));
-        stfi_schedule_free(&schedule);
+        struct stfi_dag dag = plan_through(key_end(), (struct stfi_pass_options){0}, "dependences");
+        struct stfi_edges edges = dag.edges;
+        dag.edges = (struct stfi_edges){0};
+        stfi_dag_free(&dag);
         const size_t redundant = check_pruning(&edges);
         if (pattern->prunes_fully && redundant != 0)
             fail_msg("%s: %zu redundant edges remain", pattern->name, redundant);

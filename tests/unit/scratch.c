@@ -43,9 +43,9 @@ static size_t slots_for_cholesky(uint32_t side, void (*update_rest)(uint32_t, ui
         update(tiles[k][k], STFI_NONE, STFI_NONE);
         update_rest(side, k);
     }
-    struct stfi_plan plan = plan_of(key_end());
-    const size_t slots = plan.arena.size / SCRATCH_BYTES;
-    stfi_plan_free(&plan);
+    struct stfi_dag plan = plan_of(key_end());
+    const size_t slots = plan.arena_size / SCRATCH_BYTES;
+    stfi_dag_free(&plan);
     return slots;
 }
 

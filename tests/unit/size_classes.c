@@ -1,5 +1,5 @@
 /* The geometric rounding of sizes. */
-#include "lib/base/size_class.h"
+#include "lib/base/size.h"
 #include "support/world.h"
 
 static void classes_tile_all_sizes_up_to_the_largest(void **state) {

@@ -1,7 +1,7 @@
 /* Bounding a graph's width, against exact reachability. */
 #include "closure.h"
 
-#include "lib/plan/width.h"
+#include "lib/passes/passes.h"
 #include "random/dice.h"
 #include "support/world.h"
 
@@ -35,7 +35,7 @@ static void bound_and_check(struct stfi_edges *edges) {
             if (depths[u] == depths[v] && ++seen == STFI_MAX_WIDTH)
                 closure_add(&expected, u, v);
     }
-    assert_true(stfi_plan_bound_width(edges, depths, edges->node_count));
+    assert_true(stfi_bound_width(edges, depths, edges->node_count));
     struct closure found = closure_of(edges);
     assert_closures_equal(&expected, &found);
     closure_free(&expected);

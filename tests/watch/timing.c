@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #if TEST_SIM
-#include "lib/context/context.h"
+#include "lib/api/context.h"
 #endif
 
 STF_LOOP(set, (i), (STF_EACH_OUT(uint32_t, x)), { *x = (uint32_t)i; });

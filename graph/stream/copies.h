@@ -1,0 +1,30 @@
+/* Peer copies: moving a scattered datum's elements between stores, as its directory says they are
+ * needed. But for gathering, these functions are called between a fork and a join of the streams.
+ *
+ * `after` is the moment that the plan's edges give. It follows whatever wrote those elements, and
+ * whatever read their older contents. It does not cover the copies made for other readers, which is
+ * what a datum's arrivals are for. Each function adds to *done what it has queued. */
+#ifndef STF_GRAPH_STREAM_COPIES_H
+#define STF_GRAPH_STREAM_COPIES_H
+
+#include "graph/stream/streams.h"
+#include "lib/exec/assignment.h"
+
+/* Makes the task's inputs valid in their stores, and points the bindings of all its data there. */
+stf_status stfi_copy_inputs(struct stfi_streams *streams, const struct stfi_assignment *assignment,
+                            uint32_t task, struct stfi_binding *bindings,
+                            const struct stfi_moment *after, struct stfi_moment *done);
+
+/* Notes in the directories that the task has been issued. */
+stf_status stfi_note_outputs(const struct stfi_assignment *assignment, uint32_t task,
+                             struct stfi_error *error);
+
+/* A plan's fetch: from the stores to the datum's host copy, or from that to a store. */
+stf_status stfi_copy_fetched(struct stfi_streams *streams, const struct stfi_job *job,
+                             const struct stfi_op *fetch, const struct stfi_moment *after,
+                             struct stfi_moment *done);
+
+/* Brings all of a datum to device 0, in the order of the context's stream. */
+stf_status stfi_gather(struct stfi_streams *streams, const struct stfi_datum *whole);
+
+#endif

@@ -1,0 +1,264 @@
+/* Lending data: to the calling thread by acquire and read, and to the caller's streams by freezing.
+ * Also ordering the context against those streams. */
+#include "lib/api/context.h"
+#include "lib/data/datum.h"
+
+#include <stf/data.h>
+#include <stf/interop.h>
+
+/* Lending a datum to the caller: what acquiring, reading and freezing have in common. */
+
+struct stfi_loan {
+    struct stfi_datum *part; /* what the caller named: a tile, or the whole */
+    struct stfi_datum *whole;
+    unsigned mode;
+    unsigned char *memory; /* the whole's, once it has been brought */
+};
+
+/* Both report their own errors. */
+
+static inline stf_view stfi_loan_view(const struct stfi_loan *loan) {
+    return (stf_view){loan->memory ? loan->memory + loan->part->family.offset : NULL,
+                      stfi_layout_shape(&loan->part->layout)};
+}
+
+/* Checks the access that was given to `function`. */
+static stf_status loan_open(stf_context *ctx, stf_arg access, const char *function,
+                            struct stfi_loan *loan) {
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (!stfi_is_plain_access(&access)) {
+        (void)stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
+                                         "%s: the access was not made by stf_in, stf_out or "
+                                         "stf_inout",
+                                         function));
+        return STF_ERROR_INVALID_ARGUMENT;
+    }
+    struct stfi_datum *part = stfi_find_or_report(ctx, access.as.data, function);
+    if (!part)
+        return STF_ERROR_INVALID_HANDLE;
+    *loan =
+        (struct stfi_loan){part, stfi_table_whole(&ctx->storage.table, part), access.kind, NULL};
+    return stfi_report(ctx, stfi_check_available(loan->whole, loan->mode, &ctx->error));
+}
+
+/* `what` is NULL where the caller named only the default stream. */
+static stf_status refuse_on_host(stf_context *ctx, const char *what) {
+    return what ? stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "the host back end has no %s",
+                            what)
+                : STF_OK;
+}
+
+static stf_status fetch(stf_context *ctx, struct stfi_loan *loan, enum stfi_place place,
+                        struct CUstream_st *stream) {
+    const unsigned needs = stfi_needs(loan->mode, loan->part != loan->whole);
+    stf_status status = stfi_check_written(loan->whole, needs, &ctx->error);
+    if (status != STF_OK)
+        return status;
+
+    void *memory = NULL;
+    status = stfi_bring(ctx, loan->whole, place, needs != 0, &memory);
+    if (status == STF_OK && place == STFI_DEVICE)
+        status = stfi_has_gpu(ctx->backend) ? stfi_gpu_precede_stream(ctx->backend, stream)
+                                            : refuse_on_host(ctx, stream ? "streams" : NULL);
+    if (status != STF_OK)
+        stfi_error_prefix(&ctx->error, "%s", stfi_datum_name(loan->whole).text);
+    loan->memory = memory;
+    return status;
+}
+
+/* Submits if it must, and makes the datum valid at the place. On the host it then waits; on the
+ * device it makes `stream` wait. */
+static stf_status loan_bring(stf_context *ctx, struct stfi_loan *loan, enum stfi_place place,
+                             struct CUstream_st *stream) {
+    const bool submit = stfi_must_submit_for(ctx, loan->whole);
+    stf_status status = submit ? stfi_enter_to_submit(ctx) : stfi_enter(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    if (submit)
+        status = stfi_submit_pending(ctx);
+    if (status == STF_OK && ctx->threads)
+        status = stfi_threads_take_failure(ctx->threads, &ctx->error);
+    if (status == STF_OK)
+        status = fetch(ctx, loan, place, stream);
+    /* Only a call that has waited reports a host task's failure, so that it is predictable. */
+    return place == STFI_HOST ? stfi_finish(ctx, status)
+                              : stfi_report(ctx, stfi_leave(ctx, status));
+}
+
+/* Giving a datum to the calling thread: acquire, release and read. */
+
+stf_status stf_data_acquire(stf_context *ctx, stf_arg access, stf_view *view) {
+    STFI_TAKE_TURN(ctx);
+    struct stfi_loan loan;
+    stf_status status = loan_open(ctx, access, __func__, &loan);
+    if (status != STF_OK)
+        return status;
+    struct stfi_datum *whole = loan.whole;
+    if (!view && (whole->memory == STFI_MEMORY_OWNED || whole->memory == STFI_MEMORY_DEVICE))
+        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
+                                          "%s: view is NULL, but %s is not wrapped host memory",
+                                          __func__, stfi_datum_name(whole).text));
+    status = loan_bring(ctx, &loan, STFI_HOST, NULL);
+    if (status != STF_OK)
+        return status;
+    whole->loans.acquired = true;
+    if (loan.mode & STFI_WRITES)
+        stfi_storage_caller_wrote(whole, STFI_HOST);
+    if (view)
+        *view = stfi_loan_view(&loan);
+    return STF_OK;
+}
+
+stf_status stf_data_release(stf_context *ctx, stf_data data) {
+    STFI_TAKE_TURN(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    struct stfi_datum *part = stfi_find_or_report(ctx, data, __func__);
+    if (!part)
+        return STF_ERROR_INVALID_HANDLE;
+    struct stfi_datum *whole = stfi_table_whole(&ctx->storage.table, part);
+    if (!whole->loans.acquired)
+        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_ACQUIRED,
+                                          "%s is released but is not acquired",
+                                          stfi_datum_name(whole).text));
+    if (whole->memory == STFI_MEMORY_DEVICE) {
+        status = stfi_enter(ctx);
+        if (status == STF_OK)
+            status = stfi_leave(ctx, stfi_storage_refresh_device(&ctx->storage, whole));
+    }
+    whole->loans.acquired = status != STF_OK;
+    return stfi_report(ctx, status);
+}
+
+stf_status stf_data_read(stf_context *ctx, stf_data data, void *out, size_t size) {
+    STFI_TAKE_TURN(ctx);
+    struct stfi_loan loan;
+    stf_status status = loan_open(ctx, stf_in(data), __func__, &loan);
+    if (status != STF_OK)
+        return status;
+    const struct stfi_layout *layout = &loan.part->layout;
+    if (size != stfi_layout_bytes(layout))
+        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
+                                          "%s: the size is %zu, but the elements of %s have %zu "
+                                          "bytes in all",
+                                          __func__, size, stfi_datum_name(loan.part).text,
+                                          stfi_layout_bytes(layout)));
+    if (!out && size != 0)
+        return stfi_report_invalid(ctx, "stf_data_read: out is NULL");
+
+    status = loan_bring(ctx, &loan, STFI_HOST, NULL);
+    const void *memory = stfi_loan_view(&loan).ptr;
+    if (status == STF_OK && out != memory) {
+        const struct stfi_layout packed = stfi_layout_packed(layout);
+        const struct stfi_traversal traversal = stfi_traversal_copy(&packed, layout);
+        stfi_traversal_run(&traversal, out, memory);
+    }
+    return status;
+}
+
+/* Ordering the context against the caller's streams and events, and freezing data for them. */
+
+static stf_status follow(stf_context *ctx, struct CUstream_st *stream, struct CUevent_st *event) {
+    stf_status status = stfi_enter(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    ctx->storage.queued++;
+    if (!stfi_has_gpu(ctx->backend))
+        status = refuse_on_host(ctx, event ? "events" : stream ? "streams" : NULL);
+    else
+        status = event ? stfi_gpu_follow_event(ctx->backend, event)
+                       : stfi_gpu_follow_stream(ctx->backend, stream);
+    return stfi_report(ctx, stfi_leave(ctx, status));
+}
+
+/* Tasks that ran without the order they were promised could give wrong results. */
+static stf_status follow_or_fail_epoch(stf_context *ctx, struct CUstream_st *stream,
+                                       struct CUevent_st *event) {
+    const stf_status status = follow(ctx, stream, event);
+    if (status == STF_OK)
+        ctx->storage.followed = ctx->storage.queued;
+    else if (status != STF_ERROR_CAPTURING)
+        stfi_fail_epoch(ctx);
+    return status;
+}
+
+stf_status stf_after_stream(stf_context *ctx, struct CUstream_st *stream) {
+    STFI_TAKE_TURN(ctx);
+    const stf_status status = stfi_admit(ctx);
+    return status == STF_OK ? follow_or_fail_epoch(ctx, stream, NULL) : status;
+}
+
+stf_status stf_after_event(stf_context *ctx, struct CUevent_st *event) {
+    STFI_TAKE_TURN(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (event)
+        return follow_or_fail_epoch(ctx, NULL, event);
+    if (ctx->backend->kind == STF_HOST_BACKEND)
+        return STF_OK;
+    status = stfi_report_invalid(ctx, "stf_after_event: the event is NULL");
+    stfi_fail_epoch(ctx);
+    return status;
+}
+
+stf_status stf_next_task_on_stream(stf_context *ctx, struct CUstream_st *stream) {
+    STFI_TAKE_TURN(ctx);
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (ctx->backend->kind == STF_HOST_BACKEND) /* which refuses any stream but NULL */
+        return follow_or_fail_epoch(ctx, stream, NULL);
+    ctx->recorder.next_is_placed = true;
+    ctx->recorder.next_stream =
+        (uintptr_t)stream == STFI_PER_THREAD_STREAM ? stfi_thread_stream() : stream;
+    return STF_OK;
+}
+
+stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st *stream,
+                           stf_view *view) {
+    STFI_TAKE_TURN(ctx);
+    struct stfi_loan loan;
+    stf_status status = loan_open(ctx, access, __func__, &loan);
+    if (status != STF_OK)
+        return status;
+    if (!view)
+        return stfi_report_invalid(ctx, "stf_data_freeze: view is NULL");
+    if (loan.whole->loans.freezes == UINT16_MAX)
+        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_TOO_LARGE,
+                                          "%s is already frozen %d times",
+                                          stfi_datum_name(loan.whole).text, UINT16_MAX));
+    status = loan_bring(ctx, &loan, STFI_DEVICE, stream);
+    if (status != STF_OK)
+        return status;
+    loan.whole->loans.freezes++;
+    loan.whole->loans.frozen_to_write = loan.mode & STFI_WRITES;
+    if (loan.whole->loans.frozen_to_write)
+        stfi_storage_caller_wrote(loan.whole, STFI_DEVICE);
+    *view = stfi_loan_view(&loan);
+    return STF_OK;
+}
+
+stf_status stf_data_unfreeze(stf_context *ctx, stf_data data, struct CUstream_st *stream) {
+    STFI_TAKE_TURN(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    struct stfi_datum *part = stfi_find_or_report(ctx, data, __func__);
+    if (!part)
+        return STF_ERROR_INVALID_HANDLE;
+    struct stfi_datum *whole = stfi_table_whole(&ctx->storage.table, part);
+    if (whole->loans.freezes == 0)
+        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_FROZEN,
+                                          "%s is unfrozen but is not frozen",
+                                          stfi_datum_name(whole).text));
+    status = follow(ctx, stream, NULL);
+    if (status == STF_OK || status == STF_ERROR_DEVICE_FAULT) {
+        whole->loans.freezes--;
+        whole->busy_until = ctx->storage.queued;
+    }
+    return status;
+}

@@ -1,0 +1,192 @@
+#include "lib/api/context.h"
+
+#include "lib/cache/cache.h"
+#include "lib/record/recorder.h"
+
+stf_status stfi_enter(stf_context *ctx) {
+    if (stfi_has_faulted(ctx)) {
+        ctx->error = ctx->epoch_error;
+        return STF_ERROR_DEVICE_FAULT;
+    }
+    struct stfi_backend *backend = ctx->backend;
+    stf_status status = backend->ops->enter(backend);
+    if (status != STF_OK)
+        return status;
+    status = backend->ops->check_stream(backend);
+    if (status != STF_OK)
+        return stfi_leave(ctx, status);
+
+    /* A release that fails does not concern this call. */
+    (void)stfi_storage_reap(&ctx->storage);
+    return STF_OK;
+}
+
+void stfi_drop_pending(stf_context *ctx) {
+    stfi_epoch_settle(&ctx->recorder.epoch, &ctx->storage, NULL, STFI_RAN_NOTHING);
+    stfi_epoch_clear(&ctx->recorder.epoch);
+    if (!stfi_has_faulted(ctx))
+        ctx->epoch_error.status = STF_OK;
+}
+
+/* Drops the pending epoch because of ctx->error. An open recording or region stays failed until it
+ * ends. */
+static void give_up(stf_context *ctx) {
+    if (ctx->threads)
+        stfi_threads_end_epoch(ctx->threads, &ctx->error);
+    stfi_drop_pending(ctx);
+    if (ctx->recorder.keeping || ctx->recorder.epoch.open_regions != 0)
+        stfi_fail_epoch(ctx);
+}
+
+stf_status stfi_enter_to_submit(stf_context *ctx) {
+    const stf_status status = stfi_enter(ctx);
+    if (status != STF_OK && status != STF_ERROR_CAPTURING)
+        give_up(ctx);
+    return status;
+}
+
+stf_status stfi_bring(stf_context *ctx, struct stfi_datum *whole, enum stfi_place place,
+                      bool contents, void **memory) {
+    stf_status (*const bring)(struct stfi_storage *, struct stfi_datum *, bool, void **) =
+        place == STFI_HOST ? stfi_storage_to_host : stfi_storage_to_device;
+    stf_status status = bring(&ctx->storage, whole, contents, memory);
+    if (status != STF_ERROR_OUT_OF_MEMORY)
+        return status;
+    status = stfi_make_room(ctx);
+    if (status == STF_OK)
+        status = bring(&ctx->storage, whole, contents, memory);
+    if (status == STF_ERROR_OUT_OF_MEMORY)
+        stfi_explain_shortage(ctx, NULL);
+    return status;
+}
+
+static stf_status launch_watched(stf_context *ctx, const struct stfi_epoch *epoch,
+                                 struct stfi_job *job) {
+    const struct stfi_watched watched = {&ctx->cache, &ctx->storage, &ctx->sections};
+    return stfi_watch_launch(ctx->watch, watched, epoch, job);
+}
+
+static bool involves_places(const stf_context *ctx, const struct stfi_epoch *epoch) {
+    return __builtin_expect(ctx->storage.replicated != 0 || stfi_epoch_names_places(epoch), 0);
+}
+
+static stf_status try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job) {
+    const struct stfi_assignment *assignment = NULL;
+    stf_status status =
+        involves_places(ctx, epoch) ? stfi_ready_places(ctx, epoch, &assignment) : STF_OK;
+    if (status == STF_OK)
+        status = stfi_epoch_seal(epoch, &ctx->storage, assignment, job);
+    if (status == STF_OK) {
+        status = __builtin_expect(ctx->watch != NULL, 0) ? launch_watched(ctx, epoch, job)
+                                                         : stfi_cache_launch(&ctx->cache, job);
+        if (status != STF_OK)
+            stfi_error_prefix(&ctx->error, "in the epoch that starts with %s%s",
+                              stfi_epoch_task_name(epoch, 0).text,
+                              job->ran_in_part
+                                  ? ", which ran in part, so that all it writes is now unwritten"
+                                  : "");
+    }
+    if (status != STF_OK && !job->ran_in_part) {
+        const struct stfi_error cause = ctx->error;
+        stfi_epoch_unseal(epoch, &ctx->storage);
+        ctx->error = cause;
+    }
+    return status;
+}
+
+stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
+    if (epoch->task_count == 0)
+        return STF_OK;
+    struct stfi_job job = {0};
+    stf_status status = try_launch(ctx, epoch, &job);
+    if (status == STF_ERROR_OUT_OF_MEMORY && !job.ran_in_part) {
+        status = stfi_make_room(ctx);
+        if (status == STF_OK)
+            status = try_launch(ctx, epoch, &job);
+        if (status == STF_ERROR_OUT_OF_MEMORY)
+            stfi_explain_shortage(ctx, epoch);
+    }
+    const enum stfi_outcome failure = job.ran_in_part ? STFI_RAN_IN_PART : STFI_RAN_NOTHING;
+    const enum stfi_outcome outcome = status == STF_OK ? STFI_RAN : failure;
+    if (involves_places(ctx, epoch))
+        stfi_places_settle(epoch, &ctx->storage, outcome);
+    stfi_epoch_settle(epoch, &ctx->storage, job.plan, outcome);
+    stfi_cache_enforce_limits(&ctx->cache);
+    if (status == STF_OK) {
+        ctx->tasks_launched += epoch->task_count;
+        (void)stfi_storage_reap(&ctx->storage);
+    }
+    return status;
+}
+
+stf_status stfi_submit_pending(stf_context *ctx) {
+    if (ctx->epoch_error.status != STF_OK) {
+        ctx->error = ctx->epoch_error;
+    } else if (ctx->recorder.epoch.open_regions != 0) {
+        stfi_error_set(&ctx->error, STF_ERROR_BLOCK,
+                       "%s is open, and a call needed to submit; end the region first",
+                       stfi_name("region", 0, stfi_region_site(&ctx->recorder)).text);
+    } else if (ctx->recorder.keeping) {
+        stfi_error_set(&ctx->error, STF_ERROR_RECORDING,
+                       "a call needed to submit while a recording was open, which fails it");
+    } else {
+        const stf_status status = stfi_launch_epoch(ctx, &ctx->recorder.epoch);
+        stfi_epoch_clear(&ctx->recorder.epoch);
+        if (ctx->threads)
+            stfi_threads_end_epoch(ctx->threads, status == STF_OK ? NULL : &ctx->error);
+        return status;
+    }
+    give_up(ctx);
+    return ctx->error.status;
+}
+
+stf_status stfi_finish(stf_context *ctx, stf_status status) {
+    status = stfi_leave(ctx, status);
+    if (status == STF_OK)
+        status = stfi_take_late_failure(ctx);
+    return stfi_report(ctx, status);
+}
+
+static stf_status submit(stf_context *ctx, bool wait) {
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    status = stfi_enter_to_submit(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+
+    status = stfi_submit_pending(ctx);
+    if (wait) {
+        /* Earlier epochs are waited for even if this one has failed. A failed wait is the graver
+         * error, and replaces that. */
+        const stf_status waited = stfi_storage_wait(&ctx->storage);
+        status = waited != STF_OK ? waited : status;
+    }
+    return stfi_finish(ctx, status);
+}
+
+stf_status stf_submit(stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
+    return submit(ctx, false);
+}
+
+stf_status stf_wait(stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
+    return submit(ctx, true);
+}
+
+stf_status stf_context_is_idle(stf_context *ctx, bool *idle) {
+    STFI_TAKE_TURN(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (!idle)
+        return stfi_report_invalid(ctx, "stf_context_is_idle: idle is NULL");
+    *idle = false;
+    status = stfi_enter(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    if (ctx->recorder.epoch.task_count == 0)
+        status = ctx->backend->ops->is_idle(ctx->backend, idle);
+    return stfi_report(ctx, stfi_leave(ctx, status));
+}

@@ -1,0 +1,31 @@
+/* Rounding sizes up. */
+#ifndef STF_LIB_BASE_SIZE_H
+#define STF_LIB_BASE_SIZE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+static inline size_t stfi_round_up(size_t size, size_t multiple) {
+    return (size + multiple - 1) / multiple * multiple;
+}
+
+/* Geometric rounding of sizes: multiples of 256 bytes, four to each doubling. A sweep of lengths
+ * meets logarithmically many classes, and a large chunk wastes under a quarter of its size. */
+
+/* The largest size that has a class, and so the largest datum. */
+#define STFI_MAX_BYTES ((size_t)1 << 60)
+#define STFI_SIZE_CLASSES 208
+
+static inline unsigned stfi_size_class(size_t bytes) {
+    if (bytes <= 2048)
+        return (unsigned)((bytes + 255) / 256);
+    unsigned doublings = 53 - (unsigned)__builtin_clzll(bytes - 1);
+    return 4 * doublings + (unsigned)((bytes - 1) >> (doublings + 8)) + 1;
+}
+
+static inline size_t stfi_size_class_bytes(unsigned size_class) {
+    unsigned doublings = size_class <= 8 ? 0 : (size_class - 5) / 4;
+    return (size_t)(size_class - 4 * doublings) << (doublings + 8);
+}
+
+#endif

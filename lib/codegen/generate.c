@@ -1,0 +1,313 @@
+/* Names in the generated text:
+ *     buffer k   is passed as stf_p<k>_, has the raw type stf_r<k>_, and lies at stf_d<k>_
+ *     use u      has the type stf_y<u>_, and where the body takes a copy, that is stf_v<u>_
+ *     sweep s    has the accumulators stf_g<s>_, in which those of stage l are stf_l<l>_ */
+#include "lib/codegen/generate.h"
+
+#include "lib/codegen/unit.h"
+
+#define PRINT(...) stfi_text_print(text, __VA_ARGS__)
+#define FOR_BATCH "#pragma unroll\nfor (int stf_n_ = 0; stf_n_ < stf_batch_; stf_n_++)\n"
+
+/* Sweeps. */
+
+static bool reduces(const struct stfi_kernel *kernel, uint32_t stage) {
+    return kernel->stages[stage].description->reduction_count != 0;
+}
+
+static void write_sweep_sums(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t s) {
+    const struct stfi_sweep *sweep = &kernel->sweeps[s];
+    PRINT("struct stf_g%u_ {\n", s);
+    for (uint32_t l = sweep->first_stage; l < sweep->end_stage; l++)
+        if (reduces(kernel, l))
+            PRINT("stf_u%u_::stf_sums_ stf_l%u_;\n", kernel->stages[l].unit, l);
+    PRINT("void stf_start_() {\n");
+    for (uint32_t l = sweep->first_stage; l < sweep->end_stage; l++)
+        if (reduces(kernel, l))
+            PRINT("stf_l%u_.stf_start_();\n", l);
+    PRINT("}\nvoid stf_fold_(const stf_g%u_ &stf_other_) {\n", s);
+    for (uint32_t l = sweep->first_stage; l < sweep->end_stage; l++)
+        if (reduces(kernel, l))
+            PRINT("stf_l%u_.stf_fold_(stf_other_.stf_l%u_);\n", l, l);
+    PRINT("}\n};\nstatic_assert(sizeof(stf_g%u_) <= %zu, \"its scratch holds it\");\n", s,
+          sweep->sums_bytes);
+}
+
+static void write_argument(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u,
+                           bool in_place) {
+    const struct stfi_stage_use *use = &kernel->uses[u];
+    const stf_param_kind kind = use->param->kind;
+    const char *address = kind == STF_PARAM_EACH_IN ? "" : "&";
+    if (kind <= STF_PARAM_SCALAR)
+        PRINT(", stf_v%u_", u);
+    else if (stfi_param_is_whole(kind))
+        PRINT(", stf_seen_from_(stf_f_.at[%u], stf_i_), (stf_y%u_ *)stf_d%u_", use->indexing, u,
+              use->buffer);
+    else if (stfi_param_is_each(kind) && in_place)
+        PRINT(", %s((stf_y%u_ *)stf_d%u_)[stf_offset_(stf_f_.at[%u], stf_i_)]", address, u,
+              use->buffer, use->indexing);
+    else if (stfi_param_is_each(kind))
+        PRINT(", %sstf_v%u_", address, u);
+    else
+        PRINT(", &stf_own_.stf_l%u_.stf_s%u_", use->stage, use->position);
+}
+
+/* For the point stf_i_ in place. Otherwise for point stf_n_ of the batch that starts there, whose
+ * element of buffer k is stf_e<k>_[stf_n_]. */
+static void write_call(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t l,
+                       bool in_place) {
+    const struct stfi_stage *stage = &kernel->stages[l];
+    const unsigned rank = stage->description->rank;
+    for (uint32_t u = stage->first_use; !in_place && u < stage->end_use; u++)
+        if (stfi_param_is_each(kernel->uses[u].param->kind))
+            PRINT("auto stf_v%u_ = stf_as_<stf_y%u_>(stf_e%u_[stf_n_]);\n", u, u,
+                  kernel->uses[u].buffer);
+
+    PRINT("stf_u%u_::stf_body_(%s%s", stage->unit, rank == 0 ? "stf_all_" : "stf_i_.index[0]",
+          in_place ? "" : " + 32 * stf_n_");
+    for (unsigned d = 1; d < rank; d++)
+        PRINT(", stf_i_.index[%u]", d);
+    for (uint32_t u = stage->first_use; u < stage->end_use; u++)
+        write_argument(text, kernel, u, in_place);
+    PRINT(");\n");
+
+    for (uint32_t u = stage->first_use; !in_place && u < stage->end_use; u++)
+        if (stfi_param_is_each(kernel->uses[u].param->kind) && stfi_use_writes(&kernel->uses[u]))
+            PRINT("stf_copy_(stf_e%u_[stf_n_], stf_v%u_);\n", kernel->uses[u].buffer, u);
+}
+
+static void write_batch(struct stfi_text *text, const struct stfi_kernel *kernel,
+                        const struct stfi_sweep *sweep) {
+    const struct stfi_stage_use *first = &kernel->uses[sweep->first_use];
+    const struct stfi_stage_use *end = &kernel->uses[sweep->end_use];
+    for (const struct stfi_stage_use *use = first; use < end; use++) {
+        const uint32_t k = use->buffer;
+        if (use->moves)
+            PRINT("stf_r%u_ stf_e%u_[stf_batch_] = {};\n", k, k);
+        if (use->loads || use->stores)
+            PRINT("auto stf_a%u_ = stf_d%u_ + stf_offset_(stf_f_.at[%u], stf_i_);\n", k, k,
+                  use->indexing);
+        if (use->loads)
+            PRINT(FOR_BATCH "stf_e%u_[stf_n_] = stf_a%u_[32 * stf_n_];\n", k, k);
+    }
+    PRINT(FOR_BATCH "{\n");
+    for (uint32_t l = sweep->first_stage; l < sweep->end_stage; l++)
+        write_call(text, kernel, l, false);
+    PRINT("}\n");
+    for (const struct stfi_stage_use *use = first; use < end; use++)
+        if (use->stores)
+            PRINT(FOR_BATCH "stf_a%u_[32 * stf_n_] = stf_e%u_[stf_n_];\n", use->buffer,
+                  use->buffer);
+}
+
+/* The function that runs a point, or a batch of them. */
+static void write_points(struct stfi_text *text, const struct stfi_kernel *kernel,
+                         const struct stfi_sweep *sweep) {
+    PRINT("[&](auto stf_size_, const auto stf_i_) {\n"
+          "constexpr int stf_batch_ = decltype(stf_size_)::value;\n");
+    if (kernel->in_place) {
+        PRINT("if constexpr (stf_batch_ == 1)\n");
+        write_call(text, kernel, sweep->first_stage, true);
+        PRINT("else\n");
+    }
+    PRINT("{\n");
+    if (!kernel->in_place || kernel->boxes[sweep->box].batch > 1)
+        write_batch(text, kernel, sweep);
+    PRINT("}\n}");
+}
+
+/* Leaves the thread's accumulators in stf_own_. It needs a scope of its own. */
+static void write_sweep(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t s) {
+    static const char *const indices[] = {
+        [STFI_COMPACT] = "int", [STFI_WIDE] = "int64_t", [STFI_EITHER_WIDTH] = "void"};
+    const struct stfi_sweep *sweep = &kernel->sweeps[s];
+    const struct stfi_kernel_box *box = &kernel->boxes[sweep->box];
+    PRINT("stf_keep_order_();\n");
+    for (uint32_t u = sweep->first_use; u < sweep->end_use; u++)
+        if (kernel->uses[u].param->kind == STF_PARAM_SCALAR)
+            PRINT(kernel->in_place ? "const auto stf_v%u_ = *(stf_y%u_ *)stf_d%u_;\n"
+                                   : "const auto stf_v%u_ = stf_as_<stf_y%u_>(*stf_d%u_);\n",
+                  u, u, kernel->uses[u].buffer);
+    if (sweep->sums_bytes != 0)
+        PRINT("stf_g%u_ stf_own_;\nstf_own_.stf_start_();\n", s);
+
+    if (box->rank == 0) {
+        PRINT("const stf_team_ stf_all_ = stf_team_of_(stf_f_.head[0]);\n"
+              "const stf_point_<int64_t> stf_i_ = {};\n");
+        write_call(text, kernel, sweep->first_stage, true);
+        return;
+    }
+    if (sweep->alone)
+        PRINT("stf_run_alone_<%u, %s>", box->rank, indices[kernel->index_width]);
+    else
+        PRINT("stf_run_shared_<%u, %u, %s>", box->rank, box->batch, indices[kernel->index_width]);
+    PRINT("(stf_f_.head[%u], ", sweep->box);
+    write_points(text, kernel, sweep);
+    PRINT(");\n");
+}
+
+static void write_sweep_results(struct stfi_text *text, const struct stfi_kernel *kernel,
+                                uint32_t s) {
+    for (uint32_t u = kernel->sweeps[s].first_use; u < kernel->sweeps[s].end_use; u++) {
+        const struct stfi_stage_use *use = &kernel->uses[u];
+        if (!stfi_param_reduces(use->param->kind))
+            continue;
+        /* In a resident kernel every block has the total. */
+        if (kernel->opening && kernel->buffers[use->buffer].home == STFI_IN_MEMORY)
+            PRINT("if (blockIdx.x == 0) ");
+        PRINT("stf_own_.stf_l%u_.stf_store%u_((stf_y%u_ *)stf_d%u_);\n", use->stage, use->position,
+              u, use->buffer);
+    }
+}
+
+/* The kernel. */
+
+static void write_types(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    for (uint32_t u = 0; u < kernel->use_count; u++)
+        PRINT("typedef stf_u%u_::stf_t%u_ stf_y%u_;\n", kernel->stages[kernel->uses[u].stage].unit,
+              kernel->uses[u].position, u);
+    for (uint32_t k = 0; k < kernel->buffer_count; k++)
+        if (kernel->buffers[k].use_count != 0)
+            PRINT("typedef stf_raw_<stf_y%u_> stf_r%u_;\n", kernel->buffers[k].first_use, k);
+    for (uint32_t s = 0; s < kernel->sweep_count; s++)
+        if (kernel->sweeps[s].sums_bytes != 0)
+            write_sweep_sums(text, kernel, s);
+}
+
+static void write_signature(struct stfi_text *text, const struct stfi_kernel *kernel,
+                            const char *name) {
+    PRINT("extern \"C\" __global__ void ");
+    if (kernel->opening && kernel->light)
+        PRINT("__launch_bounds__(%d) ", STFI_RESIDENT_THREADS);
+    PRINT("%s(\n", name);
+    for (uint32_t u = 0; u < kernel->use_count; u++) {
+        if (kernel->uses[u].buffer == STFI_NONE)
+            PRINT("const stf_y%u_ stf_v%u_,\n", u, u);
+        else if (stfi_use_is_passed(kernel, u))
+            PRINT("void *stf_p%u_,\n", kernel->uses[u].buffer);
+    }
+    for (uint32_t k = 0; k < kernel->buffer_count; k++)
+        if (kernel->buffers[k].use_count == 0)
+            PRINT("void *stf_p%u_,\n", k);
+    PRINT("const stf_frames_<%u, %u> stf_f_%s%s) {\n", kernel->box_count, kernel->indexing_count,
+          kernel->opening ? ",\nconst int64_t stf_limit_" : "",
+          kernel->sums_bytes != 0 ? ",\nunsigned *stf_partials_" : "");
+    for (uint32_t k = 0; k < kernel->buffer_count; k++) {
+        const struct stfi_kernel_buffer *buffer = &kernel->buffers[k];
+        if (buffer->home == STFI_IN_EACH_BLOCK)
+            PRINT("__shared__ stf_bytes_<%d, %d> stf_h%u_;\n", STFI_MAX_FUSED_ELEMENT_BYTES,
+                  STFI_MAX_ALIGNMENT, k);
+        if (buffer->home != STFI_IN_REGISTERS && buffer->use_count != 0)
+            PRINT("stf_r%u_ *const stf_d%u_ = (stf_r%u_ *)%s%u_;\n", k, k, k,
+                  buffer->home == STFI_IN_EACH_BLOCK ? "&stf_h" : "stf_p", k);
+    }
+}
+
+static void write_ordinary(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    PRINT("stf_await_();\n{\n");
+    write_sweep(text, kernel, 0);
+    if (kernel->sums_bytes != 0) {
+        PRINT("if (!stf_fold_grid_<%s>(stf_own_, stf_partials_, stf_f_.head[0])) return;\n",
+              kernel->boxes[0].rank != 0 ? "true" : "false");
+        write_sweep_results(text, kernel, 0);
+    } else if (kernel->sweep_count > 1) {
+        PRINT("if (!stf_ends_last_(stf_f_.head[0])) return;\n");
+    }
+    for (uint32_t s = 1; s < kernel->sweep_count; s++) {
+        PRINT("}\n{\n");
+        write_sweep(text, kernel, s);
+    }
+    PRINT("}\n");
+}
+
+static void write_totals(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t s) {
+    PRINT("stf_totals_<stf_g%u_>(stf_partials_, %zu, stf_index_)", s,
+          kernel->sweeps[s].sums_before);
+}
+
+/* The first finishes the reductions of the sweeps from *first up to `end`. */
+static void write_barriers(struct stfi_text *text, const struct stfi_kernel *kernel, unsigned count,
+                           uint32_t *first, uint32_t end) {
+    for (; count > 0; count--) {
+        PRINT("__syncthreads();\nif (threadIdx.x < 32) {\n");
+        PRINT("if (threadIdx.x == 0) stf_meet_(stf_f_.head[0].counters);\n__syncwarp();\n");
+        for (; *first < end; ++*first) {
+            if (kernel->sweeps[*first].sums_bytes == 0)
+                continue;
+            PRINT("{\nconst auto stf_own_ = stf_gather_(");
+            write_totals(text, kernel, *first);
+            PRINT(");\nif (threadIdx.x == 0) {\n");
+            write_sweep_results(text, kernel, *first);
+            PRINT("}\n}\n");
+        }
+        PRINT("}\n__syncthreads();\n");
+    }
+}
+
+static void write_iteration(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    uint32_t first_open = 0;
+    for (uint32_t s = 0; s < kernel->sweep_count; s++) {
+        const struct stfi_sweep *sweep = &kernel->sweeps[s];
+        write_barriers(text, kernel, sweep->barriers, &first_open, s);
+        PRINT(sweep->alone ? "__syncthreads();\nif (threadIdx.x == 0) {\n" : "{\n");
+        write_sweep(text, kernel, s);
+        if (sweep->sums_bytes != 0) {
+            PRINT("stf_leave_total_(stf_own_, ");
+            write_totals(text, kernel, s);
+            PRINT(");\n");
+        }
+        PRINT(sweep->alone ? "}\n__syncthreads();\n" : "}\n");
+    }
+    write_barriers(text, kernel, kernel->last_barriers, &first_open, kernel->sweep_count);
+}
+
+/* The barrier at the start keeps the first block from storing a scalar that another has yet to
+ * load. */
+static void write_resident(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    for (uint32_t k = 0; k < kernel->buffer_count; k++)
+        if (kernel->buffers[k].home == STFI_IN_EACH_BLOCK)
+            PRINT("if (threadIdx.x == 0) *stf_d%u_ = *(stf_r%u_ *)stf_p%u_;\n", k, k, k);
+    PRINT("stf_sync_grid_(stf_f_.head[0].counters);\n");
+    PRINT("int64_t stf_index_ = 0;\nbool stf_goes_on_ = true;\n");
+    PRINT("#pragma unroll 1\nfor (;; stf_index_++) {\nstf_keep_order_();\n");
+    if (kernel->condition != STFI_NONE)
+        PRINT("stf_goes_on_ = stf_holds_(*stf_d%u_);\n", kernel->condition);
+    PRINT("if (!stf_goes_on_ || stf_index_ >= stf_limit_) break;\n");
+    if (kernel->buffers[kernel->index].use_count != 0)
+        PRINT("__syncthreads();\nif (threadIdx.x == 0) stf_copy_(*stf_d%u_, stf_index_);\n"
+              "__syncthreads();\n",
+              kernel->index);
+    write_iteration(text, kernel);
+
+    PRINT("}\nif (blockIdx.x != 0 || threadIdx.x != 0) return;\n");
+    for (uint32_t k = 0; k < kernel->buffer_count; k++)
+        if (kernel->buffers[k].home == STFI_IN_EACH_BLOCK && k != kernel->index)
+            PRINT("*(stf_r%u_ *)stf_p%u_ = *stf_d%u_;\n", k, k, k);
+    PRINT("*(int64_t *)stf_p%u_ = stf_index_;\n", kernel->index);
+    if (kernel->capped != STFI_NONE)
+        PRINT("*(int32_t *)stf_p%u_ = stf_goes_on_;\n", kernel->capped);
+}
+
+stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *text,
+                         struct stfi_program *program, struct stfi_error *error) {
+    const struct stfi_description *leader = kernel->stages[0].description;
+    const char *prefix = kernel->stage_count == 1 ? "stf_loop_" : "stf_fused_";
+    stfi_make_identifier(program->kernel, sizeof program->kernel,
+                         kernel->opening ? "stf_resident_" : prefix,
+                         leader->loop->source.site.name);
+    PRINT("#include \"" STFI_PRELUDE "\"\n");
+    for (uint32_t l = 0; l < kernel->stage_count; l++)
+        if (kernel->stages[l].unit == l)
+            stfi_write_unit(text, kernel->stages[l].description, l);
+    PRINT("namespace stf_ {\n");
+    write_types(text, kernel);
+    write_signature(text, kernel, program->kernel);
+    if (kernel->opening)
+        write_resident(text, kernel);
+    else
+        write_ordinary(text, kernel);
+    PRINT("}\n}\n");
+    program->text = text->buffer.bytes;
+    program->strict = leader->strict;
+    return text->failed ? stfi_fail_host_memory(error, "a kernel's source") : STF_OK;
+}

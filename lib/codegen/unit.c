@@ -1,0 +1,200 @@
+#include "lib/codegen/unit.h"
+
+#include "lib/codegen/translate.h"
+#include "lib/ir/program.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define PRINT(...) stfi_text_print(writer->text, __VA_ARGS__)
+
+struct writer {
+    struct stfi_text *text;
+    const struct stfi_description *description;
+    const stf_loop_source *source;
+    struct stfi_translation *translation;
+};
+
+static const struct {
+    const char *combine;
+    const char *identity;
+} operators[] = {
+    [STF_PARAM_SUM] = {"stf_add_", "0"},
+    [STF_PARAM_PRODUCT] = {"stf_multiply_", "1"},
+    [STF_PARAM_MIN] = {"stf_lesser_", "stf_highest_()"},
+    [STF_PARAM_MAX] = {"stf_greater_", "stf_lowest_()"},
+    [STF_PARAM_ALL] = {"stf_both_", "1"},
+    [STF_PARAM_ANY] = {"stf_either_", "0"},
+    [STF_PARAM_BIT_AND] = {"stf_and_bits_", "-1"},
+    [STF_PARAM_BIT_OR] = {"stf_or_bits_", "0"},
+};
+
+const char *stfi_combine_of(const stf_param *param) {
+    return param->kind == STF_PARAM_REDUCE ? param->combine : operators[param->kind].combine;
+}
+
+static const char *identity_of(const stf_param *param) {
+    return param->kind == STF_PARAM_REDUCE ? param->identity : operators[param->kind].identity;
+}
+
+void stfi_make_identifier(char *out, size_t size, const char *prefix, const char *name) {
+    (void)snprintf(out, size, "%s%s", prefix, name ? name : "");
+    for (; *out != '\0'; out++)
+        if (!stfi_is_name_character(*out))
+            *out = '_';
+}
+
+/* The compiler's log calls what follows by this name. */
+static void begin_part(const struct writer *writer, const char *part, const char *name) {
+    char plain[64];
+    stfi_make_identifier(plain, sizeof plain, "", name);
+    PRINT("\n#line 1 \"%s%s\"\n", part, plain);
+}
+
+static void write_param_code(const struct writer *writer, const char *text) {
+    stfi_translate(writer->translation, stfi_param_code(writer->description->loop, text));
+}
+
+/* Names that hide the prelude's, and that the loop's own hide in turn. */
+static void write_files_math(const struct writer *writer) {
+    static const struct {
+        uint64_t flag;
+        const char *macro;
+        const char *names[6];
+    } undeclared[] = {
+        {STF_NO_BESSEL_, "_DEFAULT_SOURCE", {"j0", "j1", "jn", "y0", "y1", "yn"}},
+        {STF_NO_FLOAT_BESSEL_, "_DEFAULT_SOURCE", {"j0f", "j1f", "jnf", "y0f", "y1f", "ynf"}},
+        {STF_NO_EXP10_, "_GNU_SOURCE", {"exp10", "exp10f"}},
+        {STF_NO_SINCOS_, "_GNU_SOURCE", {"sincos", "sincosf"}},
+    };
+    const uint64_t dialect = stfi_body_code(writer->description->loop).dialect;
+    if ((dialect & STF_IN_FILE_) && !(dialect & STF_IN_CUDA_))
+        PRINT("STF_FILE_MATH_\n");
+    PRINT("namespace stf_file_ {\n");
+    for (size_t i = 0; i < sizeof undeclared / sizeof *undeclared; i++)
+        for (size_t n = 0; (dialect & undeclared[i].flag) && n < 6 && undeclared[i].names[n]; n++)
+            PRINT("STF_UNDECLARED_(%s, %s)\n", undeclared[i].names[n], undeclared[i].macro);
+}
+
+static void write_types(const struct writer *writer) {
+    begin_part(writer, "parameters", NULL);
+    for (size_t n = 0; n < writer->source->param_count; n++) {
+        const stf_param *param = &writer->source->params[n];
+        PRINT("typedef ");
+        write_param_code(writer, param->type);
+        PRINT(" stf_t%zu_;\n", n);
+        PRINT("static_assert(sizeof(stf_t%zu_) == %zu", n, param->size);
+        if (param->alignment != 0)
+            PRINT(" && alignof(stf_t%zu_) == %zu", n, param->alignment);
+        PRINT(", \"the type of '%s' has another size or alignment on the device\");\n",
+              param->name);
+    }
+}
+
+static void write_body(const struct writer *writer) {
+    const struct stfi_description *description = writer->description;
+    PRINT("static __forceinline__ void stf_body_(%s",
+          description->rank == 0 ? "const stf_team_ stf_team_here_" : "");
+    for (unsigned d = 0; d < description->rank; d++)
+        PRINT("%sconst int64_t %.*s", d == 0 ? "" : ", ", description->indices[d].length,
+              description->indices[d].start);
+    for (size_t n = 0; n < writer->source->param_count; n++) {
+        const stf_param *param = &writer->source->params[n];
+        const bool by_value = param->kind <= STF_PARAM_SCALAR || param->kind == STF_PARAM_EACH_IN;
+        PRINT(",\n");
+        if (stfi_param_is_whole(param->kind))
+            PRINT("const stf_indexing_ stf_at_%s, ", param->name);
+        PRINT("%sstf_t%zu_ %sconst %s", param->kind == STF_PARAM_IN ? "const " : "", n,
+              by_value ? "" : "*", param->name);
+    }
+    PRINT(") {");
+    begin_part(writer, "body", NULL);
+    stfi_translate(writer->translation, stfi_body_code(description->loop));
+    PRINT("\n}\n");
+}
+
+/* The accumulators as one struct, for the prelude to fold. */
+static void write_sums(const struct writer *writer) {
+    const stf_param *params = writer->source->params;
+    const size_t count = writer->source->param_count;
+    begin_part(writer, "reductions", NULL);
+    PRINT("struct stf_sums_ {\n");
+    for (size_t n = 0; n < count; n++)
+        if (stfi_param_reduces(params[n].kind))
+            PRINT("stf_t%zu_ stf_s%zu_;\n", n, n);
+    PRINT("void stf_start_() {\n");
+    for (size_t n = 0; n < count; n++) {
+        if (!stfi_param_reduces(params[n].kind))
+            continue;
+        PRINT("stf_s%zu_ = (stf_t%zu_)(", n, n);
+        write_param_code(writer, identity_of(&params[n]));
+        PRINT(");\n");
+    }
+    PRINT("}\nvoid stf_fold_(const stf_sums_ &stf_other_) {\n");
+    for (size_t n = 0; n < count; n++)
+        if (stfi_param_reduces(params[n].kind))
+            PRINT("stf_s%zu_ = %s(stf_s%zu_, stf_other_.stf_s%zu_);\n", n,
+                  stfi_combine_of(&params[n]), n, n);
+    PRINT("}\n");
+    for (size_t n = 0; n < count; n++) {
+        if (!stfi_param_reduces(params[n].kind))
+            continue;
+        PRINT("void stf_store%zu_(stf_t%zu_ *stf_to_) const {\n", n, n);
+        if (params[n].accumulate)
+            PRINT("*stf_to_ = %s(*stf_to_, stf_s%zu_);\n}\n", stfi_combine_of(&params[n]), n);
+        else
+            PRINT("*stf_to_ = stf_s%zu_;\n}\n", n);
+    }
+    PRINT("};\n");
+}
+
+static void forget_macros_of(const struct writer *writer, const char *code) {
+    static const char blanks[] = " \t\\\r\n";
+    for (code = strchr(code, '#'); code; code = strchr(code, '#')) {
+        code += 1 + strspn(code + 1, blanks);
+        if (strncmp(code, "define", 6) != 0)
+            continue;
+        code += strcspn(code, blanks);
+        code += strspn(code, blanks);
+        int length = 0;
+        while (stfi_is_name_character(code[length]))
+            length++;
+        if (length != 0)
+            PRINT("#undef %.*s\n", length, code);
+    }
+}
+
+/* A unit's macros must not reach the units and the kernel after it. */
+static void forget_macros(const struct writer *writer) {
+    if (stfi_loop_is_expanded(writer->description->loop))
+        return;
+    for (size_t i = 0; i < writer->source->definition_count; i++)
+        forget_macros_of(writer, writer->source->definitions[i]->text);
+    forget_macros_of(writer, writer->source->body);
+}
+
+void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
+                     unsigned number) {
+    const stf_loop_source *source = &description->loop->source;
+    struct stfi_translation translation = {.text = text};
+    const struct writer *writer = &(struct writer){text, description, source, &translation};
+    const char *math = source->cpp_math ? "stf_cpp_" : "stf_c_";
+    if (!stfi_loop_is_expanded(description->loop))
+        PRINT("#include \"" STFI_BODY_MACROS "\"\n");
+
+    PRINT("namespace stf_ { namespace %s { namespace stf_unit%u_ {\n", math, number);
+    write_files_math(writer);
+    PRINT("namespace stf_own_code_ {\n");
+    for (size_t i = 0; i < source->definition_count; i++) {
+        begin_part(writer, "definitions ", source->definitions[i]->name);
+        stfi_translate(writer->translation, stfi_group_code(description->loop, i));
+    }
+    write_types(writer);
+    write_body(writer);
+    if (description->reduction_count != 0)
+        write_sums(writer);
+    begin_part(writer, "kernel", NULL);
+    forget_macros(writer);
+    PRINT("}}}}\nnamespace stf_u%u_ = %s::stf_unit%u_::stf_file_::stf_own_code_;\n}\n", number,
+          math, number);
+}

@@ -1,0 +1,23 @@
+/* A unit: a loop's own code for the device, in a namespace of its own, for a kernel to call.
+ *
+ * Within namespace stf_, unit k is stf_u<k>_, and has
+ *     stf_t<n>_    the type of parameter n
+ *     stf_body_    which takes the indices or the team, and then each parameter; whole data take
+ *                  their indexing first
+ *     stf_sums_    if it reduces: the accumulators stf_s<n>_, and stf_store<n>_ for each result */
+#ifndef STF_LIB_CODEGEN_UNIT_H
+#define STF_LIB_CODEGEN_UNIT_H
+
+#include "lib/base/buffer.h"
+#include "lib/ir/loop.h"
+
+void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
+                     unsigned number);
+
+/* `name` may be NULL, and may hold any characters. */
+void stfi_make_identifier(char *out, size_t size, const char *prefix, const char *name);
+
+/* The function that folds two terms of a reduction, as a unit names it. */
+const char *stfi_combine_of(const stf_param *param);
+
+#endif

@@ -1,0 +1,101 @@
+/* What only the graph and stream back ends do. graph/backend.c defines these functions, and the
+ * rules of backend.h apply to them. */
+#ifndef STF_LIB_EXEC_GPU_H
+#define STF_LIB_EXEC_GPU_H
+
+#include "lib/exec/backend.h"
+#include "lib/ir/program.h"
+
+struct stfi_stopwatch;
+
+/* What a back end finds out about a kernel. */
+struct stfi_kernel_info {
+    const void *handle;
+    struct stfi_buffer param_sizes; /* of uint32_t */
+    uint32_t param_count;
+    size_t threads;            /* the most per block */
+    size_t shared_bytes;       /* the most dynamic shared memory */
+    size_t plain_shared_bytes; /* the most that needs no call to prepare_launch */
+    uint8_t cluster[3];        /* fixed at compile time, or all 0 */
+    bool can_await; /* it was compiled for an architecture that has the wait of stf_launch.awaits */
+};
+
+#define STFI_UNKNOWN_COUNT UINT32_MAX
+#define STFI_MAX_TRIED_PARAMS 256
+
+/* The graph or the stream back end. Fails with STF_ERROR_NO_GPU, and the bare reason as the
+ * message, where there is none. */
+stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stfi_error *error,
+                                    struct stfi_backend **backend);
+
+/* Whether CUDA knows the memory as device or managed memory. */
+bool stfi_cuda_backend_owns(const void *memory);
+
+/* For a shared cache, outside enter and leave. An idle
+ * back end is set aside, and lets go of a borrowed stream. It is taken over, with the stream of
+ * the settled params, if it is the one that they would have made. */
+void stfi_gpu_set_aside(struct stfi_backend *backend);
+bool stfi_gpu_take_over(struct stfi_backend *backend, const stf_context_params *params);
+
+/* Order later work after the caller's stream or event, or the stream's later work after all
+ * so far. NULL is the legacy stream. */
+stf_status stfi_gpu_follow_stream(struct stfi_backend *backend, struct CUstream_st *stream);
+stf_status stfi_gpu_follow_event(struct stfi_backend *backend, struct CUevent_st *event);
+stf_status stfi_gpu_precede_stream(struct stfi_backend *backend, struct CUstream_st *stream);
+
+/* Waits for the caller's streams too. */
+stf_status stfi_gpu_wait_for_device(struct stfi_backend *backend);
+
+/* Allocate and release a replica, which only queued work touches. */
+stf_status stfi_gpu_allocate_in(struct stfi_backend *backend, unsigned store, size_t size,
+                                void **memory);
+stf_status stfi_gpu_release_in(struct stfi_backend *backend, unsigned store, size_t size,
+                               void *memory);
+
+/* Queues the copies that bring all of a scattered datum to device 0, and notes them in its
+ * directory, also those before a failure. */
+stf_status stfi_gpu_gather(struct stfi_backend *backend, const struct stfi_datum *whole);
+
+/* `param_count` may be STFI_UNKNOWN_COUNT. */
+stf_status stfi_gpu_inspect_kernel(struct stfi_backend *backend, const stf_function *function,
+                                   uint32_t param_count, struct stfi_kernel_info *info);
+
+/* Compiles and loads generated source, once in a process. */
+stf_status stfi_gpu_load_program(struct stfi_backend *backend, const struct stfi_program *program,
+                                 const void **kernel);
+
+/* Readies a kernel for a launch with attributes or much shared memory, and says how many
+ * of its blocks the device holds at once, unless it has clusters and is not cooperative. */
+stf_status stfi_gpu_prepare_launch(struct stfi_backend *backend,
+                                   const struct stfi_kernel_info *info, size_t threads,
+                                   size_t shared_bytes, struct stfi_attributes attributes,
+                                   size_t *max_blocks);
+
+/* Asks the driver whether it would take that launch. The kernel has at most
+ * STFI_MAX_TRIED_PARAMS parameters. */
+stf_status stfi_gpu_try_cooperative(struct stfi_backend *backend, const void *kernel,
+                                    size_t threads, size_t blocks, bool *accepted);
+
+/* Gives one operation of a graph the job's values, for later launches. Never called for host calls
+ * and direct operations, which take theirs at each launch. After a failure the executable is only
+ * fit to be discarded. */
+stf_status stfi_gpu_patch(struct stfi_backend *backend, struct stfi_executable *executable,
+                          const struct stfi_job *job, uint32_t op);
+
+/* Refuses a job that a launch would refuse before its first operation. */
+stf_status stfi_gpu_check_job(struct stfi_backend *backend, const struct stfi_job *job);
+
+/* Around building and launching a job with a timed probe. Taking waits, and puts the launch's
+ * stamps in the probe. */
+stf_status stfi_gpu_start_stamps(struct stfi_backend *backend);
+stf_status stfi_gpu_take_stamps(struct stfi_backend *backend, struct stfi_probe *probe);
+
+/* The device's time for what is queued between start and stop. Starting makes a stopwatch if
+ * there is none, also when it fails. Reading does not wait. */
+stf_status stfi_gpu_start_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch **watch);
+stf_status stfi_gpu_stop_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch *watch);
+stf_status stfi_gpu_read_stopwatch(struct stfi_backend *backend, const struct stfi_stopwatch *watch,
+                                   bool *ready, double *us);
+void stfi_gpu_free_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch *watch);
+
+#endif

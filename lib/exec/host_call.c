@@ -1,0 +1,145 @@
+#include "lib/exec/host_call.h"
+
+#include "lib/base/process.h"
+#include "lib/base/size.h"
+
+#include <sched.h>
+#include <string.h>
+
+/* A packed call is this, then its views, its values and its label. */
+struct header {
+    struct stfi_call call;
+    bool is_kernel;
+    uint32_t task;
+    stf_site site;
+    size_t view_count;
+    stf_view views[];
+};
+
+/* A type's alignment divides its size. */
+static size_t value_start(size_t end, size_t size) {
+    const size_t alignment = size & (0 - size);
+    return stfi_round_up(end, alignment < STFI_CALL_ALIGNMENT ? alignment : STFI_CALL_ALIGNMENT);
+}
+
+static size_t view_count(const struct stfi_job *job, const struct stfi_op *op) {
+    size_t count = 0;
+    for (struct stfi_params params = stfi_job_params(job, op); stfi_params_next(&params);)
+        count++;
+    return count;
+}
+
+size_t stfi_host_call_size(const struct stfi_job *job, const struct stfi_op *op) {
+    size_t end = sizeof(struct header) + view_count(job, op) * sizeof(stf_view);
+    for (struct stfi_params params = stfi_job_params(job, op); stfi_params_next(&params);)
+        if (params.value)
+            end = value_start(end, params.size_or_datum) + params.size_or_datum;
+    const struct stfi_origin *origin = &job->origins[op->task];
+    if (origin->label)
+        end += strlen(stfi_origin_site(origin, job->labels).name) + 1;
+    return stfi_round_up(end, STFI_CALL_ALIGNMENT);
+}
+
+/* Field by field, so that the padding stays zero. */
+static void set_view(stf_view *view, void *ptr, const struct stfi_layout *layout) {
+    view->ptr = ptr;
+    view->shape.element_size = layout->element_size;
+    view->shape.rank = layout->rank;
+    memcpy(view->shape.extent, layout->extent, sizeof layout->extent);
+    memcpy(view->shape.stride, layout->stride, sizeof layout->stride);
+}
+
+void stfi_host_call_pack(struct stfi_placed_job placed, const struct stfi_op *op,
+                         unsigned char *out, unsigned char *home) {
+    const struct stfi_job *job = placed.job;
+    memset(out, 0, stfi_host_call_size(job, op));
+    struct header *header = (struct header *)(void *)out;
+    header->call = *stfi_job_call(job, op);
+    header->is_kernel = header->call.block[0] != 0; /* at the host place, it is a host call */
+    header->task = op->task;
+    header->view_count = view_count(job, op);
+
+    size_t end = sizeof *header + header->view_count * sizeof(stf_view);
+    stf_view *view = header->views;
+    for (struct stfi_params params = stfi_job_params(job, op); stfi_params_next(&params); view++) {
+        const uint32_t number = params.size_or_datum;
+        if (!params.value) {
+            set_view(view, stfi_job_address(placed, number, stfi_kind_place(op->kind)),
+                     stfi_job_layout(job, number));
+            continue;
+        }
+        const struct stfi_layout one_element = {
+            .element_size = number, .rank = 1, .extent = {1, 1, 1, 1}, .stride = {1, 1, 1, 1}};
+        end = value_start(end, number);
+        set_view(view, home + end, &one_element);
+        memcpy(out + end, params.value, number);
+        end += number;
+    }
+
+    const stf_site site = stfi_origin_site(&job->origins[op->task], job->labels);
+    header->site.name = site.name;
+    header->site.file = site.file;
+    header->site.line = site.line;
+    if (job->origins[op->task].label) {
+        memcpy(out + end, site.name, strlen(site.name) + 1);
+        header->site.name = (const char *)home + end;
+    }
+}
+
+/* Held for a few stores, and only once a task has failed. */
+static void lock(struct stfi_host_failures *failures) {
+    while (atomic_exchange(&failures->lock, 1))
+        (void)sched_yield();
+}
+
+static void add_failure(struct stfi_host_failures *failures, const struct header *header,
+                        int code) {
+    const struct stfi_name task = stfi_name("task", (size_t)header->task + 1, header->site);
+    lock(failures);
+    if (atomic_fetch_add(&failures->count, 1) == 0) {
+        failures->task = task;
+        failures->code = code;
+    }
+    atomic_store(&failures->lock, 0);
+}
+
+int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream) {
+    const struct header *header = packed;
+    const uint32_t *grid = header->call.grid;
+    const uint32_t *block = header->call.block;
+    stf_launch launch =
+        stf_grid_3d(stf_xyz(grid[0], grid[1], grid[2]), stf_xyz(block[0], block[1], block[2]));
+    launch.shared_bytes = header->call.shared_bytes;
+    const stf_host_call call = {header->views, header->view_count,
+                                header->is_kernel ? &launch : NULL, stream};
+
+    stfi_callback_begin();
+    const int code = header->call.function.host(&call);
+    stfi_callback_end();
+    return code;
+}
+
+void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures) {
+    const int code = stfi_host_call_invoke(packed, NULL);
+    if (code != 0)
+        add_failure(failures, packed, code);
+}
+
+stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct stfi_error *error) {
+    if (atomic_load(&failures->count) == 0)
+        return STF_OK;
+    lock(failures);
+    const size_t count = atomic_exchange(&failures->count, 0);
+    const struct stfi_name task = failures->task;
+    const int code = failures->code;
+    atomic_store(&failures->lock, 0);
+
+    if (code == STFI_CALL_OUT_OF_MEMORY)
+        stfi_error_set(error, STF_ERROR_HOST_TASK, "%s did not run: out of host memory", task.text);
+    else
+        stfi_error_set(error, STF_ERROR_HOST_TASK, "%s: its host function returned %d", task.text,
+                       code);
+    if (count > 1)
+        stfi_error_append(error, ", and %zu more failed after it", count - 1);
+    return STF_ERROR_HOST_TASK;
+}

@@ -1,0 +1,106 @@
+#include "lib/exec/walker.h"
+
+static void *address_of(struct stfi_placed_job placed, struct stfi_operand operand) {
+    return operand.mode != 0 ? stfi_job_address(placed, operand.datum, STFI_DEVICE) : NULL;
+}
+
+struct stfi_region_values stfi_job_region(struct stfi_placed_job placed,
+                                          const struct stfi_op *opening) {
+    const struct stfi_operand *args = stfi_operands(placed.job->plan, opening);
+    struct stfi_region_values values = {
+        .condition = address_of(placed, args[STFI_REGION_CONDITION]),
+        .index = address_of(placed, args[STFI_REGION_INDEX]),
+        .capped = address_of(placed, args[STFI_REGION_CAPPED]),
+    };
+    memcpy(&values.limit, placed.job->values + opening->value_start, sizeof values.limit);
+    if (values.condition)
+        values.condition_size =
+            stfi_job_layout(placed.job, args[STFI_REGION_CONDITION].datum)->span;
+    return values;
+}
+
+static stf_status test(struct stfi_backend *backend, const struct stfi_region_values *values,
+                       bool *holds) {
+    uint64_t bits = 0;
+    const struct stfi_move_request request = {
+        .target = &bits, .source = values->condition, .traversal.run = values->condition_size};
+    stf_status status = values->condition ? backend->ops->move(backend, &request) : STF_OK;
+    if (status == STF_OK && values->condition)
+        status = backend->ops->wait(backend);
+    *holds = !values->condition || bits != 0;
+    return status;
+}
+
+static stf_status store(struct stfi_backend *backend, void *target, const void *value,
+                        size_t size) {
+    const struct stfi_move_request request = {target, value, size, {.run = size}};
+    return target ? backend->ops->move(backend, &request) : STF_OK;
+}
+
+/* Decides whether a loop has the iteration with this number. */
+static stf_status step_loop(struct stfi_backend *backend, const struct stfi_region_values *values,
+                            int64_t index, bool *goes_on) {
+    bool holds = false;
+    stf_status status = test(backend, values, &holds);
+    *goes_on = holds && index < values->limit;
+    if (status == STF_OK)
+        status = store(backend, values->index, &index, sizeof index);
+    const int32_t capped = holds;
+    return status == STF_OK && !*goes_on ? store(backend, values->capped, &capped, sizeof capped)
+                                         : status;
+}
+
+/* Takes the step at the marker *op, and sets *op to the marker whose stretch comes next. */
+static stf_status drive(struct stfi_walker *walker, uint32_t *op) {
+    struct stfi_backend *backend = walker->backend;
+    const struct stfi_placed_job placed = walker->placed;
+    const struct stfi_op *ops = placed.job->plan->ops;
+    const struct stfi_op *marker = &ops[*op];
+    const uint32_t first = marker->kind == STFI_REGION_END ? marker->partner : *op;
+    if (marker->kind == STFI_REGION_ELSE || (first != *op && ops[first].kind == STFI_REGION_IF)) {
+        *op = marker->kind == STFI_REGION_ELSE ? marker->partner : *op;
+        return STF_OK;
+    }
+
+    const struct stfi_region_values values = stfi_job_region(placed, &ops[first]);
+    bool enters = false;
+    stf_status status = STF_OK;
+    if (marker->kind == STFI_REGION_IF) {
+        status = test(backend, &values, &enters);
+    } else {
+        if (first == *op)
+            walker->iterations[walker->depth++] = -1;
+        status = step_loop(backend, &values, ++walker->iterations[walker->depth - 1], &enters);
+        walker->depth -= !enters;
+    }
+    if (status != STF_OK)
+        stfi_error_prefix(backend->error, "%s",
+                          stfi_job_task_name(placed.job, ops[first].task).text);
+    *op = enters ? first : ops[first].partner;
+    return status;
+}
+
+static stf_status pass_marker(struct stfi_walker *walker, uint32_t *op) {
+    const struct stfi_job *job = walker->placed.job;
+    const struct stfi_op *marker = &job->plan->ops[*op];
+    stf_status status = walker->at_marker ? walker->at_marker(walker, marker, false) : STF_OK;
+    if (status != STF_OK)
+        return status;
+    walker->started = true;
+    status = drive(walker, op);
+    if (job->probe)
+        job->probe->passes[job->plan->ops[*op].task]++;
+    return status == STF_OK && walker->at_marker ? walker->at_marker(walker, marker, true) : status;
+}
+
+stf_status stfi_walk_plan(struct stfi_walker *walker) {
+    const struct stfi_dag *plan = walker->placed.job->plan;
+    stf_status status = walker->run_stretch(walker, 0, plan->stretch_end);
+    for (uint32_t op = plan->stretch_end; status == STF_OK && op < plan->op_count;
+         op = plan->ops[op].stretch_end) {
+        status = pass_marker(walker, &op);
+        if (status == STF_OK)
+            status = walker->run_stretch(walker, op + 1, plan->ops[op].stretch_end);
+    }
+    return status;
+}

@@ -1,0 +1,366 @@
+/* The task graph: an epoch as operations with named fields. It is decoded from the key on a miss,
+ * and each pass changes it or fills in more of it. After the last pass it is called the plan, and
+ * holds all that a back end needs to run the epoch, values aside.
+ *
+ * Operations are in program order, and edges lead from earlier ones to later ones. A region (a
+ * repeat, a while or an if) is the operations between its markers. */
+#ifndef STF_LIB_IR_DAG_H
+#define STF_LIB_IR_DAG_H
+
+#include "lib/base/buffer.h"
+#include "lib/ir/edges.h"
+#include "lib/ir/loop.h"
+
+#include <stf/host.h>
+
+#include <string.h>
+
+#define STFI_NONE UINT32_MAX
+
+/* The largest value that travels with a fill or an upload as a kernel's parameter. */
+#define STFI_INLINE_BYTES 256
+
+#define STFI_MAX_DEPTH 32 /* of nested regions */
+
+/* Copies and markers add accesses to those that the key has. With no more than this, operations,
+ * edges and waits can all be counted in 32 bits. */
+#define STFI_MAX_ACCESSES (((size_t)1 << 29) - 1)
+
+/* All devices together are one place; lib/data/replicas.h says how. */
+enum stfi_place { STFI_HOST, STFI_DEVICE, STFI_PLACES };
+
+#define STFI_AT(place) (1U << (place))
+#define STFI_AT_BOTH (STFI_AT(STFI_HOST) | STFI_AT(STFI_DEVICE))
+
+/* An operation's kind says which node it becomes, so copies and fills have two each. */
+enum stfi_kind {
+    STFI_KERNEL,    /* values begin with a struct stfi_call */
+    STFI_HOST_CALL, /* so do these, and the next three */
+    STFI_STREAM_CAPTURED,
+    STFI_STREAM_PURE,
+    STFI_STREAM_UNCAPTURED,
+    STFI_COPY_CONTIGUOUS, /* (out target, in source), each one run of bytes */
+    STFI_COPY_STRIDED,    /* (out target, in source), any layouts */
+    STFI_FILL_MEMSET,     /* (out target, element): one aligned run of 1-, 2- or 4-byte elements */
+    STFI_FILL_KERNEL,     /* (out target, element) */
+    STFI_UPLOAD,          /* (out target, STFI_INLINE_BYTES that begin with the packed elements) */
+
+    /* Markers. One that opens a region, and the end of a repeat or a while, have the operands
+     * (limit, condition, index, capped), with a value in place of each datum that is absent. */
+    STFI_REGION_REPEAT,
+    STFI_REGION_WHILE,
+    STFI_REGION_IF,
+    STFI_REGION_ELSE,
+    STFI_REGION_END,
+
+    /* Only passes make these. They have accesses, and no operands. */
+    STFI_FETCH_CONTIGUOUS, /* brings a datum to a place; the gaps there may be overwritten */
+    STFI_FETCH_STRIDED,    /* the same, where the gaps are the user's or other tiles */
+    STFI_ARENA_ALLOC,
+    STFI_ARENA_FREE,
+    STFI_NOTHING /* only passes order on: a join, or an empty task, which keeps its operands */
+};
+
+enum { STFI_REGION_CONDITION = 1, STFI_REGION_INDEX, STFI_REGION_CAPPED };
+
+/* What kernels, host calls and stream tasks run. It has no padding, so it compares as bytes. */
+struct stfi_call {
+    union {
+        const void *kernel;
+        stf_host_function host;
+    } function;
+    uint32_t grid[3];
+    uint32_t block[3];
+    uint64_t shared_bytes;
+};
+
+/* What CUDA cannot patch in a kernel node. All zero is a plain launch. */
+struct stfi_attributes {
+    uint8_t cluster[3];
+    uint8_t cooperative;
+    int16_t priority;
+    uint16_t awaits; /* it waits for its predecessor itself, so may be launched early */
+};
+
+/* A fetch reads its datum at one place and writes it at the other, the access's place. */
+enum { STFI_READS = STF_ARG_IN, STFI_WRITES = STF_ARG_OUT, STFI_FETCHES = 4 };
+
+/* Which of a datum's elements one point of a loop may touch. Passes reason from this, and never
+ * from a body's text. Every datum of a task that is no loop is STFI_WHOLE. */
+enum stfi_pattern { STFI_VALUE, STFI_WHOLE, STFI_SCALAR, STFI_PER_ELEMENT, STFI_REDUCTION };
+
+/* One argument of a task. */
+struct stfi_operand {
+    union {
+        uint32_t datum;
+        uint32_t size; /* of a value */
+    };
+    uint8_t mode; /* 0 for a value */
+    uint8_t pattern;
+    uint8_t store; /* where the datum lies, in a graph that has devices: see lib/data/stores.h */
+};
+
+/* One copy of a datum that an operation touches. Its mode is merged over the operands. */
+struct stfi_access {
+    uint32_t datum;
+    uint8_t mode;
+    uint8_t place;
+};
+
+/* How an operation shares a kernel with the one before it, once loops are grouped. */
+enum stfi_link {
+    STFI_LINK_NONE,
+    STFI_LINK_JOINS,  /* a loop over the same box, whose points are interleaved with that one's */
+    STFI_LINK_FOLDS,  /* a loop of one point, which runs at the end of the kernel */
+    STFI_LINK_FOLLOWS /* any other loop of a resident kernel, or the marker that ends it */
+};
+
+struct stfi_op {
+    enum stfi_kind kind;
+    uint32_t task; /* as recorded, from 0; an inserted operation has the task that it serves */
+    uint32_t first_operand;
+    uint32_t operand_count;
+    uint32_t first_access;
+    uint32_t access_count;
+
+    /* Its part of the epoch's values: the struct that its kind begins with, then its value
+     * operands, each padded with zeros to a multiple of 8 bytes, then a placed task's stream. */
+    size_t value_start;
+    size_t value_size; /* 0 for an inserted operation */
+
+    const struct stfi_loop_traits *loop; /* NULL unless it is one loop with indices */
+    struct stfi_attributes attributes;
+    bool empty;  /* a task with nothing to do, such as a kernel with no blocks */
+    bool placed; /* a task on a stream of the caller's */
+
+    /* Set by the pass that is named. */
+    bool fusable;         /* group: a loop that may share a kernel */
+    uint8_t link;         /* group, resident */
+    bool host_driven;     /* regions: a marker of a region that no conditional node holds */
+    uint32_t partner;     /* regions: a marker's next one, or for an end the opening */
+    uint32_t stretch_end; /* regions: for a host-driven marker the next one, or op_count */
+    uint32_t served;      /* copies: the device task's operand that a fetch is for, or STFI_NONE */
+    bool urgent;          /* priorities: on a longest path */
+    uint8_t capture_stream; /* captures */
+    bool may_lead;          /* overlap: may still run when its only child is launched */
+    bool may_follow;        /* overlap: can be that child */
+    uint8_t stream;         /* streams: from 0, which is the context's */
+    uint32_t last_waiter;   /* streams: its last child on another stream, or 0 */
+
+    /* Chosen anew at each launch, and so 0 in a plan: see lib/exec/assignment.h. */
+    uint8_t device;
+};
+
+/* What the epoch leaves a datum as. */
+struct stfi_exit {
+    uint8_t valid; /* places */
+    bool written;  /* so that no other copy is valid any more */
+};
+
+/* Data are numbered in order of first use. Of a tile only `has_gaps` is its own, and all else is
+ * its whole's. Tiles of one split are disjoint, and anything else of one whole may overlap. */
+struct stfi_dag_datum {
+    uint32_t whole;     /* itself, unless it is a tile */
+    uint32_t split;     /* a tile's; otherwise STFI_NONE */
+    uint8_t valid;      /* on entry: the places with a valid copy that the epoch can use */
+    uint8_t wrapped;    /* the places whose copy is the user's memory */
+    uint8_t size_class; /* a temporary's; otherwise 0 */
+    bool token;         /* no function receives it */
+    bool empty;         /* it has no memory, like tokens and splits */
+    bool unified;       /* one copy serves both places */
+    bool has_gaps;      /* its wrapped memory has, or the tile has */
+
+    uint32_t mentions;     /* from the group pass: the operands that name it or its tiles */
+    struct stfi_exit exit; /* from the copies pass */
+    size_t arena_offset;   /* from the memory pass; a multiple of 256 */
+};
+
+enum { STFI_MAX_STREAMS = 8 }; /* that the streams pass uses */
+
+/* From the fuse pass: how the recorded values become those of the fused operations. */
+struct stfi_fusion {
+    struct stfi_buffer pieces;   /* of struct stfi_value_piece */
+    struct stfi_buffer launches; /* of struct stfi_fused_launch */
+    uint32_t *next_task;         /* by recorded task: the next in its kernel, or STFI_NONE */
+};
+
+/* What the optional passes have done; see stf_counters. */
+struct stfi_pass_counts {
+    uint64_t fused_loops;
+    uint64_t register_temporaries;
+    uint64_t folded_loops;
+    uint64_t resident_regions;
+    uint64_t chained_epochs;
+    uint64_t overlapped_kernels;
+    uint64_t kernel_fills;
+    uint64_t urgent_tasks;
+    uint64_t unfusable_epochs;
+};
+
+/* All zero is an empty one. */
+struct stfi_dag {
+    struct stfi_op *ops;
+    struct stfi_operand *operands;
+    struct stfi_dag_datum *data;
+    struct stfi_loop_traits *loops;
+    uint32_t op_count;
+    uint32_t operand_count;
+    uint32_t datum_count;
+    uint32_t loop_count;
+    uint32_t task_count; /* as recorded */
+    size_t value_size;
+    bool has_tiles;
+    bool has_regions;
+
+    /* The rest is empty until the pass that is named has run. */
+    uint32_t fusable_kernels; /* fuse, where it is put off: the distinct ones it would compile */
+    struct stfi_fusion fusion;
+
+    /* Copies. The arena, which holds the temporaries, appears here as one more datum, numbered
+     * datum_count. Allocating and freeing write it and its users read it, so the dependences order
+     * them with no special case. In an epoch with regions every operation reads it and the markers
+     * write it, which makes them barriers. */
+    struct stfi_access *accesses;
+    uint32_t access_count;
+
+    /* Regions. */
+    bool has_partners;
+    uint32_t stretch_end; /* the first host-driven marker, or op_count */
+    uint32_t host_count;  /* host calls */
+    uint32_t direct_count;
+    uint32_t stream_task_count;
+    bool recaptures; /* some stream task is captured again in every epoch */
+
+    struct stfi_edges edges; /* dependences; from prune on, each list is in rising order */
+    size_t arena_size;       /* memory */
+    bool could_chain;        /* chains: it is wide enough for those to be worth a trial */
+    uint32_t stream_count;   /* streams */
+    struct stfi_pass_counts counts;
+};
+
+void stfi_dag_free(struct stfi_dag *dag);
+
+/* About how much host memory it holds. */
+size_t stfi_dag_bytes(const struct stfi_dag *dag);
+
+/* Appends one line for each datum and each operation. */
+void stfi_dag_print(const struct stfi_dag *dag, struct stfi_text *text);
+
+/* Fails with STF_ERROR_INVALID_ARGUMENT, and names the operation, if a rule of this header is
+ * broken. It allocates nothing, and takes linear time. */
+stf_status stfi_dag_verify(const struct stfi_dag *dag, struct stfi_error *error);
+
+void stfi_pass_counts_add(struct stfi_pass_counts *total, const struct stfi_pass_counts *more);
+
+/* Appends to a buffer of accesses. Fails, with no message, past the limit or out of memory. */
+stf_status stfi_accesses_add(struct stfi_buffer *accesses, struct stfi_access access);
+
+static inline const struct stfi_operand *stfi_operands(const struct stfi_dag *dag,
+                                                       const struct stfi_op *op) {
+    return dag->operands + op->first_operand;
+}
+
+static inline const struct stfi_access *stfi_accesses(const struct stfi_dag *dag,
+                                                      const struct stfi_op *op) {
+    return dag->accesses + op->first_access;
+}
+
+static inline const struct stfi_operand *stfi_skip_values(const struct stfi_operand *next,
+                                                          const struct stfi_operand *end) {
+    while (next < end && next->mode == 0)
+        next++;
+    return next;
+}
+
+/* Run a statement for each of an operation's operands that is a datum, or for each access. */
+#define STFI_FOR_DATA(operand, dag, op)                                                            \
+    for (const struct stfi_operand *operand = stfi_operands(dag, op),                              \
+                                   *operand##_end = (operand) + (op)->operand_count;               \
+         ((operand) = stfi_skip_values(operand, operand##_end)) < operand##_end; (operand)++)
+#define STFI_FOR_ACCESSES(access, dag, op)                                                         \
+    for (const struct stfi_access *access = stfi_accesses(dag, op),                                \
+                                  *access##_end = (access) + (op)->access_count;                   \
+         (access) < access##_end; (access)++)
+
+static inline size_t stfi_padded(size_t value_size) {
+    return (value_size + 7) & ~(size_t)7;
+}
+
+/* Where the value at this position among a call's operands is in the epoch's values. */
+size_t stfi_value_start(const struct stfi_dag *dag, const struct stfi_op *op, size_t position);
+
+/* A loop's frame follows its parameters. */
+static inline size_t stfi_frame_start(const struct stfi_dag *dag, const struct stfi_op *op) {
+    return stfi_value_start(dag, op, stfi_loop_source(op->loop)->param_count);
+}
+
+static inline bool stfi_kind_is_marker(enum stfi_kind kind) {
+    return kind >= STFI_REGION_REPEAT && kind <= STFI_REGION_END;
+}
+
+static inline bool stfi_kind_opens_region(enum stfi_kind kind) {
+    return kind >= STFI_REGION_REPEAT && kind <= STFI_REGION_IF;
+}
+
+static inline bool stfi_kind_is_arena(enum stfi_kind kind) {
+    return kind == STFI_ARENA_ALLOC || kind == STFI_ARENA_FREE;
+}
+
+static inline bool stfi_kind_is_stream_task(enum stfi_kind kind) {
+    return kind >= STFI_STREAM_CAPTURED && kind <= STFI_STREAM_UNCAPTURED;
+}
+
+static inline bool stfi_kind_is_fetch(enum stfi_kind kind) {
+    return kind == STFI_FETCH_CONTIGUOUS || kind == STFI_FETCH_STRIDED;
+}
+
+/* Whether it is a copy, a fill, an upload or a fetch. */
+static inline bool stfi_kind_is_transfer(enum stfi_kind kind) {
+    return (kind >= STFI_COPY_CONTIGUOUS && kind <= STFI_UPLOAD) || stfi_kind_is_fetch(kind);
+}
+
+static inline enum stfi_place stfi_kind_place(enum stfi_kind kind) {
+    return kind == STFI_HOST_CALL ? STFI_HOST : STFI_DEVICE;
+}
+
+/* Whether it must be issued on a real stream at each launch, and so cannot be part of a graph. */
+static inline bool stfi_op_is_direct(const struct stfi_op *op) {
+    return op->placed || op->host_driven || op->kind == STFI_STREAM_UNCAPTURED;
+}
+
+/* Whether a pass inserted it only to pass order on, unlike an empty task. */
+static inline bool stfi_op_joins(const struct stfi_op *op) {
+    return op->kind == STFI_NOTHING && !op->empty;
+}
+
+static inline uint32_t stfi_region_end(const struct stfi_op *ops, uint32_t opening) {
+    const uint32_t next = ops[opening].partner;
+    return ops[next].kind == STFI_REGION_ELSE ? ops[next].partner : next;
+}
+
+/* Where the operations that share a kernel with this one end. */
+static inline uint32_t stfi_group_end(const struct stfi_dag *dag, uint32_t first) {
+    while (++first < dag->op_count && dag->ops[first].link != STFI_LINK_NONE) {
+    }
+    return first;
+}
+
+static inline bool stfi_data_may_overlap(const struct stfi_dag *dag, uint32_t a, uint32_t b) {
+    const struct stfi_dag_datum *first = &dag->data[a];
+    const struct stfi_dag_datum *second = &dag->data[b];
+    return a == b || (first->whole == second->whole && first->split != second->split);
+}
+
+/* Whether the datum's copy at this place lies in the arena. */
+static inline bool stfi_is_in_arena(const struct stfi_dag_datum *datum, enum stfi_place place) {
+    return datum->size_class != 0 && (place == STFI_DEVICE || datum->unified);
+}
+
+static inline bool stfi_access_is_in_arena(const struct stfi_dag *dag,
+                                           const struct stfi_access *access) {
+    return access->datum < dag->datum_count &&
+           stfi_is_in_arena(&dag->data[access->datum],
+                            access->mode == STFI_FETCHES ? STFI_DEVICE : access->place);
+}
+
+#endif

@@ -1,0 +1,126 @@
+/* Building a kernel tree. */
+#include "lib/ir/kernel.h"
+
+#include "lib/base/size.h"
+
+#include <string.h>
+
+bool stfi_kernel_size_add(struct stfi_kernel_size *size,
+                          const struct stfi_description *description) {
+    const stf_loop_source *source = &description->loop->source;
+    size->stages++;
+    size->uses += source->param_count;
+    size->sums_bytes += description->reduction_count != 0 ? description->sums_size : 0;
+    for (size_t n = 0; n < source->param_count; n++)
+        if (source->params[n].kind == STF_PARAM_VALUE)
+            size->value_bytes += stfi_padded(source->params[n].size) + source->params[n].alignment;
+    return size->stages <= STFI_MAX_STAGES && size->uses <= STFI_MAX_USES &&
+           size->value_bytes <= STFI_MAX_FUSED_VALUE_BYTES &&
+           size->sums_bytes <= STFI_MAX_FUSED_SUMS_BYTES;
+}
+
+/* What the kernel reads of a datum that it has overwritten is not read from before it. */
+static uint32_t add_buffer(struct stfi_kernel *kernel, struct stfi_operand operand,
+                           uint32_t stage) {
+    if (operand.mode == 0)
+        return STFI_NONE;
+    uint32_t found = 0;
+    while (found < kernel->buffer_count && kernel->buffers[found].datum != operand.datum)
+        found++;
+    struct stfi_kernel_buffer *buffer = &kernel->buffers[found];
+    if (found == kernel->buffer_count) {
+        *buffer = (struct stfi_kernel_buffer){.datum = operand.datum, .first_use = STFI_NONE};
+        kernel->buffer_count++;
+    }
+    const bool first =
+        buffer->first_use == STFI_NONE || kernel->uses[buffer->first_use].stage == stage;
+    buffer->mode |= operand.mode & (first ? STFI_READS | STFI_WRITES : STFI_WRITES);
+    return found;
+}
+
+static void add_uses(struct stfi_kernel *kernel, uint32_t number) {
+    struct stfi_stage *stage = &kernel->stages[number];
+    const stf_loop_source *source = &stage->description->loop->source;
+    for (uint32_t n = 0; n < source->param_count; n++) {
+        const stf_param *param = &source->params[n];
+        const struct stfi_operand own = {.datum = n,
+                                         .mode = param->kind == STF_PARAM_VALUE ? 0 : STFI_READS};
+        const uint32_t buffer =
+            add_buffer(kernel, stage->op ? stfi_operands(kernel->dag, stage->op)[n] : own, number);
+        if (buffer != STFI_NONE && kernel->buffers[buffer].use_count++ == 0)
+            kernel->buffers[buffer].first_use = kernel->use_count;
+        kernel->uses[kernel->use_count++] = (struct stfi_stage_use){.param = param,
+                                                                    .stage = number,
+                                                                    .position = n,
+                                                                    .buffer = buffer,
+                                                                    .indexing = STFI_NONE};
+    }
+    stage->end_use = kernel->use_count;
+}
+
+static void add_sweep(struct stfi_kernel *kernel, unsigned rank, const struct stfi_op *op) {
+    uint32_t box = 0;
+    while (op && box < kernel->box_count &&
+           kernel->stages[kernel->boxes[box].stage].op->loop->box != op->loop->box)
+        box++;
+    if (box == kernel->box_count)
+        kernel->boxes[kernel->box_count++] =
+            (struct stfi_kernel_box){.stage = kernel->stage_count, .rank = rank};
+    kernel->sweeps[kernel->sweep_count++] = (struct stfi_sweep){
+        .first_stage = kernel->stage_count,
+        .first_use = kernel->use_count,
+        .box = box,
+        .sums_before = kernel->sums_bytes,
+    };
+}
+
+static void add_stage(struct stfi_kernel *kernel, const struct stfi_description *description,
+                      const struct stfi_op *op) {
+    if (!op || op->link != STFI_LINK_JOINS)
+        add_sweep(kernel, description->rank, op);
+    struct stfi_stage *stage = &kernel->stages[kernel->stage_count];
+    *stage = (struct stfi_stage){.description = description,
+                                 .op = op,
+                                 .sweep = kernel->sweep_count - 1,
+                                 .first_use = kernel->use_count};
+    while (kernel->stages[stage->unit].description != description)
+        stage->unit++;
+    add_uses(kernel, kernel->stage_count++);
+
+    struct stfi_sweep *sweep = &kernel->sweeps[stage->sweep];
+    sweep->end_stage = kernel->stage_count;
+    sweep->end_use = kernel->use_count;
+    if (description->reduction_count != 0) {
+        const size_t bytes = stfi_round_up(description->sums_size, STFI_MAX_ALIGNMENT);
+        sweep->sums_bytes += bytes;
+        kernel->sums_bytes += bytes;
+    }
+}
+
+static void add_roles(struct stfi_kernel *kernel) {
+    for (uint32_t i = 0; i < kernel->buffer_count; i++)
+        kernel->buffers[i].mode |= STFI_READS; /* the body may not run */
+    const struct stfi_operand *operands = stfi_operands(kernel->dag, kernel->opening);
+    kernel->condition = add_buffer(kernel, operands[STFI_REGION_CONDITION], STFI_NONE);
+    kernel->index = add_buffer(kernel, operands[STFI_REGION_INDEX], STFI_NONE);
+    kernel->capped = add_buffer(kernel, operands[STFI_REGION_CAPPED], STFI_NONE);
+}
+
+void stfi_kernel_of_loop(const struct stfi_description *description, struct stfi_kernel *kernel) {
+    memset(kernel, 0, offsetof(struct stfi_kernel, stages));
+    add_stage(kernel, description, NULL);
+}
+
+void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end,
+                        struct stfi_kernel *kernel) {
+    memset(kernel, 0, offsetof(struct stfi_kernel, stages));
+    kernel->dag = dag;
+    if (!dag->ops[first].loop) {
+        kernel->opening = &dag->ops[first++];
+        end--;
+    }
+    for (const struct stfi_op *op = dag->ops + first; op < dag->ops + end; op++)
+        add_stage(kernel, op->loop->description, op);
+    if (kernel->opening)
+        add_roles(kernel);
+}

@@ -1,0 +1,186 @@
+/* The kernel tree: one generated kernel. It is a single loop, several fused loops, or a whole
+ * repeat or while that stays resident on the device.
+ *
+ *     kernel ── sweeps ── stages ── uses ──> buffers
+ *
+ * A stage is one loop's opaque body, and a use is one of its parameters. A sweep is the stages over
+ * one box, which a thread runs one after another for each of its points. Those fields say what is
+ * computed, and kernel.c fills them. The fields under "Schedule" say how, and schedule.c chooses
+ * them. Code is generated from the tree alone, and never depends on a datum's number.
+ *
+ * The kernel's parameters are, in this order:
+ *     each value, and a pointer for each buffer that is not in registers, in order of first use
+ *     the frames: a head for each box, and then the indexings
+ *     a resident kernel's limit
+ *     scratch, if it reduces
+ * For a single loop these are the task's own operands. */
+#ifndef STF_LIB_IR_KERNEL_H
+#define STF_LIB_IR_KERNEL_H
+
+#include "lib/ir/dag.h"
+#include "lib/ir/frame.h"
+
+/* A fused kernel's limits. They keep its parameters within CUDA's, and its compile short. */
+enum {
+    STFI_MAX_STAGES = 32,
+    STFI_MAX_USES = 160,
+    STFI_MAX_FUSED_VALUE_BYTES = 4096,
+    STFI_MAX_FUSED_SUMS_BYTES = 256,
+    STFI_MAX_FUSED_ELEMENT_BYTES = 64
+};
+
+/* A light resident kernel has blocks of this many threads, as fewer blocks meet sooner. */
+#define STFI_RESIDENT_THREADS 1024
+
+enum stfi_home {
+    STFI_IN_MEMORY,
+    STFI_IN_REGISTERS,
+    /* A scalar that a resident kernel changes. Every block works out a copy of its own in shared
+     * memory, so that none waits for another to store it. */
+    STFI_IN_EACH_BLOCK
+};
+
+/* A datum, as the kernel holds it. */
+struct stfi_kernel_buffer {
+    uint32_t datum;
+    unsigned mode;
+    uint32_t first_use; /* or STFI_NONE if only the markers name it */
+    uint32_t use_count;
+
+    /* Schedule. */
+    enum stfi_home home;
+};
+
+struct stfi_stage_use {
+    const stf_param *param;
+    uint32_t stage;
+    uint32_t position; /* among the loop's parameters */
+    uint32_t buffer;   /* STFI_NONE for a value */
+
+    /* Schedule. */
+    uint32_t indexing; /* in the frames, if it needs one; else STFI_NONE */
+    bool moves;        /* the sweep's first per-element use of its buffer, which loads and stores */
+    bool loads;
+    bool stores;
+};
+
+struct stfi_stage {
+    const struct stfi_description *description;
+    const struct stfi_op *op; /* NULL for a single loop, whose kernel serves every call */
+    uint32_t unit;            /* the first stage with the same description */
+    uint32_t sweep;
+    uint32_t first_use;
+    uint32_t end_use;
+};
+
+struct stfi_sweep {
+    uint32_t first_stage;
+    uint32_t end_stage;
+    uint32_t first_use;
+    uint32_t end_use;
+    uint32_t box;
+    size_t sums_bytes;  /* at least the size of its accumulators; 0 with none */
+    size_t sums_before; /* of the sweeps before it */
+
+    /* Schedule. */
+    bool alone; /* one thread runs it: the kernel's last, or if resident, each block's first */
+    unsigned barriers; /* of the whole grid, before it */
+};
+
+struct stfi_kernel_box {
+    uint32_t stage; /* the first over it */
+    unsigned rank;  /* 0 for a launch, whose body runs once on each thread */
+
+    /* Schedule. The sweeps of one box share it out alike, so a point stays with one thread. */
+    unsigned batch; /* how many points a thread takes at once */
+};
+
+/* Whether indices have 32 bits or 64. A kernel that serves every call has code for both. */
+enum stfi_index_width { STFI_COMPACT, STFI_WIDE, STFI_EITHER_WIDTH };
+
+struct stfi_kernel {
+    const struct stfi_dag *dag; /* NULL for a single loop */
+    size_t sums_bytes;
+    uint32_t stage_count;
+    uint32_t sweep_count;
+    uint32_t box_count;
+    uint32_t use_count;
+    uint32_t buffer_count;
+
+    /* A resident kernel's region; else NULL. Its roles are buffers, or STFI_NONE. */
+    const struct stfi_op *opening;
+    uint32_t condition;
+    uint32_t index;
+    uint32_t capped;
+
+    /* Schedule. */
+    enum stfi_index_width index_width;
+    bool in_place; /* buffers may alias, so a point outside a batch works on memory itself */
+    bool light;    /* 64 registers a thread should do */
+    unsigned last_barriers; /* at the end of each iteration */
+    uint32_t indexing_count;
+
+    struct stfi_stage stages[STFI_MAX_STAGES];
+    struct stfi_sweep sweeps[STFI_MAX_STAGES];
+    struct stfi_kernel_box boxes[STFI_MAX_STAGES];
+    struct stfi_stage_use uses[STFI_MAX_USES];
+    struct stfi_kernel_buffer buffers[STFI_MAX_USES + 3];
+};
+
+/* A tree of one stage, in which each datum parameter has a buffer of its own. */
+void stfi_kernel_of_loop(const struct stfi_description *description, struct stfi_kernel *kernel);
+
+/* For the operations from `first` up to `end`: linked loops, perhaps between two markers. */
+void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end,
+                        struct stfi_kernel *kernel);
+
+/* Chooses the schedule. Returns false only for a region that cannot be resident. */
+bool stfi_kernel_schedule(struct stfi_kernel *kernel, bool keeps_in_registers);
+
+static inline bool stfi_use_writes(const struct stfi_stage_use *use) {
+    return use->buffer != STFI_NONE && !stfi_param_only_reads(use->param->kind);
+}
+
+/* Whether the use brings one of the kernel's parameters. */
+static inline bool stfi_use_is_passed(const struct stfi_kernel *kernel, uint32_t use) {
+    const uint32_t buffer = kernel->uses[use].buffer;
+    return buffer == STFI_NONE || (kernel->buffers[buffer].first_use == use &&
+                                   kernel->buffers[buffer].home != STFI_IN_REGISTERS);
+}
+
+/* Bytes of the recorded values that are a fused plan's too. */
+struct stfi_value_piece {
+    size_t from;
+    size_t to;
+    size_t size;
+};
+
+/* A fused kernel's launch, which depends on the sizes of its boxes. */
+struct stfi_fused_launch {
+    const void *kernel;
+    struct stfi_occupancy occupancy;
+    size_t call_start; /* in the plan's values, as are its heads */
+    size_t heads_start;
+    bool resident;
+    bool compact;
+    bool only_maps; /* it has no reduction, and no folded loop */
+    uint32_t box_count;
+    struct {
+        uint8_t rank;
+        uint8_t batch;
+    } boxes[STFI_MAX_STAGES];
+};
+
+/* What counts against a fused kernel's limits. */
+struct stfi_kernel_size {
+    size_t stages;
+    size_t uses;
+    size_t value_bytes;
+    size_t sums_bytes;
+};
+
+/* Adds the loop, and returns whether all still fit one kernel. */
+bool stfi_kernel_size_add(struct stfi_kernel_size *size,
+                          const struct stfi_description *description);
+
+#endif

@@ -1,0 +1,91 @@
+/* A loop that has been checked, and what follows from its parameters. Recording, code generation
+ * and the host all work from this. */
+#ifndef STF_LIB_IR_LOOP_H
+#define STF_LIB_IR_LOOP_H
+
+#include "lib/base/error.h"
+
+#include <stf/loop.h>
+
+/* A batch repeats its body, so a kernel with more text than this takes its points one at a time. */
+#define STFI_MAX_BATCHED_TEXT 2000
+
+#define STFI_MAX_SUMS_BYTES 1024
+#define STFI_MAX_ALIGNMENT 64
+
+struct stfi_description {
+    const stf_loop *loop;
+    unsigned rank; /* 0 for a launch */
+    struct {
+        const char *start;
+        int length;
+    } indices[STF_MAX_RANK];
+
+    unsigned indexed_count; /* parameters that are whole or per-element data */
+    unsigned reduction_count;
+
+    /* One set of accumulators, in the order of the reductions. The device's is no larger. */
+    size_t sums_size;
+    size_t sum_offsets[STF_MAX_LOOP_PARAMS];
+
+    /* How many points a thread of the device can take at once: it loads all their per-element data,
+     * runs the bodies, and then stores. That keeps more loads in flight, and shares the arithmetic
+     * of addresses. 1 where it would cost too many registers or too much code. */
+    unsigned batch;
+
+    bool strict;
+    bool syncs_grid;
+    bool may_have_effects; /* beyond its parameters: it prints, or may write through a pointer */
+
+    bool returns; /* so a point may leave its per-element outputs as they were */
+};
+
+/* What the key says about one call of a loop with indices. The call's operands are one for each
+ * parameter, then its frame, then scratch if it reduces. It has no padding. */
+struct stfi_loop_traits {
+    const struct stfi_description *description;
+    uint32_t box; /* loops with one number have equal boxes; 0 for an empty box */
+    bool one_point;
+    bool scalars_only; /* one point, and all its data have one element */
+    bool wide;         /* it is not compact: see frame.h */
+    bool vast; /* it is in a region, and has too many points for that to gain by being resident */
+};
+
+static inline const stf_loop_source *stfi_loop_source(const struct stfi_loop_traits *traits) {
+    return &traits->description->loop->source;
+}
+
+static inline struct stfi_name stfi_loop_name(const stf_loop *loop) {
+    return stfi_name(loop->source.indices ? "loop" : "launch", 0, loop->source.site);
+}
+
+/* Whether the preprocessor made its text, which then has no macros and no line breaks. */
+static inline bool stfi_loop_is_expanded(const stf_loop *loop) {
+    return loop->run_ != NULL;
+}
+
+static inline bool stfi_param_is_whole(stf_param_kind kind) {
+    return kind >= STF_PARAM_IN && kind <= STF_PARAM_INOUT;
+}
+
+static inline bool stfi_param_is_each(stf_param_kind kind) {
+    return kind >= STF_PARAM_EACH_IN && kind <= STF_PARAM_EACH_INOUT;
+}
+
+static inline bool stfi_param_is_indexed(stf_param_kind kind) {
+    return stfi_param_is_whole(kind) || stfi_param_is_each(kind);
+}
+
+static inline bool stfi_param_only_reads(stf_param_kind kind) {
+    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_IN || kind == STF_PARAM_EACH_IN;
+}
+
+static inline bool stfi_param_reduces(stf_param_kind kind) {
+    return kind >= STF_PARAM_SUM;
+}
+
+static inline bool stfi_is_name_character(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
+#endif

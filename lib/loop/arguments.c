@@ -1,0 +1,299 @@
+#include "lib/loop/arguments.h"
+
+#include "lib/record/recorder.h"
+
+#include <inttypes.h>
+
+/* Arguments of one call that are the same datum, or parts of it. */
+
+struct use {
+    size_t position;
+    stf_param_kind kind;
+    const struct stfi_datum *datum;
+    const stf_indexing_ *at; /* if it is indexed */
+};
+
+/* The elements that the loop can reach through a parameter. */
+struct reach {
+    size_t offset; /* in bytes, into the whole */
+    struct stfi_layout layout;
+};
+
+static struct reach reach_of(const struct stfi_frame_head *head, struct use use) {
+    struct reach reach = {use.datum->family.offset, use.datum->layout};
+    if (!stfi_param_is_each(use.kind))
+        return reach;
+    stf_shape shape = {.element_size = reach.layout.element_size, .rank = STF_MAX_RANK};
+    uint64_t first = (uint64_t)use.at->offset;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        shape.extent[d] = (size_t)head->count[d];
+        shape.stride[d] = head->count[d] > 1 ? (size_t)use.at->stride[d] : 1;
+        first += (uint64_t)head->lower[d] * (uint64_t)use.at->stride[d];
+    }
+    struct stfi_error unused; /* part of a valid layout is valid */
+    (void)stfi_layout_make(&shape, &reach.layout, &unused);
+    reach.offset += first * shape.element_size;
+    return reach;
+}
+
+/* Whether one point can reach an element through `a` that another point can reach through `b`. */
+static bool points_meet(const struct stfi_frame_head *head, unsigned rank, struct use a,
+                        struct use b) {
+    const bool by_element = stfi_param_is_each(a.kind) && stfi_param_is_each(b.kind);
+    if ((by_element && a.datum == b.datum) || (rank != 0 && stfi_head_points(head) <= 1))
+        return false;
+    const struct reach first = reach_of(head, a);
+    const struct reach second = reach_of(head, b);
+    if (by_element && first.offset == second.offset &&
+        memcmp(first.layout.stride, second.layout.stride, sizeof first.layout.stride) == 0)
+        return false;
+    return stfi_layouts_overlap(first.offset, &first.layout, second.offset, &second.layout);
+}
+
+static bool is_loaded(stf_param_kind kind) {
+    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_EACH_IN;
+}
+
+/* A reduction's result is stored after every point has run. */
+static bool is_written_by_points(stf_param_kind kind) {
+    return !stfi_param_only_reads(kind) && !stfi_param_reduces(kind);
+}
+
+/* Other outputs may overlap, as the body can write them on conditions, or by atomics. */
+static bool is_always_written(const struct stfi_description *description, struct use use) {
+    return use.kind == STF_PARAM_EACH_OUT && !description->returns;
+}
+
+static stf_status compare_pointers(struct stfi_frame_head *head,
+                                   const struct stfi_description *description, struct use earlier,
+                                   struct use later, struct stfi_error *error) {
+    if (stfi_param_reduces(earlier.kind) && stfi_param_reduces(later.kind) &&
+        earlier.datum->family.offset == later.datum->family.offset)
+        return stfi_fail(error, STF_ERROR_OVERLAP, "%s is already the result of argument %zu",
+                         stfi_datum_name(later.datum).text, earlier.position + 1);
+    if (stfi_param_is_each(earlier.kind) && stfi_param_is_each(later.kind) &&
+        (is_always_written(description, earlier) || is_always_written(description, later)) &&
+        points_meet(head, description->rank, earlier, later))
+        return stfi_fail(error, STF_ERROR_OVERLAP,
+                         "%s has elements that other points write as argument %zu",
+                         stfi_datum_name(later.datum).text, earlier.position + 1);
+    /* A batch works on copies of its elements, which the other parameter would not reach. */
+    if (stfi_param_is_each(earlier.kind) || stfi_param_is_each(later.kind))
+        head->sharing.batched = false;
+    return STF_OK;
+}
+
+/* Compares the datum of parameter `last` with those before it, all of which the frame holds.
+ * `data` has one for each parameter, or NULL for a value. It
+ * refuses outputs that must collide, and may clear the frame's `batched`. It sets a bit of
+ * *overwritten for each input by value that the loop may write before every point has read it. */
+static stf_status check_aliases(struct stfi_frame *frame,
+                                const struct stfi_description *description,
+                                const struct stfi_table *table,
+                                const struct stfi_datum *const *data, size_t last,
+                                uint32_t *overwritten, struct stfi_error *error) {
+    const stf_param *params = description->loop->source.params;
+    struct use later = {last, params[last].kind, data[last], frame->at};
+    for (size_t i = 0; i < last; i++)
+        later.at += stfi_param_is_indexed(params[i].kind);
+
+    const stf_indexing_ *at = frame->at;
+    stf_status status = STF_OK;
+    for (size_t i = 0; i < last && status == STF_OK;
+         at += stfi_param_is_indexed(params[i++].kind)) {
+        if (!data[i])
+            continue;
+        const struct use earlier = {i, params[i].kind, data[i], at};
+        if (stfi_table_whole(table, earlier.datum) != stfi_table_whole(table, later.datum))
+            continue;
+        const struct use input = is_loaded(earlier.kind) ? earlier : later;
+        const struct use other = is_loaded(earlier.kind) ? later : earlier;
+        if (!is_loaded(input.kind))
+            status = compare_pointers(&frame->head, description, earlier, later, error);
+        else if (is_written_by_points(other.kind) &&
+                 points_meet(&frame->head, description->rank, input, other))
+            *overwritten |= UINT32_C(1) << input.position;
+    }
+    return status;
+}
+
+static stf_status set_box(struct stfi_frame *frame, unsigned rank, const stf_box *box,
+                          struct stfi_error *error) {
+    if (rank != 0 && box->rank != rank)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "the box has rank %u, but the loop has rank %u", box->rank, rank);
+    bool empty = false;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        const int64_t lower = d < rank ? box->lower[d] : 0;
+        const int64_t upper = d < rank ? box->upper[d] : 1;
+        if (lower <= -STFI_MAX_INDEX || lower >= STFI_MAX_INDEX || upper <= -STFI_MAX_INDEX ||
+            upper >= STFI_MAX_INDEX)
+            return stfi_fail(error, STF_ERROR_TOO_LARGE, "the box's bounds must lie within +-2^62");
+        frame->head.lower[d] = lower;
+        frame->head.count[d] = upper - lower;
+        empty |= upper <= lower;
+    }
+    int64_t points = 1;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        if (empty)
+            frame->head.count[d] = 0;
+        if (__builtin_mul_overflow(points, frame->head.count[d], &points) ||
+            points >= STFI_MAX_INDEX)
+            return stfi_fail(error, STF_ERROR_TOO_LARGE, "the box must have under 2^62 points");
+    }
+    return STF_OK;
+}
+
+/* Unsigned, as the offset of index 0 may be far outside the datum. */
+static void set_indexing(stf_indexing_ *at, const struct stfi_datum *datum) {
+    uint64_t offset = 0;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        at->stride[d] = (int64_t)datum->layout.stride[d];
+        at->extent[d] = (int64_t)datum->layout.extent[d];
+        offset -= (uint64_t)datum->origin[d] * datum->layout.stride[d];
+    }
+    at->offset = (int64_t)offset;
+}
+
+/* Sets *covered if the box is all of the datum. */
+static stf_status fit_box(const struct stfi_frame *frame, unsigned rank,
+                          const struct stfi_datum *datum, stf_indexing_ *at, bool *covered,
+                          struct stfi_error *error) {
+    static const int64_t no_origin[STF_MAX_RANK] = {0};
+    const int64_t *origin = datum->origin;
+    if (rank == 1 && datum->layout.rank > 1 && datum->layout.packed) {
+        const int64_t count = (int64_t)(datum->layout.span / datum->layout.element_size);
+        *at = (stf_indexing_){.stride = {1}, .extent = {count, 1, 1, 1}};
+        origin = no_origin;
+    } else if (datum->layout.rank > rank) {
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has rank %u, but the loop has rank %u",
+                         stfi_datum_name(datum).text, datum->layout.rank, rank);
+    }
+    *covered = true;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        const int64_t start = frame->head.lower[d] - origin[d];
+        if (frame->head.count[d] != 0 &&
+            (start < 0 || start > at->extent[d] - frame->head.count[d]))
+            return stfi_fail(error, STF_ERROR_SIGNATURE,
+                             "%s is smaller than the box: along dimension %u it has %" PRId64
+                             " elements from %" PRId64 ", and the box %" PRId64 " from %" PRId64,
+                             stfi_datum_name(datum).text, d, at->extent[d], origin[d],
+                             frame->head.count[d], frame->head.lower[d]);
+        *covered &= frame->head.count[d] == at->extent[d];
+    }
+    return STF_OK;
+}
+
+static stf_status check_datum(const stf_param *param, const struct stfi_datum *datum,
+                              struct stfi_error *error) {
+    const struct stfi_layout *layout = &datum->layout;
+    if (datum->memory == STFI_MEMORY_TOKEN)
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has no elements",
+                         stfi_datum_name(datum).text);
+    if (layout->element_size != param->size)
+        return stfi_fail(
+            error, STF_ERROR_SIGNATURE, "%s has elements of %zu bytes, but %.100s has %zu",
+            stfi_datum_name(datum).text, layout->element_size, param->type, param->size);
+    if (!stfi_param_is_indexed(param->kind) && layout->span != param->size)
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has %zu elements, and must have one",
+                         stfi_datum_name(datum).text, stfi_layout_bytes(layout) / param->size);
+    return STF_OK;
+}
+
+/* A misaligned access faults the device. Memory that a device would get an aligned copy of is
+ * refused too, so that a program means the same on every back end. */
+static stf_status check_aligned(const stf_param *param, const struct stfi_datum *whole,
+                                struct stfi_error *error) {
+    if (param->alignment == 0 || whole->layout.span == 0 ||
+        ((uintptr_t)whole->wrapped & (param->alignment - 1)) == 0)
+        return STF_OK;
+    return stfi_fail(error, STF_ERROR_SIGNATURE, "%s is not aligned to the %zu bytes of %.100s",
+                     stfi_datum_name(whole).text, param->alignment, param->type);
+}
+
+static stf_arg access_for(const stf_param *param, stf_data data, bool covered) {
+    const stf_param_kind kind = param->kind;
+    if (stfi_param_only_reads(kind))
+        return stf_in(data);
+    if (kind == STF_PARAM_INOUT || kind == STF_PARAM_EACH_INOUT || param->accumulate)
+        return stf_inout(data);
+    return covered || stfi_param_reduces(kind) ? stf_out(data) : stfi_partly_out(data);
+}
+
+static stf_status take_value(const stf_param *param, const stf_arg *arg, struct stfi_error *error) {
+    if (!stfi_is_value(arg))
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "it must be a value");
+    if (stfi_value_size(arg) != param->size)
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "the value has %zu bytes, but %.100s has %zu",
+                         stfi_value_size(arg), param->type, param->size);
+    if (!stfi_value_bytes(arg))
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "the value has no bytes");
+    return STF_OK;
+}
+
+struct filler {
+    struct stfi_frame *frame;
+    stf_indexing_ *next_at;
+    unsigned rank;
+    bool returns;
+    const struct stfi_table *table;
+    struct stfi_error *error;
+    uint64_t wholes; /* of the arguments so far; see stfi_table_bit */
+    bool may_alias;  /* the latest argument's whole was among them */
+};
+
+static stf_status take_datum(struct filler *filler, const stf_param *param, stf_arg *arg,
+                             const struct stfi_datum **found) {
+    if (!stfi_is_access(arg))
+        return stfi_fail(filler->error, STF_ERROR_SIGNATURE, "it must be data");
+    const struct stfi_datum *datum = stfi_table_find(filler->table, arg->as.data);
+    if (!datum) {
+        stfi_table_explain(filler->table, arg->as.data, filler->error);
+        return STF_ERROR_INVALID_HANDLE;
+    }
+    *found = datum;
+    const struct stfi_datum *whole = stfi_table_whole(filler->table, datum);
+    filler->may_alias = filler->wholes & stfi_table_bit(filler->table, whole);
+    filler->wholes |= stfi_table_bit(filler->table, whole);
+    bool covered = false;
+    stf_status status = check_datum(param, datum, filler->error);
+    if (status == STF_OK)
+        status = check_aligned(param, whole, filler->error);
+    if (status == STF_OK && stfi_param_is_indexed(param->kind)) {
+        stf_indexing_ *at = filler->next_at++;
+        set_indexing(at, datum);
+        if (stfi_param_is_each(param->kind))
+            status = fit_box(filler->frame, filler->rank, datum, at, &covered, filler->error);
+    }
+    const stf_arg given = *arg;
+    *arg = access_for(param, given.as.data, covered && !filler->returns);
+    arg->place = given.place;
+    arg->device = given.device;
+    return status;
+}
+
+stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_description *description,
+                           const stf_box *box, const struct stfi_table *table, const stf_arg *args,
+                           stf_arg *task_args, uint32_t *overwritten, struct stfi_error *error) {
+    const stf_loop_source *source = &description->loop->source;
+    struct filler filler = {frame, frame->at, description->rank, description->returns, table, error,
+                            0,     false};
+    frame->head.sharing = (struct stfi_sharing){.batched = true};
+    const struct stfi_datum *data[STF_MAX_LOOP_PARAMS];
+    *overwritten = 0;
+    stf_status status = set_box(frame, description->rank, box, error);
+    for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {
+        const stf_param *param = &source->params[i];
+        task_args[i] = args[i];
+        data[i] = NULL;
+        filler.may_alias = false;
+        status = param->kind == STF_PARAM_VALUE
+                     ? take_value(param, &args[i], error)
+                     : take_datum(&filler, param, &task_args[i], &data[i]);
+        if (status == STF_OK && filler.may_alias)
+            status = check_aliases(frame, description, table, data, i, overwritten, error);
+        if (status != STF_OK)
+            stfi_error_prefix(error, "argument %zu '%s'", i + 1, param->name);
+    }
+    return status;
+}

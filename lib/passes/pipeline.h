@@ -1,0 +1,58 @@
+/* The pipeline: from a key to its plan. The same key and options always give the same plan. */
+#ifndef STF_LIB_PASSES_PIPELINE_H
+#define STF_LIB_PASSES_PIPELINE_H
+
+#include "lib/ir/frame.h"
+#include "lib/ir/key.h"
+#include "lib/ir/program.h"
+
+#include <stf/optimiser.h>
+
+/* From the caller and the environment. All zero is the default. */
+struct stfi_pass_settings {
+    unsigned passes_off; /* of enum stf_pass */
+    bool fuse_at_once;
+    unsigned print_after; /* a bit for each pass, in order */
+    bool verifies;
+};
+
+stf_status stfi_pass_settings_read(struct stfi_pass_settings *settings, struct stfi_error *error);
+
+static inline bool stfi_pass_is_on(struct stfi_pass_settings settings, stf_pass pass) {
+    return !(settings.passes_off & pass);
+}
+
+/* What will run the plan. */
+enum stfi_target {
+    STFI_FOR_SERIAL, /* one operation at a time: the host back end, and checking */
+    STFI_FOR_STREAMS,
+    STFI_FOR_GRAPH,
+    STFI_FOR_DEVICES /* the streams of several devices */
+};
+
+/* Makes a kernel of generated source. STF_ERROR_LAUNCH_SHAPE says that the driver refuses it as a
+ * resident kernel. */
+struct stfi_compiler {
+    stf_status (*compile)(void *user, const struct stfi_program *program, bool resident,
+                          const void **kernel, struct stfi_occupancy *occupancy);
+    void *user;
+};
+
+struct stfi_pass_options {
+    enum stfi_target target;
+    struct stfi_pass_settings settings;
+    struct stfi_compiler compiler; /* all zero to put fusion off, and only find what could fuse */
+    bool drives_regions;           /* none becomes a conditional node */
+    bool chains;                   /* only for a plan that could_chain */
+    struct stfi_error *error;
+};
+
+/* On failure there is nothing to free. */
+stf_status stfi_plan_make(struct stfi_key key, const struct stfi_pass_options *options,
+                          struct stfi_dag *plan);
+
+/* The same, but it stops after the pass with this name. */
+stf_status stfi_plan_make_through(struct stfi_key key, const struct stfi_pass_options *options,
+                                  const char *last_pass, struct stfi_dag *dag);
+
+#endif

@@ -1,0 +1,142 @@
+#include "lib/place/prepare.h"
+
+#include "lib/record/recorder.h"
+#include "lib/storage/storage.h"
+
+#include <stdlib.h>
+
+static stf_status blame(const struct stfi_epoch *epoch, uint32_t task,
+                        const struct stfi_datum *datum, struct stfi_error *error) {
+    stfi_error_prefix(error, "%s: %s", stfi_epoch_task_name(epoch, task).text,
+                      stfi_datum_name(datum).text);
+    return error->status;
+}
+
+/* Puts every task on device 0, and every operand where it asks to be. */
+static bool lay_out(struct stfi_assignment *assignment, const struct stfi_epoch *epoch,
+                    const struct stfi_table *table) {
+    struct stfi_dag *tasks = &assignment->tasks;
+    stfi_assignment_free(assignment);
+    assignment->table = table;
+    assignment->slots = epoch->used.bytes;
+    assignment->extras = calloc(epoch->task_count, sizeof *assignment->extras);
+    if (!assignment->extras ||
+        !stfi_key_decode_tasks(stfi_epoch_tasks(epoch), stfi_epoch_datum_count(epoch), tasks))
+        return false;
+
+    for (uint32_t i = 0; i < tasks->operand_count; i++)
+        tasks->operands[i].store = STFI_WITH_TASK;
+    const struct stfi_arg_placement *args = epoch->arg_placements.bytes;
+    for (size_t i = 0; i < epoch->arg_placements.size / sizeof *args; i++)
+        tasks->operands[tasks->ops[args[i].task].first_operand + args[i].position].store =
+            (uint8_t)args[i].store;
+    return true;
+}
+
+static stf_status check_same_store(const struct stfi_dag *tasks, const struct stfi_op *op,
+                                   uint32_t position, struct stfi_replicas *replicas,
+                                   struct stfi_error *error) {
+    const uint32_t earlier = replicas->last_operand;
+    replicas->last_operand = op->first_operand + position + 1;
+    if (earlier <= op->first_operand ||
+        tasks->operands[earlier - 1].store == stfi_operands(tasks, op)[position].store)
+        return STF_OK;
+    return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                     "arguments %u and %u ask for it at different places",
+                     earlier - op->first_operand, position + 1);
+}
+
+/* Settles the stores of one task's operands, and notes them as wanted. */
+static stf_status want_operands(const struct stfi_assignment *assignment,
+                                const struct stfi_epoch *epoch, const struct stfi_backend *backend,
+                                const struct stfi_op *op) {
+    struct stfi_operand *operands = assignment->tasks.operands + op->first_operand;
+    for (uint32_t i = 0; op->kind != STFI_HOST_CALL && i < op->operand_count; i++) {
+        struct stfi_datum *whole =
+            operands[i].mode != 0 ? stfi_assigned_whole(assignment, &operands[i]) : NULL;
+        if (operands[i].store == STFI_WITH_TASK)
+            operands[i].store = op->device;
+        if (!whole)
+            continue;
+
+        const unsigned store = operands[i].store;
+        whole->devices.replicas->wanted |= STFI_IN(store);
+        if (store != op->device &&
+            !(stfi_devices_that_reach(&backend->links, whole, store) & STFI_IN(op->device)))
+            stfi_error_set(backend->error, STF_ERROR_INVALID_ARGUMENT,
+                           "argument %u asks for it on device %u, which device %u has no peer "
+                           "access to",
+                           i + 1, store, op->device);
+        else if (check_same_store(&assignment->tasks, op, i, whole->devices.replicas,
+                                  backend->error) == STF_OK)
+            continue;
+        return blame(epoch, op->task, whole, backend->error);
+    }
+    return STF_OK;
+}
+
+static stf_status enlist(struct stfi_storage *storage, struct stfi_datum *whole) {
+    const stf_status status = stfi_replicas_add(storage, whole);
+    if (status != STF_OK)
+        return status;
+    whole->devices.is_multi_device = true;
+    whole->devices.replicas->last_operand = 0;
+    whole->devices.replicas->wanted = whole->memory == STFI_MEMORY_DEVICE ? STFI_IN(0) : 0;
+    return STF_OK;
+}
+
+/* Calls `step` for each whole of the epoch that has copies. */
+static stf_status for_each_whole(const struct stfi_epoch *epoch, struct stfi_storage *storage,
+                                 stf_status (*step)(struct stfi_storage *, struct stfi_datum *)) {
+    for (uint32_t i = 0; i < stfi_epoch_datum_count(epoch); i++) {
+        struct stfi_datum *datum = stfi_epoch_datum(epoch, storage, i);
+        if (datum->memory >= STFI_MEMORY_OWNED && datum->layout.span != 0 && !datum->unified &&
+            step(storage, datum) != STF_OK)
+            return blame(epoch, datum->use.first_task, datum, storage->backend->error);
+    }
+    return STF_OK;
+}
+
+stf_status stfi_places_prepare(struct stfi_assignment *assignment, const struct stfi_epoch *epoch,
+                               struct stfi_storage *storage, const struct stfi_costs *costs) {
+    const struct stfi_backend *backend = storage->backend;
+    if (!lay_out(assignment, epoch, &storage->table) ||
+        !stfi_choose_devices(assignment, epoch, &backend->links, costs))
+        return stfi_fail(backend->error, STF_ERROR_OUT_OF_MEMORY,
+                         "%s: out of host memory for its epoch's places",
+                         stfi_epoch_task_name(epoch, 0).text);
+    stf_status status = for_each_whole(epoch, storage, enlist);
+    for (uint32_t task = 0; task < epoch->task_count && status == STF_OK; task++)
+        status = want_operands(assignment, epoch, backend, &assignment->tasks.ops[task]);
+    return status == STF_OK ? for_each_whole(epoch, storage, stfi_replicas_prepare) : status;
+}
+
+static stf_status gather_if_needed(struct stfi_storage *storage, struct stfi_datum *whole) {
+    const bool host_will_do =
+        !(whole->use.ways & STFI_WAYS_DEVICE) && (whole->valid & STFI_AT(STFI_HOST));
+    if (stfi_is_scattered(whole) &&
+        (host_will_do || !(whole->use.first_needs & STFI_NEEDS_CONTENTS)))
+        return STF_OK;
+    return stfi_replicas_gather(storage, whole);
+}
+
+stf_status stfi_places_gather(const struct stfi_epoch *epoch, struct stfi_storage *storage) {
+    return for_each_whole(epoch, storage, gather_if_needed);
+}
+
+void stfi_places_settle(const struct stfi_epoch *epoch, struct stfi_storage *storage,
+                        enum stfi_outcome outcome) {
+    for (uint32_t i = 0; i < stfi_epoch_datum_count(epoch); i++) {
+        struct stfi_datum *datum = stfi_epoch_datum(epoch, storage, i);
+        if (!datum->devices.is_multi_device && outcome != STFI_RAN_NOTHING &&
+            (datum->use.ways & STFI_WAYS_WRITING))
+            stfi_replicas_outdate(datum);
+        datum->devices.is_multi_device = datum->devices.avoids_device_0 = false;
+    }
+}
+
+void stfi_assignment_free(struct stfi_assignment *assignment) {
+    stfi_dag_free(&assignment->tasks);
+    free(assignment->extras);
+    *assignment = (struct stfi_assignment){0};
+}

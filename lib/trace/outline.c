@@ -1,0 +1,228 @@
+#include "lib/trace/outline.h"
+
+#include "lib/exec/assignment.h"
+#include "lib/trace/file.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A section, by its serial number, or a region, by its opening task. */
+struct level {
+    bool is_region;
+    uint64_t identity;
+    uint32_t scope;
+};
+
+struct walk {
+    const struct stfi_run *run;
+    struct stfi_buffer *scopes;
+    struct stfi_section_path path;
+    uint32_t regions[STFI_MAX_DEPTH];
+    uint32_t region_count;
+    struct level levels[1 + 2 * STFI_MAX_SECTIONS + STFI_MAX_DEPTH];
+    uint32_t depth;
+};
+
+static bool enter(struct walk *walk, bool is_region, uint64_t identity, const char *name) {
+    const uint32_t number = (uint32_t)(walk->scopes->size / sizeof(struct stfi_scope));
+    struct stfi_scope *scope = stfi_buffer_extend(walk->scopes, sizeof *scope);
+    if (!scope)
+        return false;
+    scope->parent = walk->depth != 0 ? walk->levels[walk->depth - 1].scope : 0;
+    scope->is_region = is_region;
+    (void)snprintf(scope->name, sizeof scope->name, "%s", name ? name : "region");
+    walk->levels[walk->depth++] = (struct level){is_region, identity, number};
+    return true;
+}
+
+/* Leaves all levels from the first that has ended, and enters those that are then missing. */
+static bool follow(struct walk *walk) {
+    const struct stfi_section_path *path = &walk->path;
+    uint32_t section = 0;
+    uint32_t region = 0;
+    for (; 1 + section + region < walk->depth;) {
+        const struct level *level = &walk->levels[1 + section + region];
+        if (level->is_region && region < walk->region_count &&
+            level->identity == walk->regions[region])
+            region++;
+        else if (!level->is_region && section < path->count &&
+                 level->identity == path->sections[section]->serial)
+            section++;
+        else
+            break;
+    }
+    walk->depth = 1 + section + region;
+    bool ok = true;
+    for (; ok && section < path->count; section++)
+        ok = enter(walk, false, path->sections[section]->serial, path->sections[section]->name);
+    for (; ok && region < walk->region_count; region++)
+        ok = enter(walk, true, walk->regions[region],
+                   stfi_run_site(walk->run, walk->regions[region]).name);
+    return ok;
+}
+
+/* Appends the scopes, and sets each recorded task's. Returns false when out of memory. */
+static bool scopes_find(const struct stfi_run *run, const struct stfi_dag *recorded,
+                        struct stfi_buffer *scopes, uint32_t *by_task) {
+    struct walk walk = {.run = run, .scopes = scopes};
+    if (!enter(&walk, false, 0, ""))
+        return false;
+    for (uint32_t number = 0; number < run->epoch->task_count; number++) {
+        const enum stfi_kind kind = recorded->ops[number].kind;
+        stfi_sections_find(run->sections, run->epoch, number, &walk.path);
+        if (stfi_kind_opens_region(kind))
+            walk.regions[walk.region_count++] = number;
+        if (!follow(&walk))
+            return false;
+        by_task[number] = walk.levels[walk.depth - 1].scope;
+        walk.region_count -= kind == STFI_REGION_END;
+    }
+    return true;
+}
+
+/* Running out of memory sets `failed`, which is checked once. */
+struct writer {
+    const struct stfi_run *run;
+    struct stfi_outline *outline;
+    struct stfi_dag recorded; /* the tasks, before any pass */
+    bool failed;
+};
+
+STFI_PRINTF(2) static void add_text(struct writer *w, const char *format, ...) {
+    char text[256];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    w->failed |= !stfi_buffer_append(&w->outline->text, text, strlen(text) + 1);
+}
+
+static const char *base_name(const char *file) {
+    const char *slash = strrchr(file, '/');
+    return slash ? slash + 1 : file;
+}
+
+static void add_name(struct writer *w, struct stfi_item *item, uint32_t task) {
+    const char *name = stfi_run_site(w->run, task).name;
+    if (name)
+        add_text(w, "%.100s", name);
+    else
+        add_text(w, "task %u", task + 1);
+    item->name_count++;
+}
+
+static void describe_task(struct writer *w, struct stfi_item *item, enum stfi_kind kind) {
+    const stf_site site = stfi_run_site(w->run, item->task);
+    if (kind == STFI_REGION_ELSE || kind == STFI_REGION_END) {
+        add_text(w, "%s", kind == STFI_REGION_ELSE ? "else" : "end");
+        item->name_count = 1;
+    } else {
+        add_name(w, item, item->task);
+    }
+    const struct stfi_assignment *assignment = w->run->job->assignment;
+    char device[32] = "";
+    if (assignment && item->role != STFI_ROLE_MARKER && kind != STFI_HOST_CALL)
+        (void)snprintf(device, sizeof device, "%son device %u", site.file ? " " : "",
+                       assignment->tasks.ops[item->task].device);
+    if (site.file && item->role != STFI_ROLE_MARKER)
+        add_text(w, "%.100s:%d%s", base_name(site.file), site.line, device);
+    else
+        add_text(w, "%s", device);
+}
+
+/* A resident kernel's first and last tasks are its region's markers. */
+static void describe_fused(struct writer *w, struct stfi_item *item, const struct stfi_op *op) {
+    const uint32_t *next_task = w->run->job->plan->fusion.next_task;
+    const bool resident = op->attributes.cooperative;
+    for (uint32_t task = item->task; task != STFI_NONE; task = next_task[task])
+        if (!resident || (task != item->task && next_task[task] != STFI_NONE))
+            add_name(w, item, task);
+    add_text(w, "%s", resident ? "one resident kernel" : "one fused kernel");
+}
+
+static void describe_fetch(struct writer *w, struct stfi_item *item, const struct stfi_op *op) {
+    const struct stfi_access *fetch = stfi_run_fetch(w->run, op);
+    const struct stfi_datum *whole = stfi_run_whole(w->run, fetch->datum);
+    const char *name = whole->label.size != 0 ? whole->label.bytes : whole->site.name;
+    const char *part = whole == stfi_run_datum(w->run, fetch->datum) ? "" : "a tile of ";
+    const char *place = fetch->place == STFI_HOST ? "host" : "device";
+    if (name || !whole->site.file)
+        add_text(w, "copy %s%.100s to %s", part, name ? name : "data", place);
+    else
+        add_text(w, "copy %s%.100s:%d to %s", part, base_name(whole->site.file), whole->site.line,
+                 place);
+    item->name_count = 1;
+    add_text(w, "%s", stfi_bytes_text(stfi_run_fetch_bytes(w->run, op)).text);
+}
+
+static enum stfi_role role_of(const struct stfi_job *job, const struct stfi_op *op) {
+    if (stfi_kind_is_arena(op->kind))
+        return STFI_ROLE_HIDDEN;
+    if (op->kind == STFI_NOTHING)
+        return stfi_op_joins(op) ? STFI_ROLE_JOIN : STFI_ROLE_EMPTY;
+    if (stfi_kind_is_marker(op->kind))
+        return STFI_ROLE_MARKER;
+    if (stfi_kind_is_transfer(op->kind))
+        return stfi_kind_is_fetch(op->kind) ? STFI_ROLE_FETCH : STFI_ROLE_WRITE;
+    if (op->kind != STFI_KERNEL)
+        return op->kind == STFI_HOST_CALL ? STFI_ROLE_HOST : STFI_ROLE_STREAM;
+    return stfi_job_is_fused(job, op->task) ? STFI_ROLE_FUSED : STFI_ROLE_KERNEL;
+}
+
+/* What is inserted before a region's first marker, after its last, or around its resident kernel,
+ * runs outside the region. `follows` says that its task is a marker that came before it. */
+static bool is_outside_region(const struct writer *w, const struct stfi_op *op, bool follows) {
+    const enum stfi_kind kind = w->recorded.ops[op->task].kind;
+    if (!stfi_kind_is_fetch(op->kind) && !stfi_op_joins(op))
+        return false;
+    return follows ? kind == STFI_REGION_END : stfi_kind_opens_region(kind);
+}
+
+static void add_items(struct writer *w, const uint32_t *scopes) {
+    const struct stfi_op *ops = w->run->job->plan->ops;
+    uint32_t latest_marker = STFI_NONE;
+    for (uint32_t i = 0; i < w->outline->item_count; i++) {
+        struct stfi_item *item = &w->outline->items[i];
+        *item = (struct stfi_item){.role = role_of(w->run->job, &ops[i]),
+                                   .task = ops[i].task,
+                                   .scope = scopes[ops[i].task],
+                                   .text = w->outline->text.size};
+        if (is_outside_region(w, &ops[i], latest_marker == item->task))
+            item->scope = stfi_outline_scope(w->outline, item->scope)->parent;
+        if (item->role == STFI_ROLE_MARKER)
+            latest_marker = item->task;
+        if (item->role == STFI_ROLE_FUSED)
+            describe_fused(w, item, &ops[i]);
+        else if (item->role == STFI_ROLE_FETCH)
+            describe_fetch(w, item, &ops[i]);
+        else if (item->role > STFI_ROLE_JOIN)
+            describe_task(w, item, ops[i].kind);
+        else
+            add_text(w, "%s", "");
+    }
+}
+
+bool stfi_outline_make(const struct stfi_run *run, struct stfi_outline *outline) {
+    const uint32_t count = run->job->plan->op_count;
+    *outline =
+        (struct stfi_outline){.items = calloc(count, sizeof *outline->items), .item_count = count};
+    uint32_t *scopes = calloc(run->epoch->task_count, sizeof *scopes);
+    struct writer w = {.run = run, .outline = outline};
+    w.failed = !outline->items || !scopes || !stfi_key_decode(run->job->key, &w.recorded) ||
+               !scopes_find(run, &w.recorded, &outline->scopes, scopes);
+    if (!w.failed)
+        add_items(&w, scopes);
+    free(scopes);
+    stfi_dag_free(&w.recorded);
+    if (w.failed)
+        stfi_outline_free(outline);
+    return !w.failed;
+}
+
+void stfi_outline_free(struct stfi_outline *outline) {
+    free(outline->items);
+    stfi_buffer_free(&outline->scopes);
+    stfi_buffer_free(&outline->text);
+    *outline = (struct stfi_outline){0};
+}
