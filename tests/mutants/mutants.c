@@ -108,7 +108,8 @@ WRAP(stf_status, stfi_pass_group, struct stfi_dag *dag, const struct stfi_pass_o
             if (dag->operands[i].pattern == STFI_WHOLE && dag->operands[i].mode == STFI_READS)
                 dag->operands[i].pattern = STFI_PER_ELEMENT;
     const stf_status status = REAL(stfi_pass_group)(dag, options);
-    for (uint32_t i = 0; is("keep-needed-temporary") && !dag->has_regions && i < dag->datum_count; i++)
+    for (uint32_t i = 0; is("keep-needed-temporary") && !dag->has_regions && i < dag->datum_count;
+         i++)
         dag->data[i].mentions = 2;
     return status;
 }
