@@ -216,8 +216,8 @@ stf_status stfi_gpu_check_job(struct stfi_backend *backend, const struct stfi_jo
     return stfi_admit_placed_streams(&cuda_of(backend)->device, job);
 }
 
-static stf_status run_op(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op) {
-    return stfi_issue_alone(&cuda_of(backend)->lowering, placed, op);
+static stf_status run_op(struct stfi_backend *backend, struct stfi_bound_job bound, uint32_t op) {
+    return stfi_issue_alone(&cuda_of(backend)->lowering, bound, op);
 }
 
 stf_status stfi_gpu_start_stamps(struct stfi_backend *backend) {

@@ -234,7 +234,7 @@ static stf_status device_ensure_event(struct stfi_device *device) {
     return status;
 }
 
-stf_status stfi_device_link(struct stfi_device *device, cudaStream_t earlier, cudaStream_t later) {
+stf_status stfi_device_order(struct stfi_device *device, cudaStream_t earlier, cudaStream_t later) {
     if (earlier == later)
         return STF_OK;
     stf_status status = device_ensure_event(device);

@@ -1,4 +1,4 @@
-/* The device that a context runs on, and its streams and events there. */
+/* The device that a context runs on, and its streams there. */
 #ifndef STF_GRAPH_DEVICE_DEVICE_H
 #define STF_GRAPH_DEVICE_DEVICE_H
 
@@ -51,7 +51,7 @@ stf_status stfi_device_is_idle(struct stfi_device *device, bool *idle);
 void stfi_device_close(struct stfi_device *device, stf_status *status);
 
 /* Makes the later work of one stream wait for what is now queued on another. */
-stf_status stfi_device_link(struct stfi_device *device, cudaStream_t earlier, cudaStream_t later);
+stf_status stfi_device_order(struct stfi_device *device, cudaStream_t earlier, cudaStream_t later);
 
 /* For the context's stream, and for its side streams too. */
 stf_status stfi_device_wait(const struct stfi_device *device);

@@ -24,13 +24,13 @@ struct stfi_flight {
     bool done_recorded;
 };
 
-struct slot {
+struct call_slot {
     struct stfi_host_queue *queue;
     uint32_t position;
 };
 
 static void CUDART_CB run_call(void *argument) {
-    const struct slot *slot = argument;
+    const struct call_slot *slot = argument;
     struct stfi_host_queue *queue = slot->queue;
     atomic_fetch_add(&queue->running, 1);
     struct stfi_flight *flight = &queue->flights[atomic_load(&queue->finished) % queue->capacity];
@@ -53,17 +53,17 @@ stf_status stfi_host_queue_node(struct stfi_host_queue *queue, uint32_t position
                                 struct cudaHostNodeParams *params) {
     while (queue->slots.size / sizeof(void *) <= position / SLOTS_PER_CHUNK) {
         const uint32_t first = (uint32_t)(queue->slots.size / sizeof(void *)) * SLOTS_PER_CHUNK;
-        struct slot *chunk = malloc(SLOTS_PER_CHUNK * sizeof *chunk);
+        struct call_slot *chunk = malloc(SLOTS_PER_CHUNK * sizeof *chunk);
         void **slot = chunk ? stfi_buffer_extend(&queue->slots, sizeof *slot) : NULL;
         if (!slot) {
             free(chunk);
             return stfi_fail_host_memory(queue->device->error, "a host node");
         }
         for (uint32_t i = 0; i < SLOTS_PER_CHUNK; i++)
-            chunk[i] = (struct slot){queue, first + i};
+            chunk[i] = (struct call_slot){queue, first + i};
         *slot = chunk;
     }
-    struct slot *chunk = ((void **)queue->slots.bytes)[position / SLOTS_PER_CHUNK];
+    struct call_slot *chunk = ((void **)queue->slots.bytes)[position / SLOTS_PER_CHUNK];
     *params = (struct cudaHostNodeParams){run_call, &chunk[position % SLOTS_PER_CHUNK]};
     return STF_OK;
 }
@@ -133,7 +133,7 @@ static size_t pack(struct calls calls, unsigned char *out, unsigned char *home) 
         const struct stfi_op *op = &calls.job->plan->ops[calls.ops[i]];
         if (out) {
             memcpy(out + i * sizeof end, &end, sizeof end);
-            stfi_host_call_pack((struct stfi_placed_job){calls.job, NULL}, op, out + end,
+            stfi_host_call_pack((struct stfi_bound_job){calls.job, NULL}, op, out + end,
                                 home + end);
         }
         end += stfi_host_call_size(calls.job, op);

@@ -1,4 +1,4 @@
-/* What CUDA knows about the caller's kernels. The back-end interface describes these functions. */
+/* What CUDA knows about the caller's kernels. lib/exec/gpu.h describes these functions. */
 #ifndef STF_GRAPH_DEVICE_KERNELS_H
 #define STF_GRAPH_DEVICE_KERNELS_H
 

@@ -95,7 +95,7 @@ static stf_status mark(struct stfi_outside_stream stream, cudaEvent_t *event,
 
 stf_status stfi_outside_follow(struct stfi_device *device, struct stfi_outside_stream stream) {
     if (stream.context == device->context.handle)
-        return stfi_device_link(device, stream.handle, device->stream);
+        return stfi_device_order(device, stream.handle, device->stream);
     cudaEvent_t event = NULL;
     stf_status status = mark(stream, &event, device->error);
     if (status == STF_OK)
@@ -106,7 +106,7 @@ stf_status stfi_outside_follow(struct stfi_device *device, struct stfi_outside_s
 
 stf_status stfi_outside_precede(struct stfi_device *device, struct stfi_outside_stream stream) {
     if (stream.context == device->context.handle)
-        return stfi_device_link(device, device->stream, stream.handle);
+        return stfi_device_order(device, device->stream, stream.handle);
     cudaEvent_t event = NULL;
     stf_status status = mark((struct stfi_outside_stream){device->stream, device->context.handle},
                              &event, device->error);

@@ -1,4 +1,4 @@
-/* Timing what is queued on the context's stream. The back-end interface describes these. */
+/* Timing what is queued on the context's stream. lib/exec/gpu.h describes these. */
 #ifndef STF_GRAPH_DEVICE_STOPWATCH_H
 #define STF_GRAPH_DEVICE_STOPWATCH_H
 

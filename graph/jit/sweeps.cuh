@@ -113,10 +113,19 @@ template <class T> using stf_raw_ = stf_bytes_<sizeof(T), alignof(T)>;
 
 template <class To, class From> __forceinline__ void stf_copy_(To &to, const From &from) {
     static_assert(sizeof to == sizeof from, "recording has checked the elements' sizes");
-    memcpy(&to, &from, sizeof to);
+    ::memcpy(__builtin_addressof(to), __builtin_addressof(from), sizeof to);
 }
 
+template <class A, class B> constexpr bool stf_is_same_ = false;
+template <class A> constexpr bool stf_is_same_<A, A> = true;
+
+/* A fused kernel with any other type does not compile, and so its loops run one by one. */
+template <class T> constexpr bool stf_is_bytes_ = __is_trivially_copyable(T);
+template <class T> constexpr bool stf_is_bytes_<volatile T> = false;
+
 template <class T, class Raw> __forceinline__ stf_plain_<T> stf_as_(const Raw raw) {
+    static_assert(stf_is_bytes_<T> && stf_is_same_<const T, const stf_plain_<T>>,
+                  "copying its bytes must copy it, and it must not be an array");
     stf_plain_<T> value;
     stf_copy_(value, raw);
     return value;

@@ -186,7 +186,7 @@ static stf_status judge(cudaError_t ended, stf_status called, struct stfi_error 
     return stfi_cuda_check(error, "cudaStreamEndCapture", ended);
 }
 
-static stf_status record(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+static stf_status record(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                          const struct stfi_op *op, cudaStream_t stream, cudaGraph_t *graph) {
     struct stfi_error *error = lowering->device->error;
 
@@ -195,14 +195,14 @@ static stf_status record(struct stfi_lowering *lowering, struct stfi_placed_job 
         STFI_CUDA(error, cudaStreamBeginCapture, stream, cudaStreamCaptureModeRelaxed);
     if (status != STF_OK)
         return status;
-    status = stfi_stream_task_call(lowering, placed, op, stream);
+    status = stfi_stream_task_call(lowering, bound, op, stream);
     if (status == STF_ERROR_STREAM_TASK)
         stfi_error_prefix(error,
                           "while being captured (if its work cannot be, " STFI_CAPTURE_REMEDY ")");
     return judge(cudaStreamEndCapture(stream, graph), status, error);
 }
 
-stf_status stfi_capture(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+stf_status stfi_capture(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                         const struct stfi_op *op, struct stfi_capture *capture) {
     *capture = (struct stfi_capture){.urgent = op->urgent};
     cudaStream_t stream = NULL;
@@ -210,7 +210,7 @@ stf_status stfi_capture(struct stfi_lowering *lowering, struct stfi_placed_job p
     if (status != STF_OK)
         return status;
     stfi_capture_lock();
-    status = record(lowering, placed, op, stream, &capture->graph);
+    status = record(lowering, bound, op, stream, &capture->graph);
     stfi_capture_unlock();
     if (status == STF_OK)
         status = survey(lowering, capture);

@@ -26,7 +26,7 @@ struct stfi_capture {
 
 /* Captures on the stream that the plan gives it, and surveys the graph. On failure no stream is
  * left capturing, and there is nothing to destroy. */
-stf_status stfi_capture(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+stf_status stfi_capture(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                         const struct stfi_op *op, struct stfi_capture *capture);
 
 #endif

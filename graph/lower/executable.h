@@ -1,5 +1,5 @@
 /* The graph back end's executable: one instantiated graph, or several around the operations that
- * must be issued directly. The back-end interface describes these functions. */
+ * must be issued directly. lib/exec/backend.h and gpu.h describe these functions. */
 #ifndef STF_GRAPH_LOWER_EXECUTABLE_H
 #define STF_GRAPH_LOWER_EXECUTABLE_H
 

@@ -34,12 +34,12 @@ static bool has_traits(const struct stfi_buffer *traits, struct stfi_node node,
 
 static stf_status swap_child(struct stfi_lowering *lowering, cudaGraphExec_t executable,
                              const struct stfi_buffer *traits, struct stfi_node node,
-                             struct stfi_placed_job placed, const struct stfi_op *op) {
+                             struct stfi_bound_job bound, const struct stfi_op *op) {
     struct stfi_error *error = lowering->device->error;
     if (node.fixed)
         return stfi_fail(error, STF_ERROR_CUDA, "a child graph that allocates cannot be swapped");
     struct stfi_capture capture;
-    stf_status status = stfi_capture(lowering, placed, op, &capture);
+    stf_status status = stfi_capture(lowering, bound, op, &capture);
     if (status != STF_OK)
         return status;
     if (capture.allocates)
@@ -57,12 +57,12 @@ static stf_status swap_child(struct stfi_lowering *lowering, cudaGraphExec_t exe
 
 stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
                            const struct stfi_buffer *traits, struct stfi_node node,
-                           struct stfi_placed_job placed, const struct stfi_op *op) {
+                           struct stfi_bound_job bound, const struct stfi_op *op) {
     if (stfi_kind_is_stream_task(op->kind))
-        return swap_child(lowering, executable, traits, node, placed, op);
+        return swap_child(lowering, executable, traits, node, bound, op);
     struct stfi_error *error = lowering->device->error;
     struct stfi_node_params params;
-    const stf_status status = stfi_node_params_make(lowering, placed, op, &params);
+    const stf_status status = stfi_node_params_make(lowering, bound, op, &params);
     if (status != STF_OK)
         return status;
     if (params.type == cudaGraphNodeTypeMemcpy)
@@ -78,11 +78,11 @@ stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t execu
 }
 
 static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_site *site,
-                            struct stfi_placed_job placed, const struct stfi_op *op,
+                            struct stfi_bound_job bound, const struct stfi_op *op,
                             struct stfi_node *node) {
     struct stfi_error *error = lowering->device->error;
     struct stfi_capture capture;
-    stf_status status = stfi_capture(lowering, placed, op, &capture);
+    stf_status status = stfi_capture(lowering, bound, op, &capture);
     if (status != STF_OK)
         return status;
     site->has_captures = true;
@@ -125,11 +125,11 @@ static stf_status add_kernel(struct stfi_error *error, const struct stfi_node_si
 }
 
 static stf_status add_patchable(struct stfi_lowering *lowering, struct stfi_node_site *site,
-                                struct stfi_placed_job placed, const struct stfi_op *op,
+                                struct stfi_bound_job bound, const struct stfi_op *op,
                                 struct stfi_node *node) {
     struct stfi_error *error = lowering->device->error;
     struct stfi_node_params params;
-    stf_status status = stfi_node_params_make(lowering, placed, op, &params);
+    stf_status status = stfi_node_params_make(lowering, bound, op, &params);
     if (status != STF_OK)
         return status;
     if (params.type == cudaGraphNodeTypeMemcpy)
@@ -167,7 +167,7 @@ stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *
                          const struct stfi_job *job, const struct stfi_op *op,
                          struct stfi_node *node) {
     struct stfi_error *error = lowering->device->error;
-    const struct stfi_placed_job placed = {job, site->arena};
+    const struct stfi_bound_job bound = {job, site->arena};
     switch (op->kind) {
     case STFI_HOST_CALL: {
         site->fragile = true;
@@ -193,9 +193,9 @@ stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *
                          site->parent_count);
     case STFI_STREAM_CAPTURED:
     case STFI_STREAM_PURE:
-        return add_child(lowering, site, placed, op, node);
+        return add_child(lowering, site, bound, op, node);
     default:
-        return add_patchable(lowering, site, placed, op, node);
+        return add_patchable(lowering, site, bound, op, node);
     }
 }
 

@@ -51,7 +51,7 @@ stf_status stfi_node_add_idle_kernel(struct stfi_lowering *lowering,
  * node, which driver 580 accepts and then does not run, and a capture with other traits. */
 stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
                            const struct stfi_buffer *traits, struct stfi_node node,
-                           struct stfi_placed_job placed, const struct stfi_op *op);
+                           struct stfi_bound_job bound, const struct stfi_op *op);
 
 /* Adding the operations of a job that has a probe. */
 

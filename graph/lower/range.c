@@ -10,23 +10,22 @@ enum { MAX_ENTRIES = 4 };
 static stf_status add_region(const struct stfi_build *build, struct stfi_node_site *site,
                              uint32_t opening);
 
-/* What the operations that have no parent in their stretch follow. A stretch ends at a marker,
+/* What the operations that have no parent in their span follow. A span ends at a marker,
  * which comes after all before it, so edges from further back say nothing more. */
-struct stretch {
+struct span {
     uint32_t first;
     cudaGraphNode_t entries[MAX_ENTRIES];
     size_t entry_count;
 };
 
-static stf_status start_stretch(const struct stfi_build *build, const struct stfi_node_site *site,
-                                uint32_t first, struct stretch *stretch) {
-    *stretch = (struct stretch){.first = first, .entry_count = 1};
+static stf_status start_span(const struct stfi_build *build, const struct stfi_node_site *site,
+                             uint32_t first, struct span *span) {
+    *span = (struct span){.first = first, .entry_count = 1};
     if (site->parent_count > MAX_ENTRIES)
-        return STFI_CUDA(build->lowering->device->error, cudaGraphAddEmptyNode, stretch->entries,
+        return STFI_CUDA(build->lowering->device->error, cudaGraphAddEmptyNode, span->entries,
                          site->graph, site->parents, site->parent_count);
-    for (stretch->entry_count = 0; stretch->entry_count < site->parent_count;
-         stretch->entry_count++)
-        stretch->entries[stretch->entry_count] = site->parents[stretch->entry_count];
+    for (span->entry_count = 0; span->entry_count < site->parent_count; span->entry_count++)
+        span->entries[span->entry_count] = site->parents[span->entry_count];
     return STF_OK;
 }
 
@@ -35,17 +34,17 @@ static bool can_overlap(const struct stfi_build *build, uint32_t parent, uint32_
     return ops[parent].may_lead && ops[op].may_follow;
 }
 
-static void find_parents(const struct stfi_build *build, const struct stretch *stretch, uint32_t op,
+static void find_parents(const struct stfi_build *build, const struct span *span, uint32_t op,
                          struct stfi_node_site *site) {
     const struct stfi_edges *edges = &build->job->plan->edges;
     size_t count = 0;
     for (uint32_t e = edges->start[op]; e < edges->start[op + 1]; e++)
-        if (edges->from[e] >= stretch->first)
+        if (edges->from[e] >= span->first)
             build->parents[count++] = stfi_node_exit(&build->executable->nodes[edges->from[e]]);
     site->overlaps = count == 1 && can_overlap(build, edges->from[edges->start[op + 1] - 1], op);
     if (count == 0)
-        for (; count < stretch->entry_count; count++)
-            build->parents[count] = stretch->entries[count];
+        for (; count < span->entry_count; count++)
+            build->parents[count] = span->entries[count];
     site->parents = count ? build->parents : NULL;
     site->parent_count = count;
 }
@@ -82,10 +81,10 @@ static stf_status add_op(const struct stfi_build *build, struct stfi_node_site *
 stf_status stfi_add_range(const struct stfi_build *build, struct stfi_node_site *site,
                           uint32_t first, uint32_t end) {
     const struct stfi_dag *plan = build->job->plan;
-    struct stretch stretch;
-    stf_status status = start_stretch(build, site, first, &stretch);
+    struct span span;
+    stf_status status = start_span(build, site, first, &span);
     for (uint32_t op = first; op < end && status == STF_OK;) {
-        find_parents(build, &stretch, op, site);
+        find_parents(build, &span, op, site);
         if (!stfi_kind_opens_region(plan->ops[op].kind)) {
             status = add_op(build, site, op++);
             continue;
@@ -93,10 +92,10 @@ stf_status stfi_add_range(const struct stfi_build *build, struct stfi_node_site 
         status = add_region(build, site, op);
         op = stfi_region_end(plan->ops, op) + 1;
         if (status == STF_OK)
-            status = start_stretch(build, site, op, &stretch);
+            status = start_span(build, site, op, &span);
     }
     if (status == STF_OK && end < plan->op_count)
-        find_parents(build, &stretch, end, site);
+        find_parents(build, &span, end, site);
     return status;
 }
 
@@ -124,7 +123,7 @@ static stf_status add_next_copy(const struct stfi_build *build, struct stfi_node
         }
         status = add_op(build, site, first + i);
     }
-    find_parents(build, &(struct stretch){.first = first}, end, site);
+    find_parents(build, &(struct span){.first = first}, end, site);
     return status;
 }
 
@@ -140,9 +139,9 @@ struct region {
 };
 
 static struct cudaKernelNodeParams control_params(const struct stfi_lowering *lowering,
-                                                  struct stfi_placed_job placed,
+                                                  struct stfi_bound_job bound,
                                                   const struct stfi_op *opening, void **args) {
-    const struct stfi_region_values values = stfi_job_region(placed, opening);
+    const struct stfi_region_values values = stfi_job_region(bound, opening);
     struct stfi_control *control = args[0];
     control->index = values.index;
     control->condition = values.condition;
@@ -156,11 +155,11 @@ static struct cudaKernelNodeParams control_params(const struct stfi_lowering *lo
 }
 
 stf_status stfi_control_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
-                              const struct stfi_node_copy *copy, struct stfi_placed_job placed,
+                              const struct stfi_node_copy *copy, struct stfi_bound_job bound,
                               const struct stfi_op *opening) {
     struct stfi_control control = copy->control;
     void *args[] = {&control};
-    const struct cudaKernelNodeParams params = control_params(lowering, placed, opening, args);
+    const struct cudaKernelNodeParams params = control_params(lowering, bound, opening, args);
     return STFI_CUDA(lowering->device->error, cudaGraphExecKernelNodeSetParams, executable,
                      copy->node.handle, &params);
 }
@@ -176,7 +175,7 @@ static stf_status add_control(const struct region *region, struct stfi_node_site
     const struct stfi_build *build = region->build;
     void *args[] = {&control};
     const struct cudaKernelNodeParams params =
-        control_params(build->lowering, (struct stfi_placed_job){build->job, site->arena},
+        control_params(build->lowering, (struct stfi_bound_job){build->job, site->arena},
                        &region->ops[region->opening], args);
     cudaGraphNode_t *node = &build->executable->nodes[region->opening].handle;
     const stf_status status = STFI_CUDA(region->error, cudaGraphAddKernelNode, node, site->graph,

@@ -23,7 +23,7 @@ stf_status stfi_add_range(const struct stfi_build *build, struct stfi_node_site 
 
 /* Gives one of a region's control nodes the job's values. */
 stf_status stfi_control_patch(struct stfi_lowering *lowering, cudaGraphExec_t executable,
-                              const struct stfi_node_copy *copy, struct stfi_placed_job placed,
+                              const struct stfi_node_copy *copy, struct stfi_bound_job bound,
                               const struct stfi_op *opening);
 
 #endif

@@ -19,20 +19,20 @@ stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executab
                             const struct stfi_job *job, uint32_t op) {
     const struct stfi_graph_executable *graph = stfi_graph_of(executable);
     cudaGraphExec_t instance = segment_of(graph, op)->instance;
-    const struct stfi_placed_job placed = {job, stfi_graph_arena(lowering, graph)};
+    const struct stfi_bound_job bound = {job, stfi_graph_arena(lowering, graph)};
     const struct stfi_op *patched = &job->plan->ops[op];
     stf_status status = STF_OK;
     if (!graph->first_copies)
         status =
-            stfi_node_patch(lowering, instance, &graph->traits, graph->nodes[op], placed, patched);
+            stfi_node_patch(lowering, instance, &graph->traits, graph->nodes[op], bound, patched);
     for (uint32_t next = graph->first_copies ? graph->first_copies[op] : 0;
          next != 0 && status == STF_OK;) {
         const struct stfi_node_copy *copy =
             (const struct stfi_node_copy *)graph->copies.bytes + next - 1;
         status =
             stfi_kind_opens_region(patched->kind)
-                ? stfi_control_patch(lowering, instance, copy, placed, patched)
-                : stfi_node_patch(lowering, instance, &graph->traits, copy->node, placed, patched);
+                ? stfi_control_patch(lowering, instance, copy, bound, patched)
+                : stfi_node_patch(lowering, instance, &graph->traits, copy->node, bound, patched);
         next = copy->next;
     }
     if (status != STF_OK)
@@ -43,7 +43,7 @@ stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executab
 
 static stf_status launch_segment(struct stfi_issuer *issuer, const struct stfi_segment *segment) {
     const struct stfi_device *device = issuer->lowering->device;
-    const struct stfi_job *job = issuer->walker.placed.job;
+    const struct stfi_job *job = issuer->walker.bound.job;
     stf_status status = stfi_host_queue_open(issuer->lowering->host_queue, job, segment->hosts);
     if (status != STF_OK)
         return status;
@@ -59,13 +59,13 @@ static stf_status launch_segment(struct stfi_issuer *issuer, const struct stfi_s
     return status;
 }
 
-struct launch {
+struct replay {
     struct stfi_issuer issuer;
     const struct stfi_graph_executable *graph;
 };
 
 static stf_status run_stretch(struct stfi_walker *walker, uint32_t first, uint32_t end) {
-    struct launch *launch = (struct launch *)walker;
+    struct replay *launch = (struct replay *)walker;
     const struct stfi_segment *last = launch->graph->segments + launch->graph->segment_count;
     stf_status status = STF_OK;
     for (const struct stfi_segment *segment = segment_of(launch->graph, first);
@@ -77,8 +77,8 @@ static stf_status run_stretch(struct stfi_walker *walker, uint32_t first, uint32
 stf_status stfi_graph_launch(struct stfi_lowering *lowering, struct stfi_executable *executable,
                              struct stfi_job *job) {
     const struct stfi_graph_executable *graph = stfi_graph_of(executable);
-    const struct stfi_placed_job placed = {job, stfi_graph_arena(lowering, graph)};
-    struct launch launch = {stfi_issuer_for(lowering, placed), graph};
+    const struct stfi_bound_job bound = {job, stfi_graph_arena(lowering, graph)};
+    struct replay launch = {stfi_issuer_for(lowering, bound), graph};
     launch.issuer.walker.run_stretch = run_stretch;
     stf_status status = stfi_admit_placed_streams(lowering->device, job);
     stfi_pool_note_peak(lowering->pool, graph->shares_arena ? 0 : job->plan->arena_size);

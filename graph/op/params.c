@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-static stf_status kernel_params(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+static stf_status kernel_params(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                                 const struct stfi_op *op, struct cudaKernelNodeParams *out) {
-    struct stfi_params params = stfi_job_params(placed.job, op);
+    struct stfi_params params = stfi_job_params(bound.job, op);
     const size_t most = (size_t)(params.end - params.next);
     if (!stfi_buffer_reserve(&lowering->arguments, 2 * most * sizeof(void *)))
         return stfi_fail_host_memory(lowering->device->error, "a kernel's arguments");
@@ -12,11 +12,11 @@ static stf_status kernel_params(struct stfi_lowering *lowering, struct stfi_plac
     void **addresses = pointers + most;
     for (size_t i = 0; stfi_params_next(&params); i++) {
         if (!params.value)
-            addresses[i] = stfi_job_address(placed, params.size_or_datum, STFI_DEVICE);
+            addresses[i] = stfi_job_address(bound, params.size_or_datum, STFI_DEVICE);
         pointers[i] = params.value ? (void *)params.value : &addresses[i];
     }
 
-    const struct stfi_call *call = stfi_job_call(placed.job, op);
+    const struct stfi_call *call = stfi_job_call(bound.job, op);
     *out = (struct cudaKernelNodeParams){
         .func = (void *)call->function.kernel,
         .gridDim = {call->grid[0], call->grid[1], call->grid[2]},
@@ -38,13 +38,13 @@ static struct cudaMemsetParams memset_params(const struct stfi_move_request *req
     return params;
 }
 
-stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                                  const struct stfi_op *op, struct stfi_node_params *out) {
     out->type = cudaGraphNodeTypeKernel;
     if (op->kind == STFI_KERNEL)
-        return kernel_params(lowering, placed, op, &out->launch.params);
+        return kernel_params(lowering, bound, op, &out->launch.params);
 
-    out->request = stfi_job_move(placed, op);
+    out->request = stfi_job_move(bound, op);
     if (op->kind == STFI_COPY_CONTIGUOUS || op->kind == STFI_FETCH_CONTIGUOUS) {
         out->type = cudaGraphNodeTypeMemcpy;
         return STF_OK;
@@ -74,14 +74,14 @@ unsigned stfi_launch_attributes(struct stfi_attributes attributes,
     return count;
 }
 
-stf_status stfi_stream_task_call(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+stf_status stfi_stream_task_call(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                                  const struct stfi_op *op, cudaStream_t stream) {
     struct stfi_error *error = lowering->device->error;
     if (!stfi_buffer_reserve(&lowering->arguments,
-                             stfi_host_call_size(placed.job, op) + STFI_CALL_ALIGNMENT))
+                             stfi_host_call_size(bound.job, op) + STFI_CALL_ALIGNMENT))
         return stfi_fail_host_memory(error, "a stream task's arguments");
     unsigned char *call = stfi_call_aligned(lowering->arguments.bytes);
-    stfi_host_call_pack(placed, op, call, call);
+    stfi_host_call_pack(bound, op, call, call);
     const int code = stfi_host_call_invoke(call, stream);
     if (code != 0)
         return stfi_fail(error, STF_ERROR_STREAM_TASK, "its function returned %d", code);

@@ -33,7 +33,7 @@ struct stfi_node_params {
 };
 
 /* They are valid until the next use of `lowering`. */
-stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                                  const struct stfi_op *op, struct stfi_node_params *out);
 
 #define STFI_MAX_LAUNCH_ATTRIBUTES 3
@@ -44,7 +44,7 @@ unsigned stfi_launch_attributes(struct stfi_attributes attributes,
                                 cudaLaunchAttribute out[STFI_MAX_LAUNCH_ATTRIBUTES]);
 
 /* Calls a stream task's function. */
-stf_status stfi_stream_task_call(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+stf_status stfi_stream_task_call(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                                  const struct stfi_op *op, cudaStream_t stream);
 
 #endif

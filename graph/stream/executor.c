@@ -13,7 +13,7 @@
 /* In place of a mark's stream: the operation ends on several, and the tick is a moment's number. */
 enum { SEVERAL_STREAMS = STFI_STREAM_COUNT };
 
-struct progress {
+struct op_state {
     struct stfi_mark done;
     uint32_t host_position; /* among the host calls of its stretch */
 };
@@ -21,7 +21,7 @@ struct progress {
 /* Working space for a launch. */
 struct executor {
     struct stfi_executable base;
-    struct progress *progress; /* by operation */
+    struct op_state *progress; /* by operation */
     uint32_t *host_ops;
 
     /* For several devices. */
@@ -114,15 +114,19 @@ static stf_status issue_on_stream(struct launch *l, uint32_t number,
                                   const struct stfi_moment *after) {
     const struct stfi_job *job = l->job;
     const struct stfi_op *op = &job->plan->ops[number];
-    struct progress *progress = &l->space->progress[number];
+    struct op_state *progress = &l->space->progress[number];
     const unsigned id = stream_for(job, op);
     struct stfi_moment ready = *after;
-    cudaStream_t stream = NULL;
+    cudaStream_t stream =
+        id == STFI_CALLERS_ID ? stfi_placed_stream(l->issuer.lowering->device, job, op) : NULL;
     stf_status status = job->assignment ? stfi_copy_inputs(l->streams, job->assignment, op->task,
                                                            l->space->bindings, after, &ready)
                                         : STF_OK;
     if (status == STF_OK)
         status = stfi_stream_open(l->streams, id, &ready, &stream);
+    STFI_FOR_PARENTS (parent, &job->plan->edges, number)
+        if (status == STF_OK && job->plan->ops[*parent].stream == STFI_CALLERS_STREAM)
+            status = stfi_stream_follow(l->streams, id, l->space->progress[*parent].done);
     if (status != STF_OK)
         return stfi_issuer_blame(&l->issuer, op, status);
 
@@ -137,7 +141,7 @@ static stf_status issue_on_stream(struct launch *l, uint32_t number,
         if (job->plan->ops[*parent].last_waiter == number)
             stfi_stream_release(l->streams, l->space->progress[*parent].done);
     progress->done = (struct stfi_mark){0};
-    if (op->last_waiter != 0 || job->assignment)
+    if (op->last_waiter != 0 || op->placed || job->assignment)
         status = stfi_stream_mark(l->streams, id, &progress->done);
     if (status == STF_OK && job->assignment)
         status = stfi_note_outputs(job->assignment, op->task, l->issuer.lowering->device->error);
@@ -201,7 +205,7 @@ static stf_status run_stretch(struct stfi_walker *walker, uint32_t first, uint32
     l->moment_count = 0;
 
     stf_status status = stfi_host_queue_open(queue, job, hosts);
-    if (status == STF_OK && job->plan->stream_count != 1)
+    if (status == STF_OK && (job->plan->forks || job->assignment))
         status = stfi_streams_fork(l->streams);
     if (status == STF_OK && first == 0)
         stfi_timer_start(&l->timing, l->streams);
@@ -283,7 +287,7 @@ stf_status stfi_executor_launch(struct stfi_lowering *lowering, struct stfi_stre
         return status;
 
     struct stfi_job own = *job;
-    struct launch l = {.issuer = stfi_issuer_for(lowering, (struct stfi_placed_job){&own, arena}),
+    struct launch l = {.issuer = stfi_issuer_for(lowering, (struct stfi_bound_job){&own, arena}),
                        .job = &own,
                        .space = (struct executor *)executable,
                        .streams = streams};

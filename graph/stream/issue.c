@@ -10,8 +10,8 @@ static cudaStream_t named_stream(const struct stfi_job *job, const struct stfi_o
     return stream ? stream : cudaStreamLegacy;
 }
 
-static cudaStream_t placed_stream(const struct stfi_device *device, const struct stfi_job *job,
-                                  const struct stfi_op *op) {
+cudaStream_t stfi_placed_stream(const struct stfi_device *device, const struct stfi_job *job,
+                                const struct stfi_op *op) {
     cudaStream_t stream = named_stream(job, op);
     return device->has_foreign_defaults && stfi_is_default_stream(stream) ? device->stream : stream;
 }
@@ -78,7 +78,7 @@ static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *o
     struct stfi_error *error = lowering->device->error;
     if (stfi_kind_is_stream_task(op->kind)) {
         issuer->walker.started = true;
-        return stfi_stream_task_call(lowering, issuer->walker.placed, op, stream);
+        return stfi_stream_task_call(lowering, issuer->walker.bound, op, stream);
     }
     if (op->kind == STFI_HOST_CALL) {
         struct cudaHostNodeParams host;
@@ -94,7 +94,7 @@ static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *o
     plain.kind = op->kind == STFI_FILL_MEMSET ? STFI_FILL_KERNEL : op->kind;
     struct stfi_node_params params;
     const stf_status status =
-        stfi_node_params_make(lowering, issuer->walker.placed, &plain, &params);
+        stfi_node_params_make(lowering, issuer->walker.bound, &plain, &params);
     if (status != STF_OK)
         return status;
     if (params.type == cudaGraphNodeTypeKernel)
@@ -107,14 +107,14 @@ stf_status stfi_issuer_blame(const struct stfi_issuer *issuer, const struct stfi
                              stf_status status) {
     if (status != STF_OK)
         stfi_error_prefix(issuer->lowering->device->error, "%s",
-                          stfi_job_task_name(issuer->walker.placed.job, op->task).text);
+                          stfi_job_task_name(issuer->walker.bound.job, op->task).text);
     return status;
 }
 
 /* Devices share no log of stamps, so a multi-device epoch is timed by events: see timing.h. */
 static stf_status stamp(struct stfi_issuer *issuer, const struct stfi_op *op, bool ends,
                         cudaStream_t stream) {
-    const struct stfi_job *job = issuer->walker.placed.job;
+    const struct stfi_job *job = issuer->walker.bound.job;
     const struct stfi_lowering *lowering = issuer->lowering;
     if (!job->probe->timed || job->assignment)
         return STF_OK;
@@ -126,7 +126,7 @@ static stf_status stamp(struct stfi_issuer *issuer, const struct stfi_op *op, bo
 
 static stf_status issue_on(struct stfi_issuer *issuer, const struct stfi_op *op,
                            cudaStream_t stream) {
-    const struct stfi_job *job = issuer->walker.placed.job;
+    const struct stfi_job *job = issuer->walker.bound.job;
     stf_status status = job->probe ? stamp(issuer, op, false, stream) : STF_OK;
     if (status != STF_OK)
         return status;
@@ -141,12 +141,13 @@ static stf_status issue_on(struct stfi_issuer *issuer, const struct stfi_op *op,
 
 stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream) {
     struct stfi_device *device = issuer->lowering->device;
-    cudaStream_t own = op->placed ? placed_stream(device, issuer->walker.placed.job, op) : stream;
-    stf_status status = stfi_device_link(device, stream, own);
+    cudaStream_t own =
+        op->placed ? stfi_placed_stream(device, issuer->walker.bound.job, op) : stream;
+    stf_status status = stfi_device_order(device, stream, own);
     if (status == STF_OK && op->kind != STFI_NOTHING)
         status = issue_on(issuer, op, own);
     if (status == STF_OK)
-        status = stfi_device_link(device, own, stream);
+        status = stfi_device_order(device, own, stream);
     return stfi_issuer_blame(issuer, op, status);
 }
 
@@ -156,7 +157,7 @@ static stf_status drain(const struct stfi_device *device, const struct stfi_job 
     for (const struct stfi_op *op = plan->ops; op < plan->ops + plan->op_count; op++)
         if (op->placed)
             stfi_cuda_keep_first(&status, device->error, "cudaStreamSynchronize",
-                                 stfi_stream_synchronise(placed_stream(device, job, op)));
+                                 stfi_stream_synchronise(stfi_placed_stream(device, job, op)));
     return status;
 }
 
@@ -174,10 +175,10 @@ stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job 
     return status;
 }
 
-stf_status stfi_issue_alone(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+stf_status stfi_issue_alone(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                             uint32_t op) {
-    struct stfi_job job = *placed.job;
-    struct stfi_issuer issuer = stfi_issuer_for(lowering, placed);
+    struct stfi_job job = *bound.job;
+    struct stfi_issuer issuer = stfi_issuer_for(lowering, bound);
     const struct stfi_op *issued = &job.plan->ops[op];
     uint32_t host_op = 0;
     const struct stfi_host_ops hosts = stfi_host_ops_list(job.plan, op, op + 1, &host_op);

@@ -15,9 +15,12 @@ struct stfi_issuer {
 };
 
 static inline struct stfi_issuer stfi_issuer_for(struct stfi_lowering *lowering,
-                                                 struct stfi_placed_job placed) {
-    return (struct stfi_issuer){{.backend = lowering->backend, .placed = placed}, lowering, 0};
+                                                 struct stfi_bound_job bound) {
+    return (struct stfi_issuer){{.backend = lowering->backend, .bound = bound}, lowering, 0};
 }
+
+cudaStream_t stfi_placed_stream(const struct stfi_device *device, const struct stfi_job *job,
+                                const struct stfi_op *op);
 
 /* Comes first, so that a bad stream fails an epoch before any of it has run. A default stream of
  * another CUDA context has no handle in the back end's, whose own stream stands in for it. All of
@@ -28,7 +31,7 @@ stf_status stfi_admit_placed_streams(struct stfi_device *device, const struct st
 stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream);
 
 /* The back-end interface's run_op. */
-stf_status stfi_issue_alone(struct stfi_lowering *lowering, struct stfi_placed_job placed,
+stf_status stfi_issue_alone(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                             uint32_t op);
 
 /* Puts the task's name before the message of a failure. */

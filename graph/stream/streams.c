@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-/* A stream has at most this many events. When all are needed, the oldest mark loses its own, and
- * the next later mark stands in for it. */
+/* A stream of the library's has at most this many events. When all are needed, the oldest mark
+ * loses its own, and the next later mark stands in for it. */
 enum { EVENTS = 128 };
 
 struct event {
@@ -46,10 +46,10 @@ static stf_status select_stream(struct stfi_streams *streams, unsigned id) {
     struct stfi_stream *made = calloc(1, sizeof *made);
     if (!made)
         return stfi_fail_host_memory(error_of(streams), "a stream");
-    if (id >= STFI_FIRST_SIDE_STREAM)
+    if (id >= STFI_FIRST_SIDE_STREAM && id != STFI_CALLERS_ID)
         status = stfi_device_side_stream(streams->devices->members[0].device,
                                          id - STFI_FIRST_SIDE_STREAM, &made->handle);
-    else if (id >= STF_MAX_DEVICES)
+    else if (id >= STF_MAX_DEVICES && id < STFI_FIRST_SIDE_STREAM)
         status = stfi_device_make_stream(device_of(streams, id), &made->handle);
     if (status == STF_OK)
         streams->all[id] = made;
@@ -74,17 +74,33 @@ static struct event *event_from(struct stfi_stream *own, uint64_t tick) {
     return found;
 }
 
+/* The mark has not been joined. Each on the caller's streams keeps an event until it is. */
+static struct event *event_of(const struct stfi_streams *streams, struct stfi_mark mark) {
+    struct stfi_stream *own = streams->all[mark.id];
+    if (mark.id != STFI_CALLERS_ID)
+        return event_from(own, mark.tick);
+    const size_t index = mark.tick - streams->joined.ticks[mark.id] - 1;
+    return index < own->events.size / sizeof(struct event)
+               ? (struct event *)own->events.bytes + index
+               : NULL;
+}
+
+/* NULL if the stream's next mark needs a new one. */
+static struct event *spare_event(const struct stfi_streams *streams, unsigned id) {
+    struct stfi_stream *own = streams->all[id];
+    if (id == STFI_CALLERS_ID)
+        return event_of(streams, (struct stfi_mark){own->ticks + 1, id});
+    FOR_EVENTS (event, own)
+        if (event->is_released || event->tick <= streams->joined.ticks[id])
+            return event;
+    return own->events.size == EVENTS * sizeof(struct event) ? event_from(own, 0) : NULL;
+}
+
 static stf_status take_event(struct stfi_streams *streams, unsigned id, struct event **taken) {
     struct stfi_stream *own = streams->all[id];
-    FOR_EVENTS (event, own) {
-        *taken = event;
-        if (event->is_released || event->tick <= streams->joined.ticks[id])
-            return STF_OK;
-    }
-    if (own->events.size == EVENTS * sizeof **taken) {
-        *taken = event_from(own, 0);
+    *taken = spare_event(streams, id);
+    if (*taken)
         return STF_OK;
-    }
 
     *taken = stfi_buffer_extend(&own->events, sizeof **taken);
     if (!*taken)
@@ -113,18 +129,18 @@ stf_status stfi_stream_mark(struct stfi_streams *streams, unsigned id, struct st
 }
 
 void stfi_stream_release(struct stfi_streams *streams, struct stfi_mark mark) {
-    struct event *event = mark.tick != 0 ? event_from(streams->all[mark.id], mark.tick) : NULL;
+    struct event *event = mark.tick != 0 ? event_of(streams, mark) : NULL;
     if (event && event->tick == mark.tick)
         event->is_released = true;
 }
 
-/* The stream is selected. What has been joined needs no wait, as the fork follows it. */
-static stf_status follow(struct stfi_streams *streams, unsigned id, struct stfi_mark mark) {
+/* What has been joined needs no wait, as the fork follows it. */
+stf_status stfi_stream_follow(struct stfi_streams *streams, unsigned id, struct stfi_mark mark) {
     struct stfi_moment *followed = &streams->all[id]->followed;
-    if (mark.id == id || mark.tick <= followed->ticks[mark.id] ||
-        mark.tick <= streams->joined.ticks[mark.id])
+    const bool is_implied = mark.id == id || mark.tick <= followed->ticks[mark.id];
+    if ((is_implied && mark.id != STFI_CALLERS_ID) || mark.tick <= streams->joined.ticks[mark.id])
         return STF_OK;
-    const struct event *event = event_from(streams->all[mark.id], mark.tick);
+    const struct event *event = event_of(streams, mark);
     mark.tick = event->tick;
     const stf_status status =
         STFI_CUDA(error_of(streams), cudaStreamWaitEvent, stream_of(streams, id), event->handle, 0);
@@ -140,11 +156,16 @@ stf_status stfi_streams_fork(struct stfi_streams *streams) {
 stf_status stfi_stream_open(struct stfi_streams *streams, unsigned id,
                             const struct stfi_moment *after, cudaStream_t *stream) {
     stf_status status = select_stream(streams, id);
-    for (unsigned other = 0; other < STFI_STREAM_COUNT && status == STF_OK; other++)
+    if (status == STF_OK && id == STFI_CALLERS_ID) {
+        streams->all[id]->handle = *stream;
+        streams->all[id]->followed = (struct stfi_moment){0};
+    }
+    for (unsigned other = 0; other < STFI_CALLERS_ID && status == STF_OK; other++)
         if (after->ticks[other] != 0)
-            status = follow(streams, id, (struct stfi_mark){after->ticks[other], other});
+            status =
+                stfi_stream_follow(streams, id, (struct stfi_mark){after->ticks[other], other});
     if (status == STF_OK)
-        status = follow(streams, id, streams->fork);
+        status = stfi_stream_follow(streams, id, streams->fork);
     if (status != STF_OK)
         return status;
     streams->all[id]->is_open = true;
@@ -154,7 +175,7 @@ stf_status stfi_stream_open(struct stfi_streams *streams, unsigned id,
 
 /* A wait that fails twice means a fault, after which nothing runs, and the next call reports it. */
 static void drain(const struct stfi_streams *streams) {
-    for (unsigned id = 1; id < STFI_STREAM_COUNT; id++)
+    for (unsigned id = 1; id < STFI_CALLERS_ID; id++)
         if (streams->all[id])
             (void)stfi_cuda_try(stfi_stream_synchronise(stream_of(streams, id)));
 }
@@ -163,7 +184,8 @@ stf_status stfi_streams_join(struct stfi_streams *streams, stf_status status) {
     struct stfi_moment end = {0};
     for (unsigned id = 0; id < STFI_STREAM_COUNT; id++) {
         struct stfi_mark mark;
-        if (id != 0 && status == STF_OK && streams->all[id] && streams->all[id]->is_open)
+        if (id != 0 && id != STFI_CALLERS_ID && status == STF_OK && streams->all[id] &&
+            streams->all[id]->is_open)
             status = stfi_stream_mark(streams, id, &mark);
         end.ticks[id] = streams->all[id] ? streams->all[id]->ticks : 0;
     }
@@ -172,6 +194,10 @@ stf_status stfi_streams_join(struct stfi_streams *streams, stf_status status) {
     status = stfi_devices_return(streams->devices, status);
     if (status == STF_OK)
         status = stfi_stream_open(streams, 0, &end, &stream);
+    for (struct stfi_mark mark = {end.ticks[STFI_CALLERS_ID], STFI_CALLERS_ID};
+         status == STF_OK && mark.tick > streams->joined.ticks[mark.id]; mark.tick--)
+        if (!event_of(streams, mark)->is_released)
+            status = stfi_stream_follow(streams, 0, mark);
     if (status != STF_OK)
         drain(streams);
     streams->joined = end;

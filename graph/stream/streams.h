@@ -11,7 +11,10 @@
 
 enum {
     STFI_FIRST_SIDE_STREAM = 2 * STF_MAX_DEVICES,
-    STFI_STREAM_COUNT = STFI_FIRST_SIDE_STREAM + STFI_MAX_STREAMS - 1
+    /* Whichever stream of the caller's was opened last. Its marks are in no order, so a moment
+     * cannot hold them. */
+    STFI_CALLERS_ID = STFI_FIRST_SIDE_STREAM + STFI_CALLERS_STREAM - 1,
+    STFI_STREAM_COUNT
 };
 
 static inline unsigned stfi_task_stream(unsigned device) {
@@ -60,9 +63,13 @@ stf_status stfi_streams_reserve(struct stfi_streams *streams, unsigned count);
 /* Later work on any stream follows what is now queued on the context's stream. */
 stf_status stfi_streams_fork(struct stfi_streams *streams);
 
-/* Orders the stream after the fork and the moment, selects its device, and gives its handle. */
+/* Orders the stream after the fork and the moment, selects its device, and gives its handle. For
+ * STFI_CALLERS_ID it takes the handle instead. */
 stf_status stfi_stream_open(struct stfi_streams *streams, unsigned id,
                             const struct stfi_moment *after, cudaStream_t *stream);
+
+/* Orders a stream that has just been opened after one more mark. */
+stf_status stfi_stream_follow(struct stfi_streams *streams, unsigned id, struct stfi_mark mark);
 
 /* Marks the end of what has been queued on a stream since it was opened. */
 stf_status stfi_stream_mark(struct stfi_streams *streams, unsigned id, struct stfi_mark *mark);

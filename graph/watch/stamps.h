@@ -13,7 +13,7 @@ struct stfi_stamps {
     void *log;
 };
 
-/* The back-end interface describes these two. */
+/* lib/exec/gpu.h describes these two. */
 stf_status stfi_stamps_start(struct stfi_stamps *stamps, struct stfi_pool *pool,
                              const struct stfi_device *device);
 stf_status stfi_stamps_take(const struct stfi_stamps *stamps, const struct stfi_device *device,

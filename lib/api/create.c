@@ -8,14 +8,13 @@
 #include <stf/place.h>
 #include <string.h>
 
+/* What a context is created with: its params, checked, and what the environment says. */
 struct stfi_context_settings {
     stf_context_params params; /* with their defaults filled in */
     bool may_fall_back;        /* the host will do if there is no GPU */
     bool cache_off;
     struct stfi_pass_settings optimiser;
 };
-
-/* What a context is created with: its params, checked, and what the environment says. */
 
 enum { DEFAULT_IN_FLIGHT = 128, MAX_IN_FLIGHT = 65536 };
 

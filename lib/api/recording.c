@@ -4,38 +4,39 @@
 #include <stf/recording.h>
 
 /* A handle holds a slot's position and its serial number. */
-struct slot {
+struct recording_slot {
     uint32_t serial;    /* 0 while the slot is free */
     uint32_t next_free; /* a position plus one */
     struct stfi_recorded_epoch kept;
 };
 
 static size_t slot_count(const stf_context *ctx) {
-    return ctx->recordings.size / sizeof(struct slot);
+    return ctx->recordings.size / sizeof(struct recording_slot);
 }
 
-static uint32_t position_of(const stf_context *ctx, const struct slot *slot) {
-    return (uint32_t)(slot - (const struct slot *)ctx->recordings.bytes);
+static uint32_t position_of(const stf_context *ctx, const struct recording_slot *slot) {
+    return (uint32_t)(slot - (const struct recording_slot *)ctx->recordings.bytes);
 }
 
-static void release_slot(stf_context *ctx, struct slot *slot) {
-    *slot = (struct slot){.next_free = ctx->first_free_recording};
+static void release_slot(stf_context *ctx, struct recording_slot *slot) {
+    *slot = (struct recording_slot){.next_free = ctx->first_free_recording};
     ctx->first_free_recording = position_of(ctx, slot) + 1;
 }
 
 /* It stays the first free one until it is filled. */
-static struct slot *free_slot(stf_context *ctx) {
+static struct recording_slot *free_slot(stf_context *ctx) {
     if (ctx->first_free_recording != 0)
-        return (struct slot *)ctx->recordings.bytes + ctx->first_free_recording - 1;
-    struct slot *added =
+        return (struct recording_slot *)ctx->recordings.bytes + ctx->first_free_recording - 1;
+    struct recording_slot *added =
         slot_count(ctx) < UINT32_MAX ? stfi_buffer_extend(&ctx->recordings, sizeof *added) : NULL;
     if (added)
         release_slot(ctx, added);
     return added;
 }
 
-static struct slot *find_or_report(stf_context *ctx, stf_recording handle, const char *function) {
-    struct slot *slots = ctx->recordings.bytes;
+static struct recording_slot *find_or_report(stf_context *ctx, stf_recording handle,
+                                             const char *function) {
+    struct recording_slot *slots = ctx->recordings.bytes;
     const uint32_t position = (uint32_t)handle.id_;
     const bool ours = handle.context_ == ctx->storage.table.identity;
     if (ours && position < slot_count(ctx) && slots[position].serial == handle.id_ >> 32)
@@ -70,7 +71,7 @@ static stf_status keep(stf_context *ctx, stf_recording *recording) {
         ctx->error = ctx->epoch_error;
         return ctx->error.status;
     }
-    struct slot *slot = free_slot(ctx);
+    struct recording_slot *slot = free_slot(ctx);
     if (!slot)
         return stfi_fail_host_memory(&ctx->error, "a recording");
     const stf_status status =
@@ -115,7 +116,7 @@ stf_status stf_recording_launch(stf_context *ctx, stf_recording recording) {
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
-    struct slot *slot = find_or_report(ctx, recording, __func__);
+    struct recording_slot *slot = find_or_report(ctx, recording, __func__);
     if (!slot)
         return STF_ERROR_INVALID_HANDLE;
     status = stfi_enter_to_submit(ctx);
@@ -134,7 +135,7 @@ stf_status stf_recording_destroy(stf_context *ctx, stf_recording recording) {
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK || recording.context_ == 0)
         return status;
-    struct slot *slot = find_or_report(ctx, recording, __func__);
+    struct recording_slot *slot = find_or_report(ctx, recording, __func__);
     if (!slot)
         return STF_ERROR_INVALID_HANDLE;
     stfi_recorded_epoch_free(&slot->kept, &ctx->storage);
@@ -144,6 +145,7 @@ stf_status stf_recording_destroy(stf_context *ctx, stf_recording recording) {
 
 void stfi_free_recordings(stf_context *ctx) {
     for (size_t i = 0; i < slot_count(ctx); i++)
-        stfi_recorded_epoch_free(&((struct slot *)ctx->recordings.bytes)[i].kept, &ctx->storage);
+        stfi_recorded_epoch_free(&((struct recording_slot *)ctx->recordings.bytes)[i].kept,
+                                 &ctx->storage);
     stfi_buffer_free(&ctx->recordings);
 }

@@ -35,7 +35,7 @@ static inline void *stfi_buffer_extend(struct stfi_buffer *buffer, size_t extra)
     return start;
 }
 
-/* Program text that is being written. */
+/* Text that is being written. */
 
 /* All zero is an empty text. Once written to, the buffer has a terminator past its size. Running
  * out of memory sets `failed`, so that a writer checks once, at its end. */

@@ -88,7 +88,7 @@ void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry) {
 
 void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry) {
     /* From its first trial on, an entry's size depends on a clock. What is evicted must not, as
-     * that decides when loops are fused. So it goes on counting as the wide form, which is the
+     * that decides when loops are fused. So it goes on counting as the unchained form, which is the
      * larger. */
     if (stfi_trial_has_begun(&entry->trial))
         return;

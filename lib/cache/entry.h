@@ -22,7 +22,7 @@ struct stfi_entry {
 
     enum { STFI_FUSION_PUT_OFF, STFI_FUSION_DONE, STFI_FUSION_FAILED } fusion;
     struct stfi_payback payback;
-    bool refuses_resident;                   /* the driver has */
+    bool refuses_resident;                   /* the driver has refused a resident kernel */
     struct stfi_form *forms[STFI_CHAININGS]; /* NULL until needed */
     struct stfi_trial trial;
     bool drives_regions; /* CUDA has refused them as conditional nodes */

@@ -117,8 +117,9 @@ static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
     return stfi_form_add_variant(form, backend, job);
 }
 
-/* A wide graph takes much device memory, so the loser of a trial keeps only its plan. A wide winner
- * is built again too: once the chained one has run, driver 580 gives it far less concurrency. */
+/* A wide graph takes much device memory, so the loser of a trial keeps only its plan. An unchained
+ * winner is built again too: once the chained one has run, driver 580 gives it far less
+ * concurrency. */
 static void drop_loser(struct stfi_cache *cache, struct stfi_entry *entry) {
     struct stfi_form *loser =
         entry->forms[entry->trial.chosen == STFI_UNCHAINED ? STFI_CHAINED : STFI_UNCHAINED];

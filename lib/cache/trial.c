@@ -8,7 +8,7 @@ enum {
     CHECK_EVERY = 64 /* launches of a chosen chained form */
 };
 
-/* The chained form must beat the wide one by more than noise. A far slower one ends the trial
+/* The chained form must beat the unchained one by more than noise. A far slower one ends the trial
  * early, but not at its first launch, which also uploads it and takes ten times as long. */
 #define WINNING_RATIO 0.9
 #define HOPELESS_RATIO 4
@@ -34,7 +34,7 @@ static void take_sample(struct stfi_trial *trial, double us) {
                                                                                   : STFI_UNCHAINED);
 }
 
-/* The chained form stays only while it beats what the wide one once took. */
+/* The chained form stays only while it beats what the unchained one once took. */
 static void check_chained(struct stfi_trial *trial, double us) {
     trial->slow_runs = us > trial->least_us[STFI_UNCHAINED] ? trial->slow_runs + 1 : 0;
     if (trial->slow_runs == SAMPLES)

@@ -35,8 +35,8 @@ static inline bool uses(const struct check *check, uint32_t arg, unsigned modes)
 /* The copy that the task works on. */
 static inline struct contents contents_of(const struct check *check, uint32_t arg) {
     const uint32_t datum = check->operands[arg].datum;
-    const enum stfi_place place = stfi_accesses(check->walker->placed.job->plan, check->op)->place;
-    return (struct contents){stfi_job_address(check->walker->placed, datum, place), place,
+    const enum stfi_place place = stfi_accesses(check->walker->bound.job->plan, check->op)->place;
+    return (struct contents){stfi_job_address(check->walker->bound, datum, place), place,
                              &stfi_run_datum(check->run, datum)->layout};
 }
 
@@ -110,8 +110,6 @@ static stf_status contents_zero(struct stfi_backend *backend, struct contents co
     return move_now(backend, &(struct stfi_move_request){contents.memory, &zero, sizeof zero,
                                                          stfi_traversal_fill(&bytes)});
 }
-
-/* One task of a serial run, just before or after it runs. */
 
 /* "task 2 'halo' (heat.c:52), iteration 3, argument 1, data 'u' (heat.c:20)". */
 static struct operand_name name_operand(const struct check *check, uint32_t arg) {
@@ -267,7 +265,7 @@ static stf_status zero_if_fresh(struct serial *s, uint32_t datum, enum stfi_plac
         (s->touched[number] & STFI_AT(place)))
         return STF_OK;
     s->touched[number] |= whole->unified ? STFI_AT_BOTH : STFI_AT(place);
-    void *memory = stfi_job_address(s->walker.placed, number, place);
+    void *memory = stfi_job_address(s->walker.bound, number, place);
     return memory ? contents_zero(s->backend, (struct contents){memory, place, &whole->layout})
                   : STF_OK;
 }
@@ -285,7 +283,7 @@ static stf_status zero_fresh_data(struct serial *s, const struct stfi_op *op) {
 
 static stf_status run_op(struct serial *s, uint32_t op) {
     s->walker.started = true;
-    const stf_status status = s->backend->ops->run_op(s->backend, s->walker.placed, op);
+    const stf_status status = s->backend->ops->run_op(s->backend, s->walker.bound, op);
     return status == STF_OK ? s->backend->ops->wait(s->backend) : status;
 }
 
@@ -329,7 +327,7 @@ static stf_status run_in_arena(struct serial *s, size_t size) {
         stfi_error_prefix(backend->error, "for temporaries");
         return status;
     }
-    s->walker.placed.arena = arena;
+    s->walker.bound.arena = arena;
     status = stfi_walk_plan(&s->walker);
     const struct stfi_error first = *backend->error;
     const stf_status released = backend->ops->release(backend, STFI_DEVICE, size, arena);
@@ -344,7 +342,7 @@ stf_status stfi_serial_launch(struct stfi_backend *backend, const struct stfi_ru
     if (refusal != STF_OK)
         return refusal;
     struct serial s = {.walker = {.backend = backend,
-                                  .placed.job = job,
+                                  .bound.job = job,
                                   .run_stretch = run_stretch,
                                   .at_marker = at_marker},
                        .backend = backend,

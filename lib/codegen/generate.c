@@ -1,7 +1,10 @@
 /* Names in the generated text:
- *     buffer k   is passed as stf_p<k>_, has the raw type stf_r<k>_, and lies at stf_d<k>_
+ *     buffer k   is passed as stf_p<k>_, has the type stf_r<k>_, and lies at stf_d<k>_
  *     use u      has the type stf_y<u>_, and where the body takes a copy, that is stf_v<u>_
- *     sweep s    has the accumulators stf_g<s>_, in which those of stage l are stf_l<l>_ */
+ *     sweep s    has the accumulators stf_g<s>_, in which those of stage l are stf_l<l>_
+ *
+ * Stages may give one buffer different types, so a fused kernel holds elements as raw bytes. A
+ * kernel that works in place has one use for each buffer, and keeps its type. */
 #include "lib/codegen/generate.h"
 
 #include "lib/codegen/unit.h"
@@ -34,45 +37,47 @@ static void write_sweep_sums(struct stfi_text *text, const struct stfi_kernel *k
 }
 
 static void write_argument(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u,
-                           bool in_place) {
+                           bool in_memory) {
     const struct stfi_stage_use *use = &kernel->uses[u];
     const stf_param_kind kind = use->param->kind;
     const char *address = kind == STF_PARAM_EACH_IN ? "" : "&";
-    if (kind <= STF_PARAM_SCALAR)
+    if (stfi_param_is_uniform(kind))
         PRINT(", stf_v%u_", u);
     else if (stfi_param_is_whole(kind))
         PRINT(", stf_seen_from_(stf_f_.at[%u], stf_i_), (stf_y%u_ *)stf_d%u_", use->indexing, u,
               use->buffer);
-    else if (stfi_param_is_each(kind) && in_place)
-        PRINT(", %s((stf_y%u_ *)stf_d%u_)[stf_offset_(stf_f_.at[%u], stf_i_)]", address, u,
-              use->buffer, use->indexing);
+    else if (stfi_param_is_each(kind) && in_memory)
+        PRINT(", %sstf_d%u_[stf_offset_(stf_f_.at[%u], stf_i_)]", address, use->buffer,
+              use->indexing);
+    else if (stfi_param_is_each(kind) && kernel->in_place)
+        PRINT(", %sstf_e%u_[stf_n_]", address, use->buffer);
     else if (stfi_param_is_each(kind))
         PRINT(", %sstf_v%u_", address, u);
     else
         PRINT(", &stf_own_.stf_l%u_.stf_s%u_", use->stage, use->position);
 }
 
-/* For the point stf_i_ in place. Otherwise for point stf_n_ of the batch that starts there, whose
+/* For the point stf_i_, in memory. Otherwise for point stf_n_ of the batch that starts there, whose
  * element of buffer k is stf_e<k>_[stf_n_]. */
 static void write_call(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t l,
-                       bool in_place) {
+                       bool in_memory) {
     const struct stfi_stage *stage = &kernel->stages[l];
     const unsigned rank = stage->description->rank;
-    for (uint32_t u = stage->first_use; !in_place && u < stage->end_use; u++)
+    for (uint32_t u = stage->first_use; !kernel->in_place && u < stage->end_use; u++)
         if (stfi_param_is_each(kernel->uses[u].param->kind))
             PRINT("auto stf_v%u_ = stf_as_<stf_y%u_>(stf_e%u_[stf_n_]);\n", u, u,
                   kernel->uses[u].buffer);
 
     PRINT("stf_u%u_::stf_body_(%s%s", stage->unit, rank == 0 ? "stf_all_" : "stf_i_.index[0]",
-          in_place ? "" : " + 32 * stf_n_");
+          in_memory ? "" : " + 32 * stf_n_");
     for (unsigned d = 1; d < rank; d++)
         PRINT(", stf_i_.index[%u]", d);
     for (uint32_t u = stage->first_use; u < stage->end_use; u++)
-        write_argument(text, kernel, u, in_place);
+        write_argument(text, kernel, u, in_memory);
     PRINT(");\n");
 
-    for (uint32_t u = stage->first_use; !in_place && u < stage->end_use; u++)
-        if (stfi_param_is_each(kernel->uses[u].param->kind) && stfi_use_writes(&kernel->uses[u]))
+    for (uint32_t u = stage->first_use; !kernel->in_place && u < stage->end_use; u++)
+        if (stfi_param_is_each(kernel->uses[u].param->kind) && stfi_stage_writes(&kernel->uses[u]))
             PRINT("stf_copy_(stf_e%u_[stf_n_], stf_v%u_);\n", kernel->uses[u].buffer, u);
 }
 
@@ -83,7 +88,8 @@ static void write_batch(struct stfi_text *text, const struct stfi_kernel *kernel
     for (const struct stfi_stage_use *use = first; use < end; use++) {
         const uint32_t k = use->buffer;
         if (use->moves)
-            PRINT("stf_r%u_ stf_e%u_[stf_batch_] = {};\n", k, k);
+            PRINT("stf_plain_<stf_r%u_> stf_e%u_[stf_batch_]%s;\n", k, k,
+                  kernel->in_place ? "" : " = {}");
         if (use->loads || use->stores)
             PRINT("auto stf_a%u_ = stf_d%u_ + stf_offset_(stf_f_.at[%u], stf_i_);\n", k, k,
                   use->indexing);
@@ -125,9 +131,9 @@ static void write_sweep(struct stfi_text *text, const struct stfi_kernel *kernel
     PRINT("stf_keep_order_();\n");
     for (uint32_t u = sweep->first_use; u < sweep->end_use; u++)
         if (kernel->uses[u].param->kind == STF_PARAM_SCALAR)
-            PRINT(kernel->in_place ? "const auto stf_v%u_ = *(stf_y%u_ *)stf_d%u_;\n"
+            PRINT(kernel->in_place ? "const stf_r%u_ stf_v%u_ = *stf_d%u_;\n"
                                    : "const auto stf_v%u_ = stf_as_<stf_y%u_>(*stf_d%u_);\n",
-                  u, u, kernel->uses[u].buffer);
+                  kernel->in_place ? kernel->uses[u].buffer : u, u, kernel->uses[u].buffer);
     if (sweep->sums_bytes != 0)
         PRINT("stf_g%u_ stf_own_;\nstf_own_.stf_start_();\n", s);
 
@@ -168,7 +174,9 @@ static void write_types(struct stfi_text *text, const struct stfi_kernel *kernel
               kernel->uses[u].position, u);
     for (uint32_t k = 0; k < kernel->buffer_count; k++)
         if (kernel->buffers[k].use_count != 0)
-            PRINT("typedef stf_raw_<stf_y%u_> stf_r%u_;\n", kernel->buffers[k].first_use, k);
+            PRINT(kernel->in_place ? "typedef stf_y%u_ stf_r%u_;\n"
+                                   : "typedef stf_raw_<stf_y%u_> stf_r%u_;\n",
+                  kernel->buffers[k].first_use, k);
     for (uint32_t s = 0; s < kernel->sweep_count; s++)
         if (kernel->sweeps[s].sums_bytes != 0)
             write_sweep_sums(text, kernel, s);

@@ -16,7 +16,7 @@ enum stfi_token_kind {
 };
 
 /* What a bracket holds. */
-enum stfi_scope {
+enum stfi_bracket {
     STFI_SCOPE_NONE, /* the token opens nothing */
     STFI_SCOPE_CODE, /* declarations and statements: a block, or the text itself */
     STFI_SCOPE_EXPRESSION,
@@ -33,7 +33,7 @@ struct stfi_token {
     const char *start;
     int length;
     enum stfi_token_kind kind;
-    enum stfi_scope opens;
+    enum stfi_bracket opens;
     unsigned directive; /* which preprocessor line it is on, from 1; or 0 */
 
     /* The opening bracket around it. That of the text itself is a token of no kind, and is its own.

@@ -100,7 +100,8 @@ static void write_body(const struct writer *writer) {
               description->indices[d].start);
     for (size_t n = 0; n < writer->source->param_count; n++) {
         const stf_param *param = &writer->source->params[n];
-        const bool by_value = param->kind <= STF_PARAM_SCALAR || param->kind == STF_PARAM_EACH_IN;
+        const bool by_value =
+            stfi_param_is_uniform(param->kind) || param->kind == STF_PARAM_EACH_IN;
         PRINT(",\n");
         if (stfi_param_is_whole(param->kind))
             PRINT("const stf_indexing_ stf_at_%s, ", param->name);

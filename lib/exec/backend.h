@@ -93,7 +93,7 @@ struct stfi_backend_ops {
                          struct stfi_job *job);
 
     /* Queues one operation that works, with no executable. A failure may follow part of it. */
-    stf_status (*run_op)(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op);
+    stf_status (*run_op)(struct stfi_backend *backend, struct stfi_bound_job bound, uint32_t op);
 
     /* Its unfinished launches still run. */
     void (*discard)(struct stfi_backend *backend, struct stfi_executable *executable);

@@ -15,7 +15,7 @@ struct stfi_kernel_info {
     uint32_t param_count;
     size_t threads;            /* the most per block */
     size_t shared_bytes;       /* the most dynamic shared memory */
-    size_t plain_shared_bytes; /* the most that needs no call to prepare_launch */
+    size_t plain_shared_bytes; /* the most that needs no call to stfi_gpu_prepare_launch */
     uint8_t cluster[3];        /* fixed at compile time, or all 0 */
     bool can_await; /* it was compiled for an architecture that has the wait of stf_launch.awaits */
 };

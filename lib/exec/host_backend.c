@@ -120,8 +120,8 @@ static stf_status reserve(struct host_backend *host, const struct stfi_job *job)
     return STF_OK;
 }
 
-static void run(struct host_backend *host, struct stfi_placed_job placed, uint32_t number) {
-    const struct stfi_job *job = placed.job;
+static void run(struct host_backend *host, struct stfi_bound_job bound, uint32_t number) {
+    const struct stfi_job *job = bound.job;
     const struct stfi_op *op = &job->plan->ops[number];
     const bool is_probed = job->probe && stfi_op_works(op);
     if (is_probed) {
@@ -130,10 +130,10 @@ static void run(struct host_backend *host, struct stfi_placed_job placed, uint32
     }
     if (is_call(op)) {
         unsigned char *call = stfi_call_aligned(host->call.bytes);
-        stfi_host_call_pack(placed, op, call, call);
+        stfi_host_call_pack(bound, op, call, call);
         stfi_host_call_run(call, &host->base.host_failures);
     } else if (stfi_kind_is_transfer(op->kind)) {
-        const struct stfi_move_request request = stfi_job_move(placed, op);
+        const struct stfi_move_request request = stfi_job_move(bound, op);
         stfi_traversal_run(&request.traversal, request.target, request.source);
     }
     if (is_probed) {
@@ -144,15 +144,14 @@ static void run(struct host_backend *host, struct stfi_placed_job placed, uint32
 
 static stf_status run_stretch(struct stfi_walker *walker, uint32_t first, uint32_t end) {
     for (uint32_t op = first; op < end; op++)
-        run(host_of(walker->backend), walker->placed, op);
+        run(host_of(walker->backend), walker->bound, op);
     return STF_OK;
 }
 
-static stf_status run_op(struct stfi_backend *backend, struct stfi_placed_job placed, uint32_t op) {
-    const stf_status status =
-        reserve_call(host_of(backend), placed.job, &placed.job->plan->ops[op]);
+static stf_status run_op(struct stfi_backend *backend, struct stfi_bound_job bound, uint32_t op) {
+    const stf_status status = reserve_call(host_of(backend), bound.job, &bound.job->plan->ops[op]);
     if (status == STF_OK)
-        run(host_of(backend), placed, op);
+        run(host_of(backend), bound, op);
     return status;
 }
 
@@ -165,9 +164,9 @@ static stf_status launch(struct stfi_backend *backend, struct stfi_executable *e
         return status;
 
     unsigned char *arena = host->arena.bytes;
-    const struct stfi_placed_job placed = {job, arena + (0 - (uintptr_t)arena) % ALIGNMENT};
+    const struct stfi_bound_job bound = {job, arena + (0 - (uintptr_t)arena) % ALIGNMENT};
     return stfi_walk_plan(
-        &(struct stfi_walker){.backend = backend, .placed = placed, .run_stretch = run_stretch});
+        &(struct stfi_walker){.backend = backend, .bound = bound, .run_stretch = run_stretch});
 }
 
 static const struct stfi_backend_ops host_ops = {

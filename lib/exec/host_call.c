@@ -49,9 +49,9 @@ static void set_view(stf_view *view, void *ptr, const struct stfi_layout *layout
     memcpy(view->shape.stride, layout->stride, sizeof layout->stride);
 }
 
-void stfi_host_call_pack(struct stfi_placed_job placed, const struct stfi_op *op,
-                         unsigned char *out, unsigned char *home) {
-    const struct stfi_job *job = placed.job;
+void stfi_host_call_pack(struct stfi_bound_job bound, const struct stfi_op *op, unsigned char *out,
+                         unsigned char *home) {
+    const struct stfi_job *job = bound.job;
     memset(out, 0, stfi_host_call_size(job, op));
     struct header *header = (struct header *)(void *)out;
     header->call = *stfi_job_call(job, op);
@@ -64,7 +64,7 @@ void stfi_host_call_pack(struct stfi_placed_job placed, const struct stfi_op *op
     for (struct stfi_params params = stfi_job_params(job, op); stfi_params_next(&params); view++) {
         const uint32_t number = params.size_or_datum;
         if (!params.value) {
-            set_view(view, stfi_job_address(placed, number, stfi_kind_place(op->kind)),
+            set_view(view, stfi_job_address(bound, number, stfi_kind_place(op->kind)),
                      stfi_job_layout(job, number));
             continue;
         }

@@ -28,8 +28,8 @@ size_t stfi_host_call_size(const struct stfi_job *job, const struct stfi_op *op)
 
 /* Writes stfi_host_call_size bytes to `out`, all of them determined by the job. They hold pointers
  * into themselves, which are right once the bytes lie at `home`. */
-void stfi_host_call_pack(struct stfi_placed_job placed, const struct stfi_op *op,
-                         unsigned char *out, unsigned char *home);
+void stfi_host_call_pack(struct stfi_bound_job bound, const struct stfi_op *op, unsigned char *out,
+                         unsigned char *home);
 
 /* Returns what the function does. `stream` is for a stream task. */
 int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream);

@@ -2,31 +2,31 @@
 
 #include <time.h>
 
-static struct stfi_move_request fetch_request(struct stfi_placed_job placed,
+static struct stfi_move_request fetch_request(struct stfi_bound_job bound,
                                               const struct stfi_op *op) {
-    const struct stfi_access *access = &placed.job->plan->accesses[op->first_access];
-    const struct stfi_layout *layout = stfi_job_layout(placed.job, access->datum);
+    const struct stfi_access *access = &bound.job->plan->accesses[op->first_access];
+    const struct stfi_layout *layout = stfi_job_layout(bound.job, access->datum);
     const enum stfi_place from = access->place == STFI_HOST ? STFI_DEVICE : STFI_HOST;
     return (struct stfi_move_request){
-        .target = stfi_job_address(placed, access->datum, access->place),
-        .source = stfi_job_address(placed, access->datum, from),
+        .target = stfi_job_address(bound, access->datum, access->place),
+        .source = stfi_job_address(bound, access->datum, from),
         .traversal = op->kind == STFI_FETCH_STRIDED ? stfi_traversal_copy(layout, layout)
                                                     : (struct stfi_traversal){.run = layout->span},
     };
 }
 
-struct stfi_move_request stfi_job_move(struct stfi_placed_job placed, const struct stfi_op *op) {
+struct stfi_move_request stfi_job_move(struct stfi_bound_job bound, const struct stfi_op *op) {
     if (stfi_kind_is_fetch(op->kind))
-        return fetch_request(placed, op);
+        return fetch_request(bound, op);
 
-    const struct stfi_job *job = placed.job;
+    const struct stfi_job *job = bound.job;
     const struct stfi_operand *operands = stfi_operands(job->plan, op);
     const uint32_t target = operands[0].datum;
     const struct stfi_layout *layout = stfi_job_layout(job, target);
-    struct stfi_move_request request = {.target = stfi_job_address(placed, target, STFI_DEVICE)};
+    struct stfi_move_request request = {.target = stfi_job_address(bound, target, STFI_DEVICE)};
     if (op->kind == STFI_COPY_CONTIGUOUS || op->kind == STFI_COPY_STRIDED) {
         const uint32_t source = operands[1].datum;
-        request.source = stfi_job_address(placed, source, STFI_DEVICE);
+        request.source = stfi_job_address(bound, source, STFI_DEVICE);
         request.traversal = stfi_traversal_copy(layout, stfi_job_layout(job, source));
     } else {
         request.source = job->values + op->value_start;

@@ -59,7 +59,7 @@ struct stfi_job {
 };
 
 /* A job together with the address that a back end gave its arena. */
-struct stfi_placed_job {
+struct stfi_bound_job {
     const struct stfi_job *job;
     unsigned char *arena;
 };
@@ -99,14 +99,14 @@ static inline const struct stfi_layout *stfi_job_layout(const struct stfi_job *j
     return &stfi_detail_of(job, job->bindings, datum)->layout;
 }
 
-static inline void *stfi_job_address(struct stfi_placed_job placed, uint32_t datum,
+static inline void *stfi_job_address(struct stfi_bound_job bound, uint32_t datum,
                                      enum stfi_place place) {
-    const struct stfi_job *job = placed.job;
+    const struct stfi_job *job = bound.job;
     if (job->bindings[datum].copies[place])
         return job->bindings[datum].copies[place];
     const uint32_t whole = job->plan->data[datum].whole;
     const struct stfi_dag_datum *planned = &job->plan->data[whole];
-    unsigned char *start = stfi_is_in_arena(planned, place) ? placed.arena + planned->arena_offset
+    unsigned char *start = stfi_is_in_arena(planned, place) ? bound.arena + planned->arena_offset
                                                             : job->bindings[whole].copies[place];
     return whole == datum ? start : start + stfi_detail_of(job, job->bindings, datum)->offset;
 }
@@ -141,7 +141,7 @@ static inline const struct stfi_call *stfi_job_call(const struct stfi_job *job,
     return (const struct stfi_call *)(const void *)(job->values + op->value_start);
 }
 
-struct stfi_move_request stfi_job_move(struct stfi_placed_job placed, const struct stfi_op *op);
+struct stfi_move_request stfi_job_move(struct stfi_bound_job bound, const struct stfi_op *op);
 
 /* Steps through the arguments that such a task receives: all but its tokens. */
 struct stfi_params {
@@ -202,7 +202,7 @@ struct stfi_probe {
     bool ranged; /* each operation is issued, run or added to a graph inside an NVTX range */
 
     /* By a marker's task: how often the submitting thread went on with what follows it. */
-    uint64_t *passes;
+    uint64_t *crossings;
 };
 
 /* The others only order, and are neither timed nor given a range. */

@@ -1,21 +1,20 @@
 #include "lib/exec/walker.h"
 
-static void *address_of(struct stfi_placed_job placed, struct stfi_operand operand) {
-    return operand.mode != 0 ? stfi_job_address(placed, operand.datum, STFI_DEVICE) : NULL;
+static void *address_of(struct stfi_bound_job bound, struct stfi_operand operand) {
+    return operand.mode != 0 ? stfi_job_address(bound, operand.datum, STFI_DEVICE) : NULL;
 }
 
-struct stfi_region_values stfi_job_region(struct stfi_placed_job placed,
+struct stfi_region_values stfi_job_region(struct stfi_bound_job bound,
                                           const struct stfi_op *opening) {
-    const struct stfi_operand *args = stfi_operands(placed.job->plan, opening);
+    const struct stfi_operand *args = stfi_operands(bound.job->plan, opening);
     struct stfi_region_values values = {
-        .condition = address_of(placed, args[STFI_REGION_CONDITION]),
-        .index = address_of(placed, args[STFI_REGION_INDEX]),
-        .capped = address_of(placed, args[STFI_REGION_CAPPED]),
+        .condition = address_of(bound, args[STFI_REGION_CONDITION]),
+        .index = address_of(bound, args[STFI_REGION_INDEX]),
+        .capped = address_of(bound, args[STFI_REGION_CAPPED]),
     };
-    memcpy(&values.limit, placed.job->values + opening->value_start, sizeof values.limit);
+    memcpy(&values.limit, bound.job->values + opening->value_start, sizeof values.limit);
     if (values.condition)
-        values.condition_size =
-            stfi_job_layout(placed.job, args[STFI_REGION_CONDITION].datum)->span;
+        values.condition_size = stfi_job_layout(bound.job, args[STFI_REGION_CONDITION].datum)->span;
     return values;
 }
 
@@ -53,8 +52,8 @@ static stf_status step_loop(struct stfi_backend *backend, const struct stfi_regi
 /* Takes the step at the marker *op, and sets *op to the marker whose stretch comes next. */
 static stf_status drive(struct stfi_walker *walker, uint32_t *op) {
     struct stfi_backend *backend = walker->backend;
-    const struct stfi_placed_job placed = walker->placed;
-    const struct stfi_op *ops = placed.job->plan->ops;
+    const struct stfi_bound_job bound = walker->bound;
+    const struct stfi_op *ops = bound.job->plan->ops;
     const struct stfi_op *marker = &ops[*op];
     const uint32_t first = marker->kind == STFI_REGION_END ? marker->partner : *op;
     if (marker->kind == STFI_REGION_ELSE || (first != *op && ops[first].kind == STFI_REGION_IF)) {
@@ -62,7 +61,7 @@ static stf_status drive(struct stfi_walker *walker, uint32_t *op) {
         return STF_OK;
     }
 
-    const struct stfi_region_values values = stfi_job_region(placed, &ops[first]);
+    const struct stfi_region_values values = stfi_job_region(bound, &ops[first]);
     bool enters = false;
     stf_status status = STF_OK;
     if (marker->kind == STFI_REGION_IF) {
@@ -75,13 +74,13 @@ static stf_status drive(struct stfi_walker *walker, uint32_t *op) {
     }
     if (status != STF_OK)
         stfi_error_prefix(backend->error, "%s",
-                          stfi_job_task_name(placed.job, ops[first].task).text);
+                          stfi_job_task_name(bound.job, ops[first].task).text);
     *op = enters ? first : ops[first].partner;
     return status;
 }
 
 static stf_status pass_marker(struct stfi_walker *walker, uint32_t *op) {
-    const struct stfi_job *job = walker->placed.job;
+    const struct stfi_job *job = walker->bound.job;
     const struct stfi_op *marker = &job->plan->ops[*op];
     stf_status status = walker->at_marker ? walker->at_marker(walker, marker, false) : STF_OK;
     if (status != STF_OK)
@@ -89,12 +88,12 @@ static stf_status pass_marker(struct stfi_walker *walker, uint32_t *op) {
     walker->started = true;
     status = drive(walker, op);
     if (job->probe)
-        job->probe->passes[job->plan->ops[*op].task]++;
+        job->probe->crossings[job->plan->ops[*op].task]++;
     return status == STF_OK && walker->at_marker ? walker->at_marker(walker, marker, true) : status;
 }
 
 stf_status stfi_walk_plan(struct stfi_walker *walker) {
-    const struct stfi_dag *plan = walker->placed.job->plan;
+    const struct stfi_dag *plan = walker->bound.job->plan;
     stf_status status = walker->run_stretch(walker, 0, plan->stretch_end);
     for (uint32_t op = plan->stretch_end; status == STF_OK && op < plan->op_count;
          op = plan->ops[op].stretch_end) {

@@ -14,13 +14,13 @@ struct stfi_region_values {
     int32_t *capped;
 };
 
-struct stfi_region_values stfi_job_region(struct stfi_placed_job placed,
+struct stfi_region_values stfi_job_region(struct stfi_bound_job bound,
                                           const struct stfi_op *opening);
 
 /* One launch. A back end embeds it in a struct of its own, at the start. */
 struct stfi_walker {
     struct stfi_backend *backend;
-    struct stfi_placed_job placed;
+    struct stfi_bound_job bound;
 
     /* Queues the operations from `first` up to `end`, in the order of the back end's other work. */
     stf_status (*run_stretch)(struct stfi_walker *walker, uint32_t first, uint32_t end);

@@ -144,7 +144,7 @@ struct stfi_op {
     uint8_t capture_stream; /* captures */
     bool may_lead;          /* overlap: may still run when its only child is launched */
     bool may_follow;        /* overlap: can be that child */
-    uint8_t stream;         /* streams: from 0, which is the context's */
+    uint8_t stream;         /* streams, chains: from 0, which is the context's */
     uint32_t last_waiter;   /* streams: its last child on another stream, or 0 */
 
     /* Chosen anew at each launch, and so 0 in a plan: see lib/exec/assignment.h. */
@@ -175,7 +175,10 @@ struct stfi_dag_datum {
     size_t arena_offset;   /* from the memory pass; a multiple of 256 */
 };
 
-enum { STFI_MAX_STREAMS = 8 }; /* that the streams pass uses */
+enum {
+    STFI_MAX_STREAMS = 8,                  /* that the streams pass uses */
+    STFI_CALLERS_STREAM = STFI_MAX_STREAMS /* a placed task's: whichever stream it names */
+};
 
 /* From the fuse pass: how the recorded values become those of the fused operations. */
 struct stfi_fusion {
@@ -234,7 +237,8 @@ struct stfi_dag {
     struct stfi_edges edges; /* dependences; from prune on, each list is in rising order */
     size_t arena_size;       /* memory */
     bool could_chain;        /* chains: it is wide enough for those to be worth a trial */
-    uint32_t stream_count;   /* streams */
+    uint32_t stream_count;   /* streams, chains; the caller's aside */
+    bool forks;              /* streams: some operation is not on stream 0 */
     struct stfi_pass_counts counts;
 };
 

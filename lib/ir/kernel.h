@@ -137,7 +137,7 @@ void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end
 /* Chooses the schedule. Returns false only for a region that cannot be resident. */
 bool stfi_kernel_schedule(struct stfi_kernel *kernel, bool keeps_in_registers);
 
-static inline bool stfi_use_writes(const struct stfi_stage_use *use) {
+static inline bool stfi_stage_writes(const struct stfi_stage_use *use) {
     return use->buffer != STFI_NONE && !stfi_param_only_reads(use->param->kind);
 }
 

@@ -80,8 +80,13 @@ static inline bool stfi_param_only_reads(stf_param_kind kind) {
     return kind == STF_PARAM_SCALAR || kind == STF_PARAM_IN || kind == STF_PARAM_EACH_IN;
 }
 
+/* Whether the body gets one value, the same at every point. */
+static inline bool stfi_param_is_uniform(stf_param_kind kind) {
+    return kind == STF_PARAM_VALUE || kind == STF_PARAM_SCALAR;
+}
+
 static inline bool stfi_param_reduces(stf_param_kind kind) {
-    return kind >= STF_PARAM_SUM;
+    return kind >= STF_PARAM_SUM && kind <= STF_PARAM_REDUCE;
 }
 
 static inline bool stfi_is_name_character(char c) {

@@ -17,7 +17,7 @@ static uint32_t plan_moves(struct stfi_kernel *kernel, uint32_t first, uint32_t 
         if (use->buffer != mover->buffer || !stfi_param_is_each(use->param->kind))
             continue;
         mover->loads |= use->stage == mover->stage && use->param->kind != STF_PARAM_EACH_OUT;
-        mover->stores |= stfi_use_writes(use);
+        mover->stores |= stfi_stage_writes(use);
         count++;
     }
     return count;
@@ -90,8 +90,8 @@ static bool can_replicate(const struct stfi_kernel *kernel, const struct stfi_sw
     }
     for (uint32_t i = sweep->first_use; i < sweep->end_use; i++) {
         const struct stfi_stage_use *use = &kernel->uses[i];
-        if (stfi_use_writes(use) && (!stfi_param_is_each(use->param->kind) ||
-                                     kernel->buffers[use->buffer].home == STFI_IN_MEMORY))
+        if (stfi_stage_writes(use) && (!stfi_param_is_each(use->param->kind) ||
+                                       kernel->buffers[use->buffer].home == STFI_IN_MEMORY))
             return false;
     }
     return true;
@@ -114,7 +114,7 @@ static void choose_homes(struct stfi_kernel *kernel) {
             sweep->alone = can_replicate(kernel, sweep);
             for (uint32_t i = sweep->first_use; !sweep->alone && i < sweep->end_use; i++) {
                 const struct stfi_stage_use *use = &kernel->uses[i];
-                if (stfi_use_writes(use) && !stfi_param_reduces(use->param->kind) &&
+                if (stfi_stage_writes(use) && !stfi_param_reduces(use->param->kind) &&
                     kernel->buffers[use->buffer].home == STFI_IN_EACH_BLOCK) {
                     kernel->buffers[use->buffer].home = STFI_IN_MEMORY;
                     changed = true;
@@ -148,7 +148,7 @@ static bool stay_in_thread(const struct stfi_kernel *kernel, const struct stfi_s
 /* `later` is NULL for the test of the condition, which every thread makes. */
 static bool must_wait(const struct stfi_kernel *kernel, const struct phase *phase, uint32_t buffer,
                       const struct stfi_stage_use *later) {
-    const bool writes = later && stfi_use_writes(later);
+    const bool writes = later && stfi_stage_writes(later);
     const bool in_memory = kernel->buffers[buffer].home == STFI_IN_MEMORY;
     if (phase->tests_condition && buffer == kernel->condition && writes && in_memory)
         return true;
@@ -159,7 +159,7 @@ static bool must_wait(const struct stfi_kernel *kernel, const struct phase *phas
             continue;
         if (stfi_param_reduces(earlier->param->kind))
             return true;
-        if (in_memory && (writes || stfi_use_writes(earlier)) &&
+        if (in_memory && (writes || stfi_stage_writes(earlier)) &&
             !(later && stay_in_thread(kernel, earlier, later)))
             return true;
     }

@@ -6,7 +6,7 @@
 
 /* Arguments of one call that are the same datum, or parts of it. */
 
-struct use {
+struct argument {
     size_t position;
     stf_param_kind kind;
     const struct stfi_datum *datum;
@@ -19,7 +19,7 @@ struct reach {
     struct stfi_layout layout;
 };
 
-static struct reach reach_of(const struct stfi_frame_head *head, struct use use) {
+static struct reach reach_of(const struct stfi_frame_head *head, struct argument use) {
     struct reach reach = {use.datum->family.offset, use.datum->layout};
     if (!stfi_param_is_each(use.kind))
         return reach;
@@ -37,8 +37,8 @@ static struct reach reach_of(const struct stfi_frame_head *head, struct use use)
 }
 
 /* Whether one point can reach an element through `a` that another point can reach through `b`. */
-static bool points_meet(const struct stfi_frame_head *head, unsigned rank, struct use a,
-                        struct use b) {
+static bool points_meet(const struct stfi_frame_head *head, unsigned rank, struct argument a,
+                        struct argument b) {
     const bool by_element = stfi_param_is_each(a.kind) && stfi_param_is_each(b.kind);
     if ((by_element && a.datum == b.datum) || (rank != 0 && stfi_head_points(head) <= 1))
         return false;
@@ -60,13 +60,14 @@ static bool is_written_by_points(stf_param_kind kind) {
 }
 
 /* Other outputs may overlap, as the body can write them on conditions, or by atomics. */
-static bool is_always_written(const struct stfi_description *description, struct use use) {
+static bool is_always_written(const struct stfi_description *description, struct argument use) {
     return use.kind == STF_PARAM_EACH_OUT && !description->returns;
 }
 
 static stf_status compare_pointers(struct stfi_frame_head *head,
-                                   const struct stfi_description *description, struct use earlier,
-                                   struct use later, struct stfi_error *error) {
+                                   const struct stfi_description *description,
+                                   struct argument earlier, struct argument later,
+                                   struct stfi_error *error) {
     if (stfi_param_reduces(earlier.kind) && stfi_param_reduces(later.kind) &&
         earlier.datum->family.offset == later.datum->family.offset)
         return stfi_fail(error, STF_ERROR_OVERLAP, "%s is already the result of argument %zu",
@@ -93,7 +94,7 @@ static stf_status check_aliases(struct stfi_frame *frame,
                                 const struct stfi_datum *const *data, size_t last,
                                 uint32_t *overwritten, struct stfi_error *error) {
     const stf_param *params = description->loop->source.params;
-    struct use later = {last, params[last].kind, data[last], frame->at};
+    struct argument later = {last, params[last].kind, data[last], frame->at};
     for (size_t i = 0; i < last; i++)
         later.at += stfi_param_is_indexed(params[i].kind);
 
@@ -103,11 +104,11 @@ static stf_status check_aliases(struct stfi_frame *frame,
          at += stfi_param_is_indexed(params[i++].kind)) {
         if (!data[i])
             continue;
-        const struct use earlier = {i, params[i].kind, data[i], at};
+        const struct argument earlier = {i, params[i].kind, data[i], at};
         if (stfi_table_whole(table, earlier.datum) != stfi_table_whole(table, later.datum))
             continue;
-        const struct use input = is_loaded(earlier.kind) ? earlier : later;
-        const struct use other = is_loaded(earlier.kind) ? later : earlier;
+        const struct argument input = is_loaded(earlier.kind) ? earlier : later;
+        const struct argument other = is_loaded(earlier.kind) ? later : earlier;
         if (!is_loaded(input.kind))
             status = compare_pointers(&frame->head, description, earlier, later, error);
         else if (is_written_by_points(other.kind) &&

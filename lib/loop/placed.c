@@ -92,7 +92,7 @@ static stf_status loop_for_total(struct stfi_registry *registry, struct stfi_kno
     return status;
 }
 
-struct call {
+struct grid_call {
     struct stfi_recorder *recorder;
     struct stfi_registry *registry;
     const stf_place *place;
@@ -109,7 +109,7 @@ struct call {
     size_t twins[STF_MAX_LOOP_PARAMS]; /* the first parameter with the same datum */
 };
 
-static stf_status record_one(const struct call *call, const stf_place *place,
+static stf_status record_one(const struct grid_call *call, const stf_place *place,
                              const stf_loop_params *params, struct stfi_block_share share,
                              const stf_arg *args, size_t arg_count) {
     struct stfi_recorder *recorder = call->recorder;
@@ -142,7 +142,7 @@ static stf_status check_divisible(const struct stfi_description *description,
     return STF_OK;
 }
 
-static size_t find_twin(const struct call *call, size_t param) {
+static size_t find_twin(const struct grid_call *call, size_t param) {
     size_t twin = 0;
     while (twin < param && !(stfi_param_is_each(call->source->params[twin].kind) &&
                              call->args[twin].as.data.id_ == call->args[param].as.data.id_))
@@ -150,7 +150,7 @@ static size_t find_twin(const struct call *call, size_t param) {
     return twin;
 }
 
-static stf_status add_results(struct call *call, size_t param, size_t part_count) {
+static stf_status add_results(struct grid_call *call, size_t param, size_t part_count) {
     struct stfi_recorder *recorder = call->recorder;
     const stf_shape shape = stf_shape_1d(part_count, call->source->params[param].size);
     struct stfi_datum *results = NULL;
@@ -170,7 +170,7 @@ static bool is_all_of(const stf_box *box, const struct stfi_datum *datum) {
     return datum->memory != STFI_MEMORY_TILE && bytes == stfi_layout_bytes(&datum->layout);
 }
 
-static stf_status begin_slicing(struct call *call, const struct stfi_partition *partition) {
+static stf_status begin_slicing(struct grid_call *call, const struct stfi_partition *partition) {
     const struct stfi_table *table = call->recorder->table;
     for (size_t i = 0; i < call->source->param_count; i++) {
         const stf_param_kind kind = call->source->params[i].kind;
@@ -191,7 +191,7 @@ static stf_status begin_slicing(struct call *call, const struct stfi_partition *
     return STF_OK;
 }
 
-static void end_slicing(const struct call *call) {
+static void end_slicing(const struct grid_call *call) {
     for (size_t i = 0; i < call->source->param_count; i++) {
         stfi_slice_end(call->recorder->table, call->slicings[i]);
         if (stfi_param_reduces(call->source->params[i].kind))
@@ -200,8 +200,8 @@ static void end_slicing(const struct call *call) {
 }
 
 /* Returns false when out of memory. */
-static bool slice_args(const struct call *call, const stf_box *box, size_t number, stf_data *slices,
-                       stf_arg *args) {
+static bool slice_args(const struct grid_call *call, const stf_box *box, size_t number,
+                       stf_data *slices, stf_arg *args) {
     const stf_box result = stf_box_1d((int64_t)number, (int64_t)number + 1);
     for (size_t i = 0; i < call->source->param_count; i++) {
         const bool reduces = stfi_param_reduces(call->source->params[i].kind);
@@ -219,7 +219,7 @@ static bool slice_args(const struct call *call, const stf_box *box, size_t numbe
 }
 
 /* A launch's box is its blocks. */
-static stf_status record_part(const struct call *call, stf_loop_params params,
+static stf_status record_part(const struct grid_call *call, stf_loop_params params,
                               const struct stfi_partition *partition, size_t number) {
     stf_data slices[STF_MAX_LOOP_PARAMS] = {0};
     stf_arg args[STF_MAX_LOOP_PARAMS];
@@ -241,7 +241,7 @@ static stf_status record_part(const struct call *call, stf_loop_params params,
     return status;
 }
 
-static stf_status record_total(const struct call *call, size_t param, size_t part_count) {
+static stf_status record_total(const struct grid_call *call, size_t param, size_t part_count) {
     stf_loop_params params = {.box = stf_range((int64_t)part_count)};
     const stf_arg args[] = {stf_in(call->sliced[param]), call->args[param]};
     stf_status status =
@@ -254,7 +254,7 @@ static stf_status record_total(const struct call *call, size_t param, size_t par
     return status;
 }
 
-static stf_status record_parts(struct call *call, stf_loop_params params,
+static stf_status record_parts(struct grid_call *call, stf_loop_params params,
                                const struct stfi_partition *partition) {
     stf_status status =
         loop_for_part(call->registry, call->known, &params.loop, call->recorder->error);
@@ -270,8 +270,8 @@ static stf_status record_parts(struct call *call, stf_loop_params params,
 }
 
 /* Leaves the partition with no parts if the box is empty. */
-static stf_status divide(const struct call *call, const stf_loop_params *params, size_t arg_count,
-                         struct stfi_partition *partition) {
+static stf_status divide(const struct grid_call *call, const stf_loop_params *params,
+                         size_t arg_count, struct stfi_partition *partition) {
     struct stfi_recorder *recorder = call->recorder;
     stf_box box;
     stf_status status = check_divisible(&call->known->description, recorder->error);
@@ -284,8 +284,8 @@ static stf_status divide(const struct call *call, const stf_loop_params *params,
 }
 
 /* The snapshots are of the whole box, as one part may overwrite what another reads. */
-static stf_status record_on_grid(struct call call, const stf_loop_params *params, size_t arg_count,
-                                 const struct stfi_partition *partition) {
+static stf_status record_on_grid(struct grid_call call, const stf_loop_params *params,
+                                 size_t arg_count, const struct stfi_partition *partition) {
     struct stfi_recorder *recorder = call.recorder;
     struct stfi_snapshots snapshots = {.place = call.place};
     stf_status status = stfi_loop_overwritten(recorder, call.known, params, call.args, arg_count,
@@ -305,12 +305,12 @@ static stf_status record_on_grid(struct call call, const stf_loop_params *params
 stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_registry *registry,
                                const stf_place *place, const stf_loop_params *params,
                                const stf_site *site, const stf_arg *args, size_t arg_count) {
-    struct call call = {.recorder = recorder,
-                        .registry = registry,
-                        .place = place,
-                        .site = site,
-                        .label_size = recorder->next_label.size,
-                        .args = args};
+    struct grid_call call = {.recorder = recorder,
+                             .registry = registry,
+                             .place = place,
+                             .site = site,
+                             .label_size = recorder->next_label.size,
+                             .args = args};
     struct stfi_partition partition = {0};
     stf_status status = stfi_registry_find(registry, params->loop, &call.known, recorder->error);
     if (status == STF_OK && stfi_place_is_grid(place))

@@ -55,7 +55,7 @@ struct region_use {
 };
 
 /* The graph keeps its old operations until the end. Each datum's `exit` is its state so far. */
-struct pass {
+struct inserter {
     struct stfi_dag *dag;
     struct stfi_buffer ops;
     struct stfi_buffer accesses;
@@ -78,7 +78,7 @@ struct pass {
     uint32_t depth;
 };
 
-static void add_access(struct pass *p, uint32_t datum, unsigned mode, enum stfi_place place) {
+static void add_access(struct inserter *p, uint32_t datum, unsigned mode, enum stfi_place place) {
     const struct stfi_access access = {datum, (uint8_t)mode, (uint8_t)place};
     if (p->status == STF_OK)
         p->status = stfi_accesses_add(&p->accesses, access);
@@ -86,7 +86,7 @@ static void add_access(struct pass *p, uint32_t datum, unsigned mode, enum stfi_
 }
 
 /* The operation owns the accesses added since the one before it. */
-static void add_op(struct pass *p, struct stfi_op op) {
+static void add_op(struct inserter *p, struct stfi_op op) {
     const bool is_barrier = stfi_kind_is_arena(op.kind) || stfi_kind_is_marker(op.kind);
     if (is_barrier || p->uses_arena || p->dag->has_regions)
         add_access(p, p->dag->datum_count, is_barrier ? STFI_WRITES : STFI_READS, STFI_DEVICE);
@@ -98,18 +98,18 @@ static void add_op(struct pass *p, struct stfi_op op) {
         p->status = STF_ERROR_OUT_OF_MEMORY;
 }
 
-static void insert_op(struct pass *p, enum stfi_kind kind) {
+static void insert_op(struct inserter *p, enum stfi_kind kind) {
     add_op(p, (struct stfi_op){.kind = kind, .task = p->task->task, .served = p->served});
 }
 
 /* Whether the whole has contents that are not valid at the place. */
-static bool lacks(const struct pass *p, uint32_t whole, enum stfi_place place) {
+static bool lacks(const struct inserter *p, uint32_t whole, enum stfi_place place) {
     const struct stfi_dag_datum *datum = &p->dag->data[whole];
     return !datum->empty && !datum->unified && datum->exit.valid != 0 &&
            !(datum->exit.valid & STFI_AT(place));
 }
 
-static void make_valid(struct pass *p, uint32_t whole, enum stfi_place place) {
+static void make_valid(struct inserter *p, uint32_t whole, enum stfi_place place) {
     if (!lacks(p, whole, place))
         return;
     struct stfi_dag_datum *datum = &p->dag->data[whole];
@@ -121,7 +121,7 @@ static void make_valid(struct pass *p, uint32_t whole, enum stfi_place place) {
 
 /* Tiles. */
 
-static void find_anchors(struct pass *p) {
+static void find_anchors(struct inserter *p) {
     const struct stfi_dag *dag = p->dag;
     for (uint32_t i = 0; i < dag->datum_count; i++)
         p->tiling[i] = (struct tiling){
@@ -142,7 +142,7 @@ static void end_phase(struct tiling *whole) {
 }
 
 /* Joins the whole's phase, or ends it and starts another. */
-static void enter_phase(struct pass *p, uint32_t whole, uint32_t split, bool writes) {
+static void enter_phase(struct inserter *p, uint32_t whole, uint32_t split, bool writes) {
     struct tiling *tiling = &p->tiling[whole];
     const bool same_split = tiling->phase_split == split && split != ANY_PART;
     if (tiling->phase_split != STFI_NONE && !same_split && (tiling->phase_writes || writes)) {
@@ -155,18 +155,18 @@ static void enter_phase(struct pass *p, uint32_t whole, uint32_t split, bool wri
 }
 
 /* A fetch of the whole is a read of it, and so part of a phase. */
-static void fetch_whole(struct pass *p, uint32_t whole, enum stfi_place place) {
+static void fetch_whole(struct inserter *p, uint32_t whole, enum stfi_place place) {
     if (lacks(p, whole, place))
         enter_phase(p, whole, ANY_PART, false);
     make_valid(p, whole, place);
 }
 
-static bool is_away_from_anchor(const struct pass *p, uint32_t whole) {
+static bool is_away_from_anchor(const struct inserter *p, uint32_t whole) {
     return p->place != p->tiling[whole].anchor && !p->dag->data[whole].unified;
 }
 
 /* A tile's gaps are its neighbours. */
-static void fetch_tile(struct pass *p, uint32_t tile, enum stfi_place place) {
+static void fetch_tile(struct inserter *p, uint32_t tile, enum stfi_place place) {
     const struct stfi_dag_datum *datum = &p->dag->data[tile];
     add_access(p, tile, STFI_FETCHES, place);
     add_access(p, datum->whole, STFI_READS, STFI_DEVICE);
@@ -174,7 +174,7 @@ static void fetch_tile(struct pass *p, uint32_t tile, enum stfi_place place) {
     p->tiling[tile].phase = p->tiling[datum->whole].phase;
 }
 
-static void prepare_tile(struct pass *p, uint32_t tile, uint32_t whole) {
+static void prepare_tile(struct inserter *p, uint32_t tile, uint32_t whole) {
     enter_phase(p, whole, p->usage[whole].split, p->usage[whole].mode & STFI_WRITES);
     make_valid(p, whole, p->tiling[whole].anchor);
     const bool needs_contents = (p->usage[tile].mode & STFI_READS) || p->task->empty;
@@ -183,7 +183,7 @@ static void prepare_tile(struct pass *p, uint32_t tile, uint32_t whole) {
         fetch_tile(p, tile, p->place);
 }
 
-static void note_tile_written(struct pass *p, uint32_t tile, uint32_t whole) {
+static void note_tile_written(struct inserter *p, uint32_t tile, uint32_t whole) {
     struct stfi_exit *state = &p->dag->data[whole].exit;
     state->written = true;
     if (is_away_from_anchor(p, whole)) {
@@ -197,7 +197,7 @@ static void note_tile_written(struct pass *p, uint32_t tile, uint32_t whole) {
 
 /* Regions. */
 
-static void find_contained(struct pass *p) {
+static void find_contained(struct inserter *p) {
     const struct stfi_dag *dag = p->dag;
     uint32_t bodies[STFI_MAX_DEPTH + 1] = {0};
     uint32_t depth = 0;
@@ -223,7 +223,7 @@ static void find_contained(struct pass *p) {
     }
 }
 
-static void list_region(struct pass *p, uint32_t opening) {
+static void list_region(struct inserter *p, uint32_t opening) {
     while (p->listed_count > 0)
         p->region_uses[p->listed[--p->listed_count]].places = 0;
     uint32_t depth = 0;
@@ -248,7 +248,7 @@ static void list_region(struct pass *p, uint32_t opening) {
 }
 
 /* The same at every marker of a region, which is what makes its ends agree. */
-static void settle(struct pass *p, uint32_t whole) {
+static void settle(struct inserter *p, uint32_t whole) {
     const struct region_use *use = &p->region_uses[whole];
     const unsigned places = use->places | (use->by_tiles ? STFI_AT(p->tiling[whole].anchor) : 0);
     const enum stfi_place home = places & STFI_AT(STFI_DEVICE) ? STFI_DEVICE : STFI_HOST;
@@ -260,7 +260,7 @@ static void settle(struct pass *p, uint32_t whole) {
     end_phase(&p->tiling[whole]);
 }
 
-static void prepare_marker(struct pass *p) {
+static void prepare_marker(struct inserter *p) {
     if (stfi_kind_opens_region(p->task->kind))
         p->open[p->depth++] = (uint32_t)(p->task - p->dag->ops);
     list_region(p, p->open[p->depth - 1]);
@@ -270,7 +270,7 @@ static void prepare_marker(struct pass *p) {
 }
 
 /* To the memory pass, a temporary whose contents last through a region is used by its markers. */
-static void hold_temporaries(struct pass *p) {
+static void hold_temporaries(struct inserter *p) {
     for (uint32_t i = 0; i < p->listed_count; i++) {
         const uint32_t whole = p->listed[i];
         if (!p->usage[whole].added && p->dag->data[whole].size_class != 0 &&
@@ -283,7 +283,7 @@ static void hold_temporaries(struct pass *p) {
 
 /* A write covers its datum and needs no fetch, unless the task is empty and so writes nothing, or
  * it writes only a tile. */
-static void merge_modes(struct pass *p, uint32_t datum, uint32_t whole, unsigned mode) {
+static void merge_modes(struct inserter *p, uint32_t datum, uint32_t whole, unsigned mode) {
     struct usage *usage = &p->usage[whole];
     const uint32_t split = datum == whole ? ANY_PART : p->dag->data[datum].split;
     usage->split = usage->mode == 0 || usage->split == split ? split : ANY_PART;
@@ -292,11 +292,11 @@ static void merge_modes(struct pass *p, uint32_t datum, uint32_t whole, unsigned
 }
 
 /* A task that names a whole, or tiles of two of its splits, counts as using the whole. */
-static bool by_tiles(const struct pass *p, uint32_t whole) {
+static bool by_tiles(const struct inserter *p, uint32_t whole) {
     return p->usage[whole].split != ANY_PART;
 }
 
-static void prepare(struct pass *p, uint32_t datum, uint32_t whole) {
+static void prepare(struct inserter *p, uint32_t datum, uint32_t whole) {
     const unsigned mode = p->usage[whole].mode;
     if (by_tiles(p, whole)) {
         prepare_tile(p, datum, whole);
@@ -308,7 +308,7 @@ static void prepare(struct pass *p, uint32_t datum, uint32_t whole) {
         fetch_whole(p, whole, p->place);
 }
 
-static void add_accesses(struct pass *p, uint32_t datum, uint32_t whole) {
+static void add_accesses(struct inserter *p, uint32_t datum, uint32_t whole) {
     if (!by_tiles(p, whole)) {
         datum = whole;
     } else if (!p->usage[whole].added) {
@@ -322,7 +322,7 @@ static void add_accesses(struct pass *p, uint32_t datum, uint32_t whole) {
     p->usage[datum].added = true;
 }
 
-static void note_written(struct pass *p, uint32_t datum, uint32_t whole) {
+static void note_written(struct inserter *p, uint32_t datum, uint32_t whole) {
     if (!by_tiles(p, whole)) {
         p->dag->data[whole].exit = (struct stfi_exit){(uint8_t)STFI_AT(p->place), true};
         end_phase(&p->tiling[whole]);
@@ -332,7 +332,7 @@ static void note_written(struct pass *p, uint32_t datum, uint32_t whole) {
     }
 }
 
-static void add_task(struct pass *p) {
+static void add_task(struct inserter *p) {
     const struct stfi_dag *dag = p->dag;
     const bool is_marker = stfi_kind_is_marker(p->task->kind);
     p->place = stfi_kind_place(p->task->kind);
@@ -361,7 +361,7 @@ static void add_task(struct pass *p) {
         p->usage[operand->datum] = p->usage[dag->data[operand->datum].whole] = (struct usage){0};
 }
 
-static void add_all(struct pass *p) {
+static void add_all(struct inserter *p) {
     const struct stfi_dag *dag = p->dag;
     bool has_arena = false;
     for (struct stfi_dag_datum *datum = dag->data; datum < dag->data + dag->datum_count; datum++) {
@@ -390,7 +390,7 @@ static void add_all(struct pass *p) {
 
 stf_status stfi_pass_copies(struct stfi_dag *dag, const struct stfi_pass_options *options) {
     const size_t count = (size_t)dag->datum_count + 1;
-    struct pass p = {
+    struct inserter p = {
         .dag = dag,
         .served = STFI_NONE,
         .usage = calloc(count, sizeof *p.usage),

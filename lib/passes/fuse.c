@@ -3,16 +3,17 @@
  * numbers, and dag->fusion says how the recorded values become those of the new operations.
  *
  * With no compiler it only counts the kernels, and puts the operations back in recorded order. They
- * keep their links, from which lib/cache/entry.h estimates what fusing would save. */
+ * keep their links, from which lib/cache/entry.c estimates what fusing would save. */
 #include "lib/base/hash.h"
 #include "lib/base/size.h"
 #include "lib/codegen/generate.h"
 #include "lib/passes/passes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The graph keeps its old operations until the end. Running out of memory sets `failed`. */
-struct writer {
+struct fuser {
     struct stfi_dag *dag;
     const struct stfi_pass_options *options;
     struct stfi_buffer ops;
@@ -23,22 +24,22 @@ struct writer {
     struct stfi_kernel kernel; /* in hand */
 };
 
-static void append(struct writer *w, struct stfi_buffer *buffer, const void *bytes, size_t size) {
+static void append(struct fuser *w, struct stfi_buffer *buffer, const void *bytes, size_t size) {
     w->failed |= !stfi_buffer_append(buffer, bytes, size);
 }
 
-static uint32_t operand_count(const struct writer *w) {
+static uint32_t operand_count(const struct fuser *w) {
     return (uint32_t)(w->operands.size / sizeof(struct stfi_operand));
 }
 
-static void add_operand(struct writer *w, unsigned mode, size_t datum_or_size) {
+static void add_operand(struct fuser *w, unsigned mode, size_t datum_or_size) {
     const struct stfi_operand operand = {.datum = (uint32_t)datum_or_size,
                                          .mode = (uint8_t)mode,
                                          .pattern = mode == 0 ? STFI_VALUE : STFI_WHOLE};
     append(w, &w->operands, &operand, sizeof operand);
 }
 
-static void add_piece(struct writer *w, size_t from, size_t size) {
+static void add_piece(struct fuser *w, size_t from, size_t size) {
     struct stfi_buffer *pieces = &w->dag->fusion.pieces;
     const struct stfi_value_piece piece = {from, w->value_size, size};
     const size_t count = pieces->size / sizeof piece;
@@ -51,7 +52,7 @@ static void add_piece(struct writer *w, size_t from, size_t size) {
     w->value_size += size;
 }
 
-static void keep_op(struct writer *w, const struct stfi_op *op) {
+static void keep_op(struct fuser *w, const struct stfi_op *op) {
     struct stfi_op kept = *op;
     kept.first_operand = operand_count(w);
     kept.value_start = w->value_size;
@@ -67,7 +68,7 @@ static void drop_memory(struct stfi_dag_datum *datum) {
     datum->empty = true;
 }
 
-static void add_data_and_values(struct writer *w) {
+static void add_data_and_values(struct fuser *w) {
     const struct stfi_kernel *kernel = &w->kernel;
     for (uint32_t u = 0; u < kernel->use_count; u++) {
         const struct stfi_stage_use *use = &kernel->uses[u];
@@ -90,7 +91,7 @@ static void add_data_and_values(struct writer *w) {
     }
 }
 
-static void add_frames(struct writer *w, struct stfi_fused_launch *launch) {
+static void add_frames(struct fuser *w, struct stfi_fused_launch *launch) {
     const struct stfi_kernel *kernel = &w->kernel;
     launch->heads_start = w->value_size;
     launch->box_count = kernel->box_count;
@@ -115,7 +116,7 @@ static void add_frames(struct writer *w, struct stfi_fused_launch *launch) {
 }
 
 /* The first reducing loop's scratch grows to serve all, and the others' goes. */
-static void add_scratch(struct writer *w, size_t blocks) {
+static void add_scratch(struct fuser *w, size_t blocks) {
     const struct stfi_kernel *kernel = &w->kernel;
     size_t bytes = (kernel->opening ? 2 : 1) * blocks * kernel->sums_bytes;
     for (const struct stfi_stage *stage = kernel->stages;
@@ -134,7 +135,7 @@ static void add_scratch(struct writer *w, size_t blocks) {
     }
 }
 
-static void add_kernel(struct writer *w, uint32_t task, struct stfi_fused_launch *launch) {
+static void add_kernel(struct fuser *w, uint32_t task, struct stfi_fused_launch *launch) {
     const struct stfi_kernel *kernel = &w->kernel;
     struct stfi_op op = {
         .kind = STFI_KERNEL,
@@ -165,7 +166,7 @@ static void add_kernel(struct writer *w, uint32_t task, struct stfi_fused_launch
     }
 }
 
-static stf_status fuse_group(struct writer *w, uint32_t first, uint32_t end) {
+static stf_status fuse_group(struct fuser *w, uint32_t first, uint32_t end) {
     const struct stfi_pass_options *options = w->options;
     struct stfi_kernel *kernel = &w->kernel;
     stfi_kernel_of_ops(w->dag, first, end, kernel);
@@ -190,13 +191,15 @@ static stf_status fuse_group(struct writer *w, uint32_t first, uint32_t end) {
 
 static stf_status fuse_all(struct stfi_dag *dag, const struct stfi_pass_options *options) {
     uint32_t *next_task = dag->fusion.next_task = calloc(dag->task_count, sizeof *next_task);
-    struct writer w = {.dag = dag, .options = options, .failed = !next_task};
+    if (next_task)
+        memset(next_task, 0xff, dag->task_count * sizeof *next_task);
+    struct fuser w = {.dag = dag, .options = options, .failed = !next_task};
     stf_status status = STF_OK;
     for (uint32_t first = 0, end = 0; first < dag->op_count && status == STF_OK && !w.failed;
          first = end) {
         end = stfi_group_end(dag, first);
-        for (uint32_t i = first; i < end; i++)
-            next_task[dag->ops[i].task] = i + 1 < end ? dag->ops[i + 1].task : STFI_NONE;
+        for (uint32_t i = first; i + 1 < end; i++)
+            next_task[dag->ops[i].task] = dag->ops[i + 1].task;
         if (end == first + 1)
             keep_op(&w, &dag->ops[first]);
         else
@@ -235,14 +238,10 @@ static uint32_t count_distinct_kernels(const struct stfi_dag *dag) {
     return count;
 }
 
-static void restore_order(struct stfi_dag *dag) {
-    for (uint32_t i = 0; i < dag->op_count; i++) {
-        while (dag->ops[i].task != i) {
-            const struct stfi_op displaced = dag->ops[dag->ops[i].task];
-            dag->ops[dag->ops[i].task] = dag->ops[i];
-            dag->ops[i] = displaced;
-        }
-    }
+static int by_task(const void *a, const void *b) {
+    const uint32_t left = ((const struct stfi_op *)a)->task;
+    const uint32_t right = ((const struct stfi_op *)b)->task;
+    return (left > right) - (left < right);
 }
 
 stf_status stfi_pass_fuse(struct stfi_dag *dag, const struct stfi_pass_options *options) {
@@ -250,6 +249,7 @@ stf_status stfi_pass_fuse(struct stfi_dag *dag, const struct stfi_pass_options *
     if (kernels != 0 && options->compiler.compile)
         return fuse_all(dag, options);
     dag->fusable_kernels = kernels;
-    restore_order(dag);
+    if (kernels != 0)
+        qsort(dag->ops, dag->op_count, sizeof *dag->ops, by_task);
     return STF_OK;
 }

@@ -1,5 +1,5 @@
-/* The passes. Each is described in the file of its name, and pipeline.c gives their order. After a
- * failure the task graph is only fit to be freed. */
+/* The passes. Each is described in the file of its name, or is a function of lib/ir/, and
+ * pipeline.c gives their order. After a failure the task graph is only fit to be freed. */
 #ifndef STF_LIB_PASSES_PASSES_H
 #define STF_LIB_PASSES_PASSES_H
 

@@ -12,8 +12,10 @@ static bool takes_stream(const struct stfi_op *op) {
  * earliest that ends a stream leaves the later ones to the tasks recorded next, which keeps each
  * column of a stencil on its stream. */
 static uint8_t choose_stream(const struct stfi_dag *dag, const uint32_t *tails, uint32_t op) {
+    if (dag->ops[op].placed)
+        return STFI_CALLERS_STREAM;
     STFI_FOR_PARENTS (parent, &dag->edges, op)
-        if (tails[dag->ops[*parent].stream] == *parent + 1)
+        if (!dag->ops[*parent].placed && tails[dag->ops[*parent].stream] == *parent + 1)
             return dag->ops[*parent].stream;
     uint8_t stalest = 0;
     for (uint8_t stream = 1; stream < STFI_MAX_STREAMS; stream++)
@@ -23,7 +25,7 @@ static uint8_t choose_stream(const struct stfi_dag *dag, const uint32_t *tails, 
 
 stf_status stfi_pass_streams(struct stfi_dag *dag, const struct stfi_pass_options *options) {
     (void)options;
-    uint32_t tails[STFI_MAX_STREAMS] = {0};
+    uint32_t tails[STFI_CALLERS_STREAM + 1] = {0};
     uint32_t first = 0; /* the operation after the latest marker */
     dag->stream_count = 1;
     for (uint32_t i = 0; i < dag->op_count; i++) {
@@ -37,10 +39,11 @@ stf_status stfi_pass_streams(struct stfi_dag *dag, const struct stfi_pass_option
 
         op->stream = choose_stream(dag, tails, i);
         tails[op->stream] = i + 1;
-        dag->stream_count += op->stream == dag->stream_count;
+        dag->stream_count += !op->placed && op->stream == dag->stream_count;
+        dag->forks |= op->stream != 0;
         STFI_FOR_PARENTS (parent, &dag->edges, i)
             if (*parent >= first && takes_stream(&dag->ops[*parent]) &&
-                dag->ops[*parent].stream != op->stream)
+                (dag->ops[*parent].stream != op->stream || op->placed))
                 dag->ops[*parent].last_waiter = i;
     }
     return STF_OK;

@@ -12,7 +12,7 @@ struct node {
     uint32_t child;  /* the latest node that was found to be its child */
 };
 
-struct group {
+struct tier {
     uint32_t count;
     uint32_t latest;
     uint32_t oldest; /* of those that nothing follows yet */
@@ -20,10 +20,10 @@ struct group {
 
 /* Returns whether any group is too large. */
 static bool pair_up(uint32_t count, const uint32_t *group_of, struct node *nodes,
-                    struct group *groups) {
+                    struct tier *groups) {
     bool paired = false;
     for (uint32_t v = 0; v < count; v++) {
-        struct group *group = &groups[group_of[v]];
+        struct tier *group = &groups[group_of[v]];
         *(group->latest ? &nodes[group->latest - 1].next : &group->oldest) = v + 1;
         group->latest = v + 1;
         if (++group->count <= STFI_MAX_WIDTH)
@@ -76,7 +76,7 @@ static bool add_edges(struct stfi_edges *edges, struct node *nodes) {
 bool stfi_bound_width(struct stfi_edges *edges, const uint32_t *group_of, uint32_t group_count) {
     const uint32_t count = edges->node_count;
     struct node *nodes = calloc(count, sizeof *nodes);
-    struct group *groups = calloc(group_count, sizeof *groups);
+    struct tier *groups = calloc(group_count, sizeof *groups);
     const bool ok =
         nodes && groups && (!pair_up(count, group_of, nodes, groups) || add_edges(edges, nodes));
     free(nodes);

@@ -27,7 +27,7 @@ void stfi_assignment_free(struct stfi_assignment *assignment);
  * that it would need. The model knows nothing of regions, and takes a tile to be a datum of its
  * own. That can only cost time: order and coherence are the plan's and the directories'. */
 
-/* An operand's store until then, if it asks for no place. */
+/* The store of an operand that asks for no place, until its task has a device. */
 #define STFI_WITH_TASK 0xff
 
 /* Sets each task's device, counters and urgency. Returns false when out of memory. */

@@ -122,7 +122,7 @@ stf_site stfi_region_site(const struct stfi_recorder *recorder);
 
 /* What an epoch records about places. Only tasks and arguments that name one cost anything.
  *
- * An epoch with any is assignment, and that alone is in its key. To a plan the devices are one
+ * An epoch with any is multi-device, and that alone is in its key. To a plan the devices are one
  * place, so which device a task has is a value: it may change on a hit. */
 
 struct stfi_placement {

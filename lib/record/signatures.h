@@ -40,7 +40,8 @@ static inline struct stfi_signature *stfi_signatures_known(const struct stfi_sig
 stf_status stfi_signatures_find(struct stfi_signatures *signatures, struct stfi_backend *backend,
                                 const stf_function *function, struct stfi_signature **signature);
 
-/* As the back end's prepare_launch, which it calls only for a launch that it has not seen. */
+/* As the back end's stfi_gpu_prepare_launch, which it calls only for a launch that it has not seen.
+ */
 stf_status stfi_signature_prepare(struct stfi_signature *signature, struct stfi_backend *backend,
                                   size_t threads, size_t shared_bytes,
                                   struct stfi_attributes attributes, size_t *max_blocks);

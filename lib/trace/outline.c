@@ -82,14 +82,14 @@ static bool scopes_find(const struct stfi_run *run, const struct stfi_dag *recor
 }
 
 /* Running out of memory sets `failed`, which is checked once. */
-struct writer {
+struct outliner {
     const struct stfi_run *run;
     struct stfi_outline *outline;
     struct stfi_dag recorded; /* the tasks, before any pass */
     bool failed;
 };
 
-STFI_PRINTF(2) static void add_text(struct writer *w, const char *format, ...) {
+STFI_PRINTF(2) static void add_text(struct outliner *w, const char *format, ...) {
     char text[256];
     va_list args;
     va_start(args, format);
@@ -103,7 +103,7 @@ static const char *base_name(const char *file) {
     return slash ? slash + 1 : file;
 }
 
-static void add_name(struct writer *w, struct stfi_item *item, uint32_t task) {
+static void add_name(struct outliner *w, struct stfi_item *item, uint32_t task) {
     const char *name = stfi_run_site(w->run, task).name;
     if (name)
         add_text(w, "%.100s", name);
@@ -112,7 +112,7 @@ static void add_name(struct writer *w, struct stfi_item *item, uint32_t task) {
     item->name_count++;
 }
 
-static void describe_task(struct writer *w, struct stfi_item *item, enum stfi_kind kind) {
+static void describe_task(struct outliner *w, struct stfi_item *item, enum stfi_kind kind) {
     const stf_site site = stfi_run_site(w->run, item->task);
     if (kind == STFI_REGION_ELSE || kind == STFI_REGION_END) {
         add_text(w, "%s", kind == STFI_REGION_ELSE ? "else" : "end");
@@ -132,7 +132,7 @@ static void describe_task(struct writer *w, struct stfi_item *item, enum stfi_ki
 }
 
 /* A resident kernel's first and last tasks are its region's markers. */
-static void describe_fused(struct writer *w, struct stfi_item *item, const struct stfi_op *op) {
+static void describe_fused(struct outliner *w, struct stfi_item *item, const struct stfi_op *op) {
     const uint32_t *next_task = w->run->job->plan->fusion.next_task;
     const bool resident = op->attributes.cooperative;
     for (uint32_t task = item->task; task != STFI_NONE; task = next_task[task])
@@ -141,7 +141,7 @@ static void describe_fused(struct writer *w, struct stfi_item *item, const struc
     add_text(w, "%s", resident ? "one resident kernel" : "one fused kernel");
 }
 
-static void describe_fetch(struct writer *w, struct stfi_item *item, const struct stfi_op *op) {
+static void describe_fetch(struct outliner *w, struct stfi_item *item, const struct stfi_op *op) {
     const struct stfi_access *fetch = stfi_run_fetch(w->run, op);
     const struct stfi_datum *whole = stfi_run_whole(w->run, fetch->datum);
     const char *name = whole->label.size != 0 ? whole->label.bytes : whole->site.name;
@@ -172,14 +172,14 @@ static enum stfi_role role_of(const struct stfi_job *job, const struct stfi_op *
 
 /* What is inserted before a region's first marker, after its last, or around its resident kernel,
  * runs outside the region. `follows` says that its task is a marker that came before it. */
-static bool is_outside_region(const struct writer *w, const struct stfi_op *op, bool follows) {
+static bool is_outside_region(const struct outliner *w, const struct stfi_op *op, bool follows) {
     const enum stfi_kind kind = w->recorded.ops[op->task].kind;
     if (!stfi_kind_is_fetch(op->kind) && !stfi_op_joins(op))
         return false;
     return follows ? kind == STFI_REGION_END : stfi_kind_opens_region(kind);
 }
 
-static void add_items(struct writer *w, const uint32_t *scopes) {
+static void add_items(struct outliner *w, const uint32_t *scopes) {
     const struct stfi_op *ops = w->run->job->plan->ops;
     uint32_t latest_marker = STFI_NONE;
     for (uint32_t i = 0; i < w->outline->item_count; i++) {
@@ -208,7 +208,7 @@ bool stfi_outline_make(const struct stfi_run *run, struct stfi_outline *outline)
     *outline =
         (struct stfi_outline){.items = calloc(count, sizeof *outline->items), .item_count = count};
     uint32_t *scopes = calloc(run->epoch->task_count, sizeof *scopes);
-    struct writer w = {.run = run, .outline = outline};
+    struct outliner w = {.run = run, .outline = outline};
     w.failed = !outline->items || !scopes || !stfi_key_decode(run->job->key, &w.recorded) ||
                !scopes_find(run, &w.recorded, &outline->scopes, scopes);
     if (!w.failed)

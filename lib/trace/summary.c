@@ -70,7 +70,7 @@ static void add_fetches(struct stfi_summary *summary, const struct stfi_run *run
         depth += stfi_kind_opens_region(op->kind);
         depth -= op->kind == STFI_REGION_END && depth > 0;
         if (stfi_kind_opens_region(op->kind) || op->kind == STFI_REGION_ELSE)
-            runs[depth] = run->job->probe->passes[op->task];
+            runs[depth] = run->job->probe->crossings[op->task];
         if (!stfi_kind_is_fetch(op->kind) || runs[depth] == 0)
             continue;
         const struct stfi_access *fetch = stfi_run_fetch(run, op);

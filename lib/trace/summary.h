@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-/* A totals: a few sums for each of a bounded number of names. */
+/* Totals: a few sums for each of a bounded number of names. */
 
 #define STFI_TOTALS_COLUMNS 5
 

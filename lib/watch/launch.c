@@ -18,8 +18,8 @@ static stf_status ready_probe(struct stfi_watch *watch, struct stfi_backend *bac
     probe->ranged = watch->nvtx;
     probe->stamps.size = 0;
     probe->lost_stamps = 0;
-    probe->passes = calloc(task_count, sizeof *probe->passes);
-    if (!probe->passes)
+    probe->crossings = calloc(task_count, sizeof *probe->crossings);
+    if (!probe->crossings)
         return stfi_fail_host_memory(backend->error, "watching");
     return probe->timed && stfi_has_gpu(backend) ? stfi_gpu_start_stamps(backend) : STF_OK;
 }
@@ -130,7 +130,7 @@ stf_status stfi_watch_launch(struct stfi_watch *watch, struct stfi_watched watch
         status = launch(watch, watched.cache, &run, job);
     if (status == STF_OK)
         stfi_watch_note(watch, report(watch, &run, start), backend->error);
-    free(watch->probe.passes);
+    free(watch->probe.crossings);
     flush(watch);
     return status;
 }

@@ -1,7 +1,7 @@
 /* The calls that the stream back end makes, as the simulated runtime sees. */
 #include "stream_steps.h"
 
-enum { LANES = 8 };
+enum { STREAMS = 8 };
 
 static stf_context *create(void **state) {
     return fixture_create_context(*state, &(stf_context_params){.backend = STF_STREAM_BACKEND});
@@ -29,16 +29,16 @@ static void a_chain_needs_no_event_and_no_graph(void **state) {
 
 static void independent_chains_cost_one_fork_and_one_join_each(void **state) {
     stf_context *ctx = create(state);
-    stf_data x[LANES];
-    for (uint32_t i = 0; i < LANES; i++)
+    stf_data x[STREAMS];
+    for (uint32_t i = 0; i < STREAMS; i++)
         iota(ctx, x[i] = create_words(ctx, N), i);
-    for (uint32_t i = 0; i < 20 * LANES; i++)
-        add(ctx, x[i % LANES], 1);
+    for (uint32_t i = 0; i < 20 * STREAMS; i++)
+        add(ctx, x[i % STREAMS], 1);
     submit(ctx);
-    assert_int_equal(sim_usage().streams, LANES);
-    assert_int_equal(sim_calls("cudaEventRecord"), LANES);
-    assert_int_equal(sim_calls("cudaStreamWaitEvent"), 2 * (LANES - 1));
-    for (uint32_t i = 0; i < LANES; i++)
+    assert_int_equal(sim_usage().streams, STREAMS);
+    assert_int_equal(sim_calls("cudaEventRecord"), STREAMS);
+    assert_int_equal(sim_calls("cudaStreamWaitEvent"), 2 * (STREAMS - 1));
+    for (uint32_t i = 0; i < STREAMS; i++)
         assert_ramp(ctx, x[i], i + 20, 1);
 }
 
@@ -70,6 +70,26 @@ static void a_task_runs_while_an_earlier_unordered_one_is_held(void **state) {
     assert_int_equal(hold.log[0], 1);
 }
 
+static void a_held_stream_of_the_callers_holds_no_unordered_task(void **state) {
+    stf_context *ctx = create(state);
+    struct hold hold = {.log = fixture_alloc(*state, MEMORY_PINNED, 2 * WORD)};
+    cudaStream_t stream = fixture_stream(*state);
+    stf_data x[STREAMS];
+    for (int i = 0; i < STREAMS; i++)
+        x[i] = create_ramp(ctx, N, 0);
+    finish(ctx);
+
+    assert_cuda(sim_hold_stream(stream, is_released, &hold));
+    assert_ok(ctx, stf_next_task_on_stream(ctx, stream));
+    for (int i = 0; i < STREAMS; i++)
+        add(ctx, x[i], 1);
+    assert_ok(ctx, stf_kernel(ctx, k_append_raw, stf_grid(1, 1), stf_value(uint32_t, 1),
+                              stf_value(uint32_t *, hold.log)));
+    finish(ctx);
+    assert_false(hold.gave_up);
+    assert_ramp(ctx, x[0], 1, 1);
+}
+
 static void a_wide_epoch_needs_few_streams_and_events(void **state) {
     stf_context *ctx = create(state);
     stf_data hub = create_words(ctx, N);
@@ -83,8 +103,8 @@ static void a_wide_epoch_needs_few_streams_and_events(void **state) {
         destroy(ctx, part);
     }
     submit(ctx);
-    assert_in_range(sim_usage().streams, 2, LANES);
-    assert_in_range(sim_usage().events, 2, 2 * LANES);
+    assert_in_range(sim_usage().streams, 2, STREAMS);
+    assert_in_range(sim_usage().events, 2, 2 * STREAMS);
     assert_ramp(ctx, total, 0, 301);
 }
 
@@ -113,6 +133,7 @@ int main(int argc, char **argv) {
         BARE_TEST(a_chain_needs_no_event_and_no_graph),
         BARE_TEST(independent_chains_cost_one_fork_and_one_join_each),
         BARE_TEST(a_task_runs_while_an_earlier_unordered_one_is_held),
+        BARE_TEST(a_held_stream_of_the_callers_holds_no_unordered_task),
         BARE_TEST(a_wide_epoch_needs_few_streams_and_events),
         BARE_TEST(a_stream_of_another_device_is_refused),
     };

@@ -135,6 +135,53 @@ static void a_nan_anywhere_reaches_a_minimum_and_a_maximum(void **state) {
     }
 }
 
+/* A loop from text that reads x, of a type of 8 bytes, and writes y. */
+static const stf_loop *create_reader(stf_context *ctx, const char *definition, const char *type,
+                                     const char *body) {
+    const stf_param params[] = {
+        {.kind = STF_PARAM_EACH_IN, .type = type, .name = "x", .size = 8},
+        {.kind = STF_PARAM_EACH_OUT, .type = "int", .name = "y", .size = 4}};
+    const stf_definitions *group = &(stf_definitions){.name = "pair", .text = definition};
+    const stf_loop_source source = {.indices = "i",
+                                    .params = params,
+                                    .param_count = 2,
+                                    .body = body,
+                                    .definitions = &group,
+                                    .definition_count = 1};
+    const stf_loop *loop = NULL;
+    assert_ok(ctx, stf_loop_create(ctx, &source, &loop));
+    return loop;
+}
+
+static void an_element_that_is_more_than_its_bytes_is_read_as_its_type(void **state) {
+    static const char *const cases[][3] = {
+        {"typedef int pair[2];", "const pair", "*y = x[0] + x[1];"},
+        {"struct pair { int a, b; int *operator&() { return &b; } };", "pair", "*y = x.a + x.b;"},
+        {"struct pair { int a, b; void operator&() const = delete; };", "pair", "*y = x.a + x.b;"},
+    };
+    struct fixture *f = *state;
+    if (stf_context_backend(f->ctx) == STF_HOST_BACKEND)
+        skip();
+    int32_t *memory = NULL;
+    assert_ok(f->ctx, stf_data_destroy(f->ctx, wrap_sevens(f, &memory)));
+    const stf_data x = stf_data_wrap(f->ctx, memory, POINTS / 2, 8);
+    for (size_t i = 0; i < 2 * sizeof cases / sizeof *cases; i++) {
+        const char *const *text = cases[i / 2];
+        const stf_loop_params params = {.loop = create_reader(f->ctx, text[0], text[1], text[2]),
+                                        .box = stf_range(POINTS / 2)};
+        assert_ok(f->ctx,
+                  stf_optimiser_configure(f->ctx, &(stf_optimiser_params){.fuse_at_once = i % 2}));
+        int32_t *sums = fixture_alloc(f, MEMORY_PAGEABLE, POINTS / 2 * sizeof *sums);
+        const stf_data y = stf_data_wrap(f->ctx, sums, POINTS / 2, sizeof *sums);
+        for (int twice = 0; twice < 2; twice++)
+            assert_ok(f->ctx,
+                      stf_record_loop(f->ctx, &params, (stf_arg[]){stf_in(x), stf_out(y)}, 2));
+        assert_ok(f->ctx, stf_data_destroy(f->ctx, y));
+        for (size_t n = 0; n < POINTS / 2; n++)
+            assert_int_equal(sums[n], 14);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(a_point_that_returns_keeps_its_element),
@@ -142,6 +189,7 @@ int main(int argc, char **argv) {
         TEST(a_programs_own_macros_leave_the_parameters_alone),
         TEST(one_datum_may_be_two_written_parameters),
         TEST(two_reductions_may_not_share_a_result),
+        TEST(an_element_that_is_more_than_its_bytes_is_read_as_its_type),
         TEST(a_nan_anywhere_reaches_a_minimum_and_a_maximum),
     };
     RUN_SUITE(argc, argv, tests);

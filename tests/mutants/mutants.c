@@ -233,9 +233,9 @@ WRAP(stf_status, stfi_issue, struct stfi_issuer *issuer, const struct stfi_op *o
     return status;
 }
 
-WRAP(stf_status, stfi_device_link, struct stfi_device *device, cudaStream_t earlier,
+WRAP(stf_status, stfi_device_order, struct stfi_device *device, cudaStream_t earlier,
      cudaStream_t later) {
-    return unjoined && later == unjoined ? STF_OK : REAL(stfi_device_link)(device, earlier, later);
+    return unjoined && later == unjoined ? STF_OK : REAL(stfi_device_order)(device, earlier, later);
 }
 
 WRAP(stf_status, stfi_gpu_follow_event, struct stfi_backend *backend, cudaEvent_t event) {

@@ -18,11 +18,12 @@ static uint32_t check_streams(struct stfi_key key) {
         const struct stfi_op *op = &plan.ops[v];
         if (stfi_kind_is_arena(op->kind))
             continue;
-        assert_true(op->stream < plan.stream_count);
+        assert_true(op->placed ? op->stream == STFI_CALLERS_STREAM
+                               : op->stream < plan.stream_count);
         assert_int_equal(op->last_waiter, waiters[v]);
         events += op->last_waiter != 0;
         STFI_FOR_PARENTS (parent, &plan.edges, v)
-            if (waiters[*parent] == 0 && plan.ops[*parent].stream != op->stream)
+            if (waiters[*parent] == 0 && (plan.ops[*parent].stream != op->stream || op->placed))
                 waiters[*parent] = v;
     }
     test_free(waiters);
