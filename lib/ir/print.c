@@ -47,10 +47,15 @@ static void print_name(const struct stfi_op *op, struct stfi_text *text) {
         [STFI_ARENA_FREE] = "free",
         [STFI_NOTHING] = "join",
     };
-    if (op->loop)
-        PRINT("loop box=%u", op->loop->box);
-    else
+    if (!op->loop) {
         PRINT("%s", op->empty ? "empty" : kinds[op->kind]);
+        return;
+    }
+    const char *name = stfi_loop_source(op->loop)->site.name;
+    PRINT(name ? "loop " : "loop");
+    for (; name && *name != '\0'; name++)
+        PRINT("%c", stfi_is_name_character(*name) ? *name : '_');
+    PRINT(" box=%u", op->loop->box);
 }
 
 static void print_operands(const struct stfi_dag *dag, const struct stfi_op *op,
@@ -84,7 +89,7 @@ static void print_flags(const struct stfi_dag *dag, const struct stfi_op *op,
     if (next_task && op->kind == STFI_KERNEL && next_task[op->task] != STFI_NONE) {
         PRINT(" fuses");
         for (uint32_t task = op->task; task != STFI_NONE; task = next_task[task])
-            PRINT(" t%u", task);
+            PRINT(" t%u", task + 1);
     }
     PRINT("%s%s%s%s%s%s", links[op->link], op->attributes.cooperative ? " cooperative" : "",
           op->placed ? " placed" : "", op->host_driven ? " host-driven" : "",
@@ -112,7 +117,7 @@ void stfi_dag_print(const struct stfi_dag *dag, struct stfi_text *text) {
         depth -= op->kind == STFI_REGION_ELSE || op->kind == STFI_REGION_END;
         PRINT("%u: %*s", i, 2 * depth, "");
         if (op->value_size != 0 || stfi_kind_is_marker(op->kind))
-            PRINT("t%u ", op->task);
+            PRINT("t%u ", op->task + 1);
         print_name(op, text);
         print_operands(dag, op, text);
         print_flags(dag, op, text);

@@ -69,8 +69,11 @@ static const struct stfi_description *description_of(enum loop which) {
     for (int n = 0; n < 2; n++)
         params[which][n] = (stf_param){
             .kind = kinds[which][n], .name = n == 0 ? "x" : "y", .type = "float", .size = 4};
-    loops[which].source =
-        (stf_loop_source){.indices = "i", .params = params[which], .param_count = 2, .body = "{}"};
+    loops[which].source = (stf_loop_source){.site.name = which == SUM ? "sum\nall" : NULL,
+                                            .indices = "i",
+                                            .params = params[which],
+                                            .param_count = 2,
+                                            .body = "{}"};
     struct stfi_error error;
     assert_int_equal(stfi_describe_loop(&loops[which], &descriptions[which], &error), STF_OK);
     return &descriptions[which];
@@ -122,8 +125,8 @@ UNIT(decoding_names_every_operand) {
            "d1: token\n"
            "d2: temporary bytes=256\n"
            "d3: temporary bytes=256\n"
-           "0: t0 host (inout d0, value, in d1)\n"
-           "1: t1 loop box=1 (each-in d0, reduce-out d2, value, out d3)\n");
+           "0: t1 host (inout d0, value, in d1)\n"
+           "1: t2 loop sum_all box=1 (each-in d0, reduce-out d2, value, out d3)\n");
 }
 
 UNIT(loops_over_one_box_join_past_an_unrelated_task) {
@@ -132,9 +135,9 @@ UNIT(loops_over_one_box_join_past_an_unrelated_task) {
     key_kernel(STFI_NONE, 3);
     loop(MAP, 1, 1, 2);
     expect("group", NULL,
-           "0: t0 loop box=1 (each-in d0, each-out d1, value)\n"
-           "1: t2 loop box=1 (each-in d1, each-out d2, value) joins\n"
-           "2: t1 kernel (out d3)\n");
+           "0: t1 loop box=1 (each-in d0, each-out d1, value)\n"
+           "1: t3 loop box=1 (each-in d1, each-out d2, value) joins\n"
+           "2: t2 kernel (out d3)\n");
 }
 
 UNIT(a_loop_stays_apart_from_what_other_points_wrote) {
@@ -143,9 +146,9 @@ UNIT(a_loop_stays_apart_from_what_other_points_wrote) {
     loop(GATHER, 1, 1, 2);
     loop(MAP, 2, 2, 3);
     expect("group", NULL,
-           "0: t0 loop box=1 (each-in d0, each-out d1, value)\n"
-           "1: t1 loop box=1 (in d1, each-out d2, value)\n"
-           "2: t2 loop box=2 (each-in d2, each-out d3, value)\n");
+           "0: t1 loop box=1 (each-in d0, each-out d1, value)\n"
+           "1: t2 loop box=1 (in d1, each-out d2, value)\n"
+           "2: t3 loop box=2 (each-in d2, each-out d3, value)\n");
 }
 
 UNIT(a_task_between_two_loops_keeps_them_apart) {
@@ -154,9 +157,9 @@ UNIT(a_task_between_two_loops_keeps_them_apart) {
     key_kernel(1, 2);
     loop(MAP, 1, 2, 3);
     expect("group", NULL,
-           "0: t0 loop box=1 (each-in d0, each-out d1, value)\n"
-           "1: t1 kernel (in d1, out d2)\n"
-           "2: t2 loop box=1 (each-in d2, each-out d3, value)\n");
+           "0: t1 loop box=1 (each-in d0, each-out d1, value)\n"
+           "1: t2 kernel (in d1, out d2)\n"
+           "2: t3 loop box=1 (each-in d2, each-out d3, value)\n");
 }
 
 UNIT(a_loop_of_one_point_folds_into_the_reduction_before_it) {
@@ -165,8 +168,8 @@ UNIT(a_loop_of_one_point_folds_into_the_reduction_before_it) {
     loop(MAP, POINT, 1, 2);
     expect("group", NULL,
            "d3: temporary bytes=256\n"
-           "0: t0 loop box=1 (each-in d0, reduce-out d1, value, out d3)\n"
-           "1: t1 loop box=3 (each-in d1, each-out d2, value) folds\n");
+           "0: t1 loop sum_all box=1 (each-in d0, reduce-out d1, value, out d3)\n"
+           "1: t2 loop box=3 (each-in d1, each-out d2, value) folds\n");
 }
 
 UNIT(a_repeat_of_loops_becomes_resident) {
@@ -176,13 +179,13 @@ UNIT(a_repeat_of_loops_becomes_resident) {
     loop(GATHER, 1, 1, 0);
     marker(STFI_REGION_END, 2);
     expect("resident", NULL,
-           "0: t0 repeat (value, value, out d2, value)\n"
-           "1:   t1 loop box=1 (in d0, each-out d1, value) follows\n"
-           "2:   t2 loop box=1 (in d1, each-out d0, value) follows\n"
-           "3: t3 end (value, value, out d2, value) follows\n");
+           "0: t1 repeat (value, value, out d2, value)\n"
+           "1:   t2 loop box=1 (in d0, each-out d1, value) follows\n"
+           "2:   t3 loop box=1 (in d1, each-out d0, value) follows\n"
+           "3: t4 end (value, value, out d2, value) follows\n");
     expect_fused(
         1,
-        "0: t0 kernel (inout d0, inout d1, out d2, value, value) fuses t0 t1 t2 t3 cooperative\n");
+        "0: t1 kernel (inout d0, inout d1, out d2, value, value) fuses t1 t2 t3 t4 cooperative\n");
 }
 
 UNIT(a_repeat_with_a_plain_kernel_does_not) {
@@ -192,10 +195,10 @@ UNIT(a_repeat_with_a_plain_kernel_does_not) {
     key_kernel(1, 0);
     marker(STFI_REGION_END, 2);
     expect("resident", NULL,
-           "0: t0 repeat (value, value, out d2, value)\n"
-           "1:   t1 loop box=1 (each-in d0, each-out d1, value)\n"
-           "2:   t2 kernel (in d1, out d0)\n"
-           "3: t3 end (value, value, out d2, value)\n");
+           "0: t1 repeat (value, value, out d2, value)\n"
+           "1:   t2 loop box=1 (each-in d0, each-out d1, value)\n"
+           "2:   t3 kernel (in d1, out d0)\n"
+           "3: t4 end (value, value, out d2, value)\n");
 }
 
 UNIT(fusing_keeps_a_temporary_in_registers) {
@@ -204,7 +207,7 @@ UNIT(fusing_keeps_a_temporary_in_registers) {
     loop(MAP, 1, 0, between);
     loop(MAP, 1, between, 1);
     expect_fused(1, "d2: empty\n"
-                    "0: t0 kernel (in d0, out d1, value) fuses t0 t1\n");
+                    "0: t1 kernel (in d0, out d1, value) fuses t1 t2\n");
 }
 
 UNIT(a_temporary_that_a_later_task_reads_is_stored) {
@@ -214,8 +217,8 @@ UNIT(a_temporary_that_a_later_task_reads_is_stored) {
     loop(MAP, 1, between, 1);
     key_kernel(between, 0);
     expect_fused(1, "d2: temporary bytes=1024\n"
-                    "0: t0 kernel (in d0, out d2, out d1, value) fuses t0 t1\n"
-                    "1: t2 kernel (in d2, out d0)\n");
+                    "0: t1 kernel (in d0, out d2, out d1, value) fuses t1 t2\n"
+                    "1: t3 kernel (in d2, out d0)\n");
 }
 
 UNIT(with_no_compiler_the_recorded_order_comes_back) {
@@ -224,9 +227,9 @@ UNIT(with_no_compiler_the_recorded_order_comes_back) {
     key_kernel(STFI_NONE, 3);
     loop(MAP, 1, 1, 2);
     expect("fuse", NULL,
-           "0: t0 loop box=1 (each-in d0, each-out d1, value)\n"
-           "1: t1 kernel (out d3)\n"
-           "2: t2 loop box=1 (each-in d1, each-out d2, value) joins\n");
+           "0: t1 loop box=1 (each-in d0, each-out d1, value)\n"
+           "1: t2 kernel (out d3)\n"
+           "2: t3 loop box=1 (each-in d1, each-out d2, value) joins\n");
 }
 
 UNIT(a_datum_is_fetched_once_for_each_place_that_lacks_it) {
@@ -239,11 +242,11 @@ UNIT(a_datum_is_fetched_once_for_each_place_that_lacks_it) {
     expect("copies", NULL,
            "d0: valid=host\n"
            "0: fetch d0 to device\n"
-           "1: t0 kernel (in d0)\n"
-           "2: t1 kernel (inout d0)\n"
+           "1: t1 kernel (in d0)\n"
+           "2: t2 kernel (inout d0)\n"
            "3: fetch d0 to host\n"
-           "4: t2 host (in d0)\n"
-           "5: t3 host (in d0)\n");
+           "4: t3 host (in d0)\n"
+           "5: t4 host (in d0)\n");
 }
 
 UNIT(the_host_drives_only_a_region_that_has_a_host_task) {
@@ -256,12 +259,12 @@ UNIT(the_host_drives_only_a_region_that_has_a_host_task) {
     }
     expect("regions", NULL,
            "d2: token\n"
-           "0: t0 repeat (value, value, out d1, value)\n"
-           "1:   t1 kernel (inout d0)\n"
-           "2: t2 end (value, value, out d1, value)\n"
-           "3: t3 repeat (value, value, out d1, value) host-driven\n"
-           "4:   t4 host (inout d2)\n"
-           "5: t5 end (value, value, out d1, value) host-driven\n");
+           "0: t1 repeat (value, value, out d1, value)\n"
+           "1:   t2 kernel (inout d0)\n"
+           "2: t3 end (value, value, out d1, value)\n"
+           "3: t4 repeat (value, value, out d1, value) host-driven\n"
+           "4:   t5 host (inout d2)\n"
+           "5: t6 end (value, value, out d1, value) host-driven\n");
 }
 
 UNIT(pruning_drops_the_dependence_that_a_path_implies) {
@@ -271,13 +274,13 @@ UNIT(pruning_drops_the_dependence_that_a_path_implies) {
     key_kernel(1, 2);
     key_arg(IN, 0);
     expect("dependences", NULL,
-           "0: t0 kernel (out d0)\n"
-           "1: t1 kernel (in d0, out d1) after 0\n"
-           "2: t2 kernel (in d1, out d2, in d0) after 1 0\n");
+           "0: t1 kernel (out d0)\n"
+           "1: t2 kernel (in d0, out d1) after 0\n"
+           "2: t3 kernel (in d1, out d2, in d0) after 1 0\n");
     expect("prune", NULL,
-           "0: t0 kernel (out d0)\n"
-           "1: t1 kernel (in d0, out d1) after 0\n"
-           "2: t2 kernel (in d1, out d2, in d0) after 1\n");
+           "0: t1 kernel (out d0)\n"
+           "1: t2 kernel (in d0, out d1) after 0\n"
+           "2: t3 kernel (in d1, out d2, in d0) after 1\n");
 }
 
 UNIT(ordered_temporaries_share_memory) {
@@ -289,9 +292,9 @@ UNIT(ordered_temporaries_share_memory) {
            "d1: temporary bytes=1024 offset=1024\n"
            "d2: temporary bytes=1024 offset=0\n"
            "0: allocate\n"
-           "1: t0 kernel (out d0) after 0\n"
-           "2: t1 kernel (in d0, out d1) after 1 0\n"
-           "3: t2 kernel (in d1, out d2) after 2 0\n"
+           "1: t1 kernel (out d0) after 0\n"
+           "2: t2 kernel (in d0, out d1) after 1 0\n"
+           "3: t3 kernel (in d1, out d2) after 2 0\n"
            "4: free after 3 2 1\n");
 }
 
@@ -307,20 +310,20 @@ static void chain_beside(uint32_t others) {
 UNIT(the_longest_path_is_urgent) {
     chain_beside(2);
     expect("priorities", NULL,
-           "0: t0 kernel (out d0) urgent\n"
-           "1: t1 kernel (in d0, out d1) urgent after 0\n"
-           "2: t2 kernel (out d2)\n"
-           "3: t3 kernel (out d3)\n");
+           "0: t1 kernel (out d0) urgent\n"
+           "1: t2 kernel (in d0, out d1) urgent after 0\n"
+           "2: t3 kernel (out d2)\n"
+           "3: t4 kernel (out d3)\n");
 }
 
 UNIT(streams_follow_edges_and_signal_across) {
     chain_beside(1);
     key_kernel(1, 2);
     expect("streams", &(struct stfi_pass_options){.target = STFI_FOR_STREAMS},
-           "0: t0 kernel (out d0) stream=0\n"
-           "1: t1 kernel (in d0, out d1) after 0 stream=0\n"
-           "2: t2 kernel (out d2) stream=1 signals\n"
-           "3: t3 kernel (in d1, out d2) after 1 2 stream=0\n");
+           "0: t1 kernel (out d0) stream=0\n"
+           "1: t2 kernel (in d0, out d1) after 0 stream=0\n"
+           "2: t3 kernel (out d2) stream=1 signals\n"
+           "3: t4 kernel (in d1, out d2) after 1 2 stream=0\n");
 }
 
 UNIT(chaining_orders_what_shares_a_stream) {
@@ -328,15 +331,15 @@ UNIT(chaining_orders_what_shares_a_stream) {
     for (int i = 0; i <= STFI_MAX_STREAMS; i++)
         key_kernel(STFI_NONE, STFI_NONE);
     expect("chains", &(struct stfi_pass_options){.target = STFI_FOR_GRAPH, .chains = true},
-           "0: t0 kernel stream=0\n"
-           "1: t1 kernel stream=1\n"
-           "2: t2 kernel stream=2\n"
-           "3: t3 kernel stream=3\n"
-           "4: t4 kernel stream=4\n"
-           "5: t5 kernel stream=5\n"
-           "6: t6 kernel stream=6\n"
-           "7: t7 kernel stream=7\n"
-           "8: t8 kernel after 0 stream=0\n");
+           "0: t1 kernel stream=0\n"
+           "1: t2 kernel stream=1\n"
+           "2: t3 kernel stream=2\n"
+           "3: t4 kernel stream=3\n"
+           "4: t5 kernel stream=4\n"
+           "5: t6 kernel stream=5\n"
+           "6: t7 kernel stream=6\n"
+           "7: t8 kernel stream=7\n"
+           "8: t9 kernel after 0 stream=0\n");
 }
 
 UNIT(unordered_stream_tasks_are_captured_on_different_streams) {
@@ -345,9 +348,9 @@ UNIT(unordered_stream_tasks_are_captured_on_different_streams) {
     task(STFI_STREAM_PURE, INOUT, 1);
     task(STFI_STREAM_PURE, INOUT, 1);
     expect("captures", NULL,
-           "0: t0 pure-stream (inout d0)\n"
-           "1: t1 pure-stream (inout d1) capture=1\n"
-           "2: t2 pure-stream (inout d1) capture=1 after 1\n");
+           "0: t1 pure-stream (inout d0)\n"
+           "1: t2 pure-stream (inout d1) capture=1\n"
+           "2: t3 pure-stream (inout d1) capture=1 after 1\n");
 }
 
 UNIT(only_a_kernel_that_awaits_may_overlap) {
@@ -356,16 +359,16 @@ UNIT(only_a_kernel_that_awaits_may_overlap) {
     loop(MAP, 1, 0, 1);
     key_kernel(1, 2);
     expect("overlap", NULL,
-           "0: t0 kernel (out d0)\n"
-           "1: t1 loop box=1 (each-in d0, each-out d1, value) may-overlap after 0\n"
-           "2: t2 kernel (in d1, out d2) after 1\n");
+           "0: t1 kernel (out d0)\n"
+           "1: t2 loop box=1 (each-in d0, each-out d1, value) may-overlap after 0\n"
+           "2: t3 kernel (in d1, out d2) after 1\n");
 }
 
 UNIT(a_memset_becomes_a_kernel) {
     begin(1);
     task(STFI_FILL_MEMSET, OUT, 0);
     key_arg(0, 4);
-    expect("fills", NULL, "0: t0 fill (out d0, value)\n");
+    expect("fills", NULL, "0: t1 fill (out d0, value)\n");
 }
 
 UNIT(a_resident_kernel_has_a_barrier_only_where_points_meet) {
