@@ -78,6 +78,7 @@ static stf_status add_op(const struct stfi_build *build, struct stfi_node_site *
     return status;
 }
 
+// NOLINTBEGIN(misc-no-recursion): as deep as regions nest
 stf_status stfi_add_range(const struct stfi_build *build, struct stfi_node_site *site,
                           uint32_t first, uint32_t end) {
     const struct stfi_dag *plan = build->job->plan;
@@ -207,8 +208,6 @@ static void enter(struct stfi_node_site *site, cudaGraph_t body) {
     site->parents = NULL;
     site->parent_count = 0;
 }
-
-// NOLINTBEGIN(misc-no-recursion): as deep as regions nest
 
 static stf_status add_if(const struct region *region, struct stfi_node_site *site) {
     const struct stfi_op *ops = region->ops;

@@ -61,9 +61,10 @@ static void track_all(struct tracker *t, const struct stfi_dag *dag) {
     memset(t->data, 0xff, ((size_t)dag->datum_count + 1) * sizeof *t->data);
     for (t->op = 0; t->op < dag->op_count; t->op++) {
         const struct stfi_op *op = &dag->ops[t->op];
-        for (uint32_t i = op->first_access; i < op->first_access + op->access_count; i++)
-            track(t, i, &dag->accesses[i]);
-        if (!dag->accesses)
+        if (dag->accesses)
+            STFI_FOR_ACCESSES (access, dag, op)
+                track(t, (uint32_t)(access - dag->accesses), access);
+        else
             STFI_FOR_DATA (operand, dag, op)
                 track(t, (uint32_t)(operand - dag->operands),
                       &(struct stfi_access){dag->data[operand->datum].whole, operand->mode, 0});

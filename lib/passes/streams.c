@@ -17,10 +17,10 @@ static uint8_t choose_stream(const struct stfi_dag *dag, const uint32_t *tails, 
     STFI_FOR_PARENTS (parent, &dag->edges, op)
         if (!dag->ops[*parent].placed && tails[dag->ops[*parent].stream] == *parent + 1)
             return dag->ops[*parent].stream;
-    uint8_t stalest = 0;
-    for (uint8_t stream = 1; stream < STFI_MAX_STREAMS; stream++)
+    unsigned stalest = 0;
+    for (unsigned stream = 1; stream < STFI_MAX_STREAMS; stream++)
         stalest = tails[stream] < tails[stalest] ? stream : stalest;
-    return stalest;
+    return (uint8_t)stalest;
 }
 
 stf_status stfi_pass_streams(struct stfi_dag *dag, const struct stfi_pass_options *options) {
