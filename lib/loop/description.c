@@ -100,42 +100,68 @@ static stf_status read_params(const stf_loop_source *source, struct stfi_descrip
             return status;
         }
         description->indexed_count += stfi_param_is_indexed(kind);
-        description->may_have_effects |= strchr(source->params[i].type, '*') != NULL;
     }
     return lay_out_sums(source, description, error);
 }
 
-/* Whether the preprocessor could put together a word that the text does not hold. */
-static bool joins_words(const char *text) {
-    for (const char *at = strchr(text, '\\'); at; at = strchr(at + 1, '\\'))
-        if (at != text && stfi_is_name_character(at[-1]) && (at[1] == '\n' || at[1] == '\r'))
-            return true;
-    return strstr(text, "##") != NULL;
+/* Whether the preprocessor could put together a name that no token has. */
+static bool joins_names(const struct stfi_token *token) {
+    const char *end = token->start + token->length;
+    return stfi_token_is(token, "##") ||
+           (token->kind == STFI_TOKEN_NAME && end[0] == '\\' && (end[1] == '\n' || end[1] == '\r'));
 }
 
-/* Errs towards yes. Definitions count too, as they may hold a macro or a helper. A `return` there
- * is a helper's own, unless they have preprocessor lines. */
-static void scan_text(const char *text, bool is_body, struct stfi_description *description) {
-    const bool joins = joins_words(text);
-    description->syncs_grid |= strstr(text, "stf_sync_grid_") || strstr(text, "STF_SYNC_GRID");
-    description->may_have_effects |= joins || strstr(text, "printf") || strstr(text, "atomic");
-    description->returns |= joins || ((is_body || strchr(text, '#')) && strstr(text, "return"));
+static bool starts_with(const struct stfi_token *token, const char *prefix) {
+    return token->kind == STFI_TOKEN_NAME && (size_t)token->length >= strlen(prefix) &&
+           strncmp(token->start, prefix, strlen(prefix)) == 0;
+}
+
+/* Printing, atomics, lasting variables, and casts to a pointer type. */
+static bool shows_effect(const struct stfi_token *token) {
+    return stfi_token_is(token, "printf vprintf asm __asm __asm__ static extern") ||
+           starts_with(token, "atomic") || starts_with(token, "stf_atomic") ||
+           starts_with(token, "STF_ATOMIC") ||
+           (stfi_token_is(token, "*") &&
+            stfi_token_is(token + 1, ") > const volatile __restrict__"));
+}
+
+enum part { BODY, DEFINITIONS, PARAM_TYPE };
+
+/* Errs towards yes. A `return` among definitions is a helper's own, unless it is a macro's. Any
+ * definition may hide a pointer or a variable, and so an effect. */
+static stf_status scan(const char *text, enum part part, struct stfi_description *description,
+                       struct stfi_error *error) {
+    struct stfi_tokens tokens;
+    if (!stfi_tokenise(text, &tokens))
+        return stfi_fail_host_memory(error, "a loop");
+    for (const struct stfi_token *token = tokens.first; token < tokens.end; token++) {
+        const bool joins = joins_names(token);
+        description->syncs_grid |= stfi_token_is(token, "stf_sync_grid_ STF_SYNC_GRID");
+        description->returns |=
+            joins || ((part == BODY || token->directive != 0) && stfi_token_is(token, "return"));
+        description->may_have_effects |= joins || part == DEFINITIONS || shows_effect(token) ||
+                                         (part == PARAM_TYPE && stfi_token_is(token, "* &"));
+    }
+    stfi_tokens_free(&tokens);
+    return STF_OK;
 }
 
 static stf_status read_text(const stf_loop_source *source, struct stfi_description *description,
                             struct stfi_error *error) {
     if (!source->body)
         return REFUSE(error, "its body is NULL");
-    scan_text(source->body, true, description);
-    for (size_t i = 0; i < source->definition_count; i++) {
+    stf_status status = scan(source->body, BODY, description, error);
+    for (size_t i = 0; i < source->param_count && status == STF_OK; i++)
+        status = scan(source->params[i].type, PARAM_TYPE, description, error);
+    for (size_t i = 0; i < source->definition_count && status == STF_OK; i++) {
         if (!source->definitions || !source->definitions[i] || !source->definitions[i]->text)
             return REFUSE(error, "group %zu of its definitions has no text", i + 1);
         if (CHECK_DIALECT(error, source->definitions[i]) != STF_OK)
             return STF_ERROR_INVALID_ARGUMENT;
         description->strict |= source->definitions[i]->strict;
-        scan_text(source->definitions[i]->text, false, description);
+        status = scan(source->definitions[i]->text, DEFINITIONS, description, error);
     }
-    return STF_OK;
+    return status;
 }
 
 static unsigned choose_batch(const stf_loop_source *source, bool returns) {

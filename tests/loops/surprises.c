@@ -182,6 +182,29 @@ static void an_element_that_is_more_than_its_bytes_is_read_as_its_type(void **st
     }
 }
 
+STF_DEFINITIONS(cells, typedef int32_t *cell;);
+STF_LOOP_USING(count_call, (cells), (i), (STF_VALUE(cell, calls), STF_EACH_INOUT(int32_t, x)),
+               { *x = ++*calls; });
+
+/* Every block of a resident kernel would run a loop of scalars that seemed to have no effect. */
+static void a_write_through_a_hidden_pointer_happens_once(void **state) {
+    struct fixture *f = *state;
+    assert_ok(f->ctx,
+              stf_optimiser_configure(f->ctx, &(stf_optimiser_params){.fuse_at_once = true}));
+    int32_t *memory = NULL;
+    const stf_data many = wrap_sevens(f, &memory);
+    const stf_data latest = stf_data_scalar(f->ctx, sizeof(int32_t));
+    cell calls = fixture_alloc(f, MEMORY_PINNED, sizeof *calls);
+    *calls = 0;
+    assert_ok(f->ctx, stf_fill(f->ctx, latest, stf_value(int32_t, 0)));
+    stf_repeat(f->ctx, 3) {
+        RUN(f->ctx, set_even, stf_range(POINTS), many);
+        RUN(f->ctx, count_call, stf_range(1), calls, latest);
+    }
+    assert_ok(f->ctx, stf_wait(f->ctx));
+    assert_int_equal(*calls, 3);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(a_point_that_returns_keeps_its_element),
@@ -190,6 +213,7 @@ int main(int argc, char **argv) {
         TEST(one_datum_may_be_two_written_parameters),
         TEST(two_reductions_may_not_share_a_result),
         TEST(an_element_that_is_more_than_its_bytes_is_read_as_its_type),
+        TEST(a_write_through_a_hidden_pointer_happens_once),
         TEST(a_nan_anywhere_reaches_a_minimum_and_a_maximum),
     };
     RUN_SUITE(argc, argv, tests);
