@@ -6,6 +6,7 @@
 #include "graph/math_text.h"
 #include "graph/prelude_text.h"
 #include "graph/sweeps_text.h"
+#include "lib/base/process.h"
 
 #include <stf/loop.h>
 
@@ -42,6 +43,12 @@ static struct nvrtc {
 /* NVRTC crashes once its own exit handlers have run. They are registered by its first compiles, up
  * to the first that succeeds, so one that is registered after those runs before them. */
 static atomic_bool has_shut_down;
+
+/* Compiles hold this, and so take turns, until one has succeeded. Later ones only count themselves
+ * under it. A child of fork that inherits a count may find NVRTC's own locks held for good. */
+static struct stfi_lock lock = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+static unsigned compiling;
+static unsigned compiling_fork_count;
 
 static void note_shutdown(void) {
     has_shut_down = true;
@@ -122,8 +129,8 @@ static stf_status take_image(nvrtcProgram unit, bool native, void **image,
     return status;
 }
 
-stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability, void **image,
-                              struct stfi_error *error) {
+static stf_status compile(const struct stfi_program *program, int capability, void **image,
+                          struct stfi_error *error) {
     const char *const names[] = {STFI_PRELUDE,  "sweeps.cuh", STFI_BODY_MACROS,
                                  "dialect.cuh", "math.cuh",   "body_common.cuh"};
     const char *const headers[] = {(const char *)prelude_text,     (const char *)sweeps_text,
@@ -156,5 +163,27 @@ stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability
     (void)nvrtc.nvrtcDestroyProgram(&unit); /* fails only for a program that is not one */
     if (!nvrtc.has_compiled)
         nvrtc.has_compiled = atexit(note_shutdown) == 0 && result == NVRTC_SUCCESS;
+    return status;
+}
+
+stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability, void **image,
+                              struct stfi_error *error) {
+    const bool locked = stfi_lock_take(&lock);
+    if (!locked || (compiling != 0 && compiling_fork_count != stfi_fork_count)) {
+        if (locked)
+            stfi_lock_release(&lock);
+        return stfi_fail(error, STF_ERROR_COMPILE, STFI_FORKED_WHILE_COMPILING);
+    }
+    compiling++;
+    compiling_fork_count = stfi_fork_count;
+
+    const bool runs_beside_others = nvrtc.has_compiled;
+    if (runs_beside_others)
+        stfi_lock_release(&lock);
+    const stf_status status = compile(program, capability, image, error);
+    if (runs_beside_others)
+        (void)stfi_lock_take(&lock); /* it was not lost above */
+    compiling--;
+    stfi_lock_release(&lock);
     return status;
 }

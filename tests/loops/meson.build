@@ -8,6 +8,8 @@ foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'launches
                                 'dependencies': [libm, openmp], 'timeout': 300}}
 endforeach
 
+suites += {'loops_compile_threads': {'sources': files('compile_threads.c'), 'on': ['sim']}}
+
 # One source under several compilers' flags. Each exports a table of the variant's name.
 dialect_flags = {
   'iso': [],

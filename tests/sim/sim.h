@@ -107,6 +107,9 @@ uint64_t sim_calls(const char *function);
  * them, and are no part of the usage. The same goes for pools without internal dependencies. */
 uint64_t sim_compiled_programs(void);
 
+/* Calls the function inside the calling thread's next compile. */
+void sim_during_next_compile(void (*function)(void *user), void *user);
+
 struct sim_usage {
     size_t streams, events, pools, graphs, executables;
     size_t allocations;      /* of every kind, and those that a graph has made and not freed */

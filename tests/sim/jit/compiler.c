@@ -27,6 +27,8 @@ static __typeof__(nvrtcDestroyProgram) *real_destroy;
 static _Thread_local struct {
     char *text;
     uint64_t key;
+    void (*during)(void *user);
+    void *user;
 } current;
 
 static _Atomic uint64_t image_count;
@@ -51,6 +53,9 @@ static nvrtcResult create(nvrtcProgram *program, const char *text, const char *n
 static nvrtcResult compile(nvrtcProgram program, int option_count, const char *const *options) {
     if (!heap_may_allocate())
         return NVRTC_ERROR_OUT_OF_MEMORY;
+    if (current.during)
+        current.during(current.user);
+    current.during = NULL;
     if (sim_object_exists(current.key))
         return NVRTC_SUCCESS;
     const nvrtcResult result = real_compile(program, option_count, options);
@@ -113,4 +118,9 @@ bool sim_image_names_object(const void *image, uint64_t *key) {
 
 uint64_t sim_compiled_programs(void) {
     return image_count;
+}
+
+void sim_during_next_compile(void (*function)(void *user), void *user) {
+    current.during = function;
+    current.user = user;
 }
