@@ -10,9 +10,3 @@ foreach topic, worlds : {
     'stream': topic != 'lowering',
   }}
 endforeach
-
-suites += {'control_random': {
-  'sources': files('interpreter.c', 'parallel.c', 'program.c', 'random.c', 'recorder.c'),
-  'stream': true,
-  'places': true,
-}}

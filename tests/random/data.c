@@ -1,4 +1,4 @@
-/* The player's steps that create, show and destroy data. */
+/* The player's data: creating them, binding operands to them, and destroying them. */
 #include "player.h"
 
 #include <stdlib.h>
@@ -16,179 +16,207 @@ static void trace_creation(const struct player *player, unsigned slot, const str
     static const char *const kinds[] = {"owned", "wrapped", "token"};
     static const char *const memories[] = {" pageable", " pinned", " device", " managed"};
     const struct recipe *recipe = &datum->recipe;
-    const uint32_t *extent = datum->layout.extent;
-    const uint32_t *stride = datum->layout.stride;
+    const uint32_t *extent = datum->elements.layout.extent;
+    const uint32_t *stride = datum->elements.layout.stride;
     player_trace(player, "create #%u: %s%s%s%s, %u bytes by %u:%u %u:%u %u:%u %u:%u\n", slot,
-                 kinds[recipe->kind], datum->region ? memories[recipe->memory] : "",
+                 kinds[recipe->kind], datum->wrapped.memory ? memories[datum->wrapped.kind] : "",
                  recipe->read_only ? " read-only" : "",
-                 recipe->no_write_back ? " without write-back" : "", datum->layout.element_size,
+                 recipe->no_write_back ? " without write-back" : "", recipe->element_size,
                  extent[0], stride[0], extent[1], stride[1], extent[2], stride[2], extent[3],
                  stride[3]);
 }
 
-static struct datum *datum_in(struct player *player, unsigned slot) {
-    if (player->slots[slot])
-        return player->slots[slot];
-    const struct recipe *recipe = &player->program->recipes[slot];
-    struct datum *datum = datum_new(recipe, &player->program->families[recipe->family]);
-    datum->born_in = player->open_recording;
-    datum->older = player->newest;
-    player->newest = datum;
-    stf_data_params params = {.kind = recipe->kind,
-                              .shape = datum->shape,
-                              .read_only = recipe->read_only,
-                              .site = STF_HERE("datum")};
-    if (recipe->kind == STF_DATA_TOKEN)
-        datum->cell = take_cell(player);
-    if (recipe->kind == STF_DATA_WRAPPED) {
-        random_bytes(datum->contents, layout_bytes(&datum->layout), dice_bits(player->dice));
-        datum->region = region_claim(&player->regions, player->f, player->dice, recipe,
-                                     &datum->layout, datum->contents);
-        params.memory = region_data(datum->region);
+/* The reference's side of a datum, and the memory that it is to wrap. */
+static struct datum *new_datum(struct player *player, const struct recipe *recipe,
+                               struct mix_layout layout) {
+    const bool wraps = recipe->kind == STF_DATA_WRAPPED;
+    const size_t span = layout_span(&layout);
+    const size_t offset = wraps ? MARGIN + recipe->misalignment : 0;
+    const size_t size = wraps ? offset + span + MARGIN : 3 * span;
+    struct datum *datum = calloc(1, sizeof *datum + size);
+    if (!datum)
+        abort();
+    unsigned char *bytes = datum->storage + offset;
+    datum->recipe = *recipe;
+    datum->elements = (struct elements){bytes, wraps ? NULL : bytes + span, layout};
+    datum->promised = (struct elements){bytes, wraps ? NULL : bytes + 2 * span, layout};
+    if (wraps) {
+        const bool lacks_kind = !player->has_streams && recipe->memory != MEMORY_PINNED;
+        datum->wrapped = (struct wrapped){.kind = lacks_kind ? MEMORY_PAGEABLE : recipe->memory,
+                                          .image = datum->storage,
+                                          .size = size,
+                                          .offset = offset,
+                                          .layout = layout};
+        random_bytes(datum->storage, size, dice_bits(player->dice));
+        wrapped_claim(&datum->wrapped, player->program->profile->careless ? &player->buffers : NULL,
+                      player->f, player->dice);
     }
-    trace_creation(player, slot, datum);
-    datum->handle = stf_data_declare(player->f->ctx, &params);
-    if (stf_data_is_null(datum->handle))
-        fail_msg("a datum was refused: %s", stf_error_message(player->f->ctx));
-    if (recipe->no_write_back)
-        assert_ok(player->f->ctx, stf_data_set_write_back(player->f->ctx, datum->handle, false));
-    player->slots[slot] = datum;
     return datum;
 }
 
-struct part player_part(struct player *player, const struct operand *operand) {
-    return part_of(player->f->ctx, datum_in(player, operand->slot), operand);
+struct datum *player_datum(struct player *player, unsigned slot) {
+    stf_context *ctx = player->f->ctx;
+    if (player->slots[slot])
+        return player->slots[slot];
+    const struct recipe *recipe = &player->program->recipes[slot];
+    const struct family *family = &player->program->families[recipe->family];
+    stf_data_params params = {
+        .kind = recipe->kind, .read_only = recipe->read_only, .site = STF_HERE("datum")};
+    params.shape = recipe->kind == STF_DATA_TOKEN
+                       ? stf_shape_1d(0, 1)
+                       : shape_of(family, &recipe->arrangement, recipe->element_size);
+    struct datum *datum = player->slots[slot] = new_datum(player, recipe, layout_of(&params.shape));
+    datum->family = *family;
+    datum->rank = params.shape.rank;
+    datum->born_in = player->open_recording;
+    if (recipe->kind == STF_DATA_TOKEN)
+        datum->cell = take_cell(player);
+    if (datum->wrapped.memory)
+        params.memory = datum->wrapped.memory + datum->wrapped.offset;
+    trace_creation(player, slot, datum);
+
+    datum->handle = stf_data_declare(ctx, &params);
+    if (stf_data_is_null(datum->handle))
+        fail_msg("a datum was refused: %s", stf_error_message(ctx));
+    if (recipe->no_write_back)
+        assert_ok(ctx, stf_data_set_write_back(ctx, datum->handle, false));
+    if (recipe->arrangement.style == HALO)
+        assert_ok(ctx,
+                  stf_data_set_origin(ctx, datum->handle, -1, datum->rank == 2 ? -1 : 0, 0, 0));
+    return datum;
 }
 
-/* For the calls that submit only if they have to. */
-static stf_status end_epoch_for(struct player *player, const struct datum *datum) {
-    return datum->used || player->failure != STF_OK ? player_end_epoch(player) : STF_OK;
+static stf_data split_off(stf_context *ctx, stf_data whole, const struct tile *tile) {
+    const uint32_t *n = tile->size;
+    const uint32_t *at = tile->position;
+    const stf_tiles tiles = stf_data_split(ctx, whole, n[0], n[1], n[2], n[3]);
+    for (unsigned d = 0; d < STF_MAX_RANK; d++)
+        assert_int_equal(tiles.count[d], tile->count[d]);
+    const stf_data handle = stf_tile(ctx, tiles, at[0], at[1], at[2], at[3]);
+    if (stf_data_is_null(handle))
+        fail_msg("a tile was refused: %s", stf_error_message(ctx));
+    return handle;
 }
 
-static bool wraps_host_memory(const struct datum *datum) {
-    enum memory_kind memory = datum->recipe.memory;
-    return datum->region && (memory == MEMORY_PAGEABLE || memory == MEMORY_PINNED);
+struct datum *player_bind(struct player *player, struct operand *operand) {
+    struct name *name = &operand->name;
+    struct datum *datum = player_datum(player, name->slot);
+    const struct mix_layout *layout = &datum->elements.layout;
+    operand->arg = (stf_arg){.kind = operand->mode, .as.data = datum->handle};
+    operand->part = operand->whole = datum->elements;
+    operand->is_token = datum->recipe.kind == STF_DATA_TOKEN;
+    operand->rank = datum->rank;
+    for (unsigned d = 0; d < 2; d++)
+        operand->origin[d] = datum->recipe.arrangement.style == HALO && d < datum->rank ? -1 : 0;
+    if (mix_count(layout) == 0)
+        name->split = 0;
+    if (name->split != 0) {
+        const struct tile tile =
+            tile_of(&datum->family, &datum->recipe.arrangement, layout, name->split, name->tile);
+        operand->part = elements_at(datum->elements, tile.offset, tile.layout);
+        operand->arg.as.data = datum->latest_tile = split_off(player->f->ctx, datum->handle, &tile);
+    }
+    return datum;
 }
 
-static void check_write_back(const struct datum *datum) {
-    bool unspecified =
-        wraps_host_memory(datum) && datum->recipe.no_write_back && datum->ever_written;
-    region_check(datum->region, unspecified ? NULL : datum->contents);
-    region_release(datum->region);
+struct elements promise_of(const struct datum *datum, const struct operand *operand) {
+    return elements_at(datum->promised, (size_t)(operand->part.bytes - datum->elements.bytes),
+                       operand->part.layout);
 }
 
-void player_destroy(struct player *player, unsigned slot) {
+bool is_readable(const struct datum *datum, const struct operand *operand) {
+    const struct elements promise = promise_of(datum, operand);
+    return elements_known(&promise);
+}
+
+struct datum *player_bind_legally(struct player *player, struct operand *operand) {
+    struct datum *datum = player_bind(player, operand);
+    const bool readable = is_readable(datum, operand);
+    if (!is_writable(datum) || !readable)
+        operand->arg.kind = operand->mode = readable ? STF_ARG_IN : STF_ARG_OUT;
+    return is_writable(datum) || readable ? datum : NULL;
+}
+
+void player_swap(struct player *player, unsigned slot, unsigned other) {
+    player_trace(player, "swap #%u and #%u\n", slot, other);
     struct datum *datum = player->slots[slot];
-    /* A recording may not submit, and its launches cannot have the contents of what is gone. */
-    if (!datum ||
-        (player->open_recording && (datum->region || datum->born_in != player->open_recording)))
-        return;
-    player_thaw(player, datum);
-    player_trace(player, "destroy #%u\n", slot);
-    player->broken_recordings |= datum->named_by & ~player->open_recording;
-    stf_status expected = datum->region ? end_epoch_for(player, datum) : STF_OK;
-    if (wraps_host_memory(datum))
-        region_repaint(datum->region, dice_bits(player->dice));
-    assert_status(player->f->ctx, stf_data_destroy(player->f->ctx, datum->handle), expected);
-    if (expected != STF_OK)
-        player->failure = expected; /* the next call that submits reports it too */
-    if (datum->region)
-        check_write_back(datum);
+    player->slots[slot] = player->slots[other];
+    player->slots[other] = datum;
+}
+
+/* For a datum that the library has destroyed. */
+static void drop(struct player *player, unsigned slot) {
+    struct datum *datum = player->slots[slot];
+    const struct wrapped *wrapped = &datum->wrapped;
+    if (wrapped->memory) {
+        wrapped_check(wrapped,
+                      !(is_on_host(wrapped) && datum->recipe.no_write_back && datum->ever_written));
+        wrapped_release(wrapped);
+    }
     if (datum->recipe.kind == STF_DATA_TOKEN)
         player->cell_states[datum->cell] = CELL_FREE_AFTER_EPOCH;
     player->stale = datum->handle;
     player->slots[slot] = NULL;
+    datum->next = player->destroyed;
+    player->destroyed = datum;
 }
 
-void player_unsplit(struct player *player, unsigned slot) {
+void player_destroy(struct player *player, unsigned slot) {
     struct datum *datum = player->slots[slot];
+    const bool wraps = datum && datum->wrapped.memory;
+    /* A recording may not submit, and its launches cannot have the contents of what is gone. */
+    if (!datum || (player->open_recording && (wraps || datum->born_in != player->open_recording)))
+        return;
+    player_thaw(player, datum);
+    player_trace(player, "destroy #%u\n", slot);
+    player->broken_recordings |= datum->named_by & ~player->open_recording;
+    stf_status expected = wraps ? player_end_epoch_for(player, datum) : STF_OK;
+    wrapped_repaint(&datum->wrapped, dice_bits(player->dice));
+    assert_status(player->f->ctx, stf_data_destroy(player->f->ctx, datum->handle), expected);
+    if (expected != STF_OK)
+        player->failure = expected; /* the next call that submits reports it too */
+    drop(player, slot);
+}
+
+void player_drop_data(struct player *player) {
+    for (unsigned slot = 0; slot < MAX_SLOTS; slot++)
+        if (player->slots[slot])
+            drop(player, slot);
+}
+
+static void play_destroy(struct player *player, struct statement *s) {
+    player_destroy(player, s->operands[0].name.slot);
+}
+
+static void play_unsplit(struct player *player, struct statement *s) {
+    struct datum *datum = player->slots[s->operands[0].name.slot];
     if (!datum || stf_data_is_null(datum->latest_tile))
         return;
-    player_trace(player, "unsplit #%u\n", slot);
+    player_trace(player, "unsplit #%u\n", s->operands[0].name.slot);
     assert_ok(player->f->ctx, stf_data_unsplit(player->f->ctx, datum->handle));
     player->broken_recordings |= datum->tiles_named_by & ~player->open_recording;
     datum->tiles_named_by = 0;
     player->stale = datum->latest_tile;
 }
 
-bool player_prepare_loan(struct player *player, const char *verb, const struct operand *operand,
-                         struct loan *loan, stf_status *expected) {
-    *loan = (struct loan){.part = player_part(player, operand)};
-    const struct datum *datum = loan->part.datum;
-    loan->mode = part_legal_mode(&loan->part, operand->mode);
-    if (datum->recipe.kind == STF_DATA_TOKEN || loan->mode == 0)
-        return false;
-    *expected = end_epoch_for(player, datum);
-    player_trace_part(player, verb, operand, &loan->part, loan->mode);
-    return true;
+static const struct kind destroy_kind = {"destroy", .play = play_destroy};
+static const struct kind unsplit_kind = {"unsplit", .play = play_unsplit};
+
+void add_destroy(struct author *a, unsigned slot) {
+    add_operand(a, add_statement(a, &destroy_kind), (struct name){.slot = slot}, 0);
+    if (!a->program->profile->careless)
+        a->live &= ~BIT(slot);
 }
 
-static void expect_elements(const char *what, const struct part *part,
-                            const unsigned char *packed) {
-    unsigned char expected[MAX_DATUM_BYTES];
-    layout_gather(&part->model_layout, expected, part_contents(part));
-    expect_bytes(what, packed, expected, layout_bytes(&part->layout));
+bool draw_destroy(struct author *a) {
+    uint64_t set = writable_slots(a) & ~lasting_slots(a->program);
+    if (a->program->profile->careless && (!set || dice_chance(a->dice, 10)))
+        set = a->live;
+    if (set)
+        add_destroy(a, draw_slot(a, set));
+    return set != 0;
 }
 
-static void use_view(const struct part *part, const stf_view *view, stf_arg_kind mode,
-                     uint64_t salt) {
-    const struct datum *datum = part->datum;
-    size_t size = layout_bytes(&part->layout);
-    struct mix_layout layout = layout_of(&view->shape);
-    unsigned char elements[MAX_DATUM_BYTES];
-    assert_true(layout_equal(&layout, &part->layout));
-    if (size != 0 && datum->region && datum->recipe.memory != MEMORY_DEVICE)
-        assert_ptr_equal(view->ptr, (unsigned char *)region_data(datum->region) + part->offset);
-    if (mode & STF_ARG_IN) {
-        layout_gather(&layout, elements, view->ptr);
-        expect_elements("an acquired datum", part, elements);
-    }
-    if (mode & STF_ARG_OUT) {
-        random_bytes(elements, size, salt);
-        layout_scatter(&layout, view->ptr, elements);
-        layout_scatter(&part->model_layout, part_contents(part), elements);
-        part_overwritten(part);
-    }
-}
-
-void player_acquire(struct player *player, const struct step *step) {
-    stf_context *ctx = player->f->ctx;
-    struct loan loan;
-    stf_status expected = STF_OK;
-    if (!player_prepare_loan(player, "acquire", &step->operands[0], &loan, &expected))
-        return;
-    stf_view view = {0};
-    stf_arg access = {.kind = loan.mode, .as.data = loan.part.handle};
-    assert_status(ctx, stf_data_acquire(ctx, access, &view), expected);
-    if (expected != STF_OK)
-        return;
-    use_view(&loan.part, &view, loan.mode, dice_bits(player->dice));
-    assert_ok(ctx, stf_data_release(ctx, loan.part.handle));
-}
-
-void player_read(struct player *player, const struct step *step) {
-    stf_context *ctx = player->f->ctx;
-    struct part part = player_part(player, &step->operands[0]);
-    if (part.datum->recipe.kind == STF_DATA_TOKEN || !part_is(&part, part.datum->promised))
-        return;
-    stf_status expected = end_epoch_for(player, part.datum);
-    player_trace_part(player, "read", &step->operands[0], &part, STF_ARG_IN);
-    unsigned char elements[MAX_DATUM_BYTES];
-    assert_status(ctx, stf_data_read(ctx, part.handle, elements, layout_bytes(&part.layout)),
-                  expected);
-    if (expected == STF_OK)
-        expect_elements("a datum that was read", &part, elements);
-}
-
-void player_drop_data(struct player *player) {
-    for (unsigned slot = 0; slot < MAX_SLOTS; slot++) {
-        if (player->slots[slot] && player->slots[slot]->region)
-            check_write_back(player->slots[slot]);
-        player->slots[slot] = NULL;
-    }
-    while (player->newest) {
-        struct datum *datum = player->newest;
-        player->newest = datum->older;
-        free(datum);
-    }
+bool draw_unsplit(struct author *a) {
+    return add_call(a, &unsplit_kind);
 }

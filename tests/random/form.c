@@ -1,7 +1,5 @@
 #include "form.h"
 
-#include <string.h>
-
 struct family family_draw(struct dice *dice, unsigned max_bytes) {
     static const unsigned sizes[] = {1, 2, 3, 4, 4, 4, 6, 8, 8, 12, 16, 21, 256, 264, 301};
     static const unsigned ranks[] = {1, 1, 1, 2, 2, 3, 4};
@@ -46,13 +44,17 @@ struct arrangement arrangement_draw(struct dice *dice) {
     return arrangement;
 }
 
-stf_shape shape_of(const struct family *family, const struct arrangement *arrangement) {
+stf_shape shape_of(const struct family *family, const struct arrangement *arrangement,
+                   size_t element_size) {
     const unsigned *extent = family->extent;
-    stf_shape shape =
-        stf_shape_4d(extent[0], extent[1], extent[2], extent[3], family->element_size);
+    stf_shape shape = stf_shape_4d(extent[0], extent[1], extent[2], extent[3], element_size);
     if (arrangement->style == FLATTENED)
-        return stf_shape_1d(stf_shape_count(&shape), family->element_size);
+        return stf_shape_1d(stf_shape_count(&shape), element_size);
     shape.rank = family->rank;
+    if (arrangement->style == DOUBLED)
+        shape.extent[0] = 2 * shape.extent[0] + 2;
+    for (unsigned d = 0; d < family->rank && arrangement->style == HALO; d++)
+        shape.extent[d] += 2;
     size_t covered = 1;
     for (unsigned i = 0; i < STF_MAX_RANK && arrangement->style == STRIDED; i++) {
         unsigned d = arrangement->order[i];
@@ -64,54 +66,31 @@ stf_shape shape_of(const struct family *family, const struct arrangement *arrang
     return shape;
 }
 
-struct mix_layout layout_of(const stf_shape *shape) {
-    struct mix_layout layout = {.element_size = (uint32_t)shape->element_size};
-    uint32_t packed = 1;
-    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
-        layout.extent[d] = (uint32_t)shape->extent[d];
-        layout.stride[d] = shape->stride[d] ? (uint32_t)shape->stride[d] : packed;
-        packed = layout.stride[d] * layout.extent[d];
+struct tile tile_of(const struct family *family, const struct arrangement *arrangement,
+                    const struct mix_layout *whole, unsigned split, unsigned number) {
+    struct tile tile = {.layout = *whole, .total = 1};
+    for (unsigned d = 0; d < STF_MAX_RANK && split != 0; d++) {
+        const uint32_t extent = whole->extent[d];
+        const unsigned pieces = family->pieces[split - 1][d];
+        tile.size[d] = pieces > 1 ? (extent - 1) / pieces + 1 : 0;
+        if (arrangement->style == DOUBLED && d == 0)
+            tile.size[d] = family->extent[0] + (split > 1);
+        const uint32_t size = tile.size[d] ? tile.size[d] : extent;
+        tile.count[d] = (extent - 1) / size + 1;
+        tile.total *= tile.count[d];
+        tile.position[d] = number % tile.count[d];
+        number /= tile.count[d];
+        const uint32_t corner = tile.corner[d] = tile.position[d] * size;
+        tile.layout.extent[d] = extent - corner < size ? extent - corner : size;
+        tile.offset += (size_t)corner * whole->stride[d] * whole->element_size;
     }
-    return layout;
+    return tile;
 }
 
-struct mix_layout layout_packed(struct mix_layout layout) {
+bool tiles_overlap(const struct tile *a, const struct tile *b) {
     for (unsigned d = 0; d < STF_MAX_RANK; d++)
-        layout.stride[d] = d == 0 ? 1 : layout.stride[d - 1] * layout.extent[d - 1];
-    return layout;
-}
-
-bool layout_equal(const struct mix_layout *a, const struct mix_layout *b) {
-    bool equal = a->element_size == b->element_size;
-    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
-        bool stride_matters = a->extent[d] > 1 && mix_count(a) != 0;
-        equal &= a->extent[d] == b->extent[d] && (!stride_matters || a->stride[d] == b->stride[d]);
-    }
-    return equal;
-}
-
-size_t layout_bytes(const struct mix_layout *layout) {
-    return (size_t)mix_count(layout) * layout->element_size;
-}
-
-size_t layout_span(const struct mix_layout *layout) {
-    uint32_t count = mix_count(layout);
-    return count ? mix_offset(layout, count - 1) + layout->element_size : 0;
-}
-
-void layout_set(const struct mix_layout *layout, void *memory, int value) {
-    for (uint32_t i = 0; i < mix_count(layout); i++)
-        memset((unsigned char *)memory + mix_offset(layout, i), value, layout->element_size);
-}
-
-void layout_scatter(const struct mix_layout *layout, void *memory, const unsigned char *packed) {
-    size_t size = layout->element_size;
-    for (uint32_t i = 0; i < mix_count(layout); i++)
-        memcpy((unsigned char *)memory + mix_offset(layout, i), packed + i * size, size);
-}
-
-void layout_gather(const struct mix_layout *layout, unsigned char *packed, const void *memory) {
-    size_t size = layout->element_size;
-    for (uint32_t i = 0; i < mix_count(layout); i++)
-        memcpy(packed + i * size, (const unsigned char *)memory + mix_offset(layout, i), size);
+        if (a->corner[d] >= b->corner[d] + b->layout.extent[d] ||
+            b->corner[d] >= a->corner[d] + a->layout.extent[d])
+            return false;
+    return true;
 }

@@ -3,26 +3,38 @@
 #define STF_TESTS_RANDOM_FORM_H
 
 #include "dice.h"
-
-#include <stf/shape.h>
-
-/* Of a datum's elements, and of those with the gaps between them. */
-#define MAX_DATUM_BYTES 1200
-#define MAX_SPAN_BYTES (12 * MAX_DATUM_BYTES)
+#include "elements.h"
 
 #define SPLITS 3
 
 struct family {
-    unsigned element_size;
+    unsigned element_size; /* the usual one */
     unsigned rank;
     unsigned extent[STF_MAX_RANK];
     unsigned pieces[SPLITS][STF_MAX_RANK]; /* the most tiles along each dimension */
 };
 
 struct arrangement {
-    enum { PACKED, FLATTENED, STRIDED } style;
+    enum {
+        PACKED,
+        FLATTENED,
+        STRIDED,
+        HALO, /* one more element on each side, and origins of -1 */
+
+        /* Over twice as long in its first dimension. The tiles of split 1 have the family's
+         * extents. The others are one element longer, so that second tiles overlap with a shift. */
+        DOUBLED
+    } style;
     unsigned order[STF_MAX_RANK];   /* of the dimensions, by stride */
     unsigned padding[STF_MAX_RANK]; /* elements added to each stride */
+};
+
+struct tile {
+    struct mix_layout layout;
+    size_t offset; /* in bytes */
+    uint32_t corner[STF_MAX_RANK];
+    uint32_t size[STF_MAX_RANK], position[STF_MAX_RANK]; /* for stf_data_split and stf_tile */
+    uint32_t count[STF_MAX_RANK], total;                 /* of the split's tiles */
 };
 
 struct family family_draw(struct dice *dice, unsigned max_bytes);
@@ -30,22 +42,14 @@ void family_resize(struct family *family, struct dice *dice, unsigned max_bytes)
 struct arrangement arrangement_draw(struct dice *dice);
 
 /* As a user would give it: packed strides are left 0. */
-stf_shape shape_of(const struct family *family, const struct arrangement *arrangement);
+stf_shape shape_of(const struct family *family, const struct arrangement *arrangement,
+                   size_t element_size);
 
-struct mix_layout layout_of(const stf_shape *shape);
-struct mix_layout layout_packed(struct mix_layout layout);
+/* Split 0 gives the whole. No other may be asked of an empty datum. */
+struct tile tile_of(const struct family *family, const struct arrangement *arrangement,
+                    const struct mix_layout *whole, unsigned split, unsigned number);
 
-/* Whether both put every element in the same place. */
-bool layout_equal(const struct mix_layout *a, const struct mix_layout *b);
-
-size_t layout_bytes(const struct mix_layout *layout);
-size_t layout_span(const struct mix_layout *layout);
-
-/* Sets every byte of every element. */
-void layout_set(const struct mix_layout *layout, void *memory, int value);
-
-/* Between packed elements and memory with the layout. */
-void layout_scatter(const struct mix_layout *layout, void *memory, const unsigned char *packed);
-void layout_gather(const struct mix_layout *layout, unsigned char *packed, const void *memory);
+/* For tiles of one datum. */
+bool tiles_overlap(const struct tile *a, const struct tile *b);
 
 #endif

@@ -1,4 +1,30 @@
-suites += {'random': {'sources': files(
-  'callbacks.c', 'data.c', 'datum.c', 'form.c', 'mistakes.c', 'model.c', 'outside.c', 'player.c',
-  'program.c', 'random.c', 'recordings.c', 'region.c', 'tasks.c', 'watchdog.c', 'work.c'),
-  'places': true}}
+# The generator, the player and the reference. Nothing in them depends on TEST_SIM, so one build
+# serves both kinds of test program, the failure sweeps and the API fuzzer.
+random_programs = declare_dependency(link_with: static_library('random_programs',
+  'calls.c', 'campaign.c', 'data.c', 'elements.c', 'form.c', 'loops.c', 'menu.c', 'outside.c',
+  'player.c', 'program.c', 'recordings.c', 'regions.c', 'statement.c', 'tasks.c', 'transfers.c',
+  'work.c', 'wrapped.c',
+  c_args: private_args + ['-DTEST_SIM=0'],
+  include_directories: support_includes,
+  dependencies: [cmocka, cuda_headers],
+))
+
+suites += {
+  'random': {
+    'sources': files('random.c', 'watchdog.c'),
+    'dependencies': random_programs,
+    'places': true,
+  },
+  'control_random': {
+    'sources': files('control_random.c'),
+    'dependencies': random_programs,
+    'stream': true,
+    'places': true,
+  },
+  'optimiser_random': {
+    'sources': files('optimiser_random.c'),
+    'dependencies': random_programs,
+    'stream': true,
+    'timeout': 600,
+  },
+}

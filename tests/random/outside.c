@@ -1,41 +1,36 @@
-/* The player's steps that work on the caller's own streams. The model does such work at once. */
+/* Calls that order the context against the caller's own streams. The reference does the work on
+ * those streams at once. */
 #include "player.h"
+#include "work.h"
 
-/* A mix on the stream, of the part if there is one, and of the cell unless that is 0. */
-static void work_outside(struct player *player, unsigned stream, const struct loan *loan,
-                         unsigned cell) {
-    struct mix real = {.salt = dice_bits(player->dice), .cell_modes = {cell ? STF_ARG_INOUT : 0}};
-    real.modes[0] = loan ? loan->mode : 0;
-    struct mix model = real;
-    real.witness = &player->cells[FIRST_STREAM_CELL + stream];
-    real.cells[0] = &player->cells[cell];
-    model.witness = &player->model.cells[FIRST_STREAM_CELL + stream];
-    model.cells[0] = &player->model.cells[cell];
-    unsigned char *real_data = NULL;
-    unsigned char *model_data = NULL;
-    size_t count = loan != NULL;
-    if (loan) {
-        real.layouts[0] = loan->part.layout;
-        real_data = loan->memory;
-        model.layouts[0] = loan->part.model_layout;
-        model_data = part_contents(&loan->part);
-    }
-    mix_here(&model, 0, 1, &model_data, count);
-    if (player->has_streams)
-        assert_cuda(mix_issue(&real, 0, 1, &real_data, count, player->streams[stream]));
+/* A mix on the stream, of the loan if there is one, and otherwise of the stream's inbox. */
+static void work_outside(struct player *player, unsigned stream, const struct loan *loan) {
+    struct statement s = {&kernel_kind, .salt = dice_bits(player->dice), .launch = stf_grid(1, 1)};
+    s.witness = player_cell(player, FIRST_STREAM_CELL + stream, STF_ARG_INOUT);
+    if (loan)
+        s.operands[s.operand_count++] = loan->operand;
     else
-        mix_here(&real, 0, 1, &real_data, count);
+        s.cells[0] = player_cell(player, FIRST_INBOX_CELL + stream, STF_ARG_INOUT);
+    reference_run((struct statements){&s, &s + 1}, &player->history);
+
+    const struct mix mix = mix_of(&s, true);
+    unsigned char *data = loan ? loan->memory : NULL;
+    if (player->has_streams)
+        assert_cuda(mix_issue(&mix, 0, 1, &data, s.operand_count, player->streams[stream]));
+    else
+        mix_here(&mix, 0, 1, &data, s.operand_count);
 }
 
-void player_send(struct player *player, const struct step *step) {
+/* Outside work fills an inbox, and the context is told to wait for it. */
+static void play_send(struct player *player, struct statement *s) {
     stf_context *ctx = player->f->ctx;
-    cudaStream_t stream = player->streams[step->stream];
-    player_trace(player, "send from stream %u\n", step->stream);
+    cudaStream_t stream = player->streams[s->stream];
+    player_trace(player, "send from stream %u\n", s->stream);
     /* Epochs in flight may still be reading the inbox. */
     if (player->has_streams)
         assert_cuda(stream_follow(stream, stf_context_stream(ctx), player->event));
-    work_outside(player, step->stream, NULL, FIRST_INBOX_CELL + step->stream);
-    if (step->flavour == 0) {
+    work_outside(player, s->stream, NULL);
+    if (s->flavour == 0) {
         assert_ok(ctx, stf_after_stream(ctx, stream));
         return;
     }
@@ -47,48 +42,62 @@ void player_send(struct player *player, const struct step *step) {
 static void unfreeze(struct player *player, unsigned stream) {
     stf_context *ctx = player->f->ctx;
     struct loan *loan = &player->loans[stream];
-    if (!loan->part.datum)
+    if (!loan->datum)
         return;
     player_trace(player, "unfreeze on stream %u\n", stream);
-    work_outside(player, stream, loan, 0);
+    work_outside(player, stream, loan);
     /* The datum may have been unsplit meanwhile. */
-    stf_data handle = loan->mode == STF_ARG_IN ? loan->part.datum->handle : loan->part.handle;
+    const stf_data handle =
+        loan->operand.mode == STF_ARG_IN ? loan->datum->handle : loan->operand.arg.as.data;
     assert_ok(ctx, stf_data_unfreeze(ctx, handle, player->streams[stream]));
-    loan->part.datum->freezes--;
-    loan->part.datum = NULL;
+    loan->datum->freezes--;
+    loan->datum = NULL;
 }
 
 void player_thaw(struct player *player, const struct datum *datum) {
     for (unsigned stream = 0; stream < OUTSIDE_STREAMS; stream++)
-        if (!datum || player->loans[stream].part.datum == datum)
+        if (!datum || player->loans[stream].datum == datum)
             unfreeze(player, stream);
 }
 
-void player_freeze(struct player *player, const struct step *step) {
+void player_freeze(struct player *player, struct operand operand, unsigned stream, bool briefly) {
     stf_context *ctx = player->f->ctx;
-    unfreeze(player, step->stream);
-    struct loan loan;
-    stf_status expected = STF_OK;
-    if (!player_prepare_loan(player, "freeze", &step->operands[0], &loan, &expected))
+    unfreeze(player, stream);
+    struct datum *datum = player_bind_legally(player, &operand);
+    if (!datum || operand.is_token)
         return;
+    const stf_status expected = player_end_epoch_for(player, datum);
+    player_trace(player, "freeze #%u in mode %d\n", operand.name.slot, (int)operand.mode);
     stf_view view = {0};
-    stf_arg access = {.kind = loan.mode, .as.data = loan.part.handle};
-    assert_status(ctx, stf_data_freeze(ctx, access, player->streams[step->stream], &view),
-                  expected);
+    assert_status(ctx, stf_data_freeze(ctx, operand.arg, player->streams[stream], &view), expected);
     if (expected != STF_OK)
         return;
-    struct mix_layout layout = layout_of(&view.shape);
-    assert_true(layout_equal(&layout, &loan.part.layout));
-    loan.memory = view.ptr;
-    loan.part.datum->freezes++;
-    player->loans[step->stream] = loan;
+    const struct mix_layout layout = layout_of(&view.shape);
+    assert_true(layout_equal(&layout, &operand.part.layout));
+    datum->freezes++;
+    player->loans[stream] = (struct loan){datum, operand, view.ptr};
     player->tally[TALLY_FREEZES]++;
-    if (loan.mode != STF_ARG_IN)
-        part_overwritten(&loan.part);
-    if (loan.mode != STF_ARG_IN || step->flavour == 0)
-        unfreeze(player, step->stream);
+    if (operand.mode != STF_ARG_IN)
+        note_overwritten(datum, &operand);
+    if (operand.mode != STF_ARG_IN || briefly)
+        unfreeze(player, stream);
     else
-        work_outside(player, step->stream, &loan, 0);
+        work_outside(player, stream, &player->loans[stream]);
+}
+
+static void play_freeze(struct player *player, struct statement *s) {
+    player_freeze(player, s->operands[0], s->stream, s->flavour == 0);
+}
+
+static const struct kind send_kind = {"send", .play = play_send};
+static const struct kind freeze_kind = {"freeze", play_freeze, .may_submit = true};
+
+bool draw_send(struct author *a) {
+    return add_call(a, &send_kind);
+}
+
+bool draw_freeze(struct author *a) {
+    return add_call(a, &freeze_kind);
 }
 
 void player_open_streams(struct player *player) {
@@ -105,6 +114,6 @@ void player_open_streams(struct player *player) {
 
 void player_await_loans(const struct player *player) {
     for (unsigned stream = 0; stream < OUTSIDE_STREAMS; stream++)
-        if (player->has_streams && player->loans[stream].part.datum)
+        if (player->has_streams && player->loans[stream].datum)
             assert_cuda(cudaStreamSynchronize(player->streams[stream]));
 }

@@ -1,5 +1,8 @@
 #include "player.h"
 
+#include "support/places.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 void player_trace(const struct player *player, const char *format, ...) {
@@ -11,45 +14,45 @@ void player_trace(const struct player *player, const char *format, ...) {
     va_end(args);
 }
 
-void player_trace_part(const struct player *player, const char *verb, const struct operand *operand,
-                       const struct part *part, stf_arg_kind mode) {
-    static const char *const modes[] = {"", "in", "out", "inout"};
-    const uint32_t *at = part->origin;
-    const uint32_t *extent = part->layout.extent;
-    player_trace(player, "%s %s #%u", verb, modes[mode], operand->slot);
-    if (part->is_tile)
-        player_trace(player, ", of split %u the tile %u+%u %u+%u %u+%u %u+%u", operand->split,
-                     at[0], extent[0], at[1], extent[1], at[2], extent[2], at[3], extent[3]);
-    player_trace(player, "\n");
-}
-
 void player_begin(struct player *player, struct fixture *f, const struct program *program,
-                  struct dice *dice) {
-    memset(player, 0, sizeof *player);
+                  struct dice *dice, const stf_context_params *params) {
+    memset(player, 0, offsetof(struct player, pending));
+    player->pending.count = 0;
     player->f = f;
     player->dice = dice;
     player->program = program;
     player->tracing = world_setting("STF_RANDOM_TRACE", 0) != 0;
-    player->cells = fixture_alloc(f, MEMORY_PINNED, sizeof player->model.cells);
+    player->is_eager = params && params->execution >= STF_EXECUTE_EAGER;
+    fixture_create_context(f, params);
+    player->cells = fixture_alloc(f, MEMORY_PINNED, sizeof player->expected_cells);
     player_open_streams(player);
+    player_trace(player, "%s, execution %d\n", stf_context_description(f->ctx),
+                 params ? (int)params->execution : 0);
+}
+
+struct cell player_cell(struct player *player, unsigned number, stf_arg_kind mode) {
+    return (struct cell){&player->cells[number], &player->expected_cells[number], mode};
 }
 
 /* This also shows that no call submitted unless it is documented to. */
 static void check_counters(const struct player *player) {
     stf_counters counters = counters_of(player->f->ctx);
-    assert_int_equal(counters.tasks, player->model.tasks);
-    assert_int_equal(counters.epochs, player->model.epochs);
+    assert_int_equal(counters.epochs, player->epochs);
     assert_int_equal(counters.hits + counters.misses, counters.epochs);
+    if (!player->program->profile->careless)
+        return; /* a loop or a predicate may count as more than one task */
+    assert_int_equal(counters.tasks, player->tasks);
     if (player->failure == STF_OK)
-        assert_int_equal(counters.pending_tasks, player->model.pending_count);
+        assert_int_equal(counters.pending_tasks, player->pending.count);
 }
 
 static void check_cells(const struct player *player) {
     for (size_t i = 0; i < CELL_COUNT; i++) {
-        if (player->cells[i] == player->model.cells[i])
+        if (player->cells[i] == player->expected_cells[i])
             continue;
         if (i < FIRST_STREAM_CELL)
-            fail_msg("a task at step %zu of its script saw wrong inputs or arguments", i);
+            fail_msg("statement %zu of a script saw something wrong, or ran too often or seldom",
+                     i);
         if (i < FIRST_TOKEN_CELL)
             fail_msg("work on the caller's stream %zu saw wrong inputs or ran out of order",
                      (i - FIRST_STREAM_CELL) % OUTSIDE_STREAMS);
@@ -57,68 +60,122 @@ static void check_cells(const struct player *player) {
     }
 }
 
-static void play_step(struct player *player, const struct step *step, unsigned index) {
-    stf_context *ctx = player->f->ctx;
-    if (player->open_recording && step->kind >= STEP_FREEZE && step->kind != STEP_MISTAKE)
-        return; /* it might submit */
-    switch (step->kind) {
-    case STEP_UNSPLIT:
-        player_unsplit(player, step->operands[0].slot);
-        break;
-    case STEP_SEND:
-        player_send(player, step);
-        break;
-    case STEP_FREEZE:
-        player_freeze(player, step);
-        break;
-    case STEP_DESTROY:
-        player_destroy(player, step->operands[0].slot);
-        break;
-    case STEP_ACQUIRE:
-        player_acquire(player, step);
-        break;
-    case STEP_READ:
-        player_read(player, step);
-        break;
-    case STEP_FLUSH:
-        player_trace(player, "flush\n");
-        assert_ok(ctx, stf_cache_flush(ctx));
-        break;
-    case STEP_MISTAKE:
-        player_blunder(player, step);
-        break;
-    default:
-        player_record(player, step, index);
+static void note_use(struct player *player, const struct operand *operand) {
+    struct datum *datum = player->slots[operand->name.slot];
+    const bool is_tile = operand->name.split != 0;
+    datum->used = true;
+    datum->named_by |= player->open_recording;
+    datum->tiles_named_by |= is_tile ? player->open_recording : 0;
+    player->tally[TALLY_TILES] += is_tile;
+    if (operand->mode != STF_ARG_IN) {
+        const struct elements promise = promise_of(datum, operand);
+        elements_mark(&promise, true);
+        datum->ever_written = true;
     }
+}
+
+static void trace_statement(const struct player *player, const struct statement *s) {
+    player_trace(player, "%3td %*s", s->witness.real - player->cells, 2 * (int)player->depth, "");
+    if (player->tracing)
+        statement_print(s);
+}
+
+void player_record(struct player *player, struct statement *s, unsigned allowed_places) {
+    stf_context *ctx = player->f->ctx;
+    allowed_places = s->placed ? 0 : allowed_places; /* the caller's streams are device 0's */
+    trace_statement(player, s);
+    for (struct operand *o = s->operands; o < s->operands + s->operand_count; o++) {
+        if (o->mode == 0 || o->mode == STF_ARG_SCRATCH)
+            continue;
+        note_use(player, o);
+        if (s->kind != &host_kind && !(allowed_places & MAY_BE_ON_HOST))
+            draw_data_places(&o->arg, 1, s->salt);
+    }
+    if (s->placed)
+        assert_ok(ctx, stf_next_task_on_stream(ctx, player->streams[s->stream]));
+    player->tally[TALLY_PLACED] += s->placed;
+
+    push_drawn_place(ctx, s->salt, allowed_places);
+    assert_status(ctx, s->kind->record(ctx, s), player->failure);
+    pop_drawn_place(ctx);
+    player->pending.statements[player->pending.count++] = *s;
+    player->depth += (s->kind == &begin_kind) - (s->kind == &end_kind);
+    if (player->is_eager && player->depth == 0 && !player->open_recording &&
+        player->failure == STF_OK)
+        player_end_epoch(player);
+}
+
+void player_record_as_drawn(struct player *player, struct statement *s, unsigned allowed_places) {
+    for (unsigned i = 0; i < s->operand_count; i++)
+        if (s->operands[i].mode != 0)
+            player_bind(player, &s->operands[i]);
+    player_record(player, s, allowed_places);
 }
 
 void player_play(struct player *player, const struct script *script) {
     const struct program *program = player->program;
-    for (unsigned i = 0; i < script->step_count; i++)
-        play_step(player, &script->steps[i], i);
+    for (unsigned i = 0; i < script->count; i++) {
+        struct statement s = script->statements[i];
+        s.witness = player_cell(player, i, STF_ARG_INOUT);
+        if (!player->open_recording || !s.kind->may_submit)
+            s.kind->play(player, &s);
+    }
     for (unsigned slot = program->lasting_count; slot < program->slot_count; slot++)
-        player_destroy(player, slot);
+        if (!(script->survivors & BIT(slot)))
+            player_destroy(player, slot);
     check_counters(player);
 }
 
-stf_status player_end_epoch(struct player *player) {
-    stf_status status = player->failure;
-    bool failed = status != STF_OK;
-    player_trace(player, "-- the epoch %s\n", failed ? "fails" : "ends");
-    model_submit(&player->model, failed);
-    player->failure = STF_OK;
-    player->tally[TALLY_FAILED_EPOCHS] += failed;
-    for (unsigned slot = 0; slot < MAX_SLOTS; slot++) {
+static void free_destroyed(struct player *player) {
+    while (player->destroyed) {
+        struct datum *datum = player->destroyed;
+        player->destroyed = datum->next;
+        free(datum);
+    }
+}
+
+static void settle_data(struct player *player) {
+    for (unsigned slot = 0; slot < player->program->slot_count; slot++) {
         struct datum *datum = player->slots[slot];
-        if (datum) {
-            memcpy(datum->promised, datum->specified, layout_bytes(&datum->layout));
-            datum->used = false;
-        }
+        if (!datum)
+            continue;
+        datum->used = false;
+        if (elements_known(&datum->elements)) /* for good, so the flags need no more upkeep */
+            datum->elements.known = datum->promised.known = NULL;
+        else
+            memcpy(datum->promised.known, datum->elements.known,
+                   layout_span(&datum->elements.layout));
     }
     for (size_t i = FIRST_TOKEN_CELL; i < CELL_COUNT; i++)
         if (player->cell_states[i] == CELL_FREE_AFTER_EPOCH)
             player->cell_states[i] = CELL_FREE;
+    bool has_recordings = player->open_recording != 0;
+    for (unsigned i = 0; i < MAX_SCRIPTS; i++)
+        has_recordings |= player->recordings[i].context_ != 0;
+    if (!has_recordings)
+        free_destroyed(player);
+}
+
+stf_status player_end_epoch(struct player *player) {
+    const stf_status status = player->failure;
+    const struct statement *first = player->pending.statements;
+    player_trace(player, "-- the epoch %s\n", status != STF_OK ? "fails" : "ends");
+    if (status == STF_OK && player->pending.count != 0) {
+        reference_run((struct statements){first, first + player->pending.count}, &player->history);
+        player->tasks += player->pending.count;
+        player->epochs++;
+    }
+    if (player->history.unknown_reads != 0)
+        fail_msg("the generator is wrong: its program reads what was never written");
+    player->pending.count = 0;
+    player->failure = STF_OK;
+    player->tally[TALLY_FAILED_EPOCHS] += status != STF_OK;
+    settle_data(player);
     return status;
+}
+
+stf_status player_end_epoch_for(struct player *player, const struct datum *datum) {
+    return datum->used || player->failure != STF_OK ? player_end_epoch(player) : STF_OK;
 }
 
 void player_submit(struct player *player) {
@@ -138,11 +195,8 @@ void player_wait(struct player *player) {
     check_cells(player);
     for (unsigned slot = 0; slot < MAX_SLOTS; slot++) {
         const struct datum *datum = player->slots[slot];
-        if (!datum || !datum->region)
-            continue;
-        enum memory_kind memory = datum->recipe.memory;
-        bool in_place = memory == MEMORY_DEVICE || memory == MEMORY_MANAGED;
-        region_check(datum->region, in_place || !datum->ever_written ? datum->contents : NULL);
+        if (datum && datum->wrapped.memory)
+            wrapped_check(&datum->wrapped, !is_on_host(&datum->wrapped) || !datum->ever_written);
     }
 }
 
@@ -152,5 +206,6 @@ void player_end(struct player *player) {
     assert_status(NULL, fixture_destroy_context(player->f), expected);
     check_cells(player);
     player_drop_data(player);
-    regions_check_released(&player->regions);
+    free_destroyed(player);
+    buffers_check(&player->buffers);
 }

@@ -1,22 +1,42 @@
-/* Plays a program's steps on a context and on the model side by side, and compares whatever
- * becomes visible: statuses, counters, acquired data and wrapped memory. */
+/* Plays a program on a context and on the reference side by side, and compares whatever becomes
+ * visible: statuses, counters, acquired data and wrapped memory. */
 #ifndef STF_TESTS_RANDOM_PLAYER_H
 #define STF_TESTS_RANDOM_PLAYER_H
 
-#include "datum.h"
-#include "model.h"
+#include "program.h"
+#include "wrapped.h"
 
-/* A part that is acquired or frozen. */
-struct loan {
-    struct part part; /* without a datum if there is none */
-    stf_arg_kind mode;
-    unsigned char *memory;
+/* First a witness for each statement of a script. Then, for each of the caller's streams, a cell
+ * that all work on it updates, and an inbox that outside work writes and tasks read. Last a cell
+ * for each token that an epoch can name. */
+enum {
+    FIRST_STREAM_CELL = MAX_STATEMENTS,
+    FIRST_INBOX_CELL = FIRST_STREAM_CELL + OUTSIDE_STREAMS,
+    FIRST_TOKEN_CELL = FIRST_INBOX_CELL + OUTSIDE_STREAMS,
+    CELL_COUNT = FIRST_TOKEN_CELL + MAX_STATEMENTS + MAX_SLOTS
 };
 
-struct recording {
-    stf_recording handle;
-    struct model_task tasks[MAX_STEPS];
-    size_t task_count;
+struct datum {
+    struct datum *next; /* of those that are destroyed */
+    stf_data handle;
+    stf_data latest_tile;
+    struct recipe recipe;
+    struct family family;
+    unsigned rank;
+    struct wrapped wrapped; /* with no memory unless it is wrapped */
+    unsigned cell;          /* if it is a token */
+
+    bool ever_written;
+    bool used;        /* by a pending task */
+    unsigned freezes; /* for reading */
+
+    /* Sets of recordings, a bit each. */
+    unsigned named_by, tiles_named_by, born_in;
+
+    /* Writing a tile leaves the rest of a new datum unknown. `promised` has the same bytes as
+     * `elements`, and its flags say which will be known once pending tasks have run. */
+    struct elements elements, promised;
+    unsigned char storage[];
 };
 
 enum tally {
@@ -30,64 +50,117 @@ enum tally {
     TALLIES
 };
 
+struct bound_script {
+    struct statement statements[MAX_STATEMENTS];
+    unsigned count;
+};
+
 struct player {
     struct fixture *f;
     struct dice *dice;
     const struct program *program;
     bool tracing;
+    bool is_eager;
 
-    struct model model;
-    uint64_t *cells; /* the real ones, in pinned memory */
+    uint64_t *cells; /* in pinned memory */
+    uint64_t expected_cells[CELL_COUNT];
     enum { CELL_FREE, CELL_TAKEN, CELL_FREE_AFTER_EPOCH } cell_states[CELL_COUNT];
-    struct regions regions;
+    struct buffers buffers;
 
     struct datum *slots[MAX_SLOTS];
-    struct datum *newest;
-    stf_data stale;     /* the handle that was destroyed last */
+    struct datum *destroyed; /* pending tasks and recordings may still name these */
+    stf_data stale;          /* the handle that was destroyed last */
+
     stf_status failure; /* of the epoch that is being recorded */
+    unsigned depth;     /* of open regions */
+    uint64_t tasks, epochs;
     uint64_t tally[TALLIES];
+    struct history history;
 
     bool has_streams; /* otherwise these are NULL */
     cudaStream_t streams[OUTSIDE_STREAMS];
     cudaEvent_t event;
-    struct loan loans[OUTSIDE_STREAMS]; /* what is frozen for each */
 
-    struct recording recordings[MAX_SCRIPTS];   /* one for each script */
+    /* What is frozen for each stream. */
+    struct loan {
+        struct datum *datum; /* or NULL */
+        struct operand operand;
+        unsigned char *memory;
+    } loans[OUTSIDE_STREAMS];
+
+    stf_recording recordings[MAX_SCRIPTS];      /* one for each script */
     unsigned open_recording, broken_recordings; /* a bit each; a broken one's data are gone */
+
+    /* These last are too large to clear for each program. */
+    struct bound_script pending, recorded[MAX_SCRIPTS];
 };
+
+/* player.c: scripts and epochs. */
+
+/* Creates f->ctx. `params` may be NULL. */
+void player_begin(struct player *player, struct fixture *f, const struct program *program,
+                  struct dice *dice, const stf_context_params *params);
+
+/* Records a script, and does not submit it. */
+void player_play(struct player *player, const struct script *script);
+
+void player_submit(struct player *player);
+void player_wait(struct player *player);
+
+/* Destroys the context, with whatever is pending and alive. */
+void player_end(struct player *player);
+
+/* For a kind's `play`: records a bound statement, at a place drawn from those allowed. */
+void player_record(struct player *player, struct statement *s, unsigned allowed_places);
+
+/* Binds every operand as it was drawn, and then records. */
+void player_record_as_drawn(struct player *player, struct statement *s, unsigned allowed_places);
+
+/* Ends the reference's epoch, for a call that submits. Returns the status that it must return. */
+stf_status player_end_epoch(struct player *player);
+
+/* The same, for a call that submits only if it has to. */
+stf_status player_end_epoch_for(struct player *player, const struct datum *datum);
+
+struct cell player_cell(struct player *player, unsigned number, stf_arg_kind mode);
 
 void player_trace(const struct player *player, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void player_trace_part(const struct player *player, const char *verb, const struct operand *operand,
-                       const struct part *part, stf_arg_kind mode);
 
 /* data.c: a datum's life. */
 
-/* Creates the slot's datum if there is none. */
-struct part player_part(struct player *player, const struct operand *operand);
-void player_unsplit(struct player *player, unsigned slot);
+/* These two create the slot's datum if there is none. */
+struct datum *player_datum(struct player *player, unsigned slot);
+struct datum *player_bind(struct player *player, struct operand *operand);
+
+/* Binds the operand, with another mode if its data do not allow its own. Returns NULL if they allow
+ * none. */
+struct datum *player_bind_legally(struct player *player, struct operand *operand);
+
 void player_destroy(struct player *player, unsigned slot);
-void player_acquire(struct player *player, const struct step *step);
-void player_read(struct player *player, const struct step *step);
+void player_swap(struct player *player, unsigned slot, unsigned other);
 
-/* Before a call that lends the operand: picks a mode, and gives the status that the call must
- * return. False if there can be no such call. */
-bool player_prepare_loan(struct player *player, const char *verb, const struct operand *operand,
-                         struct loan *loan, stf_status *expected);
+/* The flags that say what the operand's elements will be once pending tasks have run. */
+struct elements promise_of(const struct datum *datum, const struct operand *operand);
+bool is_readable(const struct datum *datum, const struct operand *operand);
 
-/* After the context is destroyed: checks what it wrote back, and frees the model's data. */
+static inline bool is_writable(const struct datum *datum) {
+    return !datum->recipe.read_only && datum->freezes == 0;
+}
+
+/* After the context is destroyed: checks what it wrote back, and destroys the reference's data. */
 void player_drop_data(struct player *player);
 
-/* tasks.c: recording. `index` is the step's place in its script. */
-void player_record(struct player *player, const struct step *drawn, unsigned index);
+/* calls.c: the caller looks at data. */
+void player_acquire(struct player *player, struct operand operand);
+void player_read(struct player *player, struct operand operand);
 
-/* mistakes.c */
-void player_blunder(struct player *player, const struct step *step);
+/* For a lent part that the caller writes. No pending task may use its datum. */
+void note_overwritten(struct datum *datum, const struct operand *operand);
 
 /* outside.c: the caller's streams. */
 void player_open_streams(struct player *player);
-void player_send(struct player *player, const struct step *step);
-void player_freeze(struct player *player, const struct step *step);
+void player_freeze(struct player *player, struct operand operand, unsigned stream, bool briefly);
 
 /* Unfreezes the datum, or with NULL all data. */
 void player_thaw(struct player *player, const struct datum *datum);
@@ -97,23 +170,6 @@ void player_await_loans(const struct player *player);
 
 /* recordings.c: launches a script's recording, which is made first if there is none. */
 void player_replay(struct player *player, unsigned number);
-
-/* player.c: scripts and epochs. */
-
-/* The fixture must have its context. */
-void player_begin(struct player *player, struct fixture *f, const struct program *program,
-                  struct dice *dice);
-
-/* Records a script, and does not submit it. */
-void player_play(struct player *player, const struct script *script);
-
-/* Ends the model's epoch, for a call that submits. Returns the status that the call must return. */
-stf_status player_end_epoch(struct player *player);
-
-void player_submit(struct player *player);
-void player_wait(struct player *player);
-
-/* Destroys the context, with whatever is pending and alive. */
-void player_end(struct player *player);
+void player_forget(struct player *player, unsigned number);
 
 #endif

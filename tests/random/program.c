@@ -1,5 +1,18 @@
 #include "program.h"
 
+#include <string.h>
+
+/* What the productions that have begun may still need. */
+enum { SPARE_SLOTS = 8, SPARE_STATEMENTS = 120 };
+
+bool chance(struct author *a, enum odds odds) {
+    return dice_chance(a->dice, a->program->odds[odds]);
+}
+
+bool goes_off_device(struct author *a) {
+    return !a->scope.device_only && chance(a, ODDS_OFF_DEVICE);
+}
+
 stf_arg_kind mode_draw(struct dice *dice) {
     static const stf_arg_kind modes[] = {STF_ARG_IN, STF_ARG_IN, STF_ARG_IN, STF_ARG_OUT,
                                          STF_ARG_INOUT};
@@ -17,178 +30,156 @@ stf_launch launch_draw(struct dice *dice) {
     return launch;
 }
 
-struct recipe recipe_draw(const struct program *program, struct dice *dice, bool lasting) {
-    struct recipe recipe = {.kind = STF_DATA_OWNED};
-    recipe.family = dice_below(dice, program->family_count);
-    recipe.arrangement = arrangement_draw(dice);
-    if (dice_chance(dice, lasting ? 15 : 5)) {
-        recipe.kind = STF_DATA_TOKEN;
-    } else if (dice_chance(dice, lasting ? 60 : 2)) {
-        recipe.kind = STF_DATA_WRAPPED;
-        do
-            recipe.memory = (enum memory_kind)dice_below(dice, MEMORY_KINDS);
-        while (!program->uses_memory[recipe.memory]);
-        recipe.misalignment = dice_chance(dice, 25) ? dice_below(dice, 16) : 0;
-        recipe.read_only = dice_chance(dice, 15);
-        recipe.no_write_back = dice_chance(dice, 10);
-    }
+struct recipe words_draw(const struct program *program, struct dice *dice) {
+    struct recipe recipe = {.family = dice_below(dice, program->family_count), .element_size = 4};
+    if (recipe.family != SCALARS && dice_chance(dice, 25))
+        recipe.arrangement = (struct arrangement){STRIDED, {0, 1, 2, 3}, {1}};
     return recipe;
 }
 
-static enum step_kind kind_draw(const struct program *program, struct dice *dice) {
-    unsigned total = 0;
-    for (unsigned kind = 0; kind < STEP_KINDS; kind++)
-        total += program->weights[kind];
-    unsigned kind = 0;
-    for (unsigned left = dice_below(dice, total); left >= program->weights[kind]; kind++)
-        left -= program->weights[kind];
-    return (enum step_kind)kind;
+uint64_t lasting_slots(const struct program *program) {
+    return BIT(program->lasting_count) - 1;
 }
 
-static unsigned relative_draw(const struct program *program, struct dice *dice, unsigned slot) {
-    unsigned other = slot;
-    for (unsigned tries = 0; tries < 8; tries++) {
-        other = dice_below(dice, program->slot_count);
-        if (other != slot && program->recipes[other].family == program->recipes[slot].family)
-            break;
-    }
-    return other;
+uint64_t readable_slots(const struct author *a) {
+    return a->live & a->contents.written;
 }
 
-struct operand operand_draw(const struct program *program, struct dice *dice) {
-    struct operand operand = {.slot = dice_below(dice, program->slot_count)};
-    operand.mode = mode_draw(dice);
-    if (dice_chance(dice, program->percent.tiles))
-        operand.split =
-            dice_chance(dice, program->percent.other_splits) ? dice_between(dice, 2, SPLITS) : 1;
+uint64_t writable_slots(const struct author *a) {
+    return a->live & ~a->guarded;
+}
+
+struct tile tile_named(const struct program *program, struct name name) {
+    const struct recipe *recipe = &program->recipes[name.slot];
+    const struct family *family = &program->families[recipe->family];
+    const stf_shape shape = shape_of(family, &recipe->arrangement, recipe->element_size);
+    const struct mix_layout whole = layout_of(&shape);
+    return tile_of(family, &recipe->arrangement, &whole, name.split, name.tile);
+}
+
+unsigned draw_slot(struct author *a, uint64_t set) {
+    const unsigned count = (unsigned)__builtin_popcountll(set);
+    unsigned skip = dice_below(a->dice, count > 3 && chance(a, ODDS_RECENT) ? 3 : count);
+    unsigned slot = MAX_SLOTS - 1;
+    while (!(set & BIT(slot)) || skip-- != 0)
+        slot--;
+    return slot;
+}
+
+struct name draw_name(struct author *a, uint64_t set) {
+    struct name name = {.slot = draw_slot(a, set)};
+    const struct recipe *recipe = &a->program->recipes[name.slot];
+    const bool doubled = recipe->arrangement.style == DOUBLED;
+    if ((!doubled && a->program->families[recipe->family].pieces[0][0] == 0) ||
+        !chance(a, ODDS_TILE))
+        return name;
+    name.split = chance(a, ODDS_OTHER_SPLIT) ? dice_between(a->dice, 2, doubled ? 2 : SPLITS) : 1;
     /* Low numbers, so that tasks meet on a tile even where there are many. */
-    operand.tile = dice_below(dice, dice_chance(dice, 60) ? 3 : 1000);
-    return operand;
+    name.tile = dice_below(a->dice, doubled ? 2 : dice_chance(a->dice, 60) ? 3 : 1000);
+    if (!a->program->profile->careless) /* so that different numbers are different tiles */
+        name.tile %= tile_named(a->program, name).total;
+    return name;
 }
 
-static void draw_manner(struct step *step, const struct program *program, struct dice *dice) {
-    step->launch = launch_draw(dice);
-    step->scratch_count =
-        dice_chance(dice, program->percent.scratch) ? 1 + dice_chance(dice, 20) : 0;
-    step->scratch_bytes = dice_below(dice, dice_chance(dice, 80) ? 40 : MAX_SCRATCH_BYTES);
-    step->stream = dice_below(dice, OUTSIDE_STREAMS);
-    step->placed = dice_chance(dice, program->percent.placed);
-    step->capture = dice_chance(dice, 50) ? STF_CAPTURE_PURE : STF_CAPTURE_ALWAYS;
-    if (dice_chance(dice, program->percent.uncaptured))
-        step->capture = STF_CAPTURE_NEVER;
-    step->style = dice_below(dice, dice_chance(dice, program->percent.any_style) ? WORK_STYLES
-                                                                                 : WORK_ALLOCATES);
-    step->restless = dice_chance(dice, program->percent.restless);
-}
-
-static void draw_source(struct step *step, const struct program *program, struct dice *dice) {
-    const struct operand *target = &step->operands[0];
-    struct operand *source = &step->operands[1];
-    bool within = target->split != 0 && dice_chance(dice, 30);
-    source->slot = within ? target->slot : relative_draw(program, dice, target->slot);
-    if (dice_chance(dice, 85))
-        source->split = target->split;
-    if (!within && dice_chance(dice, 50))
-        source->tile = target->tile;
-}
-
-struct step step_draw(const struct program *program, struct dice *dice) {
-    static const unsigned operand_counts[] = {0, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 4, MAX_OPERANDS};
-    struct step step = {.kind = kind_draw(program, dice)};
-    step.operand_count = DICE_PICK(dice, operand_counts);
-    step.salt = dice_bits(dice);
-    step.flavour = dice_below(dice, 2);
-    draw_manner(&step, program, dice);
-    for (unsigned i = 0; i < MAX_OPERANDS; i++) {
-        step.operands[i] = operand_draw(program, dice);
-        if (i != 0 && dice_chance(dice, step.operands[i].split ? 25 : 8))
-            step.operands[i].slot = step.operands[i - 1].slot;
+struct statement *add_statement(struct author *a, const struct kind *kind) {
+    assert_true(a->script->count < MAX_STATEMENTS);
+    struct statement *s = &a->script->statements[a->script->count++];
+    *s = (struct statement){.kind = kind, .flavour = 1, .stream = 1};
+    s->salt = dice_bits(a->dice);
+    s->launch = chance(a, ODDS_ANY_LAUNCH) ? launch_draw(a->dice) : stf_grid(1, 1);
+    if (a->program->profile->careless) {
+        s->flavour = dice_below(a->dice, 2);
+        s->stream = dice_below(a->dice, OUTSIDE_STREAMS);
     }
-    if (step.kind == STEP_COPY)
-        draw_source(&step, program, dice);
-    if (step.kind == STEP_DESTROY && program->slot_count > program->lasting_count &&
-        dice_chance(dice, 90))
-        step.operands[0].slot = dice_between(dice, program->lasting_count, program->slot_count - 1);
-    return step;
+    return s;
 }
 
-/* Programs leave out whole kinds of step. With all of them in each, epochs would rarely get long,
- * wide or repeated. */
-static void draw_weights(unsigned *weights, struct dice *dice, bool is_long) {
-    static const struct {
-        unsigned weight, percent_of_programs;
-    } kinds[STEP_KINDS] = {
-        [STEP_KERNEL] = {100, 100}, [STEP_HOST] = {45, 60},   [STEP_COPY] = {30, 70},
-        [STEP_FILL] = {25, 70},     [STEP_UPLOAD] = {15, 60}, [STEP_DESTROY] = {30, 70},
-        [STEP_ACQUIRE] = {8, 35},   [STEP_READ] = {8, 35},    [STEP_FLUSH] = {2, 10},
-        [STEP_MISTAKE] = {4, 15},   [STEP_STREAM] = {70, 55}, [STEP_UNSPLIT] = {5, 25},
-        [STEP_SEND] = {10, 25},     [STEP_FREEZE] = {12, 30},
-    };
-    for (unsigned kind = 0; kind < STEP_KINDS; kind++) {
-        bool splits_epochs = kind >= STEP_FREEZE;
-        bool used = dice_chance(dice, kinds[kind].percent_of_programs);
-        weights[kind] = used && !(is_long && splits_epochs) ? kinds[kind].weight : 0;
+void add_operand(struct author *a, struct statement *s, struct name name, stf_arg_kind mode) {
+    s->operands[s->operand_count++] = (struct operand){.mode = mode, .name = name};
+    if (mode & STF_ARG_OUT && name.split == 0)
+        a->contents.written |= BIT(name.slot);
+}
+
+bool add_call(struct author *a, const struct kind *kind) {
+    struct statement *s = add_statement(a, kind);
+    const struct name name = draw_name(a, a->live);
+    add_operand(a, s, name, mode_draw(a->dice));
+    return true;
+}
+
+bool has_room(const struct author *a) {
+    return a->program->slot_count < MAX_SLOTS - SPARE_SLOTS;
+}
+
+struct name add_temporary(struct author *a, struct recipe recipe) {
+    assert_true(a->program->slot_count < MAX_SLOTS);
+    const unsigned slot = a->program->slot_count++;
+    a->program->recipes[slot] = recipe;
+    a->live |= BIT(slot);
+    return (struct name){.slot = slot};
+}
+
+static production *draw_production(struct author *a) {
+    const struct weight *weights = a->program->profile->weights;
+    unsigned ends[MAX_PRODUCTIONS];
+    unsigned total = 0;
+    for (unsigned i = 0; i < MAX_PRODUCTIONS; i++) {
+        if (a->program->uses[i])
+            total += a->scope.depth == 0 ? weights[i].outermost : weights[i].nested;
+        ends[i] = total;
     }
+    const unsigned roll = dice_below(a->dice, total);
+    unsigned i = 0;
+    while (i + 1 < MAX_PRODUCTIONS && roll >= ends[i])
+        i++;
+    return weights[i].draw;
 }
 
-static void draw_slots(struct program *program, struct dice *dice, bool is_long) {
-    /* Tiles go wrong where many tasks meet on one datum. */
-    bool crowded = program->percent.tiles != 0 && dice_chance(dice, 60);
-    program->lasting_count = crowded ? 2 : 2 * dice_between(dice, 1, 6);
-    unsigned temporaries = dice_chance(dice, 30) ? 0 : dice_between(dice, 1, is_long ? 20 : 8);
-    program->slot_count = program->lasting_count + (crowded ? temporaries % 3 : temporaries);
-    for (unsigned slot = 0; slot < program->slot_count; slot++) {
-        bool lasting = slot < program->lasting_count;
-        bool twin = lasting && slot % 2 == 1 && dice_chance(dice, 60);
-        program->recipes[slot] =
-            twin ? program->recipes[slot - 1] : recipe_draw(program, dice, lasting);
+void draw_statements(struct author *a, unsigned count) {
+    const unsigned spare = a->program->profile->careless ? 0 : SPARE_STATEMENTS;
+    while (count != 0 && a->script->count < MAX_STATEMENTS - spare) {
+        production *draw = draw_production(a);
+        count -= !draw || draw(a);
     }
 }
 
-static unsigned sometimes(struct dice *dice, unsigned percent_of_programs, unsigned most) {
-    return dice_chance(dice, percent_of_programs) ? dice_between(dice, 1, most) : 0;
+struct author author_of(struct program *program, struct script *script, struct dice *dice) {
+    const uint64_t live =
+        program->profile->careless ? BIT(program->slot_count) - 1 : lasting_slots(program);
+    script->count = 0;
+    return (struct author){program, script, dice, live, .contents = {live}, .scope = {.runs = 1}};
 }
 
-static void draw_settings(struct program *program, struct dice *dice) {
-    program->backend = dice_chance(dice, 40) ? STF_STREAM_BACKEND : STF_GRAPH_BACKEND;
-    if (dice_chance(dice, 4) || !world_has_cuda())
-        program->backend = STF_HOST_BACKEND;
-    program->execution = dice_chance(dice, 30) ? STF_EXECUTE_BLOCKING : STF_EXECUTE_EAGER;
-    if (dice_chance(dice, 90))
-        program->execution = STF_EXECUTE_DEFERRED;
-    program->percent.tiles = dice_chance(dice, 60) ? dice_between(dice, 40, 100) : 0;
-    program->percent.other_splits = sometimes(dice, 70, 50);
-    program->percent.scratch = sometimes(dice, 40, 70);
-    program->percent.placed = sometimes(dice, 25, 40);
-    program->percent.uncaptured = sometimes(dice, 35, 50);
-    program->percent.any_style = sometimes(dice, 50, 100);
-    program->percent.restless = sometimes(dice, 30, 40);
+static void draw_script(struct program *program, struct script *script, struct dice *dice) {
+    struct author a = author_of(program, script, dice);
+    draw_statements(&a, script->length);
+    script->written = readable_slots(&a);
+    script->survivors = 0;
+    for (unsigned slot = program->lasting_count; slot < program->slot_count; slot++)
+        if (a.live & BIT(slot) && chance(&a, ODDS_SURVIVOR))
+            script->survivors |= BIT(slot);
 }
 
-void program_draw(struct program *program, struct dice *dice, const bool has_memory[MEMORY_KINDS]) {
-    static const unsigned byte_limits[] = {16, 64, 64, 300, 300, MAX_DATUM_BYTES};
-    draw_settings(program, dice);
-    bool is_long = dice_chance(dice, 3) && program->execution == STF_EXECUTE_DEFERRED;
-    program->max_bytes = is_long ? 32 : DICE_PICK(dice, byte_limits);
-    for (unsigned kind = 0; kind < MEMORY_KINDS; kind++) {
-        bool usable =
-            has_memory[kind] && (program->backend != STF_HOST_BACKEND || kind == MEMORY_PINNED);
-        program->uses_memory[kind] = (dice_chance(dice, 70) && usable) || kind == MEMORY_PAGEABLE;
-    }
-    program->family_count = dice_between(dice, 1, MAX_FAMILIES);
-    for (unsigned i = 0; i < program->family_count; i++)
-        program->families[i] = family_draw(dice, program->max_bytes);
-    draw_slots(program, dice, is_long);
-    draw_weights(program->weights, dice, is_long);
+void program_draw(struct program *program, const struct profile *profile, struct dice *dice) {
+    memset(program, 0, offsetof(struct program, scripts));
+    program->profile = profile;
+    for (unsigned i = 0; i < ODDS; i++)
+        if (dice_chance(dice, profile->odds[i].percent_of_programs))
+            program->odds[i] = dice_between(dice, profile->odds[i].least, profile->odds[i].most);
+    for (unsigned i = 0; i < MAX_PRODUCTIONS; i++)
+        program->uses[i] = !dice_chance(dice, profile->weights[i].percent_without);
+    profile->outline(program, dice);
+    for (unsigned i = 0; i < program->script_count; i++)
+        draw_script(program, &program->scripts[i], dice);
+}
 
-    program->script_count = dice_between(dice, 1, MAX_SCRIPTS);
-    for (unsigned i = 0; i < program->script_count; i++) {
-        struct script *script = &program->scripts[i];
-        if (is_long && i == 0)
-            script->step_count = dice_between(dice, MAX_STEPS / 2, MAX_STEPS);
-        else
-            script->step_count = dice_between(dice, 1, dice_chance(dice, 50) ? 6 : 30);
-        for (unsigned k = 0; k < script->step_count; k++)
-            script->steps[k] = step_draw(program, dice);
+void script_draw_values(struct script *script, struct dice *dice, unsigned percent,
+                        unsigned most_iterations) {
+    for (struct statement *s = script->statements; s < script->statements + script->count; s++) {
+        if (!dice_chance(dice, percent))
+            continue;
+        s->salt = dice_bits(dice);
+        const unsigned limit = dice_between(dice, s->region.least, s->region.most);
+        s->region.limit = limit < most_iterations ? limit : most_iterations;
     }
 }

@@ -1,42 +1,120 @@
-/* Random programs must give the results of running their tasks one at a time.
- *
- *     STF_RANDOM_SEED    the first program's seed; each further one takes the next number
- *     STF_RANDOM_COUNT   how many programs to run
- *     STF_RANDOM_TRACE   1 prints every step
- *     STF_TEST_PLACES    1 runs the same programs on several devices
- */
-#include "player.h"
+/* Random programs of many epochs give the reference's results. They are played again and again with
+ * small changes, under varied cache limits, back ends and kinds of execution. STF_TEST_PLACES=1
+ * runs the same programs on several devices. */
+#include "campaign.h"
 #include "support/places.h"
 #include "watchdog.h"
-
-#include <inttypes.h>
-
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/common_interface_defs.h>
-#endif
+#include "work.h"
 
 /* With fewer programs, some path through the cache may not come up. */
-#define PROGRAMS_FOR_COVERAGE 100
+enum { PROGRAMS_FOR_COVERAGE = 100 };
 
-struct totals {
-    uint64_t tasks, epochs, hits, patched_nodes, variants, evictions;
-    uint64_t spread_epochs, peer_bytes, staged_bytes;
-    uint64_t tally[TALLIES];
-};
+/* The position in the profile from which on productions end epochs. */
+enum { FIRST_TO_SUBMIT = 9 };
 
+/* What goes with the present program. */
 static struct {
-    bool running;
-    uint64_t seed;
-    struct dice dice;
-    struct program program;
-    struct player player;
-} current;
+    bool has_memory[MEMORY_KINDS], uses_memory[MEMORY_KINDS];
+    stf_backend backend;
+    stf_execution execution;
+    unsigned max_bytes; /* of a datum */
+} settings;
 
-static void report_seed(void) {
-    if (current.running)
-        print_error("to repeat this failure: STF_RANDOM_SEED=%" PRIu64 " STF_RANDOM_COUNT=1\n",
-                    current.seed);
+static struct recipe recipe_draw(const struct program *program, struct dice *dice, bool lasting) {
+    struct recipe recipe = {.family = dice_below(dice, program->family_count)};
+    recipe.element_size = program->families[recipe.family].element_size;
+    recipe.arrangement = arrangement_draw(dice);
+    if (dice_chance(dice, lasting ? 15 : 5)) {
+        recipe.kind = STF_DATA_TOKEN;
+    } else if (dice_chance(dice, lasting ? 60 : 2)) {
+        recipe.kind = STF_DATA_WRAPPED;
+        do
+            recipe.memory = (enum memory_kind)dice_below(dice, MEMORY_KINDS);
+        while (!settings.uses_memory[recipe.memory]);
+        recipe.misalignment = dice_chance(dice, 25) ? dice_below(dice, 16) : 0;
+        recipe.read_only = dice_chance(dice, 15);
+        recipe.no_write_back = dice_chance(dice, 10);
+    }
+    return recipe;
 }
+
+/* Slots 2i and 2i + 1 are often twins, so that swapping their data keeps an epoch's structure. */
+static void draw_slots(struct program *program, struct dice *dice, bool is_long) {
+    /* Tiles go wrong where many tasks meet on one datum. */
+    bool crowded = program->odds[ODDS_TILE] != 0 && dice_chance(dice, 60);
+    program->lasting_count = crowded ? 2 : 2 * dice_between(dice, 1, 6);
+    unsigned temporaries = dice_chance(dice, 30) ? 0 : dice_between(dice, 1, is_long ? 20 : 8);
+    program->slot_count = program->lasting_count + (crowded ? temporaries % 3 : temporaries);
+    for (unsigned slot = 0; slot < program->slot_count; slot++) {
+        bool lasting = slot < program->lasting_count;
+        bool twin = lasting && slot % 2 == 1 && dice_chance(dice, 60);
+        program->recipes[slot] =
+            twin ? program->recipes[slot - 1] : recipe_draw(program, dice, lasting);
+    }
+}
+
+static void draw_settings(struct dice *dice) {
+    settings.backend = dice_chance(dice, 40) ? STF_STREAM_BACKEND : STF_GRAPH_BACKEND;
+    if (dice_chance(dice, 4) || !world_has_cuda())
+        settings.backend = STF_HOST_BACKEND;
+    settings.execution = dice_chance(dice, 30) ? STF_EXECUTE_BLOCKING : STF_EXECUTE_EAGER;
+    if (dice_chance(dice, 90))
+        settings.execution = STF_EXECUTE_DEFERRED;
+    for (unsigned kind = 0; kind < MEMORY_KINDS; kind++) {
+        bool usable = settings.has_memory[kind] &&
+                      (settings.backend != STF_HOST_BACKEND || kind == MEMORY_PINNED);
+        settings.uses_memory[kind] = (dice_chance(dice, 70) && usable) || kind == MEMORY_PAGEABLE;
+    }
+}
+
+static void outline(struct program *program, struct dice *dice) {
+    static const unsigned byte_limits[] = {16, 64, 64, 300, 300, MAX_UPLOAD_BYTES};
+    draw_settings(dice);
+    bool is_long = dice_chance(dice, 3) && settings.execution == STF_EXECUTE_DEFERRED;
+    settings.max_bytes = is_long ? 32 : DICE_PICK(dice, byte_limits);
+    program->family_count = dice_between(dice, 1, 3);
+    for (unsigned i = 0; i < program->family_count; i++)
+        program->families[i] = family_draw(dice, settings.max_bytes);
+    draw_slots(program, dice, is_long);
+
+    program->script_count = dice_between(dice, 1, MAX_SCRIPTS);
+    for (unsigned i = 0; i < program->script_count; i++)
+        program->scripts[i].length = dice_between(dice, 1, dice_chance(dice, 50) ? 6 : 30);
+    if (is_long)
+        program->scripts[0].length = dice_between(dice, MAX_STATEMENTS / 2, MAX_STATEMENTS);
+    for (unsigned i = FIRST_TO_SUBMIT; is_long && i < MAX_PRODUCTIONS; i++)
+        program->uses[i] = false;
+}
+
+/* With every production in each program, epochs would rarely get long, wide or repeated. */
+static const struct profile profile = {
+    .outline = outline,
+    .careless = true,
+    .weights = {{draw_kernel, 100, 0, 0},
+                {draw_host_task, 45, 0, 40},
+                {draw_stream_task, 70, 0, 45},
+                {draw_copy, 30, 0, 30},
+                {draw_fill, 25, 0, 30},
+                {draw_upload, 15, 0, 40},
+                {draw_destroy, 30, 0, 30},
+                {draw_unsplit, 5, 0, 75},
+                {draw_send, 10, 0, 75},
+                [FIRST_TO_SUBMIT] = {draw_freeze, 12, 0, 70},
+                {draw_acquire, 8, 0, 65},
+                {draw_read, 8, 0, 65},
+                {draw_flush, 2, 0, 90},
+                {draw_mistake, 4, 0, 85}},
+    .odds = {[ODDS_TILE] = {60, 40, 100},
+             [ODDS_OTHER_SPLIT] = {70, 1, 50},
+             [ODDS_SCRATCH] = {40, 1, 70},
+             [ODDS_ANY_LAUNCH] = {100, 100, 100},
+             [ODDS_PLACED] = {25, 1, 40},
+             [ODDS_UNCAPTURED] = {35, 1, 50},
+             [ODDS_CHAINED] = {100, 100, 100},
+             [ODDS_ANY_STYLE] = {50, 1, 100},
+             [ODDS_RESTLESS] = {30, 1, 40}},
+    .most_operands = MIX_MAX_OPERANDS + MIX_MAX_CELLS,
+};
 
 static void vary_simulation(struct dice *dice) {
     unsigned early = dice_chance(dice, 50) ? 0 : dice_below(dice, 100);
@@ -63,26 +141,28 @@ static void configure_cache(stf_context *ctx, struct dice *dice) {
     assert_ok(ctx, stf_cache_configure(ctx, &params));
 }
 
-static void create_context(struct fixture *f, const struct program *program, struct dice *dice) {
-    stf_context_params params = {.backend = program->backend, .execution = program->execution};
+static void begin(struct campaign *c) {
+    struct dice *dice = &c->dice;
+    stf_context_params params = {.backend = settings.backend, .execution = settings.execution};
     if (dice_chance(dice, 30))
         params.max_in_flight = dice_between(dice, 1, 3);
-    if (dice_chance(dice, 5) && program->backend != STF_HOST_BACKEND)
+    if (dice_chance(dice, 5) && settings.backend != STF_HOST_BACKEND)
         params.stream = cudaStreamLegacy;
+    vary_simulation(dice);
     draw_devices(&params, dice->seed);
-    configure_cache(fixture_create_context(f, &params), dice);
+    player_begin(&c->player, c->f, &c->program, dice, &params);
+    configure_cache(c->f->ctx, dice);
 }
 
-static void swap_twins(struct player *player, unsigned slot) {
-    player_trace(player, "swap #%u and #%u\n", slot, slot ^ 1);
-    struct datum *datum = player->slots[slot];
-    player->slots[slot] = player->slots[slot ^ 1];
-    player->slots[slot ^ 1] = datum;
+/* For drawing parts of a program anew. */
+static struct author reviser(struct program *program, struct dice *dice) {
+    static struct script draft;
+    return author_of(program, &draft, dice);
 }
 
 static void resize_family(struct player *player, struct program *program, struct dice *dice) {
     unsigned family = dice_below(dice, program->family_count);
-    family_resize(&program->families[family], dice, program->max_bytes);
+    family_resize(&program->families[family], dice, settings.max_bytes);
     for (unsigned slot = 0; slot < program->lasting_count; slot++)
         if (program->recipes[slot].family == family && dice_chance(dice, 90))
             player_destroy(player, slot);
@@ -91,22 +171,22 @@ static void resize_family(struct player *player, struct program *program, struct
 /* Changes one thing about a script or its data. The first few keep an epoch's structure. */
 static void change(struct player *player, struct program *program, struct script *script) {
     struct dice *dice = player->dice;
-    struct step *step = &script->steps[dice_below(dice, script->step_count)];
-    struct operand *operand = &step->operands[dice_below(dice, 2)];
+    struct author author = reviser(program, dice);
+    struct statement *s = &script->statements[dice_below(dice, script->count)];
+    struct operand *operand = &s->operands[dice_below(dice, 2)];
     unsigned slot = dice_below(dice, program->lasting_count);
     switch (dice_below(dice, 17)) {
     case 0:
-        for (unsigned i = 0; i < script->step_count; i++)
-            script->steps[i].salt = dice_bits(dice);
+        script_draw_values(script, dice, 100, 0);
         break;
     case 1:
-        step->flavour ^= 1;
+        s->flavour ^= 1;
         break;
     case 2:
-        step->launch = launch_draw(dice);
+        s->launch = launch_draw(dice);
         break;
     case 3:
-        swap_twins(player, slot);
+        player_swap(player, slot, slot ^ 1);
         break;
     case 4:
         player_destroy(player, slot);
@@ -127,43 +207,42 @@ static void change(struct player *player, struct program *program, struct script
         operand->mode = mode_draw(dice);
         break;
     case 9:
-        operand->slot = dice_below(dice, program->slot_count);
+        operand->name.slot = dice_below(dice, program->slot_count);
         break;
     case 10:
-        *step = step_draw(program, dice);
+        draw_statements(&author, 1);
+        *s = author.script->statements[0];
         break;
     case 11:
-        *operand = operand_draw(program, dice);
+        operand->name = draw_name(&author, author.live);
+        operand->mode = mode_draw(dice);
         break;
     case 12:
-        operand->tile++;
+        operand->name.tile++;
         break;
     case 13:
-        step->stream = dice_below(dice, OUTSIDE_STREAMS);
-        step->scratch_bytes = dice_below(dice, MAX_SCRATCH_BYTES);
+        s->stream = dice_below(dice, OUTSIDE_STREAMS);
+        for (unsigned i = 0; i < s->operand_count; i++) /* only scratch has a layout yet */
+            s->operands[i].part.layout = mix_bytes_layout(dice_below(dice, MAX_SCRATCH_BYTES));
         break;
     default:
-        step->salt = dice_bits(dice);
+        s->salt = dice_bits(dice);
     }
 }
 
 /* A recording must notice what has happened to its data since its last launch. */
-static void disturb(struct player *player, const struct program *program, struct dice *dice) {
-    struct step step = step_draw(program, dice);
-    step.operands[0].slot = dice_below(dice, program->lasting_count);
-    switch (dice_below(dice, 6)) {
-    case 0:
-        player_acquire(player, &step);
-        break;
-    case 1:
-        player_freeze(player, &step);
-        break;
-    case 2:
+static void disturb(struct player *player, struct program *program, struct dice *dice) {
+    struct author author = reviser(program, dice);
+    struct operand operand = {.name = draw_name(&author, lasting_slots(program))};
+    operand.mode = mode_draw(dice);
+    const unsigned stream = dice_below(dice, OUTSIDE_STREAMS);
+    const unsigned roll = dice_below(dice, 6);
+    if (roll == 0)
+        player_acquire(player, operand);
+    else if (roll == 1)
+        player_freeze(player, operand, stream, dice_chance(dice, 50));
+    else if (roll == 2)
         player_play(player, &program->scripts[dice_below(dice, program->script_count)]);
-        break;
-    default:
-        break;
-    }
 }
 
 /* A stretch of epochs like a real program's loop: one script or several in turn, perhaps with
@@ -178,12 +257,14 @@ static void play_loop(struct player *player, struct program *program, struct dic
     bool in_turn = dice_chance(dice, 30);
     uint64_t swapped_pairs = dice_chance(dice, 35) ? dice_bits(dice) | 1 : 0;
     /* Only a swap that goes on for a while earns a variant. */
-    bool is_long = swapped_pairs && program->scripts[0].step_count < 50 && dice_chance(dice, 50);
+    bool is_long = swapped_pairs && program->scripts[0].count < 50 && dice_chance(dice, 50);
     for (unsigned rounds = dice_between(dice, 2, is_long ? 40 : 10); rounds != 0; rounds--) {
         struct script *script = &program->scripts[next];
         surroundings.tide += dice_chance(dice, tide_percent);
         if (replays) {
             disturb(player, program, dice);
+            if (dice_chance(dice, 5))
+                player_forget(player, next);
             player_replay(player, next);
         } else {
             player_play(player, script);
@@ -194,52 +275,29 @@ static void play_loop(struct player *player, struct program *program, struct dic
             player_submit(player);
         for (unsigned slot = 0; slot < program->lasting_count; slot += 2)
             if (swapped_pairs >> slot & 1)
-                swap_twins(player, slot);
+                player_swap(player, slot, slot + 1);
         if (dice_chance(dice, change_percent))
             change(player, program, script);
         next = (next + in_turn) % program->script_count;
     }
 }
 
-static void add_up(struct totals *totals, const struct player *player) {
-    stf_counters counters = counters_of(player->f->ctx);
-    totals->tasks += counters.tasks;
-    totals->epochs += counters.epochs;
-    for (unsigned i = 0; i < TALLIES; i++)
-        totals->tally[i] += player->tally[i];
-    totals->hits += counters.hits;
-    totals->spread_epochs += counters.spread_epochs;
-    totals->peer_bytes += counters.peer_bytes;
-    totals->staged_bytes += counters.staged_bytes;
-    totals->patched_nodes += counters.patched_nodes;
-    totals->evictions += counters.evictions;
-    if (counters.instantiations > counters.misses)
-        totals->variants += counters.instantiations - counters.misses;
-}
-
-static void run_program(struct fixture *f, const bool *has_memory, struct totals *totals) {
-    struct dice *dice = &current.dice;
-    struct program *program = &current.program;
-    struct player *player = &current.player;
-    *dice = (struct dice){.seed = current.seed};
-    vary_simulation(dice);
-    program_draw(program, dice, has_memory);
-    create_context(f, program, dice);
-    player_begin(player, f, program, dice);
-    player_trace(player, "%s, execution %d\n", stf_context_description(f->ctx),
-                 (int)program->execution);
-
+static void play(struct campaign *c) {
+    struct player *player = &c->player;
+    struct dice *dice = &c->dice;
+    watchdog_start(dice->seed);
+    begin(c);
     for (unsigned loops = dice_between(dice, 1, 5); loops != 0; loops--) {
-        play_loop(player, program, dice);
+        play_loop(player, &c->program, dice);
         if (dice_chance(dice, 10))
-            configure_cache(f->ctx, dice);
+            configure_cache(c->f->ctx, dice);
     }
-    for (unsigned slot = 0; slot < program->lasting_count; slot++)
+    for (unsigned slot = 0; slot < c->program.lasting_count; slot++)
         if (dice_chance(dice, 50))
-            player_read(player, &(struct step){.operands = {{.slot = slot}}});
+            player_read(player, (struct operand){.name.slot = slot});
     if (dice_chance(dice, 50))
-        player_play(player, &program->scripts[0]);
-    add_up(totals, player);
+        player_play(player, &c->program.scripts[0]);
+    campaign_add_up(c);
     player_end(player);
 }
 
@@ -251,68 +309,35 @@ static bool can_share_managed_memory(void) {
     return properties.concurrentManagedAccess != 0;
 }
 
-static void report_totals(const struct totals *totals, uint64_t programs) {
-    static const char *const names[TALLIES] = {
-        "failed epochs", "stream tasks", "uses of tiles",         "scratch buffers",
-        "placed tasks",  "freezes",      "launches of recordings"};
-    print_message("%s: %" PRIu64 " programs, %" PRIu64 " tasks, %" PRIu64 " epochs, %" PRIu64
-                  " hits, %" PRIu64 " patched nodes, %" PRIu64 " variants, %" PRIu64 " evictions",
-                  world_name(), programs, totals->tasks, totals->epochs, totals->hits,
-                  totals->patched_nodes, totals->variants, totals->evictions);
+static void check_coverage(const struct campaign *c) {
     for (unsigned i = 0; i < TALLIES; i++)
-        print_message(", %" PRIu64 " %s", totals->tally[i], names[i]);
-    print_message(", %" PRIu64 " spread epochs\n", totals->spread_epochs);
-}
-
-static void check_coverage(const struct totals *totals) {
-    for (unsigned i = 0; i < TALLIES; i++)
-        assert_true(totals->tally[i] > 0);
-    assert_true(totals->hits > totals->epochs / 4);
+        assert_true(c->tally[i] > 0);
+    assert_true(c->counters.hits > c->counters.epochs / 4);
     if (world_has_cuda()) {
-        assert_true(totals->patched_nodes > 0);
-        assert_true(totals->variants > 0);
+        assert_true(c->counters.patched_nodes > 0);
+        assert_true(c->variants > 0);
     }
-    assert_true(totals->evictions > 0);
+    assert_true(c->counters.evictions > 0);
     if (world_has_cuda() && draws_places()) {
-        assert_true(totals->spread_epochs > totals->epochs / 10);
-        assert_true(totals->peer_bytes > 0 && totals->staged_bytes > 0);
+        assert_true(c->counters.spread_epochs > c->counters.epochs / 10);
+        assert_true(c->counters.peer_bytes > 0 && c->counters.staged_bytes > 0);
     }
 }
 
-static void programs_match_serial_execution(void **state) {
+static void programs_match_the_reference(void **state) {
     static const uint64_t default_counts[] = {
         [WORLD_SIM] = 4000, [WORLD_HOST] = 1000, [WORLD_GPU] = 150};
-    uint64_t first = world_setting("STF_RANDOM_SEED", 1);
-    uint64_t count = world_setting("STF_RANDOM_COUNT", default_counts[world()]);
-    const bool has_memory[MEMORY_KINDS] = {true, true, world_has_cuda(),
-                                           can_share_managed_memory()};
-    struct totals totals = {0};
+    settings.has_memory[MEMORY_PINNED] = true;
+    settings.has_memory[MEMORY_DEVICE] = world_has_cuda();
+    settings.has_memory[MEMORY_MANAGED] = can_share_managed_memory();
     watchdog_install();
-    fixture_restart(*state, first);
-    for (uint64_t i = 0; i < count; i++) {
-        current.seed = first + i;
-        current.running = true;
-        watchdog_start(current.seed);
-        run_program(*state, has_memory, &totals);
-        fixture_restart(*state, current.seed + 1);
-        watchdog_stop();
-        current.running = false;
-    }
-    report_totals(&totals, count);
-    if (count >= PROGRAMS_FOR_COVERAGE)
-        check_coverage(&totals);
-}
-
-static int teardown(void **state) {
-    report_seed();
-    return fixture_teardown(state);
+    const struct campaign *c = campaign_run(*state, &profile, default_counts[world()], play);
+    watchdog_stop();
+    if (c->count >= PROGRAMS_FOR_COVERAGE)
+        check_coverage(c);
 }
 
 int main(int argc, char **argv) {
-#ifdef __SANITIZE_ADDRESS__
-    __sanitizer_set_death_callback(report_seed);
-#endif
-    const struct CMUnitTest tests[] = {cmocka_unit_test_setup_teardown(
-        programs_match_serial_execution, fixture_setup_bare, teardown)};
+    const struct CMUnitTest tests[] = {CAMPAIGN_TEST(programs_match_the_reference)};
     RUN_SUITE(argc, argv, tests);
 }

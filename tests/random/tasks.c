@@ -1,252 +1,294 @@
-/* The player's steps that record tasks. */
-#include "callbacks.h"
+/* Kernel, host and stream tasks. */
 #include "player.h"
 #include "support/places.h"
+#include "work.h"
 
 #include <stdalign.h>
 #include <string.h>
 
-/* One task, as the library and as the model get it. */
-struct task {
-    stf_arg args[1 + MIX_MAX_OPERANDS + MIX_MAX_CELLS];
-    size_t arg_count;
-    struct work work;
-    size_t cell_count;
-    struct model_task model;
-    struct part parts[MAX_OPERANDS];
-    stf_arg_kind modes[MAX_OPERANDS];
-    size_t part_count;
-    bool all_readable;
-    bool overwrites; /* it has promised to write the whole of some part */
-};
-
-/* These two return false if the task has no room for another. */
-static bool add_cell(struct player *player, struct task *task, unsigned cell, stf_arg_kind mode) {
-    if (task->cell_count == MIX_MAX_CELLS)
-        return false;
-    size_t i = task->cell_count++;
-    task->work.mix.cell_modes[i] = task->model.work.mix.cell_modes[i] = mode;
-    task->work.mix.cells[i] = &player->cells[cell];
-    task->model.work.mix.cells[i] = &player->model.cells[cell];
-    return true;
+static bool is_memory(const struct operand *operand) {
+    return operand->mode != 0 && !operand->is_token;
 }
 
-static bool add_memory(struct task *task, const struct part *part, stf_arg_kind mode) {
-    struct model_task *model = &task->model;
-    if (model->data_count == MIX_MAX_OPERANDS)
-        return false;
-    size_t i = model->data_count++;
-    task->work.mix.modes[i] = model->work.mix.modes[i] = mode;
-    task->work.mix.layouts[i] = part->layout;
-    model->work.mix.layouts[i] = part->model_layout;
-    model->data[i] = part_contents(part);
-    if (!part_is(part, part->datum->specified))
-        model->specified[i] = part->datum->specified + part->model_offset;
-    task->overwrites |= mode == STF_ARG_OUT;
-    return true;
-}
-
-static void add_scratch(struct player *player, struct task *task, uint32_t size) {
-    static alignas(256) unsigned char scratch[MIX_MAX_OPERANDS][MAX_SCRATCH_BYTES];
-    struct model_task *model = &task->model;
-    if (model->data_count == MIX_MAX_OPERANDS)
-        return;
-    size_t i = model->data_count++;
-    task->work.mix.modes[i] = model->work.mix.modes[i] = STF_ARG_SCRATCH;
-    task->work.mix.layouts[i] = model->work.mix.layouts[i] = mix_bytes_layout(size);
-    model->data[i] = scratch[i];
-    task->args[task->arg_count++] = stf_scratch(size);
-    player->tally[TALLY_SCRATCH]++;
-}
-
-static void add_operand(struct player *player, struct task *task, const struct operand *operand) {
-    struct part part = player_part(player, operand);
-    stf_arg_kind mode = part_legal_mode(&part, operand->mode);
-    if (mode == 0 ||
-        !(part.datum->recipe.kind == STF_DATA_TOKEN ? add_cell(player, task, part.datum->cell, mode)
-                                                    : add_memory(task, &part, mode)))
-        return;
-    player_trace_part(player, "   ", operand, &part, mode);
-    task->args[task->arg_count++] = (stf_arg){.kind = mode, .as.data = part.handle};
-    task->all_readable &= part_is(&part, part.datum->promised);
-    task->modes[task->part_count] = mode;
-    task->parts[task->part_count++] = part;
-}
-
-static bool is_packed(const struct part *part) {
-    return !part->is_tile && part->datum->recipe.arrangement.style != STRIDED;
-}
-
-static bool can_copy(const struct part *target, const struct part *source) {
-    const struct mix_layout *to = &target->layout;
-    const struct mix_layout *from = &source->layout;
-    if (parts_overlap(target, source) || source->datum->recipe.kind == STF_DATA_TOKEN ||
-        !part_is(source, source->datum->promised) || to->element_size != from->element_size)
-        return false;
-    if (is_packed(target) && is_packed(source))
-        return mix_count(to) == mix_count(from);
-    return memcmp(to->extent, from->extent, sizeof to->extent) == 0;
-}
-
-static bool can_transfer(struct player *player, const struct step *step) {
-    struct part target = player_part(player, &step->operands[0]);
-    if (target.datum->recipe.kind == STF_DATA_TOKEN || !datum_is_writable(target.datum))
-        return false;
-    if (step->kind != STEP_COPY)
-        return true;
-    struct part source = player_part(player, &step->operands[1]);
-    return can_copy(&target, &source);
-}
-
-static struct step legal_step(struct player *player, struct step step) {
-    /* Work that may turn out to be none cannot promise to overwrite. */
-    if (step.kind == STEP_STREAM && (step.style == WORK_IDLES || step.restless))
-        for (unsigned i = 0; i < step.operand_count; i++)
-            if (step.operands[i].mode == STF_ARG_OUT)
-                step.operands[i].mode = STF_ARG_INOUT;
-    if (step.kind < STEP_COPY)
-        return step;
-    step.operand_count = step.kind == STEP_COPY ? 2 : 1;
-    step.scratch_count = 0;
-    if (can_transfer(player, &step)) {
-        step.operands[0].mode = STF_ARG_OUT;
-        step.operands[1].mode = STF_ARG_IN;
-    } else {
-        step.kind = STEP_KERNEL;
+struct mix mix_of(const struct statement *s, bool is_real) {
+    static uint64_t unread[2];
+    struct mix mix = {.salt = s->salt, .witness = &unread[is_real]};
+    if (s->witness.real)
+        mix.witness = is_real ? s->witness.real : s->witness.expected;
+    for (size_t i = 0; i < MIX_MAX_CELLS; i++) {
+        mix.cells[i] = is_real ? s->cells[i].real : s->cells[i].expected;
+        mix.cell_modes[i] = s->cells[i].mode;
     }
-    return step;
-}
-
-static stf_status record_kernel(stf_context *ctx, const struct step *step, struct task *task) {
-    stf_kernel_params params = {.function = mix_kernel(step->flavour, task->model.data_count),
-                                .launch = step->launch,
-                                .site = STF_HERE("mix")};
-    /* An empty grid would leave a new datum's contents unspecified. */
-    if (params.launch.grid.x == 0 && !task->all_readable)
-        params.launch.grid.x = 1;
-    task->model.runs = params.launch.grid.x != 0;
-    task->model.identity = mix_identity(step->flavour, params.launch.grid.x, params.launch.block.x,
-                                        params.launch.shared_bytes);
-    return stf_record_kernel(ctx, &params, task->args, task->arg_count);
-}
-
-static stf_status record_host(stf_context *ctx, const struct step *step, struct task *task) {
-    stf_host_params params = {.function = host_tasks[step->flavour],
-                              .site = STF_HERE("mix on the host")};
-    task->model.identity = HOST_IDENTITY(step->flavour);
-    return stf_record_host(ctx, &params, task->args, task->arg_count);
-}
-
-static stf_status record_stream(stf_context *ctx, const struct step *step, struct task *task) {
-    stf_stream_params params = {.function = stream_tasks[step->flavour],
-                                .capture = step->capture,
-                                .host = stream_tasks_on_host[step->flavour],
-                                .site = STF_HERE("mix on a stream")};
-    struct work *work = &task->work;
-    work->capture = task->model.work.capture = step->capture;
-    work->style = task->model.work.style = step->style;
-    work->restless = task->model.work.restless = step->restless;
-    work->may_idle = task->model.work.may_idle = !task->overwrites;
-    memset(work->mix.layouts, 0, sizeof work->mix.layouts);
-    task->model.identity = step->flavour;
-    task->args[0] = stf_value_bytes(work, sizeof *work);
-    return stf_record_stream(ctx, &params, task->args, task->arg_count);
-}
-
-static stf_status record_write(stf_context *ctx, const struct step *step, const struct task *task) {
-    const struct part *target = &task->parts[0];
-    static unsigned char bytes[MAX_DATUM_BYTES]; /* reused, as the library must allow */
-    size_t size =
-        step->kind == STEP_FILL ? target->layout.element_size : layout_bytes(&target->layout);
-    transfer_bytes(bytes, size, step->salt);
-    return step->kind == STEP_FILL ? stf_fill(ctx, target->handle, stf_value_bytes(bytes, size))
-                                   : stf_upload(ctx, target->handle, bytes, size);
-}
-
-static stf_status record(stf_context *ctx, const struct step *step, struct task *task) {
-    task->args[0] = stf_value_bytes(&task->work.mix, sizeof task->work.mix);
-    switch (step->kind) {
-    case STEP_KERNEL:
-        return record_kernel(ctx, step, task);
-    case STEP_HOST:
-        return record_host(ctx, step, task);
-    case STEP_STREAM:
-        return record_stream(ctx, step, task);
-    case STEP_COPY:
-        return stf_copy(ctx, task->parts[0].handle, task->parts[1].handle);
-    default:
-        return record_write(ctx, step, task);
-    }
-}
-
-static void note_uses(struct player *player, const struct task *task) {
-    for (size_t i = 0; i < task->part_count; i++) {
-        const struct part *part = &task->parts[i];
-        struct datum *datum = part->datum;
-        datum->used = true;
-        datum->named_by |= player->open_recording;
-        datum->tiles_named_by |= part->is_tile ? player->open_recording : 0;
-        player->tally[TALLY_TILES] += part->is_tile;
-        if (task->modes[i] != STF_ARG_IN) {
-            datum->ever_written = true;
-            part_mark(part, datum->promised);
+    for (size_t i = 0, count = 0; i < s->operand_count; i++) {
+        if (is_memory(&s->operands[i])) {
+            mix.modes[count] = s->operands[i].mode;
+            mix.layouts[count++] = s->operands[i].part.layout;
         }
     }
+    return mix;
 }
 
-static void trace_task(const struct player *player, const struct step *step, unsigned index) {
-    static const char *const kinds[] = {"kernel", "host", "stream", "copy", "fill", "upload"};
-    player_trace(player, "step %u: %s, %u scratch", index, kinds[step->kind], step->scratch_count);
-    if (step->kind == STEP_KERNEL)
-        player_trace(player, ", %zu blocks", step->launch.grid.x);
-    if (step->kind == STEP_STREAM)
-        player_trace(player, ", capture %d, style %u%s", (int)step->capture, step->style,
-                     step->restless ? " or any" : "");
-    player_trace(player, step->placed ? ", on stream %u\n" : "\n", step->stream);
+static struct work work_of(const struct statement *s, bool is_real) {
+    struct work work = {mix_of(s, is_real), s->work.capture, s->work.style, s->work.restless, true};
+    for (size_t i = 0; i < MIX_MAX_OPERANDS; i++)
+        work.may_idle &= work.mix.modes[i] != STF_ARG_OUT;
+    return work;
 }
 
-/* The caller's streams are device 0's, and so is the one that a stream task may fork. A host
- * version would read the tide when it runs, and not when it is submitted. */
-static unsigned allowed_places(const struct step *step) {
-    if (step->placed ||
-        (step->kind == STEP_STREAM && (step->restless || step->style == WORK_FORKS)))
-        return 0;
-    const bool reads_tide = step->kind == STEP_STREAM && step->capture != STF_CAPTURE_PURE;
-    return MAY_BE_ELSEWHERE | MAY_BE_GRID | (step->flavour && !reads_tide ? MAY_BE_ON_HOST : 0);
-}
+/* The reference. */
 
-void player_record(struct player *player, const struct step *drawn, unsigned index) {
-    stf_context *ctx = player->f->ctx;
-    struct step step = legal_step(player, *drawn);
-    trace_task(player, &step, index);
-    struct task task = {.arg_count = 1, .model = {.kind = step.kind, .runs = true}};
-    task.all_readable = true;
-    task.work.mix.salt = task.model.work.mix.salt = step.salt;
-    task.work.mix.witness = &player->cells[index];
-    task.model.work.mix.witness = &player->model.cells[index];
-
-    if (step.placed) {
-        add_cell(player, &task, FIRST_STREAM_CELL + step.stream, STF_ARG_INOUT);
-        assert_ok(ctx, stf_next_task_on_stream(ctx, player->streams[step.stream]));
+/* Returns how many there are. */
+static size_t gather_data(const struct statement *s, unsigned char *data[MIX_MAX_OPERANDS]) {
+    static alignas(256) unsigned char scratch[MIX_MAX_OPERANDS][MAX_SCRATCH_BYTES];
+    size_t count = 0;
+    for (const struct operand *o = s->operands; o < s->operands + s->operand_count; o++) {
+        if (is_memory(o)) {
+            data[count] = o->mode == STF_ARG_SCRATCH ? scratch[count] : o->part.bytes;
+            count++;
+        }
     }
-    for (unsigned i = 0; i < step.operand_count; i++)
-        add_operand(player, &task, &step.operands[i]);
-    for (unsigned i = 0; i < step.scratch_count; i++)
-        add_scratch(player, &task, step.scratch_bytes >> i);
-    add_cell(player, &task, FIRST_INBOX_CELL + (step.stream + step.placed) % OUTSIDE_STREAMS,
-             STF_ARG_IN);
-    note_uses(player, &task);
-    player->tally[TALLY_PLACED] += step.placed;
-    player->tally[TALLY_STREAM_TASKS] += step.kind == STEP_STREAM;
+    return count;
+}
 
-    const unsigned allowed = allowed_places(&step);
-    push_drawn_place(ctx, step.salt, allowed);
-    if (step.kind != STEP_HOST && !(allowed & MAY_BE_ON_HOST))
-        draw_data_places(task.args + 1, task.arg_count - 1, step.salt);
-    assert_status(ctx, record(ctx, &step, &task), player->failure);
-    pop_drawn_place(ctx);
-    model_record(&player->model, &task.model);
-    if (player->program->execution != STF_EXECUTE_DEFERRED && !player->open_recording &&
-        player->failure == STF_OK)
-        player_end_epoch(player);
+static void run_mix(const struct statement *s, uint64_t identity, struct history *history) {
+    unsigned char *data[MIX_MAX_OPERANDS] = {0};
+    const size_t count = gather_data(s, data);
+    const struct mix mix = mix_of(s, false);
+    mix_run(&mix, identity, data, count);
+    reference_propagate(s, history);
+}
+
+static void run_kernel(const struct statement *s, struct history *history) {
+    const stf_launch *l = &s->launch;
+    if (l->grid.x != 0 && l->grid.y != 0 && l->grid.z != 0)
+        run_mix(s, mix_identity(s->flavour, l->grid.x, l->block.x, l->shared_bytes), history);
+}
+
+static void run_host(const struct statement *s, struct history *history) {
+    run_mix(s, HOST_IDENTITY(s->flavour), history);
+}
+
+static void run_stream(const struct statement *s, struct history *history) {
+    unsigned char *data[MIX_MAX_OPERANDS] = {0};
+    const size_t count = gather_data(s, data);
+    const struct work work = work_of(s, false);
+    work_here(&work, s->flavour, data, count);
+    reference_propagate(s, history);
+}
+
+static void run_scaling(const struct statement *s, struct history *history) {
+    const struct elements *words = &s->operands[0].part;
+    for (size_t at = 0; at < layout_bytes(&words->layout); at += sizeof(uint32_t)) {
+        uint32_t word = 0;
+        memcpy(&word, words->bytes + at, sizeof word);
+        word *= s->number;
+        memcpy(words->bytes + at, &word, sizeof word);
+    }
+    reference_propagate(s, history);
+}
+
+/* Recording. */
+
+size_t gather_args(const struct statement *s, stf_arg args[1 + MAX_OPERANDS]) {
+    size_t count = 1;
+    for (unsigned i = 0; i < s->operand_count; i++)
+        if (s->operands[i].mode != 0)
+            args[count++] = s->operands[i].arg;
+    return count;
+}
+
+static stf_status record_kernel(stf_context *ctx, const struct statement *s) {
+    unsigned char *data[MIX_MAX_OPERANDS];
+    const struct mix mix = mix_of(s, true);
+    stf_arg args[1 + MAX_OPERANDS] = {stf_value_bytes(&mix, sizeof mix)};
+    const stf_kernel_params params = {.function = mix_kernel(s->flavour, gather_data(s, data)),
+                                      .launch = s->launch,
+                                      .site = STF_HERE("mix")};
+    return stf_record_kernel(ctx, &params, args, gather_args(s, args));
+}
+
+static stf_status record_host(stf_context *ctx, const struct statement *s) {
+    const struct mix mix = mix_of(s, true);
+    stf_arg args[1 + MAX_OPERANDS] = {stf_value_bytes(&mix, sizeof mix)};
+    const stf_host_params params = {.function = host_tasks[s->flavour],
+                                    .site = STF_HERE("mix on the host")};
+    return stf_record_host(ctx, &params, args, gather_args(s, args));
+}
+
+static stf_status record_stream(stf_context *ctx, const struct statement *s) {
+    struct work work = work_of(s, true);
+    memset(work.mix.layouts, 0, sizeof work.mix.layouts);
+    stf_arg args[1 + MAX_OPERANDS] = {stf_value_bytes(&work, sizeof work)};
+    const stf_stream_params params = {.function = stream_tasks[s->flavour],
+                                      .capture = s->work.capture,
+                                      .host = stream_tasks_on_host[s->flavour],
+                                      .site = STF_HERE("mix on a stream")};
+    return stf_record_stream(ctx, &params, args, gather_args(s, args));
+}
+
+static stf_status record_scaling(stf_context *ctx, const struct statement *s) {
+    const struct operand *words = &s->operands[0];
+    return stf_kernel(ctx, k_multiply, s->launch, stf_value(size_t, mix_count(&words->part.layout)),
+                      stf_value(uint32_t, s->number), words->arg);
+}
+
+/* Playing. */
+
+/* Drops the operands that are not legal, or that the mix has no room for. Returns whether all the
+ * others can be read. */
+static bool bind_operands(struct player *player, struct statement *s) {
+    unsigned cells = 0;
+    unsigned memories = 0;
+    unsigned kept = 0;
+    bool all_readable = true;
+    if (s->placed)
+        s->cells[cells++] = player_cell(player, FIRST_STREAM_CELL + s->stream, STF_ARG_INOUT);
+    for (struct operand *o = s->operands; o < s->operands + s->operand_count; o++) {
+        const bool is_scratch = o->mode == STF_ARG_SCRATCH;
+        const struct datum *datum = is_scratch ? NULL : player_bind_legally(player, o);
+        if ((!datum && !is_scratch) ||
+            (o->is_token ? cells == MIX_MAX_CELLS : memories == MIX_MAX_OPERANDS))
+            continue;
+        if (is_scratch)
+            o->arg = stf_scratch(o->part.layout.extent[0]);
+        else if (o->is_token)
+            s->cells[cells++] = player_cell(player, datum->cell, o->mode);
+        memories += !o->is_token;
+        player->tally[TALLY_SCRATCH] += is_scratch;
+        all_readable &= is_scratch || is_readable(datum, o);
+        s->operands[kept++] = *o;
+    }
+    s->operand_count = kept;
+    if (cells < MIX_MAX_CELLS)
+        s->cells[cells] = player_cell(
+            player, FIRST_INBOX_CELL + (s->stream + s->placed) % OUTSIDE_STREAMS, STF_ARG_IN);
+    return all_readable;
+}
+
+static void play_task(struct player *player, struct statement *s) {
+    /* An empty grid would leave a new datum's contents unknown. */
+    if (!bind_operands(player, s) && s->launch.grid.x == 0)
+        s->launch.grid.x = 1;
+    player_record(player, s, MAY_BE_ELSEWHERE | MAY_BE_GRID | (s->flavour ? MAY_BE_ON_HOST : 0));
+}
+
+static void play_stream(struct player *player, struct statement *s) {
+    /* Work that may turn out to be none cannot promise to overwrite. */
+    for (unsigned i = 0; i < s->operand_count; i++)
+        if (s->operands[i].mode == STF_ARG_OUT && (s->work.style == WORK_IDLES || s->work.restless))
+            s->operands[i].mode = STF_ARG_INOUT;
+    bind_operands(player, s);
+    player->tally[TALLY_STREAM_TASKS]++;
+
+    /* The stream that it may fork is device 0's. A host version would read the tide when it runs,
+     * and not when it is submitted. Only careless programs have a tide. */
+    const bool may_fork = s->work.restless || s->work.style == WORK_FORKS;
+    const bool reads_tide =
+        s->work.capture != STF_CAPTURE_PURE && player->program->profile->careless;
+    const unsigned on_host = s->flavour && !reads_tide ? MAY_BE_ON_HOST : 0;
+    player_record(player, s, may_fork ? 0 : MAY_BE_ELSEWHERE | MAY_BE_GRID | on_host);
+}
+
+static void describe_kernel(const struct statement *s) {
+    print_message(" of %zu blocks", s->launch.grid.x);
+}
+
+static void describe_stream(const struct statement *s) {
+    print_message(", capture %d, style %u%s", (int)s->work.capture, s->work.style,
+                  s->work.restless ? " or any" : "");
+}
+
+const struct kind kernel_kind = {"kernel", play_task, record_kernel, run_kernel,
+                                 .describe = describe_kernel};
+const struct kind host_kind = {"host task", play_task, record_host, .run = run_host};
+const struct kind stream_kind = {"stream task", play_stream, record_stream, run_stream,
+                                 .describe = describe_stream};
+const struct kind scaling_kind = {"scaling", play_task, record_scaling, .run = run_scaling};
+
+/* Drawing. */
+
+static void draw_work(struct author *a, struct statement *s) {
+    s->work.capture = dice_chance(a->dice, 50) ? STF_CAPTURE_PURE : STF_CAPTURE_ALWAYS;
+    if (chance(a, ODDS_UNCAPTURED))
+        s->work.capture = STF_CAPTURE_NEVER;
+    if (chance(a, ODDS_CHAINED))
+        s->work.style =
+            dice_below(a->dice, chance(a, ODDS_ANY_STYLE) ? WORK_STYLES : WORK_ALLOCATES);
+    s->work.restless = chance(a, ODDS_RESTLESS);
+}
+
+/* `first` may be NULL. */
+static struct statement *add_mix_of(struct author *a, const struct kind *kind,
+                                    const struct operand *first) {
+    static const unsigned counts[] = {0, 1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 4, 6};
+    const uint64_t readable = readable_slots(a);
+    const uint64_t usable = readable | writable_slots(a);
+    const unsigned count = DICE_PICK(a->dice, counts);
+    struct statement *s = add_statement(a, kind);
+    s->placed = chance(a, ODDS_PLACED);
+    if (kind == &stream_kind)
+        draw_work(a, s);
+    if (first)
+        add_operand(a, s, first->name, first->mode);
+    for (unsigned i = s->operand_count; i < count && i < a->program->profile->most_operands; i++) {
+        struct name name = draw_name(a, usable);
+        if (i != 0 && dice_chance(a->dice, name.split ? 25 : 8) &&
+            usable & BIT(s->operands[i - 1].name.slot))
+            name = draw_name(a, BIT(s->operands[i - 1].name.slot));
+        const stf_arg_kind mode = readable & BIT(name.slot) ? mode_draw(a->dice) : STF_ARG_OUT;
+        add_operand(a, s, name, a->guarded & BIT(name.slot) ? STF_ARG_IN : mode);
+    }
+    const unsigned bytes = dice_below(a->dice, dice_chance(a->dice, 80) ? 40 : MAX_SCRATCH_BYTES);
+    const unsigned scratches = chance(a, ODDS_SCRATCH) ? 1 + dice_chance(a->dice, 20) : 0;
+    for (unsigned i = 0; i < scratches; i++)
+        s->operands[s->operand_count++] =
+            (struct operand){STF_ARG_SCRATCH, .part.layout = mix_bytes_layout(bytes >> i)};
+    return s;
+}
+
+bool draw_kernel(struct author *a) {
+    return add_mix_of(a, &kernel_kind, NULL);
+}
+
+bool draw_host_task(struct author *a) {
+    return add_mix_of(a, &host_kind, NULL);
+}
+
+bool draw_stream_task(struct author *a) {
+    return add_mix_of(a, &stream_kind, NULL);
+}
+
+void add_mix(struct author *a, struct name name, stf_arg_kind mode) {
+    static const struct kind *const kinds[] = {&host_kind, &host_kind,   &host_kind,
+                                               &host_kind, &stream_kind, &kernel_kind};
+    const bool off_device = goes_off_device(a);
+    const struct kind *kind = off_device ? DICE_PICK(a->dice, kinds) : &kernel_kind;
+    add_mix_of(a, kind, &(struct operand){mode, .name = name})->placed |=
+        off_device && kind == &kernel_kind;
+}
+
+void add_task(struct author *a, struct name name, stf_arg_kind mode) {
+    if (mode == STF_ARG_IN || !chance(a, ODDS_LOOP) || !add_loop_on(a, name, mode))
+        add_mix(a, name, mode);
+}
+
+bool draw_task(struct author *a) {
+    const struct name name = draw_name(a, writable_slots(a));
+    const stf_arg_kind mode = chance(a, ODDS_LOOP) ? STF_ARG_INOUT : dice_between(a->dice, 1, 3);
+    add_task(a, name, readable_slots(a) & BIT(name.slot) ? mode : STF_ARG_OUT);
+    return true;
+}
+
+void overwrite(struct author *a, struct name whole) {
+    struct name name = {whole.slot, draw_name(a, BIT(whole.slot)).split != 0, 0};
+    for (; name.tile < tile_named(a->program, name).total; name.tile++)
+        add_task(a, name, STF_ARG_OUT);
+    a->contents.written |= BIT(whole.slot);
+}
+
+bool draw_temporary(struct author *a) {
+    if (!has_room(a))
+        return false;
+    overwrite(a, add_temporary(a, words_draw(a->program, a->dice)));
+    return true;
 }

@@ -7,7 +7,7 @@
 
 void watchdog_install(void);
 
-/* These two bracket each program. */
+/* Each program starts it anew. */
 void watchdog_start(uint64_t seed);
 void watchdog_stop(void);
 

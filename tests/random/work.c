@@ -1,5 +1,7 @@
 #include "work.h"
 
+#include "elements.h"
+
 #define ALLOCATED_BYTES 24
 
 struct surroundings surroundings;
@@ -34,8 +36,8 @@ struct passes {
 };
 
 static struct passes passes_of(const struct work *work, size_t data_count) {
-    static const unsigned counts[WORK_STYLES] = {
-        [WORK_ONE_KERNEL] = 1, [WORK_CHAIN] = 3, [WORK_FORKS] = 2, [WORK_ALLOCATES] = 2};
+    static const unsigned counts[] = {[WORK_ONE_KERNEL] = 1, [WORK_CHAIN] = 3,  [WORK_FORKS] = 2,
+                                      [WORK_ALLOCATES] = 2,  [WORK_LONG] = 100, [WORK_FAILS] = 1};
     uint64_t tide = work->capture == STF_CAPTURE_PURE ? 0 : surroundings.tide;
     uint64_t whim = mix_fold(mix_fold(0, work->mix.salt), tide);
     struct passes passes = {.style = work->restless ? whim % WORK_STYLES : work->style,
@@ -83,7 +85,7 @@ cudaError_t work_issue(const struct work *work, unsigned flavour, unsigned char 
                        size_t count, cudaStream_t stream) {
     struct passes passes = passes_of(work, count);
     void *allocated = NULL;
-    cudaError_t error = cudaSuccess;
+    cudaError_t error = passes.style == WORK_FAILS ? cudaErrorNotSupported : cudaSuccess;
     if (passes.style == WORK_ALLOCATES)
         error = cudaMallocAsync(&allocated, ALLOCATED_BYTES, stream);
     if (passes.data_count > count)
@@ -95,9 +97,59 @@ cudaError_t work_issue(const struct work *work, unsigned flavour, unsigned char 
             error = mix_issue(i == 0 ? &passes.first : &passes.later, flavour, passes.threads, data,
                               passes.data_count, stream);
     }
-    if (allocated && error == cudaSuccess)
-        error = cudaFreeAsync(allocated, stream);
+    const cudaError_t freed = allocated ? cudaFreeAsync(allocated, stream) : cudaSuccess;
+    error = error != cudaSuccess ? error : freed;
     if (work->capture == STF_CAPTURE_NEVER && passes.threads % 4 == 0 && error == cudaSuccess)
         error = cudaStreamSynchronize(stream);
     return error;
 }
+
+static int host_task(const stf_host_call *call, unsigned flavour) {
+    const struct mix *mix = stf_host_pointer(call, 0, const struct mix);
+    unsigned char *data[MIX_MAX_OPERANDS] = {0};
+    size_t count = call->arg_count - 1;
+    if (call->launch || call->stream || count > MIX_MAX_OPERANDS)
+        return 1;
+    for (size_t i = 0; i < count; i++) {
+        struct mix_layout layout = layout_of(&call->args[i + 1].shape);
+        if (!layout_equal(&layout, &mix->layouts[i]))
+            return 2;
+        data[i] = call->args[i + 1].ptr;
+    }
+    mix_run(mix, HOST_IDENTITY(flavour), data, count);
+    return 0;
+}
+
+static int stream_task(const stf_host_call *call, unsigned flavour, bool on_host) {
+    struct work work = stf_host_value(call, 0, struct work);
+    unsigned char *data[MIX_MAX_OPERANDS] = {0};
+    size_t count = call->arg_count - 1;
+    if (call->launch || (on_host && call->stream) || count > MIX_MAX_OPERANDS)
+        return -1;
+    for (size_t i = 0; i < count; i++) {
+        work.mix.layouts[i] = layout_of(&call->args[i + 1].shape);
+        data[i] = call->args[i + 1].ptr;
+    }
+    if (!on_host)
+        return (int)work_issue(&work, flavour, data, count, call->stream);
+    work_here(&work, flavour, data, count);
+    return 0;
+}
+
+#define FLAVOUR(name, flavour)                                                                     \
+    static int host_task_##name(const stf_host_call *call) {                                       \
+        return host_task(call, flavour);                                                           \
+    }                                                                                              \
+    static int stream_task_##name(const stf_host_call *call) {                                     \
+        return stream_task(call, flavour, false);                                                  \
+    }                                                                                              \
+    static int stream_task_on_host_##name(const stf_host_call *call) {                             \
+        return stream_task(call, flavour, true);                                                   \
+    }
+
+FLAVOUR(a, 0)
+FLAVOUR(b, 1)
+
+const stf_host_function host_tasks[2] = {host_task_a, host_task_b};
+const stf_host_function stream_tasks[2] = {stream_task_a, stream_task_b};
+const stf_host_function stream_tasks_on_host[2] = {stream_task_on_host_a, stream_task_on_host_b};

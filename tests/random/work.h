@@ -14,7 +14,9 @@ enum work_style {
     WORK_FORKS,
     WORK_ALLOCATES,
     WORK_IDLES,
-    WORK_STYLES
+    WORK_STYLES, /* that are drawn */
+    WORK_LONG = WORK_STYLES,
+    WORK_FAILS /* on a device; its host version works */
 };
 
 /* A stream task's value. It has no padding, so equal tasks have equal bytes. */
@@ -45,5 +47,9 @@ void mix_here(const struct mix *mix, unsigned flavour, unsigned threads, unsigne
 cudaError_t work_issue(const struct work *work, unsigned flavour, unsigned char **data,
                        size_t count, cudaStream_t stream);
 void work_here(const struct work *work, unsigned flavour, unsigned char **data, size_t count);
+
+/* The functions that the library calls, by flavour. The first argument of each is a value: a struct
+ * mix for a host task, and a struct work for the others. */
+extern const stf_host_function host_tasks[2], stream_tasks[2], stream_tasks_on_host[2];
 
 #endif

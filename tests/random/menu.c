@@ -117,6 +117,33 @@ STF_LOOP_USING(plane_dot, (digests), (i, j),
                (STF_EACH_IN(uint32_t, x), STF_EACH_IN(uint32_t, y), STF_SUM(uint32_t, sum)),
                { *sum += emit(stir(stir(0, x), y), 2); });
 
+STF_LOOP_USING(spray, (digests), (i), (STF_VALUE(uint32_t, a), STF_OUT(uint32_t, y)),
+               { STF_AT(y, STF_EXTENT(y, 0) - 1 - i) = emit(stir(stir(0, i), a), 1); });
+
+STF_LOOP_USING(sift, (digests), (i),
+               (STF_VALUE(uint32_t, a), STF_SCALAR(uint32_t, x), STF_EACH_OUT(uint32_t, y)), {
+                   const uint32_t digest = stir(stir(stir(0, i), a), x);
+                   if (digest % 4 == 0)
+                       return;
+                   *y = emit(digest, 2);
+               });
+
+STF_LOOP_USING(gather, (digests), (i),
+               (STF_VALUE(uint32_t, a), STF_IN(uint32_t, x), STF_EACH_INOUT(uint32_t, y)), {
+                   const int64_t n = STF_EXTENT(x, 0);
+                   const uint32_t digest = stir(stir(stir(0, i), a), STF_AT(x, (i + 1) % n));
+                   *y = emit(stir(stir(digest, STF_AT(x, n - 1 - i % n)), *y), 2);
+               });
+
+STF_LOOP_USING(total, (digests), (i),
+               (STF_VALUE(uint32_t, a), STF_EACH_IN(uint32_t, x), STF_SUM(uint32_t, sum)),
+               { *sum += emit(stir(stir(stir(0, i), a), x), 2); });
+
+STF_LOOP_USING(accumulate, (digests), (i),
+               (STF_VALUE(uint32_t, a), STF_EACH_IN(uint32_t, x),
+                STF_ACCUMULATE(STF_SUM(uint32_t, sum))),
+               { *sum += emit(stir(stir(stir(0, i), a), x), 2); });
+
 STF_LOOP_USING(decide, (digests), (i),
                (STF_VALUE(uint32_t, a), STF_SCALAR(uint32_t, x), STF_EACH_OUT(uint32_t, holds)),
                { *holds = emit(stir(stir(0, a), x), 2) & 3; });
@@ -125,7 +152,7 @@ STF_LOOP_USING(spot, (digests), (i),
                (STF_VALUE(int64_t, n), STF_EACH_IN(uint32_t, x), STF_ANY(uint32_t, holds)),
                { *holds = *holds || stir(0, x) % n == 0; });
 
-const struct recipe menu[DISHES] = {
+const struct loop_form menu[MENU_SIZE] = {
     [GENERATE] = {&generate, .rank = 1, .uses_indices = true},
     [MAP] = {&map, .rank = 1},
     [UPDATE] = {&update, .rank = 1},
@@ -143,6 +170,11 @@ const struct recipe menu[DISHES] = {
     [PLANE_UPDATE] = {&plane_update, .rank = 2, .uses_indices = true},
     [PLANE_BLUR] = {&plane_blur, .rank = 2},
     [PLANE_DOT] = {&plane_dot, .rank = 2},
+    [SPRAY] = {&spray, .rank = 1, .uses_indices = true},
+    [SIFT] = {&sift, .rank = 1, .uses_indices = true, .returns_early = true},
+    [GATHER] = {&gather, .rank = 1, .uses_indices = true},
+    [TOTAL] = {&total, .rank = 1, .uses_indices = true},
+    [ACCUMULATE] = {&accumulate, .rank = 1, .uses_indices = true},
     [DECIDE] = {&decide, .rank = 1, .two_bits = true},
     [SPOT] = {&spot, .rank = 1},
 };

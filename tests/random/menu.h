@@ -1,5 +1,5 @@
-/* The loops that random programs are made of. They all follow one scheme, so that the model needs
- * only their parameters and the traits below:
+/* The loops that random programs are made of. They all follow one scheme, so that the reference
+ * needs only their parameters and the traits below:
  *
  *   1. A digest starts at 0, and takes in the indices if the loop uses them.
  *   2. It takes in each input in order. Parameters of type int64_t are the data's extents, and are
@@ -7,9 +7,13 @@
  *   3. A loop that returns early does so if the digest is a multiple of 4.
  *   4. Each output gets emit(digest, its position), cut to its size, and each reduction folds that
  *      in. A whole output gets it at the mirrored element. STF_ANY's term is whether the digest is
- *      a multiple of the extent. */
-#ifndef STF_TESTS_OPTIMISER_MENU_H
-#define STF_TESTS_OPTIMISER_MENU_H
+ *      a multiple of the extent.
+ *
+ * A loop with no extents among its parameters takes those of its whole data. A launch counts as a
+ * loop of one index, whose STF_INOUT is per-element. Other tests may define loops of this scheme.
+ */
+#ifndef STF_TESTS_RANDOM_MENU_H
+#define STF_TESTS_RANDOM_MENU_H
 
 #include <stf/stf.h>
 
@@ -27,9 +31,7 @@ STF_DEFINITIONS(digests,
     });
 /* clang-format on */
 
-enum { MAX_OPERANDS = 4 };
-
-enum dish {
+enum loop_name {
     GENERATE,
     MAP,
     UPDATE,
@@ -48,13 +50,20 @@ enum dish {
     PLANE_BLUR,
     PLANE_DOT,
 
+    /* These have one output, and at most one input. */
+    SPRAY,
+    SIFT,
+    GATHER,
+    TOTAL,
+    ACCUMULATE,
+
     /* The last parameter of these is a condition. */
     DECIDE,
     SPOT,
-    DISHES
+    MENU_SIZE
 };
 
-struct recipe {
+struct loop_form {
     const stf_loop *loop;
     unsigned rank;
     bool uses_indices;
@@ -62,18 +71,23 @@ struct recipe {
     bool two_bits; /* its output is cut to two bits */
 };
 
-extern const struct recipe menu[DISHES];
+extern const struct loop_form menu[MENU_SIZE];
 
 static inline bool is_reduction(const stf_param *param) {
     return param->kind >= STF_PARAM_SUM;
 }
 
 static inline bool is_per_element(const stf_param *param) {
-    return param->kind >= STF_PARAM_EACH_IN && param->kind <= STF_PARAM_EACH_INOUT;
+    return param->kind >= STF_PARAM_INOUT && param->kind <= STF_PARAM_EACH_INOUT;
 }
 
-static inline bool is_written(const stf_param *param) {
-    return param->kind == STF_PARAM_OUT || param->kind >= STF_PARAM_EACH_OUT;
+/* 0 for a value. */
+static inline stf_arg_kind mode_of(const stf_param *param) {
+    if (param->kind == STF_PARAM_INOUT || param->kind == STF_PARAM_EACH_INOUT || param->accumulate)
+        return STF_ARG_INOUT;
+    if (param->kind == STF_PARAM_OUT || param->kind >= STF_PARAM_EACH_OUT)
+        return STF_ARG_OUT;
+    return param->kind == STF_PARAM_VALUE ? (stf_arg_kind)0 : STF_ARG_IN;
 }
 
 static inline bool is_extent(const stf_param *param) {
