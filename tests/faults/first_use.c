@@ -28,7 +28,7 @@ static void run_first_epoch(struct life *life, move *const *moves) {
 LIFE_UNDER(compiling_a_fused_kernel,
            SINGLE_FAILURES | 1 << HEAP_SHORTAGE | 1 << CUDA_BROKEN | 1 << DEVICE_FAULT,
            sweep_apart) {
-    run_first_epoch(life, MOVES(by_resident_block));
+    run_first_epoch(life, MOVES(by_resident_region));
 }
 
 /* Finding the driver's functions, making the shared pools, and loading the built-in kernels. */
@@ -40,20 +40,21 @@ LIFE_UNDER(starting_cuda, SINGLE_FAILURES | 1 << CUDA_BROKEN, sweep_apart) {
     end_context(life);
 }
 
+STF_LOOP(increment, (i), (STF_EACH_INOUT(uint32_t, x)), { *x += 1; });
+
 static void nvrtc_is_looked_for_again_after_it_was_missing(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
-    struct life life = {.ctx = ctx};
     const stf_data x = create_ramp(ctx, N, 0);
     const char *const cases[][2] = {{"libstf-absent.so", "NVRTC could not be loaded"},
                                     {"libm.so.6", "has no nvrtc"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         impostor = cases[i][0];
-        (void)by_loop(&life, x, 1);
+        (void)stf_run(ctx, increment, stf_range(N), x);
         impostor = NULL;
         assert_status(ctx, stf_submit(ctx), STF_ERROR_COMPILE);
         assert_message(ctx, cases[i][1]);
     }
-    assert_ok(ctx, by_loop(&life, x, 1));
+    assert_ok(ctx, stf_run(ctx, increment, stf_range(N), x));
     assert_ramp(ctx, x, 1, 1);
 }
 

@@ -1,6 +1,71 @@
 #include "life.h"
 
-enum { RECORDED_AMOUNT = 2 };
+#include "random/dice.h"
+
+enum { RECORDED_AMOUNT = 2, MAX_TEMPORARIES = 8 };
+
+/* The reference's side of the running life. It is too large to clear for each. */
+static struct {
+    struct statement statements[128]; /* first those that recordings keep, then the pending ones */
+    size_t kept_count, count;
+    unsigned char arrays[MAX_ARRAYS][2 * N * WORD];
+    unsigned char temporaries[MAX_TEMPORARIES][N * WORD];
+    size_t temporary_count;
+} reference;
+
+void intend(const struct statement *s) {
+    assert_true(reference.count < COUNT_OF(reference.statements));
+    reference.statements[reference.count++] = *s;
+}
+
+stf_status perform(struct life *life, const struct statement *s) {
+    intend(s);
+    return s->kind->record(life->ctx, s);
+}
+
+/* The list is valid until the next statement, unless it is kept. */
+static struct statements take_pending(void) {
+    const struct statement *all = reference.statements;
+    const struct statements pending = {all + reference.kept_count, all + reference.count};
+    reference.count = reference.kept_count;
+    return pending;
+}
+
+static bool has_had(const struct array *array, uint64_t digest) {
+    for (size_t i = 0; i < array->version_count; i++)
+        if (array->versions[i] == digest)
+            return true;
+    return false;
+}
+
+static void note_version(struct array *array) {
+    const uint64_t digest = mix_read(0, &array->expected.layout, array->expected.bytes);
+    assert_true(array->version_count < MAX_VERSIONS);
+    if (!has_had(array, digest))
+        array->versions[array->version_count++] = digest;
+}
+
+void expect(struct life *life, struct statements list) {
+    reference_run(list, NULL);
+    for (size_t i = 0; i < life->array_count; i++)
+        if (life->arrays[i].memory)
+            note_version(&life->arrays[i]);
+}
+
+static struct operand words_operand(stf_data data, struct elements elements) {
+    return (struct operand){STF_ARG_INOUT, .arg = stf_inout(data), .part = elements, .rank = 1};
+}
+
+struct operand operand_of(const struct array *array) {
+    return words_operand(array->data, array->expected);
+}
+
+struct operand create_temporary(struct life *life, size_t count) {
+    const stf_shape shape = stf_shape_1d(count, WORD);
+    unsigned char *bytes = reference.temporaries[reference.temporary_count++ % MAX_TEMPORARIES];
+    return words_operand(stf_data_create_shape(life->ctx, shape),
+                         (struct elements){bytes, NULL, layout_of(&shape)});
+}
 
 static bool is_lasting(const struct life *life) {
     return LASTING_FAILURES >> life->trial->failure & 1;
@@ -55,9 +120,23 @@ static stf_status read_array(struct life *life, struct array *array) {
     if (status != STF_OK)
         return status;
     assert_false(array->unwritten);
-    for (uint32_t i = 0; i < N; i++)
-        assert_int_equal(words[i], array->first + i);
+    const struct mix_layout packed = layout_packed(array->expected.layout);
+    const char *mismatch = elements_mismatch(&array->expected, words, &packed);
+    if (mismatch)
+        fail_msg("array %td: %s", array - life->arrays, mismatch);
     return status;
+}
+
+/* Gives owned data the array's contents. */
+static stf_status write_contents(const struct life *life, const struct array *array,
+                                 stf_data data) {
+    const struct mix_layout packed = layout_packed(array->expected.layout);
+    stf_view view;
+    const stf_status status = stf_data_acquire(life->ctx, stf_out(data), &view);
+    if (status != STF_OK)
+        return status;
+    layout_copy(view.ptr, &packed, array->expected.bytes, &array->expected.layout);
+    return stf_data_release(life->ctx, data);
 }
 
 static void recover(struct life *life) {
@@ -68,9 +147,10 @@ static void recover(struct life *life) {
             array->unwritten = read_array(life, array) != STF_OK;
         if (array->unwritten) {
             assert_status(life->ctx, read_array(life, array), STF_ERROR_NEVER_WRITTEN);
-            const stf_data ramp = create_ramp(life->ctx, N, array->first);
-            assert_ok(life->ctx, stf_copy(life->ctx, array->data, ramp));
-            destroy(life->ctx, ramp);
+            const stf_data spare = create_words(life->ctx, N);
+            assert_ok(life->ctx, write_contents(life, array, spare));
+            assert_ok(life->ctx, stf_copy(life->ctx, array->data, spare));
+            destroy(life->ctx, spare);
             submit(life->ctx);
         }
         array->unwritten = array->in_doubt = false;
@@ -120,89 +200,103 @@ static bool ran_in_part(const struct life *life, stf_status status) {
 static void record_moves(struct life *life, move *const *moves, uint32_t amount) {
     for (size_t i = 0; moves[i]; i++) {
         struct array *array = target_of(life, i);
-        const stf_status status = moves[i](life, array->data, amount);
-        if (is_eager(life) && status == STF_OK)
-            array->first += amount;
-        array->in_doubt |= is_eager(life) && ran_in_part(life, status);
+        const stf_status status = moves[i](life, operand_of(array), amount);
+        if (!is_eager(life))
+            continue;
+        const struct statements statements = take_pending();
+        if (status == STF_OK)
+            expect(life, statements);
+        array->in_doubt |= ran_in_part(life, status);
     }
 }
 
 /* Takes the status of the call that launched the moves, and returns whether to launch again. */
-static bool settle_epoch(struct life *life, move *const *moves, uint32_t amount,
+static bool settle_epoch(struct life *life, move *const *moves, struct statements statements,
                          stf_status status) {
     const bool only_watching_failed =
         status == STF_ERROR_FILE || strstr(stf_error_message(life->ctx), "watching epoch");
     const bool ran = status == STF_OK || only_watching_failed;
-    for (size_t i = 0; moves[i] && !is_eager(life); i++) {
-        target_of(life, i)->first += ran ? amount : 0;
+    if (ran)
+        expect(life, statements);
+    for (size_t i = 0; moves[i] && !is_eager(life); i++)
         target_of(life, i)->unwritten |= ran_in_part(life, status);
-    }
     return must_repeat(life, status) && !ran;
 }
 
 void run_epoch(struct life *life, move *const *moves, uint32_t amount) {
     do
         record_moves(life, moves, amount);
-    while (settle_epoch(life, moves, amount, stf_submit(life->ctx)));
+    while (settle_epoch(life, moves, take_pending(), stf_submit(life->ctx)));
 }
 
-static stf_status keep(struct life *life, move *const *moves, stf_recording *recording) {
+static stf_status keep(struct life *life, struct recording *recording) {
     (void)stf_recording_begin(life->ctx);
-    record_moves(life, moves, RECORDED_AMOUNT);
-    return stf_recording_end(life->ctx, recording);
+    record_moves(life, recording->moves, RECORDED_AMOUNT);
+    recording->statements = take_pending();
+    return stf_recording_end(life->ctx, &recording->handle);
 }
 
-stf_recording record_recording(struct life *life, move *const *moves) {
-    stf_recording recording = {0};
-    ATTEMPT(life, keep(life, moves, &recording));
+struct recording record_recording(struct life *life, move *const *moves) {
+    struct recording recording = {.moves = moves};
+    ATTEMPT(life, keep(life, &recording));
+    reference.kept_count = reference.count =
+        (size_t)(recording.statements.end - reference.statements);
     return recording;
 }
 
-void launch_recording(struct life *life, move *const *moves, stf_recording recording) {
-    while (settle_epoch(life, moves, RECORDED_AMOUNT, stf_recording_launch(life->ctx, recording)))
+void launch_recording(struct life *life, struct recording recording) {
+    while (settle_epoch(life, recording.moves, recording.statements,
+                        stf_recording_launch(life->ctx, recording.handle)))
         continue;
 }
 
-static stf_status declare(const struct life *life, const struct array *array, stf_data *data) {
-    const stf_shape shape = {
-        .element_size = WORD, .rank = 1, .extent = {N}, .stride = {array->stride}};
+static stf_status declare(const struct life *life, const struct array *array, stf_shape shape,
+                          stf_data *data) {
     *data = array->memory ? stf_data_wrap_shape(life->ctx, array->memory, shape)
                           : stf_data_create(life->ctx, N, WORD);
     return status_of_handle(life, *data);
 }
 
-static stf_status write_ramp(const struct life *life, struct array *array, stf_data data) {
-    stf_view view;
-    const stf_status status = stf_data_acquire(life->ctx, stf_out(data), &view);
+static stf_status write_first(const struct life *life, struct array *array, stf_data data) {
+    const stf_status status = write_contents(life, array, data);
     array->unwritten = status != STF_OK;
-    for (uint32_t i = 0; status == STF_OK && i < N; i++)
-        ((uint32_t *)view.ptr)[i] = array->first + i;
-    return status == STF_OK ? stf_data_release(life->ctx, data) : status;
+    return status;
+}
+
+/* Between the array's memory and the host's, gaps included. */
+static void transfer(const struct life *life, const struct array *array, void *to,
+                     const void *from) {
+    const bool was_armed = disarm(life->trial);
+    if (array->kind == MEMORY_DEVICE)
+        copy_memory(to, from, sizeof *reference.arrays);
+    else
+        memcpy(to, from, sizeof *reference.arrays);
+    if (was_armed)
+        arm(life->trial);
 }
 
 struct array *add_array(struct life *life, int kind, size_t stride) {
     assert_true(life->array_count < MAX_ARRAYS && stride <= 2);
+    stf_shape shape = stf_shape_1d(N, WORD);
+    shape.stride[0] = stride;
+    unsigned char *bytes = reference.arrays[life->array_count];
     struct array *array = &life->arrays[life->array_count++];
-    *array = (struct array){.kind = kind, .stride = stride, .first = 1000 * life->array_count};
+    *array = (struct array){.kind = kind, .expected = {bytes, NULL, layout_of(&shape)}};
+    random_bytes(bytes, sizeof *reference.arrays, life->array_count);
+    note_version(array);
     stf_data data = {0};
     if (life->has_failed && is_lasting(life))
         return array;
     if (kind != OWNED && (kind == MEMORY_PAGEABLE || !sim_has_faulted())) {
-        uint32_t words[2 * N] = {0};
-        for (uint32_t i = 0; i < N; i++)
-            words[i * stride] = array->first + i;
         const bool was_armed = disarm(life->trial);
-        array->memory = fixture_alloc(life->trial->f, kind, sizeof words);
-        if (kind == MEMORY_DEVICE)
-            copy_memory(array->memory, words, sizeof words);
-        else
-            memcpy(array->memory, words, sizeof words);
+        array->memory = fixture_alloc(life->trial->f, kind, sizeof *reference.arrays);
         if (was_armed)
             arm(life->trial);
+        transfer(life, array, array->memory, bytes);
     }
-    ATTEMPT(life, declare(life, array, &data));
+    ATTEMPT(life, declare(life, array, shape, &data));
     if (!array->memory)
-        ATTEMPT(life, write_ramp(life, array, data));
+        ATTEMPT(life, write_first(life, array, data));
     array->data = data;
     return array;
 }
@@ -214,22 +308,14 @@ static bool is_written_back(struct life *life, const struct array *array) {
     if (!array->memory || array->unwritten || array->in_doubt || stf_data_is_null(array->data) ||
         (array->kind == MEMORY_DEVICE && sim_has_faulted()))
         return true;
-    const bool was_armed = disarm(life->trial);
-    if (array->kind == MEMORY_DEVICE)
-        copy_memory(words, array->memory, sizeof words);
-    else
-        memcpy(words, array->memory, sizeof words);
-    if (was_armed)
-        arm(life->trial);
-    bool is_whole = true;
-    for (size_t i = 0; i < N * array->stride; i++) {
-        if (i % array->stride != 0)
-            assert_int_equal(words[i], 0);
-        else
-            is_whole &= words[i] == words[0] + i / array->stride;
-    }
-    assert_true(is_whole || array->kind == MEMORY_PINNED || is_lasting(life));
-    return is_whole && words[0] == array->first;
+    const struct mix_layout *layout = &array->expected.layout;
+    transfer(life, array, words, array->memory);
+    const bool is_latest = !elements_mismatch(&array->expected, words, layout);
+    assert_true(is_latest || has_had(array, mix_read(0, layout, (unsigned char *)words)) ||
+                array->kind == MEMORY_PINNED || is_lasting(life));
+    layout_copy(words, layout, array->expected.bytes, layout); /* which leaves the gaps */
+    assert_memory_equal(words, array->expected.bytes, sizeof words);
+    return is_latest;
 }
 
 void destroy_array(struct life *life, struct array *array) {
@@ -275,6 +361,7 @@ void end_context(struct life *life) {
 
 void live(struct trial *trial) {
     struct life life = {.trial = trial};
+    reference.kept_count = reference.count = 0;
     life.params = logging_params(&life.log);
     life.stream = fixture_stream(trial->f);
     life.event = fixture_event(trial->f);

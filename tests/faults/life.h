@@ -1,4 +1,5 @@
-/* A program that is swept from creating its context to destroying it, beside a model of its data.
+/* A program that is swept from creating its context to destroying it, beside the serial
+ * reference of random/statement.h.
  *
  * A call must succeed, or report the injected failure with its status and cause, and leave the data
  * as stf/status.h promises. After a report a passing failure is lifted, and the call must succeed
@@ -7,18 +8,20 @@
 #ifndef STF_TESTS_FAULTS_LIFE_H
 #define STF_TESTS_FAULTS_LIFE_H
 
-#include "api/stream_steps.h"
+#include "api/steps.h"
+#include "random/statement.h"
 #include "sweep.h"
 
-enum { OWNED = MEMORY_KINDS, MAX_ARRAYS = 6 };
+enum { OWNED = MEMORY_KINDS, MAX_ARRAYS = 6, MAX_VERSIONS = 32 };
 
-/* N words that hold a ramp. */
+/* N words. */
 struct array {
     stf_data data;
     uint32_t *memory; /* NULL if it is owned */
     int kind;
-    size_t stride;
-    uint32_t first;
+    struct elements expected;
+    uint64_t versions[MAX_VERSIONS]; /* digests of all the contents that it has had */
+    size_t version_count;
     bool frozen;
     bool unwritten;
     bool in_doubt; /* unwritten, or as it was */
@@ -42,9 +45,23 @@ struct life {
     bool allocator_refused; /* so lack of memory is a fair report of any failure */
 };
 
-/* Records tasks that add `amount` to x, and checks no status. Returns that of the last to write x.
- */
-typedef stf_status move(struct life *life, stf_data x, uint32_t amount);
+/* Performs statements that change x in a way that depends on `amount`, and checks no status.
+ * Returns that of the last to write x. */
+typedef stf_status move(struct life *life, struct operand x, uint32_t amount);
+
+/* Records the statement, for the reference to run if its epoch does. */
+stf_status perform(struct life *life, const struct statement *s);
+
+/* The same, for a statement that the caller records in some other way. */
+void intend(const struct statement *s);
+
+/* Runs statements on the reference, as they have run in the library. */
+void expect(struct life *life, struct statements list);
+
+struct operand operand_of(const struct array *array);
+
+/* New owned words, up to N. Only the latest few may be in use. */
+struct operand create_temporary(struct life *life, size_t count);
 
 /* Takes (move, ...) and gives a list that ends in NULL. */
 #define MOVES(...) ((move *const[]){__VA_ARGS__, NULL})
@@ -84,15 +101,20 @@ void begin_fusing(struct life *life);
 struct array *add_array(struct life *life, int kind, size_t stride);
 void destroy_array(struct life *life, struct array *array);
 
-/* Reads every array, and compares it with the model. */
+/* Reads every array, and compares it with the reference. */
 void read_arrays(struct life *life);
 
 /* Records the moves and submits them. */
 void run_epoch(struct life *life, move *const *moves, uint32_t amount);
 
 /* The same in two steps. */
-stf_recording record_recording(struct life *life, move *const *moves);
-void launch_recording(struct life *life, move *const *moves, stf_recording recording);
+struct recording {
+    stf_recording handle;
+    move *const *moves;
+    struct statements statements;
+};
+struct recording record_recording(struct life *life, move *const *moves);
+void launch_recording(struct life *life, struct recording recording);
 
 /* Calls between these two never fail by injection, and do not count. */
 void pause_failures(struct life *life);

@@ -2,12 +2,11 @@
 #include "moves.h"
 #include "support/places.h"
 
-static stf_status in_a_nest(struct life *life, stf_data x, uint32_t amount) {
-    stf_repeat(life->ctx, 1) {
-        (void)by_resident_block(life, x, amount);
-        (void)by_host_loop(life, x, 0);
-    }
-    return STF_OK;
+static stf_status in_a_nest(struct life *life, struct operand x, uint32_t amount) {
+    begin_repeat(life, 1);
+    (void)by_resident_region(life, x, amount);
+    (void)by_host_loop(life, x, 0);
+    return end_region(life);
 }
 
 LIFE(a_recording_of_fused_loops_in_a_shared_and_watched_context) {
@@ -18,7 +17,7 @@ LIFE(a_recording_of_fused_loops_in_a_shared_and_watched_context) {
     ATTEMPT(life, stf_watch_configure(life->ctx, &(stf_watch_params){.trace = "/dev/null"}));
     ATTEMPT(life, stf_memory_cap(life->ctx, 1 << 20));
     add_array(life, MEMORY_PINNED, 1);
-    launch_recording(life, moves, record_recording(life, moves));
+    launch_recording(life, record_recording(life, moves));
     assert_counted(life, fused_loops);
     check_bare_status(life, stf_shared_cache_destroy(life->params.shared_cache));
     end_context(life);
@@ -33,7 +32,7 @@ LIFE(a_recording_on_two_devices) {
     begin_context(life);
     add_array(life, MEMORY_MANAGED, 1);
     add_array(life, OWNED, 1);
-    launch_recording(life, moves, record_recording(life, moves));
+    launch_recording(life, record_recording(life, moves));
     read_arrays(life);
     end_context(life);
 }

@@ -32,7 +32,7 @@ LIFE(refused_patches_and_no_cache) {
     end_context(life);
 }
 
-static stf_status by_wide_epoch(struct life *life, stf_data x, uint32_t amount) {
+static stf_status by_wide_epoch(struct life *life, struct operand x, uint32_t amount) {
     for (int i = 0; i < WIDTH; i++)
         (void)stf_kernel(life->ctx, k_nothing, stf_grid(1, 1));
     return by_kernel(life, x, amount);

@@ -28,7 +28,7 @@ static unsigned delete_files(void) {
 }
 
 /* It must be its epoch's first move, as recovering submits. The section is left open. */
-static stf_status in_a_section(struct life *life, stf_data x, uint32_t amount) {
+static stf_status in_a_section(struct life *life, struct operand x, uint32_t amount) {
     ATTEMPT(life, stf_section_push(life->ctx, "section"));
     ATTEMPT(life, stf_label_next_task(life->ctx, "labelled"));
     return by_fill(life, x, amount);

@@ -22,20 +22,18 @@ LIFE(fused_and_folded_loops) {
 LIFE(resident_blocks) {
     begin_fusing(life);
     add_array(life, MEMORY_DEVICE, 1);
-    run_epoch(life, MOVES(by_resident_block), 1);
-    run_epoch(life, MOVES(by_resident_block), 2);
+    run_epoch(life, MOVES(by_resident_region), 1);
+    run_epoch(life, MOVES(by_resident_region), 2);
     assert_counted(life, resident_blocks);
     end_context(life);
 }
 
-/* The block never runs, but what it might save makes its epoch worth fusing after a few runs. */
-static stf_status by_loops_worth_fusing(struct life *life, stf_data x, uint32_t amount) {
-    const stf_data never = stf_data_scalar(life->ctx, WORD);
-    (void)stf_fill(life->ctx, never, stf_value(uint32_t, 0));
-    stf_while(life->ctx, never, 600) {
-        (void)by_fusable_loops(life, x, 1);
-    }
-    (void)stf_data_destroy(life->ctx, never);
+/* The region never runs, but what it might save makes its epoch worth fusing after a few runs. */
+static stf_status by_loops_worth_fusing(struct life *life, struct operand x, uint32_t amount) {
+    const struct operand never = create_condition(life, 0);
+    begin_region(life, STF_BLOCK_WHILE, never, 600);
+    (void)by_fusable_loops(life, x, 1);
+    (void)then_destroy(end_region(life), life, never);
     return by_kernel(life, x, amount);
 }
 

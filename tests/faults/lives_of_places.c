@@ -9,15 +9,15 @@ static void begin_on_three_devices(struct life *life) {
     begin_context(life);
 }
 
-static stf_status by_kernel_at(struct life *life, stf_arg access, uint32_t amount) {
-    return stf_kernel(life->ctx, k_add, stf_grid(1, 32), stf_value(size_t, N),
-                      stf_value(uint32_t, amount), access);
-}
-
-static stf_status in_other_memories(struct life *life, stf_data x, uint32_t amount) {
-    (void)by_kernel_at(life, stf_placed(stf_inout(x), stf_place_host()), 0);
-    (void)by_kernel_at(life, stf_placed(stf_inout(x), stf_place_device(1)), 0);
-    return by_kernel_at(life, stf_placed(stf_inout(x), stf_place_managed()), amount);
+static stf_status in_other_memories(struct life *life, struct operand x, uint32_t amount) {
+    const stf_place places[] = {stf_place_host(), stf_place_device(1), stf_place_managed()};
+    const stf_arg access = x.arg;
+    stf_status status = STF_OK;
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        x.arg = stf_placed(access, places[i]);
+        status = by_kernel(life, x, amount);
+    }
+    return status;
 }
 
 AT_PLACE(copies_on_a_peer, by_copies, stf_place_device(1))

@@ -79,34 +79,18 @@ LIFE(conditional_blocks) {
 }
 
 /* The copies of this unrolled body are joined by empty nodes. */
-static stf_status by_repeat_over_tiles(struct life *life, stf_data x, uint32_t amount) {
-    const stf_tiles fifths = stf_data_split(life->ctx, x, N / 5, 0, 0, 0);
-    (void)stf_block_begin(life->ctx, &(stf_block_params){.limit = amount}, NULL, 0);
+static stf_status by_repeat_over_tiles(struct life *life, struct operand x, uint32_t amount) {
+    begin_repeat(life, amount);
     for (size_t i = 0; i < 5; i++)
-        (void)stf_kernel(life->ctx, k_add, stf_grid(1, 32), stf_value(size_t, N / 5),
-                         stf_value(uint32_t, 1),
-                         stf_inout(stf_tile(life->ctx, fifths, i, 0, 0, 0)));
-    return stf_block_end(life->ctx);
+        (void)by_kernel(life, tile_in(life, x, N / 5, i), 1);
+    return end_region(life);
 }
 
 /* Enough to get an idle kernel in front. */
-static stf_status beside_many_roots(struct life *life, stf_data x, uint32_t amount) {
+static stf_status beside_many_roots(struct life *life, struct operand x, uint32_t amount) {
     for (int i = 0; i < 10; i++)
         (void)stf_kernel(life->ctx, k_nothing, stf_grid(1, 1));
     return by_fill(life, x, amount);
-}
-
-static int add_in_many_kernels(const stf_host_call *call) {
-    cudaError_t error = cudaSuccess;
-    for (size_t i = 0; i < N && error == cudaSuccess; i++)
-        error = raw_add(call->stream, stf_host_pointer(call, 1, uint32_t) + i, 1,
-                        stf_host_value(call, 0, uint32_t));
-    return (int)error;
-}
-
-static stf_status by_long_stream(struct life *life, stf_data x, uint32_t amount) {
-    return stream_task(life->ctx, STF_CAPTURE_PURE, add_in_many_kernels,
-                       stf_value(uint32_t, amount), stf_inout(x));
 }
 
 LIFE(wide_graphs_and_long_captures) {
@@ -122,7 +106,7 @@ LIFE(wide_graphs_and_long_captures) {
 LIFE(driven_blocks) {
     begin_context(life);
     add_array(life, MEMORY_PAGEABLE, 1);
-    run_epoch(life, MOVES(by_driven_block, by_repeat), 2);
+    run_epoch(life, MOVES(by_driven_region, by_repeat), 2);
     end_context(life);
 }
 
@@ -130,21 +114,24 @@ LIFE(recordings) {
     move *const *moves = MOVES(by_fill, by_tiles, by_repeat);
     begin_context(life);
     add_array(life, MEMORY_PAGEABLE, 1);
-    const stf_recording step = record_recording(life, moves);
+    const struct recording step = record_recording(life, moves);
     (void)record_recording(life, MOVES(by_kernel)); /* which ends with the context */
-    launch_recording(life, moves, step);
-    launch_recording(life, moves, step);
-    ATTEMPT(life, stf_recording_destroy(life->ctx, step));
+    launch_recording(life, step);
+    launch_recording(life, step);
+    ATTEMPT(life, stf_recording_destroy(life->ctx, step.handle));
     end_context(life);
 }
 
-static stf_status freeze_and_add(struct life *life, struct array *array) {
+static stf_status freeze_and_mix(struct life *life, struct array *array) {
     stf_view view;
     const stf_status status =
         stf_data_freeze(life->ctx, stf_inout(array->data), life->stream, &view);
+    const struct statement s = {&kernel_kind, {operand_of(array)}, 1, .launch = stf_grid(1, 1)};
+    const struct mix mix = mix_of(&s, true);
     pause_failures(life);
-    if (status == STF_OK && raw_add(life->stream, view.ptr, N, 1) == cudaSuccess)
-        array->first++;
+    if (status == STF_OK &&
+        mix_issue(&mix, 0, 1, &(unsigned char *){view.ptr}, 1, life->stream) == cudaSuccess)
+        expect(life, (struct statements){&s, &s + 1});
     resume_failures(life);
     return status;
 }
@@ -153,12 +140,12 @@ LIFE(freezing_to_the_end) {
     begin_context(life);
     struct array *x = add_array(life, MEMORY_PAGEABLE, 1);
     struct array *y = add_array(life, MEMORY_PINNED, 1);
-    ATTEMPT(life, freeze_and_add(life, x));
+    ATTEMPT(life, freeze_and_mix(life, x));
     x->frozen = true;
     ATTEMPT(life, stf_data_unfreeze(life->ctx, x->data, life->stream));
     x->frozen = false;
     run_epoch(life, MOVES(by_kernel, by_host_task), 1);
-    ATTEMPT(life, freeze_and_add(life, y));
+    ATTEMPT(life, freeze_and_mix(life, y));
     y->frozen = true;
     end_context(life);
 }
@@ -187,7 +174,7 @@ LIFE(the_host_back_end) {
     begin_context(life);
     add_array(life, MEMORY_PAGEABLE, 2);
     add_array(life, OWNED, 1);
-    run_thrice(life, MOVES(by_copies, by_tiles, by_copies, by_if, by_copies, by_driven_block));
+    run_thrice(life, MOVES(by_copies, by_tiles, by_copies, by_if, by_copies, by_driven_region));
     life->first_target = 1;
     run_thrice(life,
                MOVES(by_captured_stream, by_copies, by_large_upload, by_copies, by_reduction));

@@ -7,7 +7,7 @@
 struct errand {
     struct life *life;
     stf_status (*run)(struct errand *errand);
-    stf_data x;
+    struct operand x;
     uint32_t amount;
     stf_status status;
 };
@@ -25,18 +25,17 @@ static stf_status on_new_thread(struct errand errand) {
     return errand.status;
 }
 
-/* It adds only at its place. On a device it fails. */
-static stf_status add_at_a_place(struct errand *errand) {
-    stf_context *ctx = errand->life->ctx;
-    const stf_stream_params params = {.function = return_value, .host = add_on_host};
-    const stf_arg args[] = {stf_value(uint32_t, errand->amount), stf_inout(errand->x)};
+/* It works only at its place. On a device it fails. */
+static stf_status mix_at_a_place(struct errand *errand) {
+    const struct statement s =
+        stream_statement(errand->x, errand->amount, STF_CAPTURE_ALWAYS, WORK_FAILS);
     stf_status status = STF_OK;
-    stf_on(ctx, stf_place_host()) status = stf_record_stream(ctx, &params, args, COUNT_OF(args));
+    stf_on(errand->life->ctx, stf_place_host()) status = perform(errand->life, &s);
     return status;
 }
 
-static stf_status by_new_thread(struct life *life, stf_data x, uint32_t amount) {
-    return on_new_thread((struct errand){life, add_at_a_place, x, amount, STF_OK});
+static stf_status by_new_thread(struct life *life, struct operand x, uint32_t amount) {
+    return on_new_thread((struct errand){life, mix_at_a_place, x, amount, STF_OK});
 }
 
 LIFE(threads_with_places_of_their_own) {

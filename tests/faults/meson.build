@@ -26,7 +26,7 @@ foreach topic : ['all', 'caches', 'files', 'loops', 'places', 'tasks', 'threads'
     'sources': files('lives_of_@0@.c'.format(topic)) + diverted_sources + life_sources,
     'on': ['sim'],
     'stream': topic in ['caches', 'tasks'],
-    'dependencies': declare_dependency(link_args: diversions),
+    'dependencies': [random_programs, declare_dependency(link_args: diversions)],
     'timeout': 900,
   }}
 endforeach
@@ -34,6 +34,6 @@ endforeach
 suites += {'faults_first_use': {
   'sources': files('first_use.c') + life_sources,
   'on': ['sim'],
-  'dependencies': declare_dependency(link_args: '-Wl,--wrap=dlopen'),
+  'dependencies': [random_programs, declare_dependency(link_args: '-Wl,--wrap=dlopen')],
   'timeout': 900,
 }}

@@ -36,8 +36,9 @@ struct passes {
 };
 
 static struct passes passes_of(const struct work *work, size_t data_count) {
-    static const unsigned counts[] = {[WORK_ONE_KERNEL] = 1, [WORK_CHAIN] = 3,  [WORK_FORKS] = 2,
-                                      [WORK_ALLOCATES] = 2,  [WORK_LONG] = 100, [WORK_FAILS] = 1};
+    static const unsigned counts[] = {
+        [WORK_ONE_KERNEL] = 1, [WORK_CHAIN] = 3,  [WORK_FORKS] = 2, [WORK_ALLOCATES] = 2,
+        [WORK_LONG] = 100,     [WORK_COPIES] = 2, [WORK_FAILS] = 1};
     uint64_t tide = work->capture == STF_CAPTURE_PURE ? 0 : surroundings.tide;
     uint64_t whim = mix_fold(mix_fold(0, work->mix.salt), tide);
     struct passes passes = {.style = work->restless ? whim % WORK_STYLES : work->style,
@@ -88,6 +89,9 @@ cudaError_t work_issue(const struct work *work, unsigned flavour, unsigned char 
     cudaError_t error = passes.style == WORK_FAILS ? cudaErrorNotSupported : cudaSuccess;
     if (passes.style == WORK_ALLOCATES)
         error = cudaMallocAsync(&allocated, ALLOCATED_BYTES, stream);
+    if (passes.style == WORK_COPIES)
+        error = cudaMemcpyAsync(data[1], data[0], layout_bytes(work->mix.layouts),
+                                cudaMemcpyDefault, stream);
     if (passes.data_count > count)
         data[count] = allocated;
     for (unsigned i = 0; i < passes.count && error == cudaSuccess; i++) {

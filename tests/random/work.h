@@ -16,7 +16,9 @@ enum work_style {
     WORK_IDLES,
     WORK_STYLES, /* that are drawn */
     WORK_LONG = WORK_STYLES,
-    WORK_FAILS /* on a device; its host version works */
+    WORK_COPIES, /* a chain that starts by copying its first datum to its second, which is scratch
+                  */
+    WORK_FAILS   /* on a device; its host version works */
 };
 
 /* A stream task's value. It has no padding, so equal tasks have equal bytes. */
