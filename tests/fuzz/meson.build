@@ -2,7 +2,7 @@
 # also linked with libFuzzer.
 fuzz_targets = {
   'api': files('api/arguments.c', 'api/caller.c', 'api/contexts.c', 'api/data.c', 'api/lending.c',
-               'api/loops.c', 'api/model.c', 'api/nulls.c', 'api/recover.c', 'api/scopes.c',
+               'api/loops.c', 'api/nulls.c', 'api/recover.c', 'api/scopes.c',
                'api/sequence.c', 'api/settings.c', 'api/tasks.c', 'api/tiles.c', 'api/transfers.c'),
   'costs': files('costs.c'),
   'environment': files('environment.c'),
@@ -20,10 +20,11 @@ foreach name, sources : fuzz_targets
   target = static_library('fuzz_' + name, sources,
     c_args: private_args, dependencies: sim_test_headers)
   program = executable('fuzz_@0@_sim'.format(name), link_whole: [target, fuzz_support, fuzz_replay],
-    dependencies: sim_test_dep, link_language: 'cpp')
+    dependencies: [sim_test_dep, random_programs], link_language: 'cpp')
   test('fuzz_@0@_sim'.format(name), program, suite: 'sim', env: test_env, timeout: 240)
   if '-fsanitize=fuzzer-no-link' in get_option('c_args')
-    executable('fuzz_' + name, link_whole: [target, fuzz_support], dependencies: sim_test_dep,
-      link_args: '-fsanitize=fuzzer', link_language: 'cpp')
+    executable('fuzz_' + name, link_whole: [target, fuzz_support],
+      dependencies: [sim_test_dep, random_programs], link_args: '-fsanitize=fuzzer',
+      link_language: 'cpp')
   endif
 endforeach

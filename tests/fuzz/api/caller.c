@@ -11,17 +11,44 @@ static void trace(const struct caller *c, stf_status status, const char *call) {
                 status == STF_OK ? "ok" : stf_error_message(c->ctx));
 }
 
-void log_step(struct caller *c, const struct step *step) {
-    require(c->step_count < COUNT_OF(c->steps), "the log is full");
-    c->steps[c->step_count++] = *step;
+static void run_racing(const struct statement *s, struct history *history) {
+    (void)history;
+    elements_mark(&s->operands[s->operand_count - 1].part, false);
 }
 
-struct steps take_pending_steps(struct caller *c) {
-    const struct steps steps = {c->steps + c->pending_from, c->steps + c->step_count};
-    c->pending_from = c->step_count;
+const struct kind idle_kind = {.name = "nothing"};
+const struct kind racing_kind = {"race", .run = run_racing};
+const struct kind destroy_kind = {.name = "destroy"};
+
+void expect(struct statements list) {
+    reference_run(list, NULL);
+    for (const struct statement *s = list.first; s < list.end; s++)
+        if (s->kind == &destroy_kind)
+            elements_mark(&s->operands[0].whole, false);
+}
+
+void check_elements(const struct elements *expected, const void *memory,
+                    const struct mix_layout *layout) {
+    const char *mismatch = elements_mismatch(expected, memory, layout);
+    require(!mismatch, "%s", mismatch);
+}
+
+struct elements elements_from(struct caller *c, size_t start, struct mix_layout layout) {
+    return (struct elements){c->bytes + start, c->known + start, layout};
+}
+
+void log_statement(struct caller *c, const struct statement *statement) {
+    require(c->statement_count < COUNT_OF(c->statements), "the log is full");
+    c->statements[c->statement_count++] = *statement;
+}
+
+struct statements take_pending(struct caller *c) {
+    const struct statements list = {c->statements + c->pending_from,
+                                    c->statements + c->statement_count};
+    c->pending_from = c->statement_count;
     c->pending_tasks = 0;
     c->epoch_has_refusal = false;
-    return steps;
+    return list;
 }
 
 static void follow_counters(struct caller *c, stf_status status, const char *call) {
@@ -31,17 +58,17 @@ static void follow_counters(struct caller *c, stf_status status, const char *cal
     const bool only_replays = c->replay.first && c->pending_tasks == 0;
     if (launched != 0 && !only_replays) {
         require(!c->epoch_has_refusal, "%s ran an epoch with a refused task", call);
-        model_run(&c->model, take_pending_steps(c));
+        expect(take_pending(c));
         launched--;
     }
     if (launched != 0)
-        model_run(&c->model, c->replay);
+        expect(c->replay);
     if (counters.pending_tasks == 0) {
         require(c->pending_tasks == 0 || status != STF_OK, "%s dropped tasks silently", call);
-        const struct steps dropped = take_pending_steps(c);
+        const struct statements dropped = take_pending(c);
         if (c->ran_in_part) {
-            model_spoil(&c->model, dropped);
-            model_spoil(&c->model, c->replay);
+            reference_spoil(dropped);
+            reference_spoil(c->replay);
         }
     }
     c->epochs = counters.epochs;
@@ -70,15 +97,13 @@ stf_status note_call(struct caller *c, stf_status status, const char *call) {
             "%s left a mistake for CUDA or NVRTC to find: %s", call, stf_error_message(c->ctx));
     follow_counters(c, status, call);
     c->must_fail = c->ran_in_part = false;
-    c->replay = (struct steps){0};
+    c->replay = (struct statements){0};
     return status;
 }
 
-stf_status note_task(struct caller *c, const struct step *step, stf_status status,
+stf_status note_task(struct caller *c, const struct statement *statement, stf_status status,
                      const char *call) {
-    log_step(c, step);
-    for (size_t i = 0; i < MIX_MAX_OPERANDS; i++)
-        c->must_fail |= step->operands[i].is_read_only && step->operands[i].mode & STF_ARG_OUT;
+    log_statement(c, statement);
     /* A task that runs at once may have been launched by the time that CUDA fails. */
     const bool failed_under_it = stop_failing(c) || status == STF_ERROR_DEVICE_FAULT;
     c->epoch_has_refusal |= status != STF_OK && !failed_under_it;
@@ -94,9 +119,11 @@ cudaStream_t outside_stream(const struct caller *c) {
     return stf_context_backend(c->ctx) == STF_HOST_BACKEND ? NULL : c->side_stream;
 }
 
-struct operand operand_of(const struct handle *handle, uint32_t mode) {
-    return (struct operand){mode, handle->region, handle->whole->region,
-                            handle->whole->params.read_only};
+struct operand operand_of(struct caller *c, const struct handle *handle, uint32_t mode) {
+    c->must_fail |= handle->whole->params.read_only && mode & STF_ARG_OUT;
+    return (struct operand){mode, .part = handle->elements, .whole = handle->whole->elements,
+                            .rank = handle->params.shape.rank,
+                            .origin = {handle->origin[0], handle->origin[1]}};
 }
 
 size_t span_of(const stf_shape *shape) {

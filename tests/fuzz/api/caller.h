@@ -1,21 +1,23 @@
 /* A caller that makes whatever calls the input says to one context, and keeps only its own side of
  * the contract. It does not predict which calls fail. It reads from the counters which epochs have
- * run, and runs those on the model. */
+ * run, and runs those on the serial reference of random/statement.h. */
 #ifndef STF_TESTS_FUZZ_API_CALLER_H
 #define STF_TESTS_FUZZ_API_CALLER_H
 
 #include "fuzz/target.h"
-#include "model.h"
+#include "random/statement.h"
 
-/* A move makes one call or a few, and logs STEPS_PER_MOVE at most, counting its blocks' ends. */
-enum { STEPS_PER_MOVE = 5 };
-enum { MAX_MOVES = 400, MAX_HANDLES = 64, MAX_KEPT = 4, POOL_BYTES = 2 * MAX_SPAN };
+/* A move makes one call or a few, and logs this many at most, counting its regions' ends. */
+enum { STATEMENTS_PER_MOVE = 5 };
+enum { MAX_MOVES = 400, MAX_HANDLES = 64, MAX_KEPT = 4 };
+enum { MAX_SPAN = 1024, POOL_BYTES = 2 * MAX_SPAN };
+enum { REFERENCE_BYTES = MEMORY_KINDS * POOL_BYTES + MAX_HANDLES * MAX_SPAN };
 
 /* Handles stay in the list after they have ended, to be used by mistake. */
 struct handle {
     stf_data data;
-    stf_data_params params; /* with the shape that the library gave */
-    struct region region;
+    stf_data_params params;   /* with the shape that the library gave */
+    struct elements elements; /* all zero if it has none, or is too large to be allocated */
     int64_t origin[STF_MAX_RANK];
     struct handle *whole; /* itself, unless it is a tile */
     bool live;
@@ -31,7 +33,7 @@ struct split {
 
 struct kept {
     stf_recording recording;
-    struct steps steps;
+    struct statements statements;
     bool live;
 };
 
@@ -40,7 +42,7 @@ struct caller {
     struct caller *other;
     stf_context *ctx;
 
-    /* Memory of each kind to wrap, which the model's first bytes stand for. */
+    /* Memory of each kind to wrap, which the reference's first bytes stand for. */
     unsigned char *pools[MEMORY_KINDS];
     cudaStream_t lent_stream, side_stream;
     cudaEvent_t event;
@@ -53,32 +55,33 @@ struct caller {
     const stf_loop *text_loop;
 
     struct {
-        unsigned blocks, places;
+        unsigned regions, places;
         bool recording;
     } open;
 
     /* The call in hand. */
-    bool must_fail;      /* it has been given something that is never right */
-    bool ran_in_part;    /* an error has said so */
-    struct steps replay; /* the recording that it launches */
+    bool must_fail;           /* it has been given something that is never right */
+    bool ran_in_part;         /* an error has said so */
+    struct statements replay; /* the recording that it launches */
 
     uint64_t epochs, pending_tasks; /* as last counted */
     bool epoch_has_refusal;
     bool has_block_memory; /* in some launch, which on the host allocates it as it runs */
     bool has_met_failure;  /* one that was injected */
-    size_t pending_from, step_count;
+    size_t pending_from, statement_count;
 
     /* These last are too large to clear for each input. */
-    struct step steps[STEPS_PER_MOVE * MAX_MOVES];
-    struct model model;
+    struct statement statements[STATEMENTS_PER_MOVE * MAX_MOVES];
+    _Alignas(uint32_t) unsigned char bytes[REFERENCE_BYTES];
+    unsigned char known[REFERENCE_BYTES];
 };
 
-/* Every status goes through one of these. They check its message, and bring the model up to date.
- * A task's step is logged whether or not it was refused. */
+/* Every status goes through one of these. They check its message, and bring the reference up to
+ * date. A task's statement is logged whether or not it was refused. */
 #define CALL(c, call) note_call((c), (call), #call)
-#define TASK(c, step, call) note_task((c), (step), (call), #call)
+#define TASK(c, statement, call) note_task((c), (statement), (call), #call)
 stf_status note_call(struct caller *c, stf_status status, const char *call);
-stf_status note_task(struct caller *c, const struct step *step, stf_status status,
+stf_status note_task(struct caller *c, const struct statement *statement, stf_status status,
                      const char *call);
 
 /* Returns whether an allocation or a CUDA call has been made to fail. */
@@ -87,8 +90,23 @@ bool stop_failing(struct caller *c);
 /* For a call that fails by returning a null value. */
 stf_status status_if_null(const struct caller *c, bool is_null);
 
-void log_step(struct caller *c, const struct step *step);
-struct steps take_pending_steps(struct caller *c);
+/* Kinds for what the reference is not to run: a task with no effect, one whose last operand becomes
+ * unknown, and a destroy, whose datum is unknown from the end of the epoch whichever regions run.
+ */
+extern const struct kind idle_kind, racing_kind, destroy_kind;
+
+/* For statements that the library has run. */
+void expect(struct statements list);
+
+/* Compares the known elements with memory of the given layout. */
+void check_elements(const struct elements *expected, const void *memory,
+                    const struct mix_layout *layout);
+
+/* The reference's elements from byte `start` on. */
+struct elements elements_from(struct caller *c, size_t start, struct mix_layout layout);
+
+void log_statement(struct caller *c, const struct statement *statement);
+struct statements take_pending(struct caller *c);
 
 /* A handle that has not ended, or by mistake any other, which sets must_fail. */
 struct handle *take_handle(struct caller *c);
@@ -111,7 +129,8 @@ stf_place take_place(struct caller *c);
 /* The caller's stream for work outside stf. */
 cudaStream_t outside_stream(const struct caller *c);
 
-struct operand operand_of(const struct handle *handle, uint32_t mode);
+/* Writing read-only data sets must_fail. */
+struct operand operand_of(struct caller *c, const struct handle *handle, uint32_t mode);
 
 /* Of a shape that the library gave, or SIZE_MAX if that overflows. */
 size_t span_of(const stf_shape *shape);

@@ -77,7 +77,7 @@ void create_context(struct caller *c) {
 static void end_handles(struct caller *c, bool written_back) {
     for (struct handle *handle = c->handles; handle < c->handles + c->handle_count; handle++) {
         if (handle->live && !handle->params.read_only && (!written_back || handle->no_write_back))
-            model_forget(&c->model, &handle->region);
+            elements_mark(&handle->elements, false);
         handle->live = false;
     }
     for (size_t i = 0; i < MAX_KEPT; i++)
@@ -93,12 +93,15 @@ void destroy_context(struct caller *c) {
         return;
     c->ctx = NULL;
     require(status != STF_OK || !c->epoch_has_refusal, "a refused task went unreported");
-    const struct steps pending = take_pending_steps(c);
+    const struct statements pending = take_pending(c);
     if (status == STF_OK)
-        model_run(&c->model, pending);
+        expect(pending);
     end_handles(c, status == STF_OK);
-    for (size_t kind = 0; kind < MEMORY_KINDS; kind++)
-        check_pool(c, &(struct region){kind * POOL_BYTES, mix_bytes_layout(POOL_BYTES)});
+    for (size_t kind = 0; kind < MEMORY_KINDS; kind++) {
+        const struct elements pool =
+            elements_from(c, kind * POOL_BYTES, mix_bytes_layout(POOL_BYTES));
+        check_pool(c, &pool);
+    }
     c->ran_in_part = false;
 }
 
@@ -115,9 +118,9 @@ void renew_shared_cache(struct caller *c) {
 }
 
 void submit_or_wait(struct caller *c) {
-    while (c->open.blocks != 0 && !take_one_in(c->in, 8))
-        end_block(c);
-    c->must_fail = c->open.blocks != 0 || c->open.recording || c->epoch_has_refusal;
+    while (c->open.regions != 0 && !take_one_in(c->in, 8))
+        end_region(c);
+    c->must_fail = c->open.regions != 0 || c->open.recording || c->epoch_has_refusal;
     if (!take_one_in(c->in, 4)) {
         CALL(c, stf_submit(c->ctx));
     } else if (CALL(c, stf_wait(c->ctx)) == STF_OK) {

@@ -4,15 +4,6 @@
 /* Data between MAX_SPAN and this could be allocated, and would be too slow to use. */
 #define HUGE_SPAN ((size_t)1 << 47)
 
-struct region region_at(size_t start, const stf_shape *shape) {
-    struct region region = {start, {.element_size = (uint32_t)shape->element_size}};
-    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
-        region.layout.extent[d] = (uint32_t)shape->extent[d];
-        region.layout.stride[d] = shape->extent[d] > 1 ? (uint32_t)shape->stride[d] : 0;
-    }
-    return region;
-}
-
 struct handle *add_handle(struct caller *c, stf_data data, stf_data_params params) {
     struct handle *handle = &c->handles[c->handle_count++];
     *handle = (struct handle){.data = data, .params = params, .whole = handle, .live = true};
@@ -20,7 +11,7 @@ struct handle *add_handle(struct caller *c, stf_data data, stf_data_params param
     return handle;
 }
 
-/* `start` is where in the model wrapped memory is. */
+/* `start` is where in the reference wrapped memory is. */
 static struct handle *declare(struct caller *c, const stf_data_params *params, size_t start) {
     const stf_data data = stf_data_declare(c->ctx, params);
     if (CALL(c, status_if_null(c, stf_data_is_null(data))) != STF_OK)
@@ -33,13 +24,11 @@ static struct handle *declare(struct caller *c, const stf_data_params *params, s
     }
     if (span == 0 || span > MAX_SPAN)
         return handle;
-    if (params->kind == STF_DATA_WRAPPED) {
-        handle->region = region_at(start, &handle->params.shape);
-    } else {
+    if (params->kind != STF_DATA_WRAPPED)
         start = MEMORY_KINDS * POOL_BYTES + (size_t)(handle - c->handles) * MAX_SPAN;
-        handle->region = region_at(start, &handle->params.shape);
-        model_forget(&c->model, &handle->region);
-    }
+    handle->elements = elements_from(c, start, layout_of(&handle->params.shape));
+    if (params->kind != STF_DATA_WRAPPED)
+        elements_mark(&handle->elements, false);
     return handle;
 }
 
@@ -122,12 +111,13 @@ void destroy_data(struct caller *c) {
     handle->live = false;
     end_tiles(c, handle);
     if (handle->params.kind != STF_DATA_WRAPPED) {
-        log_step(c, &(struct step){STEP_DESTROY, .operands = {operand_of(handle, 0)}});
+        log_statement(
+            c, &(struct statement){&destroy_kind, {operand_of(c, handle, 0)}, .operand_count = 1});
         return;
     }
     if (!handle->params.read_only && (status != STF_OK || handle->no_write_back))
-        model_forget(&c->model, &handle->region);
-    check_pool(c, &handle->region);
+        elements_mark(&handle->elements, false);
+    check_pool(c, &handle->elements);
 }
 
 void set_data_option(struct caller *c) {

@@ -1,8 +1,14 @@
 /* The calls that give data to the caller, and those that take its streams. */
 #include "moves.h"
+#include "random/work.h"
 
-static void model_mix(struct caller *c, const struct step *step) {
-    model_run(&c->model, (struct steps){step, step + 1});
+/* Runs a mix of the datum on the reference, and returns it for the caller to run as one thread. */
+static struct mix expect_mix(struct caller *c, const struct handle *handle, uint32_t mode,
+                             uint64_t salt) {
+    const struct statement s = {
+        &kernel_kind, {operand_of(c, handle, mode)}, 1, salt, .launch = stf_grid(1, 1)};
+    expect((struct statements){&s, &s + 1});
+    return mix_of(&s, true);
 }
 
 void use_view(struct caller *c, const struct handle *handle, uint32_t mode, const stf_view *view,
@@ -12,20 +18,19 @@ void use_view(struct caller *c, const struct handle *handle, uint32_t mode, cons
     require(mode == STF_ARG_IN || !handle->whole->params.read_only,
             "read-only data can be written");
     if (mode & STF_ARG_IN)
-        model_check(&c->model, &handle->region, view->ptr, &handle->region.layout);
-    const struct step step = {STEP_MIX, {operand_of(handle, mode)}, .salt = salt};
-    const struct mix mix = mix_of(&step);
-    mix_run(&mix, step.identity, (unsigned char *[]){view->ptr}, 1);
-    model_mix(c, &step);
+        check_elements(&handle->elements, view->ptr, &handle->elements.layout);
+    const struct mix mix = expect_mix(c, handle, mode, salt);
+    mix_here(&mix, 0, 1, (unsigned char *[]){view->ptr}, 1);
 }
 
-void check_pool(struct caller *c, const struct region *region) {
+void check_pool(struct caller *c, const struct elements *elements) {
     unsigned char copy[POOL_BYTES];
+    const size_t start = elements->bytes ? (size_t)(elements->bytes - c->bytes) : 0;
     const cudaError_t error =
-        cudaMemcpy(copy, c->pools[region->start / POOL_BYTES], POOL_BYTES, cudaMemcpyDefault);
+        cudaMemcpy(copy, c->pools[start / POOL_BYTES], POOL_BYTES, cudaMemcpyDefault);
     require(error == cudaSuccess || sim_has_faulted(), "cannot read a pool");
     if (!sim_has_faulted())
-        model_check(&c->model, region, copy + region->start % POOL_BYTES, &region->layout);
+        check_elements(elements, copy + start % POOL_BYTES, &elements->layout);
 }
 
 void acquire_data(struct caller *c) {
@@ -46,13 +51,12 @@ void release_data(struct caller *c) {
 
 stf_status read_and_check(struct caller *c, const struct handle *handle) {
     unsigned char out[MAX_SPAN];
-    const struct mix_layout *layout = &handle->region.layout;
-    const uint32_t count = mix_count(layout);
+    const struct mix_layout *layout = &handle->elements.layout;
     const stf_status status =
-        CALL(c, stf_data_read(c->ctx, handle->data, out, (size_t)count * layout->element_size));
-    const struct mix_layout packed = {layout->element_size, {count, 1, 1, 1}, {1}};
+        CALL(c, stf_data_read(c->ctx, handle->data, out, layout_bytes(layout)));
+    const struct mix_layout packed = layout_packed(*layout);
     if (status == STF_OK)
-        model_check(&c->model, &handle->region, out, &packed);
+        check_elements(&handle->elements, out, &packed);
     return status;
 }
 
@@ -65,7 +69,7 @@ static void use_on_stream(struct caller *c, const struct handle *handle, uint32_
                           stf_view view) {
     unsigned char copy[MAX_SPAN];
     cudaError_t error = cudaSuccess;
-    if (mix_count(&handle->region.layout) == 0)
+    if (mix_count(&handle->elements.layout) == 0)
         return;
     if (mode == STF_ARG_IN) {
         error = cudaMemcpyAsync(copy, view.ptr, span_of(&view.shape), cudaMemcpyDefault,
@@ -73,13 +77,10 @@ static void use_on_stream(struct caller *c, const struct handle *handle, uint32_
         if (error == cudaSuccess)
             error = cudaStreamSynchronize(c->side_stream);
         if (error == cudaSuccess)
-            model_check(&c->model, &handle->region, copy, &handle->region.layout);
+            check_elements(&handle->elements, copy, &handle->elements.layout);
     } else {
-        const struct step step = {
-            STEP_MIX, {operand_of(handle, mode)}, .identity = mix_identity(0, 1, 1, 0)};
-        struct mix mix = mix_of(&step);
-        error = launch_on(c->side_stream, k_mix_a1, stf_grid(1, 1), &mix, &view.ptr);
-        model_mix(c, &step);
+        const struct mix mix = expect_mix(c, handle, mode, 0);
+        error = mix_issue(&mix, 0, 1, (unsigned char *[]){view.ptr}, 1, c->side_stream);
     }
     require(error == cudaSuccess || sim_has_faulted(), "cannot use a frozen datum");
 }

@@ -13,9 +13,8 @@ void destroy_shared_cache(void);
 /* data.c */
 move declare_data, destroy_data, set_data_option;
 struct handle *add_handle(struct caller *c, stf_data data, stf_data_params params);
-struct region region_at(size_t start, const stf_shape *shape);
 
-/* Owned and written: a vector, a matrix, and scalars for blocks. */
+/* Owned and written: a vector, a matrix, and scalars for regions. */
 move declare_first_data;
 
 /* tiles.c */
@@ -30,8 +29,8 @@ stf_status read_and_check(struct caller *c, const struct handle *handle);
 void use_view(struct caller *c, const struct handle *handle, uint32_t mode, const stf_view *view,
               uint64_t salt);
 
-/* Compares the part of a pool that is behind the region with the model. */
-void check_pool(struct caller *c, const struct region *region);
+/* Compares the part of a pool that is behind the elements with the reference. */
+void check_pool(struct caller *c, const struct elements *elements);
 
 /* tasks.c */
 move record_kernel, record_host, record_stream, record_many, record_fault;
@@ -43,7 +42,7 @@ move record_copy, record_write;
 move record_loop, record_loops, create_loop;
 
 /* scopes.c */
-move begin_block, else_block, end_block, push_place, pop_place, change_section;
+move begin_region, else_region, end_region, push_place, pop_place, change_section;
 move begin_recording, end_recording, launch_recording, destroy_recording;
 
 /* settings.c */

@@ -29,7 +29,7 @@ static stf_status record_null(struct caller *c, unsigned which) {
     case 8:
         return stf_record_loop(c->ctx, &(stf_loop_params){0}, NULL, 0);
     default:
-        c->open.blocks++;
+        c->open.regions++;
         return stf_block_begin(c->ctx, NULL, NULL, 0);
     }
 }
@@ -73,7 +73,7 @@ void pass_null(struct caller *c) {
     const unsigned which = take_below(c->in, 24);
     c->must_fail = true;
     if (which < 10)
-        TASK(c, &(struct step){0}, record_null(c, which));
+        TASK(c, &(struct statement){0}, record_null(c, which));
     else
         CALL(c, call_with_null(c, which - 10, data));
 }

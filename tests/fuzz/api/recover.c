@@ -5,8 +5,8 @@
 enum { MOST_LATE_FAILURES = 3 };
 
 static void unwind(struct caller *c) {
-    while (c->open.blocks != 0)
-        end_block(c);
+    while (c->open.regions != 0)
+        end_region(c);
     while (c->open.places != 0)
         pop_place(c);
     if (c->open.recording)
@@ -20,19 +20,19 @@ static void unwind(struct caller *c) {
 static void check_all_data(struct caller *c) {
     for (const struct handle *handle = c->handles; handle < c->handles + c->handle_count;
          handle++) {
-        if (!handle->live || mix_count(&handle->region.layout) == 0)
+        if (!handle->live || mix_count(&handle->elements.layout) == 0)
             continue;
         (void)stf_data_release(c->ctx, handle->data);
         while (stf_data_unfreeze(c->ctx, handle->data, outside_stream(c)) == STF_OK)
             continue;
         const stf_status status = read_and_check(c, handle);
         require(status == STF_OK || sim_has_faulted() ||
-                    (status == STF_ERROR_NEVER_WRITTEN && !c->model.known[handle->region.start]),
+                    (status == STF_ERROR_NEVER_WRITTEN && !handle->elements.known[0]),
                 "a datum is lost: %s", stf_error_message(c->ctx));
     }
 }
 
-/* It bypasses the model, so nothing but the destroy may follow. */
+/* It bypasses the reference, so nothing but the destroy may follow. */
 static void run_good_epoch(stf_context *ctx) {
     const stf_data x = create_words(ctx, N);
     iota(ctx, x, 5);

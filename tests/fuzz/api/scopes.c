@@ -1,4 +1,4 @@
-/* What is opened and must be closed: blocks, places, sections and recordings. */
+/* What is opened and must be closed: regions, places, sections and recordings. */
 #include "moves.h"
 
 static int answer(const stf_host_call *call) {
@@ -11,41 +11,43 @@ static stf_data take_scalar(struct caller *c, size_t size, uint32_t mode, struct
     if (stf_data_is_null(handle->data))
         c->must_fail = failed; /* it stands for none */
     else
-        *operand = operand_of(handle, mode);
+        *operand = operand_of(c, handle, mode);
     return handle->data;
 }
 
-void begin_block(struct caller *c) {
+void begin_region(struct caller *c) {
     struct input *in = c->in;
     stf_block_params params = {.kind = (stf_block_kind)take_number(in, STF_BLOCK_IF + 1)};
     const bool any_field = take_mistake(in);
     const int result = (int)take_below(in, 8) - 1;
     stf_arg args[2] = {stf_value(int, result)};
     size_t arg_count = 0;
-    struct step step = {STEP_BEGIN, .salt = 1, .block = params.kind};
+    struct statement statement = {&begin_kind, .operand_count = REGION_OPERANDS,
+                                  .region.kind = params.kind};
 
     /* Nested counts multiply. */
     if (any_field || params.kind != STF_BLOCK_IF)
         params.limit = take_mistake(in) ? take_huge(in) | (uint64_t)1 << 63
-                                        : (1 + take_below(in, 6)) % (c->open.blocks < 2 ? 4 : 2);
+                                        : (1 + take_below(in, 6)) % (c->open.regions < 2 ? 4 : 2);
     if (params.kind != STF_BLOCK_REPEAT && take_one_in(in, 4)) {
         params.predicate = answer;
-        step.salt = result > 0;
+        statement.number = result > 0;
         arg_count = 1 + take_one_in(in, 2);
         if (arg_count == 2)
             args[1] = stf_in(take_handle(c)->data);
     }
     if (any_field || (params.kind != STF_BLOCK_REPEAT && !params.predicate))
-        params.condition = take_scalar(c, 1U << take_below(in, 4), STF_ARG_IN, &step.operands[0]);
+        params.condition =
+            take_scalar(c, 1U << take_below(in, 4), STF_ARG_IN, &statement.operands[CONDITION]);
     if ((any_field || params.kind != STF_BLOCK_IF) && take_one_in(in, 4))
-        params.index = take_scalar(c, sizeof(int64_t), STF_ARG_OUT, &step.operands[1]);
+        params.index = take_scalar(c, sizeof(int64_t), STF_ARG_OUT, &statement.operands[INDEX]);
     if ((any_field || params.kind == STF_BLOCK_WHILE) && take_one_in(in, 4))
-        params.capped = take_scalar(c, sizeof(int32_t), STF_ARG_OUT, &step.operands[2]);
+        params.capped = take_scalar(c, sizeof(int32_t), STF_ARG_OUT, &statement.operands[CAPPED]);
     params.site = take_site(c);
     params.reserved[3] = take_reserved(c);
-    step.limit = params.limit;
-    c->open.blocks++;
-    TASK(c, &step, stf_block_begin(c->ctx, &params, args, arg_count));
+    statement.region.limit = params.limit;
+    c->open.regions++;
+    TASK(c, &statement, stf_block_begin(c->ctx, &params, args, arg_count));
 }
 
 /* Whether to skip a call that needs something to be open. */
@@ -56,16 +58,16 @@ static bool skips(struct caller *c, bool is_open) {
     return false;
 }
 
-void else_block(struct caller *c) {
-    if (!skips(c, c->open.blocks != 0))
-        TASK(c, &(struct step){.kind = STEP_ELSE}, stf_block_else(c->ctx));
+void else_region(struct caller *c) {
+    if (!skips(c, c->open.regions != 0))
+        TASK(c, &(struct statement){.kind = &else_kind}, stf_block_else(c->ctx));
 }
 
-void end_block(struct caller *c) {
-    if (skips(c, c->open.blocks != 0))
+void end_region(struct caller *c) {
+    if (skips(c, c->open.regions != 0))
         return;
-    c->open.blocks -= c->open.blocks != 0;
-    TASK(c, &(struct step){.kind = STEP_END}, stf_block_end(c->ctx));
+    c->open.regions -= c->open.regions != 0;
+    TASK(c, &(struct statement){.kind = &end_kind}, stf_block_end(c->ctx));
 }
 
 void push_place(struct caller *c) {
@@ -91,20 +93,20 @@ void change_section(struct caller *c) {
 }
 
 void begin_recording(struct caller *c) {
-    c->must_fail = c->open.recording || c->open.blocks != 0;
+    c->must_fail = c->open.recording || c->open.regions != 0;
     c->open.recording |= CALL(c, stf_recording_begin(c->ctx)) != STF_ERROR_CAPTURING;
 }
 
 void end_recording(struct caller *c) {
     if (skips(c, c->open.recording))
         return;
-    c->must_fail |= c->open.blocks != 0 || c->epoch_has_refusal;
-    c->open.recording &= c->open.blocks != 0;
+    c->must_fail |= c->open.regions != 0 || c->epoch_has_refusal;
+    c->open.recording &= c->open.regions != 0;
     stf_recording recording;
     const stf_status status = stf_recording_end(c->ctx, &recording);
     if (status == STF_OK)
         c->recordings[c->recording_count++ % MAX_KEPT] =
-            (struct kept){recording, take_pending_steps(c), true};
+            (struct kept){recording, take_pending(c), true};
     note_call(c, status, "stf_recording_end");
 }
 
@@ -121,7 +123,7 @@ void launch_recording(struct caller *c) {
         return;
     const struct kept *kept = take_recording(c);
     if (!c->must_fail)
-        c->replay = kept->steps;
+        c->replay = kept->statements;
     CALL(c, stf_recording_launch(c->ctx, kept->recording));
 }
 

@@ -16,7 +16,7 @@ static const struct {
     {split_data, 4},         {name_tile, 4},       {unsplit_data, 1},
     {acquire_data, 3},       {release_data, 2},    {read_data, 5},
     {freeze_data, 3},        {unfreeze_data, 2},   {use_streams, 3},
-    {begin_block, 5},        {else_block, 1},      {end_block, 14},
+    {begin_region, 5},       {else_region, 1},     {end_region, 14},
     {push_place, 6},         {pop_place, 6},       {change_section, 3},
     {begin_recording, 2},    {end_recording, 12},  {launch_recording, 5},
     {destroy_recording, 1},  {configure_cache, 2}, {configure_optimiser, 3},
@@ -60,7 +60,7 @@ static void move_under_capture(struct caller *c) {
 static void move_with_failure(struct caller *c) {
     static move *const fallible[] = {
         submit_or_wait, submit_or_wait,  submit_or_wait,   launch_recording,
-        record_kernel,  record_loop,     begin_block,      end_recording,
+        record_kernel,  record_loop,     begin_region,     end_recording,
         destroy_data,   name_tile,       acquire_data,     read_data,
         freeze_data,    configure_cache, configure_memory, configure_watch};
     static const cudaError_t errors[] = {cudaErrorMemoryAllocation, cudaErrorInvalidValue};
@@ -121,17 +121,17 @@ static void set_up_machine(struct fixture *f, struct input *in) {
 }
 
 static void set_up_caller(struct caller *c, struct fixture *f, struct input *in) {
-    memset(c, 0, offsetof(struct caller, steps));
+    memset(c, 0, offsetof(struct caller, statements));
     c->in = in;
     c->allocator_room = SIZE_MAX;
     c->lent_stream = fixture_stream(f);
     c->side_stream = fixture_stream(f);
     c->event = fixture_event(f);
-    random_bytes(c->model.bytes, MEMORY_KINDS * POOL_BYTES, 1);
-    memset(c->model.known, true, MEMORY_KINDS * POOL_BYTES);
+    random_bytes(c->bytes, MEMORY_KINDS * POOL_BYTES, 1);
+    memset(c->known, true, MEMORY_KINDS * POOL_BYTES);
     for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++) {
         c->pools[kind] = fixture_alloc(f, kind, POOL_BYTES);
-        copy_memory(c->pools[kind], c->model.bytes + kind * POOL_BYTES, POOL_BYTES);
+        copy_memory(c->pools[kind], c->bytes + kind * POOL_BYTES, POOL_BYTES);
     }
 }
 

@@ -1,10 +1,7 @@
-/* Kernel, host and stream tasks. All run a mix, which touches exactly its data's elements. */
+/* Kernel, host and stream tasks. All run a mix, which touches exactly its data's elements. To the
+ * reference each is a kernel. */
 #include "moves.h"
-
-static const stf_function *const kernels[2][MIX_MAX_OPERANDS + 1] = {
-    {&k_mix_a0, &k_mix_a1, &k_mix_a2, &k_mix_a3, &k_mix_a4},
-    {&k_mix_b0, &k_mix_b1, &k_mix_b2, &k_mix_b3, &k_mix_b4},
-};
+#include "random/work.h"
 
 /* The first argument. A kernel gets the mix alone. */
 struct order {
@@ -13,10 +10,10 @@ struct order {
 };
 
 struct task {
-    struct step step;
+    struct statement statement;
     struct order order;
     stf_arg args[1 + MIX_MAX_OPERANDS];
-    size_t arg_count, operand_count;
+    size_t arg_count;
 };
 
 static int run_function(const stf_host_call *call) {
@@ -27,49 +24,47 @@ static int run_function(const stf_host_call *call) {
     require(stf_wait(NULL) == STF_ERROR_IN_HOST_TASK, "a task could call stf");
     for (size_t i = 0; i < count; i++)
         data[i] = call->args[i + 1].ptr;
-    mix_run(&order.mix, mix_identity(0, 1, 1, 0), data, count);
+    mix_here(&order.mix, 0, 1, data, count);
     return (int)order.result;
 }
 
 static int issue_function(const stf_host_call *call) {
     struct order order = stf_host_value(call, 0, struct order);
-    void *data[MIX_MAX_OPERANDS] = {0};
+    unsigned char *data[MIX_MAX_OPERANDS] = {0};
     for (size_t i = 1; i < call->arg_count; i++)
         data[i - 1] = call->args[i].ptr;
-    const cudaError_t error =
-        launch_on(call->stream, *kernels[0][call->arg_count - 1], stf_grid(1, 1), &order.mix, data,
-                  data + 1, data + 2, data + 3);
+    const cudaError_t error = mix_issue(&order.mix, 0, 1, data, call->arg_count - 1, call->stream);
     return error != cudaSuccess ? (int)error : (int)order.result;
 }
 
 static void take_argument(struct caller *c, struct task *task) {
-    struct operand *operand = &task->step.operands[task->operand_count];
+    struct operand *operand = &task->statement.operands[task->statement.operand_count];
     stf_arg *arg = &task->args[task->arg_count++];
     if (take_one_in(c->in, 8)) {
         const size_t size = take_size(c->in, 200);
         *arg = stf_scratch(size);
         operand->mode = STF_ARG_SCRATCH;
         operand->part.layout = mix_bytes_layout(size < 200 ? (uint32_t)size : 0);
-        task->operand_count++;
+        task->statement.operand_count++;
         return;
     }
     const struct handle *handle = take_handle(c);
     *arg = take_placed_access(c, handle);
     if (handle->params.kind == STF_DATA_TOKEN)
         return;
-    *operand = operand_of(handle, arg->kind & STF_ARG_INOUT);
-    task->operand_count++;
+    *operand = operand_of(c, handle, arg->kind & STF_ARG_INOUT);
+    task->statement.operand_count++;
 }
 
 static void take_task(struct caller *c, struct task *task, size_t value_size) {
     *task = (struct task){
-        .step = {STEP_MIX, .salt = take_byte(c->in), .identity = mix_identity(0, 1, 1, 0)},
+        .statement = {&kernel_kind, .salt = take_byte(c->in), .launch = stf_grid(1, 1)},
         .args = {stf_value_bytes(&task->order, value_size)},
         .arg_count = 1,
     };
     for (unsigned left = (1 + take_below(c->in, 7)) % (MIX_MAX_OPERANDS + 1); left > 0; left--)
         take_argument(c, task);
-    task->order = (struct order){mix_of(&task->step), take_one_in(c->in, 32)};
+    task->order = (struct order){mix_of(&task->statement, true), take_one_in(c->in, 32)};
     if (take_mistake(c->in)) {
         task->args[0].as.value.size = take_size(c->in, 1);
         c->must_fail = true;
@@ -97,7 +92,8 @@ void record_kernel(struct caller *c) {
     const bool wrong_kernel = take_mistake(c->in);
     c->must_fail |= wrong_kernel;
     stf_kernel_params params = {
-        .function = *kernels[flavour][(task.operand_count + wrong_kernel) % COUNT_OF(*kernels)]};
+        .function = mix_kernel(flavour, (task.statement.operand_count + wrong_kernel) %
+                                            (MIX_MAX_OPERANDS + 1))};
     if (take_one_in(c->in, 16))
         params.function.host = NULL;
     if (!wrong_kernel && take_one_in(c->in, 16))
@@ -106,12 +102,9 @@ void record_kernel(struct caller *c) {
     params.site = take_site(c);
     params.reserved[3] = take_reserved(c);
 
-    const stf_launch *launch = &params.launch;
-    task.step.identity =
-        mix_identity(flavour, launch->grid.x, launch->block.x, launch->shared_bytes);
-    if (launch->grid.x == 0 || launch->grid.y == 0 || launch->grid.z == 0)
-        task.step.kind = STEP_NOTHING;
-    TASK(c, &task.step, stf_record_kernel(c->ctx, &params, task.args, task.arg_count));
+    task.statement.flavour = flavour;
+    task.statement.launch = params.launch;
+    TASK(c, &task.statement, stf_record_kernel(c->ctx, &params, task.args, task.arg_count));
 }
 
 void record_host(struct caller *c) {
@@ -119,7 +112,7 @@ void record_host(struct caller *c) {
     take_task(c, &task, sizeof(struct order));
     stf_host_params params = {.function = run_function, .site = take_site(c)};
     params.reserved[0] = take_reserved(c);
-    TASK(c, &task.step, stf_record_host(c->ctx, &params, task.args, task.arg_count));
+    TASK(c, &task.statement, stf_record_host(c->ctx, &params, task.args, task.arg_count));
 }
 
 void record_stream(struct caller *c) {
@@ -129,13 +122,13 @@ void record_stream(struct caller *c) {
     params.capture = (stf_capture)take_number(c->in, STF_CAPTURE_NEVER + 1);
     params.host = take_one_in(c->in, 16) ? NULL : run_function;
     params.reserved[1] = take_reserved(c);
-    TASK(c, &task.step, stf_record_stream(c->ctx, &params, task.args, task.arg_count));
+    TASK(c, &task.statement, stf_record_stream(c->ctx, &params, task.args, task.arg_count));
 }
 
 /* Enough tasks side by side for a trial of lanes. */
 void record_many(struct caller *c) {
     enum { MANY = 70 };
-    for (int i = 0; i < MANY && c->open.blocks == 0; i++)
+    for (int i = 0; i < MANY && c->open.regions == 0; i++)
         if (CALL(c, stf_kernel(c->ctx, k_nothing, stf_grid(1, 1))) != STF_OK)
             return;
 }
@@ -145,5 +138,6 @@ void record_fault(struct caller *c) {
     stf_kernel_params params = {.function = k_fault, .launch = stf_grid(1, 1)};
     params.function.host = NULL;
     if (take_one_in(c->in, 8))
-        TASK(c, &(struct step){0}, stf_record_kernel(c->ctx, &params, NULL, 0));
+        TASK(c, &(struct statement){.kind = &idle_kind},
+             stf_record_kernel(c->ctx, &params, NULL, 0));
 }

@@ -39,12 +39,12 @@ void name_tile(struct caller *c) {
 
     struct handle *handle = add_handle(c, tile, (stf_data_params){0});
     handle->whole = split->whole;
-    const struct region *whole = &split->whole->region;
-    size_t start = whole->start;
+    const struct elements *whole = &split->whole->elements;
+    size_t offset = 0;
     for (unsigned d = 0; d < STF_MAX_RANK; d++)
-        start += at[d] * split->sizes[d] * whole->layout.stride[d] * whole->layout.element_size;
-    if (mix_count(&whole->layout) != 0)
-        handle->region = region_at(start, &handle->params.shape);
+        offset += at[d] * split->sizes[d] * whole->layout.stride[d] * whole->layout.element_size;
+    if (whole->bytes)
+        handle->elements = elements_at(*whole, offset, layout_of(&handle->params.shape));
 }
 
 void unsplit_data(struct caller *c) {
