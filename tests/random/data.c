@@ -6,9 +6,9 @@
 /* Two tokens do not order each other's tasks, so they may not share a cell within an epoch. */
 static unsigned take_cell(struct player *player) {
     unsigned cell = FIRST_TOKEN_CELL;
-    while (player->cell_states[cell] != CELL_FREE)
+    while (player->cell_free_from[cell] > player->endings)
         cell++;
-    player->cell_states[cell] = CELL_TAKEN;
+    player->cell_free_from[cell] = UINT64_MAX;
     return cell;
 }
 
@@ -154,7 +154,7 @@ static void drop(struct player *player, unsigned slot) {
         wrapped_release(wrapped);
     }
     if (datum->recipe.kind == STF_DATA_TOKEN)
-        player->cell_states[datum->cell] = CELL_FREE_AFTER_EPOCH;
+        player->cell_free_from[datum->cell] = player->endings + 1;
     player->stale = datum->handle;
     player->slots[slot] = NULL;
     datum->next = player->destroyed;

@@ -72,11 +72,11 @@ static void outline(struct program *program, struct dice *dice) {
 
 static const struct profile profile = {
     .outline = outline,
-    .weights = {{draw_run, 45, 0, 0},
-                {draw_repeat, 22, 16, 0},
-                {draw_while, 22, 16, 0},
-                {draw_if, 11, 8, 0},
-                {NULL, 0, 60, 0}},
+    .weights = {{draw_if, 11, 7, 0},
+                {draw_repeat, 22, 14, 0},
+                {draw_while, 22, 14, 0},
+                {draw_run, 45, 0, 0},
+                {NULL, 0, 65, 0}},
     .odds = {[ODDS_TILE] = {100, 67, 67},
              [ODDS_OTHER_SPLIT] = {100, 50, 50},
              [ODDS_OFF_DEVICE] = {100, 50, 50},

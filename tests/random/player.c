@@ -22,6 +22,7 @@ void player_begin(struct player *player, struct fixture *f, const struct program
     player->dice = dice;
     player->program = program;
     player->tracing = world_setting("STF_RANDOM_TRACE", 0) != 0;
+    player->draws_places = draws_places();
     player->is_eager = params && params->execution >= STF_EXECUTE_EAGER;
     fixture_create_context(f, params);
     player->cells = fixture_alloc(f, MEMORY_PINNED, sizeof player->expected_cells);
@@ -88,16 +89,18 @@ void player_record(struct player *player, struct statement *s, unsigned allowed_
         if (o->mode == 0 || o->mode == STF_ARG_SCRATCH)
             continue;
         note_use(player, o);
-        if (s->kind != &host_kind && !(allowed_places & MAY_BE_ON_HOST))
+        if (player->draws_places && s->kind != &host_kind && !(allowed_places & MAY_BE_ON_HOST))
             draw_data_places(&o->arg, 1, s->salt);
     }
     if (s->placed)
         assert_ok(ctx, stf_next_task_on_stream(ctx, player->streams[s->stream]));
     player->tally[TALLY_PLACED] += s->placed;
 
-    push_drawn_place(ctx, s->salt, allowed_places);
+    if (player->draws_places)
+        push_drawn_place(ctx, s->salt, allowed_places);
     assert_status(ctx, s->kind->record(ctx, s), player->failure);
-    pop_drawn_place(ctx);
+    if (player->draws_places)
+        pop_drawn_place(ctx);
     player->pending.statements[player->pending.count++] = *s;
     player->depth += (s->kind == &begin_kind) - (s->kind == &end_kind);
     if (player->is_eager && player->depth == 0 && !player->open_recording &&
@@ -146,9 +149,6 @@ static void settle_data(struct player *player) {
             memcpy(datum->promised.known, datum->elements.known,
                    layout_span(&datum->elements.layout));
     }
-    for (size_t i = FIRST_TOKEN_CELL; i < CELL_COUNT; i++)
-        if (player->cell_states[i] == CELL_FREE_AFTER_EPOCH)
-            player->cell_states[i] = CELL_FREE;
     bool has_recordings = player->open_recording != 0;
     for (unsigned i = 0; i < MAX_SCRIPTS; i++)
         has_recordings |= player->recordings[i].context_ != 0;
@@ -169,6 +169,7 @@ stf_status player_end_epoch(struct player *player) {
         fail_msg("the generator is wrong: its program reads what was never written");
     player->pending.count = 0;
     player->failure = STF_OK;
+    player->endings++;
     player->tally[TALLY_FAILED_EPOCHS] += status != STF_OK;
     settle_data(player);
     return status;

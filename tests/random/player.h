@@ -60,20 +60,22 @@ struct player {
     struct dice *dice;
     const struct program *program;
     bool tracing;
+    bool draws_places;
     bool is_eager;
 
     uint64_t *cells; /* in pinned memory */
     uint64_t expected_cells[CELL_COUNT];
-    enum { CELL_FREE, CELL_TAKEN, CELL_FREE_AFTER_EPOCH } cell_states[CELL_COUNT];
+    uint64_t cell_free_from[CELL_COUNT]; /* the value of `endings` from which a token may take it */
     struct buffers buffers;
 
     struct datum *slots[MAX_SLOTS];
     struct datum *destroyed; /* pending tasks and recordings may still name these */
     stf_data stale;          /* the handle that was destroyed last */
 
-    stf_status failure; /* of the epoch that is being recorded */
-    unsigned depth;     /* of open regions */
-    uint64_t tasks, epochs;
+    stf_status failure;     /* of the epoch that is being recorded */
+    unsigned depth;         /* of open regions */
+    uint64_t endings;       /* of epochs, whether or not they ran */
+    uint64_t tasks, epochs; /* that have run */
     uint64_t tally[TALLIES];
     struct history history;
 

@@ -31,7 +31,9 @@ stf_launch launch_draw(struct dice *dice) {
 }
 
 struct recipe words_draw(const struct program *program, struct dice *dice) {
-    struct recipe recipe = {.family = dice_below(dice, program->family_count), .element_size = 4};
+    /* The first family and the last are half as likely as the others. */
+    const unsigned family = dice_between(dice, 1, 2 * program->family_count - 2) / 2;
+    struct recipe recipe = {.family = family, .element_size = 4};
     if (recipe.family != SCALARS && dice_chance(dice, 25))
         recipe.arrangement = (struct arrangement){STRIDED, {0, 1, 2, 3}, {1}};
     return recipe;

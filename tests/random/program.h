@@ -13,8 +13,8 @@ enum { MAX_FAMILIES = 4, MAX_SLOTS = 64, MAX_SCRIPTS = 4, MAX_STATEMENTS = 600 }
 enum { MAX_PRODUCTIONS = 16 };
 enum { OUTSIDE_STREAMS = 3 }; /* the first is the legacy stream */
 
-/* In a program with loops or regions, this family has one element. */
-enum { SCALARS = 0 };
+/* The first families of a program that has loops or regions. Only runs of loops need the last. */
+enum { SCALARS, VECTORS, MATRICES };
 
 /* Sets of slots have a bit for each. */
 #define BIT(slot) ((uint64_t)1 << (slot))
@@ -197,9 +197,8 @@ void overwrite(struct author *a, struct name whole);
 /* transfers.c */
 production draw_copy, draw_fill, draw_upload;
 
-/* loops.c. A run is several loops over one box, as those are what can fuse. It needs families of
- * vectors and of matrices with as many elements. */
-enum { VECTORS = 1, MATRICES = 2 };
+/* loops.c. A run is several loops over one box, as those are what can fuse. Vectors and
+ * matrices must have as many elements. */
 production draw_run;
 bool add_loop_on(struct author *a, struct name target, stf_arg_kind mode);
 bool add_deciding_loop(struct author *a, struct name condition);

@@ -151,11 +151,13 @@ static struct scope inner_scope(struct author *a) {
 }
 
 /* A datum that only the first iteration initialises, and that the others carry on. Each way hides
- * that differently from a planner that looks at the datum's first and last use. */
+ * that differently from a planner that looks at the datum's first and last use. The first
+ * split of a vector must have two tiles. */
 static void add_carried(struct author *a, uint64_t first) {
     enum { IN_THE_LOOP, IN_THE_ELSE, IN_ANOTHER_REGION, IN_ONE_TILE, WAYS };
     const unsigned way = dice_below(a->dice, WAYS);
-    const struct name whole = add_temporary(a, (struct recipe){.family = 2, .element_size = 4});
+    const struct name whole =
+        add_temporary(a, (struct recipe){.family = VECTORS, .element_size = 4});
     const struct contents before = a->contents;
     if (way == IN_ONE_TILE)
         add_mix(a, (struct name){whole.slot, 1, 0}, STF_ARG_OUT);
