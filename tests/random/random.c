@@ -168,6 +168,13 @@ static void resize_family(struct player *player, struct program *program, struct
             player_destroy(player, slot);
 }
 
+/* As a program does that works through a datum tile by tile. */
+static void advance_tiles(struct script *script) {
+    for (struct statement *s = script->statements; s < script->statements + script->count; s++)
+        for (unsigned i = 0; i < s->operand_count; i++)
+            s->operands[i].name.tile++;
+}
+
 /* Changes one thing about a script or its data. The first few keep an epoch's structure. */
 static void change(struct player *player, struct program *program, struct script *script) {
     struct dice *dice = player->dice;
@@ -246,7 +253,7 @@ static void disturb(struct player *player, struct program *program, struct dice 
 }
 
 /* A stretch of epochs like a real program's loop: one script or several in turn, perhaps with
- * buffers that swap after each. */
+ * buffers that swap or tiles that advance after each. */
 static void play_loop(struct player *player, struct program *program, struct dice *dice) {
     static const unsigned change_percents[] = {0, 30, 100};
     unsigned change_percent = DICE_PICK(dice, change_percents);
@@ -254,6 +261,7 @@ static void play_loop(struct player *player, struct program *program, struct dic
     unsigned next = dice_below(dice, program->script_count);
     bool replays = dice_chance(dice, 20);
     unsigned tide_percent = 50 * dice_below(dice, 3);
+    bool advances = dice_chance(dice, 15);
     bool in_turn = dice_chance(dice, 30);
     uint64_t swapped_pairs = dice_chance(dice, 35) ? dice_bits(dice) | 1 : 0;
     /* Only a swap that goes on for a while earns a variant. */
@@ -276,6 +284,8 @@ static void play_loop(struct player *player, struct program *program, struct dic
         for (unsigned slot = 0; slot < program->lasting_count; slot += 2)
             if (swapped_pairs >> slot & 1)
                 player_swap(player, slot, slot + 1);
+        if (advances)
+            advance_tiles(script);
         if (dice_chance(dice, change_percent))
             change(player, program, script);
         next = (next + in_turn) % program->script_count;
