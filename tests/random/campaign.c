@@ -1,11 +1,13 @@
 #include "campaign.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <unistd.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
 #endif
+
+enum { TEARDOWN_SECONDS = 10 };
 
 static struct campaign campaign;
 static bool running;
@@ -18,6 +20,8 @@ static void report_seed(void) {
 
 int campaign_teardown(void **state) {
     report_seed();
+    if (running) /* a crash may have left a lock held, for which the teardown would wait */
+        (void)alarm(TEARDOWN_SECONDS);
     return fixture_teardown(state);
 }
 

@@ -12,7 +12,7 @@ enum { PROGRAMS_FOR_COVERAGE = 100 };
 /* The position in the profile from which on productions end epochs. */
 enum { FIRST_TO_SUBMIT = 9 };
 
-/* What goes with the present program. */
+/* Drawn with each program, apart from has_memory. */
 static struct {
     bool has_memory[MEMORY_KINDS], uses_memory[MEMORY_KINDS];
     stf_backend backend;
