@@ -19,7 +19,7 @@ LIFE(fused_and_folded_loops) {
     end_context(life);
 }
 
-LIFE(resident_blocks) {
+LIFE(resident_regions) {
     begin_fusing(life);
     add_array(life, MEMORY_DEVICE, 1);
     run_epoch(life, MOVES(by_resident_region), 1);
@@ -61,7 +61,7 @@ LIFE(loops_from_text) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         SWEEP_TEST(loops_as_recorded), SWEEP_TEST(fused_and_folded_loops),
-        SWEEP_TEST(resident_blocks),   SWEEP_TEST(fusing_a_cached_epoch),
+        SWEEP_TEST(resident_regions),  SWEEP_TEST(fusing_a_cached_epoch),
         SWEEP_TEST(loops_from_text),
     };
     RUN_SUITE(argc, argv, tests);

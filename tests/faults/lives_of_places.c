@@ -40,7 +40,7 @@ LIFE(strided_data_between_devices) {
     end_context(life);
 }
 
-LIFE(tasks_and_blocks_at_places) {
+LIFE(tasks_and_regions_at_places) {
     begin_on_three_devices(life);
     add_array(life, MEMORY_PAGEABLE, 1);
     run_epoch(life, MOVES(while_on_a_peer, kernel_on_the_host, by_callers_stream, stream_far_away),
@@ -94,7 +94,7 @@ LIFE(a_shared_cache_with_two_devices) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         SWEEP_TEST(strided_data_between_devices),
-        SWEEP_TEST(tasks_and_blocks_at_places),
+        SWEEP_TEST(tasks_and_regions_at_places),
         SWEEP_TEST(data_at_places_under_a_cap),
         SWEEP_TEST(automatic_places_with_measured_costs),
         SWEEP_TEST(grids),

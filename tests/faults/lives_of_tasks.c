@@ -69,7 +69,7 @@ LIFE(split_epochs_on_a_borrowed_stream) {
     end_context(life);
 }
 
-LIFE(conditional_blocks) {
+LIFE(conditional_regions) {
     begin_context(life);
     add_array(life, MEMORY_DEVICE, 1);
     run_epoch(life, MOVES(by_while, by_if), 1);
@@ -103,7 +103,7 @@ LIFE(wide_graphs_and_long_captures) {
     end_context(life);
 }
 
-LIFE(driven_blocks) {
+LIFE(driven_regions) {
     begin_context(life);
     add_array(life, MEMORY_PAGEABLE, 1);
     run_epoch(life, MOVES(by_driven_region, by_repeat), 2);
@@ -190,9 +190,9 @@ int main(int argc, char **argv) {
         SWEEP_TEST(a_first_epoch_without_values),
         SWEEP_TEST(stream_tasks_and_tiles),
         SWEEP_TEST(split_epochs_on_a_borrowed_stream),
-        SWEEP_TEST(conditional_blocks),
+        SWEEP_TEST(conditional_regions),
         SWEEP_TEST(wide_graphs_and_long_captures),
-        SWEEP_TEST(driven_blocks),
+        SWEEP_TEST(driven_regions),
         SWEEP_TEST(recordings),
         SWEEP_TEST(freezing_to_the_end),
         SWEEP_TEST(eager_execution),

@@ -365,9 +365,9 @@ bool add_loop_on(struct author *a, struct name target, stf_arg_kind mode) {
 
     /* The box is that of the target, or of what may become the source. */
     const bool by_source = reduces || (name == MAP && !overwrites && dice_chance(a->dice, 30));
-    const struct name model = by_source ? draw_name(a, readable_slots(a)) : target;
+    const struct name sample = by_source ? draw_name(a, readable_slots(a)) : target;
     const bool covers = (overwrites && !reduces) || dice_chance(a->dice, 40);
-    const struct space space = {a->program->recipes[model.slot].family, model.split,
+    const struct space space = {a->program->recipes[sample.slot].family, sample.split,
                                 covers ? FULL : BY_SALT};
     struct statement *s = add_loop(a, name, space, &target);
     if (!s)

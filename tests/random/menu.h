@@ -10,8 +10,7 @@
  *      a multiple of the extent.
  *
  * A loop with no extents among its parameters takes those of its whole data. A launch counts as a
- * loop of one index, whose STF_INOUT is per-element. Other tests may define loops of this scheme.
- */
+ * loop of one index, whose STF_INOUT is per-element. Other tests may define such loops too. */
 #ifndef STF_TESTS_RANDOM_MENU_H
 #define STF_TESTS_RANDOM_MENU_H
 
