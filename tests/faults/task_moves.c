@@ -102,8 +102,11 @@ struct statement stream_statement(struct operand x, uint32_t amount, stf_capture
                                   enum work_style style) {
     const struct operand scratch = {STF_ARG_SCRATCH, .arg = stf_scratch(N * WORD),
                                     .part.layout = mix_bytes_layout(N * WORD)};
-    return (struct statement){
-        &stream_kind, {x, scratch}, style == WORK_COPIES ? 2 : 1, amount, .work = {capture, style}};
+    return (struct statement){&stream_kind,
+                              {x, scratch},
+                              style == WORK_COPIES ? 2 : 1,
+                              amount,
+                              .work = {capture, .style = style}};
 }
 
 static stf_status by_stream(struct life *life, struct operand x, uint32_t amount,
@@ -148,7 +151,7 @@ struct operand create_condition(struct life *life, uint32_t value) {
 void begin_region(struct life *life, stf_block_kind kind, struct operand condition,
                   uint64_t limit) {
     struct statement s = {&begin_kind, .operand_count = REGION_OPERANDS, .number = true,
-                          .region = {kind, limit}};
+                          .region = {kind, .limit = limit}};
     s.operands[CONDITION] = condition;
     (void)perform(life, &s);
 }

@@ -149,7 +149,8 @@ struct author author_of(struct program *program, struct script *script, struct d
     const uint64_t live =
         program->profile->careless ? BIT(program->slot_count) - 1 : lasting_slots(program);
     script->count = 0;
-    return (struct author){program, script, dice, live, .contents = {live}, .scope = {.runs = 1}};
+    return (struct author){
+        program, script, dice, live, .contents.written = live, .scope = {.runs = 1}};
 }
 
 static void draw_script(struct program *program, struct script *script, struct dice *dice) {
