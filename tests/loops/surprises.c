@@ -183,6 +183,7 @@ static void an_element_that_is_more_than_its_bytes_is_read_as_its_type(void **st
 }
 
 STF_DEFINITIONS(cells, typedef int32_t *cell;);
+// NOLINTNEXTLINE(misc-misplaced-const): the hidden pointer is the point
 STF_LOOP_USING(count_call, (cells), (i), (STF_VALUE(cell, calls), STF_EACH_INOUT(int32_t, x)),
                { *x = ++*calls; });
 
