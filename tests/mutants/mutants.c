@@ -107,14 +107,13 @@ WRAP(stf_status, stfi_pass_group, struct stfi_dag *dag, const struct stfi_pass_o
              i++)
             if (dag->operands[i].pattern == STFI_WHOLE && dag->operands[i].mode == STFI_READS)
                 dag->operands[i].pattern = STFI_PER_ELEMENT;
-    const stf_status status = REAL(stfi_pass_group)(dag, options);
-    for (uint32_t i = 0; is("keep-needed-temporary") && !dag->has_regions && i < dag->datum_count;
-         i++)
-        dag->data[i].mentions = 2;
-    return status;
+    return REAL(stfi_pass_group)(dag, options);
 }
 
 WRAP(bool, stfi_kernel_schedule, struct stfi_kernel *kernel, bool keeps_in_registers) {
+    for (uint32_t k = 0; kernel->dag && is("keep-needed-temporary") && k < kernel->buffer_count;
+         k++)
+        kernel->dag->data[kernel->buffers[k].datum].mentions = kernel->buffers[k].use_count;
     const bool ok = REAL(stfi_kernel_schedule)(kernel, keeps_in_registers);
     if (kernel->sums_bytes == 0 && is("no-barriers")) {
         for (uint32_t s = 0; s < kernel->sweep_count; s++)
