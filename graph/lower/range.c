@@ -72,10 +72,7 @@ static stf_status add_op(const struct stfi_build *build, struct stfi_node_site *
         build->lowering, site, build->job, added, &build->executable->nodes[op]);
     if (status == STF_OK)
         status = note_node(build, op, NULL);
-    if (status != STF_OK)
-        stfi_error_prefix(build->lowering->device->error, "%s",
-                          stfi_job_task_name(build->job, added->task).text);
-    return status;
+    return stfi_job_blame(build->job, added, status, build->lowering->device->error);
 }
 
 // NOLINTBEGIN(misc-no-recursion): as deep as regions nest

@@ -35,10 +35,7 @@ stf_status stfi_graph_patch(struct stfi_lowering *lowering, struct stfi_executab
                 : stfi_node_patch(lowering, instance, &graph->traits, copy->node, bound, patched);
         next = copy->next;
     }
-    if (status != STF_OK)
-        stfi_error_prefix(lowering->device->error, "%s",
-                          stfi_job_task_name(job, patched->task).text);
-    return status;
+    return stfi_job_blame(job, patched, status, lowering->device->error);
 }
 
 static stf_status launch_segment(struct stfi_issuer *issuer, const struct stfi_segment *segment) {

@@ -89,6 +89,10 @@ stf_status stfi_executor_build(struct stfi_lowering *lowering, const struct stfi
     return STF_OK;
 }
 
+static stf_status blame(const struct launch *l, const struct stfi_op *op, stf_status status) {
+    return stfi_job_blame(l->job, op, status, l->issuer.lowering->device->error);
+}
+
 static unsigned stream_for(const struct stfi_job *job, const struct stfi_op *op) {
     if (!job->assignment)
         return stfi_planned_stream(op->stream);
@@ -128,7 +132,7 @@ static stf_status issue_on_stream(struct launch *l, uint32_t number,
         if (status == STF_OK && job->plan->ops[*parent].stream == STFI_CALLERS_STREAM)
             status = stfi_stream_follow(l->streams, id, l->space->progress[*parent].done);
     if (status != STF_OK)
-        return stfi_issuer_blame(&l->issuer, op, status);
+        return blame(l, op, status);
 
     l->issuer.host_position = progress->host_position;
     stfi_timer_stamp(&l->timing, id, stream, number, false);
@@ -145,7 +149,7 @@ static stf_status issue_on_stream(struct launch *l, uint32_t number,
         status = stfi_stream_mark(l->streams, id, &progress->done);
     if (status == STF_OK && job->assignment)
         status = stfi_note_outputs(job->assignment, op->task, l->issuer.lowering->device->error);
-    return stfi_issuer_blame(&l->issuer, op, status);
+    return blame(l, op, status);
 }
 
 static stf_status issue_op(struct launch *l, uint32_t first, uint32_t number) {
@@ -161,8 +165,7 @@ static stf_status issue_op(struct launch *l, uint32_t first, uint32_t number) {
     *done = after;
     if (op->kind == STFI_NOTHING)
         return STF_OK;
-    return stfi_issuer_blame(&l->issuer, op,
-                             stfi_copy_fetched(l->streams, l->job, op, &after, done));
+    return blame(l, op, stfi_copy_fetched(l->streams, l->job, op, &after, done));
 }
 
 static void raise_to(struct stfi_ranked *item, double rank) {
@@ -174,7 +177,6 @@ static void raise_to(struct stfi_ranked *item, double rank) {
  * ones keep their order too, which the caller's streams, or other processes, can see. */
 static void put_in_order(struct stfi_ranked *order, const struct stfi_job *job, uint32_t first,
                          uint32_t end) {
-    const struct stfi_edges *edges = &job->plan->edges;
     for (uint32_t op = first; op < end; op++)
         order[op] =
             (struct stfi_ranked){job->assignment->extras[job->plan->ops[op].task].urgency, op};
@@ -184,9 +186,9 @@ static void put_in_order(struct stfi_ranked *order, const struct stfi_job *job, 
             raise_to(&order[op], next_direct);
             next_direct = order[op].rank;
         }
-        for (uint32_t e = edges->start[op]; e < edges->start[op + 1]; e++)
-            if (edges->from[e] >= first)
-                raise_to(&order[edges->from[e]], order[op].rank);
+        STFI_FOR_PARENTS (parent, &job->plan->edges, op)
+            if (*parent >= first)
+                raise_to(&order[*parent], order[op].rank);
     }
     stfi_sort_ranked(order + first, end - first);
 }
@@ -222,15 +224,14 @@ static stf_status at_marker(struct stfi_walker *walker, const struct stfi_op *ma
     struct launch *l = (struct launch *)walker;
     const struct stfi_assignment *assignment = l->job->assignment;
     if (after)
-        return stfi_issuer_blame(
-            &l->issuer, marker,
-            stfi_note_outputs(assignment, marker->task, walker->backend->error));
+        return blame(l, marker,
+                     stfi_note_outputs(assignment, marker->task, walker->backend->error));
     struct stfi_moment ready = {0};
     stf_status status = stfi_streams_fork(l->streams);
     if (status == STF_OK)
         status = stfi_copy_inputs(l->streams, assignment, marker->task, l->space->bindings,
                                   &(struct stfi_moment){0}, &ready);
-    return stfi_issuer_blame(&l->issuer, marker, stfi_streams_join(l->streams, status));
+    return blame(l, marker, stfi_streams_join(l->streams, status));
 }
 
 /* A generated kernel was recorded with counters on device 0. */

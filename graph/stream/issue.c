@@ -29,10 +29,8 @@ static stf_status for_placed_streams(struct stfi_device *device, const struct st
         stf_status status = stfi_outside_find(device, named_stream(job, op), &stream);
         if (status == STF_OK)
             status = step(device, stream);
-        if (status != STF_OK) {
-            stfi_error_prefix(device->error, "%s", stfi_job_task_name(job, op->task).text);
-            return status;
-        }
+        if (status != STF_OK)
+            return stfi_job_blame(job, op, status, device->error);
     }
     return STF_OK;
 }
@@ -103,14 +101,6 @@ static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *o
                      params.request.traversal.run, cudaMemcpyDefault, stream);
 }
 
-stf_status stfi_issuer_blame(const struct stfi_issuer *issuer, const struct stfi_op *op,
-                             stf_status status) {
-    if (status != STF_OK)
-        stfi_error_prefix(issuer->lowering->device->error, "%s",
-                          stfi_job_task_name(issuer->walker.bound.job, op->task).text);
-    return status;
-}
-
 /* Devices share no log of stamps, so a multi-device epoch is timed by events: see timing.h. */
 static stf_status stamp(struct stfi_issuer *issuer, const struct stfi_op *op, bool ends,
                         cudaStream_t stream) {
@@ -148,7 +138,7 @@ stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cuda
         status = issue_on(issuer, op, own);
     if (status == STF_OK)
         status = stfi_device_order(device, own, stream);
-    return stfi_issuer_blame(issuer, op, status);
+    return stfi_job_blame(issuer->walker.bound.job, op, status, device->error);
 }
 
 static stf_status drain(const struct stfi_device *device, const struct stfi_job *job) {

@@ -34,10 +34,6 @@ stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cuda
 stf_status stfi_issue_alone(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                             uint32_t op);
 
-/* Puts the task's name before the message of a failure. */
-stf_status stfi_issuer_blame(const struct stfi_issuer *issuer, const struct stfi_op *op,
-                             stf_status status);
-
 /* Ends a launch. After a failure the streams may not have been joined, so it waits for each, and
  * notes in the job that part of it has run. */
 stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job *job,

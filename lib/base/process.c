@@ -2,6 +2,20 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+stf_status stfi_read_switch(const char *variable, const char *yes, const char *no, bool *on,
+                            struct stfi_error *error) {
+    const char *text = getenv(variable);
+    if (!text || *text == '\0' || strcmp(text, no) == 0)
+        return STF_OK;
+    if (strcmp(text, yes) != 0)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%s is '%.40s', and must be %s or %s",
+                         variable, text, yes, no);
+    *on = true;
+    return STF_OK;
+}
 
 unsigned stfi_fork_count;
 

@@ -1,11 +1,17 @@
-/* The process and its threads: fork, locks, and calls back into the library. */
+/* The process and its threads: its environment, fork, locks, and calls back into the library. */
 #ifndef STF_LIB_BASE_PROCESS_H
 #define STF_LIB_BASE_PROCESS_H
+
+#include "lib/base/error.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+/* Sets *on if the environment variable is `yes`. It must be that, `no`, empty or unset. */
+stf_status stfi_read_switch(const char *variable, const char *yes, const char *no, bool *on,
+                            struct stfi_error *error);
 
 /* The forks between the process that loaded the library and this one. Whatever noted another count
  * was inherited. It changes only in a new child, which has one thread, so reading it needs no lock.

@@ -139,7 +139,7 @@ static unsigned changes_that_matter(const struct stfi_op *op) {
         return 0;
     if (kind == STFI_KERNEL)
         return STFI_AT(STFI_DEVICE);
-    if (kind == STFI_FETCH_CONTIGUOUS || kind == STFI_FETCH_STRIDED)
+    if (stfi_kind_is_fetch(kind))
         return STFI_AT_BOTH | CHANGED_LAYOUT;
     return stfi_kind_is_transfer(kind) || stfi_kind_is_stream_task(kind) ||
                    stfi_kind_opens_region(kind)

@@ -297,7 +297,7 @@ static stf_status check_task(struct serial *s, const struct stfi_op *op, uint32_
     if (status == STF_OK && s->checks.outputs)
         status = outputs_write(s->checks.outputs, s->checks.dump, s->backend, &check, &s->elements);
     if (status == STF_ERROR_DEVICE_FAULT)
-        stfi_error_prefix(s->backend->error, "%s", stfi_job_task_name(s->run->job, op->task).text);
+        return stfi_job_blame(s->run->job, op, status, s->backend->error);
     return status;
 }
 

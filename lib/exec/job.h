@@ -81,6 +81,14 @@ static inline struct stfi_name stfi_job_task_name(const struct stfi_job *job, si
     return stfi_name("task", task + 1, stfi_origin_site(&job->origins[task], job->labels));
 }
 
+/* Passes the status on, and puts the name of the operation's task before a failure's message. */
+static inline stf_status stfi_job_blame(const struct stfi_job *job, const struct stfi_op *op,
+                                        stf_status status, struct stfi_error *error) {
+    if (status != STF_OK)
+        stfi_error_prefix(error, "%s", stfi_job_task_name(job, op->task).text);
+    return status;
+}
+
 /* For an operation's task: whether it stands for a kernel of several. */
 static inline bool stfi_job_is_fused(const struct stfi_job *job, uint32_t task) {
     const uint32_t *next_task = job->plan->fusion.next_task;

@@ -72,11 +72,8 @@ static stf_status drive(struct stfi_walker *walker, uint32_t *op) {
         status = step_loop(backend, &values, ++walker->iterations[walker->depth - 1], &enters);
         walker->depth -= !enters;
     }
-    if (status != STF_OK)
-        stfi_error_prefix(backend->error, "%s",
-                          stfi_job_task_name(bound.job, ops[first].task).text);
     *op = enters ? first : ops[first].partner;
-    return status;
+    return stfi_job_blame(bound.job, &ops[first], status, backend->error);
 }
 
 static stf_status pass_marker(struct stfi_walker *walker, uint32_t *op) {

@@ -1,3 +1,4 @@
+#include "lib/base/process.h"
 #include "lib/ir/dependences.h"
 #include "lib/passes/passes.h"
 
@@ -121,16 +122,6 @@ static stf_status read_names(const char *variable, const char *const *names, siz
     return STF_OK;
 }
 
-static stf_status read_flag(const char *variable, const char *yes, const char *no, bool *flag,
-                            struct stfi_error *error) {
-    const char *text = getenv(variable);
-    *flag = text && strcmp(text, yes) == 0;
-    if (text && *text != '\0' && !*flag && strcmp(text, no) != 0)
-        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%s is '%.40s', and must be %s or %s",
-                         variable, text, yes, no);
-    return STF_OK;
-}
-
 stf_status stfi_pass_settings_read(struct stfi_pass_settings *settings, struct stfi_error *error) {
     /* In the order of the bits of enum stf_pass. */
     static const char *const switches[] = {"fuse",  "registers", "fold",  "resident",
@@ -140,9 +131,9 @@ stf_status stfi_pass_settings_read(struct stfi_pass_settings *settings, struct s
         names[i] = passes[i].name;
     *settings = (struct stfi_pass_settings){0};
     stf_status status =
-        read_flag("STF_FUSION", "at-once", "when-it-pays", &settings->fuse_at_once, error);
+        stfi_read_switch("STF_FUSION", "at-once", "when-it-pays", &settings->fuse_at_once, error);
     if (status == STF_OK)
-        status = read_flag("STF_VERIFY_PASSES", "on", "off", &settings->verifies, error);
+        status = stfi_read_switch("STF_VERIFY_PASSES", "on", "off", &settings->verifies, error);
     if (status == STF_OK)
         status = read_names("STF_PASSES_OFF", switches, sizeof switches / sizeof *switches,
                             STF_PASS_ALL, &settings->passes_off, error);

@@ -6,17 +6,6 @@
 
 #include <stdlib.h>
 
-static stf_status read_switch(const char *variable, bool *on, struct stfi_error *error) {
-    const char *text = getenv(variable);
-    if (!text || *text == '\0' || strcmp(text, "off") == 0)
-        return STF_OK;
-    *on = true;
-    return strcmp(text, "on") == 0
-               ? STF_OK
-               : stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
-                           "%s is '%.40s', and must be on or off", variable, text);
-}
-
 /* Someone who takes the variable for a switch would otherwise get a file named "on". */
 static bool looks_like_switch(const char *text) {
     return strcmp(text, "on") == 0 || strcmp(text, "off") == 0 || strcmp(text, "1") == 0 ||
@@ -43,13 +32,13 @@ static stf_status read_name(enum stfi_report report, struct stfi_watch_settings 
 }
 
 static stf_status read_environment(struct stfi_watch_settings *settings, struct stfi_error *error) {
-    stf_status status = read_switch("STF_DUMP", &settings->dump, error);
+    stf_status status = stfi_read_switch("STF_DUMP", "on", "off", &settings->dump, error);
     if (status == STF_OK)
-        status = read_switch("STF_TIMES", &settings->times, error);
+        status = stfi_read_switch("STF_TIMES", "on", "off", &settings->times, error);
     if (status == STF_OK)
-        status = read_switch("STF_CHECK", &settings->check, error);
+        status = stfi_read_switch("STF_CHECK", "on", "off", &settings->check, error);
     if (status == STF_OK)
-        status = read_switch("STF_NVTX", &settings->nvtx, error);
+        status = stfi_read_switch("STF_NVTX", "on", "off", &settings->nvtx, error);
     for (int report = 0; report < STFI_REPORTS && status == STF_OK; report++)
         status = read_name(report, settings, error);
     return status;
