@@ -1,5 +1,6 @@
 lib_sources = files(
   'api/cache.c',
+  'api/compile.c',
   'api/create.c',
   'api/declare.c',
   'api/destroy.c',
@@ -16,6 +17,8 @@ lib_sources = files(
   'api/tiles.c',
   'api/watch.c',
   'base/buffer.c',
+  'base/disk.c',
+  'base/disk_settings.c',
   'base/error.c',
   'base/process.c',
   'base/ranking.c',

@@ -25,9 +25,16 @@ test_env = {'ASAN_OPTIONS': asan_options, 'UBSAN_OPTIONS': 'halt_on_error=1:prin
 # driver that uses a freed object crashes every time, and not just now and then.
 gpu_test_env = test_env + {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0'}
 
+# No test may use the caches in the user's home: stf's own, or the driver's and NVRTC's. The default
+# setup also reaches the tests that other files define, such as the examples.
+add_test_setup('hermetic', is_default: not meson.is_subproject(),
+               env: {'STF_CACHE_DIR': meson.current_build_dir() / 'disk-cache',
+                     'CUDA_CACHE_PATH': meson.current_build_dir() / 'cuda-cache'})
+
 subdir('sim')
 subdir('support')
 subdir('unit')
+subdir('disk')
 subdir('api')
 subdir('loops')
 subdir('random')

@@ -21,6 +21,7 @@
 #include <stf/arg.h>
 #include <stf/box.h>
 #include <stf/cache.h>
+#include <stf/compile.h>
 #include <stf/context.h>
 #include <stf/control.h>
 #include <stf/data.h>

@@ -1,5 +1,6 @@
 /* Creating a context, and asking about it. */
 #include "lib/api/context.h"
+#include "lib/base/disk.h"
 #include "lib/passes/pipeline.h"
 
 #include <stdlib.h>
@@ -129,6 +130,8 @@ static stf_status context_settings_read(struct stfi_context_settings *settings,
     stf_status status = settle_params(&settings->params, &settings->may_fall_back, error);
     if (status == STF_OK)
         status = read_choice(&cache_switch, &cache, error);
+    if (status == STF_OK)
+        status = stfi_disk_check_settings(error);
     settings->cache_off = cache == CACHE_OFF;
     return status == STF_OK ? stfi_pass_settings_read(&settings->optimiser, error) : status;
 }
