@@ -17,6 +17,12 @@
                                           0)(stf_at_##name, __VA_ARGS__)]
 #define STF_EXTENT(name, d) (stf_at_##name.extent[d])
 
+/* STF_INDEX_ORDER(i, j); is a statement that lists the loop's indices in the order in which they
+ * run along memory, fastest first. The list may leave out the slower ones. It affects only speed
+ * and the rounding of reductions. Without it, stf finds the order from the strides and the
+ * subscripts. */
+#define STF_INDEX_ORDER(...) STF_INDEX_ORDER_(__VA_ARGS__)
+
 /* Put this before a `for` to ask the device compiler to unroll it. */
 #define STF_UNROLL                                                                                 \
     switch (stf_unroll_)                                                                           \
@@ -57,6 +63,7 @@
 #define STF_SYNC_BLOCK() ((void)stf_team_here_, stf_sync_block_())
 #define STF_SYNC_GRID() stf_sync_grid_(stf_team_here_.barrier)
 
+#define STF_INDEX_ORDER_(...) ((void)stf_index_order_, (void)#__VA_ARGS__)
 #define STF_PICK_(a, b, c, d, chosen, ...) chosen
 #define STF_AT1_(at, i) (i) * at.stride[0]
 #define STF_AT2_(at, i, j) STF_AT1_(at, i) + (j)*at.stride[1]
@@ -70,6 +77,7 @@
 /* clang-format off */
 #define STF_BODY_COMMON_                                                                           \
     enum { STF_GRID, STF_BLOCK, STF_THREAD };                                                      \
+    enum { stf_index_order_ };                                                                     \
     typedef struct stf_indexing_ { int64_t offset, stride[4], extent[4]; } stf_indexing_;          \
     typedef struct stf_team_ { int64_t rank[3], size[3]; void *memory, *barrier; } stf_team_;      \
     typedef struct stf_span { int64_t begin, end, step; } stf_span;                                \

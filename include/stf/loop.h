@@ -272,17 +272,22 @@ typedef struct stf_loop_params {
     uint64_t reserved[4];
 } stf_loop_params;
 
-/* Records a loop or a launch. The macro stf_run calls this.
+/* Records a loop or a launch, as the macro stf_run does.
  *
  * Pass one argument for each parameter. For a value, use stf_value. For a datum, use any of stf_in,
  * stf_out and stf_inout: the parameter's kind decides the access. */
 STF_API stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params,
                                    const stf_arg *args, size_t arg_count);
 
+/* The same, with a list of the calling file's loops, which the library may check together. */
+STF_API stf_status stf_record_file_loop_(stf_context *ctx, const stf_loop_params *params,
+                                         const stf_arg *args, size_t arg_count,
+                                         const stf_file_loop_ *first);
+
 static inline stf_status stf_loop_(stf_context *ctx, const stf_loop *loop, stf_site site,
                                    stf_box box, stf_widths widths, const stf_arg *args) {
     stf_loop_params params = {loop, box, widths, site, {0}};
-    return stf_record_loop(ctx, &params, args, loop->source.param_count);
+    return stf_record_file_loop_(ctx, &params, args, loop->source.param_count, stf_file_loops_);
 }
 
 /* Notes in the source whether plain char is signed in the calling file. */

@@ -24,7 +24,18 @@ typedef struct stf_piece_ {
     stf_team_ team;
 } stf_piece_;
 
+/* An entry in the list of a file's loops. The source is a copy of the loop's, with the same
+ * pointers. The loop itself would keep its host functions, and all that they call, in a program
+ * that never runs it. */
+typedef struct stf_file_loop_ {
+    const struct stf_loop_source *source;
+    const struct stf_file_loop_ *next;
+} stf_file_loop_;
+
 STF_END_LAYOUTS_
+
+/* Each loop adds itself, when the program or the shared library is loaded. */
+static const stf_file_loop_ *stf_file_loops_ __attribute__((unused));
 
 static inline double stf_infinity_(void) {
     return HUGE_VAL;
@@ -208,6 +219,11 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_RUN_(ctx, loop, ...) \
     stf_run_##loop##_((ctx), STF_HERE(#loop), __VA_ARGS__)
 
+#define STF_SOURCE_(name, groups, indices, params) \
+    {{#name, __FILE__, __LINE__}, indices, stf_params_##name##_, STF_COUNT_ params, \
+     stf_text_of_##name##_, stf_groups_##name##_, STF_COUNT_ groups, STF_IS_CPP_, \
+     {STF_DIALECT_(name)}}
+
 #define STF_DEFINE_(name, groups, indices, params, body, where, box, widths) \
     STF_PROBE_PACKING_(name) \
     static void stf_fold_##name##_(void *const *stf_totals_ STF_UNUSED_, \
@@ -216,11 +232,16 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     } \
     static const stf_param stf_params_##name##_[] = {STF_MAP_(STF_DESCRIBE_, params)}; \
     static const stf_definitions *const stf_groups_##name##_[] = {STF_MAP_(STF_ADDRESS_, groups)}; \
+    __extension__ static const char stf_text_of_##name##_[] = body; \
     static const stf_loop name = { \
-        {{#name, __FILE__, __LINE__}, indices, stf_params_##name##_, STF_COUNT_ params, \
-         __extension__ body, stf_groups_##name##_, STF_COUNT_ groups, STF_IS_CPP_, \
-         {STF_DIALECT_(name)}}, \
-        stf_piece_##name##_, stf_fold_##name##_, {0}}; \
+        STF_SOURCE_(name, groups, indices, params), stf_piece_##name##_, stf_fold_##name##_, {0}}; \
+    __attribute__((constructor)) static void stf_enlist_##name##_(void) { \
+        static const stf_loop_source stf_copy_ = STF_SOURCE_(name, groups, indices, params); \
+        static stf_file_loop_ stf_entry_; \
+        stf_entry_.source = &stf_copy_; \
+        stf_entry_.next = stf_file_loops_; \
+        stf_file_loops_ = &stf_entry_; \
+    } \
     STF_UNUSED_ static inline stf_status stf_run_##name##_( \
         stf_context *stf_ctx_, stf_site stf_caller_, \
         where stf_where_ STF_MAP_(STF_ASK_, params)) { \

@@ -13,6 +13,22 @@
 #define STFI_MAX_SUMS_BYTES 1024
 #define STFI_MAX_ALIGNMENT 64
 
+/* What a loop's text says about which index runs along memory. See lib/loop/order.h. */
+struct stfi_index_uses {
+    uint8_t stated[STF_MAX_RANK]; /* by STF_INDEX_ORDER, fastest first */
+    uint8_t stated_count;
+
+    /* For each indexed parameter. Strides will say which of its dimensions is the fastest. */
+    struct stfi_datum_uses {
+        uint64_t weights[STF_MAX_RANK]; /* of each dimension: a lane for each index that moves it */
+        unsigned rivals;                /* a bit for each dimension whose stride matters */
+    } data[STF_MAX_LOOP_PARAMS];
+
+    /* What raw subscripts suggest, as lanes: the cost of each index as the fastest. */
+    uint64_t guessed_costs;
+    bool has_opaque_access; /* the text does not show how some datum is indexed */
+};
+
 struct stfi_description {
     const stf_loop *loop;
     unsigned rank; /* 0 for a launch */
@@ -37,7 +53,10 @@ struct stfi_description {
     bool syncs_grid;
     bool may_have_effects; /* beyond its parameters: it prints, or may write through a pointer */
 
-    bool returns; /* so a point may leave its per-element outputs as they were */
+    bool returns;  /* so a point may leave its per-element outputs as they were */
+    bool iterates; /* the body, or a definition that it can reach, may have a loop */
+
+    struct stfi_index_uses uses;
 };
 
 /* What the key says about one call of a loop with indices. The call's operands are one for each

@@ -2,6 +2,8 @@
 
 #include "lib/base/size.h"
 #include "lib/codegen/dialect.h"
+#include "lib/loop/index_uses.h"
+#include "lib/loop/iteration.h"
 
 #include <string.h>
 
@@ -134,7 +136,9 @@ static stf_status scan(const char *text, enum part part, struct stfi_description
     struct stfi_tokens tokens;
     if (!stfi_tokenise(text, &tokens))
         return stfi_fail_host_memory(error, "a loop");
+    bool states_order = false;
     for (const struct stfi_token *token = tokens.first; token < tokens.end; token++) {
+        states_order |= stfi_token_is(token, STFI_ORDER_STATEMENTS);
         const bool joins = joins_names(token);
         description->syncs_grid |= stfi_token_is(token, "stf_sync_grid_ STF_SYNC_GRID");
         description->returns |=
@@ -143,6 +147,8 @@ static stf_status scan(const char *text, enum part part, struct stfi_description
                                          (part == PARAM_TYPE && stfi_token_is(token, "* &"));
     }
     stfi_tokens_free(&tokens);
+    if (states_order && part != BODY)
+        return REFUSE(error, "STF_INDEX_ORDER must be in the body, and not among the definitions");
     return STF_OK;
 }
 
@@ -191,6 +197,10 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
         status = read_params(source, description, error);
     if (status == STF_OK)
         status = read_text(source, description, error);
+    if (status == STF_OK)
+        status = stfi_find_iteration(source, &description->iterates, error);
+    if (status == STF_OK)
+        status = stfi_find_index_uses(description, error);
     if (status == STF_OK)
         description->batch = choose_batch(source, description->returns);
     else

@@ -4,6 +4,23 @@
 
 enum { RETURNS = 1, EFFECTS = 2, SYNCS = 4 };
 
+/* Of the result, only the facts may be read. */
+static struct stfi_description describe(const char *body, const char *definitions,
+                                        const char *type) {
+    const stf_param x = {.kind = STF_PARAM_VALUE, .type = type, .name = "x", .size = 8};
+    const stf_definitions *group = &(stf_definitions){.text = definitions};
+    const stf_loop loop = {.source = {.params = &x,
+                                      .param_count = 1,
+                                      .body = body,
+                                      .definitions = &group,
+                                      .definition_count = 1}};
+    struct stfi_description found;
+    struct stfi_error error;
+    assert_int_equal(stfi_describe_loop(&loop, &found, &error), STF_OK);
+    found.loop = NULL;
+    return found;
+}
+
 static void facts_come_from_tokens(void **state) {
     (void)state;
     static const struct {
@@ -28,17 +45,8 @@ static void facts_come_from_tokens(void **state) {
         {SYNCS, "STF_SYNC_GRID();", "", "int"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        const stf_param x = {
-            .kind = STF_PARAM_VALUE, .type = cases[i].type, .name = "x", .size = 8};
-        const stf_definitions *group = &(stf_definitions){.text = cases[i].definitions};
-        const stf_loop loop = {.source = {.params = &x,
-                                          .param_count = 1,
-                                          .body = cases[i].body,
-                                          .definitions = &group,
-                                          .definition_count = 1}};
-        struct stfi_description found;
-        struct stfi_error error;
-        assert_int_equal(stfi_describe_loop(&loop, &found, &error), STF_OK);
+        const struct stfi_description found =
+            describe(cases[i].body, cases[i].definitions, cases[i].type);
         const unsigned facts =
             found.returns * RETURNS | found.may_have_effects * EFFECTS | found.syncs_grid * SYNCS;
         if (facts != cases[i].facts)
@@ -46,7 +54,34 @@ static void facts_come_from_tokens(void **state) {
     }
 }
 
+static void a_loop_counts_if_the_body_can_reach_it(void **state) {
+    (void)state;
+    static const char helpers[] =
+        "static inline int sum(int n) { int s = 0; while (n) s += n--; return s; }\n"
+        "__attribute__((const)) static inline int twice(int n) { return 2 * sum(n); }\n"
+        "static inline int plain(int n) { do { n++; } while (0); return n; }\n"
+        "#define EACH(k) for (int k = 0; k < 4; k++)\n";
+    static const struct {
+        bool iterates;
+        const char *body, *definitions;
+    } cases[] = {
+        {false, "int format = 1; /* for */ do { format++; } while (0);", ""},
+        {true, "for (;;) {}", ""},
+        {true, "do x--; while (x);", ""},
+        {true, "again: goto again;", ""},
+        {true, "STF_FOR(k, stf_span_of(0, 4)) {}", ""},
+        {false, "int y = plain(x);", helpers},
+        {true, "int y = twice(x);", helpers},
+        {true, "EACH(k) {}", helpers},
+        {true, "x + x;", "struct s {}; s operator+(s a, s b) { for (;;) {} }"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        if (describe(cases[i].body, cases[i].definitions, "int").iterates != cases[i].iterates)
+            fail_msg("%s", cases[i].body);
+}
+
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(facts_come_from_tokens)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(facts_come_from_tokens),
+                                       cmocka_unit_test(a_loop_counts_if_the_body_can_reach_it)};
     RUN_SUITE(argc, argv, tests);
 }

@@ -5,6 +5,7 @@ suites += {
   'unit_captures': {'sources': files('captures.c') + planning, 'on': ['sim']},
   'unit_facts': {'sources': files('facts.c'), 'on': ['sim']},
   'unit_layouts': {'sources': files('layouts.c'), 'on': ['sim']},
+  'unit_order': {'sources': files('order.c'), 'on': ['sim']},
   'unit_passes': {'sources': files('passes.c') + planning, 'on': ['sim']},
   'unit_plans': {'sources': files('plans.c') + planning, 'on': ['sim']},
   'unit_pruning': {'sources': files('pruning.c') + planning, 'on': ['sim']},
