@@ -25,6 +25,7 @@ using Announce = std::function<void(const std::string &system)>;
 
 // One workload in one scenario. Making a case must not call CUDA; only `run` may.
 struct Case {
+    std::string group;
     std::string workload;
     std::string scenario;
     bool on_request = false; // runs only if both the workload and the scenario are named
@@ -33,6 +34,10 @@ struct Case {
     Names slow_systems; // run only if named
 
     std::function<std::vector<Result>(const Names &systems, const Announce &)> run;
+
+    // For a case that is made of parts. Called in the supervisor after a crash or a hang. Returns
+    // true if it has marked one part as failed, so that `run` will go on with the others.
+    std::function<bool()> skip_failed_part;
 };
 
 } // namespace bench

@@ -48,6 +48,16 @@ application_sources = files(
   'applications/elementwise/graph_systems.cpp',
   'applications/elementwise/stf_system.cpp',
 )
+loop_sources = files(
+  'loops/compile.cpp',
+  'loops/launches.cpp',
+  'loops/bodies/baseline.cpp',
+  'loops/bodies/cases.cpp',
+  'loops/bodies/draw.cpp',
+  'loops/bodies/measure.cpp',
+  'loops/bodies/stf_loop.cpp',
+  'loops/bodies/text.cpp',
+)
 cudastf_sources = files('launch/cudastf_system.cu', 'applications/cg/cudastf_system.cu')
 application_deps = []
 
@@ -115,10 +125,12 @@ executable('stf-bench',
   'launch/stream_system.cpp',
   'launch/workloads.cpp',
   application_sources,
-  cpp_args: ['-DBENCH_HAVE_CUDASTF=@0@'.format(cccl != ''),
+  loop_sources,
+  cpp_args: ['-DBENCH_TOOLKIT_LIBRARIES="@0@"'.format(''.join(cuda_library_dirs)),
+             '-DBENCH_HAVE_CUDASTF=@0@'.format(cccl != ''),
              '-DBENCH_HAVE_LINEAR_ALGEBRA=@0@'.format(have_linear_algebra.to_int())],
   override_options: bench_options,
-  dependencies: [stf_dep, cudart, dependency('dl'), application_deps],
+  dependencies: [stf_dep, cudart, dependency('dl'), dependency('threads'), application_deps],
   link_with: bench_kernels,
   link_depends: cudastf_modules,
   link_language: 'cpp',

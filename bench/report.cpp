@@ -39,10 +39,10 @@ std::string json_escaped(const std::string &text) {
 } // namespace
 
 void print_heading(const std::string &gpu) {
-    std::printf("%s; median microseconds per task, factorisation, call or iteration\n"
+    std::printf("%s; median microseconds per task, factorisation, call, step or iteration\n"
                 "under 1 in stf/this, stf is faster\n\n",
                 gpu.c_str());
-    std::printf("%-15s %-10s %-14s %9s %8s %9s %8s\n", "workload", "scenario", "system", "wall_us",
+    std::printf("%-15s %-13s %-14s %9s %8s %9s %8s\n", "workload", "scenario", "system", "wall_us",
                 "stf/this", "host_us", "stf/this");
     flush(stdout);
 }
@@ -53,7 +53,7 @@ void print_results(const Case &each, const std::vector<Result> &results) {
     for (const Result &result : results) {
         const bool first = &result == &results.front();
         const bool compare = stf != results.end() && &result != &*stf;
-        std::printf("%-15s %-10s %-14s", first ? each.workload.c_str() : "",
+        std::printf("%-15s %-13s %-14s", first ? each.workload.c_str() : "",
                     first ? each.scenario.c_str() : "", result.system.c_str());
         print_metric(result.wall_us, compare ? stf->wall_us : 0);
         print_metric(result.host_us, compare ? stf->host_us : 0);

@@ -31,6 +31,7 @@ Names common(const Names &names, const Names &allowed) {
 Vocabulary vocabulary_of(const std::vector<Case> &cases) {
     Vocabulary vocabulary;
     for (const Case &each : cases) {
+        add_once(vocabulary.groups, each.group);
         add_once(vocabulary.workloads, each.workload);
         add_once(vocabulary.scenarios, each.scenario);
         for (const std::string &system : each.systems)
@@ -42,21 +43,25 @@ Vocabulary vocabulary_of(const std::vector<Case> &cases) {
 }
 
 bool knows(const Vocabulary &vocabulary, const std::string &name) {
-    return has(vocabulary.workloads, name) || has(vocabulary.scenarios, name) ||
-           has(vocabulary.systems, name);
+    return has(vocabulary.groups, name) || has(vocabulary.workloads, name) ||
+           has(vocabulary.scenarios, name) || has(vocabulary.systems, name);
 }
 
 std::vector<Case> select_cases(const std::vector<Case> &cases, const Names &names) {
     const Vocabulary all = vocabulary_of(cases);
+    const Names groups = common(all.groups, names);
     const Names workloads = common(all.workloads, names);
     const Names scenarios = common(all.scenarios, names);
     const Names systems = common(all.systems, names);
 
     std::vector<Case> selected;
     for (Case each : cases) {
-        if (!admits(workloads, each.workload) || !admits(scenarios, each.scenario))
+        const bool wanted = groups.empty()
+                                ? admits(workloads, each.workload)
+                                : has(groups, each.group) || has(workloads, each.workload);
+        if (!wanted || !admits(scenarios, each.scenario))
             continue;
-        if (each.on_request && (workloads.empty() || scenarios.empty()))
+        if (each.on_request && (!has(workloads, each.workload) || scenarios.empty()))
             continue;
         if (!systems.empty()) {
             each.systems.insert(each.systems.end(), each.slow_systems.begin(),

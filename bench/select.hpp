@@ -8,6 +8,7 @@ namespace bench {
 
 // The names that a list of cases answers to.
 struct Vocabulary {
+    Names groups;
     Names workloads;
     Names scenarios;
     Names systems;
@@ -16,8 +17,8 @@ struct Vocabulary {
 Vocabulary vocabulary_of(const std::vector<Case> &cases);
 bool knows(const Vocabulary &vocabulary, const std::string &name);
 
-// Names of one kind are alternatives, and a kind with none named is not narrowed. In the result,
-// each case's `systems` are those to run.
+// Names of one kind are alternatives, and a kind with none named is not narrowed. A group stands
+// for its workloads. In the result, each case's `systems` are those to run.
 std::vector<Case> select_cases(const std::vector<Case> &cases, const Names &names);
 
 } // namespace bench

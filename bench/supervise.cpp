@@ -110,8 +110,11 @@ bool run_supervised(std::vector<Case> cases, std::FILE *json) {
         const int status = run_child(cases, json, progress);
         if (!progress.found_gpu)
             break;
-        if (progress.next_case < cases.size())
-            drop_culprit(cases[progress.next_case], status, progress);
+        if (progress.next_case == cases.size())
+            break;
+        Case &stopped = cases[progress.next_case];
+        if (!stopped.skip_failed_part || !stopped.skip_failed_part())
+            drop_culprit(stopped, status, progress);
     }
     const bool passed = progress.found_gpu && !progress.failed;
     munmap(shared, sizeof(Progress));

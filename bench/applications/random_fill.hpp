@@ -13,6 +13,10 @@ void random_fill(double *elements, size_t count, size_t step = 1, double diagona
 // The same numbers, rounded.
 void random_fill(float *elements, size_t count);
 
+// Queues a fill with indices under `limit`. Each is its own position plus a random number under
+// `spread`, wrapped around.
+void random_indices(int *elements, size_t count, size_t spread, size_t limit);
+
 } // namespace bench::applications
 
 #endif
