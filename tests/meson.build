@@ -27,8 +27,9 @@ gpu_test_env = test_env + {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0'}
 
 # No test may use the caches in the user's home: stf's own, or the driver's and NVRTC's. The default
 # setup also reaches the tests that other files define, such as the examples.
+disk_cache = meson.current_build_dir() / 'disk-cache'
 add_test_setup('hermetic', is_default: not meson.is_subproject(),
-               env: {'STF_CACHE_DIR': meson.current_build_dir() / 'disk-cache',
+               env: {'STF_CACHE_DIR': disk_cache,
                      'CUDA_CACHE_PATH': meson.current_build_dir() / 'cuda-cache'})
 
 subdir('sim')

@@ -10,8 +10,8 @@ trap 'rm -rf "$scratch"' EXIT
 cp "$2" "$scratch/libnvrtc.so.$major"
 cp "$2" "$scratch/libnvrtc-builtins.so.$((major - 1)).0"
 
-# NVRTC needs no builtins for a program that is in its disk cache.
-export CUDA_CACHE_DISABLE=1
+# NVRTC needs no builtins for a program that is in its disk cache, and stf no NVRTC.
+export CUDA_CACHE_DISABLE=1 STF_CACHE_DIR=off
 loader=$(readelf -l "$program" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
 
 # LeakSanitizer reports the loader's own allocations when that is run as a program.

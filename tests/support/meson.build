@@ -20,7 +20,7 @@ gpu_kernels = custom_target(
 )
 
 real_support = static_library('real_support', support_sources, gpu_kernels,
-  c_args: private_args + ['-DTEST_SIM=0'],
+  c_args: private_args + ['-DTEST_SIM=0', '-DTEST_DISK_CACHE="@0@"'.format(disk_cache)],
   include_directories: support_includes,
   dependencies: [cmocka, cuda_headers],
 )

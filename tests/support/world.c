@@ -73,6 +73,11 @@ int world_enter(int argc, char **argv) {
         unsetenv("STF_EXECUTION") != 0 || unsetenv("STF_PASSES_OFF") != 0 ||
         unsetenv("STF_FUSION") != 0)
         return EXIT_FAILURE;
+#if !TEST_SIM
+    /* A suite that is started by hand keeps out of the home folder too. */
+    if (setenv("STF_CACHE_DIR", TEST_DISK_CACHE, 0) != 0)
+        return EXIT_FAILURE;
+#endif
     const char *backend = world_backend() == STF_HOST_BACKEND ? "host" : "stream";
     if (world_backend() != STF_GRAPH_BACKEND && setenv("STF_BACKEND", backend, 1) != 0)
         return EXIT_FAILURE;
