@@ -6,6 +6,7 @@
 #include "check.hpp"
 #include "launch/cases.hpp"
 #include "loops/bodies/cases.hpp"
+#include "loops/solvers/cases.hpp"
 #include "select.hpp"
 #include "supervise.hpp"
 
@@ -22,6 +23,7 @@ constexpr int exit_usage = 2;
 
 struct Options {
     bool help = false;
+    bool first_step = false;
     const char *json_path = nullptr;
     std::optional<std::uint64_t> seed;
     std::optional<std::uint64_t> body_to_show;
@@ -43,6 +45,7 @@ std::vector<Case> all_cases(std::uint64_t seed) {
     add("floor", cg::cases());
     add("floor", elementwise::cases());
     add("loops", bodies::cases(seed));
+    add("loops", solvers::cases());
     return all;
 }
 
@@ -64,6 +67,8 @@ Options parse(int argc, char **argv) {
         const std::string word = argv[i];
         if (word == "--help" || word == "-h") {
             options.help = true;
+        } else if (word == "--first-step") {
+            options.first_step = true;
         } else if (word == "--json") {
             options.json_path = argv[++i];
             if (options.json_path == nullptr)
@@ -94,13 +99,24 @@ void print_names(std::FILE *file, const char *kind, const Names &names) {
 void print_usage(std::FILE *file, const Vocabulary &vocabulary) {
     std::fprintf(file, "usage: stf-bench [--json FILE] [--seed SEED] [NAME...]\n"
                        "       stf-bench --seed SEED --show-body NUMBER\n"
+                       "       stf-bench --first-step WORKLOAD SYSTEM\n"
                        "Each NAME narrows the run. A workload and a scenario named together\n"
                        "also run if they are not in the default set. SEED draws the loops of\n"
-                       "bodies-mean and bodies-worst, and --show-body prints one of them.\n");
+                       "bodies-mean and bodies-worst, and --show-body prints one of them.\n"
+                       "--first-step is one process of first-process or later-process.\n");
     print_names(file, "groups", vocabulary.groups);
     print_names(file, "workloads", vocabulary.workloads);
     print_names(file, "scenarios", vocabulary.scenarios);
     print_names(file, "systems", vocabulary.systems);
+}
+
+int run_first_step(const Names &names) {
+    if (names.size() == 2 && solvers::run_first_step(names[0], names[1]))
+        return EXIT_SUCCESS;
+    std::fprintf(
+        stderr,
+        "stf-bench: '--first-step' needs a workload, such as flow-800, and then stf or nvrtc\n");
+    return exit_usage;
 }
 
 int run(const std::vector<Case> &cases, const char *json_path) {
@@ -144,5 +160,7 @@ int main(int argc, char **argv) {
         bodies::show(seed, *options.body_to_show);
         return EXIT_SUCCESS;
     }
+    if (options.first_step)
+        return run_first_step(options.names);
     return run(select_cases(cases, options.names), options.json_path);
 }

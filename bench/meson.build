@@ -48,16 +48,6 @@ application_sources = files(
   'applications/elementwise/graph_systems.cpp',
   'applications/elementwise/stf_system.cpp',
 )
-loop_sources = files(
-  'loops/compile.cpp',
-  'loops/launches.cpp',
-  'loops/bodies/baseline.cpp',
-  'loops/bodies/cases.cpp',
-  'loops/bodies/draw.cpp',
-  'loops/bodies/measure.cpp',
-  'loops/bodies/stf_loop.cpp',
-  'loops/bodies/text.cpp',
-)
 cudastf_sources = files('launch/cudastf_system.cu', 'applications/cg/cudastf_system.cu')
 application_deps = []
 
@@ -82,6 +72,37 @@ if have_linear_algebra
 else
   message('Leaving out the Cholesky, axpy and dot benchmarks: the toolkit lacks cuBLAS or cuSOLVER')
 endif
+
+loop_sources = files(
+  'loops/compile.cpp',
+  'loops/launches.cpp',
+  'loops/bodies/baseline.cpp',
+  'loops/bodies/cases.cpp',
+  'loops/bodies/draw.cpp',
+  'loops/bodies/measure.cpp',
+  'loops/bodies/stf_loop.cpp',
+  'loops/bodies/text.cpp',
+  'loops/solvers/cases.cpp',
+  'loops/solvers/first_step.cpp',
+  'loops/solvers/flow.cpp',
+  'loops/solvers/many_loops.cpp',
+  'loops/solvers/steady.cpp',
+  'loops/solvers/vcycle.cpp',
+)
+# The kernels that NVRTC compiles become strings in NAME_text.h.
+foreach name : ['flow_kernels', 'vcycle_kernels']
+  loop_sources += custom_target(
+    input: 'loops/solvers' / name + '.cuh',
+    output: name + '_text.h',
+    command: [bin2c, '--static', '--const', '--padd', '0', '--name', name + '_text', '@INPUT@'],
+    capture: true,
+  )
+endforeach
+# The host versions of these 200 loops never run, and would take long to optimise.
+short_loops = static_library('short_loops', 'loops/solvers/short_loops.c',
+  include_directories: public_includes,
+  override_options: ['optimization=0', 'debug=false'],
+)
 
 cccl = get_option('cccl')
 cudastf_modules = []
@@ -131,7 +152,7 @@ executable('stf-bench',
              '-DBENCH_HAVE_LINEAR_ALGEBRA=@0@'.format(have_linear_algebra.to_int())],
   override_options: bench_options,
   dependencies: [stf_dep, cudart, dependency('dl'), dependency('threads'), application_deps],
-  link_with: bench_kernels,
+  link_with: [bench_kernels, short_loops],
   link_depends: cudastf_modules,
   link_language: 'cpp',
 )

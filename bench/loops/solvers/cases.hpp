@@ -1,0 +1,17 @@
+// flow, vcycle and many-loops: whole programs, as a textbook would write them.
+#ifndef BENCH_SOLVERS_CASES_HPP
+#define BENCH_SOLVERS_CASES_HPP
+
+#include "../../case.hpp"
+
+namespace bench::solvers {
+
+std::vector<Case> cases();
+
+// What a process of first-process or later-process does: see first_step.hpp. Returns false if
+// there is no such workload or system.
+bool run_first_step(const std::string &workload, const std::string &system);
+
+} // namespace bench::solvers
+
+#endif
