@@ -156,3 +156,8 @@ executable('stf-bench',
   link_depends: cudastf_modules,
   link_language: 'cpp',
 )
+
+if openmp.found()
+  executable('host-orders', 'loops/host_orders.c', override_options: bench_options,
+             dependencies: [stf_dep, openmp, cc.find_library('m')])
+endif

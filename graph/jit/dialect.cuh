@@ -13,6 +13,13 @@
 
 #define __printf_chk(flag, ...) printf(__VA_ARGS__)
 
+/* What STF_AT has become in a file. The indices past the count are 0. */
+#define stf_reach_(at, count, ...) STF_OFFSET##count##_((*at), __VA_ARGS__)
+#define STF_OFFSET1_(at, i, ...) at.offset + (i)*at.stride[0]
+#define STF_OFFSET2_(at, i, j, ...) STF_OFFSET1_(at, i, 0) + (j)*at.stride[1]
+#define STF_OFFSET3_(at, i, j, k, ...) STF_OFFSET2_(at, i, j, 0) + (k)*at.stride[2]
+#define STF_OFFSET4_(at, i, j, k, l) STF_OFFSET3_(at, i, j, k, 0) + (l)*at.stride[3]
+
 #ifdef __CUDACC_RTC__
 #define __builtin_offsetof(type, ...) ((size_t)__INTADDR__(&((type *)0)->__VA_ARGS__))
 #endif

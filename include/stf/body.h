@@ -9,12 +9,12 @@
 /* For a parameter u that is an STF_IN, STF_OUT or STF_INOUT:
  *
  * - STF_AT(u, i, j) is the element at 1 to 4 indices. It applies the datum's strides and origin,
- *   which u[i] does not. The indices are not checked.
+ *   which u[i] does not. Only the checking mode (see stf/watch.h) checks the indices.
  * - STF_EXTENT(u, d) is the number of elements along dimension d, where the first dimension is
  *   0. */
 #define STF_AT(name, ...)                                                                          \
-    name[stf_at_##name.offset + STF_PICK_(__VA_ARGS__, STF_AT4_, STF_AT3_, STF_AT2_, STF_AT1_,     \
-                                          0)(stf_at_##name, __VA_ARGS__)]
+    name[stf_reach_(&stf_at_##name, STF_PICK_(__VA_ARGS__, STF_AT4_, STF_AT3_, STF_AT2_, STF_AT1_, \
+                                              0)(__VA_ARGS__))]
 #define STF_EXTENT(name, d) (stf_at_##name.extent[d])
 
 /* STF_INDEX_ORDER(i, j); is a statement that lists the loop's indices in the order in which they
@@ -65,10 +65,10 @@
 
 #define STF_INDEX_ORDER_(...) ((void)stf_index_order_, (void)#__VA_ARGS__)
 #define STF_PICK_(a, b, c, d, chosen, ...) chosen
-#define STF_AT1_(at, i) (i) * at.stride[0]
-#define STF_AT2_(at, i, j) STF_AT1_(at, i) + (j)*at.stride[1]
-#define STF_AT3_(at, i, j, k) STF_AT2_(at, i, j) + (k)*at.stride[2]
-#define STF_AT4_(at, i, j, k, l) STF_AT3_(at, i, j, k) + (l)*at.stride[3]
+#define STF_AT1_(i) 1, i, 0, 0, 0
+#define STF_AT2_(i, j) 2, i, j, 0, 0
+#define STF_AT3_(i, j, k) 3, i, j, k, 0
+#define STF_AT4_(i, j, k, l) 4, i, j, k, l
 
 /* stf compiles this same text for the device. A body may use these parts of it:
  *
@@ -122,7 +122,36 @@
 
 STF_BEGIN_LAYOUTS_
 STF_BODY_COMMON_
+
+/* In the checking mode on the host, each STF_AT asks its parameter's checker for the offset, and
+ * says how many indices it has. If they are out of range, the call does not return. */
+typedef struct stf_checker_ {
+    int64_t (*reach)(const struct stf_checker_ *checker, unsigned count, int64_t i, int64_t j,
+                     int64_t k, int64_t l);
+    void *state;
+} stf_checker_;
+
+/* How a body on the host sees an indexing. Where `checker` is a constant NULL, it costs nothing. */
+typedef struct stf_host_indexing_ {
+    int64_t offset, stride[4], extent[4];
+    const stf_checker_ *checker;
+} stf_host_indexing_;
 STF_END_LAYOUTS_
+
+/* For a function that is fast only once its constant arguments have been folded in. */
+#if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
+#define STF_SPECIALISED_ __attribute__((always_inline)) static inline
+#else
+#define STF_SPECIALISED_ static inline
+#endif
+
+STF_SPECIALISED_ int64_t stf_reach_(const stf_host_indexing_ *at, unsigned count, int64_t i,
+                                    int64_t j, int64_t k, int64_t l) {
+    if (at->checker)
+        return at->checker->reach(at->checker, count, i, j, k, l);
+    return at->offset + i * at->stride[0] + j * at->stride[1] + k * at->stride[2] +
+           l * at->stride[3];
+}
 
 /* stf_atomic_add_i32(pointer, term) adds `term` to *pointer atomically, and returns the old value.
  * There are also _u32, _i64, _u64, _f32 and _f64 versions. The target may be anything that the body

@@ -246,9 +246,10 @@ typedef struct stf_loop_source {
  * that it is used in. */
 typedef struct stf_loop {
     stf_loop_source source;
-    void (*run_)(const stf_operand_ *operands, const stf_piece_ *piece);
+    void (*run_)(const stf_operand_ *operands, const stf_piece_ *piece); /* by 0.1.0's macros */
     void (*fold_)(void *const *totals, void *const *terms);
-    uint64_t reserved[4];
+    void (*sweep_)(const stf_operand_ *operands, const stf_sweep_ *sweep); /* by later ones */
+    uint64_t reserved[3];
 } stf_loop;
 
 /* Makes a loop from text at run time. All of `source` is copied. The context owns the loop, and

@@ -17,12 +17,25 @@ typedef struct stf_operand_ {
     stf_indexing_ at;
 } stf_operand_;
 
-/* A piece is the work of one call on the host: part of a row of a box, or one block of a launch. */
+/* The work of one call of a loop from release 0.1.0: part of a row along the first index, or one
+ * block of a launch. */
 typedef struct stf_piece_ {
     int64_t index[4];
     int64_t end; /* of the first index */
     stf_team_ team;
 } stf_piece_;
+
+/* A sweep is the work of one call on the host: one block of a launch, or some rows of a box.
+ * Its members end in an underscore, as a file may have macros with such names. */
+typedef struct stf_sweep_ {
+    int64_t first_[4];    /* its first point */
+    int64_t row_step_[4]; /* from one row to the next */
+    int64_t length_;      /* of a row; not 0 */
+    int64_t rows_;        /* not 0 */
+    int64_t along_;       /* the index that a row runs along */
+    stf_team_ team_;
+    const stf_checker_ *checkers_; /* NULL, or one for each parameter. It then has one point. */
+} stf_sweep_;
 
 /* An entry in the list of a file's loops. The source is a copy of the loop's, with the same
  * pointers. The loop itself would keep its host functions, and all that they call, in a program
@@ -35,7 +48,22 @@ typedef struct stf_file_loop_ {
 STF_END_LAYOUTS_
 
 /* Each loop adds itself, when the program or the shared library is loaded. */
-static const stf_file_loop_ *stf_file_loops_ __attribute__((unused));
+static const stf_file_loop_ *stf_file_loops_;
+
+static inline void stf_add_file_loop_(stf_file_loop_ *entry) {
+    entry->next = stf_file_loops_;
+    stf_file_loops_ = entry;
+}
+
+STF_SPECIALISED_ stf_host_indexing_ stf_host_indexing_of_(const stf_indexing_ *at,
+                                                          const stf_checker_ *checkers,
+                                                          unsigned param) {
+    stf_host_indexing_ own = {at->offset,
+                              {at->stride[0], at->stride[1], at->stride[2], at->stride[3]},
+                              {at->extent[0], at->extent[1], at->extent[2], at->extent[3]},
+                              checkers ? &checkers[param] : checkers};
+    return own;
+}
 
 static inline double stf_infinity_(void) {
     return HUGE_VAL;
@@ -130,45 +158,45 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_VALUE_SEE_(type, name) type const name
 #define STF_SCALAR_SEE_(type, name) type const name
 #define STF_LOADED_SEE_(type, name) type const name
-#define STF_WHOLE_SEE_(type, name) const stf_indexing_ stf_at_##name STF_UNUSED_, type *const name
+#define STF_WHOLE_SEE_(type, name) \
+    const stf_host_indexing_ stf_at_##name STF_UNUSED_, type *const name
 #define STF_ELEMENT_SEE_(type, name) type *const name
 #define STF_FOLDED_SEE_(type, name) type *const name
 
-/* Before a piece runs: copies the operands to local variables, which the body's stores cannot
- * alias. */
+/* Before a sweep: copies the operands to local variables, which the body's stores cannot alias. */
 #define STF_TAKE_(param) STF_TAKE_AS_ param
 #define STF_TAKE_AS_(form, kind, type, name, ...) \
-    const stf_operand_ *const stf_from_##name = stf_next_++; \
+    const stf_operand_ *const stf_from_##name = &stf_operands_[stf_taken_++]; \
     form##TAKE_(type, stf_own_##name, stf_at_##name, stf_from_##name)
 #define STF_VALUE_TAKE_(type, own, map, from) type const own = *(type const *)from->ptr;
 #define STF_SCALAR_TAKE_ STF_VALUE_TAKE_
 #define STF_WHOLE_TAKE_(type, own, map, from) \
     type *const own = (type *)from->ptr; \
-    const stf_indexing_ map = from->at;
+    const stf_host_indexing_ map = stf_host_indexing_of_(&from->at, stf_checks_, stf_taken_ - 1);
 #define STF_LOADED_TAKE_(type, own, map, from) \
-    type *const own = (type *)from->ptr + (from->at.offset + STF_AT4_(from->at, \
-        stf_work_->index[0], stf_work_->index[1], stf_work_->index[2], stf_work_->index[3])); \
-    const int64_t map = from->at.stride[0];
+    type *const own = (type *)from->ptr; \
+    const stf_host_indexing_ map = stf_host_indexing_of_(&from->at, NULL, 0);
 #define STF_ELEMENT_TAKE_ STF_LOADED_TAKE_
 #define STF_FOLDED_TAKE_(type, own, map, from) type own = *(type *)from->ptr;
 
 /* Passes the indices and the parameters to the body's function. */
 #define STF_INDICES_(...) STF_PICK_(__VA_ARGS__, STF_IJKL_, STF_IJK_, STF_IJ_, STF_I_, 0)()
-#define STF_I_() stf_row_.index[0] + stf_n_
-#define STF_IJ_() STF_I_(), stf_row_.index[1]
-#define STF_IJK_() STF_IJ_(), stf_row_.index[2]
-#define STF_IJKL_() STF_IJK_(), stf_row_.index[3]
+#define STF_I_() stf_i_
+#define STF_IJ_() stf_i_, stf_j_
+#define STF_IJK_() stf_i_, stf_j_, stf_k_
+#define STF_IJKL_() stf_i_, stf_j_, stf_k_, stf_l_
+#define STF_OWN_ELEMENT_(map) stf_reach_(&map, 4, stf_i_, stf_j_, stf_k_, stf_l_)
 #define STF_PASS_(param) STF_PASS_AS_ param
 #define STF_PASS_AS_(form, kind, type, name, ...) \
     , form##PASS_(stf_own_##name, stf_at_##name)
 #define STF_VALUE_PASS_(own, map) own
 #define STF_SCALAR_PASS_(own, map) own
-#define STF_LOADED_PASS_(own, map) own[stf_n_ * map]
+#define STF_LOADED_PASS_(own, map) own[STF_OWN_ELEMENT_(map)]
 #define STF_WHOLE_PASS_(own, map) map, own
-#define STF_ELEMENT_PASS_(own, map) own + stf_n_ * map
+#define STF_ELEMENT_PASS_(own, map) own + STF_OWN_ELEMENT_(map)
 #define STF_FOLDED_PASS_(own, map) &own
 
-/* These two steps apply only to reductions. STF_KEEP_ stores an accumulator after a piece.
+/* These two steps apply only to reductions. STF_KEEP_ stores an accumulator after a sweep.
  * STF_JOIN_TERM_ combines a term with a total, or sets the total to the identity if there are no
  * terms. */
 #define STF_VALUE_ONLY_(...)
@@ -234,13 +262,12 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     static const stf_definitions *const stf_groups_##name##_[] = {STF_MAP_(STF_ADDRESS_, groups)}; \
     __extension__ static const char stf_text_of_##name##_[] = body; \
     static const stf_loop name = { \
-        STF_SOURCE_(name, groups, indices, params), stf_piece_##name##_, stf_fold_##name##_, {0}}; \
+        STF_SOURCE_(name, groups, indices, params), NULL, stf_fold_##name##_, \
+        stf_sweep_##name##_, {0}}; \
     __attribute__((constructor)) static void stf_enlist_##name##_(void) { \
         static const stf_loop_source stf_copy_ = STF_SOURCE_(name, groups, indices, params); \
-        static stf_file_loop_ stf_entry_; \
-        stf_entry_.source = &stf_copy_; \
-        stf_entry_.next = stf_file_loops_; \
-        stf_file_loops_ = &stf_entry_; \
+        static stf_file_loop_ stf_entry_ = {&stf_copy_, NULL}; \
+        stf_add_file_loop_(&stf_entry_); \
     } \
     STF_UNUSED_ static inline stf_status stf_run_##name##_( \
         stf_context *stf_ctx_, stf_site stf_caller_, \
@@ -250,30 +277,67 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     } \
     struct stf_takes_a_semicolon_
 
+#define STF_COORDINATE_(d) \
+    (d >= stf_rank_ ? 0 \
+                    : stf_s_.first_[d] + (d == stf_along_ ? stf_point_ : stf_row_ * stf_s_.row_step_[d]))
+#define STF_SWEEP_ALONG_(name, d, rank) \
+    else if (d + 1 == rank || (d < rank && stf_work_->along_ == d)) \
+        stf_nest_##name##_(stf_operands_, stf_work_, d, NULL);
+
+/* The compiler makes a copy of the body for each index, in which it knows that the innermost loop
+ * runs along that index, and so can vectorise it. A small copy with no loops does the checking. */
 #define STF_LOOP_(name, groups, indices, params, ...) \
-    static inline void stf_body_##name##_( \
+    STF_SPECIALISED_ void stf_body_##name##_( \
         int stf_first_ STF_UNUSED_ STF_MAP_(STF_INDEX_, indices) STF_MAP_(STF_SEE_, params)) { \
         __VA_ARGS__ \
     } \
-    static void stf_piece_##name##_(const stf_operand_ *stf_next_, const stf_piece_ *stf_work_) { \
-        const stf_piece_ stf_row_ = *stf_work_; \
+    STF_SPECIALISED_ void stf_nest_##name##_(const stf_operand_ *stf_operands_, \
+            const stf_sweep_ *stf_work_, int stf_along_, const stf_checker_ *stf_checks_) { \
+        enum { stf_rank_ = STF_COUNT_ indices }; \
+        const stf_sweep_ stf_s_ = *stf_work_; \
+        unsigned stf_taken_ = 0; \
         STF_MAP_(STF_TAKE_, params) \
-        for (int64_t stf_n_ = 0; stf_n_ < stf_row_.end - stf_row_.index[0]; stf_n_++) \
-            stf_body_##name##_(0, STF_INDICES_ indices STF_MAP_(STF_PASS_, params)); \
+        int64_t stf_row_ = 0; \
+        do { \
+            int64_t stf_point_ = 0; \
+            do { \
+                const int64_t stf_i_ = STF_COORDINATE_(0); \
+                const int64_t stf_j_ STF_UNUSED_ = STF_COORDINATE_(1); \
+                const int64_t stf_k_ STF_UNUSED_ = STF_COORDINATE_(2); \
+                const int64_t stf_l_ STF_UNUSED_ = STF_COORDINATE_(3); \
+                stf_body_##name##_(0, STF_INDICES_ indices STF_MAP_(STF_PASS_, params)); \
+            } while (!stf_checks_ && ++stf_point_ < stf_s_.length_); \
+        } while (!stf_checks_ && stf_rank_ > 1 && ++stf_row_ < stf_s_.rows_); \
         STF_MAP_(STF_KEEP_, params) \
+    } \
+    static void stf_sweep_##name##_(const stf_operand_ *stf_operands_, const stf_sweep_ *stf_work_) { \
+        if (__builtin_expect(!!stf_work_->checkers_, 0)) \
+            stf_nest_##name##_(stf_operands_, stf_work_, 0, stf_work_->checkers_); \
+        STF_SWEEP_ALONG_(name, 0, STF_COUNT_ indices) \
+        STF_SWEEP_ALONG_(name, 1, STF_COUNT_ indices) \
+        STF_SWEEP_ALONG_(name, 2, STF_COUNT_ indices) \
+        STF_SWEEP_ALONG_(name, 3, STF_COUNT_ indices) \
     } \
     STF_DEFINE_(name, groups, STF_TEXT_ indices, params, #__VA_ARGS__, stf_box, stf_where_, \
                 stf_widths_of(0, 0, 0))
 
 #define STF_LAUNCH_(name, groups, params, ...) \
-    static inline void stf_body_##name##_( \
+    STF_SPECIALISED_ void stf_body_##name##_( \
         const stf_team_ stf_team_here_ STF_UNUSED_ STF_MAP_(STF_SEE_, params)) { \
         __VA_ARGS__ \
     } \
-    static void stf_piece_##name##_(const stf_operand_ *stf_next_, const stf_piece_ *stf_work_) { \
+    STF_SPECIALISED_ void stf_nest_##name##_(const stf_operand_ *stf_operands_, \
+            const stf_sweep_ *stf_work_, const stf_checker_ *stf_checks_ STF_UNUSED_) { \
+        unsigned stf_taken_ = 0; \
         STF_MAP_(STF_TAKE_, params) \
-        stf_body_##name##_(stf_work_->team STF_MAP_(STF_PASS_, params)); \
+        stf_body_##name##_(stf_work_->team_ STF_MAP_(STF_PASS_, params)); \
         STF_MAP_(STF_KEEP_, params) \
+    } \
+    static void stf_sweep_##name##_(const stf_operand_ *stf_operands_, const stf_sweep_ *stf_work_) { \
+        if (!stf_work_->checkers_) \
+            stf_nest_##name##_(stf_operands_, stf_work_, NULL); \
+        else \
+            stf_nest_##name##_(stf_operands_, stf_work_, stf_work_->checkers_); \
     } \
     STF_DEFINE_(name, groups, NULL, params, #__VA_ARGS__, stf_widths, stf_range(0), stf_where_)
 

@@ -53,6 +53,11 @@ struct stfi_description {
     bool syncs_grid;
     bool may_have_effects; /* beyond its parameters: it prints, or may write through a pointer */
 
+    /* It touches only its parameters' own memory, and does not print. Unlike may_have_effects, this
+     * trusts definitions that show no pointer type. */
+    bool self_contained;
+    bool has_atomics;
+
     bool returns;  /* so a point may leave its per-element outputs as they were */
     bool iterates; /* the body, or a definition that it can reach, may have a loop */
 
@@ -80,7 +85,7 @@ static inline struct stfi_name stfi_loop_name(const stf_loop *loop) {
 
 /* Whether the preprocessor made its text, which then has no macros and no line breaks. */
 static inline bool stfi_loop_is_expanded(const stf_loop *loop) {
-    return loop->run_ != NULL;
+    return loop->sweep_ || loop->run_;
 }
 
 static inline bool stfi_param_is_whole(stf_param_kind kind) {

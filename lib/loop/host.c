@@ -1,15 +1,19 @@
 /* The points, or a launch's blocks, are cut into chunks, each with accumulators of its own, and
- * those are folded in order. The cut does not depend on how many threads there are. */
-#include "lib/loop/record.h"
+ * those are folded in order. Where there are any, the cut does not depend on how many threads
+ * there are. */
+#include "lib/loop/host.h"
 
 #include "lib/base/size.h"
 #include "lib/exec/host_call.h"
-#include "lib/ir/frame.h"
 #include "lib/loop/openmp.h"
+#include "lib/loop/order.h"
+#include "lib/loop/record.h"
 
 #include <stdlib.h>
 
 enum { MAX_CHUNKS = 256, POINTS_PER_CHUNK = 2048, SUMS_BYTES = 32 * 1024, BLOCK_ALIGNMENT = 64 };
+enum { LONG_POINTS_PER_CHUNK = 8 }; /* a few points with loops of their own are worth a thread */
+enum { BOX_LEVELS = 3, SMALL_PLANE = 64, PLANES_PER_STRIP = 32 };
 
 struct run {
     const stf_host_call *call;
@@ -20,6 +24,8 @@ struct run {
     unsigned char *sums;         /* a set for each chunk */
     unsigned char *block_memory; /* block_bytes for each worker */
     size_t block_bytes;
+    uint8_t order[STF_MAX_RANK];        /* the indices, innermost first */
+    struct stfi_point_visitor *visitor; /* or NULL */
 };
 
 static void find_sums(const struct run *run, int64_t chunk, void **sums) {
@@ -39,35 +45,117 @@ static void set_operands(const struct run *run, void *const *sums, stf_operand_ 
     }
 }
 
-static void run_points(const struct run *run, const stf_operand_ *operands, stf_span points) {
-    const int64_t *lower = run->frame->head.lower;
-    const int64_t *count = run->frame->head.count;
-    int64_t left = points.end - points.begin;
-    stf_piece_ piece = {0};
-    for (unsigned d = 0; left != 0 && d < STF_MAX_RANK; d++) {
-        piece.index[d] = lower[d] + points.begin % count[d];
-        points.begin /= count[d];
-    }
-    while (left != 0) {
-        const int64_t rest_of_row = lower[0] + count[0] - piece.index[0];
-        const int64_t length = left < rest_of_row ? left : rest_of_row;
-        piece.end = piece.index[0] + length;
-        run->description->loop->run_(operands, &piece);
-        left -= length;
-        piece.index[0] = lower[0];
-        for (unsigned d = 1; d < STF_MAX_RANK && ++piece.index[d] == lower[d] + count[d]; d++)
-            piece.index[d] = lower[d];
+/* Points are numbered with the innermost index fastest. */
+static void find_point(const struct stfi_frame_head *head, const uint8_t *order, int64_t number,
+                       int64_t *point) {
+    for (unsigned level = 0; level < STF_MAX_RANK; level++) {
+        const int64_t count = head->count[order[level]];
+        const int64_t outer = number < count ? 0 : number / count;
+        point[order[level]] = head->lower[order[level]] + (number - outer * count);
+        number = outer;
     }
 }
 
+/* Sets the counts, innermost first, of the largest box of planes that starts at a point and has at
+ * most so many. Returns how many it has. */
+static int64_t fit_box(const struct run *run, const int64_t *first, int64_t most, int64_t *counts) {
+    const struct stfi_frame_head *head = &run->frame->head;
+    int64_t points = 1;
+    counts[1] = counts[2] = 1;
+    for (unsigned level = 0; level < BOX_LEVELS; level++) {
+        const unsigned d = run->order[level];
+        const int64_t rest = head->lower[d] + head->count[d] - first[d];
+        counts[level] = rest * points <= most ? rest : most / points;
+        points *= counts[level];
+        if (counts[level] != head->count[d])
+            break;
+    }
+    return points;
+}
+
+void stfi_run_sweep(const stf_loop *loop, const stf_operand_ *operands, const stf_sweep_ *sweep) {
+    if (loop->sweep_) {
+        loop->sweep_(operands, sweep);
+        return;
+    }
+    stf_piece_ piece = {.end = sweep->first_[0] + sweep->length_, .team = sweep->team_};
+    for (int64_t row = 0; row < sweep->rows_; row++) {
+        for (unsigned d = 0; d < STF_MAX_RANK; d++)
+            piece.index[d] = sweep->first_[d] + row * sweep->row_step_[d];
+        loop->run_(operands, &piece);
+    }
+}
+
+static void run_sweep(const struct run *run, const stf_operand_ *operands,
+                      const stf_sweep_ *sweep) {
+    if (!run->visitor) {
+        stfi_run_sweep(run->description->loop, operands, sweep);
+        return;
+    }
+    stf_sweep_ one = {.length_ = 1, .rows_ = 1, .team_ = sweep->team_};
+    for (int64_t row = 0; row < sweep->rows_; row++) {
+        for (unsigned d = 0; d < STF_MAX_RANK; d++)
+            one.first_[d] = sweep->first_[d] + row * sweep->row_step_[d];
+        for (int64_t n = 0; n < sweep->length_; n++, one.first_[sweep->along_]++)
+            run->visitor->visit(run->visitor, operands, &one);
+    }
+}
+
+/* A sweep is normally a plane. One of a few points would not pay for its call, so small planes go
+ * in strips that stay in the cache, and a sweep takes the same row from each plane of a strip. */
+static void run_box(const struct run *run, const stf_operand_ *operands, const int64_t *first,
+                    const int64_t *counts) {
+    const unsigned row_index = run->order[1];
+    const unsigned plane_index = run->order[2];
+    const bool in_strips = counts[0] * counts[1] < SMALL_PLANE && counts[2] > counts[1];
+    const int64_t planes = in_strips ? PLANES_PER_STRIP : 1;
+    stf_sweep_ sweep = {.length_ = counts[0], .rows_ = counts[1], .along_ = run->order[0]};
+    memcpy(sweep.first_, first, sizeof sweep.first_);
+    sweep.row_step_[in_strips ? plane_index : row_index] = 1;
+    for (int64_t plane = 0; plane < counts[2]; plane += planes) {
+        sweep.first_[plane_index] = first[plane_index] + plane;
+        if (in_strips)
+            sweep.rows_ = counts[2] - plane < planes ? counts[2] - plane : planes;
+        for (int64_t row = 0; row < (in_strips ? counts[1] : 1); row++) {
+            sweep.first_[row_index] = first[row_index] + row;
+            run_sweep(run, operands, &sweep);
+        }
+    }
+}
+
+static void run_points(const struct run *run, const stf_operand_ *operands, stf_span points) {
+    for (int64_t next = points.begin; next < points.end;) {
+        int64_t first[STF_MAX_RANK];
+        int64_t counts[BOX_LEVELS];
+        find_point(&run->frame->head, run->order, next, first);
+        next += fit_box(run, first, points.end - next, counts);
+        run_box(run, operands, first, counts);
+    }
+}
+
+static void run_trial(const struct run *run, const stf_operand_ *operands, stf_span points) {
+    stf_sweep_ one = {.length_ = 1, .rows_ = 1};
+    for (int64_t n = points.begin; n < points.end; n++) {
+        const int64_t number = run->visitor->order == STFI_TRIAL_FORWARDS ? n : run->items - 1 - n;
+        find_point(&run->frame->head, run->order, number, one.first_);
+        run->visitor->visit(run->visitor, operands, &one);
+    }
+}
+
+static bool is_trial(const struct run *run) {
+    return run->visitor && run->visitor->order != STFI_AS_USUAL;
+}
+
 static void run_blocks(const struct run *run, const stf_operand_ *operands, stf_span blocks) {
-    stf_piece_ piece = {
-        .team.size = {[STF_GRID] = run->items, [STF_BLOCK] = run->items, [STF_THREAD] = 1}};
+    stf_sweep_ sweep = {
+        .length_ = 1,
+        .rows_ = 1,
+        .team_.size = {[STF_GRID] = run->items, [STF_BLOCK] = run->items, [STF_THREAD] = 1}};
     if (run->block_memory)
-        piece.team.memory = run->block_memory + (size_t)stfi_openmp_worker() * run->block_bytes;
+        sweep.team_.memory = run->block_memory + (size_t)stfi_openmp_worker() * run->block_bytes;
     for (int64_t block = blocks.begin; block < blocks.end; block++) {
-        piece.team.rank[STF_GRID] = piece.team.rank[STF_BLOCK] = block;
-        run->description->loop->run_(operands, &piece);
+        sweep.team_.rank[STF_GRID] = sweep.team_.rank[STF_BLOCK] = block;
+        run_sweep(run, operands, &sweep);
     }
 }
 
@@ -80,6 +168,8 @@ static void run_chunk(const struct run *run, int64_t chunk) {
     const stf_span share = stf_blocked_(stf_span_of(0, run->items), chunk, run->chunk_count);
     if (run->description->rank == 0)
         run_blocks(run, operands, share);
+    else if (is_trial(run))
+        run_trial(run, operands, share);
     else
         run_points(run, operands, share);
 }
@@ -113,7 +203,8 @@ static int64_t count_chunks(const struct stfi_description *description, int64_t 
     int64_t most = MAX_CHUNKS;
     if (description->sums_size * (MAX_CHUNKS + 1) > SUMS_BYTES)
         most = (int64_t)(SUMS_BYTES / description->sums_size) - 1;
-    const int64_t wanted = description->rank == 0 ? items : items / POINTS_PER_CHUNK;
+    const int64_t each = description->iterates ? LONG_POINTS_PER_CHUNK : POINTS_PER_CHUNK;
+    const int64_t wanted = description->rank == 0 ? items : items / each;
     if (wanted == 0)
         return 1;
     return wanted < most ? wanted : most;
@@ -131,15 +222,38 @@ static bool take_block_memory(struct run *run, int workers) {
     return run->block_memory != NULL;
 }
 
-int stfi_loop_on_host(const stf_host_call *call) {
+/* An index with one value goes outside, where it costs nothing. But a loop from release 0.1.0 can
+ * run only along its first. */
+static void choose_order(struct run *run) {
+    const struct stfi_index_order order = stfi_loop_order(run->description, run->frame);
+    const bool first_stays = !run->description->loop->sweep_;
+    unsigned level = first_stays;
+    for (unsigned single = 0; single < 2; single++) {
+        for (unsigned place = 0; place < STF_MAX_RANK; place++) {
+            const uint8_t d = order.index[place];
+            if ((run->frame->head.count[d] == 1) == single && !(first_stays && d == 0))
+                run->order[level++] = d;
+        }
+    }
+}
+
+int stfi_visit_on_host(const stf_host_call *call, const struct stfi_description *description,
+                       struct stfi_point_visitor *visitor) {
     _Alignas(STFI_MAX_ALIGNMENT) unsigned char sums[SUMS_BYTES];
     const struct stfi_frame *frame = call->args[call->arg_count - 1].ptr;
-    const struct stfi_description *description = frame->head.with.description;
     const int64_t items =
         description->rank == 0 ? frame->head.count[0] : stfi_head_points(&frame->head);
-    struct run run = {call, frame, description, items, count_chunks(description, items), sums,
-                      NULL, 0};
-    const int workers = run.chunk_count > 1 ? stfi_openmp_workers() : 1;
+    struct run run = {.call = call,
+                      .frame = frame,
+                      .description = description,
+                      .items = items,
+                      .chunk_count = count_chunks(description, items),
+                      .sums = sums,
+                      .visitor = visitor};
+    choose_order(&run);
+    const int workers = run.chunk_count > 1 && !visitor ? stfi_openmp_workers() : 1;
+    if (description->reduction_count == 0 && run.chunk_count > workers)
+        run.chunk_count = workers;
     if (!take_block_memory(&run, workers))
         return STFI_CALL_OUT_OF_MEMORY;
 
@@ -149,7 +263,12 @@ int stfi_loop_on_host(const stf_host_call *call) {
     for (int64_t chunk = 0; chunk < run.chunk_count; chunk++)
         run_chunk(&run, chunk);
     free(run.block_memory);
-    if (description->reduction_count != 0)
+    if (description->reduction_count != 0 && !is_trial(&run))
         write_results(&run);
     return 0;
+}
+
+int stfi_loop_on_host(const stf_host_call *call) {
+    const struct stfi_frame *frame = call->args[call->arg_count - 1].ptr;
+    return stfi_visit_on_host(call, frame->head.with.description, NULL);
 }

@@ -181,16 +181,23 @@ static void note_argument(struct reader *reader, int param, unsigned dimension,
 }
 
 /* The indices of an STF_AT, as a list that follows `comma`. */
-static void note_arguments(struct reader *reader, int param, const struct stfi_token *comma) {
-    for (unsigned d = 0; stfi_token_is(comma, ","); d++) {
+static void note_arguments(struct reader *reader, int param, const struct stfi_token *comma,
+                           unsigned most) {
+    for (unsigned d = 0; d < most && stfi_token_is(comma, ","); d++) {
         const struct stfi_token *end = stfi_tokens_find(comma + 1, ",");
         note_argument(reader, param, d, comma + 1, end);
         comma = end;
     }
 }
 
-/* An expanded STF_AT is u[stf_at_u.offset + (i) * stf_at_u.stride[0] + ...]. */
+/* An expanded STF_AT is u[stf_reach_(&stf_at_u, 2, i, j, 0, 0)]. From the headers of 0.1.0, it is
+ * u[stf_at_u.offset + (i) * stf_at_u.stride[0] + ...]. */
 static bool note_expansion(struct reader *reader, int param, const struct stfi_token *bracket) {
+    const struct stfi_token *at = stfi_tokens_match(bracket + 1, "stf_reach_ ( &");
+    if (at && stfi_token_is(at + 2, "1 2 3 4")) {
+        note_arguments(reader, param, at + 3, (unsigned)(*at[2].start - '0'));
+        return true;
+    }
     const struct stfi_token *term = stfi_tokens_match(bracket + 2, ". offset");
     if (!term || strncmp(bracket[1].start, "stf_at_", strlen("stf_at_")) != 0)
         return false;
@@ -233,7 +240,7 @@ static void note_name(struct reader *reader, const struct stfi_token *name) {
     if (name->directive != 0) {
         accesses->escapes = true;
     } else if (stfi_tokens_match(name - 2, "STF_AT (")) {
-        note_arguments(reader, base.datum, name + 1);
+        note_arguments(reader, base.datum, name + 1, STF_MAX_RANK);
     } else if (!stfi_token_is(name + 1, "[")) {
         accesses->escapes |= !stfi_tokens_match(name - 2, "STF_EXTENT (") && !is_assigned(name);
     } else if (!note_expansion(reader, base.datum, name + 1)) {

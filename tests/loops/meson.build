@@ -1,12 +1,17 @@
 # On the host these still compile every loop for a device.
 libm = cc.find_library('m', required: false)
 
-foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'launches', 'orders',
-                 'reductions', 'surprises', 'tasks']
+foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'launches', 'reductions',
+                 'surprises', 'tasks']
   suites += {'loops_' + topic: {'sources': files(topic + '.c'),
                                 'stream': topic not in ['atomics', 'bad_loops', 'bodies'],
                                 'dependencies': [libm, openmp], 'timeout': 300}}
 endforeach
+
+released_loops = static_library('released_loops', 'released_loops.c',
+                                include_directories: include_directories('../compat/0.1.0/include'))
+suites += {'loops_orders': {'sources': files('orders.c'), 'stream': true,
+                            'dependencies': declare_dependency(link_whole: released_loops)}}
 
 suites += {'loops_compile_threads': {'sources': files('compile_threads.c'), 'on': ['sim']}}
 
