@@ -57,20 +57,22 @@ typedef enum stf_status {
     STF_ERROR_OUT_OF_MEMORY = 9,
     STF_ERROR_NO_GPU = 10,
     STF_ERROR_NO_HOST_VERSION = 11,
-    STF_ERROR_ACQUIRED = 12,        /* the datum is acquired, or is released when it is not */
-    STF_ERROR_CAPTURING = 13,       /* the context's stream is being captured; nothing was done */
-    STF_ERROR_IN_HOST_TASK = 14,    /* called from a task or error callback; nothing was done */
-    STF_ERROR_HOST_TASK = 15,       /* a host task reported failure */
-    STF_ERROR_CUDA = 16,            /* a CUDA call failed, and the device is still usable */
-    STF_ERROR_DEVICE_FAULT = 17,    /* the device has faulted, or the CUDA context has ended */
-    STF_ERROR_STREAM_TASK = 18,     /* a stream task's function reported failure */
-    STF_ERROR_NOT_CAPTURABLE = 19,  /* a stream task did something that stream capture forbids */
-    STF_ERROR_FROZEN = 20,          /* the datum is frozen, or is unfrozen when it is not */
-    STF_ERROR_RECORDING = 21,       /* a recording is open, or the call needs one and none is */
-    STF_ERROR_BLOCK = 22,           /* a region is open, or the call needs one and none is */
-    STF_ERROR_COMPILE = 23,         /* a loop does not compile for the device */
-    STF_ERROR_FILE = 24,            /* a file cannot be opened or written */
-    STF_ERROR_UNDECLARED_WRITE = 25 /* the checking mode saw a task change an input */
+    STF_ERROR_ACQUIRED = 12,         /* the datum is acquired, or is released when it is not */
+    STF_ERROR_CAPTURING = 13,        /* the context's stream is being captured; nothing was done */
+    STF_ERROR_IN_HOST_TASK = 14,     /* called from a task or error callback; nothing was done */
+    STF_ERROR_HOST_TASK = 15,        /* a host task reported failure */
+    STF_ERROR_CUDA = 16,             /* a CUDA call failed, and the device is still usable */
+    STF_ERROR_DEVICE_FAULT = 17,     /* the device has faulted, or the CUDA context has ended */
+    STF_ERROR_STREAM_TASK = 18,      /* a stream task's function reported failure */
+    STF_ERROR_NOT_CAPTURABLE = 19,   /* a stream task did something that stream capture forbids */
+    STF_ERROR_FROZEN = 20,           /* the datum is frozen, or is unfrozen when it is not */
+    STF_ERROR_RECORDING = 21,        /* a recording is open, or the call needs one and none is */
+    STF_ERROR_BLOCK = 22,            /* a region is open, or the call needs one and none is */
+    STF_ERROR_COMPILE = 23,          /* a loop does not compile for the device */
+    STF_ERROR_FILE = 24,             /* a file cannot be opened or written */
+    STF_ERROR_UNDECLARED_WRITE = 25, /* the checking mode saw a task change an input */
+    STF_ERROR_OUT_OF_RANGE = 26,     /* the checking mode saw an STF_AT out of range */
+    STF_ERROR_DATA_RACE = 27         /* the checking mode saw a point touch what another writes */
 } stf_status;
 
 /* A constant string that describes the status. Never NULL. */

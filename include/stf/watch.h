@@ -11,7 +11,7 @@
  * - A child of fork leaves its parent's files alone. Its first epoch in an inherited context starts
  *   new files, which are numbered in the same way.
  *
- * Three errors can arise here after an epoch has been launched: STF_ERROR_UNDECLARED_WRITE,
+ * Some errors can arise here after an epoch has been launched: what the checking mode finds,
  * STF_ERROR_FILE and STF_ERROR_OUT_OF_MEMORY. They cancel nothing, and are returned in the same way
  * as a host task's failure (see stf/status.h). */
 #ifndef STF_WATCH_H
@@ -44,8 +44,10 @@ typedef struct stf_watch_params {
     bool times;
 
     /* STF_CHECK: the checking mode. A task that changes data which it declared only to read gives
-     * STF_ERROR_UNDECLARED_WRITE. Tasks run one at a time inside the submit, in program order,
-     * without the cache or the optimiser. */
+     * STF_ERROR_UNDECLARED_WRITE. In an STF_LOOP, an STF_AT that is out of range gives
+     * STF_ERROR_OUT_OF_RANGE, and a point that touches what another writes gives
+     * STF_ERROR_DATA_RACE. Tasks run one at a time inside the submit, in program order, without the
+     * cache or the optimiser. */
     bool check;
 
     /* STF_NVTX: marks sections, epochs and tasks as NVTX ranges, for Nsight. It gives

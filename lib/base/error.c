@@ -50,6 +50,8 @@ const char *stf_status_text(stf_status status) {
         [STF_ERROR_COMPILE] = "a loop does not compile for the device",
         [STF_ERROR_FILE] = "a file cannot be opened or written",
         [STF_ERROR_UNDECLARED_WRITE] = "a task changed data that it declared read-only",
+        [STF_ERROR_OUT_OF_RANGE] = "an index is out of range",
+        [STF_ERROR_DATA_RACE] = "a point of a loop touched an element that another point writes",
         [STF_ERROR_FROZEN] = "data is used while frozen, or unfrozen while not",
         [STF_ERROR_RECORDING] = "a recording is open and must not be, or is not and must be",
     };

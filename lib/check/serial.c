@@ -1,8 +1,11 @@
 #include "lib/check/serial.h"
 
 #include "lib/base/hash.h"
+#include "lib/check/contents.h"
+#include "lib/check/dry_run.h"
 #include "lib/exec/gpu.h"
 #include "lib/exec/walker.h"
+#include "lib/loop/record.h"
 #include "lib/trace/file.h"
 #include "lib/trace/run.h"
 
@@ -10,13 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* A datum's copy at one place. */
-struct contents {
-    void *memory;
-    enum stfi_place place;
-    const struct stfi_layout *layout;
-};
 
 /* One task, just before or after it runs. */
 struct check {
@@ -33,83 +29,16 @@ static inline bool uses(const struct check *check, uint32_t arg, unsigned modes)
 }
 
 /* The copy that the task works on. */
-static inline struct contents contents_of(const struct check *check, uint32_t arg) {
+static inline struct stfi_contents contents_of(const struct check *check, uint32_t arg) {
     const uint32_t datum = check->operands[arg].datum;
     const enum stfi_place place = stfi_accesses(check->walker->bound.job->plan, check->op)->place;
-    return (struct contents){stfi_job_address(check->walker->bound, datum, place), place,
-                             &stfi_run_datum(check->run, datum)->layout};
+    return (struct stfi_contents){stfi_job_address(check->walker->bound, datum, place), place,
+                                  &stfi_run_datum(check->run, datum)->layout};
 }
 
 struct operand_name {
     char text[800];
 };
-
-/* Reading and clearing data between two tasks of a serial run, when no work is queued. */
-
-static stf_status move_now(struct stfi_backend *backend, const struct stfi_move_request *request) {
-    const stf_status status = backend->ops->move(backend, request);
-    return status == STF_OK ? backend->ops->wait(backend) : status;
-}
-
-static stf_status download(struct stfi_backend *backend, struct contents contents, void *target) {
-    return move_now(backend, &(struct stfi_move_request){.target = target,
-                                                         .source = contents.memory,
-                                                         .traversal.run = contents.layout->span});
-}
-
-static void pack(const struct stfi_layout *layout, void *target, const void *source) {
-    const struct stfi_layout packed = stfi_layout_packed(layout);
-    const struct stfi_traversal traversal = stfi_traversal_copy(&packed, layout);
-    stfi_traversal_run(&traversal, target, source);
-}
-
-/* A row of a matrix spans all of it, so the device packs it into pinned memory. */
-static stf_status gather(struct stfi_backend *backend, struct contents contents, void *target) {
-    const struct stfi_layout packed = stfi_layout_packed(contents.layout);
-    struct stfi_move_request request = {.source = contents.memory,
-                                        .traversal = stfi_traversal_copy(&packed, contents.layout)};
-    stf_status status =
-        backend->ops->allocate(backend, STFI_HOST, packed.span, false, &request.target);
-    if (status != STF_OK)
-        return status;
-    status = move_now(backend, &request);
-    if (status == STF_OK)
-        memcpy(target, request.target, packed.span);
-    const stf_status released =
-        backend->ops->release(backend, STFI_HOST, packed.span, request.target);
-    return status != STF_OK ? status : released;
-}
-
-/* Appends its elements, packed with the first index fastest. */
-static stf_status contents_read(struct stfi_backend *backend, struct contents contents,
-                                struct stfi_buffer *elements) {
-    void *target = stfi_buffer_extend(elements, stfi_layout_bytes(contents.layout));
-    if (!target)
-        return stfi_fail_host_memory(backend->error, "checking");
-    if (contents.place == STFI_HOST || backend->unified) {
-        pack(contents.layout, target, contents.memory);
-        return STF_OK;
-    }
-    return (contents.layout->packed ? download : gather)(backend, contents, target);
-}
-
-/* Zeroes its gaps too. */
-static stf_status contents_zero(struct stfi_backend *backend, struct contents contents) {
-    const size_t span = contents.layout->span;
-    if (contents.place == STFI_HOST || backend->unified) {
-        memset(contents.memory, 0, span);
-        return STF_OK;
-    }
-    const unsigned char zero = 0;
-    const struct stfi_layout bytes = {.rank = 1,
-                                      .packed = true,
-                                      .span = span,
-                                      .element_size = 1,
-                                      .extent = {span, 1, 1, 1},
-                                      .stride = {1, span, span, span}};
-    return move_now(backend, &(struct stfi_move_request){contents.memory, &zero, sizeof zero,
-                                                         stfi_traversal_fill(&bytes)});
-}
 
 /* "task 2 'halo' (heat.c:52), iteration 3, argument 1, data 'u' (heat.c:20)". */
 static struct operand_name name_operand(const struct check *check, uint32_t arg) {
@@ -137,7 +66,7 @@ static bool must_stay(const struct check *check, uint32_t arg) {
 }
 
 /* An element of an input may change if it also lies in an output of the task. */
-static bool is_in_output(const struct check *check, struct contents input, size_t element) {
+static bool is_in_output(const struct check *check, struct stfi_contents input, size_t element) {
     const size_t size = input.layout->element_size;
     const struct stfi_layout one = {.span = size, .element_size = size, .extent = {1, 1, 1, 1}};
     uintptr_t address = (uintptr_t)input.memory;
@@ -146,7 +75,7 @@ static bool is_in_output(const struct check *check, struct contents input, size_
     for (uint32_t arg = 0; arg < check->op->operand_count; arg++) {
         if (!uses(check, arg, STFI_WRITES))
             continue;
-        const struct contents output = contents_of(check, arg);
+        const struct stfi_contents output = contents_of(check, arg);
         if (stfi_layouts_overlap(address, &one, (uintptr_t)output.memory, output.layout))
             return true;
     }
@@ -160,13 +89,13 @@ static stf_status inputs_keep(struct stfi_backend *backend, const struct check *
     kept->size = 0;
     for (uint32_t arg = 0; arg < check->op->operand_count && status == STF_OK; arg++)
         if (must_stay(check, arg))
-            status = contents_read(backend, contents_of(check, arg), kept);
+            status = stfi_contents_read(backend, contents_of(check, arg), kept);
     return status;
 }
 
 static void blame(const struct check *check, uint32_t arg, const unsigned char *before,
                   const unsigned char *after, struct stfi_error *finding) {
-    const struct contents input = contents_of(check, arg);
+    const struct stfi_contents input = contents_of(check, arg);
     const size_t size = input.layout->element_size;
     const size_t count = stfi_layout_bytes(input.layout) / size;
     for (size_t i = 0; i < count && finding->status == STF_OK; i++)
@@ -186,7 +115,7 @@ static stf_status inputs_compare(struct stfi_backend *backend, const struct chec
     for (uint32_t arg = 0; arg < check->op->operand_count && finding->status == STF_OK; arg++) {
         if (!must_stay(check, arg))
             continue;
-        const stf_status status = contents_read(backend, contents_of(check, arg), kept);
+        const stf_status status = stfi_contents_read(backend, contents_of(check, arg), kept);
         if (status != STF_OK)
             return status;
         const unsigned char *bytes = kept->bytes;
@@ -231,9 +160,9 @@ static stf_status outputs_write(struct stfi_file *file, bool dump, struct stfi_b
     for (uint32_t arg = 0; arg < check->op->operand_count; arg++) {
         if (!is_listed(check, arg))
             continue;
-        const struct contents contents = contents_of(check, arg);
+        const struct stfi_contents contents = contents_of(check, arg);
         elements->size = 0;
-        const stf_status status = contents_read(backend, contents, elements);
+        const stf_status status = stfi_contents_read(backend, contents, elements);
         if (status != STF_OK)
             return status;
         stfi_file_print(file, "%016" PRIx64 " epoch %" PRIu64 ", ",
@@ -253,6 +182,7 @@ struct serial {
     struct stfi_checks checks;
     uint8_t *touched; /* by datum: places */
     struct stfi_buffer elements;
+    struct stfi_buffer values; /* those of a loop that is being checked, at their usual offset */
 };
 
 /* Memory that nothing has written holds whatever was there, which would differ between runs in the
@@ -266,7 +196,8 @@ static stf_status zero_if_fresh(struct serial *s, uint32_t datum, enum stfi_plac
         return STF_OK;
     s->touched[number] |= whole->unified ? STFI_AT_BOTH : STFI_AT(place);
     void *memory = stfi_job_address(s->walker.bound, number, place);
-    return memory ? contents_zero(s->backend, (struct contents){memory, place, &whole->layout})
+    return memory ? stfi_contents_zero(s->backend,
+                                       (struct stfi_contents){memory, place, &whole->layout})
                   : STF_OK;
 }
 
@@ -281,17 +212,88 @@ static stf_status zero_fresh_data(struct serial *s, const struct stfi_op *op) {
     return status;
 }
 
-static stf_status run_op(struct serial *s, uint32_t op) {
+static stf_status run_job_op(struct serial *s, const struct stfi_job *job, uint32_t op) {
     s->walker.started = true;
-    const stf_status status = s->backend->ops->run_op(s->backend, s->walker.bound, op);
+    const struct stfi_bound_job bound = {job, s->walker.bound.arena};
+    const stf_status status = s->backend->ops->run_op(s->backend, bound, op);
     return status == STF_OK ? s->backend->ops->wait(s->backend) : status;
+}
+
+static stf_status run_op(struct serial *s, uint32_t op) {
+    return run_job_op(s, s->walker.bound.job, op);
+}
+
+static bool is_host_loop(const struct stfi_job *job, const struct stfi_op *op) {
+    return op->kind == STFI_HOST_CALL && stfi_job_call(job, op)->function.host == stfi_loop_on_host;
+}
+
+static void find_loop_data(const struct check *check, struct stfi_loop_check *loop) {
+    for (uint32_t arg = 0; arg < loop->description->loop->source.param_count; arg++) {
+        if (check->operands[arg].mode == 0)
+            continue;
+        loop->data[arg] = stfi_run_datum(check->run, check->operands[arg].datum);
+        loop->wholes[arg] = stfi_run_whole(check->run, check->operands[arg].datum);
+    }
+}
+
+/* The status is that of looking. */
+static stf_status note_finding(struct serial *s, const struct check *check,
+                               const struct stfi_loop_check *loop) {
+    if (loop->lacked_memory)
+        return stfi_fail_host_memory(s->backend->error, "checking");
+    if (loop->finding.status != STF_OK && s->checks.finding->status == STF_OK)
+        stfi_error_set(s->checks.finding, loop->finding.status, "%s: %s",
+                       name_operand(check, loop->param).text, loop->finding.message);
+    return STF_OK;
+}
+
+/* The back end runs the task as usual, but from a copy of its values that names the checker. */
+static stf_status run_host_loop(struct serial *s, const struct check *check, uint32_t number) {
+    struct stfi_job job = *s->walker.bound.job;
+    struct stfi_params params = stfi_job_params(&job, check->op);
+    while (stfi_params_next(&params)) /* to the frame, which is the last */
+        continue;
+    const size_t start = check->op->value_start;
+    const size_t end = (size_t)(params.next_value - job.values);
+    if (!stfi_buffer_reserve(&s->values, end))
+        return stfi_fail_host_memory(s->backend->error, "checking");
+    unsigned char *values = s->values.bytes;
+    memcpy(values + start, job.values + start, end - start);
+    struct stfi_frame_head *head = (void *)(values + end - stfi_padded(params.size_or_datum));
+    struct stfi_loop_check loop = {.description = head->with.description};
+    find_loop_data(check, &loop);
+    head->with.counters = &loop;
+    ((struct stfi_call *)(void *)(values + start))->function.host = stfi_check_loop_on_host;
+    job.values = values;
+
+    const stf_status status = run_job_op(s, &job, number);
+    return status == STF_OK ? note_finding(s, check, &loop) : status;
+}
+
+static stf_status run_device_loop(struct serial *s, const struct check *check, uint32_t number) {
+    struct stfi_loop_check loop = {.description = check->op->loop->description};
+    find_loop_data(check, &loop);
+    stf_status status = stfi_dry_run(s->backend, s->walker.bound, check->op, &loop);
+    const bool replaces_kernel = loop.finding.status != STF_OK;
+    s->walker.started |= replaces_kernel;
+    if (status == STF_OK)
+        status = note_finding(s, check, &loop);
+    return status == STF_OK && !replaces_kernel ? run_op(s, number) : status;
+}
+
+static stf_status run_task(struct serial *s, const struct check *check, uint32_t number) {
+    if (is_host_loop(s->run->job, check->op))
+        return run_host_loop(s, check, number);
+    if (stfi_has_dry_run(s->run->job, check->op))
+        return run_device_loop(s, check, number);
+    return run_op(s, number);
 }
 
 static stf_status check_task(struct serial *s, const struct stfi_op *op, uint32_t number) {
     const struct check check = {s->run, &s->walker, op, stfi_operands(s->run->job->plan, op)};
     stf_status status = inputs_keep(s->backend, &check, &s->elements);
     if (status == STF_OK && op->kind != STFI_NOTHING)
-        status = run_op(s, number);
+        status = run_task(s, &check, number);
     if (status == STF_OK)
         status = inputs_compare(s->backend, &check, &s->elements, s->checks.finding);
     if (status == STF_OK && s->checks.outputs)
@@ -357,5 +359,6 @@ stf_status stfi_serial_launch(struct stfi_backend *backend, const struct stfi_ru
     job->ran_in_part = status != STF_OK && s.walker.started;
     free(s.touched);
     stfi_buffer_free(&s.elements);
+    stfi_buffer_free(&s.values);
     return status;
 }

@@ -9,7 +9,7 @@
 struct stfi_checks {
     struct stfi_file *outputs; /* or NULL */
     bool dump;
-    struct stfi_error *finding; /* the first undeclared write goes here, unless it is set */
+    struct stfi_error *finding; /* the first mistake that is seen goes here, unless it is set */
 };
 
 /* `job` is the run's, and has a plan. A failure may set its ran_in_part. */

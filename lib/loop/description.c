@@ -118,16 +118,39 @@ static bool starts_with(const struct stfi_token *token, const char *prefix) {
            strncmp(token->start, prefix, strlen(prefix)) == 0;
 }
 
-/* Printing, atomics, lasting variables, and casts to a pointer type. */
+bool stfi_token_is_atomic(const struct stfi_token *token) {
+    return starts_with(token, "atomic") || starts_with(token, "stf_atomic") ||
+           starts_with(token, "STF_ATOMIC") || starts_with(token, "__atomic") ||
+           starts_with(token, "__sync_");
+}
+
+/* Printing, lasting variables, and casts to a pointer type. */
 static bool shows_effect(const struct stfi_token *token) {
     return stfi_token_is(token, "printf vprintf asm __asm __asm__ static extern") ||
-           starts_with(token, "atomic") || starts_with(token, "stf_atomic") ||
-           starts_with(token, "STF_ATOMIC") ||
            (stfi_token_is(token, "*") &&
-            stfi_token_is(token + 1, ") > const volatile __restrict__"));
+            stfi_token_is(token + 1, ") > const volatile restrict __restrict __restrict__"));
 }
 
 enum part { BODY, DEFINITIONS, PARAM_TYPE };
+
+/* Whether it may give the body a pointer that was not made from a parameter's, with no cast that
+ * shows one: as part of a value or an element, or from the bits of an integer. */
+static bool hides_pointer(const struct stfi_token *token, enum part part) {
+    const bool is_outermost = token->parent->kind == STFI_TOKEN_NONE;
+    const bool multiplies =
+        token[-1].kind == STFI_TOKEN_NUMBER || token[1].kind == STFI_TOKEN_NUMBER;
+    if (stfi_token_is(token, "* &") && !multiplies)
+        return token->parent->opens == STFI_SCOPE_MEMBERS || (is_outermost && part != BODY);
+    return stfi_token_is(token, "typeof __typeof __typeof__ decltype memcpy __builtin_memcpy") ||
+           (stfi_token_is(token, "typedef") && (part == BODY || !is_outermost));
+}
+
+static bool reaches_outside(const struct stfi_token *token, enum part part) {
+    if (stfi_token_is(token, "static") &&
+        (part == DEFINITIONS || stfi_token_is(token + 1, "const")))
+        return false;
+    return shows_effect(token) || hides_pointer(token, part);
+}
 
 /* Errs towards yes. A `return` among definitions is a helper's own, unless it is a macro's. Any
  * definition may hide a pointer or a variable, and so an effect. */
@@ -140,10 +163,13 @@ static stf_status scan(const char *text, enum part part, struct stfi_description
     for (const struct stfi_token *token = tokens.first; token < tokens.end; token++) {
         states_order |= stfi_token_is(token, STFI_ORDER_STATEMENTS);
         const bool joins = joins_names(token);
+        description->self_contained &= !joins && !reaches_outside(token, part);
+        description->has_atomics |= stfi_token_is_atomic(token);
         description->syncs_grid |= stfi_token_is(token, "stf_sync_grid_ STF_SYNC_GRID");
         description->returns |=
             joins || ((part == BODY || token->directive != 0) && stfi_token_is(token, "return"));
         description->may_have_effects |= joins || part == DEFINITIONS || shows_effect(token) ||
+                                         stfi_token_is_atomic(token) ||
                                          (part == PARAM_TYPE && stfi_token_is(token, "* &"));
     }
     stfi_tokens_free(&tokens);
@@ -187,7 +213,7 @@ static unsigned choose_batch(const stf_loop_source *source, bool returns) {
 stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,
                               struct stfi_error *error) {
     const stf_loop_source *source = &loop->source;
-    *description = (struct stfi_description){.loop = loop};
+    *description = (struct stfi_description){.loop = loop, .self_contained = true};
     stf_status status = stfi_check_reserved(error, loop);
     if (status == STF_OK)
         status = CHECK_DIALECT(error, source);

@@ -2,9 +2,13 @@
 #ifndef STF_LIB_LOOP_DESCRIPTION_H
 #define STF_LIB_LOOP_DESCRIPTION_H
 
+#include "lib/codegen/tokens.h"
 #include "lib/ir/loop.h"
 
 stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,
                               struct stfi_error *error);
+
+/* Whether it names an atomic function: one of stf's, CUDA's or the compiler's. */
+bool stfi_token_is_atomic(const struct stfi_token *token);
 
 #endif

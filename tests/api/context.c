@@ -386,7 +386,7 @@ static void a_null_context_is_an_error_everywhere(void **state) {
 
 static void every_status_has_a_text_of_its_own(void **state) {
     (void)state;
-    for (stf_status a = STF_OK; a <= STF_ERROR_DEVICE_FAULT + 1; a++)
+    for (stf_status a = STF_OK; a <= STF_ERROR_DATA_RACE + 1; a++)
         for (stf_status b = STF_OK; b < a; b++)
             assert_string_not_equal(stf_status_text(a), stf_status_text(b));
     assert_string_equal(stf_status_text((stf_status)-1), "unknown status");

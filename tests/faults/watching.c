@@ -66,6 +66,47 @@ static void while_checking(void **state) {
     sweep_watching(*state, true);
 }
 
+STF_LOOP(increment, (i), (STF_INOUT(uint32_t, x)), { STF_AT(x, i) = x[i] + 1; });
+
+static void try_checking_a_loop(struct trial *trial) {
+    stf_context *ctx = WATCH(trial->f, .check = true);
+    const stf_data x = create_ramp(ctx, N, 0);
+    assert_ok(ctx, run_on_host(ctx, increment, stf_range(N), x));
+    arm(trial);
+    const stf_status status = stf_submit(ctx);
+    disarm(trial);
+    if (status == STF_OK)
+        assert_ramp(ctx, x, 1, 1);
+    else
+        assert_true(trial->fired && status == STF_ERROR_OUT_OF_MEMORY);
+}
+
+static void while_checking_a_loop(void **state) {
+    assert_true(sweep(*state, 1 << HEAP_FAILURE, try_checking_a_loop, NULL).of[HEAP_FAILURE] >= 5);
+}
+
+STF_LOOP(increment_at, (i), (STF_VALUE(uint32_t, by), STF_INOUT(uint32_t, x)),
+         { STF_AT(x, i) += by; });
+
+/* Its last point is out of range, so the host's results are copied to the device. */
+static void try_a_dry_run(struct trial *trial) {
+    stf_context *ctx = WATCH(trial->f, .check = true);
+    const stf_data x = create_ramp(ctx, N, 0);
+    assert_ok(ctx, stf_run(ctx, increment_at, stf_range(N + 1), 1, x));
+    arm(trial);
+    const stf_status status = stf_submit(ctx);
+    disarm(trial);
+    if (status == STF_ERROR_OUT_OF_RANGE)
+        assert_ramp(ctx, x, 1, 1);
+    else
+        assert_true(trial->fired && status != STF_OK);
+}
+
+static void during_a_dry_run(void **state) {
+    const unsigned kinds = 1 << HEAP_FAILURE | 1 << CUDA_ERROR;
+    assert_true(sweep(*state, kinds, try_a_dry_run, NULL).of[HEAP_FAILURE] >= 5);
+}
+
 static void a_fault_is_blamed_on_its_task_and_the_files_are_finished(void **state) {
     struct fixture *f = *state;
     stf_context *ctx = WATCH(f, .check = true, .trace = path_of("a.json"));
@@ -83,6 +124,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         SWEEP_TEST(while_timing),
         SWEEP_TEST(while_checking),
+        SWEEP_TEST(while_checking_a_loop),
+        SWEEP_TEST(during_a_dry_run),
         WATCH_TEST(a_fault_is_blamed_on_its_task_and_the_files_are_finished),
     };
     RUN_SUITE(argc, argv, tests);

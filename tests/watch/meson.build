@@ -1,5 +1,5 @@
 watch_sources = files('reports.c', '../api/steps.c', '../api/stream_steps.c')
-foreach topic : ['checking', 'drawing', 'settings', 'summary', 'timing']
+foreach topic : ['checking', 'checking_loops', 'drawing', 'settings', 'summary', 'timing']
   suites += {'watch_' + topic: {'sources': files(topic + '.c') + watch_sources, 'stream': true}}
 endforeach
 
