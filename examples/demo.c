@@ -97,13 +97,10 @@ int main(int argc, char **argv) {
     printf("problem   2-D Poisson on a %zu x %zu grid, by conjugate gradient\n", n, n);
     printf("back end  %s\n", stf_context_description(ctx));
 
-    /* By default, loops are fused only once they have repeated enough to pay for compiling. */
-    bool ok = stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}) == STF_OK;
-
     double b = pow((double)n + 1, -2), *x = calloc((n + 2) * (n + 2), sizeof *x);
     if (!x)
         perror("demo");
-    ok = ok && x;
+    bool ok = x != NULL;
     for (int run = 1; ok && run <= 2; run++) { /* the first compiles and builds; the second hits */
         int64_t iterations = 0;
         double start = milliseconds();

@@ -4,7 +4,7 @@
 #include "graph/device/outside.h"
 #include "graph/device/spares.h"
 #include "graph/device/stopwatch.h"
-#include "graph/jit/programs.h"
+#include "graph/jit/compile.h"
 #include "graph/lower/discard.h"
 #include "graph/memory/classify.h"
 #include "graph/memory/pinned.h"
@@ -164,7 +164,7 @@ stf_status stfi_gpu_inspect_kernel(struct stfi_backend *backend, const stf_funct
 
 stf_status stfi_gpu_load_program(struct stfi_backend *backend, const struct stfi_program *program,
                                  const void **kernel) {
-    return stfi_program_load(&cuda_of(backend)->device, program, kernel);
+    return stfi_program_load(program, backend->capability, kernel, backend->error);
 }
 
 stf_status stfi_gpu_prepare_launch(struct stfi_backend *backend,
@@ -333,6 +333,9 @@ static stf_status open_device(struct cuda_backend *cuda, const stf_context_param
         limits->block[d] = (size_t)device->properties.maxThreadsDim[d];
     }
     limits->threads = (size_t)device->properties.maxThreadsPerBlock;
+    cuda->base.capability = 10 * device->properties.major + device->properties.minor;
+    (void)snprintf(cuda->base.device_kind, sizeof cuda->base.device_kind, "%.256s, %zu",
+                   device->properties.name, (size_t)device->multiprocessors);
     limits->overlaps_kernels = device->properties.major >= 9;
     limits->holds_resident = device->properties.cooperativeLaunch && !device->has_watchdog;
     limits->shared_bytes = device->properties.sharedMemPerBlockOptin;

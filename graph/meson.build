@@ -67,6 +67,8 @@ graph_sources = kernel_images + header_texts + files(
   'device/outside.c',
   'device/spares.c',
   'device/stopwatch.c',
+  'jit/compile.c',
+  'jit/facts.c',
   'jit/nvrtc.c',
   'jit/nvrtc_library.c',
   'jit/programs.c',

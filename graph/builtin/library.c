@@ -2,8 +2,8 @@
 
 #include <stdatomic.h>
 
-stf_status stfi_image_load(const void *image, const char *name, cudaKernel_t *kernel,
-                           struct stfi_error *error) {
+static stf_status load_image(const void *image, const char *name, cudaKernel_t *kernel,
+                             struct stfi_error *error) {
     cudaLibrary_t library = NULL;
     cudaKernel_t found = NULL;
     stf_status status =
@@ -26,7 +26,7 @@ stf_status stfi_builtin_load(struct stfi_builtin *builtin, cudaKernel_t *kernel,
 
     /* Threads that come here together each load a copy. The first one's is used. */
     cudaKernel_t loaded = NULL;
-    const stf_status status = stfi_image_load(builtin->image, builtin->name, &loaded, error);
+    const stf_status status = load_image(builtin->image, builtin->name, &loaded, error);
     if (status == STF_OK && atomic_compare_exchange_strong(&builtin->kernel, kernel, loaded))
         *kernel = loaded;
     return status;

@@ -15,8 +15,4 @@ struct stfi_builtin {
 stf_status stfi_builtin_load(struct stfi_builtin *builtin, cudaKernel_t *kernel,
                              struct stfi_error *error);
 
-/* Loads any image for good. */
-stf_status stfi_image_load(const void *image, const char *name, cudaKernel_t *kernel,
-                           struct stfi_error *error);
-
 #endif

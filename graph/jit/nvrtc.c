@@ -32,20 +32,29 @@
 /* NVRTC(error, nvrtcFunction, arguments...) calls it and yields a status. */
 #define NVRTC(error, function, ...) check((error), #function, nvrtc.function(__VA_ARGS__))
 
-enum { MAX_ARCHITECTURES = 128 };
+enum { MAX_ARCHITECTURES = 128, MAX_FLAGS = 12, FIRST_WITH_CACHE = 12090 };
+
+static const char *const header_names[] = {STFI_PRELUDE,  "sweeps.cuh", STFI_BODY_MACROS,
+                                           "dialect.cuh", "math.cuh",   "body_common.cuh"};
+static const char *const headers[] = {(const char *)prelude_text,     (const char *)sweeps_text,
+                                      (const char *)body_macros_text, (const char *)dialect_text,
+                                      (const char *)math_text,        EXPANDED(STF_BODY_COMMON_)};
+
+enum { HEADER_COUNT = sizeof headers / sizeof *headers };
 
 static struct nvrtc {
     FUNCTIONS(DECLARE)
     bool loaded;
-    bool has_compiled;
+    bool has_compiled[2]; /* in full, and with the front end alone */
 } nvrtc;
 
 /* NVRTC crashes once its own exit handlers have run. They are registered by its first compiles, up
- * to the first that succeeds, so one that is registered after those runs before them. */
+ * to the first of each kind that succeeds, so one that is registered after those runs before them.
+ */
 static atomic_bool has_shut_down;
 
-/* Compiles hold this, and so take turns, until one has succeeded. Later ones only count themselves
- * under it. A child of fork that inherits a count may find NVRTC's own locks held for good. */
+/* Compiles load NVRTC and count themselves under this. A child of fork that inherits a count may
+ * find NVRTC's own locks held for good. */
 static struct stfi_lock lock = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 static unsigned compiling;
 static unsigned compiling_fork_count;
@@ -98,91 +107,133 @@ static stf_status choose_architecture(int capability, int *chosen, struct stfi_e
     return status;
 }
 
-static stf_status fail_with_log(nvrtcProgram unit, nvrtcResult result, struct stfi_error *error) {
+/* Warnings would crowd the errors out of a message. NVRTC's own cache would leave out what ptxas
+ * says, and start CUDA. The version that has it also has a front end that can run alone. */
+static int list_flags(struct stfi_nvrtc_options options, int version, const char **flags) {
+    int count = 0;
+    flags[count++] = options.cpp20 ? "-std=c++20" : "-std=c++17";
+    flags[count++] = options.strict ? "-fmad=false" : "-fmad=true";
+    flags[count++] = "-default-device";
+    flags[count++] = "-w";
+    if (version >= FIRST_WITH_CACHE)
+        flags[count++] = "-no-cache";
+    if (version >= FIRST_WITH_CACHE && options.syntax_only)
+        flags[count++] = "-fdevice-syntax-only";
+    if (!options.syntax_only) {
+        flags[count++] = "-lineinfo";
+        flags[count++] = "-Xptxas=-v";
+    }
+    return count;
+}
+
+stf_status stfi_nvrtc_describe(struct stfi_nvrtc_options options, struct stfi_text *key,
+                               struct stfi_error *error) {
+    char identity[64];
+    int version = 0;
+    const char *flags[MAX_FLAGS];
+    const stf_status status = stfi_nvrtc_identify(identity, &version, error);
+    if (status != STF_OK)
+        return status;
+    stfi_text_print(key, "NVRTC %s for %d", identity, options.capability);
+    for (int i = 0, count = list_flags(options, version, flags); i < count; i++)
+        stfi_text_print(key, " %s", flags[i]);
+    for (size_t i = 0; i < HEADER_COUNT; i++)
+        stfi_text_add(key, headers[i], strlen(headers[i]) + 1);
+    return key->failed ? stfi_fail_host_memory(error, "a compiled loop") : STF_OK;
+}
+
+static stf_status take_log(nvrtcProgram unit, char **log, struct stfi_error *error) {
     size_t size = 0;
+    const stf_status status = NVRTC(error, nvrtcGetProgramLogSize, unit, &size);
+    if (status != STF_OK)
+        return status;
+    *log = calloc(1, size + 1);
+    return *log ? NVRTC(error, nvrtcGetProgramLog, unit, *log)
+                : stfi_fail_host_memory(error, "NVRTC's log");
+}
+
+static stf_status fail_with_log(nvrtcProgram unit, nvrtcResult result, struct stfi_error *error) {
     char *log = NULL;
-    if (nvrtc.nvrtcGetProgramLogSize(unit, &size) == NVRTC_SUCCESS && size > 1)
-        log = malloc(size);
-    const stf_status status = log && nvrtc.nvrtcGetProgramLog(unit, log) == NVRTC_SUCCESS
-                                  ? stfi_fail(error, STF_ERROR_COMPILE, "NVRTC says:\n%s", log)
-                                  : check(error, "nvrtcCompileProgram", result);
+    const stf_status status =
+        result != NVRTC_ERROR_OUT_OF_MEMORY && take_log(unit, &log, error) == STF_OK && *log != '\0'
+            ? stfi_fail(error, STF_ERROR_COMPILE, "NVRTC says:\n%s", log)
+            : check(error, "nvrtcCompileProgram", result);
     free(log);
     return status;
 }
 
-static stf_status take_image(nvrtcProgram unit, bool native, void **image,
+static stf_status take_image(nvrtcProgram unit, bool native, struct stfi_nvrtc_output *output,
                              struct stfi_error *error) {
-    size_t size = 0;
-    stf_status status = native ? NVRTC(error, nvrtcGetCUBINSize, unit, &size)
-                               : NVRTC(error, nvrtcGetPTXSize, unit, &size);
+    const stf_status status = native ? NVRTC(error, nvrtcGetCUBINSize, unit, &output->size)
+                                     : NVRTC(error, nvrtcGetPTXSize, unit, &output->size);
     if (status != STF_OK)
         return status;
-    char *bytes = malloc(size);
-    if (!bytes)
+    output->block = malloc(output->lead + output->size);
+    if (!output->block)
         return stfi_fail_host_memory(error, "a compiled loop");
-    status =
-        native ? NVRTC(error, nvrtcGetCUBIN, unit, bytes) : NVRTC(error, nvrtcGetPTX, unit, bytes);
-    if (status == STF_OK)
-        *image = bytes;
-    else
-        free(bytes);
-    return status;
+    char *bytes = (char *)output->block + output->lead;
+    return native ? NVRTC(error, nvrtcGetCUBIN, unit, bytes)
+                  : NVRTC(error, nvrtcGetPTX, unit, bytes);
 }
 
-static stf_status compile(const struct stfi_program *program, int capability, void **image,
-                          struct stfi_error *error) {
-    const char *const names[] = {STFI_PRELUDE,  "sweeps.cuh", STFI_BODY_MACROS,
-                                 "dialect.cuh", "math.cuh",   "body_common.cuh"};
-    const char *const headers[] = {(const char *)prelude_text,     (const char *)sweeps_text,
-                                   (const char *)body_macros_text, (const char *)dialect_text,
-                                   (const char *)math_text,        EXPANDED(STF_BODY_COMMON_)};
+static stf_status compile(const char *text, struct stfi_nvrtc_options options,
+                          struct stfi_nvrtc_output *output, struct stfi_error *error) {
+    char identity[64];
+    int version = 0;
     int architecture = 0;
     nvrtcProgram unit = NULL;
-    if (has_shut_down)
-        return stfi_fail(error, STF_ERROR_COMPILE, "NVRTC has shut down, as the process is ending");
-    stf_status status = nvrtc.loaded ? STF_OK : load(error);
+    stf_status status = stfi_nvrtc_identify(identity, &version, error);
     if (status == STF_OK)
-        status = choose_architecture(capability, &architecture, error);
+        status = choose_architecture(options.capability, &architecture, error);
     if (status == STF_OK)
-        status = NVRTC(error, nvrtcCreateProgram, &unit, program->text, "loop",
-                       (int)(sizeof names / sizeof *names), headers, names);
+        status = NVRTC(error, nvrtcCreateProgram, &unit, text, "loop", HEADER_COUNT, headers,
+                       header_names);
     if (status != STF_OK)
         return status;
 
-    const bool native = architecture == capability;
+    const bool native = architecture == options.capability;
     char target[32];
     (void)snprintf(target, sizeof target, "-arch=%s_%d", native ? "sm" : "compute", architecture);
-    const char *standard = strstr(program->text, STFI_CPP20_MARK) ? "-std=c++20" : "-std=c++17";
-    /* Warnings would crowd the errors out of the message. */
-    const char *const options[] = {target, standard, "-default-device", "-w",
-                                   program->strict ? "-fmad=false" : "-fmad=true"};
+    const char *flags[1 + MAX_FLAGS] = {target};
     const nvrtcResult result =
-        nvrtc.nvrtcCompileProgram(unit, (int)(sizeof options / sizeof *options), options);
-    status = result == NVRTC_SUCCESS ? take_image(unit, native, image, error)
-                                     : fail_with_log(unit, result, error);
+        nvrtc.nvrtcCompileProgram(unit, 1 + list_flags(options, version, flags + 1), flags);
+    if (result != NVRTC_SUCCESS)
+        status = fail_with_log(unit, result, error);
+    else if (!options.syntax_only && (status = take_log(unit, &output->log, error)) == STF_OK)
+        status = take_image(unit, native, output, error);
     (void)nvrtc.nvrtcDestroyProgram(&unit); /* fails only for a program that is not one */
-    if (!nvrtc.has_compiled)
-        nvrtc.has_compiled = atexit(note_shutdown) == 0 && result == NVRTC_SUCCESS;
     return status;
 }
 
-stf_status stfi_nvrtc_compile(const struct stfi_program *program, int capability, void **image,
-                              struct stfi_error *error) {
-    const bool locked = stfi_lock_take(&lock);
-    if (!locked || (compiling != 0 && compiling_fork_count != stfi_fork_count)) {
-        if (locked)
-            stfi_lock_release(&lock);
+static stf_status begin(struct stfi_error *error) {
+    if (has_shut_down)
+        return stfi_fail(error, STF_ERROR_COMPILE, "NVRTC has shut down, as the process is ending");
+    if (!stfi_lock_take(&lock))
         return stfi_fail(error, STF_ERROR_COMPILE, STFI_FORKED_WHILE_COMPILING);
+    stf_status status = STF_OK;
+    if (compiling != 0 && compiling_fork_count != stfi_fork_count)
+        status = stfi_fail(error, STF_ERROR_COMPILE, STFI_FORKED_WHILE_COMPILING);
+    else if (!nvrtc.loaded)
+        status = load(error);
+    if (status == STF_OK) {
+        compiling++;
+        compiling_fork_count = stfi_fork_count;
     }
-    compiling++;
-    compiling_fork_count = stfi_fork_count;
+    stfi_lock_release(&lock);
+    return status;
+}
 
-    const bool runs_beside_others = nvrtc.has_compiled;
-    if (runs_beside_others)
-        stfi_lock_release(&lock);
-    const stf_status status = compile(program, capability, image, error);
-    if (runs_beside_others)
-        (void)stfi_lock_take(&lock); /* it was not lost above */
+stf_status stfi_nvrtc_compile(const char *text, struct stfi_nvrtc_options options,
+                              struct stfi_nvrtc_output *output, struct stfi_error *error) {
+    stf_status status = begin(error);
+    if (status != STF_OK)
+        return status;
+    status = compile(text, options, output, error);
+
+    (void)stfi_lock_take(&lock); /* it was not lost when beginning */
+    bool *has_compiled = &nvrtc.has_compiled[options.syntax_only];
+    if (!*has_compiled)
+        *has_compiled = atexit(note_shutdown) == 0 && status == STF_OK;
     compiling--;
     stfi_lock_release(&lock);
     return status;

@@ -26,33 +26,17 @@ STF_ATOMIC_(f32, float, float)
 STF_ATOMIC_(f64, double, double)
 #endif
 
-/* The frame, as the recorder lays it out. */
+/* The frame: see lib/ir/launch.h. A launch's is as recorded, with its box's lower bounds first. */
 
 struct stf_counters_ {
     unsigned finished; /* blocks; wraps to 0 with the last */
     unsigned barrier;  /* arrivals; they carry into the top bit, and leave the others 0 */
 };
 
-struct stf_divisor_ {
-    uint64_t value, magic, shift;
-};
-
-struct stf_head_ {
-    int64_t lower[4];
-    int64_t count[4];
+template <class Index, int count> struct stf_frame_ {
     stf_counters_ *counters;
-    uint64_t items;
-    unsigned compact;
-    unsigned batched;
-    stf_divisor_ sides[3];
+    Index words[count];
 };
-
-template <int boxes, int indexed> struct stf_frames_ {
-    stf_head_ head[boxes];
-    stf_indexing_ at[indexed];
-};
-
-template <int boxes> struct stf_frames_<boxes, 0> { stf_head_ head[boxes]; };
 
 /* Comes before a kernel touches any data, as it may have been launched while its predecessor was
  * still running. One block leaves room for its successor to be launched at once. A larger grid
@@ -60,7 +44,7 @@ template <int boxes> struct stf_frames_<boxes, 0> { stf_head_ head[boxes]; };
 inline void stf_await_() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-    if (gridDim.x == 1)
+    if (gridDim.x == 1 && gridDim.y == 1)
         asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
@@ -68,14 +52,14 @@ inline void stf_await_() {
 /* Launches. */
 
 /* On a grid of devices, a body counts the blocks of the other parts too. */
-inline stf_team_ stf_team_of_(const stf_head_ &head) {
+inline stf_team_ stf_team_of_(stf_counters_ *counters, const int64_t *lower) {
     extern __shared__ __align__(16) unsigned char stf_block_memory_[];
-    const int64_t block = blockIdx.x + head.lower[0];
-    const int64_t blocks = gridDim.x + head.lower[1];
+    const int64_t block = blockIdx.x + lower[0];
+    const int64_t blocks = gridDim.x + lower[1];
     return {{block * blockDim.x + threadIdx.x, block, threadIdx.x},
             {blocks * blockDim.x, blocks, blockDim.x},
             stf_block_memory_,
-            head.counters};
+            counters};
 }
 
 inline void stf_sync_block_() {
@@ -238,7 +222,7 @@ inline bool stf_finishes_last_(unsigned *finished, unsigned blocks) {
 /* True for the one thread that ends with the grid's total. Whichever block finishes last folds the
  * totals of all, its own among them, by their numbers. */
 template <bool whole, class Sums>
-__forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, const stf_head_ &head) {
+__forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, stf_counters_ *counters) {
     const unsigned blocks = gridDim.x;
     stf_words_<Sums> *of_block = (stf_words_<Sums> *)partials;
     stf_fold_block_<whole>(own);
@@ -248,7 +232,7 @@ __forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, const stf_hea
     bool last = false;
     if (threadIdx.x == 0) {
         of_block[blockIdx.x].sums = own;
-        last = stf_finishes_last_(&head.counters->finished, blocks);
+        last = stf_finishes_last_(&counters->finished, blocks);
     }
     if (!__syncthreads_or(last))
         return false;

@@ -4,99 +4,145 @@ namespace stf_ {
 /* A point's indices are int in a compact loop, and otherwise int64_t. */
 template <class Index> struct stf_point_ { Index index[4]; };
 
-inline int64_t stf_offset_of_(const stf_indexing_ &at, int64_t i, int64_t j = 0, int64_t k = 0,
-                              int64_t l = 0) {
+/* A compact loop's stride. An index times it has 32 bits, as every offset in the datum has. */
+struct stf_stride_ {
+    int value;
+    operator int64_t() const { return value; }
+    template <class T> friend int operator*(T index, stf_stride_ stride) {
+        return (int)index * stride.value;
+    }
+};
+
+struct stf_compact_indexing_ {
+    int offset;
+    stf_stride_ stride[4];
+    int64_t extent[4];
+
+    operator stf_indexing_() const {
+        return {offset,
+                {stride[0], stride[1], stride[2], stride[3]},
+                {extent[0], extent[1], extent[2], extent[3]}};
+    }
+};
+
+/* Dimension `unit` has a stride of 1, which the compiler then knows. Only whole data have extents.
+ */
+template <int unit, class Index>
+__forceinline__ auto stf_indexing_of_(const Index *strides, const Index *extents = nullptr) {
+    typename stf_either_type_<sizeof(Index) == 8, stf_indexing_, stf_compact_indexing_>::type at;
+    at.offset = strides[0];
+#pragma unroll
+    for (int d = 0; d < 4; d++) {
+        at.stride[d] = {d == unit ? 1 : strides[1 + d]};
+        at.extent[d] = extents ? extents[d] : 0;
+    }
+    return at;
+}
+
+template <class Indexing>
+__forceinline__ auto stf_offset_of_(const Indexing &at, int64_t i, int64_t j = 0, int64_t k = 0,
+                                    int64_t l = 0) {
     return at.offset + i * at.stride[0] + j * at.stride[1] + k * at.stride[2] + l * at.stride[3];
 }
 
-inline int64_t stf_offset_(const stf_indexing_ &at, stf_point_<int64_t> point) {
+template <class Indexing, class Point>
+__forceinline__ auto stf_offset_(const Indexing &at, const Point &point) {
     return stf_offset_of_(at, point.index[0], point.index[1], point.index[2], point.index[3]);
-}
-
-/* The terms may wrap around, as their sum is in range. */
-inline unsigned stf_offset_(const stf_indexing_ &at, stf_point_<int> point) {
-    unsigned offset = (unsigned)at.offset + point.index[0];
-#pragma unroll
-    for (int d = 1; d < 4; d++)
-        offset += point.index[d] * (unsigned)at.stride[d];
-    return offset;
-}
-
-inline const stf_indexing_ &stf_seen_from_(const stf_indexing_ &at, stf_point_<int64_t>) {
-    return at;
-}
-
-/* The same values, in a form that tells the compiler how small they are. */
-inline stf_indexing_ stf_seen_from_(stf_indexing_ at, stf_point_<int>) {
-#pragma unroll
-    for (int d = 0; d < 4; d++) {
-        at.stride[d] = d == 0 ? 1 : (int)at.stride[d];
-        at.extent[d] = (int)at.extent[d];
-    }
-    return at;
 }
 
 /* The type without const. */
 template <class T> using stf_plain_ = decltype(stf_copy_of_(*(T *)nullptr));
 
-inline uint64_t stf_divide_(uint64_t n, const stf_divisor_ &by) {
-    return (__umul64hi(n, by.magic) + n) >> (unsigned)by.shift;
+/* A divisor is its value, a magic number and a shift. */
+inline uint64_t stf_divide_(uint64_t n, const int64_t *by) {
+    return (__umul64hi(n, (uint64_t)by[1]) + n) >> (unsigned)by[2];
 }
 
-inline unsigned stf_divide_(unsigned n, const stf_divisor_ &by) {
-    return (__umulhi(n, (unsigned)by.magic) + n) >> (unsigned)by.shift;
+inline unsigned stf_divide_(unsigned n, const int *by) {
+    return (__umulhi(n, (unsigned)by[1]) + n) >> (unsigned)by[2];
 }
 
-/* An item's point, but with the first index counted from 0. */
-template <int rank, class Index, class Item>
-__forceinline__ stf_point_<Index> stf_locate_(const stf_head_ &head, Item item) {
-    stf_point_<Index> point = {};
+/* A sweep is a function of a count and a point, which runs a batch of that many from there. */
+template <int count> struct stf_count_ { static constexpr int value = count; };
+
+/* A box in the packed frame. The points of a batch lie `step` apart along the index `along`. With
+ * no `order`, the frame has that too. */
+template <class Index, int rank, int batch, int along, int step, int... order> struct stf_box_ {
+    typedef typename stf_either_type_<sizeof(Index) == 8, uint64_t, unsigned>::type Item;
+    enum { ITEMS, PITCH, END, LOWER, SIDES = LOWER + rank, MATRIX = SIDES + 3 * (rank - 1) };
+
+    const Index *words;
+
+    __forceinline__ stf_point_<Index> locate(Item item) const {
+        Item sides[rank];
 #pragma unroll
-    for (int d = 0; d < rank; d++) {
-        const Item outer = d + 1 < rank ? stf_divide_(item, head.sides[d]) : 0;
-        const Item position = d + 1 < rank ? item - outer * (Item)head.sides[d].value : item;
-        point.index[d] = (Index)position + (d == 0 ? 0 : (Index)head.lower[d]);
-        item = outer;
-    }
-    return point;
-}
-
-/* A batch's points lie a warp's width apart, so that a warp takes one run of a row. One that passes
- * the row's end goes point by point. */
-template <int rank, int batch, class One, class Many>
-__forceinline__ void stf_walk_compact_(const stf_head_ &head, One &one, Many &many) {
-#pragma unroll 1
-    for (unsigned item = blockIdx.x * blockDim.x + threadIdx.x; item < (unsigned)head.items;
-         item += gridDim.x * blockDim.x) {
-        stf_point_<int> point = stf_locate_<rank, int>(head, item);
-        const bool batched = batch > 1 && head.batched;
-        const int end = (int)head.lower[0] + (int)head.count[0];
-        int &i = point.index[0];
-        i = (int)head.lower[0] + (batched ? i * batch - i % 32U * (batch - 1) : i);
-        if (batched && i + 32 * (batch - 1) < end) {
-            many(point);
-            continue;
+        for (int s = 0; s + 1 < rank; s++) {
+            const Item outer = stf_divide_(item, words + SIDES + 3 * s);
+            sides[s] = item - outer * (Item)words[SIDES + 3 * s];
+            item = outer;
         }
+        sides[rank - 1] = item;
+
+        Item places[rank] = {};
+        if constexpr (sizeof...(order) != 0) {
+            int s = 0;
+            ((places[order] = sides[s++]), ...);
+        } else {
+#pragma unroll
+            for (int n = 0; n < rank * rank; n++)
+                places[n / rank] += sides[n % rank] * (Item)words[MATRIX + n];
+        }
+        places[along] = places[along] * batch - places[along] % step * (batch - 1);
+        stf_point_<Index> point = {};
+#pragma unroll
+        for (int d = 0; d < rank; d++)
+            point.index[d] = (Index)(places[d] + (Item)words[LOWER + d]);
+        return point;
+    }
+
+    /* A batch that passes the box's end goes point by point. */
+    template <class Sweep> __forceinline__ void run(Item item, Sweep &sweep) const {
+        stf_point_<Index> point = locate(item);
+        if constexpr (batch == 1) {
+            sweep(stf_count_<1>(), point);
+        } else if (point.index[along] + step * (batch - 1) < words[END]) {
+            sweep(stf_count_<batch>(), point);
+        } else {
 #pragma unroll 1
-        for (; i < end; i += 32) {
-            one(point);
-            if (!batched)
-                break;
+            for (; point.index[along] < words[END]; point.index[along] += step)
+                sweep(stf_count_<1>(), point);
         }
     }
-}
 
-template <int rank, class One>
-__forceinline__ void stf_walk_wide_(const stf_head_ &head, One &one) {
-    const uint64_t step = (uint64_t)gridDim.x * blockDim.x;
+    template <class Sweep> __forceinline__ void stride(Sweep sweep) const {
 #pragma unroll 1
-    for (uint64_t item = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; item < head.items;
-         item += step) {
-        stf_point_<int64_t> point = stf_locate_<rank, int64_t>(head, item);
-        point.index[0] += head.lower[0];
-        one(point);
+        for (Item item = (Item)blockIdx.x * blockDim.x + threadIdx.x; item < (Item)words[ITEMS];
+             item += (Item)gridDim.x * blockDim.x)
+            run(item, sweep);
     }
-}
+
+    /* A wide box may have more items than a grid has threads. */
+    template <class Sweep> __forceinline__ void cover(Sweep sweep) const {
+        if constexpr (sizeof(Index) == 8) {
+            stride(sweep);
+        } else {
+            const Item column = blockIdx.x * blockDim.x + threadIdx.x;
+            const Item row = rank > 1 ? blockIdx.y * blockDim.y + threadIdx.y : 0;
+            const Item item = row * (Item)words[PITCH] + column;
+            if (item < (Item)words[ITEMS] && (rank == 1 || column < (Item)words[PITCH]))
+                run(item, sweep);
+        }
+    }
+
+    /* The calling thread runs a box of one point. */
+    template <class Sweep> __forceinline__ void run_alone(Sweep sweep) const {
+        stf_point_<Index> point = {};
+#pragma unroll
+        for (int d = 0; d < rank; d++)
+            point.index[d] = words[LOWER + d];
+        sweep(stf_count_<1>(), point);
+    }
+};
 
 /* Loops may give one datum different types, so between their bodies an element is just bytes. */
 template <int alignment> struct stf_word_ { typedef uint64_t type; };
@@ -136,43 +182,11 @@ inline void stf_keep_order_() {
     asm volatile("" ::: "memory");
 }
 
-/* A sweep is a function of a count and a point, which runs a batch of that many from there. */
-template <int count> struct stf_count_ { static constexpr int value = count; };
-
-template <class Index> constexpr int stf_bytes_of_ = sizeof(Index);
-template <> constexpr int stf_bytes_of_<void> = 0;
-
-/* With void for the index, the frame says which it is. The loops are flat because most threads of a
- * small box take one item, and the compiler gives nested loops a long preamble. */
-template <int rank, int batch, class Index, class Sweep>
-__forceinline__ void stf_run_shared_(const stf_head_ &head, Sweep sweep) {
-    auto one = [&](const auto point) { sweep(stf_count_<1>(), point); };
-    auto many = [&](const auto point) { sweep(stf_count_<batch>(), point); };
-    if constexpr (stf_bytes_of_<Index> == sizeof(int))
-        stf_walk_compact_<rank, batch>(head, one, many);
-    else if constexpr (stf_bytes_of_<Index> == sizeof(int64_t))
-        stf_walk_wide_<rank>(head, one);
-    else if (__builtin_expect(head.compact, 1))
-        stf_walk_compact_<rank, batch>(head, one, many);
-    else
-        stf_walk_wide_<rank>(head, one);
-}
-
-/* The calling thread runs a box of one point. */
-template <int rank, class Index, class Sweep>
-__forceinline__ void stf_run_alone_(const stf_head_ &head, Sweep sweep) {
-    stf_point_<Index> point = {};
-#pragma unroll
-    for (int d = 0; d < rank; d++)
-        point.index[d] = (Index)head.lower[d];
-    sweep(stf_count_<1>(), point);
-}
-
 /* True for one thread, once all others have got here. It sees what they wrote. */
-inline bool stf_ends_last_(const stf_head_ &head) {
+inline bool stf_ends_last_(stf_counters_ *counters) {
     __syncthreads();
     return threadIdx.x == 0 &&
-           (gridDim.x == 1 || stf_finishes_last_(&head.counters->finished, gridDim.x));
+           (gridDim.x == 1 || stf_finishes_last_(&counters->finished, gridDim.x));
 }
 
 /* In a resident kernel each block leaves its total before a barrier, and every block folds them all

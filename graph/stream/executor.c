@@ -234,19 +234,21 @@ static stf_status at_marker(struct stfi_walker *walker, const struct stfi_op *ma
     return blame(l, marker, stfi_streams_join(l->streams, status));
 }
 
-/* A generated kernel was recorded with counters on device 0. */
+/* A generated kernel was recorded with counters on device 0. They begin its last value. */
 static stf_status give_counters(const struct launch *l) {
     const struct stfi_assignment *assignment = l->job->assignment;
-    for (uint32_t task = 0; task < assignment->tasks.op_count; task++) {
-        const struct stfi_op *op = &assignment->tasks.ops[task];
-        const size_t start = assignment->extras[task].counters;
-        if (op->kind != STFI_KERNEL || op->empty || start == 0 || op->device == 0)
+    const struct stfi_dag *plan = l->job->plan;
+    for (const struct stfi_op *op = plan->ops; op < plan->ops + plan->op_count; op++) {
+        const unsigned device = assignment->tasks.ops[op->task].device;
+        if (op->kind != STFI_KERNEL || !assignment->extras[op->task].is_generated || device == 0)
             continue;
-        const stf_status status = stfi_block_counters_ensure(l->streams, op->device);
+        const stf_status status = stfi_block_counters_ensure(l->streams, device);
         if (status != STF_OK)
             return status;
-        memcpy(l->space->values + start, &l->streams->devices->members[op->device].counters,
-               sizeof(void *));
+        uint32_t frame = op->operand_count - 1;
+        frame -= stfi_operands(plan, op)[frame].mode != 0;
+        memcpy(l->space->values + stfi_value_start(plan, op, frame),
+               &l->streams->devices->members[device].counters, sizeof(void *));
     }
     return STF_OK;
 }

@@ -35,6 +35,17 @@ typedef struct stf_disk_cache_params {
  * a path, or if a reserved field is not zero. */
 STF_API stf_status stf_disk_cache_configure(const stf_disk_cache_params *params);
 
+/* Fills the disk cache ahead of time, on a machine that needs NVRTC but no GPU.
+ *
+ * The context must have the host back end. It goes on running its epochs there, and also compiles
+ * every kernel that a GPU of this compute capability, such as 90, would need for them. Kernels
+ * depend on sizes, so use those of the real run. A loop that does not compile gives
+ * STF_ERROR_COMPILE.
+ *
+ * The capability is 50 to 999, or 0 to stop. It starts as the environment variable STF_COMPILE_FOR
+ * says, which contexts with a GPU ignore. */
+STF_API stf_status stf_compile_for(stf_context *ctx, int capability);
+
 STF_END_C_
 
 #endif

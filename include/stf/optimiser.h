@@ -2,9 +2,9 @@
  *
  * All passes are on by default. stf_context_counters reports what each has done.
  *
- * No pass changes what a program computes, except that fused loops may round floating-point results
- * differently. The decision to fuse never depends on timing, so two runs of a program give the same
- * bits. The exception is a program whose threads race to use a shared cache. */
+ * No pass changes what a program computes, except that loops may round floating-point results
+ * differently. Choices that can do so are made at an epoch's first run, from the program alone. So
+ * two runs of a program give the same bits, unless it calls stf_optimiser_time_all. */
 #ifndef STF_OPTIMISER_H
 #define STF_OPTIMISER_H
 
@@ -44,6 +44,17 @@ typedef enum stf_pass {
      * if any task has a priority of its own, or if the context borrows its stream. */
     STF_PASS_PRIORITIES = 1 << 7,
 
+    /* "phases": consecutive tiny loops that depend on each other run in one block of one kernel. It
+     * is off if "fuse" is. */
+    STF_PASS_PHASES = 1 << 8,
+
+    /* "batch": each thread of a light kernel over a large box takes several points at once. */
+    STF_PASS_BATCH = 1 << 9,
+
+    /* "shapes": a loop's kernel gets the block shape and the index order that timing shows to be
+     * fastest. This never changes a result. */
+    STF_PASS_SHAPES = 1 << 10,
+
     /* "all": every pass, including those of later releases. */
     STF_PASS_ALL = 0x7fffffff
 } stf_pass;
@@ -53,11 +64,7 @@ typedef struct stf_optimiser_params {
      * STF_PASSES_OFF is a comma-separated list of passes, which are off whatever this says. */
     unsigned passes_off;
 
-    /* Fuses an epoch's loops in its first run. STF_FUSION=at-once in the environment does so too.
-     *
-     * A fused kernel takes a few hundred milliseconds to compile. So by default an epoch runs
-     * unfused until it has repeated enough, unless it is so large that one run repays the
-     * compilation. */
+    /* Has no effect, and nor has STF_FUSION: loops are always fused in an epoch's first run. */
     bool fuse_at_once;
 
     uint64_t reserved[8];
@@ -66,6 +73,12 @@ typedef struct stf_optimiser_params {
 /* Replaces all of the optimiser's settings, for the pending epoch too. NULL restores the defaults.
  * If the settings change, the cache is emptied. */
 STF_API stf_status stf_optimiser_configure(stf_context *ctx, const stf_optimiser_params *params);
+
+/* With `on`, a repeated epoch is also timed without each of "resident", "phases", "fuse" and
+ * "batch", and goes on in the fastest way. Its rounding then depends on timing, and a submit may
+ * wait for the compiler in the first few hundred runs. STF_TIME_ALL=on in the environment turns it
+ * on, whatever this says. If the setting changes, the cache is emptied. */
+STF_API stf_status stf_optimiser_time_all(stf_context *ctx, bool on);
 
 STF_END_C_
 

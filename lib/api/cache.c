@@ -94,9 +94,20 @@ stf_status stf_optimiser_configure(stf_context *ctx, const stf_optimiser_params 
         status = stfi_enter(ctx);
     if (status != STF_OK)
         return stfi_report(ctx, status);
-    ctx->cache.optimiser = ctx->forced_optimiser;
-    ctx->cache.optimiser.passes_off |= given.passes_off;
-    ctx->cache.optimiser.fuse_at_once |= given.fuse_at_once;
+    ctx->cache.optimiser.passes_off = ctx->forced_optimiser.passes_off | given.passes_off;
+    stfi_cache_drop_outdated(&ctx->cache);
+    return stfi_report(ctx, stfi_leave(ctx, STF_OK));
+}
+
+stf_status stf_optimiser_time_all(stf_context *ctx, bool on) {
+    STFI_TAKE_TURN(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    status = stfi_enter(ctx);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    ctx->cache.optimiser.times_all = ctx->forced_optimiser.times_all || on;
     stfi_cache_drop_outdated(&ctx->cache);
     return stfi_report(ctx, stfi_leave(ctx, STF_OK));
 }

@@ -101,6 +101,9 @@ static inline void stfi_fail_epoch(stf_context *ctx) {
 /* Makes the error the context's latest, and the calling thread's. */
 void stfi_set_reported(stf_context *ctx, const struct stfi_error *error);
 
+/* The environment's STF_COMPILE_FOR, or 0. */
+stf_status stfi_read_compile_for(int *capability, struct stfi_error *error);
+
 void stfi_free_recordings(stf_context *ctx);
 
 /* Returns, once, a failure that is not this call's own: that of an epoch which dropped the thread's

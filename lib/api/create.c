@@ -14,6 +14,7 @@ struct stfi_context_settings {
     stf_context_params params; /* with their defaults filled in */
     bool may_fall_back;        /* the host will do if there is no GPU */
     bool cache_off;
+    int compile_for;
     struct stfi_pass_settings optimiser;
 };
 
@@ -132,6 +133,8 @@ static stf_status context_settings_read(struct stfi_context_settings *settings,
         status = read_choice(&cache_switch, &cache, error);
     if (status == STF_OK)
         status = stfi_disk_check_settings(error);
+    if (status == STF_OK)
+        status = stfi_read_compile_for(&settings->compile_for, error);
     settings->cache_off = cache == CACHE_OFF;
     return status == STF_OK ? stfi_pass_settings_read(&settings->optimiser, error) : status;
 }
@@ -181,6 +184,8 @@ static void apply_settings(stf_context *ctx, const struct stfi_context_settings 
     ctx->cache_forced_off = settings->cache_off;
     ctx->cache.settings.disabled = ctx->cache_forced_off;
     ctx->cache.optimiser = ctx->forced_optimiser = settings->optimiser;
+    if (!stfi_has_gpu(ctx->backend))
+        ctx->backend->capability = settings->compile_for;
     ctx->shared_cache = settings->params.shared_cache;
     if (ctx->shared_cache)
         stfi_shared_cache_join(ctx->shared_cache);

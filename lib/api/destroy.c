@@ -149,6 +149,7 @@ static void free_context(struct teardown *teardown) {
         note(teardown, freed);
     stfi_threads_destroy(ctx->threads);
     stfi_recorder_free(&ctx->recorder);
+    stfi_kernel_table_clear(&ctx->cache.kernels);
     stfi_registry_free(&ctx->loops);
     stfi_table_free(&ctx->storage.table);
     free(ctx);

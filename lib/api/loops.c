@@ -1,6 +1,6 @@
 /* What loops need besides recording: making and checking them, and the indices of data. */
 #include "lib/api/context.h"
-#include "lib/ir/frame.h"
+#include "lib/loop/compile.h"
 
 #undef stf_loop_create /* a macro where plain char has a foreign sign */
 
@@ -24,7 +24,7 @@ stf_status stf_loop_check(stf_context *ctx, const stf_loop *loop) {
     struct stfi_known_loop *known = NULL;
     status = stfi_registry_find(&ctx->loops, loop, &known, &ctx->error);
     if (status == STF_OK)
-        status = stfi_known_loop_compile(known, ctx->backend);
+        status = stfi_loop_compile(known, ctx->backend);
     return stfi_report(ctx, status);
 }
 

@@ -56,7 +56,7 @@ unsigned stf_context_device_count(const stf_context *ctx) {
 static stf_status record(struct stfi_recorder *recorder, enum stfi_placeable what,
                          const void *params, const stf_arg *args, size_t arg_count) {
     if (what == STFI_A_KERNEL && recorder->on_host)
-        return stfi_record_any_kernel(recorder, params, NULL, args, arg_count);
+        return stfi_record_any_kernel(recorder, params, args, arg_count);
     if (what == STFI_A_KERNEL)
         return stfi_record_kernel(recorder, params, args, arg_count);
     if (what == STFI_A_STREAM_TASK)
@@ -85,7 +85,7 @@ stf_status stfi_record_at_place(stf_context *ctx, enum stfi_placeable what, cons
                  : record(recorder, what, params, args, arg_count);
     recorder->on_host = false;
     if (status == STF_OK && what != STFI_A_LOOP && stfi_place_is_multi_device(recorder, &place))
-        status = stfi_place_task(recorder, &place, 0);
+        status = stfi_place_task(recorder, &place, false);
     return status;
 }
 

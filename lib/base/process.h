@@ -43,6 +43,11 @@ static inline bool stfi_lock_take(struct stfi_lock *lock) {
     return !stfi_lock_is_lost(lock) && pthread_mutex_lock(&lock->mutex) == 0;
 }
 
+/* The same, but it returns false if another thread holds it too. */
+static inline bool stfi_lock_try(struct stfi_lock *lock) {
+    return !stfi_lock_is_lost(lock) && pthread_mutex_trylock(&lock->mutex) == 0;
+}
+
 static inline void stfi_lock_release(struct stfi_lock *lock) {
     (void)pthread_mutex_unlock(&lock->mutex);
 }

@@ -2,6 +2,7 @@
 
 #include "lib/base/hash.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* The link to an entry of the tree; for NULL, the empty link where one with this hash belongs. */
@@ -71,11 +72,17 @@ struct stfi_entry *stfi_cache_find(struct stfi_cache *cache, struct stfi_key key
     return NULL;
 }
 
-void stfi_cache_insert(struct stfi_cache *cache, struct stfi_entry *entry, uint64_t hash) {
+struct stfi_entry *stfi_cache_add(struct stfi_cache *cache, struct stfi_key key, uint64_t hash) {
+    const size_t size = key.word_count * sizeof *key.words;
+    struct stfi_entry *entry = calloc(1, sizeof *entry + size);
+    if (!entry)
+        return NULL;
+    entry->key = (struct stfi_key){memcpy(entry + 1, key.words, size), key.word_count};
     entry->hash = hash;
     *link_to(cache, NULL, hash) = entry;
     link_as_newest(cache, entry);
     cache->entry_count++;
+    return entry;
 }
 
 void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry) {
@@ -83,17 +90,15 @@ void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry) {
     unlink_from_order(cache, entry);
     cache->entry_count--;
     cache->bytes -= entry->counted_bytes;
-    stfi_entry_destroy(entry, cache->backend);
+    stfi_tuner_clear(&entry->tuner, cache->backend);
+    free(entry);
 }
 
 void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry) {
-    /* From its first trial on, an entry's size depends on a clock. What is evicted must not, as
-     * that decides when loops are fused. So it goes on counting as the unchained form, which is the
-     * larger. */
-    if (stfi_trial_has_begun(&entry->trial))
-        return;
     cache->bytes -= entry->counted_bytes;
-    entry->counted_bytes = stfi_entry_bytes(entry);
+    entry->counted_bytes = sizeof *entry + entry->key.word_count * sizeof *entry->key.words;
+    for (int i = 0; i < STFI_FORMS; i++)
+        entry->counted_bytes += entry->tuner.forms[i] ? stfi_form_bytes(entry->tuner.forms[i]) : 0;
     cache->bytes += entry->counted_bytes;
 }
 
@@ -103,8 +108,8 @@ void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps) {
     for (struct stfi_entry *entry = cache->newest; entry && (entry->unchecked_wraps & wraps);
          entry = entry->older) {
         entry->unchecked_wraps &= ~wraps;
-        for (int i = 0; i < STFI_CHAININGS; i++) {
-            struct stfi_form *form = entry->forms[i];
+        for (int i = 0; i < STFI_FORMS; i++) {
+            struct stfi_form *form = entry->tuner.forms[i];
             if (!form || !(form->copied_wraps & wraps))
                 continue;
             form->lost_variants |= form->variant_count != 0;
@@ -144,7 +149,7 @@ void stfi_cache_clear(struct stfi_cache *cache) {
 void stfi_cache_drop_outdated(struct stfi_cache *cache) {
     const bool capped = cache->backend->memory.cap != 0;
     if (cache->made_with.passes_off != cache->optimiser.passes_off ||
-        cache->made_with.fuse_at_once != cache->optimiser.fuse_at_once ||
+        cache->made_with.times_all != cache->optimiser.times_all ||
         cache->made_under_cap != capped || cache->settings.disabled)
         stfi_cache_clear(cache);
     cache->made_with = cache->optimiser;
@@ -178,9 +183,9 @@ void stfi_cache_reset(struct stfi_cache *cache) {
 void stfi_cache_configure(struct stfi_cache *cache, const stf_cache_params *settings) {
     cache->settings = with_defaults(settings);
     for (struct stfi_entry *entry = cache->newest; entry; entry = entry->older) {
-        for (int i = 0; i < STFI_CHAININGS; i++)
-            if (entry->forms[i])
-                stfi_form_keep_variants(entry->forms[i], cache->backend,
+        for (int i = 0; i < STFI_FORMS; i++)
+            if (entry->tuner.forms[i])
+                stfi_form_keep_variants(entry->tuner.forms[i], cache->backend,
                                         cache->settings.max_variants);
         stfi_cache_recount(cache, entry);
     }

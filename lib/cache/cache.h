@@ -2,12 +2,23 @@
 #ifndef STF_LIB_CACHE_CACHE_H
 #define STF_LIB_CACHE_CACHE_H
 
-#include "lib/cache/entry.h"
-#include "lib/passes/pipeline.h"
+#include "lib/cache/tuner.h"
 
 #include <stf/cache.h>
 
 enum { STFI_EVICTIONS_REMEMBERED = 64, STFI_MISS_REASON_BYTES = 512 };
+
+/* One key as it was recorded, which follows the struct, and the forms in which it runs. */
+struct stfi_entry {
+    uint64_t hash;
+    struct stfi_key key;
+    struct stfi_tuner tuner;
+    size_t counted_bytes;
+    struct stfi_entry *newer;
+    struct stfi_entry *older;
+    struct stfi_entry *branches[2];
+    uint64_t unchecked_wraps; /* not forgotten since its last launch */
+};
 
 struct stfi_cache {
     struct stfi_backend *backend;
@@ -22,6 +33,7 @@ struct stfi_cache {
     struct stfi_entry *oldest;
     size_t entry_count;
     size_t bytes;
+    struct stfi_kernel_table kernels; /* emptying the cache leaves them */
 
     /* The rest starts at zero in each context. */
     bool refuses_newest; /* the caller's policy does */
@@ -45,8 +57,8 @@ void stfi_cache_reset(struct stfi_cache *cache);
 /* The entry with this key, which becomes the newest. Otherwise NULL, and *hash is the key's. */
 struct stfi_entry *stfi_cache_find(struct stfi_cache *cache, struct stfi_key key, uint64_t *hash);
 
-/* Takes over the entry as the newest. */
-void stfi_cache_insert(struct stfi_cache *cache, struct stfi_entry *entry, uint64_t hash);
+/* Adds a copy of the key as the newest entry, with no form yet. NULL when out of memory. */
+struct stfi_entry *stfi_cache_add(struct stfi_cache *cache, struct stfi_key key, uint64_t hash);
 
 /* Destroys the entry. This is not counted as an eviction. */
 void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry);
@@ -70,6 +82,10 @@ void stfi_cache_clear(struct stfi_cache *cache);
 void stfi_cache_drop_outdated(struct stfi_cache *cache);
 
 bool stfi_cache_evicted_lately(const struct stfi_cache *cache, uint64_t hash);
+
+static inline struct stfi_planner stfi_cache_planner(struct stfi_cache *cache) {
+    return (struct stfi_planner){cache->backend, &cache->kernels, cache->optimiser};
+}
 
 /* Launching a job through the cache:
  *

@@ -1,7 +1,6 @@
 #include "lib/cache/form.h"
 
 #include "lib/base/hash.h"
-#include "lib/ir/kernel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,62 +10,23 @@ static void *duplicate(const void *bytes, size_t size) {
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
-stf_status stfi_form_create(const struct stfi_job *job, const struct stfi_pass_options *options,
-                            struct stfi_form **form) {
+stf_status stfi_form_create(const struct stfi_planner *planner, const struct stfi_job *job,
+                            struct stfi_plan_request request, struct stfi_form **form) {
     struct stfi_dag plan;
-    const stf_status status = stfi_plan_make(job->key, options, &plan);
+    const stf_status status = stfi_planner_plan(planner, job, request, &plan);
     if (status != STF_OK)
         return status;
-    const size_t fused_size = plan.fusion.next_task ? plan.value_size : 0;
-    struct stfi_form *made = calloc(1, sizeof *made + fused_size + plan.datum_count + 1);
+    struct stfi_form *made = calloc(1, sizeof *made + plan.datum_count + 1);
     if (!made) {
         stfi_dag_free(&plan);
-        return stfi_fail_host_memory(options->error, "a cache entry");
+        return stfi_fail_host_memory(planner->backend->error, "a cache entry");
     }
     made->plan = plan;
-    made->is_graph = options->target == STFI_FOR_GRAPH;
+    made->is_graph = planner->backend->kind == STF_GRAPH_BACKEND && !job->assignment;
     made->binding_size = job->binding_size;
-    made->fused_values = fused_size != 0 ? (unsigned char *)(made + 1) : NULL;
-    made->changes = (uint8_t *)(made + 1) + fused_size;
+    made->changes = (uint8_t *)(made + 1);
     *form = made;
     return STF_OK;
-}
-
-static void shape_launch(const struct stfi_fused_launch *launch, unsigned char *values) {
-    struct stfi_frame_head *heads =
-        (struct stfi_frame_head *)(void *)(values + launch->heads_start);
-    struct stfi_occupancy filled = launch->occupancy;
-    if (launch->resident)
-        filled.threads = STFI_SMALL_RESIDENT_THREADS;
-    uint64_t most_items = 1;
-    for (uint32_t b = 0; b < launch->box_count; b++) {
-        heads[b].sharing = (struct stfi_sharing){.compact = launch->compact, .batched = true};
-        stfi_share_box(&heads[b], launch->boxes[b].rank, launch->boxes[b].batch, filled);
-        most_items = heads[b].sharing.items > most_items ? heads[b].sharing.items : most_items;
-    }
-    const stf_launch shape =
-        launch->resident ? stfi_resident_grid(most_items, launch->occupancy)
-                         : stfi_grid_for_items(most_items, launch->occupancy, launch->only_maps);
-    *(struct stfi_call *)(void *)(values + launch->call_start) = (struct stfi_call){
-        .function.kernel = launch->kernel,
-        .grid = {(uint32_t)shape.grid.x, 1, 1},
-        .block = {(uint32_t)shape.block.x, 1, 1},
-    };
-}
-
-void stfi_form_take_job(struct stfi_form *form, const unsigned char *recorded,
-                        struct stfi_job *job) {
-    job->plan = &form->plan;
-    job->values = form->fused_values ? form->fused_values : recorded;
-    if (!form->fused_values)
-        return;
-    const struct stfi_fusion *fusion = &form->plan.fusion;
-    const struct stfi_value_piece *pieces = fusion->pieces.bytes;
-    for (size_t i = 0; i < fusion->pieces.size / sizeof *pieces; i++)
-        memcpy(form->fused_values + pieces[i].to, recorded + pieces[i].from, pieces[i].size);
-    const struct stfi_fused_launch *launches = fusion->launches.bytes;
-    for (size_t i = 0; i < fusion->launches.size / sizeof *launches; i++)
-        shape_launch(&launches[i], form->fused_values);
 }
 
 void stfi_form_destroy(struct stfi_form *form, struct stfi_backend *backend) {
@@ -118,8 +78,7 @@ void stfi_form_keep_variants(struct stfi_form *form, struct stfi_backend *backen
 }
 
 size_t stfi_form_bytes(const struct stfi_form *form) {
-    size_t bytes = sizeof *form + stfi_dag_bytes(&form->plan) +
-                   (form->fused_values ? form->plan.value_size : 0);
+    size_t bytes = sizeof *form + stfi_dag_bytes(&form->plan);
     for (unsigned i = 0; i < form->variant_count; i++)
         bytes += form->variants[i].executable->bytes + form->plan.value_size + form->binding_size;
     return bytes;

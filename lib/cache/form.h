@@ -2,8 +2,7 @@
 #ifndef STF_LIB_CACHE_FORM_H
 #define STF_LIB_CACHE_FORM_H
 
-#include "lib/exec/gpu.h"
-#include "lib/passes/pipeline.h"
+#include "lib/cache/planner.h"
 
 #define STFI_MAX_VARIANTS 16
 
@@ -16,7 +15,6 @@ struct stfi_variant {
 
 struct stfi_form {
     struct stfi_dag plan;
-    unsigned char *fused_values; /* for a plan with fused kernels: those of the launch in hand */
     size_t binding_size;
     uint8_t *changes; /* by datum, and then for the arena; working space for patching */
 
@@ -24,7 +22,6 @@ struct stfi_form {
     unsigned variant_count;
     uint64_t copied_wraps; /* of every job that its variants have had */
     bool is_graph;
-    bool has_run;
     bool timed;         /* its variants stamp their operations */
     bool lost_variants; /* to wrapped memory that was given back */
 
@@ -34,12 +31,8 @@ struct stfi_form {
 };
 
 /* Plans the job's key. The form has no variant yet. */
-stf_status stfi_form_create(const struct stfi_job *job, const struct stfi_pass_options *options,
-                            struct stfi_form **form);
-
-/* Gives the job the form's plan, and the values that this takes in place of the recorded ones. */
-void stfi_form_take_job(struct stfi_form *form, const unsigned char *recorded,
-                        struct stfi_job *job);
+stf_status stfi_form_create(const struct stfi_planner *planner, const struct stfi_job *job,
+                            struct stfi_plan_request request, struct stfi_form **form);
 
 /* Takes NULL too. */
 void stfi_form_destroy(struct stfi_form *form, struct stfi_backend *backend);

@@ -74,25 +74,20 @@ static stf_status find_or_add(struct stfi_cache *cache, const struct stfi_job *j
     if (!outcome->missed)
         return STF_OK;
     explain_miss(cache, job, hash, outcome);
-    *entry = stfi_entry_create(job->key);
-    if (!*entry)
-        return stfi_fail_host_memory(cache->backend->error, "a cache entry");
-    stfi_cache_insert(cache, *entry, hash);
-    return STF_OK;
+    *entry = stfi_cache_add(cache, job->key, hash);
+    return *entry ? STF_OK : stfi_fail_host_memory(cache->backend->error, "a cache entry");
 }
 
 /* Leaves the form's first variant with the job's values. A form that the optimiser has just turned
  * to has no variant, and building that is no miss. */
 static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
-                             const unsigned char *recorded, struct stfi_job *job,
-                             struct outcome *outcome) {
+                             const struct stfi_job *job, struct outcome *outcome) {
     struct stfi_backend *backend = cache->backend;
-    stfi_form_take_job(form, recorded, job);
     const unsigned max_variants = cache->settings.max_variants;
     if (form->is_graph) /* otherwise executables hold no addresses */
         form->copied_wraps |= job->copied_wraps;
     const bool timed = job->probe && job->probe->timed;
-    if (form->timed != timed) { /* the entry stays, or its loops would be fused at another time */
+    if (form->timed != timed) {
         stfi_form_keep_variants(form, backend, 0);
         form->timed = timed;
     }
@@ -117,27 +112,14 @@ static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
     return stfi_form_add_variant(form, backend, job);
 }
 
-/* A wide graph takes much device memory, so the loser of a trial keeps only its plan. An unchained
- * winner is built again too: once the chained one has run, driver 580 gives it far less
- * concurrency. */
-static void drop_loser(struct stfi_cache *cache, struct stfi_entry *entry) {
-    struct stfi_form *loser =
-        entry->forms[entry->trial.chosen == STFI_UNCHAINED ? STFI_CHAINED : STFI_UNCHAINED];
-    if (!loser || loser->variant_count == 0 || entry->trial.under_way)
-        return;
-    stfi_form_keep_variants(loser, cache->backend, 0);
-    stfi_form_keep_variants(entry->forms[STFI_UNCHAINED], cache->backend, 0);
-}
-
 static void count(struct stfi_cache *cache, struct stfi_entry *entry, const struct stfi_job *job,
                   const struct outcome *outcome) {
-    if (outcome->refit.instantiated) {
-        cache->instantiations++;
-        stfi_cache_recount(cache, entry);
-    }
+    cache->instantiations += outcome->refit.instantiated;
+    if (outcome->refit.instantiated || entry->tuner.forms[STFI_CHALLENGER] ||
+        cache->optimiser.times_all)
+        stfi_cache_recount(cache, entry); /* a trial may have dropped a form's variants */
     cache->patched_nodes += outcome->refit.patched_nodes;
     stfi_pass_counts_add(&cache->counts, &job->plan->counts);
-    cache->counts.unfusable_epochs += entry->fusion == STFI_FUSION_FAILED;
     if (outcome->missed) {
         cache->misses++;
         memcpy(cache->miss_reason, outcome->reason, strlen(outcome->reason) + 1);
@@ -159,27 +141,29 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     stf_status status = find_or_add(cache, job, &outcome, &entry);
     if (status != STF_OK)
         return status;
-    const unsigned char *recorded = job->values;
     const bool is_new = outcome.missed;
     struct stfi_form *form = NULL;
-    status = stfi_entry_choose(entry, cache->optimiser, cache->backend, job, &form);
+    const struct stfi_planner planner = stfi_cache_planner(cache);
+    struct stfi_tuner *tuner = &entry->tuner;
+    status = stfi_tuner_choose(tuner, &planner, job, &form);
     cache->backend->refused_regions = false;
     if (status == STF_OK)
-        status = make_ready(cache, form, recorded, job, &outcome);
+        status = make_ready(cache, form, job, &outcome);
     if (status != STF_OK && cache->backend->refused_regions) {
-        status = stfi_entry_drive_regions(entry, cache->optimiser, cache->backend, job, &form);
+        stfi_tuner_clear(tuner, cache->backend);
+        tuner->drives_regions = true;
+        status = stfi_tuner_choose(tuner, &planner, job, &form);
         if (status == STF_OK)
-            status = make_ready(cache, form, recorded, job, &outcome);
+            status = make_ready(cache, form, job, &outcome);
     }
     if (status == STF_OK)
-        status = stfi_trial_launch(&entry->trial, cache->backend, form->variants[0].executable, job,
-                                   outcome.refit.patched_nodes != 0);
+        status =
+            stfi_tuner_launch(tuner, cache->backend, form, job, outcome.refit.patched_nodes != 0);
     if (status != STF_OK) {
         stfi_cache_remove(cache, entry);
         return status;
     }
     count(cache, entry, job, &outcome);
-    drop_loser(cache, entry);
     cache->refuses_newest = is_new && cache->settings.admit && !is_admitted(cache, entry, job);
     return STF_OK;
 }

@@ -1,105 +1,149 @@
 #include "lib/cache/trial.h"
 
-enum {
-    FIRST_WAIT = 8,    /* launches before the first trial, which cost about as much as it does */
-    LATER_WAIT = 1024, /* before the second, as the work may change; then twice as many each time */
-    MOST_DOUBLINGS = 20,
-    SAMPLES = 3,
-    CHECK_EVERY = 64 /* launches of a chosen chained form */
-};
+enum { LAUNCHES_PER_SLOT = 2 };
 
-/* The chained form must beat the unchained one by more than noise. A far slower one ends the trial
- * early, but not at its first launch, which also uploads it and takes ten times as long. */
-#define WINNING_RATIO 0.9
-#define HOPELESS_RATIO 4
+/* A challenger is dropped once it has been this much slower, which is more than noise. */
+#define HOPELESS_RATIO 1.25
 
-static void decide(struct stfi_trial *trial, enum stfi_chaining chosen) {
-    trial->chosen = chosen;
-    trial->under_way = false;
+/* If the incumbent's two times in a round differ by more, the epoch's work varies. */
+#define STEADY_RATIO 1.25
+
+static bool is_in(unsigned ways, unsigned way) {
+    return ways >> way & 1;
+}
+
+static void begin_round(struct stfi_trial *trial) {
     trial->launches = 0;
-    trial->slow_runs = 0;
-    trial->ended += trial->ended < MOST_DOUBLINGS;
+    trial->slots[0] = 0;
+    trial->slot_count = 1;
+    for (unsigned way = 1; way < STFI_MAX_WAYS; way++)
+        if (is_in(trial->challengers, way))
+            trial->slots[trial->slot_count++] = (uint8_t)way;
+    trial->slots[trial->slot_count++] = 0;
 }
 
-static void take_sample(struct stfi_trial *trial, double us) {
-    double *least = trial->least_us;
-    if (trial->samples[trial->timed]++ == 0 || us < least[trial->timed])
-        least[trial->timed] = us;
-    if (trial->timed == STFI_UNCHAINED || trial->samples[STFI_CHAINED] == 1)
-        return;
-    if (least[STFI_CHAINED] > HOPELESS_RATIO * least[STFI_UNCHAINED])
-        decide(trial, STFI_UNCHAINED);
-    else if (trial->samples[STFI_CHAINED] == SAMPLES)
-        decide(trial, least[STFI_CHAINED] < WINNING_RATIO * least[STFI_UNCHAINED] ? STFI_CHAINED
-                                                                                  : STFI_UNCHAINED);
+void stfi_trial_begin(struct stfi_trial *trial, unsigned challengers, double winning_ratio) {
+    trial->under_way = true;
+    trial->failed = false;
+    trial->chosen = trial->round = trial->steady_rounds = 0;
+    trial->lost_us = 0;
+    trial->challengers = challengers;
+    trial->winning_ratio = winning_ratio;
+    begin_round(trial);
 }
 
-/* The chained form stays only while it beats what the unchained one once took. */
-static void check_chained(struct stfi_trial *trial, double us) {
-    trial->slow_runs = us > trial->least_us[STFI_UNCHAINED] ? trial->slow_runs + 1 : 0;
-    if (trial->slow_runs == SAMPLES)
-        decide(trial, STFI_UNCHAINED);
+static void give_up(struct stfi_trial *trial) {
+    trial->under_way = false;
+    trial->failed = true;
+    trial->chosen = 0;
 }
 
+/* The median, or of two the greater. */
+static double typical_ratio(const struct stfi_trial *trial, unsigned way) {
+    double least = trial->ratios[way][0];
+    double second = least;
+    for (unsigned round = 1; round < trial->round; round++) {
+        const double ratio = trial->ratios[way][round];
+        if (ratio < least) {
+            second = least;
+            least = ratio;
+        } else if (round == 1 || ratio < second) {
+            second = ratio;
+        }
+    }
+    return second;
+}
+
+/* Two rounds in which a way does not win settle its median. */
+static bool may_still_win(const struct stfi_trial *trial, unsigned way) {
+    unsigned losses = 0;
+    for (unsigned round = 0; round < trial->round; round++)
+        losses += trial->ratios[way][round] >= trial->winning_ratio;
+    return losses < 2 && (trial->round > 1 || trial->ratios[way][0] < HOPELESS_RATIO);
+}
+
+static void end_round(struct stfi_trial *trial, const double *us) {
+    const double first = us[0];
+    const double last = us[trial->slot_count - 1];
+    const double least = first < last ? first : last;
+    trial->steady_rounds += first + last - least <= STEADY_RATIO * least;
+    if (trial->round == 0 || least < trial->incumbent_us)
+        trial->incumbent_us = least;
+    trial->round++;
+
+    double best = trial->winning_ratio;
+    trial->chosen = 0;
+    for (unsigned slot = 1; slot + 1 < trial->slot_count; slot++) {
+        const unsigned way = trial->slots[slot];
+        trial->ratios[way][trial->round - 1] = us[slot] / trial->incumbent_us;
+        trial->lost_us += us[slot] > least ? LAUNCHES_PER_SLOT * (us[slot] - least) : 0;
+        if (!may_still_win(trial, way)) {
+            trial->challengers &= ~(1U << way);
+        } else if (typical_ratio(trial, way) < best) {
+            best = typical_ratio(trial, way);
+            trial->chosen = way;
+        }
+    }
+    trial->under_way = trial->challengers != 0 && trial->round < STFI_TRIAL_ROUNDS;
+    if (trial->under_way)
+        begin_round(trial);
+    else if (2 * trial->steady_rounds < trial->round)
+        give_up(trial);
+}
+
+/* The last launch finishes last, so one query says whether all times are there. */
 static void collect(struct stfi_trial *trial, struct stfi_backend *backend) {
-    double us = 0;
-    bool ready = false;
-    const stf_status status = stfi_gpu_read_stopwatch(backend, trial->stopwatch, &ready, &us);
-    trial->awaits_time = status == STF_OK && !ready;
-    if (status != STF_OK)
-        decide(trial, STFI_UNCHAINED);
-    else if (ready && trial->under_way)
-        take_sample(trial, us);
-    else if (ready)
-        check_chained(trial, us);
+    double us[STFI_MAX_WAYS + 1] = {0};
+    for (unsigned slot = trial->slot_count; slot-- > 0;) {
+        bool ready = false;
+        if (stfi_gpu_read_stopwatch(backend, trial->stopwatches[slot], &ready, &us[slot]) !=
+                STF_OK ||
+            (ready && us[slot] <= 0)) {
+            give_up(trial);
+            return;
+        }
+        if (!ready)
+            return;
+    }
+    end_round(trial, us);
 }
 
-static bool is_due(const struct stfi_trial *trial) {
-    const uint64_t wait =
-        trial->ended == 0 ? FIRST_WAIT : (uint64_t)LATER_WAIT << (trial->ended - 1);
-    return trial->chosen == STFI_UNCHAINED && !trial->under_way && trial->launches >= wait;
+static bool is_launching_round(const struct stfi_trial *trial) {
+    return trial->under_way && trial->launches < LAUNCHES_PER_SLOT * trial->slot_count;
 }
 
-/* One launch at a time is timed. The others meanwhile take the form that is known to be safe. */
-enum stfi_chaining stfi_trial_next(struct stfi_trial *trial, struct stfi_backend *backend) {
-    trial->launches++;
-    if (trial->awaits_time)
+unsigned stfi_trial_next(struct stfi_trial *trial, struct stfi_backend *backend) {
+    if (trial->under_way && trial->failed)
+        give_up(trial);
+    if (trial->under_way && !is_launching_round(trial))
         collect(trial, backend);
-    if (is_due(trial)) {
-        trial->under_way = true;
-        trial->samples[STFI_UNCHAINED] = trial->samples[STFI_CHAINED] = 0;
-    }
-    trial->times_next = false;
-    if (trial->awaits_time)
-        return trial->chosen;
-    if (trial->under_way) {
-        trial->times_next = true;
-        return trial->timed =
-                   trial->samples[STFI_UNCHAINED] < SAMPLES ? STFI_UNCHAINED : STFI_CHAINED;
-    }
-    trial->times_next = trial->chosen == STFI_CHAINED &&
-                        (trial->slow_runs != 0 || trial->launches % CHECK_EVERY == 0);
-    return trial->chosen;
+    return is_launching_round(trial) ? trial->slots[trial->launches / LAUNCHES_PER_SLOT]
+                                     : trial->chosen;
+}
+
+stf_status stfi_launch_timed(struct stfi_backend *backend, struct stfi_executable *executable,
+                             struct stfi_job *job, struct stfi_stopwatch **stopwatch, bool *timed) {
+    const bool started = stfi_gpu_start_stopwatch(backend, stopwatch) == STF_OK;
+    const stf_status status = backend->ops->launch(backend, executable, job);
+    *timed = status == STF_OK && started && stfi_gpu_stop_stopwatch(backend, *stopwatch) == STF_OK;
+    return status;
 }
 
 stf_status stfi_trial_launch(struct stfi_trial *trial, struct stfi_backend *backend,
-                             struct stfi_executable *executable, struct stfi_job *job,
-                             bool changed) {
-    if (!trial->times_next && !(changed && trial->chosen == STFI_CHAINED && !trial->awaits_time))
+                             struct stfi_executable *executable, struct stfi_job *job) {
+    if (!is_launching_round(trial) || ++trial->launches % LAUNCHES_PER_SLOT != 0)
         return backend->ops->launch(backend, executable, job);
-
-    const bool started = stfi_gpu_start_stopwatch(backend, &trial->stopwatch) == STF_OK;
-    const stf_status status = backend->ops->launch(backend, executable, job);
-    if (status != STF_OK)
-        return status;
-    trial->awaits_time = started && stfi_gpu_stop_stopwatch(backend, trial->stopwatch) == STF_OK;
-    if (!trial->awaits_time) /* which is no reason to fail the epoch */
-        decide(trial, STFI_UNCHAINED);
-    return STF_OK;
+    bool timed = false;
+    const stf_status status =
+        stfi_launch_timed(backend, executable, job,
+                          &trial->stopwatches[trial->launches / LAUNCHES_PER_SLOT - 1], &timed);
+    trial->failed |= !timed;
+    return status;
 }
 
-void stfi_trial_end(struct stfi_trial *trial, struct stfi_backend *backend) {
-    if (trial->stopwatch)
-        stfi_gpu_free_stopwatch(backend, trial->stopwatch);
+void stfi_trial_free(struct stfi_trial *trial, struct stfi_backend *backend) {
+    for (unsigned slot = 0; slot <= STFI_MAX_WAYS; slot++)
+        if (trial->stopwatches[slot])
+            stfi_gpu_free_stopwatch(backend, trial->stopwatches[slot]);
     *trial = (struct stfi_trial){0};
 }

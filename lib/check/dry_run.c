@@ -16,7 +16,7 @@ struct copies {
 };
 
 static const struct stfi_frame_head *head_of(const struct stfi_job *job, const struct stfi_op *op) {
-    return (const void *)(job->values + stfi_frame_start(job->plan, op));
+    return (const void *)(job->recorded + job->plan->notes[op->task].frame_start);
 }
 
 /* Only a whole parameter can be indexed freely. This also leaves out the loops that stf derives to

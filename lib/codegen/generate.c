@@ -1,6 +1,8 @@
 /* Names in the generated text:
  *     buffer k   is passed as stf_p<k>_, has the type stf_r<k>_, and lies at stf_d<k>_
- *     use u      has the type stf_y<u>_, and where the body takes a copy, that is stf_v<u>_
+ *     use u      has the type stf_y<u>_ and the indexing stf_x<u>_. Where the body takes a copy,
+ *                that is stf_v<u>_
+ *     box b      is stf_b<b>_
  *     sweep s    has the accumulators stf_g<s>_, in which those of stage l are stf_l<l>_
  *
  * Stages may give one buffer different types, so a fused kernel holds elements as raw bytes. A
@@ -16,6 +18,11 @@
 
 static bool reduces(const struct stfi_kernel *kernel, uint32_t stage) {
     return kernel->stages[stage].description->reduction_count != 0;
+}
+
+static const struct stfi_box_mapping *mapping_of(const struct stfi_kernel *kernel,
+                                                 const struct stfi_sweep *sweep) {
+    return &kernel->boxes[sweep->box].mapping;
 }
 
 static void write_sweep_sums(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t s) {
@@ -44,12 +51,10 @@ static void write_argument(struct stfi_text *text, const struct stfi_kernel *ker
     if (stfi_param_is_uniform(kind))
         PRINT(", stf_v%u_", u);
     else if (stfi_param_is_whole(kind))
-        PRINT(", stf_seen_from_(stf_f_.at[%u], stf_i_), (stf_y%u_ *)stf_d%u_", use->indexing, u,
-              use->buffer);
+        PRINT(", stf_x%u_, (stf_y%u_ *)stf_d%u_", u, u, use->buffer);
     else if (stfi_param_is_each(kind) && in_memory)
-        PRINT(", %sstf_d%u_[stf_offset_(stf_f_.at[%u], stf_i_)]", address, use->buffer,
-              use->indexing);
-    else if (stfi_param_is_each(kind) && kernel->in_place)
+        PRINT(", %sstf_d%u_[stf_offset_(stf_x%u_, stf_i_)]", address, use->buffer, u);
+    else if (stfi_param_is_each(kind) && stfi_kernel_is_in_place(kernel))
         PRINT(", %sstf_e%u_[stf_n_]", address, use->buffer);
     else if (stfi_param_is_each(kind))
         PRINT(", %sstf_v%u_", address, u);
@@ -62,39 +67,45 @@ static void write_argument(struct stfi_text *text, const struct stfi_kernel *ker
 static void write_call(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t l,
                        bool in_memory) {
     const struct stfi_stage *stage = &kernel->stages[l];
-    const unsigned rank = stage->description->rank;
-    for (uint32_t u = stage->first_use; !kernel->in_place && u < stage->end_use; u++)
+    const struct stfi_box_mapping *mapping = mapping_of(kernel, &kernel->sweeps[stage->sweep]);
+    const unsigned rank = mapping->rank;
+    for (uint32_t u = stage->first_use; !stfi_kernel_is_in_place(kernel) && u < stage->end_use; u++)
         if (stfi_param_is_each(kernel->uses[u].param->kind))
             PRINT("auto stf_v%u_ = stf_as_<stf_y%u_>(stf_e%u_[stf_n_]);\n", u, u,
                   kernel->uses[u].buffer);
 
-    PRINT("stf_u%u_::stf_body_(%s%s", stage->unit, rank == 0 ? "stf_all_" : "stf_i_.index[0]",
-          in_memory ? "" : " + 32 * stf_n_");
-    for (unsigned d = 1; d < rank; d++)
-        PRINT(", stf_i_.index[%u]", d);
+    PRINT("stf_u%u_::stf_body_(%s", stage->unit, rank == 0 ? "stf_all_" : "");
+    for (unsigned d = 0; d < rank; d++) {
+        PRINT("%sstf_i_.index[%u]", d == 0 ? "" : ", ", d);
+        if (!in_memory && d == mapping->batch_index)
+            PRINT(" + %u * stf_n_", stfi_batch_step(mapping));
+    }
     for (uint32_t u = stage->first_use; u < stage->end_use; u++)
         write_argument(text, kernel, u, in_memory);
     PRINT(");\n");
 
-    for (uint32_t u = stage->first_use; !kernel->in_place && u < stage->end_use; u++)
+    for (uint32_t u = stage->first_use; !stfi_kernel_is_in_place(kernel) && u < stage->end_use; u++)
         if (stfi_param_is_each(kernel->uses[u].param->kind) && stfi_stage_writes(&kernel->uses[u]))
             PRINT("stf_copy_(stf_e%u_[stf_n_], stf_v%u_);\n", kernel->uses[u].buffer, u);
 }
 
 static void write_batch(struct stfi_text *text, const struct stfi_kernel *kernel,
                         const struct stfi_sweep *sweep) {
+    const struct stfi_box_mapping *mapping = mapping_of(kernel, sweep);
     const struct stfi_stage_use *first = &kernel->uses[sweep->first_use];
     const struct stfi_stage_use *end = &kernel->uses[sweep->end_use];
     for (const struct stfi_stage_use *use = first; use < end; use++) {
         const uint32_t k = use->buffer;
         if (use->moves)
             PRINT("stf_plain_<stf_r%u_> stf_e%u_[stf_batch_]%s;\n", k, k,
-                  kernel->in_place ? "" : " = {}");
+                  stfi_kernel_is_in_place(kernel) ? "" : " = {}");
+        const uint32_t u = (uint32_t)(use - kernel->uses);
         if (use->loads || use->stores)
-            PRINT("auto stf_a%u_ = stf_d%u_ + stf_offset_(stf_f_.at[%u], stf_i_);\n", k, k,
-                  use->indexing);
+            PRINT("auto stf_a%u_ = stf_d%u_ + stf_offset_(stf_x%u_, stf_i_);\n"
+                  "const auto stf_s%u_ = %u * stf_x%u_.stride[%u];\n",
+                  k, k, u, k, stfi_batch_step(mapping), u, mapping->batch_index);
         if (use->loads)
-            PRINT(FOR_BATCH "stf_e%u_[stf_n_] = stf_a%u_[32 * stf_n_];\n", k, k);
+            PRINT(FOR_BATCH "stf_e%u_[stf_n_] = stf_a%u_[stf_s%u_ * stf_n_];\n", k, k, k);
     }
     PRINT(FOR_BATCH "{\n");
     for (uint32_t l = sweep->first_stage; l < sweep->end_stage; l++)
@@ -102,8 +113,8 @@ static void write_batch(struct stfi_text *text, const struct stfi_kernel *kernel
     PRINT("}\n");
     for (const struct stfi_stage_use *use = first; use < end; use++)
         if (use->stores)
-            PRINT(FOR_BATCH "stf_a%u_[32 * stf_n_] = stf_e%u_[stf_n_];\n", use->buffer,
-                  use->buffer);
+            PRINT(FOR_BATCH "stf_a%u_[stf_s%u_ * stf_n_] = stf_e%u_[stf_n_];\n", use->buffer,
+                  use->buffer, use->buffer);
 }
 
 /* The function that runs a point, or a batch of them. */
@@ -111,43 +122,38 @@ static void write_points(struct stfi_text *text, const struct stfi_kernel *kerne
                          const struct stfi_sweep *sweep) {
     PRINT("[&](auto stf_size_, const auto stf_i_) {\n"
           "constexpr int stf_batch_ = decltype(stf_size_)::value;\n");
-    if (kernel->in_place) {
+    if (stfi_kernel_is_in_place(kernel)) {
         PRINT("if constexpr (stf_batch_ == 1)\n");
         write_call(text, kernel, sweep->first_stage, true);
         PRINT("else\n");
     }
     PRINT("{\n");
-    if (!kernel->in_place || kernel->boxes[sweep->box].batch > 1)
+    if (!stfi_kernel_is_in_place(kernel) || mapping_of(kernel, sweep)->batch > 1)
         write_batch(text, kernel, sweep);
     PRINT("}\n}");
 }
 
 /* Leaves the thread's accumulators in stf_own_. It needs a scope of its own. */
 static void write_sweep(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t s) {
-    static const char *const indices[] = {
-        [STFI_COMPACT] = "int", [STFI_WIDE] = "int64_t", [STFI_EITHER_WIDTH] = "void"};
     const struct stfi_sweep *sweep = &kernel->sweeps[s];
-    const struct stfi_kernel_box *box = &kernel->boxes[sweep->box];
     PRINT("stf_keep_order_();\n");
     for (uint32_t u = sweep->first_use; u < sweep->end_use; u++)
         if (kernel->uses[u].param->kind == STF_PARAM_SCALAR)
-            PRINT(kernel->in_place ? "const stf_r%u_ stf_v%u_ = *stf_d%u_;\n"
-                                   : "const auto stf_v%u_ = stf_as_<stf_y%u_>(*stf_d%u_);\n",
-                  kernel->in_place ? kernel->uses[u].buffer : u, u, kernel->uses[u].buffer);
+            PRINT(stfi_kernel_is_in_place(kernel)
+                      ? "const stf_r%u_ stf_v%u_ = *stf_d%u_;\n"
+                      : "const auto stf_v%u_ = stf_as_<stf_y%u_>(*stf_d%u_);\n",
+                  stfi_kernel_is_in_place(kernel) ? kernel->uses[u].buffer : u, u,
+                  kernel->uses[u].buffer);
     if (sweep->sums_bytes != 0)
         PRINT("stf_g%u_ stf_own_;\nstf_own_.stf_start_();\n", s);
 
-    if (box->rank == 0) {
-        PRINT("const stf_team_ stf_all_ = stf_team_of_(stf_f_.head[0]);\n"
-              "const stf_point_<int64_t> stf_i_ = {};\n");
+    if (kernel->grid == STFI_GRID_GIVEN) {
+        PRINT("const stf_team_ stf_all_ = stf_team_of_(stf_f_.counters, stf_f_.words);\n");
         write_call(text, kernel, sweep->first_stage, true);
         return;
     }
-    if (sweep->alone)
-        PRINT("stf_run_alone_<%u, %s>", box->rank, indices[kernel->index_width]);
-    else
-        PRINT("stf_run_shared_<%u, %u, %s>", box->rank, box->batch, indices[kernel->index_width]);
-    PRINT("(stf_f_.head[%u], ", sweep->box);
+    const char *shared = kernel->grid == STFI_GRID_COVERS ? "cover" : "stride";
+    PRINT("stf_b%u_.%s(", sweep->box, sweep->alone ? "run_alone" : shared);
     write_points(text, kernel, sweep);
     PRINT(");\n");
 }
@@ -174,30 +180,57 @@ static void write_types(struct stfi_text *text, const struct stfi_kernel *kernel
               kernel->uses[u].position, u);
     for (uint32_t k = 0; k < kernel->buffer_count; k++)
         if (kernel->buffers[k].use_count != 0)
-            PRINT(kernel->in_place ? "typedef stf_y%u_ stf_r%u_;\n"
-                                   : "typedef stf_raw_<stf_y%u_> stf_r%u_;\n",
+            PRINT(stfi_kernel_is_in_place(kernel) ? "typedef stf_y%u_ stf_r%u_;\n"
+                                                  : "typedef stf_raw_<stf_y%u_> stf_r%u_;\n",
                   kernel->buffers[k].first_use, k);
     for (uint32_t s = 0; s < kernel->sweep_count; s++)
         if (kernel->sweeps[s].sums_bytes != 0)
             write_sweep_sums(text, kernel, s);
 }
 
+static const char *index_type(const struct stfi_kernel *kernel) {
+    return kernel->wide ? "int64_t" : "int";
+}
+
+static void write_frame_parts(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    for (uint32_t b = 0; kernel->grid != STFI_GRID_GIVEN && b < kernel->box_count; b++) {
+        const struct stfi_box_mapping *mapping = &kernel->boxes[b].mapping;
+        PRINT("const stf_box_<%s, %u, %u, %u, %u", index_type(kernel), mapping->rank,
+              mapping->batch, mapping->batch_index, stfi_batch_step(mapping));
+        for (unsigned s = 0; !mapping->order_varies && s < mapping->rank; s++)
+            PRINT(", %u", mapping->order[s]);
+        PRINT("> stf_b%u_ = {stf_f_.words + %u};\n", b, kernel->boxes[b].first_word);
+    }
+    for (uint32_t u = 0; u < kernel->use_count; u++) {
+        const struct stfi_stage_use *use = &kernel->uses[u];
+        if (use->strides == STFI_NONE)
+            continue;
+        PRINT("const auto stf_x%u_ = stf_indexing_of_<%u>(stf_f_.words + %u", u,
+              use->unit_dimension, use->strides);
+        if (use->extents != STFI_NONE)
+            PRINT(", stf_f_.words + %u", use->extents);
+        PRINT(");\n");
+    }
+}
+
 static void write_signature(struct stfi_text *text, const struct stfi_kernel *kernel,
                             const char *name) {
     PRINT("extern \"C\" __global__ void ");
-    if (kernel->opening && kernel->light)
-        PRINT("__launch_bounds__(%d) ", STFI_RESIDENT_THREADS);
+    if (kernel->opening || kernel->grid == STFI_GRID_ONE_BLOCK)
+        PRINT("__launch_bounds__(%d) ", STFI_MOST_THREADS);
     PRINT("%s(\n", name);
     for (uint32_t u = 0; u < kernel->use_count; u++) {
         if (kernel->uses[u].buffer == STFI_NONE)
             PRINT("const stf_y%u_ stf_v%u_,\n", u, u);
         else if (stfi_use_is_passed(kernel, u))
-            PRINT("void *stf_p%u_,\n", kernel->uses[u].buffer);
+            PRINT("void *%sstf_p%u_,\n",
+                  kernel->buffers[kernel->uses[u].buffer].restricted ? "__restrict__ " : "",
+                  kernel->uses[u].buffer);
     }
     for (uint32_t k = 0; k < kernel->buffer_count; k++)
         if (kernel->buffers[k].use_count == 0)
             PRINT("void *stf_p%u_,\n", k);
-    PRINT("const stf_frames_<%u, %u> stf_f_%s%s) {\n", kernel->box_count, kernel->indexing_count,
+    PRINT("const stf_frame_<%s, %u> stf_f_%s%s) {\n", index_type(kernel), kernel->word_count,
           kernel->opening ? ",\nconst int64_t stf_limit_" : "",
           kernel->sums_bytes != 0 ? ",\nunsigned *stf_partials_" : "");
     for (uint32_t k = 0; k < kernel->buffer_count; k++) {
@@ -212,20 +245,34 @@ static void write_signature(struct stfi_text *text, const struct stfi_kernel *ke
 }
 
 static void write_ordinary(struct stfi_text *text, const struct stfi_kernel *kernel) {
-    PRINT("stf_await_();\n{\n");
+    PRINT("{\n");
     write_sweep(text, kernel, 0);
     if (kernel->sums_bytes != 0) {
-        PRINT("if (!stf_fold_grid_<%s>(stf_own_, stf_partials_, stf_f_.head[0])) return;\n",
-              kernel->boxes[0].rank != 0 ? "true" : "false");
+        PRINT("if (!stf_fold_grid_<%s>(stf_own_, stf_partials_, stf_f_.counters)) return;\n",
+              kernel->grid != STFI_GRID_GIVEN ? "true" : "false");
         write_sweep_results(text, kernel, 0);
     } else if (kernel->sweep_count > 1) {
-        PRINT("if (!stf_ends_last_(stf_f_.head[0])) return;\n");
+        PRINT("if (!stf_ends_last_(stf_f_.counters)) return;\n");
     }
     for (uint32_t s = 1; s < kernel->sweep_count; s++) {
         PRINT("}\n{\n");
         write_sweep(text, kernel, s);
     }
     PRINT("}\n");
+}
+
+static void write_one_block(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    for (uint32_t s = 0; s < kernel->sweep_count; s++) {
+        PRINT("%s%s{\n", s != 0 ? "__syncthreads();\n" : "",
+              kernel->sweeps[s].alone ? "if (threadIdx.x == 0) " : "");
+        write_sweep(text, kernel, s);
+        if (kernel->sweeps[s].sums_bytes != 0) {
+            PRINT("stf_fold_block_<true>(stf_own_);\nif (threadIdx.x == 0) {\n");
+            write_sweep_results(text, kernel, s);
+            PRINT("}\n");
+        }
+        PRINT("}\n");
+    }
 }
 
 static void write_totals(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t s) {
@@ -238,7 +285,7 @@ static void write_barriers(struct stfi_text *text, const struct stfi_kernel *ker
                            uint32_t *first, uint32_t end) {
     for (; count > 0; count--) {
         PRINT("__syncthreads();\nif (threadIdx.x < 32) {\n");
-        PRINT("if (threadIdx.x == 0) stf_meet_(stf_f_.head[0].counters);\n__syncwarp();\n");
+        PRINT("if (threadIdx.x == 0) stf_meet_(stf_f_.counters);\n__syncwarp();\n");
         for (; *first < end; ++*first) {
             if (kernel->sweeps[*first].sums_bytes == 0)
                 continue;
@@ -275,7 +322,7 @@ static void write_resident(struct stfi_text *text, const struct stfi_kernel *ker
     for (uint32_t k = 0; k < kernel->buffer_count; k++)
         if (kernel->buffers[k].home == STFI_IN_EACH_BLOCK)
             PRINT("if (threadIdx.x == 0) *stf_d%u_ = *(stf_r%u_ *)stf_p%u_;\n", k, k, k);
-    PRINT("stf_sync_grid_(stf_f_.head[0].counters);\n");
+    PRINT("stf_sync_grid_(stf_f_.counters);\n");
     PRINT("int64_t stf_index_ = 0;\nbool stf_goes_on_ = true;\n");
     PRINT("#pragma unroll 1\nfor (;; stf_index_++) {\nstf_keep_order_();\n");
     if (kernel->condition != STFI_NONE)
@@ -296,26 +343,43 @@ static void write_resident(struct stfi_text *text, const struct stfi_kernel *ker
         PRINT("*(int32_t *)stf_p%u_ = stf_goes_on_;\n", kernel->capped);
 }
 
+/* Profilers show it, so it has as many of the loops' names as fit. */
+static void name_kernel(const struct stfi_kernel *kernel, struct stfi_program *program) {
+    const char *prefix = kernel->stage_count == 1 ? "stf_loop_" : "stf_fused_";
+    if (kernel->opening)
+        prefix = "stf_resident_";
+    for (uint32_t l = 0; l < kernel->stage_count; l++) {
+        const size_t length = strlen(program->kernel);
+        if (kernel->stages[l].unit == l)
+            stfi_make_identifier(program->kernel + length, sizeof program->kernel - length,
+                                 l == 0 ? prefix : "_",
+                                 kernel->stages[l].description->loop->source.site.name);
+    }
+}
+
 stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *text,
                          struct stfi_program *program, struct stfi_error *error) {
-    const struct stfi_description *leader = kernel->stages[0].description;
-    const char *prefix = kernel->stage_count == 1 ? "stf_loop_" : "stf_fused_";
-    stfi_make_identifier(program->kernel, sizeof program->kernel,
-                         kernel->opening ? "stf_resident_" : prefix,
-                         leader->loop->source.site.name);
-    PRINT("#include \"" STFI_PRELUDE "\"\n");
-    for (uint32_t l = 0; l < kernel->stage_count; l++)
+    *program = (struct stfi_program){.strict = kernel->stages[0].description->strict};
+    name_kernel(kernel, program);
+    for (uint32_t l = 0; l < kernel->stage_count; l++) {
+        const struct stfi_description *description = kernel->stages[l].description;
+        program->alone |= !stfi_loop_is_expanded(description->loop);
         if (kernel->stages[l].unit == l)
-            stfi_write_unit(text, kernel->stages[l].description, l);
-    PRINT("namespace stf_ {\n");
+            stfi_write_unit(text, description, l, kernel->wide);
+    }
+    PRINT("namespace stf_ { namespace " STFI_SCOPE " {\n");
     write_types(text, kernel);
     write_signature(text, kernel, program->kernel);
+    write_frame_parts(text, kernel);
+    if (kernel->awaits)
+        PRINT("stf_await_();\n");
     if (kernel->opening)
         write_resident(text, kernel);
+    else if (kernel->grid == STFI_GRID_ONE_BLOCK)
+        write_one_block(text, kernel);
     else
         write_ordinary(text, kernel);
-    PRINT("}\n}\n");
+    PRINT("}\n}}\n");
     program->text = text->buffer.bytes;
-    program->strict = leader->strict;
     return text->failed ? stfi_fail_host_memory(error, "a kernel's source") : STF_OK;
 }

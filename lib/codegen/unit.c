@@ -51,6 +51,16 @@ static void begin_part(const struct writer *writer, const char *part, const char
     PRINT("\n#line 1 \"%s%s\"\n", part, plain);
 }
 
+/* Profilers open the file, so its name stays as it is, but for what would end the string. */
+static void write_line_of(struct stfi_text *text, const stf_loop *loop) {
+    const stf_site *site = &loop->source.site;
+    const bool is_in_file = stfi_loop_is_expanded(loop) && site->file && site->line > 0;
+    stfi_text_print(text, "\n#line %d \"", is_in_file ? site->line : 1);
+    for (const char *next = is_in_file ? site->file : "body"; *next != '\0'; next++)
+        stfi_text_add(text, *next < ' ' || *next > '~' || strchr("\"\\?*", *next) ? "_" : next, 1);
+    stfi_text_print(text, "\"\n");
+}
+
 static void write_param_code(const struct writer *writer, const char *text) {
     stfi_translate(writer->translation, stfi_param_code(writer->description->loop, text));
 }
@@ -91,7 +101,7 @@ static void write_types(const struct writer *writer) {
     }
 }
 
-static void write_body(const struct writer *writer) {
+static void write_body(const struct writer *writer, bool wide) {
     const struct stfi_description *description = writer->description;
     PRINT("static __forceinline__ void stf_body_(%s",
           description->rank == 0 ? "const stf_team_ stf_team_here_" : "");
@@ -104,12 +114,13 @@ static void write_body(const struct writer *writer) {
             stfi_param_is_uniform(param->kind) || param->kind == STF_PARAM_EACH_IN;
         PRINT(",\n");
         if (stfi_param_is_whole(param->kind))
-            PRINT("const stf_indexing_ stf_at_%s, ", param->name);
+            PRINT("const %s stf_at_%s, ", wide ? "stf_indexing_" : "stf_compact_indexing_",
+                  param->name);
         PRINT("%sstf_t%zu_ %sconst %s", param->kind == STF_PARAM_IN ? "const " : "", n,
               by_value ? "" : "*", param->name);
     }
     PRINT(") {");
-    begin_part(writer, "body", NULL);
+    write_line_of(writer->text, description->loop);
     stfi_translate(writer->translation, stfi_body_code(description->loop));
     PRINT("\n}\n");
 }
@@ -175,7 +186,7 @@ static void forget_macros(const struct writer *writer) {
 }
 
 void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
-                     unsigned number) {
+                     unsigned number, bool wide) {
     const stf_loop_source *source = &description->loop->source;
     struct stfi_translation translation = {.text = text};
     const struct writer *writer = &(struct writer){text, description, source, &translation};
@@ -183,7 +194,8 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
     if (!stfi_loop_is_expanded(description->loop))
         PRINT("#include \"" STFI_BODY_MACROS "\"\n");
 
-    PRINT("namespace stf_ { namespace %s { namespace stf_unit%u_ {\n", math, number);
+    PRINT("namespace stf_ { namespace %s { namespace " STFI_SCOPE " { namespace stf_unit%u_ {\n",
+          math, number);
     write_files_math(writer);
     PRINT("namespace stf_own_code_ {\n");
     for (size_t i = 0; i < source->definition_count; i++) {
@@ -191,11 +203,12 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
         stfi_translate(writer->translation, stfi_group_code(description->loop, i));
     }
     write_types(writer);
-    write_body(writer);
+    write_body(writer, wide);
     if (description->reduction_count != 0)
         write_sums(writer);
     begin_part(writer, "kernel", NULL);
     forget_macros(writer);
-    PRINT("}}}}\nnamespace stf_u%u_ = %s::stf_unit%u_::stf_file_::stf_own_code_;\n}\n", number,
-          math, number);
+    PRINT("}}}}}\nnamespace " STFI_SCOPE " {\n");
+    PRINT("namespace stf_u%u_ = %s::" STFI_SCOPE "::stf_unit%u_::stf_file_::stf_own_code_;\n}}\n",
+          number, math, number);
 }

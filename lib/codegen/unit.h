@@ -1,6 +1,6 @@
 /* A unit: a loop's own code for the device, in a namespace of its own, for a kernel to call.
  *
- * Within namespace stf_, unit k is stf_u<k>_, and has
+ * Within the kernel's namespace, unit k is stf_u<k>_, and has
  *     stf_t<n>_    the type of parameter n
  *     stf_body_    which takes the indices or the team, and then each parameter; whole data take
  *                  their indexing first
@@ -11,8 +11,9 @@
 #include "lib/base/buffer.h"
 #include "lib/ir/loop.h"
 
+/* `wide` says which type the indexings have. */
 void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
-                     unsigned number);
+                     unsigned number, bool wide);
 
 /* `name` may be NULL, and may hold any characters. */
 void stfi_make_identifier(char *out, size_t size, const char *prefix, const char *name);

@@ -9,8 +9,8 @@
 #include "lib/ir/dag.h"
 
 struct stfi_task_extras {
-    size_t counters; /* see struct stfi_placement */
-    double urgency;  /* tasks with more are issued first, as far as the plan allows */
+    bool is_generated; /* a loop or a launch, whose kernel has block counters */
+    double urgency;    /* tasks with more are issued first, as far as the plan allows */
 };
 
 /* All zero is none. */

@@ -110,6 +110,8 @@ struct stfi_backend {
     struct stfi_memory_account memory; /* device 0's */
     struct stfi_host_failures host_failures;
     char description[384];
+    char device_kind[288]; /* all that timings on the device depend on */
+    int capability;        /* that loops are compiled for, such as 90; on the host, 0 for none */
     struct stfi_links links;
     struct stfi_memory_account other_memory[STF_MAX_DEVICES - 1];
     struct stfi_traffic traffic;

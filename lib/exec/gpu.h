@@ -60,7 +60,7 @@ stf_status stfi_gpu_gather(struct stfi_backend *backend, const struct stfi_datum
 stf_status stfi_gpu_inspect_kernel(struct stfi_backend *backend, const stf_function *function,
                                    uint32_t param_count, struct stfi_kernel_info *info);
 
-/* Compiles and loads generated source, once in a process. */
+/* Loads generated source, once in a process, and first compiles it if need be. */
 stf_status stfi_gpu_load_program(struct stfi_backend *backend, const struct stfi_program *program,
                                  const void **kernel);
 

@@ -42,6 +42,7 @@ struct stfi_assignment;
 struct stfi_job {
     struct stfi_key key;
     const struct stfi_dag *plan;
+    const unsigned char *recorded;       /* the values */
     const unsigned char *values;         /* as the plan lays them out, once there is one */
     const struct stfi_binding *bindings; /* by datum; the details follow them */
     size_t binding_size;                 /* of both */
@@ -91,8 +92,7 @@ static inline stf_status stfi_job_blame(const struct stfi_job *job, const struct
 
 /* For an operation's task: whether it stands for a kernel of several. */
 static inline bool stfi_job_is_fused(const struct stfi_job *job, uint32_t task) {
-    const uint32_t *next_task = job->plan->fusion.next_task;
-    return next_task && next_task[task] != STFI_NONE;
+    return stfi_next_in_kernel(job->plan, task) != STFI_NONE;
 }
 
 /* `bindings` are the job's, or those of another job with its key. */

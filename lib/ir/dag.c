@@ -10,7 +10,9 @@ void stfi_dag_free(struct stfi_dag *dag) {
     free(dag->accesses);
     stfi_buffer_free(&dag->fusion.pieces);
     stfi_buffer_free(&dag->fusion.launches);
-    free(dag->fusion.next_task);
+    stfi_buffer_free(&dag->fusion.sources);
+    free(dag->fusion.values);
+    free(dag->notes);
     stfi_edges_free(&dag->edges);
     *dag = (struct stfi_dag){0};
 }
@@ -20,7 +22,9 @@ size_t stfi_dag_bytes(const struct stfi_dag *dag) {
            dag->operand_count * sizeof *dag->operands +
            dag->access_count * (sizeof *dag->accesses + sizeof *dag->edges.from) +
            dag->datum_count * sizeof *dag->data + dag->loop_count * sizeof *dag->loops +
-           dag->fusion.pieces.capacity + dag->fusion.launches.capacity;
+           dag->fusion.pieces.capacity + dag->fusion.launches.capacity +
+           dag->fusion.sources.capacity + (dag->fusion.values ? dag->value_size : 0) +
+           (dag->notes ? dag->task_count * sizeof *dag->notes : 0);
 }
 
 void stfi_pass_counts_add(struct stfi_pass_counts *total, const struct stfi_pass_counts *more) {
@@ -33,6 +37,8 @@ void stfi_pass_counts_add(struct stfi_pass_counts *total, const struct stfi_pass
     total->kernel_fills += more->kernel_fills;
     total->urgent_tasks += more->urgent_tasks;
     total->unfusable_epochs += more->unfusable_epochs;
+    total->phased_loops += more->phased_loops;
+    total->batched_kernels += more->batched_kernels;
 }
 
 stf_status stfi_accesses_add(struct stfi_buffer *accesses, struct stfi_access access) {

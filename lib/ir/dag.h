@@ -112,7 +112,46 @@ enum stfi_link {
     STFI_LINK_NONE,
     STFI_LINK_JOINS,  /* a loop over the same box, whose points are interleaved with that one's */
     STFI_LINK_FOLDS,  /* a loop of one point, which runs at the end of the kernel */
+    STFI_LINK_PHASE,  /* a tiny loop, which the same block runs after a barrier */
     STFI_LINK_FOLLOWS /* any other loop of a resident kernel, or the marker that ends it */
+};
+
+/* Why a loop does not share the kernel of another. */
+enum stfi_obstacle {
+    STFI_NO_OBSTACLE,
+    STFI_PASS_IS_OFF,
+    STFI_ON_CALLERS_STREAM,
+    STFI_EMPTY_BOX,
+    STFI_LARGE_ELEMENT,
+    STFI_WRITES_THROUGH_ALIAS,
+    STFI_MARKER_BETWEEN,
+    STFI_TASK_BETWEEN,
+    STFI_OTHER_STRICTNESS,
+    STFI_KERNEL_IS_FULL,
+    STFI_OTHER_BOX,
+    STFI_OTHER_ORDER,
+    STFI_NEEDS_RESULT,
+    STFI_WHOLE_ACCESS,
+    STFI_OTHER_VIEW,
+    STFI_BETTER_SIDE_BY_SIDE,
+
+    /* The compile pass finds these. */
+    STFI_DOES_NOT_COMPILE,
+    STFI_TOO_MANY_REGISTERS,
+    STFI_TOO_LONG_FOR_ONE_BLOCK,
+    STFI_TOO_MANY_KERNELS,
+    STFI_DRIVER_REFUSES,
+
+    /* These keep a region from being resident. */
+    STFI_NOT_ONLY_LOOPS,
+    STFI_KERNELS_ARE_FASTER
+};
+
+struct stfi_separation {
+    enum stfi_obstacle obstacle;
+    uint32_t other_task;
+    uint32_t blamed_task; /* this one or the other, where the obstacle is one of its parameters */
+    uint32_t param;
 };
 
 struct stfi_op {
@@ -134,8 +173,10 @@ struct stfi_op {
     bool placed; /* a task on a stream of the caller's */
 
     /* Set by the pass that is named. */
-    bool fusable;         /* group: a loop that may share a kernel */
-    uint8_t link;         /* group, resident */
+    bool fusable;                  /* group: a loop that may share a kernel */
+    uint8_t link;                  /* group, phases, resident, compile */
+    bool batched;                  /* compile: for the first operation of a kernel */
+    struct stfi_generated *kernel; /* compile: likewise */
     bool host_driven;     /* regions: a marker of a region that no conditional node holds */
     uint32_t partner;     /* regions: a marker's next one, or for an end the opening */
     uint32_t stretch_end; /* regions: for a host-driven marker the next one, or op_count */
@@ -180,11 +221,20 @@ enum {
     STFI_CALLERS_STREAM = STFI_MAX_STREAMS /* a placed task's: whichever stream it names */
 };
 
-/* From the fuse pass: how the recorded values become those of the fused operations. */
+/* What has become of a recorded task of an epoch with loops. */
+struct stfi_task_note {
+    const struct stfi_loop_traits *loop;
+    size_t frame_start; /* in the recorded values, from the fuse pass on */
+    uint32_t next_task; /* in its kernel, or STFI_NONE */
+    struct stfi_separation separation;
+};
+
+/* From the fuse pass: how the recorded values become the plan's. See launch.h. */
 struct stfi_fusion {
     struct stfi_buffer pieces;   /* of struct stfi_value_piece */
-    struct stfi_buffer launches; /* of struct stfi_fused_launch */
-    uint32_t *next_task;         /* by recorded task: the next in its kernel, or STFI_NONE */
+    struct stfi_buffer launches; /* of struct stfi_loop_launch */
+    struct stfi_buffer sources;  /* of struct stfi_frame_source */
+    unsigned char *values;       /* of the launch in hand */
 };
 
 /* What the optional passes have done; see stf_counters. */
@@ -198,6 +248,8 @@ struct stfi_pass_counts {
     uint64_t kernel_fills;
     uint64_t urgent_tasks;
     uint64_t unfusable_epochs;
+    uint64_t phased_loops;
+    uint64_t batched_kernels;
 };
 
 /* All zero is an empty one. */
@@ -214,9 +266,9 @@ struct stfi_dag {
     size_t value_size;
     bool has_tiles;
     bool has_regions;
+    struct stfi_task_note *notes; /* by task; NULL with no loops */
 
     /* The rest is empty until the pass that is named has run. */
-    uint32_t fusable_kernels; /* fuse, where it is put off: the distinct ones it would compile */
     struct stfi_fusion fusion;
 
     /* Copies. The arena, which holds the temporaries, appears here as one more datum, numbered
@@ -340,6 +392,10 @@ static inline bool stfi_op_joins(const struct stfi_op *op) {
 static inline uint32_t stfi_region_end(const struct stfi_op *ops, uint32_t opening) {
     const uint32_t next = ops[opening].partner;
     return ops[next].kind == STFI_REGION_ELSE ? ops[next].partner : next;
+}
+
+static inline uint32_t stfi_next_in_kernel(const struct stfi_dag *dag, uint32_t task) {
+    return dag->notes ? dag->notes[task].next_task : STFI_NONE;
 }
 
 /* Where the operations that share a kernel with this one end. */

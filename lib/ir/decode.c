@@ -49,6 +49,8 @@ static void add_task(struct stfi_dag *dag, const struct stfi_encoded_task *task)
         dag->loops[dag->loop_count] = stfi_task_traits(task);
         op.loop = &dag->loops[dag->loop_count++];
     }
+    if (dag->notes)
+        dag->notes[op.task] = (struct stfi_task_note){.loop = op.loop, .next_task = STFI_NONE};
     for (uint32_t i = 0; i < task->arg_count; i++) {
         const unsigned mode = stfi_arg_mode(task->args[i]);
         const uint32_t number = stfi_arg_number(task->args[i]);
@@ -78,7 +80,9 @@ bool stfi_key_decode_tasks(struct stfi_key tasks, uint32_t datum_count, struct s
     dag->operands = malloc((operand_count + 1) * sizeof *dag->operands);
     dag->data = malloc((datum_count + (size_t)1) * sizeof *dag->data);
     dag->loops = malloc((loop_count + 1) * sizeof *dag->loops);
-    if (!dag->ops || !dag->operands || !dag->data || !dag->loops) {
+    dag->notes = loop_count != 0 ? malloc(dag->task_count * sizeof *dag->notes) : NULL;
+    if (!dag->ops || !dag->operands || !dag->data || !dag->loops ||
+        (loop_count != 0 && !dag->notes)) {
         stfi_dag_free(dag);
         return false;
     }

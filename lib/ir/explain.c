@@ -74,11 +74,17 @@ static bool loop_differs(struct stfi_difference *out, struct stfi_loop_traits be
         return say(out, "its box now equals those of other loops than before");
     if (before.scalars_only != now.scalars_only)
         return say(out, "its data are %s all scalars", now.scalars_only ? "now" : "no longer");
-    if (before.vast != now.vast)
-        return say(out, "its box is %s too large for a resident kernel",
-                   now.vast ? "now" : "no longer");
+    if (before.size != now.size)
+        return say(out, "its box is now in a %s class of sizes",
+                   now.size > before.size ? "larger" : "smaller");
     if (before.wide != now.wide)
-        return say(out, "it %s needs 64-bit or strided indexing", now.wide ? "now" : "no longer");
+        return say(out, "it %s needs 64-bit indices", now.wide ? "now" : "no longer");
+    if (before.data_alias != now.data_alias || before.elements_alias != now.elements_alias)
+        return say(out, "other arguments are now the same data");
+    if (before.long_index != now.long_index)
+        return say(out, "another side of its box is now the first that is long");
+    if (memcmp(&before, &now, sizeof now) != 0)
+        return say(out, "the strides or origins of its data now follow another pattern");
     return false;
 }
 

@@ -41,31 +41,40 @@ static uint32_t add_buffer(struct stfi_kernel *kernel, struct stfi_operand opera
 static void add_uses(struct stfi_kernel *kernel, uint32_t number) {
     struct stfi_stage *stage = &kernel->stages[number];
     const stf_loop_source *source = &stage->description->loop->source;
-    for (uint32_t n = 0; n < source->param_count; n++) {
+    for (uint32_t n = 0, indexing = 0; n < source->param_count; n++) {
         const stf_param *param = &source->params[n];
+        const unsigned mode = stfi_param_only_reads(param->kind) ? STFI_READS : STFI_WRITES;
         const struct stfi_operand own = {.datum = n,
-                                         .mode = param->kind == STF_PARAM_VALUE ? 0 : STFI_READS};
+                                         .mode = param->kind == STF_PARAM_VALUE ? 0 : mode};
         const uint32_t buffer =
             add_buffer(kernel, stage->op ? stfi_operands(kernel->dag, stage->op)[n] : own, number);
         if (buffer != STFI_NONE && kernel->buffers[buffer].use_count++ == 0)
             kernel->buffers[buffer].first_use = kernel->use_count;
-        kernel->uses[kernel->use_count++] = (struct stfi_stage_use){.param = param,
-                                                                    .stage = number,
-                                                                    .position = n,
-                                                                    .buffer = buffer,
-                                                                    .indexing = STFI_NONE};
+        kernel->uses[kernel->use_count++] =
+            (struct stfi_stage_use){.param = param,
+                                    .stage = number,
+                                    .position = n,
+                                    .buffer = buffer,
+                                    .strides = STFI_NONE,
+                                    .extents = STFI_NONE,
+                                    .indexing = indexing,
+                                    .unit_dimension = STFI_NO_DIMENSION};
+        indexing += stfi_param_is_indexed(param->kind);
     }
     stage->end_use = kernel->use_count;
 }
 
-static void add_sweep(struct stfi_kernel *kernel, unsigned rank, const struct stfi_op *op) {
+static bool share_box(const struct stfi_loop_traits *a, const struct stfi_loop_traits *b) {
+    return a->box == b->box && a->order[0] == b->order[0];
+}
+
+static void add_sweep(struct stfi_kernel *kernel, const struct stfi_loop_traits *traits) {
     uint32_t box = 0;
-    while (op && box < kernel->box_count &&
-           kernel->stages[kernel->boxes[box].stage].op->loop->box != op->loop->box)
+    while (box < kernel->box_count &&
+           !share_box(kernel->stages[kernel->boxes[box].stage].traits, traits))
         box++;
     if (box == kernel->box_count)
-        kernel->boxes[kernel->box_count++] =
-            (struct stfi_kernel_box){.stage = kernel->stage_count, .rank = rank};
+        kernel->boxes[kernel->box_count++] = (struct stfi_kernel_box){.stage = kernel->stage_count};
     kernel->sweeps[kernel->sweep_count++] = (struct stfi_sweep){
         .first_stage = kernel->stage_count,
         .first_use = kernel->use_count,
@@ -74,12 +83,14 @@ static void add_sweep(struct stfi_kernel *kernel, unsigned rank, const struct st
     };
 }
 
-static void add_stage(struct stfi_kernel *kernel, const struct stfi_description *description,
+static void add_stage(struct stfi_kernel *kernel, const struct stfi_loop_traits *traits,
                       const struct stfi_op *op) {
+    const struct stfi_description *description = traits->description;
     if (!op || op->link != STFI_LINK_JOINS)
-        add_sweep(kernel, description->rank, op);
+        add_sweep(kernel, traits);
     struct stfi_stage *stage = &kernel->stages[kernel->stage_count];
     *stage = (struct stfi_stage){.description = description,
+                                 .traits = traits,
                                  .op = op,
                                  .sweep = kernel->sweep_count - 1,
                                  .first_use = kernel->use_count};
@@ -106,13 +117,17 @@ static void add_roles(struct stfi_kernel *kernel) {
     kernel->capped = add_buffer(kernel, operands[STFI_REGION_CAPPED], STFI_NONE);
 }
 
-void stfi_kernel_of_loop(const struct stfi_description *description, struct stfi_kernel *kernel) {
+void stfi_kernel_of_loop(const struct stfi_loop_traits *traits, struct stfi_kernel *kernel) {
     memset(kernel, 0, offsetof(struct stfi_kernel, stages));
-    add_stage(kernel, description, NULL);
+    add_stage(kernel, traits, NULL);
 }
 
 void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end,
                         struct stfi_kernel *kernel) {
+    if (end == first + 1) {
+        stfi_kernel_of_loop(dag->ops[first].loop, kernel);
+        return;
+    }
     memset(kernel, 0, offsetof(struct stfi_kernel, stages));
     kernel->dag = dag;
     if (!dag->ops[first].loop) {
@@ -120,7 +135,28 @@ void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end
         end--;
     }
     for (const struct stfi_op *op = dag->ops + first; op < dag->ops + end; op++)
-        add_stage(kernel, op->loop->description, op);
+        add_stage(kernel, op->loop, op);
     if (kernel->opening)
         add_roles(kernel);
+}
+
+#define ADD_WORDS(identity, ...)                                                                   \
+    stfi_buffer_append((identity), (const uint64_t[]){__VA_ARGS__},                                \
+                       sizeof((const uint64_t[]){__VA_ARGS__}))
+
+bool stfi_kernel_identify(const struct stfi_kernel *k, struct stfi_buffer *identity) {
+    bool ok = ADD_WORDS(identity, k->stage_count, k->buffer_count, k->grid, k->wide, k->awaits,
+                        k->last_barriers, k->condition, k->index, k->capped);
+    for (const struct stfi_stage *s = k->stages; ok && s < k->stages + k->stage_count; s++)
+        ok = ADD_WORDS(identity, (uintptr_t)s->description, s->sweep);
+    for (const struct stfi_sweep *s = k->sweeps; ok && s < k->sweeps + k->sweep_count; s++)
+        ok = ADD_WORDS(identity, s->box, s->alone, s->barriers);
+    for (const struct stfi_kernel_box *b = k->boxes; ok && b < k->boxes + k->box_count; b++)
+        ok = stfi_buffer_append(identity, &b->mapping, sizeof b->mapping);
+    for (const struct stfi_stage_use *u = k->uses; ok && u < k->uses + k->use_count; u++)
+        ok = ADD_WORDS(identity, u->buffer, u->strides, u->unit_dimension, u->loads, u->stores);
+    for (const struct stfi_kernel_buffer *b = k->buffers; ok && b < k->buffers + k->buffer_count;
+         b++)
+        ok = ADD_WORDS(identity, b->home, b->restricted);
+    return ok;
 }

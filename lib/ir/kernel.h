@@ -1,5 +1,5 @@
-/* The kernel tree: one generated kernel. It is a single loop, several fused loops, or a whole
- * repeat or while that stays resident on the device.
+/* The kernel tree: one generated kernel. It is a  single loop, several fused loops, tiny loops that
+ * one block runs in turn, or a whole repeat or while that stays resident on the device.
  *
  *     kernel ── sweeps ── stages ── uses ──> buffers
  *
@@ -10,7 +10,7 @@
  *
  * The kernel's parameters are, in this order:
  *     each value, and a pointer for each buffer that is not in registers, in order of first use
- *     the frames: a head for each box, and then the indexings
+ *     the packed frame
  *     a resident kernel's limit
  *     scratch, if it reduces
  * For a single loop these are the task's own operands. */
@@ -18,7 +18,7 @@
 #define STF_LIB_IR_KERNEL_H
 
 #include "lib/ir/dag.h"
-#include "lib/ir/frame.h"
+#include "lib/ir/launch.h"
 
 /* A fused kernel's limits. They keep its parameters within CUDA's, and its compile short. */
 enum {
@@ -28,9 +28,6 @@ enum {
     STFI_MAX_FUSED_SUMS_BYTES = 256,
     STFI_MAX_FUSED_ELEMENT_BYTES = 64
 };
-
-/* A light resident kernel has blocks of this many threads, as fewer blocks meet sooner. */
-#define STFI_RESIDENT_THREADS 1024
 
 enum stfi_home {
     STFI_IN_MEMORY,
@@ -49,6 +46,7 @@ struct stfi_kernel_buffer {
 
     /* Schedule. */
     enum stfi_home home;
+    bool restricted; /* its pointer is __restrict__ */
 };
 
 struct stfi_stage_use {
@@ -58,15 +56,19 @@ struct stfi_stage_use {
     uint32_t buffer;   /* STFI_NONE for a value */
 
     /* Schedule. */
-    uint32_t indexing; /* in the frames, if it needs one; else STFI_NONE */
-    bool moves;        /* the sweep's first per-element use of its buffer, which loads and stores */
+    uint32_t strides;  /* the word of the packed frame with its offset, or STFI_NONE */
+    uint32_t extents;  /* likewise, for whole data */
+    uint32_t indexing; /* in its loop's frame */
+    unsigned unit_dimension;
+    bool moves; /* the sweep's first per-element use of its buffer, which loads and stores */
     bool loads;
     bool stores;
 };
 
 struct stfi_stage {
     const struct stfi_description *description;
-    const struct stfi_op *op; /* NULL for a single loop, whose kernel serves every call */
+    const struct stfi_loop_traits *traits;
+    const struct stfi_op *op; /* NULL if it is the only stage, with a buffer for each parameter */
     uint32_t unit;            /* the first stage with the same description */
     uint32_t sweep;
     uint32_t first_use;
@@ -83,20 +85,17 @@ struct stfi_sweep {
     size_t sums_before; /* of the sweeps before it */
 
     /* Schedule. */
-    bool alone; /* one thread runs it: the kernel's last, or if resident, each block's first */
+    bool alone;        /* one thread runs it: the grid's last, or else each block's first */
     unsigned barriers; /* of the whole grid, before it */
 };
 
 struct stfi_kernel_box {
     uint32_t stage; /* the first over it */
-    unsigned rank;  /* 0 for a launch, whose body runs once on each thread */
 
     /* Schedule. The sweeps of one box share it out alike, so a point stays with one thread. */
-    unsigned batch; /* how many points a thread takes at once */
+    struct stfi_box_mapping mapping;
+    uint32_t first_word; /* in the packed frame */
 };
-
-/* Whether indices have 32 bits or 64. A kernel that serves every call has code for both. */
-enum stfi_index_width { STFI_COMPACT, STFI_WIDE, STFI_EITHER_WIDTH };
 
 struct stfi_kernel {
     const struct stfi_dag *dag; /* NULL for a single loop */
@@ -114,11 +113,13 @@ struct stfi_kernel {
     uint32_t capped;
 
     /* Schedule. */
-    enum stfi_index_width index_width;
-    bool in_place; /* buffers may alias, so a point outside a batch works on memory itself */
-    bool light;    /* 64 registers a thread should do */
-    unsigned last_barriers; /* at the end of each iteration */
-    uint32_t indexing_count;
+    enum stfi_grid_kind grid;
+    enum stfi_box_size size; /* of its largest box */
+    bool wide;               /* indices have 64 bits, and not 32 */
+    bool iterates;           /* some body has a loop of its own */
+    bool awaits;             /* it may be launched while its predecessor runs */
+    unsigned last_barriers;  /* at the end of each iteration */
+    uint32_t word_count;     /* of the packed frame */
 
     struct stfi_stage stages[STFI_MAX_STAGES];
     struct stfi_sweep sweeps[STFI_MAX_STAGES];
@@ -127,15 +128,35 @@ struct stfi_kernel {
     struct stfi_kernel_buffer buffers[STFI_MAX_USES + 3];
 };
 
-/* A tree of one stage, in which each datum parameter has a buffer of its own. */
-void stfi_kernel_of_loop(const struct stfi_description *description, struct stfi_kernel *kernel);
+/* A tree of one stage, in which each datum parameter has a buffer of its own. The traits of an
+ * STF_LAUNCH need only its description. */
+void stfi_kernel_of_loop(const struct stfi_loop_traits *traits, struct stfi_kernel *kernel);
 
-/* For the operations from `first` up to `end`: linked loops, perhaps between two markers. */
+/* For the operations from `first` up to `end`: one loop, or linked ones, perhaps between two
+ * markers. */
 void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end,
                         struct stfi_kernel *kernel);
 
+struct stfi_schedule_options {
+    bool keeps_in_registers;
+    bool batches; /* where the boxes and the elements allow it */
+};
+
 /* Chooses the schedule. Returns false only for a region that cannot be resident. */
-bool stfi_kernel_schedule(struct stfi_kernel *kernel, bool keeps_in_registers);
+bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_options options);
+
+/* For a region's tree: where its scalars live, and its barriers. Returns as the above. */
+bool stfi_kernel_schedule_resident(struct stfi_kernel *kernel);
+
+bool stfi_kernel_is_batched(const struct stfi_kernel *kernel);
+
+/* Appends all that the kernel's code and launch depend on. Returns false when out of memory. */
+bool stfi_kernel_identify(const struct stfi_kernel *kernel, struct stfi_buffer *identity);
+
+/* Its buffers may alias and keep their types, so a point outside a batch works on memory itself. */
+static inline bool stfi_kernel_is_in_place(const struct stfi_kernel *kernel) {
+    return !kernel->dag;
+}
 
 static inline bool stfi_stage_writes(const struct stfi_stage_use *use) {
     return use->buffer != STFI_NONE && !stfi_param_only_reads(use->param->kind);
@@ -147,29 +168,6 @@ static inline bool stfi_use_is_passed(const struct stfi_kernel *kernel, uint32_t
     return buffer == STFI_NONE || (kernel->buffers[buffer].first_use == use &&
                                    kernel->buffers[buffer].home != STFI_IN_REGISTERS);
 }
-
-/* Bytes of the recorded values that are a fused plan's too. */
-struct stfi_value_piece {
-    size_t from;
-    size_t to;
-    size_t size;
-};
-
-/* A fused kernel's launch, which depends on the sizes of its boxes. */
-struct stfi_fused_launch {
-    const void *kernel;
-    struct stfi_occupancy occupancy;
-    size_t call_start; /* in the plan's values, as are its heads */
-    size_t heads_start;
-    bool resident;
-    bool compact;
-    bool only_maps; /* it has no reduction, and no folded loop */
-    uint32_t box_count;
-    struct {
-        uint8_t rank;
-        uint8_t batch;
-    } boxes[STFI_MAX_STAGES];
-};
 
 /* What counts against a fused kernel's limits. */
 struct stfi_kernel_size {

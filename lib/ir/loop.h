@@ -7,9 +7,6 @@
 
 #include <stf/loop.h>
 
-/* A batch repeats its body, so a kernel with more text than this takes its points one at a time. */
-#define STFI_MAX_BATCHED_TEXT 2000
-
 #define STFI_MAX_SUMS_BYTES 1024
 #define STFI_MAX_ALIGNMENT 64
 
@@ -44,11 +41,6 @@ struct stfi_description {
     size_t sums_size;
     size_t sum_offsets[STF_MAX_LOOP_PARAMS];
 
-    /* How many points a thread of the device can take at once: it loads all their per-element data,
-     * runs the bodies, and then stores. That keeps more loads in flight, and shares the arithmetic
-     * of addresses. 1 where it would cost too many registers or too much code. */
-    unsigned batch;
-
     bool strict;
     bool syncs_grid;
     bool may_have_effects; /* beyond its parameters: it prints, or may write through a pointer */
@@ -61,19 +53,51 @@ struct stfi_description {
     bool returns;  /* so a point may leave its per-element outputs as they were */
     bool iterates; /* the body, or a definition that it can reach, may have a loop */
 
+    bool loads_after_store; /* it may read a whole input after it has written to its data */
+
     struct stfi_index_uses uses;
 };
+
+/* All that the schedule knows of a box's size. Each class is named for the most points it has. */
+enum stfi_box_size {
+    STFI_TINY,   /* one block runs it sooner than a kernel starts */
+    STFI_SMALL,  /* it leaves most of a device idle */
+    STFI_MEDIUM, /* a device holds about a thread for each point */
+    STFI_LARGE,
+    STFI_VAST /* only in a region: a launch costs nothing beside the loop */
+};
+
+/* A dimension or an index that there is none of. */
+#define STFI_NO_DIMENSION STF_MAX_RANK
 
 /* What the key says about one call of a loop with indices. The call's operands are one for each
  * parameter, then its frame, then scratch if it reduces. It has no padding. */
 struct stfi_loop_traits {
     const struct stfi_description *description;
-    uint32_t box; /* loops with one number have equal boxes; 0 for an empty box */
+
+    /* By indexing of the frame. */
+    uint64_t unit_dimensions; /* two bits each: the dimension whose stride is 1 */
+    uint32_t strided;         /* a bit each: there is no such dimension */
+    uint32_t like_previous;   /* a bit each: it has the offset and strides of the one before */
+
+    uint32_t box;                /* loops with one number have equal boxes; 0 for an empty box */
+    uint8_t order[STF_MAX_RANK]; /* the indices, the fastest in memory first */
+    uint8_t size;                /* of enum stfi_box_size */
+    uint8_t long_index;          /* the fastest that is long enough for a batch of points */
+    bool order_is_certain;
     bool one_point;
-    bool scalars_only; /* one point, and all its data have one element */
-    bool wide;         /* it is not compact: see frame.h */
-    bool vast; /* it is in a region, and has too many points for that to gain by being resident */
+    bool scalars_only;   /* one point, and all its data have one element */
+    bool wide;           /* its indices or offsets need 64 bits */
+    bool data_alias;     /* it writes a datum that is behind two arguments */
+    bool elements_alias; /* a copy of an element would hide a write from another argument */
 };
+
+static inline unsigned stfi_unit_dimension(const struct stfi_loop_traits *traits,
+                                           unsigned indexing) {
+    return traits->strided >> indexing & 1
+               ? STFI_NO_DIMENSION
+               : (unsigned)(traits->unit_dimensions >> 2 * indexing & 3);
+}
 
 static inline const stf_loop_source *stfi_loop_source(const struct stfi_loop_traits *traits) {
     return &traits->description->loop->source;

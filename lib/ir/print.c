@@ -84,16 +84,16 @@ static void print_operands(const struct stfi_dag *dag, const struct stfi_op *op,
 
 static void print_flags(const struct stfi_dag *dag, const struct stfi_op *op,
                         struct stfi_text *text) {
-    static const char *const links[] = {"", " joins", " folds", " follows"};
-    const uint32_t *next_task = dag->fusion.next_task;
-    if (next_task && op->kind == STFI_KERNEL && next_task[op->task] != STFI_NONE) {
+    static const char *const links[] = {"", " joins", " folds", " phase", " follows"};
+    if (op->kind == STFI_KERNEL && stfi_next_in_kernel(dag, op->task) != STFI_NONE) {
         PRINT(" fuses");
-        for (uint32_t task = op->task; task != STFI_NONE; task = next_task[task])
+        for (uint32_t task = op->task; task != STFI_NONE; task = stfi_next_in_kernel(dag, task))
             PRINT(" t%u", task + 1);
     }
-    PRINT("%s%s%s%s%s%s", links[op->link], op->attributes.cooperative ? " cooperative" : "",
-          op->placed ? " placed" : "", op->host_driven ? " host-driven" : "",
-          op->urgent ? " urgent" : "", op->may_follow ? " may-overlap" : "");
+    PRINT("%s%s%s%s%s%s%s", links[op->link], op->batched ? " batched" : "",
+          op->attributes.cooperative ? " cooperative" : "", op->placed ? " placed" : "",
+          op->host_driven ? " host-driven" : "", op->urgent ? " urgent" : "",
+          op->may_follow ? " may-overlap" : "");
     if (op->capture_stream != 0)
         PRINT(" capture=%u", op->capture_stream);
 }

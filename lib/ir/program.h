@@ -1,4 +1,4 @@
-/* Generated source, as it is handed to the compiler. */
+/* Generated source, as it is handed to the compiler, and what the compiler says about it. */
 #ifndef STF_LIB_IR_PROGRAM_H
 #define STF_LIB_IR_PROGRAM_H
 
@@ -8,16 +8,49 @@
 #define STFI_PRELUDE "prelude.cuh"
 #define STFI_BODY_MACROS "body_macros.cuh"
 
+/* A macro that names a program's own namespaces, so that programs can share a translation unit. */
+#define STFI_SCOPE "STF_SCOPE_"
+
 /* A program that holds this is C++20. Others are C++17, which has fewer keywords. */
 #define STFI_CPP20_MARK "/*C++20*/"
+
+/* The compute capability to check loops for where there is no device. */
+#define STFI_TYPICAL_CAPABILITY 80
+
+/* All zero for a device that is newer than NVRTC, whose driver makes the machine code. */
+struct stfi_code_facts {
+    uint32_t registers;
+    uint32_t spilled_bytes; /* that a thread stores for lack of registers */
+    uint32_t instructions;
+    uint32_t compile_ms;   /* of the translation unit that it was in */
+    uint32_t unit_kernels; /* how many that held */
+};
 
 struct stfi_program {
     const char *text;
     char kernel[96]; /* the name of its one kernel */
     bool strict;     /* no fused multiply-add */
+    bool alone;      /* it may have directives, so it shares no translation unit */
+    bool optional;   /* it is no error if it does not compile */
+
+    /* Set by compiling. */
+    bool failed;
+    bool from_disk;
+    struct stfi_code_facts facts;
 };
 
-/* Compiles it for a typical device. Needs no GPU. */
-stf_status stfi_cuda_backend_check(const struct stfi_program *program, struct stfi_error *error);
+/* Compiles the programs that neither the process nor the disk cache has, on several threads. Needs
+ * no GPU. The message of STF_ERROR_COMPILE is about the first that has failed and is not optional.
+ */
+stf_status stfi_cuda_compile(struct stfi_program *const *programs, size_t count, int capability,
+                             struct stfi_error *error);
+
+/* The same with only the compiler's front end, which finds nearly all errors. It leaves out
+ * optional programs where they would make the others wait much longer. */
+stf_status stfi_cuda_check_syntax(struct stfi_program *const *programs, size_t count,
+                                  int capability, struct stfi_error *error);
+
+/* Whether the process or the disk cache knows that the program passes that check. */
+bool stfi_cuda_knows_syntax(const struct stfi_program *program, int capability);
 
 #endif

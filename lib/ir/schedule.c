@@ -1,11 +1,10 @@
-/* Choosing a kernel tree's schedule: how many points a thread takes, where each buffer lives, and
- * where the grid must synchronise. */
+/* Choosing a kernel tree's schedule: how points map to threads, where each buffer lives, and what
+ * the compiler may assume about it. The default is the plain kernel, with a thread for each point.
+ */
 #include "lib/ir/kernel.h"
 
-#include <string.h>
-
 /* A batch is as large as keeps a thread's copies of its elements within this many bytes. */
-enum { BATCHED_BYTES = 160, MAX_BATCH = 4 };
+enum { BATCHED_BYTES = 160 };
 
 /* Decides for the first per-element use of a buffer in a sweep. Returns how many there are. */
 static uint32_t plan_moves(struct stfi_kernel *kernel, uint32_t first, uint32_t end) {
@@ -43,220 +42,179 @@ static void plan_sweep(struct stfi_kernel *kernel, const struct stfi_sweep *swee
                        bool keeps_in_registers) {
     for (uint32_t i = sweep->first_use; i < sweep->end_use; i++) {
         struct stfi_stage_use *use = &kernel->uses[i];
-        if (stfi_param_is_each(use->param->kind) && !has_mover(kernel, sweep->first_use, i)) {
-            const uint32_t count = plan_moves(kernel, i, sweep->end_use);
-            if (keeps_in_registers && fits_registers(kernel, sweep, use, count)) {
-                kernel->buffers[use->buffer].home = STFI_IN_REGISTERS;
-                use->stores = false;
-            }
+        if (!stfi_param_is_each(use->param->kind) || has_mover(kernel, sweep->first_use, i))
+            continue;
+        const uint32_t count = plan_moves(kernel, i, sweep->end_use);
+        if (keeps_in_registers && fits_registers(kernel, sweep, use, count)) {
+            kernel->buffers[use->buffer].home = STFI_IN_REGISTERS;
+            use->stores = false;
         }
-        if (stfi_param_is_whole(use->param->kind) || use->loads || use->stores)
-            use->indexing = kernel->indexing_count++;
     }
 }
 
+static enum stfi_grid_kind choose_grid(const struct stfi_kernel *kernel) {
+    if (kernel->opening)
+        return STFI_GRID_RESIDENT;
+    if (kernel->stages[0].description->rank == 0)
+        return STFI_GRID_GIVEN;
+    for (uint32_t i = 1; i < kernel->stage_count; i++)
+        if (kernel->stages[i].op->link == STFI_LINK_PHASE)
+            return STFI_GRID_ONE_BLOCK;
+    const bool meets = kernel->sums_bytes != 0 || kernel->sweep_count > 1;
+    return meets ? STFI_GRID_STRIDES : STFI_GRID_COVERS;
+}
+
+/* A thread that takes several points at once keeps more loads in flight, and shares the arithmetic
+ * of addresses. That needs enough points to leave the device full. Where blocks must meet, fewer of
+ * them gain sooner. */
 static unsigned choose_batch(const struct stfi_kernel *kernel, const struct stfi_sweep *sweep) {
+    const enum stfi_box_size least = kernel->grid == STFI_GRID_COVERS ? STFI_LARGE : STFI_MEDIUM;
     size_t bytes = 0;
-    size_t text = 0;
-    for (uint32_t i = sweep->first_use; i < sweep->end_use; i++)
-        bytes += kernel->uses[i].loads || kernel->uses[i].stores ? kernel->uses[i].param->size : 0;
-    for (uint32_t i = sweep->first_stage; i < sweep->end_stage; i++)
-        text += strlen(kernel->stages[i].description->loop->source.body);
-    unsigned batch = text <= STFI_MAX_BATCHED_TEXT ? MAX_BATCH : 1;
+    for (uint32_t i = sweep->first_stage; i < sweep->end_stage; i++) {
+        const struct stfi_loop_traits *traits = kernel->stages[i].traits;
+        if (traits->size < least || traits->long_index == STFI_NO_DIMENSION ||
+            traits->elements_alias || traits->description->iterates)
+            return 1;
+    }
+    for (const struct stfi_stage_use *use = kernel->uses + sweep->first_use;
+         use < kernel->uses + sweep->end_use; use++) {
+        if (use->loads && use->param->kind == STF_PARAM_EACH_OUT)
+            return 1; /* only a point that returns early needs the old element */
+        bytes += use->loads || use->stores ? use->param->size : 0;
+    }
+    unsigned batch = STFI_MAX_BATCH;
     while (batch > 1 && batch * bytes > BATCHED_BYTES)
         batch /= 2;
     return batch;
 }
 
-/* Resident kernels. */
+static void map_boxes(struct stfi_kernel *kernel, bool batches) {
+    for (struct stfi_kernel_box *box = kernel->boxes; box < kernel->boxes + kernel->box_count;
+         box++) {
+        const struct stfi_loop_traits *traits = kernel->stages[box->stage].traits;
+        box->mapping = (struct stfi_box_mapping){
+            .rank = (uint8_t)traits->description->rank,
+            .batch = batches && !kernel->wide ? STFI_MAX_BATCH : 1,
+        };
+        memcpy(box->mapping.order, traits->order, sizeof traits->order);
+    }
+    for (uint32_t s = 0; s < kernel->sweep_count; s++) {
+        struct stfi_box_mapping *mapping = &kernel->boxes[kernel->sweeps[s].box].mapping;
+        const unsigned batch = choose_batch(kernel, &kernel->sweeps[s]);
+        mapping->batch = batch < mapping->batch ? (uint8_t)batch : mapping->batch;
+    }
+    for (struct stfi_kernel_box *box = kernel->boxes; box < kernel->boxes + kernel->box_count;
+         box++)
+        if (box->mapping.batch > 1)
+            box->mapping.batch_index = kernel->stages[box->stage].traits->long_index;
 
-static uint32_t whole_of(const struct stfi_kernel *kernel, uint32_t buffer) {
-    return kernel->dag->data[kernel->buffers[buffer].datum].whole;
+    struct stfi_box_mapping *first = &kernel->boxes[0].mapping;
+    for (uint32_t i = 0; kernel->grid == STFI_GRID_COVERS && i < kernel->stage_count; i++)
+        first->order_varies |= first->rank > 1 && !kernel->stages[i].traits->order_is_certain;
 }
 
-static bool has_alias(const struct stfi_kernel *kernel, uint32_t buffer) {
-    for (uint32_t other = 0; other < kernel->buffer_count; other++)
-        if (other != buffer && whole_of(kernel, other) == whole_of(kernel, buffer))
-            return true;
-    return false;
-}
-
-/* Whether every block may run the sweep: it then has no effect but on scalars. */
-static bool can_replicate(const struct stfi_kernel *kernel, const struct stfi_sweep *sweep) {
-    for (uint32_t i = sweep->first_stage; i < sweep->end_stage; i++) {
-        const struct stfi_loop_traits *traits = kernel->stages[i].op->loop;
-        if (!traits->scalars_only || traits->description->may_have_effects)
-            return false;
-    }
-    for (uint32_t i = sweep->first_use; i < sweep->end_use; i++) {
-        const struct stfi_stage_use *use = &kernel->uses[i];
-        if (stfi_stage_writes(use) && (!stfi_param_is_each(use->param->kind) ||
-                                       kernel->buffers[use->buffer].home == STFI_IN_MEMORY))
-            return false;
-    }
-    return true;
-}
-
-/* A datum is in each block only if reductions and replicated sweeps are all that write it. That
- * also shows it to be a scalar. Each of the two sets shrinks the other, until neither changes. */
-static void choose_homes(struct stfi_kernel *kernel) {
-    for (uint32_t i = 0; i < kernel->buffer_count; i++) {
-        struct stfi_kernel_buffer *buffer = &kernel->buffers[i];
-        if (buffer->home == STFI_IN_MEMORY && (buffer->mode & STFI_WRITES) &&
-            buffer->use_count != 0 && !has_alias(kernel, i) &&
-            kernel->uses[buffer->first_use].param->size <= STFI_MAX_FUSED_ELEMENT_BYTES)
-            buffer->home = STFI_IN_EACH_BLOCK;
-    }
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (uint32_t s = 0; s < kernel->sweep_count; s++) {
-            struct stfi_sweep *sweep = &kernel->sweeps[s];
-            sweep->alone = can_replicate(kernel, sweep);
-            for (uint32_t i = sweep->first_use; !sweep->alone && i < sweep->end_use; i++) {
-                const struct stfi_stage_use *use = &kernel->uses[i];
-                if (stfi_stage_writes(use) && !stfi_param_reduces(use->param->kind) &&
-                    kernel->buffers[use->buffer].home == STFI_IN_EACH_BLOCK) {
-                    kernel->buffers[use->buffer].home = STFI_IN_MEMORY;
-                    changed = true;
-                }
-            }
+/* A launch's kernel takes the recorded frame, where each indexing is whole. */
+static void lay_out_stage(struct stfi_kernel *kernel, const struct stfi_stage *stage) {
+    uint32_t previous = STFI_NONE;
+    for (struct stfi_stage_use *use = kernel->uses + stage->first_use;
+         use < kernel->uses + stage->end_use; use++) {
+        const bool is_whole = stfi_param_is_whole(use->param->kind);
+        if (stfi_param_is_indexed(use->param->kind) &&
+            !(stage->traits->like_previous >> use->indexing & 1))
+            previous = STFI_NONE;
+        if (!is_whole && !use->loads && !use->stores)
+            continue;
+        if (previous == STFI_NONE) {
+            previous = kernel->word_count;
+            kernel->word_count += STFI_STRIDE_WORDS;
+        }
+        use->strides = previous;
+        if (kernel->grid != STFI_GRID_GIVEN)
+            use->unit_dimension = stfi_unit_dimension(stage->traits, use->indexing);
+        if (is_whole) {
+            use->extents = kernel->word_count;
+            kernel->word_count += STF_MAX_RANK;
         }
     }
 }
 
-/* What may still be under way in some block since the last barrier, by use. */
-enum progress {
-    DONE,
-    RUNNING, /* for a reduction: its result is not there until the next barrier */
-    STORING  /* one block stores a reduction's result in memory, after that barrier */
-};
-
-struct phase {
-    enum progress uses[STFI_MAX_USES];
-    bool tests_condition;
-};
-
-/* The same thread then makes both accesses, in order. */
-static bool stay_in_thread(const struct stfi_kernel *kernel, const struct stfi_stage_use *a,
-                           const struct stfi_stage_use *b) {
-    const struct stfi_sweep *first = &kernel->sweeps[kernel->stages[a->stage].sweep];
-    const struct stfi_sweep *second = &kernel->sweeps[kernel->stages[b->stage].sweep];
-    return a->buffer == b->buffer && first->box == second->box && !first->alone && !second->alone &&
-           stfi_param_is_each(a->param->kind) && stfi_param_is_each(b->param->kind);
-}
-
-/* `later` is NULL for the test of the condition, which every thread makes. */
-static bool must_wait(const struct stfi_kernel *kernel, const struct phase *phase, uint32_t buffer,
-                      const struct stfi_stage_use *later) {
-    const bool writes = later && stfi_stage_writes(later);
-    const bool in_memory = kernel->buffers[buffer].home == STFI_IN_MEMORY;
-    if (phase->tests_condition && buffer == kernel->condition && writes && in_memory)
-        return true;
-    for (uint32_t i = 0; i < kernel->use_count; i++) {
-        const struct stfi_stage_use *earlier = &kernel->uses[i];
-        if (phase->uses[i] == DONE || earlier->buffer == STFI_NONE ||
-            whole_of(kernel, earlier->buffer) != whole_of(kernel, buffer))
-            continue;
-        if (stfi_param_reduces(earlier->param->kind))
-            return true;
-        if (in_memory && (writes || stfi_stage_writes(earlier)) &&
-            !(later && stay_in_thread(kernel, earlier, later)))
-            return true;
+static void lay_out_frame(struct stfi_kernel *kernel) {
+    for (struct stfi_kernel_box *box = kernel->boxes; box < kernel->boxes + kernel->box_count;
+         box++) {
+        box->first_word = kernel->word_count;
+        kernel->word_count += stfi_box_words(&box->mapping);
     }
-    return false;
-}
-
-static bool sweep_must_wait(const struct stfi_kernel *kernel, const struct phase *phase,
-                            const struct stfi_sweep *sweep) {
-    for (uint32_t i = sweep->first_use; i < sweep->end_use; i++)
-        if (kernel->uses[i].buffer != STFI_NONE &&
-            must_wait(kernel, phase, kernel->uses[i].buffer, &kernel->uses[i]))
-            return true;
-    return false;
-}
-
-static void pass_barrier(const struct stfi_kernel *kernel, struct phase *phase) {
-    phase->tests_condition = false;
-    for (uint32_t i = 0; i < kernel->use_count; i++) {
-        const struct stfi_stage_use *use = &kernel->uses[i];
-        const bool stores = phase->uses[i] == RUNNING && stfi_param_reduces(use->param->kind) &&
-                            kernel->buffers[use->buffer].home == STFI_IN_MEMORY;
-        phase->uses[i] = stores ? STORING : DONE;
-    }
-}
-
-/* No reduction is left open, and the sweeps before the next iteration's first barrier can run. */
-static bool can_go_round(const struct stfi_kernel *kernel, const struct phase *phase) {
-    for (uint32_t i = 0; i < kernel->use_count; i++)
-        if (phase->uses[i] == RUNNING && stfi_param_reduces(kernel->uses[i].param->kind))
-            return false;
-    if (kernel->condition != STFI_NONE && must_wait(kernel, phase, kernel->condition, NULL))
-        return false;
-    for (uint32_t s = 0; s < kernel->sweep_count && kernel->sweeps[s].barriers == 0; s++)
-        if (sweep_must_wait(kernel, phase, &kernel->sweeps[s]))
-            return false;
-    return true;
-}
-
-static void place_barriers(struct stfi_kernel *kernel) {
-    struct phase phase = {.tests_condition = true};
-    for (uint32_t s = 0; s < kernel->sweep_count; s++) {
-        struct stfi_sweep *sweep = &kernel->sweeps[s];
-        for (; sweep_must_wait(kernel, &phase, sweep); sweep->barriers++)
-            pass_barrier(kernel, &phase);
-        for (uint32_t i = sweep->first_use; i < sweep->end_use; i++)
-            phase.uses[i] = RUNNING;
-    }
-    for (; !can_go_round(kernel, &phase); kernel->last_barriers++)
-        pass_barrier(kernel, &phase);
-}
-
-/* The key does not have a condition's size, so that is taken from a loop's parameter. */
-static bool can_serve_roles(const struct stfi_kernel *kernel) {
-    const struct stfi_kernel_buffer *buffers = kernel->buffers;
-    if (kernel->condition != STFI_NONE && buffers[kernel->condition].use_count == 0)
-        return false;
-    if (kernel->capped != STFI_NONE &&
-        (buffers[kernel->capped].use_count != 0 || has_alias(kernel, kernel->capped)))
-        return false;
-    return !has_alias(kernel, kernel->index);
-}
-
-static void schedule_fused(struct stfi_kernel *kernel) {
-    kernel->light = true;
-    for (uint32_t b = 0; b < kernel->box_count; b++)
-        kernel->boxes[b].batch = MAX_BATCH;
     for (uint32_t i = 0; i < kernel->stage_count; i++)
-        if (kernel->stages[i].op->loop->wide)
-            kernel->index_width = STFI_WIDE;
+        lay_out_stage(kernel, &kernel->stages[i]);
+}
 
+/* Whether a store could hold up a later load, unless the compiler knows that they do not alias. */
+static bool stores_before_loads(const struct stfi_kernel *kernel) {
+    bool stores = false; /* before the end of the sweep */
+    bool loads = false;
+    bool interleaves = stfi_kernel_is_batched(kernel) || kernel->stage_count > 1;
+    for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
+         use++) {
+        const stf_param_kind kind = use->param->kind;
+        const bool in_memory = stfi_param_is_whole(kind) ||
+                               (stfi_param_is_each(kind) && stfi_kernel_is_in_place(kernel) &&
+                                !stfi_kernel_is_batched(kernel));
+        stores |= in_memory && stfi_stage_writes(use);
+        loads |= kind == STF_PARAM_IN;
+        interleaves |= kernel->stages[use->stage].description->loads_after_store;
+    }
+    return stores && loads && interleaves;
+}
+
+static bool may_alias(const struct stfi_kernel *kernel, const struct stfi_kernel_buffer *buffer) {
+    if (stfi_kernel_is_in_place(kernel))
+        return kernel->stages[0].traits->data_alias;
+    for (const struct stfi_kernel_buffer *other = kernel->buffers;
+         other < kernel->buffers + kernel->buffer_count; other++)
+        if (other != buffer && ((buffer->mode | other->mode) & STFI_WRITES) &&
+            stfi_data_may_overlap(kernel->dag, buffer->datum, other->datum))
+            return true;
+    return false;
+}
+
+/* A load through a restricted pointer is outside CUDA's memory model. The compiler may move it past
+ * a barrier, or past the wait of a kernel that is launched early. So a kernel has that wait or such
+ * pointers, and never both. */
+static void restrict_buffers(struct stfi_kernel *kernel) {
+    const bool has_barriers = kernel->opening || kernel->sweep_count > 1;
+    bool any = false;
+    if (kernel->grid != STFI_GRID_GIVEN && kernel->grid != STFI_GRID_ONE_BLOCK &&
+        stores_before_loads(kernel))
+        for (struct stfi_kernel_buffer *buffer = kernel->buffers;
+             buffer < kernel->buffers + kernel->buffer_count; buffer++)
+            any |= buffer->restricted =
+                !(has_barriers && (buffer->mode & STFI_WRITES)) && !may_alias(kernel, buffer);
+    kernel->awaits = !any && !kernel->opening;
+}
+
+bool stfi_kernel_is_batched(const struct stfi_kernel *kernel) {
+    for (uint32_t b = 0; b < kernel->box_count; b++)
+        if (kernel->boxes[b].mapping.batch > 1)
+            return true;
+    return false;
+}
+
+bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_options options) {
+    for (const struct stfi_stage *stage = kernel->stages;
+         stage < kernel->stages + kernel->stage_count; stage++) {
+        kernel->wide |= stage->traits->wide || stage->description->rank == 0;
+        kernel->iterates |= stage->description->iterates;
+        kernel->size = stage->traits->size > kernel->size ? stage->traits->size : kernel->size;
+    }
+    kernel->grid = choose_grid(kernel);
     for (struct stfi_sweep *sweep = kernel->sweeps; sweep < kernel->sweeps + kernel->sweep_count;
          sweep++) {
         const struct stfi_op *leader = kernel->stages[sweep->first_stage].op;
-        const unsigned batch = leader->loop->one_point ? 1 : choose_batch(kernel, sweep);
-        struct stfi_kernel_box *box = &kernel->boxes[sweep->box];
-        box->batch = batch < box->batch ? batch : box->batch;
-        kernel->light &= leader->loop->one_point || batch > 1;
-        sweep->alone = leader->link == STFI_LINK_FOLDS;
+        sweep->alone = leader && leader->link == STFI_LINK_FOLDS;
+        plan_sweep(kernel, sweep, options.keeps_in_registers);
     }
-}
-
-bool stfi_kernel_schedule(struct stfi_kernel *kernel, bool keeps_in_registers) {
-    for (uint32_t s = 0; s < kernel->sweep_count; s++)
-        plan_sweep(kernel, &kernel->sweeps[s], keeps_in_registers);
-    if (!kernel->dag) {
-        kernel->index_width = STFI_EITHER_WIDTH;
-        kernel->in_place = true;
-        kernel->boxes[0].batch = kernel->stages[0].description->batch;
-        return true;
-    }
-
-    schedule_fused(kernel);
-    if (!kernel->opening)
-        return true;
-    if (!can_serve_roles(kernel))
-        return false;
-    choose_homes(kernel);
-    place_barriers(kernel);
-    return true;
+    map_boxes(kernel, options.batches);
+    lay_out_frame(kernel);
+    restrict_buffers(kernel);
+    return !kernel->opening || stfi_kernel_schedule_resident(kernel);
 }

@@ -64,10 +64,10 @@ static bool is_always_written(const struct stfi_description *description, struct
     return use.kind == STF_PARAM_EACH_OUT && !description->returns;
 }
 
-static stf_status compare_pointers(struct stfi_frame_head *head,
-                                   const struct stfi_description *description,
-                                   struct argument earlier, struct argument later,
-                                   struct stfi_error *error) {
+static stf_status compare_pointers(const struct stfi_frame_head *head,
+                                   struct stfi_loop_traits *traits, struct argument earlier,
+                                   struct argument later, struct stfi_error *error) {
+    const struct stfi_description *description = traits->description;
     if (stfi_param_reduces(earlier.kind) && stfi_param_reduces(later.kind) &&
         earlier.datum->family.offset == later.datum->family.offset)
         return stfi_fail(error, STF_ERROR_OVERLAP, "%s is already the result of argument %zu",
@@ -78,21 +78,19 @@ static stf_status compare_pointers(struct stfi_frame_head *head,
         return stfi_fail(error, STF_ERROR_OVERLAP,
                          "%s has elements that other points write as argument %zu",
                          stfi_datum_name(later.datum).text, earlier.position + 1);
-    /* A batch works on copies of its elements, which the other parameter would not reach. */
-    if (stfi_param_is_each(earlier.kind) || stfi_param_is_each(later.kind))
-        head->sharing.batched = false;
+    traits->elements_alias |= stfi_param_is_each(earlier.kind) || stfi_param_is_each(later.kind);
     return STF_OK;
 }
 
 /* Compares the datum of parameter `last` with those before it, all of which the frame holds.
  * `data` has one for each parameter, or NULL for a value. It
- * refuses outputs that must collide, and may clear the frame's `batched`. It sets a bit of
+ * refuses outputs that must collide, and notes aliases in the traits. It sets a bit of
  * *overwritten for each input by value that the loop may write before every point has read it. */
-static stf_status check_aliases(struct stfi_frame *frame,
-                                const struct stfi_description *description,
+static stf_status check_aliases(const struct stfi_frame *frame, struct stfi_loop_traits *traits,
                                 const struct stfi_table *table,
                                 const struct stfi_datum *const *data, size_t last,
                                 uint32_t *overwritten, struct stfi_error *error) {
+    const struct stfi_description *description = traits->description;
     const stf_param *params = description->loop->source.params;
     struct argument later = {last, params[last].kind, data[last], frame->at};
     for (size_t i = 0; i < last; i++)
@@ -107,10 +105,12 @@ static stf_status check_aliases(struct stfi_frame *frame,
         const struct argument earlier = {i, params[i].kind, data[i], at};
         if (stfi_table_whole(table, earlier.datum) != stfi_table_whole(table, later.datum))
             continue;
+        traits->data_alias |=
+            !stfi_param_only_reads(earlier.kind) || !stfi_param_only_reads(later.kind);
         const struct argument input = is_loaded(earlier.kind) ? earlier : later;
         const struct argument other = is_loaded(earlier.kind) ? later : earlier;
         if (!is_loaded(input.kind))
-            status = compare_pointers(&frame->head, description, earlier, later, error);
+            status = compare_pointers(&frame->head, traits, earlier, later, error);
         else if (is_written_by_points(other.kind) &&
                  points_meet(&frame->head, description->rank, input, other))
             *overwritten |= UINT32_C(1) << input.position;
@@ -234,7 +234,9 @@ static stf_status take_value(const stf_param *param, const stf_arg *arg, struct 
 
 struct filler {
     struct stfi_frame *frame;
+    struct stfi_loop_traits *traits;
     stf_indexing_ *next_at;
+    unsigned last_rank; /* of the indexing before it */
     unsigned rank;
     bool returns;
     const struct stfi_table *table;
@@ -242,6 +244,36 @@ struct filler {
     uint64_t wholes; /* of the arguments so far; see stfi_table_bit */
     bool may_alias;  /* the latest argument's whole was among them */
 };
+
+/* Whether every term of an element's offset, and so every sum of them, is compact. */
+static bool is_compact(const struct stfi_datum *datum) {
+    double reach = 0;
+    for (unsigned d = 0; d < datum->layout.rank; d++)
+        reach += ((double)imaxabs(datum->origin[d]) + (double)datum->layout.extent[d] - 1) *
+                 (double)datum->layout.stride[d];
+    return reach < (double)STFI_MAX_COMPACT;
+}
+
+/* Strides past the rank meet only an index of 0. They vary with sizes, which must stay out of the
+ * key. */
+static void note_indexing(struct filler *filler, const stf_indexing_ *at,
+                          const struct stfi_datum *datum) {
+    struct stfi_loop_traits *traits = filler->traits;
+    const unsigned number = (unsigned)(at - filler->frame->at);
+    const unsigned rank = at->stride[1] == 0 ? 1 : datum->layout.rank; /* it may be seen as flat */
+    unsigned unit = 0;
+    while (unit < rank && at->stride[unit] != 1)
+        unit++;
+    if (unit < rank)
+        traits->unit_dimensions |= (uint64_t)unit << 2 * number;
+    else
+        traits->strided |= UINT32_C(1) << number;
+    if (rank == filler->last_rank && at->offset == at[-1].offset &&
+        memcmp(at->stride, at[-1].stride, rank * sizeof *at->stride) == 0)
+        traits->like_previous |= UINT32_C(1) << number;
+    traits->wide |= !is_compact(datum);
+    filler->last_rank = rank;
+}
 
 static stf_status take_datum(struct filler *filler, const stf_param *param, stf_arg *arg,
                              const struct stfi_datum **found) {
@@ -265,6 +297,7 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
         set_indexing(at, datum);
         if (stfi_param_is_each(param->kind))
             status = fit_box(filler->frame, filler->rank, datum, at, &covered, filler->error);
+        note_indexing(filler, at, datum);
     }
     const stf_arg given = *arg;
     *arg = access_for(param, given.as.data, covered && !filler->returns);
@@ -273,13 +306,19 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
     return status;
 }
 
-stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_description *description,
-                           const stf_box *box, const struct stfi_table *table, const stf_arg *args,
-                           stf_arg *task_args, uint32_t *overwritten, struct stfi_error *error) {
+stf_status stfi_frame_fill(struct stfi_frame *frame, struct stfi_loop_traits *traits,
+                           const struct stfi_description *description, const stf_box *box,
+                           const struct stfi_table *table, const stf_arg *args, stf_arg *task_args,
+                           uint32_t *overwritten, struct stfi_error *error) {
     const stf_loop_source *source = &description->loop->source;
-    struct filler filler = {frame, frame->at, description->rank, description->returns, table, error,
-                            0,     false};
-    frame->head.sharing = (struct stfi_sharing){.batched = true};
+    struct filler filler = {.frame = frame,
+                            .traits = traits,
+                            .next_at = frame->at,
+                            .rank = description->rank,
+                            .returns = description->returns,
+                            .table = table,
+                            .error = error};
+    *traits = (struct stfi_loop_traits){.description = description};
     const struct stfi_datum *data[STF_MAX_LOOP_PARAMS];
     *overwritten = 0;
     stf_status status = set_box(frame, description->rank, box, error);
@@ -292,7 +331,7 @@ stf_status stfi_frame_fill(struct stfi_frame *frame, const struct stfi_descripti
                      ? take_value(param, &args[i], error)
                      : take_datum(&filler, param, &task_args[i], &data[i]);
         if (status == STF_OK && filler.may_alias)
-            status = check_aliases(frame, description, table, data, i, overwritten, error);
+            status = check_aliases(frame, traits, table, data, i, overwritten, error);
         if (status != STF_OK)
             stfi_error_prefix(error, "argument %zu '%s'", i + 1, param->name);
     }

@@ -11,7 +11,7 @@
 #define CHECK_DIALECT(error, of)                                                                   \
     stfi_check_dialect_word((of)->reserved, sizeof(of)->reserved / sizeof(uint64_t), (error))
 
-enum { MAX_NAME = 255, BATCH = 4, MAX_BATCHED_BYTES = 64 };
+enum { MAX_NAME = 255 };
 
 /* The length of the identifier that the text starts with, or 0. */
 static int name_length(const char *text) {
@@ -196,18 +196,31 @@ static stf_status read_text(const stf_loop_source *source, struct stfi_descripti
     return status;
 }
 
-static unsigned choose_batch(const stf_loop_source *source, bool returns) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < source->param_count; i++) {
-        const stf_param *param = &source->params[i];
-        if (!stfi_param_is_each(param->kind) && !stfi_param_reduces(param->kind))
-            continue;
-        if (param->size > MAX_BATCHED_BYTES - bytes ||
-            (returns && param->kind == STF_PARAM_EACH_OUT))
-            return 1;
-        bytes += param->size;
+static const stf_param *param_named(const stf_loop_source *source, const struct stfi_token *token) {
+    for (size_t i = 0; token->kind == STFI_TOKEN_NAME && i < source->param_count; i++)
+        if (stfi_token_is(token, source->params[i].name))
+            return &source->params[i];
+    return NULL;
+}
+
+/* It affects only speed, and takes any mention of an output for a store. */
+static stf_status find_loads_after_store(struct stfi_description *description,
+                                         struct stfi_error *error) {
+    const stf_loop_source *source = &description->loop->source;
+    struct stfi_tokens tokens;
+    if (!stfi_tokenise(source->body, &tokens))
+        return stfi_fail_host_memory(error, "a loop");
+    bool stores = false;
+    bool has_stored = description->iterates;
+    for (const struct stfi_token *token = tokens.first; token < tokens.end; token++) {
+        const stf_param *param = param_named(source, token);
+        stores |=
+            param && stfi_param_is_indexed(param->kind) && !stfi_param_only_reads(param->kind);
+        has_stored |= stores && stfi_token_is(token, ";");
+        description->loads_after_store |= has_stored && param && param->kind == STF_PARAM_IN;
     }
-    return source->indices && strlen(source->body) <= STFI_MAX_BATCHED_TEXT ? BATCH : 1;
+    stfi_tokens_free(&tokens);
+    return STF_OK;
 }
 
 stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,
@@ -228,8 +241,8 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
     if (status == STF_OK)
         status = stfi_find_index_uses(description, error);
     if (status == STF_OK)
-        description->batch = choose_batch(source, description->returns);
-    else
+        status = find_loads_after_store(description, error);
+    if (status != STF_OK)
         stfi_error_prefix(error, "%s", stfi_loop_name(loop).text);
     return status;
 }

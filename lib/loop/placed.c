@@ -113,18 +113,10 @@ static stf_status record_one(const struct grid_call *call, const stf_place *plac
                              const stf_loop_params *params, struct stfi_block_share share,
                              const stf_arg *args, size_t arg_count) {
     struct stfi_recorder *recorder = call->recorder;
-    struct stfi_known_loop *known = NULL;
     recorder->next_label.size = call->label_size;
-    stf_status status = stfi_registry_find(call->registry, params->loop, &known, recorder->error);
-    if (status == STF_OK)
-        status =
-            stfi_record_share(recorder, call->registry, params, share, call->site, args, arg_count);
-    if (status != STF_OK)
-        return status;
-    /* The frame is the task's last value. */
-    const size_t frame =
-        recorder->epoch.values.size - stfi_padded(stfi_frame_size(&known->description));
-    return stfi_place_task(recorder, place, frame + offsetof(struct stfi_frame, head.with));
+    const stf_status status =
+        stfi_record_share(recorder, call->registry, params, share, call->site, args, arg_count);
+    return status == STF_OK ? stfi_place_task(recorder, place, true) : status;
 }
 
 static stf_status check_divisible(const struct stfi_description *description,

@@ -1,91 +1,9 @@
 #include "lib/loop/record.h"
 
+#include "lib/ir/launch.h"
 #include "lib/loop/arguments.h"
-#include "lib/loop/registry.h"
+#include "lib/loop/compile.h"
 #include "lib/loop/snapshots.h"
-
-static bool is_box(const stf_box *box, const struct stfi_frame_head *head, unsigned rank) {
-    bool equal = box->rank == rank;
-    for (unsigned d = 0; equal && d < rank; d++)
-        equal = box->lower[d] == head->lower[d] && box->upper[d] == head->lower[d] + head->count[d];
-    return equal;
-}
-
-/* From 1, in order of first use. */
-static uint32_t boxes_number(struct stfi_boxes *boxes, const struct stfi_frame_head *head,
-                             unsigned rank) {
-    for (uint32_t number = boxes->count;
-         number > boxes->first_valid && boxes->count - number < STFI_RECENT_BOXES; number--)
-        if (is_box(&boxes->recent[number % STFI_RECENT_BOXES], head, rank))
-            return number;
-    stf_box *box = &boxes->recent[++boxes->count % STFI_RECENT_BOXES];
-    box->rank = rank;
-    for (unsigned d = 0; d < rank; d++) {
-        box->lower[d] = head->lower[d];
-        box->upper[d] = head->lower[d] + head->count[d];
-    }
-    return boxes->count;
-}
-
-enum { TASK_BYTES = 8, PAGE_TASKS = 4096, PAGE_BYTES = TASK_BYTES * PAGE_TASKS };
-
-static stf_status allocate_cleared(struct stfi_backend *backend, void **page) {
-    static const uint64_t zero = 0;
-    struct stfi_move_request fill = {
-        .source = &zero,
-        .value_size = TASK_BYTES,
-        .traversal = {.run = TASK_BYTES,
-                      .rank = 1,
-                      .extent = {PAGE_TASKS},
-                      .target_step = {TASK_BYTES}},
-    };
-    stf_status status = backend->ops->check_stream(backend);
-    if (status == STF_OK)
-        status = backend->ops->allocate(backend, STFI_DEVICE, PAGE_BYTES, false, &fill.target);
-    if (status != STF_OK)
-        return status;
-    status = backend->ops->move(backend, &fill);
-    if (status == STF_OK) {
-        *page = fill.target;
-        return STF_OK;
-    }
-    const struct stfi_error first = *backend->error;
-    (void)backend->ops->release(backend, STFI_DEVICE, PAGE_BYTES, fill.target);
-    *backend->error = first;
-    return status;
-}
-
-/* Called outside enter and leave. */
-static stf_status block_counters_find(struct stfi_block_counters *counters,
-                                      struct stfi_backend *backend, uint32_t task, void **found) {
-    while (counters->pages.size / sizeof(void *) <= task / PAGE_TASKS) {
-        void **added = stfi_buffer_extend(&counters->pages, sizeof *added);
-        if (!added)
-            return stfi_fail_host_memory(backend->error, "recording");
-        *added = NULL;
-    }
-    void **page = (void **)counters->pages.bytes + task / PAGE_TASKS;
-    if (!*page) {
-        stf_status status = backend->ops->enter(backend);
-        if (status == STF_OK)
-            status = stfi_backend_leave(backend, allocate_cleared(backend, page));
-        if (status != STF_OK)
-            return status;
-    }
-    *found = (unsigned char *)*page + (size_t)(task % PAGE_TASKS) * TASK_BYTES;
-    return STF_OK;
-}
-
-stf_status stfi_block_counters_release(struct stfi_block_counters *counters,
-                                       struct stfi_backend *backend) {
-    void *const *pages = counters->pages.bytes;
-    stf_status status = STF_OK;
-    for (size_t i = 0; status == STF_OK && i < counters->pages.size / sizeof *pages; i++)
-        if (pages[i])
-            status = backend->ops->release(backend, STFI_DEVICE, PAGE_BYTES, pages[i]);
-    counters->pages.size = 0;
-    return status;
-}
 
 /* Not the number of cores, which would make a reduction's bits depend on the machine. */
 enum { HOST_BLOCKS = 64 };
@@ -93,16 +11,13 @@ enum { HOST_BLOCKS = 64 };
 /* Any body has registers for this many. */
 enum { LAUNCH_THREADS = 256 };
 
-/* Past this a launch costs nothing beside its loop, whose own kernel sweeps memory up to half as
- * fast again as a resident one. */
-enum { MOST_RESIDENT_POINTS = 1 << 23 };
-
 struct call {
     struct stfi_recorder *recorder;
     struct stfi_known_loop *known;
     const stf_widths *widths;
     const stf_site *site;
     struct stfi_frame frame;
+    struct stfi_loop_traits traits;
     stf_arg args[STF_MAX_LOOP_PARAMS + 2];
     size_t arg_count;
     uint32_t overwritten;
@@ -120,38 +35,62 @@ static stf_status check_widths(const stf_widths *widths, const struct stfi_limit
                      limits->threads, limits->shared_bytes);
 }
 
-static stf_status record_on_host(struct call *call) {
+/* For a loop with indices that a device will run, now or in a later process. */
+static stf_status prepare_loop(struct call *call, struct stfi_registry *registry) {
+    const struct stfi_epoch *epoch = &call->recorder->epoch;
+    if (!epoch->has_loops)
+        registry->boxes.count = registry->boxes.first_valid = 0;
+    stfi_traits_finish(&call->traits, &call->frame, &registry->boxes, epoch->open_regions != 0);
+    return call->known->checked_for == call->recorder->backend->capability
+               ? STF_OK
+               : stfi_loop_check(call->known, &call->traits, registry->file_loops,
+                                 call->recorder->backend);
+}
+
+static stf_status record_on_host(struct call *call, struct stfi_registry *registry) {
+    struct stfi_recorder *recorder = call->recorder;
     const struct stfi_description *description = &call->known->description;
+    const bool compiles_ahead = !recorder->on_host && recorder->backend->capability != 0;
     if (!stfi_loop_is_expanded(description->loop))
-        return stfi_fail(call->recorder->error, STF_ERROR_NO_HOST_VERSION,
+        return stfi_fail(recorder->error, STF_ERROR_NO_HOST_VERSION,
                          "a loop that was made from text cannot run on the host");
+    call->frame.head.with.description = description;
+    stf_status status = STF_OK;
     if (description->rank == 0) {
         const size_t blocks = call->widths->blocks != 0 ? call->widths->blocks : HOST_BLOCKS;
         call->frame.head.count[0] = description->syncs_grid ? 1 : (int64_t)blocks;
         call->frame.head.count[1] = (int64_t)call->widths->shared_bytes;
+        if (compiles_ahead && call->known->checked_for != recorder->backend->capability)
+            status = stfi_loop_compile(call->known, recorder->backend);
+    } else if (compiles_ahead) {
+        status = prepare_loop(call, registry);
+        return status == STF_OK
+                   ? stfi_record_with_traits(recorder, &call->traits, stfi_loop_on_host, call->site,
+                                             call->args, call->arg_count)
+                   : status;
     }
-    call->frame.head.with.description = description;
     const stf_host_params params = {.function = stfi_loop_on_host, .site = *call->site};
-    return stfi_record_host(call->recorder, &params, call->args, call->arg_count);
+    return status == STF_OK ? stfi_record_host(recorder, &params, call->args, call->arg_count)
+                            : status;
 }
 
-/* Sets the block, and *resident to how many the device holds at once, which is also a cooperative
- * launch's limit. */
+/* For an STF_LAUNCH. Sets the block, and *resident to how many the device holds at once, which is
+ * also a cooperative launch's limit. */
 static stf_status choose_block(const struct call *call, stf_launch *launch, size_t *resident) {
     struct stfi_recorder *recorder = call->recorder;
     struct stfi_signature *signature = NULL;
-    stf_status status = stfi_signatures_find(&recorder->signatures, recorder->backend,
-                                             &call->known->function, &signature);
-    if (status != STF_OK)
-        return status;
-    *launch = stf_grid(0, stfi_loop_threads(signature->info.threads));
-    if (call->known->description.rank == 0) {
-        launch->block.x = call->widths->threads != 0 ? call->widths->threads : LAUNCH_THREADS;
-        launch->shared_bytes = call->widths->shared_bytes;
-        launch->cooperative = call->known->description.syncs_grid;
-    }
-    status = stfi_signature_prepare(signature, recorder->backend, launch->block.x,
-                                    launch->shared_bytes, (struct stfi_attributes){0}, resident);
+    *launch = stf_grid(0, call->widths->threads != 0 ? call->widths->threads : LAUNCH_THREADS);
+    launch->shared_bytes = call->widths->shared_bytes;
+    launch->cooperative = call->known->description.syncs_grid;
+    launch->awaits = true;
+    stf_status status = stfi_loop_compile(call->known, recorder->backend);
+    if (status == STF_OK)
+        status = stfi_signatures_find(&recorder->signatures, recorder->backend,
+                                      &call->known->function, &signature);
+    if (status == STF_OK)
+        status =
+            stfi_signature_prepare(signature, recorder->backend, launch->block.x,
+                                   launch->shared_bytes, (struct stfi_attributes){0}, resident);
     if (status == STF_OK && *resident == 0)
         return stfi_fail(recorder->error, STF_ERROR_LAUNCH_SHAPE,
                          "the device cannot hold a block of %zu threads and %zu shared bytes of "
@@ -160,68 +99,31 @@ static stf_status choose_block(const struct call *call, stf_launch *launch, size
     return status;
 }
 
-/* `most_blocks` bounds the grid, and for a loop does not depend on the box. */
-static stf_status choose_launch(struct call *call, stf_launch *launch, size_t *most_blocks) {
-    const struct stfi_description *description = &call->known->description;
-    const stf_status status = choose_block(call, launch, most_blocks);
-    if (status != STF_OK)
-        return status;
-    if (description->rank != 0) {
-        *launch = stfi_loop_grid(&call->frame, description,
-                                 (struct stfi_occupancy){launch->block.x, *most_blocks});
-        return STF_OK;
-    }
-    launch->grid.x = call->widths->blocks != 0 ? call->widths->blocks : *most_blocks;
-    if (launch->grid.x > *most_blocks)
-        *most_blocks = launch->grid.x;
-    return STF_OK;
-}
-
-static struct stfi_loop_traits find_traits(const struct call *call, struct stfi_boxes *boxes) {
-    const struct stfi_description *description = &call->known->description;
-    const struct stfi_frame *frame = &call->frame;
-    const int64_t points = stfi_head_points(&frame->head);
-    if (!call->recorder->epoch.has_loops)
-        boxes->count = boxes->first_valid = 0;
-    struct stfi_loop_traits traits = {
-        .description = description,
-        .box = points != 0 ? boxes_number(boxes, &frame->head, description->rank) : 0,
-
-        .scalars_only = points == 1,
-        .vast = points > MOST_RESIDENT_POINTS && call->recorder->epoch.open_regions != 0,
-        .wide = points != 0 && !frame->head.sharing.compact,
-    };
-    for (unsigned n = 0; traits.scalars_only && n < description->indexed_count; n++)
-        for (unsigned d = 0; d < STF_MAX_RANK; d++)
-            traits.scalars_only &= frame->at[n].extent[d] == 1;
-    /* An epoch's first box is usually the one whose length varies, and a length of 1 there should
-     * not be a miss. */
-    traits.one_point = points == 1 && (traits.scalars_only || traits.box != 1);
-    return traits;
-}
-
 static stf_status record_on_device(struct call *call, struct stfi_registry *registry) {
     struct stfi_recorder *recorder = call->recorder;
     const struct stfi_description *description = &call->known->description;
-    stf_kernel_params params = {.site = *call->site};
-    size_t most_blocks = 0;
-
-    stf_status status = stfi_known_loop_compile(call->known, recorder->backend);
-    if (status == STF_OK)
-        status = choose_launch(call, &params.launch, &most_blocks);
+    stf_launch launch;
+    size_t most_blocks = STFI_MAX_STRIDING_BLOCKS;
+    stf_status status = description->rank == 0 ? choose_block(call, &launch, &most_blocks)
+                                               : prepare_loop(call, registry);
     if (status == STF_OK) /* any loop may come to lead a fused kernel that needs them */
-        status = block_counters_find(&registry->counters, recorder->backend,
+        status =
+            stfi_block_counters_find(&registry->counters, recorder->backend,
                                      recorder->epoch.task_count, &call->frame.head.with.counters);
     if (status != STF_OK)
         return status;
+    if (description->rank == 0) {
+        launch.grid.x = call->widths->blocks != 0 ? call->widths->blocks : most_blocks;
+        most_blocks = launch.grid.x > most_blocks ? launch.grid.x : most_blocks;
+    }
     if (description->reduction_count != 0)
         call->args[call->arg_count++] = stf_scratch(most_blocks * description->sums_size);
-    params.function = call->known->function;
-    params.launch.awaits = true;
-    if (description->rank == 0)
-        return stfi_record_any_kernel(recorder, &params, NULL, call->args, call->arg_count);
-    const struct stfi_loop_traits traits = find_traits(call, &registry->boxes);
-    return stfi_record_any_kernel(recorder, &params, &traits, call->args, call->arg_count);
+    if (description->rank != 0)
+        return stfi_record_with_traits(recorder, &call->traits, NULL, call->site, call->args,
+                                       call->arg_count);
+    const stf_kernel_params params = {
+        .function = call->known->function, .launch = launch, .site = *call->site};
+    return stfi_record_any_kernel(recorder, &params, call->args, call->arg_count);
 }
 
 static stf_status check_call(struct call *call, const stf_box *box, const stf_arg *args,
@@ -240,8 +142,8 @@ static stf_status check_call(struct call *call, const stf_box *box, const stf_ar
         return STF_ERROR_LAUNCH_SHAPE;
     call->args[arg_count] = stf_value_bytes(&call->frame, stfi_frame_size(description));
     call->arg_count = arg_count + 1;
-    return stfi_frame_fill(&call->frame, description, box, recorder->table, args, call->args,
-                           &call->overwritten, recorder->error);
+    return stfi_frame_fill(&call->frame, &call->traits, description, box, recorder->table, args,
+                           call->args, &call->overwritten, recorder->error);
 }
 
 stf_status stfi_loop_overwritten(struct stfi_recorder *recorder, struct stfi_known_loop *known,
@@ -264,9 +166,7 @@ stf_status stfi_loop_extent(struct stfi_recorder *recorder, struct stfi_known_lo
         return status;
     if (known->description.rank == 0 && blocks == 0 && stfi_has_gpu(recorder->backend)) {
         stf_launch launch;
-        status = stfi_known_loop_compile(known, recorder->backend);
-        if (status == STF_OK)
-            status = choose_block(&call, &launch, &blocks);
+        status = choose_block(&call, &launch, &blocks);
         blocks *= devices;
     }
     if (known->description.rank != 0)
@@ -294,7 +194,7 @@ static stf_status record_checked(struct call *call, struct stfi_registry *regist
     call->frame.head.lower[1] += share.others;
     recorder->takes_partly_out = true;
     const stf_status status =
-        runs_on_host(recorder) ? record_on_host(call) : record_on_device(call, registry);
+        runs_on_host(recorder) ? record_on_host(call, registry) : record_on_device(call, registry);
     recorder->takes_partly_out = false;
     return status;
 }
@@ -311,7 +211,7 @@ __attribute__((noinline)) static stf_status record_with_snapshots(struct call *c
     void *counters = NULL;
     stf_status status = STF_OK;
     if (!runs_on_host(recorder))
-        status = block_counters_find(&registry->counters, recorder->backend, task, &counters);
+        status = stfi_block_counters_find(&registry->counters, recorder->backend, task, &counters);
     if (status == STF_OK)
         status = stfi_snapshots_take(&snapshots, recorder, params, call->site, args);
     if (status == STF_OK)

@@ -1,9 +1,6 @@
 #include "lib/loop/registry.h"
 
 #include "lib/base/hash.h"
-#include "lib/codegen/dialect.h"
-#include "lib/codegen/generate.h"
-#include "lib/ir/frame.h"
 #include "lib/loop/description.h"
 
 #include <stdlib.h>
@@ -160,67 +157,6 @@ stf_status stfi_registry_create(struct stfi_registry *registry, const stf_loop_s
     *loop = copy;
     registry->has_text_loops = true;
     return STF_OK;
-}
-
-static void set_function(struct stfi_known_loop *known, const void *kernel) {
-    const stf_loop_source *source = &known->description.loop->source;
-    uint32_t count = 0;
-    for (; count < source->param_count; count++) {
-        const stf_param *param = &source->params[count];
-        known->sizes[count] =
-            (uint32_t)(param->kind == STF_PARAM_VALUE ? param->size : sizeof(void *));
-    }
-    known->sizes[count++] = (uint32_t)stfi_frame_size(&known->description);
-    if (known->description.reduction_count != 0)
-        known->sizes[count++] = sizeof(void *);
-    known->signature = (stf_signature_){.count = count, .sizes = known->sizes};
-    known->function = (stf_function){.kernel = kernel, .signature_ = &known->signature};
-}
-
-static stf_status load(struct stfi_backend *backend, const struct stfi_program *program,
-                       const void **kernel) {
-    if (!stfi_has_gpu(backend))
-        return stfi_cuda_backend_check(program, backend->error);
-    const stf_status status = backend->ops->enter(backend);
-    if (status != STF_OK)
-        return status;
-    return stfi_backend_leave(backend, stfi_gpu_load_program(backend, program, kernel));
-}
-
-/* The advice goes first, as a long log is cut short. */
-static void explain_unknown_name(const stf_loop *loop, struct stfi_error *error) {
-    if (strstr(error->message, "\" is undefined") || strstr(error->message, "incomplete type"))
-        stfi_error_prefix(error, "%s",
-                          stfi_loop_is_expanded(loop)
-                              ? "a type, constant or function of the file must be in an "
-                                "STF_DEFINITIONS that the loop lists"
-                              : "a type, constant or function must be in the source's "
-                                "definitions, such as an STF_DEFINITIONS");
-}
-
-stf_status stfi_known_loop_compile(struct stfi_known_loop *known, struct stfi_backend *backend) {
-    if (known->function.kernel)
-        return STF_OK;
-    struct stfi_text text = {0};
-    struct stfi_program program;
-    const void *kernel = NULL;
-    stf_status status = stfi_check_meaning(known->description.loop, backend->error);
-    struct stfi_kernel tree;
-    stfi_kernel_of_loop(&known->description, &tree);
-    (void)stfi_kernel_schedule(&tree, false);
-    if (status == STF_OK)
-        status = stfi_generate(&tree, &text, &program, backend->error);
-    if (status == STF_OK)
-        status = load(backend, &program, &kernel);
-    stfi_buffer_free(&text.buffer);
-    if (status == STF_ERROR_COMPILE)
-        explain_unknown_name(known->description.loop, backend->error);
-    if (status == STF_OK)
-        set_function(known, kernel);
-    else
-        stfi_error_prefix(backend->error, "compiling %s",
-                          stfi_loop_name(known->description.loop).text);
-    return status;
 }
 
 void stfi_registry_free(struct stfi_registry *registry) {

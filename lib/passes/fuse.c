@@ -1,12 +1,8 @@
-/* The fuse pass compiles a kernel for each group of loops, and replaces the group with one ordinary
- * kernel operation. So later passes and the back ends know nothing of fusion. Data keep their
- * numbers, and dag->fusion says how the recorded values become those of the new operations.
- *
- * With no compiler it only counts the kernels, and puts the operations back in recorded order. They
- * keep their links, from which lib/cache/entry.c estimates what fusing would save. */
-#include "lib/base/hash.h"
+/* The fuse pass replaces each group of loops, and each single loop, with one ordinary kernel
+ * operation. So later passes and the back ends know nothing of loops. Data keep their numbers, a
+ * single loop keeps its operands, and dag->fusion says how the recorded values become the new ones.
+ */
 #include "lib/base/size.h"
-#include "lib/codegen/generate.h"
 #include "lib/passes/passes.h"
 
 #include <stdlib.h>
@@ -15,7 +11,7 @@
 /* The graph keeps its old operations until the end. Running out of memory sets `failed`. */
 struct fuser {
     struct stfi_dag *dag;
-    const struct stfi_pass_options *options;
+    struct stfi_pass_settings settings;
     struct stfi_buffer ops;
     struct stfi_buffer operands;
     size_t value_size;
@@ -63,19 +59,27 @@ static void keep_op(struct fuser *w, const struct stfi_op *op) {
     w->has_regions |= stfi_kind_is_marker(op->kind);
 }
 
+/* `first` is the group's first operation. */
+static const struct stfi_op *op_of(const struct fuser *w, const struct stfi_op *first,
+                                   uint32_t stage) {
+    return first + (w->kernel.opening != NULL) + stage;
+}
+
 static void drop_memory(struct stfi_dag_datum *datum) {
     datum->size_class = 0;
     datum->empty = true;
 }
 
-static void add_data_and_values(struct fuser *w) {
+static void add_data_and_values(struct fuser *w, const struct stfi_op *first) {
     const struct stfi_kernel *kernel = &w->kernel;
     for (uint32_t u = 0; u < kernel->use_count; u++) {
         const struct stfi_stage_use *use = &kernel->uses[u];
         if (use->buffer == STFI_NONE) {
             add_operand(w, 0, use->param->size);
-            add_piece(w, stfi_value_start(w->dag, kernel->stages[use->stage].op, use->position),
+            add_piece(w, stfi_value_start(w->dag, op_of(w, first, use->stage), use->position),
                       stfi_padded(use->param->size));
+        } else if (stfi_kernel_is_in_place(kernel)) {
+            append(w, &w->operands, &stfi_operands(w->dag, first)[u], sizeof *w->dag->operands);
         } else if (stfi_use_is_passed(kernel, u)) {
             add_operand(w, kernel->buffers[use->buffer].mode, kernel->buffers[use->buffer].datum);
         }
@@ -91,119 +95,130 @@ static void add_data_and_values(struct fuser *w) {
     }
 }
 
-static void add_frames(struct fuser *w, struct stfi_fused_launch *launch) {
-    const struct stfi_kernel *kernel = &w->kernel;
-    launch->heads_start = w->value_size;
-    launch->box_count = kernel->box_count;
-    for (uint32_t b = 0; b < kernel->box_count; b++) {
-        launch->boxes[b].rank = (uint8_t)kernel->boxes[b].rank;
-        launch->boxes[b].batch = (uint8_t)kernel->boxes[b].batch;
-        add_piece(w, stfi_frame_start(w->dag, kernel->stages[kernel->boxes[b].stage].op),
-                  sizeof(struct stfi_frame_head));
-    }
-
-    size_t next_at = 0;
-    for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
-         use++) {
-        if (use->position == 0)
-            next_at = stfi_frame_start(w->dag, kernel->stages[use->stage].op) +
-                      offsetof(struct stfi_frame, at);
-        if (use->indexing != STFI_NONE)
-            add_piece(w, next_at, sizeof(stf_indexing_));
-        next_at += stfi_param_is_indexed(use->param->kind) ? sizeof(stf_indexing_) : 0;
-    }
-    add_operand(w, 0, w->value_size - launch->heads_start);
+static uint32_t source_count(const struct fuser *w) {
+    return (uint32_t)(w->dag->fusion.sources.size / sizeof(struct stfi_frame_source));
 }
 
-/* The first reducing loop's scratch grows to serve all, and the others' goes. */
-static void add_scratch(struct fuser *w, size_t blocks) {
+static void add_source(struct fuser *w, struct stfi_frame_source source) {
+    append(w, &w->dag->fusion.sources, &source, sizeof source);
+}
+
+/* In the order in which the schedule has laid it out. */
+static void add_frame(struct fuser *w, const struct stfi_op *first,
+                      struct stfi_loop_launch *launch) {
     const struct stfi_kernel *kernel = &w->kernel;
-    size_t bytes = (kernel->opening ? 2 : 1) * blocks * kernel->sums_bytes;
-    for (const struct stfi_stage *stage = kernel->stages;
-         stage < kernel->stages + kernel->stage_count; stage++) {
-        if (stage->description->reduction_count == 0)
+    uint32_t word = 0;
+    launch->first_source = source_count(w);
+    w->dag->notes[op_of(w, first, 0)->task].frame_start =
+        stfi_frame_start(w->dag, op_of(w, first, 0));
+    for (const struct stfi_kernel_box *box = kernel->boxes; box < kernel->boxes + kernel->box_count;
+         box++) {
+        add_source(w, (struct stfi_frame_source){
+                          .start = stfi_frame_start(w->dag, op_of(w, first, box->stage)),
+                          .mapping = box->mapping});
+        word += stfi_box_words(&box->mapping);
+    }
+    for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
+         use++) {
+        if (use->strides == STFI_NONE)
             continue;
-        const struct stfi_operand *scratch =
-            &stfi_operands(w->dag, stage->op)[stage->op->operand_count - 1];
-        if (bytes != 0) {
-            add_operand(w, scratch->mode, scratch->datum);
-            w->dag->data[scratch->datum].size_class = (uint8_t)stfi_size_class(bytes);
-        } else {
-            drop_memory(&w->dag->data[scratch->datum]);
+        const size_t at = stfi_frame_start(w->dag, op_of(w, first, use->stage)) +
+                          offsetof(struct stfi_frame, at) + use->indexing * sizeof(stf_indexing_);
+        if (use->strides == word) {
+            add_source(w, (struct stfi_frame_source){.start = at, .word_count = STFI_STRIDE_WORDS});
+            word += STFI_STRIDE_WORDS;
         }
+        if (use->extents != STFI_NONE) {
+            add_source(w, (struct stfi_frame_source){.start = at + offsetof(stf_indexing_, extent),
+                                                     .word_count = STF_MAX_RANK});
+            word += STF_MAX_RANK;
+        }
+    }
+    launch->end_source = source_count(w);
+    launch->frame_start = w->value_size;
+    w->value_size += stfi_packed_size(kernel->word_count, kernel->wide);
+    add_operand(w, 0, w->value_size - launch->frame_start);
+}
+
+/* The first reducing loop's scratch serves all, and the others' goes. */
+static void add_scratch(struct fuser *w, const struct stfi_op *first) {
+    const struct stfi_kernel *kernel = &w->kernel;
+    size_t bytes = (kernel->opening ? 2 : 1) * first->kernel->occupancy.blocks * kernel->sums_bytes;
+    for (uint32_t s = 0; s < kernel->stage_count; s++) {
+        if (kernel->stages[s].description->reduction_count == 0)
+            continue;
+        const struct stfi_op *op = op_of(w, first, s);
+        const struct stfi_operand *scratch = &stfi_operands(w->dag, op)[op->operand_count - 1];
+        if (bytes == 0) {
+            drop_memory(&w->dag->data[scratch->datum]);
+            continue;
+        }
+        append(w, &w->operands, scratch, sizeof *scratch);
+        if (!stfi_kernel_is_in_place(kernel)) /* whose scratch is large enough as recorded */
+            w->dag->data[scratch->datum].size_class = (uint8_t)stfi_size_class(bytes);
         bytes = 0;
     }
 }
 
-static void add_kernel(struct fuser *w, uint32_t task, struct stfi_fused_launch *launch) {
-    const struct stfi_kernel *kernel = &w->kernel;
+static void count(struct stfi_dag *dag, const struct stfi_op *first, const struct stfi_op *end) {
+    struct stfi_pass_counts *counts = &dag->counts;
+    counts->resident_regions += !first->loop;
+    counts->batched_kernels += first->batched;
+    for (const struct stfi_op *op = first + 1; op < end; op++) {
+        dag->notes[op[-1].task].next_task = op->task;
+        counts->fused_loops += op->link == STFI_LINK_JOINS;
+        counts->folded_loops += op->link == STFI_LINK_FOLDS;
+        counts->phased_loops += op->link == STFI_LINK_PHASE && first->loop;
+    }
+}
+
+static void add_kernel(struct fuser *w, uint32_t first_op, uint32_t end) {
+    const struct stfi_op *first = &w->dag->ops[first_op];
+    struct stfi_kernel *kernel = &w->kernel;
+    stfi_kernel_of_ops(w->dag, first_op, end, kernel);
+    (void)stfi_kernel_schedule(kernel, stfi_schedule_options_of(w->settings, first->batched));
     struct stfi_op op = {
         .kind = STFI_KERNEL,
-        .task = task,
+        .task = first->task,
         .first_operand = operand_count(w),
         .value_start = w->value_size,
-        .attributes = {.cooperative = launch->resident, .awaits = !launch->resident},
+        .loop = stfi_kernel_is_in_place(kernel) ? first->loop : NULL,
+        .attributes = {.cooperative = kernel->opening != NULL,
+                       .awaits = kernel->awaits && first->kernel->can_await},
+        .placed = first->placed,
+        .batched = first->batched,
     };
-    launch->call_start = w->value_size;
+    struct stfi_loop_launch launch = {.kernel = first->kernel,
+                                      .task = first->task,
+                                      .tiny = kernel->size == STFI_TINY,
+                                      .call_start = w->value_size};
     w->value_size += sizeof(struct stfi_call);
-    add_data_and_values(w);
-    add_frames(w, launch);
+    add_data_and_values(w, first);
+    add_frame(w, first, &launch);
     if (kernel->opening) {
         add_operand(w, 0, sizeof(int64_t));
-        add_piece(w, kernel->opening->value_start, sizeof(int64_t));
+        add_piece(w, first->value_start, sizeof(int64_t));
     }
-    add_scratch(w, launch->occupancy.blocks);
+    add_scratch(w, first);
+    if (first->placed)
+        add_piece(w, first->value_start + first->value_size - sizeof(void *), sizeof(void *));
     op.operand_count = operand_count(w) - op.first_operand;
     op.value_size = w->value_size - op.value_start;
     append(w, &w->ops, &op, sizeof op);
-    append(w, &w->dag->fusion.launches, launch, sizeof *launch);
-
-    struct stfi_pass_counts *counts = &w->dag->counts;
-    counts->resident_regions += launch->resident;
-    for (uint32_t s = 0; s < kernel->stage_count; s++) {
-        counts->fused_loops += kernel->stages[s].op->link == STFI_LINK_JOINS;
-        counts->folded_loops += kernel->stages[s].op->link == STFI_LINK_FOLDS;
-    }
+    append(w, &w->dag->fusion.launches, &launch, sizeof launch);
+    count(w->dag, first, w->dag->ops + end);
 }
 
-static stf_status fuse_group(struct fuser *w, uint32_t first, uint32_t end) {
-    const struct stfi_pass_options *options = w->options;
-    struct stfi_kernel *kernel = &w->kernel;
-    stfi_kernel_of_ops(w->dag, first, end, kernel);
-    (void)stfi_kernel_schedule(kernel, stfi_pass_is_on(options->settings, STF_PASS_REGISTERS));
-    struct stfi_fused_launch launch = {
-        .resident = kernel->opening != NULL,
-        .compact = kernel->index_width == STFI_COMPACT,
-        .only_maps = kernel->sweep_count == 1 && kernel->sums_bytes == 0,
-    };
-
-    struct stfi_text text = {0};
-    struct stfi_program program;
-    stf_status status = stfi_generate(kernel, &text, &program, options->error);
-    if (status == STF_OK)
-        status = options->compiler.compile(options->compiler.user, &program, launch.resident,
-                                           &launch.kernel, &launch.occupancy);
-    stfi_buffer_free(&text.buffer);
-    if (status == STF_OK)
-        add_kernel(w, w->dag->ops[first].task, &launch);
-    return status;
-}
-
-static stf_status fuse_all(struct stfi_dag *dag, const struct stfi_pass_options *options) {
-    uint32_t *next_task = dag->fusion.next_task = calloc(dag->task_count, sizeof *next_task);
-    if (next_task)
-        memset(next_task, 0xff, dag->task_count * sizeof *next_task);
-    struct fuser w = {.dag = dag, .options = options, .failed = !next_task};
-    stf_status status = STF_OK;
-    for (uint32_t first = 0, end = 0; first < dag->op_count && status == STF_OK && !w.failed;
-         first = end) {
+stf_status stfi_pass_fuse(struct stfi_dag *dag, const struct stfi_pass_options *options) {
+    if (dag->loop_count == 0 || !options->compiler.load)
+        return STF_OK;
+    struct fuser w = {.dag = dag, .settings = options->settings};
+    for (uint32_t first = 0, end = 0; first < dag->op_count && !w.failed; first = end) {
         end = stfi_group_end(dag, first);
-        for (uint32_t i = first; i + 1 < end; i++)
-            next_task[dag->ops[i].task] = dag->ops[i + 1].task;
-        if (end == first + 1)
-            keep_op(&w, &dag->ops[first]);
+        if (dag->ops[first].kernel)
+            add_kernel(&w, first, end);
         else
-            status = fuse_group(&w, first, end);
+            keep_op(&w, &dag->ops[first]);
     }
 
     free(dag->ops);
@@ -214,42 +229,6 @@ static stf_status fuse_all(struct stfi_dag *dag, const struct stfi_pass_options 
     dag->operand_count = operand_count(&w);
     dag->value_size = w.value_size;
     dag->has_regions = w.has_regions;
-    return status == STF_OK ? stfi_pass_result(!w.failed, options) : status;
-}
-
-/* Kernels of the same loops are taken to be compiled once. */
-static uint32_t count_distinct_kernels(const struct stfi_dag *dag) {
-    enum { MOST_TOLD_APART = 1024 };
-    uint64_t seen[MOST_TOLD_APART];
-    uint32_t count = 0;
-    for (uint32_t first = 0, end = 0; first < dag->op_count; first = end) {
-        end = stfi_group_end(dag, first);
-        if (end == first + 1)
-            continue;
-        uint64_t hash = 0;
-        for (const struct stfi_op *op = dag->ops + first; op < dag->ops + end; op++)
-            hash = stfi_hash_word(hash + 1) ^ (uintptr_t)(op->loop ? op->loop->description : NULL);
-        uint32_t found = count < MOST_TOLD_APART ? 0 : count;
-        while (found < count && seen[found] != hash)
-            found++;
-        if (found == count && count++ < MOST_TOLD_APART)
-            seen[found] = hash;
-    }
-    return count;
-}
-
-static int by_task(const void *a, const void *b) {
-    const uint32_t left = ((const struct stfi_op *)a)->task;
-    const uint32_t right = ((const struct stfi_op *)b)->task;
-    return (left > right) - (left < right);
-}
-
-stf_status stfi_pass_fuse(struct stfi_dag *dag, const struct stfi_pass_options *options) {
-    const uint32_t kernels = dag->loop_count != 0 ? count_distinct_kernels(dag) : 0;
-    if (kernels != 0 && options->compiler.compile)
-        return fuse_all(dag, options);
-    dag->fusable_kernels = kernels;
-    if (kernels != 0)
-        qsort(dag->ops, dag->op_count, sizeof *dag->ops, by_task);
-    return STF_OK;
+    dag->fusion.values = w.failed ? NULL : calloc(1, w.value_size);
+    return stfi_pass_result(dag->fusion.values != NULL, options);
 }

@@ -15,6 +15,7 @@ struct group {
     uint32_t position;
     uint32_t last;
     bool has_successor;
+    uint32_t last_iterating; /* its latest loop whose body has a loop of its own */
     struct stfi_kernel_size size;
 };
 
@@ -23,12 +24,15 @@ struct grouper {
     struct stfi_pass_settings settings;
     struct stfi_edges edges;
     struct group *groups;
-    uint32_t *group_of;      /* by operation */
-    uint32_t *next;          /* by operation, in its group */
+    uint32_t *group_of; /* by operation */
+    uint32_t *next;     /* by operation, in its group */
+    uint32_t
+        *follows; /* by operation: the latest such loop that it is, or depends on in its group */
     uint32_t *latest_of_box; /* a group */
     uint32_t *at_position;   /* a group, which may have moved on */
     uint32_t position_count;
-    uint32_t floor; /* the position of the latest marker, which nothing passes */
+    uint32_t last_loop; /* the latest operation that is one */
+    uint32_t floor;     /* the position of the latest marker, which nothing passes */
 };
 
 /* A fused stage works on copies of its elements, which nothing else in the loop must be able to
@@ -53,59 +57,132 @@ static bool writes_through_alias(const struct stfi_dag *dag, const struct stfi_o
     return false;
 }
 
-static bool is_fusable(const struct stfi_dag *dag, const struct stfi_op *op) {
-    if (!op->loop || op->loop->box == 0 || op->placed ||
-        !stfi_kernel_size_add(&(struct stfi_kernel_size){0}, op->loop->description))
-        return false;
+static struct stfi_separation because(enum stfi_obstacle obstacle) {
+    return (struct stfi_separation){.obstacle = obstacle, .blamed_task = STFI_NONE};
+}
+
+static struct stfi_separation because_of(enum stfi_obstacle obstacle, const struct stfi_dag *dag,
+                                         const struct stfi_op *op,
+                                         const struct stfi_operand *operand) {
+    return (struct stfi_separation){.obstacle = obstacle,
+                                    .blamed_task = op->task,
+                                    .param = (uint32_t)(operand - stfi_operands(dag, op))};
+}
+
+/* What keeps a loop from sharing a kernel with any other. */
+static struct stfi_separation against_fusing(const struct stfi_dag *dag, const struct stfi_op *op) {
+    if (op->loop->box == 0 || op->placed)
+        return because(op->placed ? STFI_ON_CALLERS_STREAM : STFI_EMPTY_BOX);
+    if (!stfi_kernel_size_add(&(struct stfi_kernel_size){0}, op->loop->description))
+        return because(STFI_KERNEL_IS_FULL);
     const stf_loop_source *source = stfi_loop_source(op->loop);
     for (size_t n = 0; n < source->param_count; n++) {
         const struct stfi_operand *operand = &stfi_operands(dag, op)[n];
-        if ((operand->pattern == STFI_PER_ELEMENT &&
-             source->params[n].size > STFI_MAX_FUSED_ELEMENT_BYTES) ||
-            ((operand->mode & STFI_WRITES) && writes_through_alias(dag, op, operand)))
-            return false;
+        if (operand->pattern == STFI_PER_ELEMENT &&
+            source->params[n].size > STFI_MAX_FUSED_ELEMENT_BYTES)
+            return because_of(STFI_LARGE_ELEMENT, dag, op, operand);
+        if ((operand->mode & STFI_WRITES) && writes_through_alias(dag, op, operand))
+            return because_of(STFI_WRITES_THROUGH_ALIAS, dag, op, operand);
     }
-    return true;
+    return because(STFI_NO_OBSTACLE);
 }
 
-/* Whether a point of the later loop needs nothing of the earlier but the same point. */
-static bool can_interleave(const struct stfi_dag *dag, const struct stfi_op *earlier,
-                           const struct stfi_op *later) {
+/* There is nothing if a point of the later loop needs no more of the earlier than the same point.
+ */
+static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
+                                                   const struct stfi_op *earlier,
+                                                   const struct stfi_op *later) {
     STFI_FOR_DATA (a, dag, earlier) {
         STFI_FOR_DATA (b, dag, later) {
             if (!((a->mode | b->mode) & STFI_WRITES) ||
                 !stfi_data_may_overlap(dag, a->datum, b->datum))
                 continue;
-            if (earlier->link == STFI_LINK_FOLDS || a->datum != b->datum ||
-                a->pattern != STFI_PER_ELEMENT || b->pattern != STFI_PER_ELEMENT)
-                return false;
+            if (earlier->link == STFI_LINK_FOLDS || a->pattern == STFI_REDUCTION)
+                return because_of(STFI_NEEDS_RESULT, dag, earlier, a);
+            if (b->pattern != STFI_PER_ELEMENT)
+                return because_of(STFI_WHOLE_ACCESS, dag, later, b);
+            if (a->pattern != STFI_PER_ELEMENT)
+                return because_of(STFI_WHOLE_ACCESS, dag, earlier, a);
+            if (a->datum != b->datum)
+                return because_of(STFI_OTHER_VIEW, dag, later, b);
         }
     }
-    return true;
+    return because(STFI_NO_OBSTACLE);
 }
 
-static bool has_room(const struct grouper *g, uint32_t group, const struct stfi_op *op) {
-    if (group == 0 || g->groups[group].position <= g->floor)
-        return false;
+static enum stfi_obstacle against_sharing(const struct grouper *g, uint32_t group,
+                                          const struct stfi_op *op) {
     const struct stfi_op *leader = &g->dag->ops[group - 1];
     struct stfi_kernel_size size = g->groups[group].size;
-    return leader->fusable && leader->loop->description->strict == op->loop->description->strict &&
-           stfi_kernel_size_add(&size, op->loop->description);
+    if (g->groups[group].position <= g->floor)
+        return STFI_MARKER_BETWEEN;
+    if (!leader->fusable)
+        return STFI_TASK_BETWEEN;
+    if (leader->loop->description->strict != op->loop->description->strict)
+        return STFI_OTHER_STRICTNESS;
+    return stfi_kernel_size_add(&size, op->loop->description) ? STFI_NO_OBSTACLE
+                                                              : STFI_KERNEL_IS_FULL;
+}
+
+static uint32_t latest_followed(const struct grouper *g, uint32_t group, const struct stfi_op *op,
+                                bool *depends) {
+    uint32_t followed = 0;
+    *depends = false;
+    STFI_FOR_PARENTS (parent, &g->edges, (uint32_t)(op - g->dag->ops)) {
+        if (g->group_of[*parent] != group)
+            continue;
+        *depends = true;
+        followed = g->follows[*parent] > followed ? g->follows[*parent] : followed;
+    }
+    return followed;
+}
+
+/* A body with a loop of its own may take any time. Over a box that leaves the device idle, it must
+ * not be put in line with work that could have run beside it. */
+static bool would_lose_concurrency(const struct grouper *g, uint32_t group,
+                                   const struct stfi_op *op) {
+    const bool iterates = op->loop->description->iterates;
+    const uint32_t last = g->groups[group].last_iterating;
+    bool depends = false;
+    const uint32_t followed = latest_followed(g, group, op, &depends);
+    return op->loop->size < STFI_LARGE &&
+           (depends ? iterates && followed != last : iterates || last != 0);
+}
+
+static struct stfi_separation against_joining(const struct grouper *g, uint32_t group,
+                                              const struct stfi_op *op) {
+    if (!stfi_pass_is_on(g->settings, STF_PASS_FUSE))
+        return because(STFI_PASS_IS_OFF);
+    const enum stfi_obstacle obstacle = against_sharing(g, group, op);
+    if (obstacle != STFI_NO_OBSTACLE)
+        return because(obstacle);
+    const struct stfi_loop_traits *leader = g->dag->ops[group - 1].loop;
+    if (leader->box != op->loop->box)
+        return because(STFI_OTHER_BOX);
+    for (uint32_t member = group; member != 0; member = g->next[member]) {
+        const struct stfi_separation found =
+            against_interleaving(g->dag, &g->dag->ops[member - 1], op);
+        if (found.obstacle != STFI_NO_OBSTACLE)
+            return found;
+    }
+    if (leader->order[0] != op->loop->order[0] && leader->size != STFI_TINY)
+        return because(STFI_OTHER_ORDER);
+    return because(would_lose_concurrency(g, group, op) ? STFI_BETTER_SIDE_BY_SIDE
+                                                        : STFI_NO_OBSTACLE);
 }
 
 static bool can_join(const struct grouper *g, uint32_t group, const struct stfi_op *op) {
-    if (!stfi_pass_is_on(g->settings, STF_PASS_FUSE) || !has_room(g, group, op) ||
-        g->dag->ops[group - 1].loop->box != op->loop->box)
-        return false;
-    for (uint32_t member = group; member != 0; member = g->next[member])
-        if (!can_interleave(g->dag, &g->dag->ops[member - 1], op))
-            return false;
-    return true;
+    return group != 0 && against_joining(g, group, op).obstacle == STFI_NO_OBSTACLE;
 }
 
+/* Blocks that must find the last of them stride over their box, which slows a large one by more
+ * than a launch. Those of a reduction do so anyway. */
 static bool can_fold(const struct grouper *g, uint32_t group, const struct stfi_op *op) {
     return stfi_pass_is_on(g->settings, STF_PASS_FOLD) && op->loop->one_point &&
-           op->loop->description->reduction_count == 0 && has_room(g, group, op);
+           op->loop->description->reduction_count == 0 && group != 0 &&
+           against_sharing(g, group, op) == STFI_NO_OBSTACLE &&
+           (g->dag->ops[group - 1].loop->size < STFI_LARGE ||
+            g->groups[group].size.sums_bytes != 0);
 }
 
 static void move_to_end(struct grouper *g, uint32_t group) {
@@ -129,7 +206,8 @@ static uint32_t choose_group(struct grouper *g, uint32_t number) {
 
     const uint32_t peer = g->latest_of_box[op->loop->box];
     const bool comes_too_early = g->groups[peer].position < g->groups[latest].position;
-    if ((comes_too_early && g->groups[peer].has_successor) || !can_join(g, peer, op))
+    if ((comes_too_early && g->groups[peer].has_successor) || peer == latest ||
+        !can_join(g, peer, op))
         return 0;
     if (comes_too_early)
         move_to_end(g, peer);
@@ -137,16 +215,32 @@ static uint32_t choose_group(struct grouper *g, uint32_t number) {
     return peer;
 }
 
+/* Notes why a loop that starts a group is not in that of the loop before it. */
+static void explain(const struct grouper *g, const struct stfi_op *op, struct stfi_separation own) {
+    const struct stfi_op *other = &g->dag->ops[g->last_loop - 1];
+    const uint32_t group = g->group_of[g->last_loop - 1];
+    if (own.obstacle == STFI_NO_OBSTACLE)
+        own = other->fusable ? against_joining(g, group, op) : against_fusing(g->dag, other);
+    if (own.obstacle == STFI_NO_OBSTACLE)
+        own = because(STFI_TASK_BETWEEN);
+    own.other_task = other->task;
+    g->dag->notes[op->task].separation = own;
+}
+
 static void place(struct grouper *g, uint32_t number) {
     struct stfi_op *op = &g->dag->ops[number];
     STFI_FOR_DATA (operand, g->dag, op)
         g->dag->data[g->dag->data[operand->datum].whole].mentions++;
-    op->fusable = is_fusable(g->dag, op);
+    const struct stfi_separation own =
+        op->loop ? against_fusing(g->dag, op) : because(STFI_NOT_ONLY_LOOPS);
+    op->fusable = own.obstacle == STFI_NO_OBSTACLE;
 
     uint32_t group = op->fusable ? choose_group(g, number) : 0;
     if (group != 0) {
         g->next[g->groups[group].last] = number + 1;
     } else {
+        if (op->loop && g->last_loop != 0)
+            explain(g, op, own);
         group = number + 1;
         move_to_end(g, group);
         if (op->fusable)
@@ -154,8 +248,14 @@ static void place(struct grouper *g, uint32_t number) {
     }
     g->group_of[number] = group;
     g->groups[group].last = number + 1;
-    if (op->fusable)
+    if (op->loop) {
         (void)stfi_kernel_size_add(&g->groups[group].size, op->loop->description);
+        bool depends = false;
+        g->follows[number] = latest_followed(g, group, op, &depends);
+        if (op->loop->description->iterates)
+            g->follows[number] = g->groups[group].last_iterating = number + 1;
+        g->last_loop = number + 1;
+    }
     if (stfi_kind_is_marker(op->kind))
         g->floor = g->position_count;
     STFI_FOR_PARENTS (parent, &g->edges, number)
@@ -177,17 +277,21 @@ stf_status stfi_pass_group(struct stfi_dag *dag, const struct stfi_pass_options 
     if (dag->loop_count == 0 || dag->op_count < 2)
         return STF_OK;
     const size_t count = (size_t)dag->op_count + 1;
+    size_t last_box = 0;
+    for (const struct stfi_op *op = dag->ops; op < dag->ops + dag->op_count; op++)
+        last_box = op->loop && op->loop->box > last_box ? op->loop->box : last_box;
     struct grouper g = {
         .dag = dag,
         .settings = options->settings,
         .groups = calloc(count, sizeof *g.groups),
         .group_of = calloc(count, sizeof *g.group_of),
         .next = calloc(count, sizeof *g.next),
-        .latest_of_box = calloc(count, sizeof *g.latest_of_box),
+        .follows = calloc(count, sizeof *g.follows),
+        .latest_of_box = calloc(last_box + 1, sizeof *g.latest_of_box),
         .at_position = calloc(count, sizeof *g.at_position),
     };
     struct stfi_op *ordered = calloc(count, sizeof *ordered);
-    const bool ok = ordered && g.groups && g.group_of && g.next && g.latest_of_box &&
+    const bool ok = ordered && g.groups && g.group_of && g.next && g.follows && g.latest_of_box &&
                     g.at_position && stfi_find_dependences(dag, &g.edges);
     if (ok) {
         for (uint32_t number = 0; number < dag->op_count; number++)
@@ -202,6 +306,7 @@ stf_status stfi_pass_group(struct stfi_dag *dag, const struct stfi_pass_options 
     free(g.groups);
     free(g.group_of);
     free(g.next);
+    free(g.follows);
     free(g.latest_of_box);
     free(g.at_position);
     return stfi_pass_result(ok, options);

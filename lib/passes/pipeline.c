@@ -31,8 +31,12 @@ static const struct pass {
 
     /* Which loops share a kernel. */
     {"group", stfi_pass_group, ONE_DEVICE, 0},
+    {"phases", stfi_pass_phases, ONE_DEVICE, STF_PASS_PHASES},
     {"resident", stfi_pass_resident, ONE_DEVICE, STF_PASS_RESIDENT},
-    {"fuse", stfi_pass_fuse, ONE_DEVICE, 0},
+
+    /* From loops to kernels. */
+    {"compile", stfi_pass_compile, ANY, 0},
+    {"fuse", stfi_pass_fuse, ANY, 0},
 
     /* What makes the epoch right. */
     {"copies", stfi_pass_copies, ANY, 0},
@@ -124,14 +128,17 @@ static stf_status read_names(const char *variable, const char *const *names, siz
 
 stf_status stfi_pass_settings_read(struct stfi_pass_settings *settings, struct stfi_error *error) {
     /* In the order of the bits of enum stf_pass. */
-    static const char *const switches[] = {"fuse",  "registers", "fold",  "resident",
-                                           "lanes", "overlap",   "fills", "priorities"};
+    static const char *const switches[] = {"fuse",   "registers", "fold",  "resident",
+                                           "lanes",  "overlap",   "fills", "priorities",
+                                           "phases", "batch",     "shapes"};
     const char *names[PASS_COUNT];
     for (size_t i = 0; i < PASS_COUNT; i++)
         names[i] = passes[i].name;
     *settings = (struct stfi_pass_settings){0};
-    stf_status status =
-        stfi_read_switch("STF_FUSION", "at-once", "when-it-pays", &settings->fuse_at_once, error);
+    bool at_once = false; /* loops always are */
+    stf_status status = stfi_read_switch("STF_FUSION", "at-once", "when-it-pays", &at_once, error);
+    if (status == STF_OK)
+        status = stfi_read_switch("STF_TIME_ALL", "on", "off", &settings->times_all, error);
     if (status == STF_OK)
         status = stfi_read_switch("STF_VERIFY_PASSES", "on", "off", &settings->verifies, error);
     if (status == STF_OK)

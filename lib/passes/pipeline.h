@@ -2,16 +2,15 @@
 #ifndef STF_LIB_PASSES_PIPELINE_H
 #define STF_LIB_PASSES_PIPELINE_H
 
-#include "lib/ir/frame.h"
 #include "lib/ir/key.h"
-#include "lib/ir/program.h"
+#include "lib/passes/kernels.h"
 
 #include <stf/optimiser.h>
 
 /* From the caller and the environment. All zero is the default. */
 struct stfi_pass_settings {
-    unsigned passes_off; /* of enum stf_pass */
-    bool fuse_at_once;
+    unsigned passes_off;  /* of enum stf_pass */
+    bool times_all;       /* choices that can change bits are timed too */
     unsigned print_after; /* a bit for each pass, in order */
     bool verifies;
 };
@@ -30,20 +29,23 @@ enum stfi_target {
     STFI_FOR_DEVICES /* the streams of several devices */
 };
 
-/* Makes a kernel of generated source. STF_ERROR_LAUNCH_SHAPE says that the driver refuses it as a
- * resident kernel. */
+/* All zero leaves loops as they are recorded, for the host. */
 struct stfi_compiler {
-    stf_status (*compile)(void *user, const struct stfi_program *program, bool resident,
-                          const void **kernel, struct stfi_occupancy *occupancy);
+    struct stfi_kernel_table *table;
+    int capability;
+    __typeof__(stfi_cuda_compile) *compile;
+
+    /* Sets a compiled kernel's handle and what follows it. NULL to compile ahead of time. */
+    stf_status (*load)(void *user, struct stfi_generated *kernel);
     void *user;
 };
 
 struct stfi_pass_options {
     enum stfi_target target;
     struct stfi_pass_settings settings;
-    struct stfi_compiler compiler; /* all zero to put fusion off, and only find what could fuse */
-    bool drives_regions;           /* none becomes a conditional node */
-    bool chains;                   /* only for a plan that could_chain */
+    struct stfi_compiler compiler;
+    bool drives_regions; /* none becomes a conditional node */
+    bool chains;         /* only for a plan that could_chain */
     struct stfi_error *error;
 };
 

@@ -30,7 +30,7 @@ void stfi_assignment_free(struct stfi_assignment *assignment);
 /* The store of an operand that asks for no place, until its task has a device. */
 #define STFI_WITH_TASK 0xff
 
-/* Sets each task's device, counters and urgency. Returns false when out of memory. */
+/* Sets each task's device and extras. Returns false when out of memory. */
 bool stfi_choose_devices(struct stfi_assignment *assignment, const struct stfi_epoch *epoch,
                          const struct stfi_links *links, const struct stfi_costs *costs);
 

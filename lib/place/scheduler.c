@@ -188,7 +188,7 @@ bool stfi_choose_devices(struct stfi_assignment *assignment, const struct stfi_e
     size_t turn = 0;
     for (size_t i = 0; i < epoch->placements.size / sizeof *placements; i++) {
         const struct stfi_placement *placement = &placements[i];
-        assignment->extras[placement->task].counters = placement->counters;
+        assignment->extras[placement->task].is_generated = placement->is_generated;
         assignment->tasks.ops[placement->task].device = placement->kind == STF_PLACE_ROUND_ROBIN
                                                             ? take_turn(&model, placement, turn++)
                                                             : placement->members[0];

@@ -231,6 +231,7 @@ stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storag
                           (assignment ? STFI_KEY_MULTI_DEVICE : 0);
     *job = (struct stfi_job){
         .key = {epoch->key.bytes, task_words + state_words + 1},
+        .recorded = epoch->values.bytes,
         .values = epoch->values.bytes,
         .bindings = epoch->bindings.bytes,
         .binding_size = epoch->bindings.size,

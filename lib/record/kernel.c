@@ -147,12 +147,10 @@ static inline bool is_plain(const struct stfi_kernel_info *info, const stf_launc
 
 __attribute__((noinline)) static stf_status record_any(struct stfi_recorder *recorder,
                                                        const stf_kernel_params *params,
-                                                       const struct stfi_loop_traits *traits,
                                                        struct stfi_call *call, const stf_arg *args,
                                                        size_t arg_count) {
     struct stfi_draft draft = {
         .kind = recorder->on_host ? STFI_HOST_CALL : STFI_KERNEL,
-        .loop = traits,
         .empty = volume(params->launch.grid) == 0,
         .expected.non_pointers = stfi_declared_non_pointers(&params->function),
         .site = &params->site,
@@ -176,11 +174,9 @@ STFI_INLINE struct stfi_call *begin_call(struct stfi_recorder *recorder, const s
 }
 
 stf_status stfi_record_any_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
-                                  const struct stfi_loop_traits *traits, const stf_arg *args,
-                                  size_t arg_count) {
+                                  const stf_arg *args, size_t arg_count) {
     struct stfi_call *call = begin_call(recorder, &params->launch);
-    return call ? record_any(recorder, params, traits, call, args, arg_count)
-                : STF_ERROR_OUT_OF_MEMORY;
+    return call ? record_any(recorder, params, call, args, arg_count) : STF_ERROR_OUT_OF_MEMORY;
 }
 
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
@@ -192,7 +188,7 @@ stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_p
     const struct stfi_signature *known =
         stfi_signatures_known(&recorder->signatures, params->function.kernel);
     if (!known || !is_plain(&known->info, &params->launch, &recorder->backend->limits))
-        return record_any(recorder, params, NULL, call, args, arg_count);
+        return record_any(recorder, params, call, args, arg_count);
     call->function.kernel = known->info.handle;
     const struct stfi_draft draft = {
         .kind = STFI_KERNEL,

@@ -67,7 +67,7 @@ static stf_status place_store(const stf_arg *arg, unsigned device_count, unsigne
 }
 
 stf_status stfi_place_task(struct stfi_recorder *recorder, const stf_place *place,
-                           size_t counters) {
+                           bool is_generated) {
     struct stfi_epoch *epoch = &recorder->epoch;
     struct stfi_placement *added = stfi_buffer_extend(&epoch->placements, sizeof *added);
     if (!added) {
@@ -80,7 +80,7 @@ stf_status stfi_place_task(struct stfi_recorder *recorder, const stf_place *plac
         .kind = chooses ? place->kind : STF_PLACE_DEVICE,
         .member_count = chooses ? place->member_count : 1,
         .cost_us = place->cost_us,
-        .counters = counters,
+        .is_generated = is_generated,
     };
     memcpy(added->members, place->members, sizeof added->members);
     return STF_OK;

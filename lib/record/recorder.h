@@ -78,10 +78,15 @@ struct stfi_recorder {
 
 stf_status stfi_record_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
                               const stf_arg *args, size_t arg_count);
-/* The long way, for a kernel that is on_host or was generated. `traits` are a loop's, or NULL. */
+/* The long way, for a kernel that is on_host or was generated. */
 stf_status stfi_record_any_kernel(struct stfi_recorder *recorder, const stf_kernel_params *params,
-                                  const struct stfi_loop_traits *traits, const stf_arg *args,
-                                  size_t arg_count);
+                                  const stf_arg *args, size_t arg_count);
+
+/* A loop with indices, which gets its kernel when the epoch is planned. With a function for the
+ * host it runs there. */
+stf_status stfi_record_with_traits(struct stfi_recorder *recorder,
+                                   const struct stfi_loop_traits *traits, stf_host_function on_host,
+                                   const stf_site *site, const stf_arg *args, size_t arg_count);
 stf_status stfi_record_host(struct stfi_recorder *recorder, const stf_host_params *params,
                             const stf_arg *args, size_t arg_count);
 stf_status stfi_record_stream(struct stfi_recorder *recorder, const stf_stream_params *params,
@@ -131,7 +136,7 @@ struct stfi_placement {
     unsigned member_count;
     uint8_t members[STF_MAX_DEVICES];
     double cost_us;
-    size_t counters; /* for a generated kernel, where the values point to them; otherwise 0 */
+    bool is_generated; /* a loop or a launch */
 };
 
 struct stfi_arg_placement {
@@ -148,7 +153,8 @@ static inline bool stfi_place_is_multi_device(const struct stfi_recorder *record
 
 /* Places the task that has just been recorded. The place has its members listed; a grid stands for
  * its first. */
-stf_status stfi_place_task(struct stfi_recorder *recorder, const stf_place *place, size_t counters);
+stf_status stfi_place_task(struct stfi_recorder *recorder, const stf_place *place,
+                           bool is_generated);
 
 /* For an argument that stf_placed has made, of the task in hand. */
 stf_status stfi_place_arg(struct stfi_recorder *recorder, enum stfi_kind kind, const stf_arg *arg,

@@ -84,6 +84,23 @@ stf_status stfi_record_function(struct stfi_recorder *recorder, enum stfi_kind k
     return stfi_record_task(recorder, &draft, args, arg_count);
 }
 
+stf_status stfi_record_with_traits(struct stfi_recorder *recorder,
+                                   const struct stfi_loop_traits *traits, stf_host_function on_host,
+                                   const stf_site *site, const stf_arg *args, size_t arg_count) {
+    struct stfi_call *call = stfi_record_call(recorder);
+    if (!call)
+        return STF_ERROR_OUT_OF_MEMORY;
+    *call = (struct stfi_call){.function.host = on_host};
+    const struct stfi_draft draft = {
+        .kind = on_host ? STFI_HOST_CALL : STFI_KERNEL,
+        .empty = !on_host && traits->box == 0 && traits->description->reduction_count == 0,
+        .loop = traits,
+        .expected = STFI_ANY_PARAMS,
+        .site = site,
+    };
+    return stfi_record_task(recorder, &draft, args, arg_count);
+}
+
 stf_status stfi_record_host(struct stfi_recorder *recorder, const stf_host_params *params,
                             const stf_arg *args, size_t arg_count) {
     return stfi_record_function(recorder, STFI_HOST_CALL, params->function, &params->site, args,

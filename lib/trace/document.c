@@ -16,7 +16,7 @@ static bool sign(const struct stfi_run *run, const struct stfi_outline *outline,
         const uintptr_t site[] = {
             (uintptr_t)origin->name, (uintptr_t)origin->file, (uintptr_t)origin->line,
             job->assignment ? job->assignment->tasks.ops[task].device : 0,
-            stfi_job_is_fused(job, task) ? job->plan->fusion.next_task[task] : 0};
+            stfi_job_is_fused(job, task) ? stfi_next_in_kernel(job->plan, task) : 0};
         ok = stfi_buffer_append(signature, site, sizeof site);
     }
     for (uint32_t i = 0; ok && i < outline->item_count; i++)

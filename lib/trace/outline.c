@@ -133,10 +133,10 @@ static void describe_task(struct outliner *w, struct stfi_item *item, enum stfi_
 
 /* A resident kernel's first and last tasks are its region's markers. */
 static void describe_fused(struct outliner *w, struct stfi_item *item, const struct stfi_op *op) {
-    const uint32_t *next_task = w->run->job->plan->fusion.next_task;
+    const struct stfi_dag *plan = w->run->job->plan;
     const bool resident = op->attributes.cooperative;
-    for (uint32_t task = item->task; task != STFI_NONE; task = next_task[task])
-        if (!resident || (task != item->task && next_task[task] != STFI_NONE))
+    for (uint32_t task = item->task; task != STFI_NONE; task = stfi_next_in_kernel(plan, task))
+        if (!resident || (task != item->task && stfi_next_in_kernel(plan, task) != STFI_NONE))
             add_name(w, item, task);
     add_text(w, "%s", resident ? "one resident kernel" : "one fused kernel");
 }

@@ -29,12 +29,13 @@ static stf_status launch_checked(struct stfi_watch *watch, struct stfi_cache *ca
                                  const struct stfi_run *run, struct stfi_job *job) {
     struct stfi_backend *backend = run->storage->backend;
     stfi_dag_free(&watch->plan);
-    const struct stfi_pass_options options = {
-        .target = STFI_FOR_SERIAL, .settings = cache->optimiser, .error = backend->error};
-    stf_status status = stfi_plan_make(job->key, &options, &watch->plan);
+    const struct stfi_planner planner = stfi_cache_planner(cache);
+    stf_status status =
+        stfi_planner_plan(&planner, job, (struct stfi_plan_request){.serial = true}, &watch->plan);
     if (status != STF_OK)
         return status;
     job->plan = &watch->plan;
+    job->values = stfi_plan_values(job->plan, job->recorded, NULL, (struct stfi_launch_shape){0});
     const struct stfi_checks checks = {file_of(watch, STFI_OUTPUTS), watch->dump, &watch->failure};
     status = stfi_serial_launch(backend, run, job, checks);
     if (status == STF_OK)
@@ -100,6 +101,9 @@ static stf_status report(struct stfi_watch *watch, const struct stfi_run *run, u
         stfi_costs_tell(watch->listener, run, &spans);
     if (status == STF_OK && !describe(watch, run, timed ? &spans : NULL, start, finish))
         status = stfi_fail_host_memory(run->storage->backend->error, "describing it");
+    if (status == STF_OK && file_of(watch, STFI_EXPLANATION))
+        status = stfi_explanation_add(&watch->explanation, file_of(watch, STFI_EXPLANATION), run,
+                                      run->storage->backend->error);
     if (status != STF_OK)
         stfi_error_prefix(run->storage->backend->error, "watching epoch %" PRIu64, run->number);
     free(spans.spans);

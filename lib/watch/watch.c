@@ -14,7 +14,8 @@ static bool looks_like_switch(const char *text) {
 
 static stf_status read_name(enum stfi_report report, struct stfi_watch_settings *settings,
                             struct stfi_error *error) {
-    static const char *const variables[] = {"STF_DOT", "STF_TRACE", "STF_SUMMARY", "STF_OUTPUTS"};
+    static const char *const variables[] = {"STF_DOT", "STF_TRACE", "STF_SUMMARY", "STF_OUTPUTS",
+                                            "STF_EXPLAIN"};
     const char *given = settings->names[report];
     const char *text = getenv(variables[report]);
     if (given && *given == '\0')
@@ -77,7 +78,7 @@ static bool carries_on(const struct stfi_file *file, const char *name) {
 
 static bool asks_for_any(const struct stfi_watch_settings *settings) {
     return settings->times || settings->check || settings->nvtx || settings->names[STFI_DOT] ||
-           settings->names[STFI_SUMMARY];
+           settings->names[STFI_SUMMARY] || settings->names[STFI_EXPLANATION];
 }
 
 static stf_status ensure_watch(struct stfi_watch **watch, struct stfi_error *error) {
@@ -124,6 +125,8 @@ static void end_report(struct stfi_watch *watch, enum stfi_report report,
         stfi_document_clear(&watch->document);
     } else if (report == STFI_TRACE) {
         stfi_trace_end(&watch->trace, file);
+    } else if (report == STFI_EXPLANATION) {
+        stfi_explanation_clear(&watch->explanation);
     } else if (report == STFI_SUMMARY) {
         stfi_summary_end(&watch->summary, file, backend->description,
                          stfi_total_memory(backend).peak);
@@ -182,7 +185,8 @@ stf_status stfi_watch_listen(struct stfi_watch **watch, struct stfi_cost_listene
 
 static bool is_idle(const struct stfi_watch *watch) {
     return !stfi_watch_times(watch) && !watch->check && !watch->nvtx &&
-           !watch->files[STFI_DOT].stream && !watch->files[STFI_SUMMARY].stream;
+           !watch->files[STFI_DOT].stream && !watch->files[STFI_SUMMARY].stream &&
+           !watch->files[STFI_EXPLANATION].stream;
 }
 
 stf_status stfi_watch_take_failure(struct stfi_watch **watch, struct stfi_error *error) {

@@ -1,6 +1,6 @@
 /* The watch: what a context that is being watched launches its epochs through.
  *
- *     launch ─┬─ through the cache, with a probe ─┬─> run ─┬─> summary
+ *     launch ─┬─ through the cache, with a probe ─┬─> run ─┬─> summary, explanation
  *             └─ checking: serial ────────────────┘        ├─> spans ───┬─> costs
  *                  └─> inputs, outputs                     └─> outline ─┴─> trace, document ─> dot
  */
@@ -10,6 +10,7 @@
 #include "lib/base/error.h"
 #include "lib/cache/cache.h"
 #include "lib/trace/document.h"
+#include "lib/trace/explanation.h"
 #include "lib/trace/spans.h"
 #include "lib/trace/summary.h"
 #include "lib/trace/trace.h"
@@ -18,7 +19,14 @@
 
 /* What to watch: the caller's params, completed from the environment. */
 
-enum stfi_report { STFI_DOT, STFI_TRACE, STFI_SUMMARY, STFI_OUTPUTS, STFI_REPORTS };
+enum stfi_report {
+    STFI_DOT,
+    STFI_TRACE,
+    STFI_SUMMARY,
+    STFI_OUTPUTS,
+    STFI_EXPLANATION,
+    STFI_REPORTS
+};
 
 /* All zero is nothing. A switch is also on if a file implies it. */
 struct stfi_watch_settings {
@@ -42,6 +50,7 @@ struct stfi_watch {
     struct stfi_document document;
     struct stfi_trace trace;
     struct stfi_summary summary;
+    struct stfi_explanation explanation;
 
     struct stfi_probe probe;
     struct stfi_dag plan;      /* of the latest epoch that was checked */

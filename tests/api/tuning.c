@@ -101,8 +101,9 @@ static void a_failure_to_time_costs_only_the_lanes(void **state) {
         fixture_restart(*state, i);
         begin_wide(&wide, state, 0);
         sim_fail_call(calls[i / 2], 1 + i % 2, cudaErrorUnknown);
-        assert_int_equal(run_wide(&wide, false, 30), 0);
+        assert_true(run_wide(&wide, false, 30) <= 2); /* those of the trial */
         assert_non_null(sim_stop_failing());
+        assert_int_equal(run_wide(&wide, false, 30), 0);
         check_wide(&wide);
     }
 }
@@ -117,7 +118,7 @@ static bool device_overlaps(void) {
 
 static void loops_overlap_the_one_kernel_before_them(void **state) {
     for (int off = 0; off < 2; off++) {
-        stf_context *ctx = graph_context(state, off ? STF_PASS_OVERLAP : 0);
+        stf_context *ctx = graph_context(state, STF_PASS_PHASES | (off ? STF_PASS_OVERLAP : 0));
         const stf_data x = create_words(ctx, N), y = create_words(ctx, N);
         for (uint32_t epoch = 0; epoch < 3; epoch++) {
             iota(ctx, x, epoch);

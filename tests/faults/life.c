@@ -333,7 +333,7 @@ void begin_context(struct life *life) {
 }
 
 void begin_fusing(struct life *life) {
-    const stf_optimiser_params params = {.fuse_at_once = true};
+    const stf_optimiser_params params = {0};
     begin_context(life);
     ATTEMPT(life, stf_optimiser_configure(life->ctx, &params));
 }

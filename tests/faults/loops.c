@@ -111,13 +111,16 @@ static stf_status try_compiling(stf_context *ctx, enum failure failure, const st
 static void try_fresh_loop(struct trial *trial) {
     stf_context *ctx = fixture_create_context(trial->f, NULL);
     stf_loop_params params = {.box = stf_range(1)};
-    arm(trial);
-    check_report(trial, try_compiling(ctx, trial->failure, &params.loop));
-    if (trial->fired)
-        return;
     const stf_data x = stf_data_scalar(ctx, sizeof(int64_t));
-    assert_ok(ctx, stf_record_loop(ctx, &params, (stf_arg[]){stf_out(x)}, 1));
-    assert_int_equal(read_int64(ctx, x), trial->failure);
+    arm(trial);
+    stf_status status = try_compiling(ctx, trial->failure, &params.loop);
+    if (status == STF_OK) {
+        stf_record_loop(ctx, &params, (stf_arg[]){stf_out(x)}, 1);
+        status = stf_submit(ctx);
+    }
+    check_report(trial, status);
+    if (status == STF_OK)
+        assert_int_equal(read_int64(ctx, x), trial->failure);
 }
 
 static void compiling_and_loading(void **state) {
@@ -144,7 +147,10 @@ static void try_bad_loop(struct trial *trial) {
         return;
     }
     assert_status(ctx, status, STF_ERROR_COMPILE);
-    assert_message(ctx, trial->fired ? "nvrtcCompileProgram failed" : "undeclared");
+    const bool has_log = strstr(stf_error_message(ctx), "undeclared") != NULL;
+    if (!has_log)
+        assert_message(ctx, "nvrtcCompileProgram failed");
+    assert_true(has_log || trial->fired);
 }
 
 static void a_bad_loop_is_refused_even_with_no_memory_for_the_log(void **state) {

@@ -66,7 +66,6 @@ static void a_resident_kernel_fits_a_green_context(void **state) {
             fixture_create_context(f, &(stf_context_params){.stream = borrows ? stream : NULL});
         if (!borrows)
             pop_context();
-        assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}));
         const stf_data x = create_words(ctx, COUNT), sum = create_words(ctx, 1);
         assert_ok(ctx, stf_fill(ctx, x, stf_value(uint32_t, 1)));
         stf_repeat(ctx, STEPS) {

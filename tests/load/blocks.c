@@ -43,7 +43,6 @@ void deep_blocks(struct fixture *f, size_t n) {
 
 void many_fused_loops(struct fixture *f, size_t n) {
     stf_context *ctx = f->ctx;
-    assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}));
     const stf_data x = create_ramp(ctx, 2, 0);
     for (size_t i = 0; i < n; i++) {
         assert_ok(ctx, stf_run(ctx, shift, stf_range(2), 1, x));

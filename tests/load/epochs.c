@@ -151,7 +151,6 @@ static void memory_is_flat_over_a_million_epochs(void **state) {
     stf_context *ctx = f->ctx;
     const size_t epochs = load_size(30000, 1000000);
     /* Otherwise the compiler's memory would come at some later epoch. */
-    assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}));
     struct run run = {
         .ctx = ctx,
         .x = create_ramp(ctx, WORDS, 0),

@@ -170,7 +170,8 @@ static void an_element_that_is_more_than_its_bytes_is_read_as_its_type(void **st
         const stf_loop_params params = {.loop = create_reader(f->ctx, text[0], text[1], text[2]),
                                         .box = stf_range(POINTS / 2)};
         assert_ok(f->ctx,
-                  stf_optimiser_configure(f->ctx, &(stf_optimiser_params){.fuse_at_once = i % 2}));
+                  stf_optimiser_configure(
+                      f->ctx, &(stf_optimiser_params){.passes_off = i % 2 ? 0 : STF_PASS_FUSE}));
         int32_t *sums = fixture_alloc(f, MEMORY_PAGEABLE, POINTS / 2 * sizeof *sums);
         const stf_data y = stf_data_wrap(f->ctx, sums, POINTS / 2, sizeof *sums);
         for (int twice = 0; twice < 2; twice++)
@@ -190,8 +191,6 @@ STF_LOOP_USING(count_call, (cells), (i), (STF_VALUE(cell, calls), STF_EACH_INOUT
 /* Every block of a resident kernel would run a loop of scalars that seemed to have no effect. */
 static void a_write_through_a_hidden_pointer_happens_once(void **state) {
     struct fixture *f = *state;
-    assert_ok(f->ctx,
-              stf_optimiser_configure(f->ctx, &(stf_optimiser_params){.fuse_at_once = true}));
     int32_t *memory = NULL;
     const stf_data many = wrap_sevens(f, &memory);
     const stf_data latest = stf_data_scalar(f->ctx, sizeof(int32_t));

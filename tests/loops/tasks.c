@@ -45,7 +45,7 @@ static void parts_may_be_the_first_writes(void **state) {
     }
 }
 
-static void new_values_and_lengths_are_hits(void **state) {
+static void new_values_and_lengths_of_one_class_are_hits(void **state) {
     struct fixture *f = *state;
     const stf_data x = stf_data_create(f->ctx, 400000, sizeof(int64_t));
     const stf_data total = stf_data_scalar(f->ctx, sizeof(int64_t));
@@ -56,7 +56,7 @@ static void new_values_and_lengths_are_hits(void **state) {
         RUN(f->ctx, sum, stf_range(n), x, total);
         assert_int_equal(read_int64(f->ctx, total), n * n);
     }
-    assert_int_equal(counters_of(f->ctx).misses, 2);
+    assert_int_equal(counters_of(f->ctx).misses, world_has_cuda() ? 1 + 3 : 2);
 }
 
 static void host_and_device_loops_take_turns(void **state) {
@@ -128,7 +128,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(a_partial_write_keeps_the_rest),
         TEST(parts_may_be_the_first_writes),
-        TEST(new_values_and_lengths_are_hits),
+        TEST(new_values_and_lengths_of_one_class_are_hits),
         TEST(host_and_device_loops_take_turns),
         TEST(a_recording_holds_loops),
         BARE_TEST(eager_contexts_run_loops),

@@ -110,11 +110,11 @@ WRAP(stf_status, stfi_pass_group, struct stfi_dag *dag, const struct stfi_pass_o
     return REAL(stfi_pass_group)(dag, options);
 }
 
-WRAP(bool, stfi_kernel_schedule, struct stfi_kernel *kernel, bool keeps_in_registers) {
+WRAP(bool, stfi_kernel_schedule, struct stfi_kernel *kernel, struct stfi_schedule_options options) {
     for (uint32_t k = 0; kernel->dag && is("keep-needed-temporary") && k < kernel->buffer_count;
          k++)
         kernel->dag->data[kernel->buffers[k].datum].mentions = kernel->buffers[k].use_count;
-    const bool ok = REAL(stfi_kernel_schedule)(kernel, keeps_in_registers);
+    const bool ok = REAL(stfi_kernel_schedule)(kernel, options);
     if (kernel->sums_bytes == 0 && is("no-barriers")) {
         for (uint32_t s = 0; s < kernel->sweep_count; s++)
             kernel->sweeps[s].barriers = 0;

@@ -1,8 +1,8 @@
-/* Fusion from one epoch to the next: the cache, when it starts, recordings and eager execution. */
+/* Fusion from one epoch to the next: the cache, recordings and eager execution. */
 #include "lines.h"
 #include "support/mix.h"
 
-enum { MAX_EPOCHS_TO_FUSE = 10000, SHORT = 37 };
+enum { SHORT = 37 };
 
 /* Fused, these two may become a fused multiply-add. */
 STF_LOOP(scale, (i), (STF_EACH_IN(double, x), STF_EACH_OUT(double, y)),
@@ -85,50 +85,44 @@ static void which_loop_runs_is_in_the_key(void **state) {
     assert_int_equal(counters_of(ctx).misses - misses, 2);
 }
 
-static void a_small_epoch_is_fused_once_it_has_repeated(void **state) {
+static void a_small_epoch_is_fused_from_its_first_run(void **state) {
     require_cuda();
     stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_unwritten(ctx);
     assert_ok(ctx, stf_fill(ctx, x, stf_value(int64_t, 0)));
     assert_ok(ctx, stf_submit(ctx));
-    int epochs = 0;
-    while (effects_of(ctx).fused < 3 * 3) {
-        assert_true(epochs++ < MAX_EPOCHS_TO_FUSE);
+    for (uint64_t epoch = 1; epoch <= 3; epoch++) {
         record_chain(ctx, stf_range(SHORT), 4, 1, x, x);
-        assert_ok(ctx, stf_submit(ctx));
-        if (epochs == 1)
-            assert_effects(ctx, .fused = 0);
+        assert_effects(ctx, .fused = 3 * epoch, .registers = 3 * epoch);
     }
-    assert_effects(ctx, .fused = 9, .registers = 9);
     assert_int_equal(counters_of(ctx).misses, 2);
-    assert_part(ctx, x, 0, SHORT, 0, 4 * epochs);
+    assert_part(ctx, x, 0, SHORT, 0, 4 * 3);
 }
 
-/* Returns the number of epochs up to the third that is fused, and a digest of every result. */
-static int run_chaotic_map(stf_context *ctx, uint64_t *digest) {
+/* Returns a digest of every result. */
+static uint64_t run_chaotic_map(stf_context *ctx) {
+    enum { EPOCHS = 200 };
     const stf_data x = stf_data_create(ctx, SHORT, sizeof(double));
     const stf_data y = stf_data_create(ctx, SHORT, sizeof(double));
     assert_ok(ctx, stf_fill(ctx, x, stf_value(double, 0.3)));
-    int epochs = 0;
-    while (effects_of(ctx).fused < 3) {
-        assert_true(epochs++ < MAX_EPOCHS_TO_FUSE);
+    uint64_t digest = 0;
+    for (int epoch = 0; epoch < EPOCHS; epoch++) {
         RUN(ctx, scale, stf_range(SHORT), x, y);
         RUN(ctx, nudge, stf_range(SHORT), y, x);
         uint64_t bits[SHORT];
         READ(ctx, x, bits);
         for (int i = 0; i < SHORT; i++)
-            *digest = mix_fold(*digest, bits[i]);
+            digest = mix_fold(digest, bits[i]);
     }
-    return epochs;
+    assert_effects(ctx, .fused = EPOCHS);
+    return digest;
 }
 
-/* The second context finds the fused kernel compiled, and must not use it any sooner for that. */
+/* The second context finds the fused kernel compiled. */
 static void two_contexts_give_the_same_bits(void **state) {
     require_cuda();
-    uint64_t first = 0, second = 0;
-    const int epochs = run_chaotic_map(fixture_create_context(*state, NULL), &first);
-    assert_int_equal(run_chaotic_map(fixture_create_context(*state, NULL), &second), epochs);
-    assert_int_equal(first, second);
+    const uint64_t first = run_chaotic_map(fixture_create_context(*state, NULL));
+    assert_int_equal(run_chaotic_map(fixture_create_context(*state, NULL)), first);
 }
 
 static void a_recording_is_fused_at_each_launch(void **state) {
@@ -149,27 +143,9 @@ static void a_recording_is_fused_at_each_launch(void **state) {
     assert_line(ctx, x, 1, 16);
 }
 
-static void a_recording_is_fused_once_it_has_repeated(void **state) {
-    require_cuda();
-    stf_context *ctx = fixture_create_context(*state, NULL);
-    const stf_data x = make_line(ctx, 0, 0);
-    stf_recording step;
-    assert_ok(ctx, stf_recording_begin(ctx));
-    record_chain(ctx, stf_range(SHORT), 4, 1, x, x);
-    assert_ok(ctx, stf_recording_end(ctx, &step));
-    int launches = 0;
-    while (effects_of(ctx).fused < 3 * 3) {
-        assert_true(launches++ < MAX_EPOCHS_TO_FUSE);
-        assert_ok(ctx, stf_recording_launch(ctx, step));
-    }
-    assert_true(launches > 3);
-    assert_part(ctx, x, 0, SHORT, 0, 4 * launches);
-}
-
 static void an_eager_context_fuses_only_within_blocks(void **state) {
     stf_context *ctx = fixture_create_context(
         *state, &(stf_context_params){.backend = world_backend(), .execution = STF_EXECUTE_EAGER});
-    assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}));
     const stf_data x = make_line(ctx, 1, 0);
     record_chain(ctx, stf_range(N), 4, 1, x, x);
     assert_effects(ctx, .fused = 0);
@@ -186,10 +162,9 @@ int main(int argc, char **argv) {
         BARE_TEST(new_values_and_lengths_are_hits),
         BARE_TEST(the_pattern_of_boxes_is_in_the_key),
         BARE_TEST(which_loop_runs_is_in_the_key),
-        BARE_TEST(a_small_epoch_is_fused_once_it_has_repeated),
+        BARE_TEST(a_small_epoch_is_fused_from_its_first_run),
         BARE_TEST(two_contexts_give_the_same_bits),
         BARE_TEST(a_recording_is_fused_at_each_launch),
-        BARE_TEST(a_recording_is_fused_once_it_has_repeated),
         BARE_TEST(an_eager_context_fuses_only_within_blocks),
     };
     RUN_SUITE(argc, argv, tests);

@@ -62,7 +62,7 @@ static void params_turn_passes_off(void **state) {
 static void the_environment_turns_passes_off(void **state) {
     struct fixture *f = *state;
     for (int n = 0; n < SWITCHES; n++) {
-        assert_ok(NULL, create_with(f, switches[n].names, "at-once"));
+        assert_ok(NULL, create_with(f, switches[n].names, n % 2 ? "at-once" : "when-it-pays"));
         assert_passes_do(f->ctx, switches[n].left);
     }
 }
@@ -76,17 +76,16 @@ static void params_add_to_the_environment(void **state) {
 }
 
 static void null_restores_the_defaults(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = create_fusing_context(*state, STF_PASS_ALL);
     assert_ok(ctx, stf_optimiser_configure(ctx, NULL));
-    assert_passes_do(ctx, (struct effects){0});
+    assert_passes_do(ctx, switches[0].left);
 }
 
 static void settings_apply_to_the_pending_epoch(void **state) {
     stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     for (int epoch = 0; epoch < 4; epoch++) {
-        const stf_optimiser_params params = {.passes_off = epoch % 2 == 0 ? 0 : STF_PASS_FUSE,
-                                             .fuse_at_once = true};
+        const stf_optimiser_params params = {.passes_off = epoch % 2 == 0 ? 0 : STF_PASS_FUSE};
         record_chain(ctx, stf_range(N), 2, 1, x, x);
         assert_ok(ctx, stf_optimiser_configure(ctx, &params));
         assert_effects(ctx, .fused = epoch / 2 + 1, .registers = epoch / 2 + 1);
@@ -101,7 +100,8 @@ static void only_a_change_empties_the_cache(void **state) {
     assert_ok(ctx, stf_submit(ctx));
     assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}));
     assert_int_equal(counters_of(ctx).cache_entries, 1);
-    assert_ok(ctx, stf_optimiser_configure(ctx, NULL));
+    assert_ok(ctx,
+              stf_optimiser_configure(ctx, &(stf_optimiser_params){.passes_off = STF_PASS_FOLD}));
     assert_int_equal(counters_of(ctx).cache_entries, 0);
     assert_line(ctx, x, 1, 2);
 }

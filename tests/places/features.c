@@ -15,7 +15,6 @@ static void loops_fuse_only_in_epochs_that_are_not_spread(void **state) {
     require_cuda();
     stf_context *ctx = create_with_devices(*state, 2, true);
     const stf_data x = create_ramp(ctx, N, 0);
-    assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}));
     for (unsigned device = 2; device-- > 0;) {
         assert_ok(ctx, stf_run(ctx, step, stf_range(N), x));
         stf_on(ctx, stf_place_device(device)) assert_ok(ctx, stf_run(ctx, step, stf_range(N), x));

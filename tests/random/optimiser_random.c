@@ -148,7 +148,7 @@ static void begin_context(struct campaign *c, const char *mode) {
 
 /* Leaves the context open. */
 static struct effects play_at_once(struct campaign *c, const char *mode, unsigned passes_off) {
-    const stf_optimiser_params params = {.passes_off = passes_off, .fuse_at_once = true};
+    const stf_optimiser_params params = {.passes_off = passes_off};
     begin_context(c, mode);
     assert_ok(c->f->ctx, stf_optimiser_configure(c->f->ctx, &params));
     begin_round(c, 5, 16, 9);

@@ -1,7 +1,7 @@
 /* The simulation must notice mistakes in generated kernels. These kernels make them. */
 #include "support/fixture.h"
 
-#include "graph/jit/programs.h"
+#include "graph/jit/compile.h"
 
 #include <stdio.h>
 
@@ -21,16 +21,14 @@ struct result {
 static const void *load(const char *body) {
     char text[2048];
     snprintf(text, sizeof text,
-             "#include \"" STFI_PRELUDE "\"\n"
              "struct args { unsigned mode, *words; };\n"
              "extern \"C\" __global__ void __launch_bounds__(%d) probe(args a) {\n"
              "const unsigned thread = threadIdx.x, rank = blockIdx.x * blockDim.x + thread;\n%s }",
              THREADS, body);
     struct stfi_error error = {0};
-    const struct stfi_device device = {.properties.major = 9, .error = &error};
     const struct stfi_program program = {.text = text, .kernel = "probe"};
     const void *kernel = NULL;
-    if (stfi_program_load(&device, &program, &kernel) != STF_OK)
+    if (stfi_program_load(&program, 90, &kernel, &error) != STF_OK)
         fail_msg("%s", error.message);
     return kernel;
 }

@@ -1,4 +1,4 @@
-/* Loaded code. An image is either a generated program, or holds one of the engine's own
+/* Loaded code. An image either holds generated kernels, or holds one of the engine's own
  * kernels. A library of the second kind holds them all, compiled for the CPU. */
 #include "call.h"
 #include "conditional.h"
@@ -19,7 +19,7 @@ struct library {
     struct {
         const char *name;
         void *handle;
-    } kernels[3];
+    } kernels[SIM_MOST_KERNELS];
     size_t kernel_count;
 };
 
@@ -83,22 +83,27 @@ static void add_kernel(struct library *library, const char *name, void *handle) 
     library->kernels[library->kernel_count++].handle = handle;
 }
 
-static cudaError_t load_generated(cudaLibrary_t *handle, uint64_t key) {
-    struct sim_module *module = sim_object_load(key);
-    if (!module || !module->run_thread)
-        return sim_violate(cudaErrorInvalidKernelImage, "no kernel was found in a program");
+static cudaError_t load_generated(cudaLibrary_t *handle, const uint64_t *keys, unsigned count) {
+    struct sim_module *modules[SIM_MOST_KERNELS];
+    for (unsigned i = 0; i < count; i++) {
+        modules[i] = sim_object_load(keys[i]);
+        if (!modules[i] || !modules[i]->run_thread)
+            return sim_violate(cudaErrorInvalidKernelImage, "no kernel was found in a program");
+    }
     struct library *library = heap_private_alloc(sizeof *library);
-    add_kernel(library, module->name, sim_kernel_open_generated(module));
+    for (unsigned i = 0; i < count; i++)
+        add_kernel(library, modules[i]->name, sim_kernel_open_generated(modules[i]));
     *handle = sim_handle_open_lasting(SIM_LIBRARY, library, heap_private_free);
     return cudaSuccess;
 }
 
 static cudaError_t load(cudaLibrary_t *handle, const void *image) {
-    uint64_t key = 0;
+    uint64_t keys[SIM_MOST_KERNELS];
     if (!image)
         return sim_violate(cudaErrorInvalidValue, "a library has no image");
-    if (sim_image_names_object(image, &key))
-        return load_generated(handle, key);
+    const unsigned count = sim_image_objects(image, keys);
+    if (count != 0)
+        return load_generated(handle, keys, count);
     struct library *library = heap_private_alloc(sizeof *library);
     add_kernel(library, move_stub.name, sim_kernel_open(&move_stub));
     add_kernel(library, sim_control_stub.name, sim_kernel_open(&sim_control_stub));

@@ -106,6 +106,8 @@ uint64_t sim_calls(const char *function);
 /* Programs compiled since the process began. Libraries outlive resets, as the engine keeps
  * them, and are no part of the usage. The same goes for pools without internal dependencies. */
 uint64_t sim_compiled_programs(void);
+uint64_t sim_compiled_units(void);
+uint64_t sim_checked_programs(void); /* by the front end alone */
 
 /* Calls the function inside the calling thread's next compile. */
 void sim_during_next_compile(void (*function)(void *user), void *user);

@@ -57,12 +57,15 @@ static void marker(enum stfi_kind kind, uint32_t index) {
 
 /* Loops that read one datum and write another. */
 
-enum loop { MAP, GATHER, SUM, LOOPS };
+enum loop { MAP, GATHER, SUM, ITERATE, ITERATE_EACH, LOOPS };
 
 static const struct stfi_description *description_of(enum loop which) {
-    static const stf_param_kind kinds[LOOPS][2] = {[MAP] = {STF_PARAM_EACH_IN, STF_PARAM_EACH_OUT},
-                                                   [GATHER] = {STF_PARAM_IN, STF_PARAM_EACH_OUT},
-                                                   [SUM] = {STF_PARAM_EACH_IN, STF_PARAM_SUM}};
+    static const stf_param_kind kinds[LOOPS][2] = {
+        [MAP] = {STF_PARAM_EACH_IN, STF_PARAM_EACH_OUT},
+        [GATHER] = {STF_PARAM_IN, STF_PARAM_EACH_OUT},
+        [SUM] = {STF_PARAM_EACH_IN, STF_PARAM_SUM},
+        [ITERATE] = {STF_PARAM_IN, STF_PARAM_EACH_OUT},
+        [ITERATE_EACH] = {STF_PARAM_EACH_IN, STF_PARAM_EACH_OUT}};
     static stf_param params[LOOPS][2];
     static stf_loop loops[LOOPS];
     static struct stfi_description descriptions[LOOPS];
@@ -73,18 +76,22 @@ static const struct stfi_description *description_of(enum loop which) {
                                             .indices = "i",
                                             .params = params[which],
                                             .param_count = 2,
-                                            .body = "{}"};
+                                            .body = which >= ITERATE ? "for (;;) {}" : "{}"};
     struct stfi_error error;
     assert_int_equal(stfi_describe_loop(&loops[which], &descriptions[which], &error), STF_OK);
     return &descriptions[which];
 }
 
-enum { POINT = 3 }; /* the box that has only one */
+/* Boxes below these are of medium size. */
+enum { POINT = 3, TINY, OTHER_TINY, LARGE };
 
 static void loop(enum loop which, uint32_t box, uint32_t in, uint32_t out) {
     const struct stfi_description *description = description_of(which);
     key_loop((struct stfi_loop_traits){.description = description,
                                        .box = box,
+                                       .size = box == LARGE   ? STFI_LARGE
+                                               : box >= POINT ? STFI_TINY
+                                                              : STFI_MEDIUM,
                                        .one_point = box == POINT,
                                        .scalars_only = box == POINT});
     key_arg(IN, in);
@@ -94,22 +101,36 @@ static void loop(enum loop which, uint32_t box, uint32_t in, uint32_t out) {
         key_arg(OUT, key_temporary(256));
 }
 
-static stf_status count_compiles(void *count, const struct stfi_program *program, bool resident,
-                                 const void **kernel, struct stfi_occupancy *occupancy) {
-    assert_contains(program->kernel, resident ? "stf_resident_" : "stf_fused_");
-    ++*(int *)count;
-    *kernel = count;
-    *occupancy = (struct stfi_occupancy){.threads = 256, .blocks = 16};
+/* What the compiler says of a single loop's kernel, and of any other. */
+static struct stfi_code_facts single_facts, fused_facts;
+static int compiles;
+
+static stf_status compile(struct stfi_program *const *programs, size_t count, int capability,
+                          struct stfi_error *error) {
+    (void)capability, (void)error;
+    compiles += (int)count;
+    for (size_t i = 0; i < count; i++)
+        programs[i]->facts = strstr(programs[i]->kernel, "stf_loop_") ? single_facts : fused_facts;
     return STF_OK;
 }
 
-static void expect_fused(int kernels, const char *expected) {
-    int count = 0;
-    expect(
-        "fuse",
-        &(struct stfi_pass_options){.target = STFI_FOR_GRAPH, .compiler = {count_compiles, &count}},
-        expected);
-    assert_int_equal(count, kernels);
+static stf_status load(void *user, struct stfi_generated *kernel) {
+    (void)user;
+    kernel->handle = kernel;
+    kernel->occupancy = (struct stfi_occupancy){.threads = 256, .blocks = 16};
+    return STF_OK;
+}
+
+static void expect_compiled(const char *pass, int kernels, const char *expected) {
+    struct stfi_kernel_table table = {0};
+    compiles = 0;
+    expect(pass,
+           &(struct stfi_pass_options){.target = STFI_FOR_GRAPH,
+                                       .compiler = {&table, 90, compile, load, NULL}},
+           expected);
+    assert_int_equal(compiles, kernels);
+    stfi_kernel_table_clear(&table);
+    single_facts = fused_facts = (struct stfi_code_facts){0};
 }
 
 #define UNIT(name) static void name(__attribute__((unused)) void **state)
@@ -175,16 +196,16 @@ UNIT(a_loop_of_one_point_folds_into_the_reduction_before_it) {
 UNIT(a_repeat_of_loops_becomes_resident) {
     begin(3);
     marker(STFI_REGION_REPEAT, 2);
-    loop(GATHER, 1, 0, 1);
-    loop(GATHER, 1, 1, 0);
+    loop(GATHER, TINY, 0, 1);
+    loop(GATHER, TINY, 1, 0);
     marker(STFI_REGION_END, 2);
     expect("resident", NULL,
            "0: t1 repeat (value, value, out d2, value)\n"
-           "1:   t2 loop box=1 (in d0, each-out d1, value) follows\n"
-           "2:   t3 loop box=1 (in d1, each-out d0, value) follows\n"
+           "1:   t2 loop box=4 (in d0, each-out d1, value) follows\n"
+           "2:   t3 loop box=4 (in d1, each-out d0, value) phase\n"
            "3: t4 end (value, value, out d2, value) follows\n");
-    expect_fused(
-        1,
+    expect_compiled(
+        "fuse", 1,
         "0: t1 kernel (inout d0, inout d1, out d2, value, value) fuses t1 t2 t3 t4 cooperative\n");
 }
 
@@ -206,7 +227,8 @@ UNIT(fusing_keeps_a_temporary_in_registers) {
     const uint32_t between = key_temporary(BYTES);
     loop(MAP, 1, 0, between);
     loop(MAP, 1, between, 1);
-    expect_fused(1, "d2: empty\n"
+    expect_compiled("fuse", 1,
+                    "d2: empty\n"
                     "0: t1 kernel (in d0, out d1, value) fuses t1 t2\n");
 }
 
@@ -216,20 +238,105 @@ UNIT(a_temporary_that_a_later_task_reads_is_stored) {
     loop(MAP, 1, 0, between);
     loop(MAP, 1, between, 1);
     key_kernel(between, 0);
-    expect_fused(1, "d2: temporary bytes=1024\n"
+    expect_compiled("fuse", 1,
+                    "d2: temporary bytes=1024\n"
                     "0: t1 kernel (in d0, out d2, out d1, value) fuses t1 t2\n"
                     "1: t3 kernel (in d2, out d0)\n");
 }
 
-UNIT(with_no_compiler_the_recorded_order_comes_back) {
-    begin(4);
-    loop(MAP, 1, 0, 1);
-    key_kernel(STFI_NONE, 3);
+UNIT(sweeps_that_gain_nothing_from_barriers_stay_kernels) {
+    begin(3);
+    marker(STFI_REGION_REPEAT, 2);
+    loop(GATHER, 1, 0, 1);
+    loop(GATHER, 1, 1, 0);
+    marker(STFI_REGION_END, 2);
+    expect_compiled("compile", 1,
+                    "0: t1 repeat (value, value, out d2, value)\n"
+                    "1:   t2 loop box=1 (in d0, each-out d1, value)\n"
+                    "2:   t3 loop box=1 (in d1, each-out d0, value)\n"
+                    "3: t4 end (value, value, out d2, value)\n");
+}
+
+UNIT(long_bodies_over_a_small_box_stay_side_by_side) {
+    begin(5);
+    loop(ITERATE, 1, 0, 1);
+    loop(ITERATE, 1, 0, 2);
+    loop(ITERATE, LARGE, 0, 3);
+    loop(ITERATE, LARGE, 0, 4);
+    key_kernel(3, 0);
+    expect("group", NULL,
+           "0: t1 loop box=1 (in d0, each-out d1, value)\n"
+           "1: t2 loop box=1 (in d0, each-out d2, value)\n"
+           "2: t3 loop box=6 (in d0, each-out d3, value)\n"
+           "3: t4 loop box=6 (in d0, each-out d4, value) joins\n"
+           "4: t5 kernel (in d3, out d0)\n");
+}
+
+UNIT(a_long_body_joins_only_one_that_it_would_wait_for) {
+    begin(5);
+    loop(ITERATE_EACH, 1, 0, 1);
     loop(MAP, 1, 1, 2);
-    expect("fuse", NULL,
+    loop(ITERATE_EACH, 1, 2, 3);
+    loop(ITERATE_EACH, 1, 1, 4);
+    expect("group", NULL,
            "0: t1 loop box=1 (each-in d0, each-out d1, value)\n"
-           "1: t2 kernel (out d3)\n"
-           "2: t3 loop box=1 (each-in d1, each-out d2, value) joins\n");
+           "1: t2 loop box=1 (each-in d1, each-out d2, value) joins\n"
+           "2: t3 loop box=1 (each-in d2, each-out d3, value) joins\n"
+           "3: t4 loop box=1 (each-in d1, each-out d4, value)\n");
+}
+
+static void tiny_chain(void) {
+    begin(5);
+    loop(GATHER, TINY, 0, 1);
+    loop(GATHER, OTHER_TINY, 1, 2);
+    loop(MAP, OTHER_TINY, 2, 3);
+    loop(GATHER, TINY, 4, 4);
+    key_kernel(3, 0);
+}
+
+UNIT(tiny_loops_that_depend_on_each_other_become_phases) {
+    tiny_chain();
+    expect("phases", NULL,
+           "0: t1 loop box=4 (in d0, each-out d1, value)\n"
+           "1: t2 loop box=5 (in d1, each-out d2, value) phase\n"
+           "2: t3 loop box=5 (each-in d2, each-out d3, value) joins\n"
+           "3: t4 loop box=4 (in d4, each-out d4, value)\n"
+           "4: t5 kernel (in d3, out d0)\n");
+}
+
+UNIT(phases_that_are_too_long_come_apart_by_one_level) {
+    tiny_chain();
+    fused_facts.instructions = 5000;
+    expect_compiled("compile", 3,
+                    "0: t1 loop box=4 (in d0, each-out d1, value)\n"
+                    "1: t2 loop box=5 (in d1, each-out d2, value)\n"
+                    "2: t3 loop box=5 (each-in d2, each-out d3, value) joins\n"
+                    "3: t4 loop box=4 (in d4, each-out d4, value)\n"
+                    "4: t5 kernel (in d3, out d0)\n");
+}
+
+UNIT(registers_rule_a_fused_kernel_out) {
+    begin(3);
+    loop(MAP, 1, 0, 1);
+    loop(MAP, 1, 1, 2);
+    fused_facts.registers = 65;
+    expect_compiled("compile", 2,
+                    "0: t1 loop box=1 (each-in d0, each-out d1, value)\n"
+                    "1: t2 loop box=1 (each-in d1, each-out d2, value)\n");
+}
+
+UNIT(only_a_light_kernel_over_a_large_box_is_batched) {
+    begin(3);
+    loop(MAP, LARGE, 0, 1);
+    loop(GATHER, 1, 1, 2);
+    for (int i = 0; i < 3; i++)
+        key_kernel(2, 0);
+    single_facts = (struct stfi_code_facts){.registers = 20, .instructions = 40};
+    expect_compiled("compile", 3,
+                    "0: t1 loop box=6 (each-in d0, each-out d1, value) batched\n"
+                    "1: t2 loop box=1 (in d1, each-out d2, value)\n"
+                    "2: t3 kernel (in d2, out d0)\n3: t4 kernel (in d2, out d0)\n4: t5 kernel (in "
+                    "d2, out d0)\n");
 }
 
 UNIT(a_datum_is_fetched_once_for_each_place_that_lacks_it) {
@@ -377,10 +484,11 @@ UNIT(a_resident_kernel_has_a_barrier_only_where_points_meet) {
     loop(MAP, 1, 0, 1);
     loop(GATHER, 1, 1, 2);
     marker(STFI_REGION_END, 3);
-    struct stfi_dag dag = plan_through(key_end(), for_graph, "resident");
+    struct stfi_dag dag = plan_through(key_end(), for_graph, "group");
     struct stfi_kernel kernel;
     stfi_kernel_of_ops(&dag, 0, dag.op_count, &kernel);
-    assert_true(stfi_kernel_schedule(&kernel, true));
+    assert_true(
+        stfi_kernel_schedule(&kernel, (struct stfi_schedule_options){.keeps_in_registers = true}));
     assert_int_equal(kernel.sweep_count, 2);
     assert_int_equal(kernel.sweeps[0].barriers, 0);
     assert_int_equal(kernel.sweeps[1].barriers, 1);
@@ -419,7 +527,13 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_repeat_with_a_plain_kernel_does_not),
         cmocka_unit_test(fusing_keeps_a_temporary_in_registers),
         cmocka_unit_test(a_temporary_that_a_later_task_reads_is_stored),
-        cmocka_unit_test(with_no_compiler_the_recorded_order_comes_back),
+        cmocka_unit_test(sweeps_that_gain_nothing_from_barriers_stay_kernels),
+        cmocka_unit_test(long_bodies_over_a_small_box_stay_side_by_side),
+        cmocka_unit_test(a_long_body_joins_only_one_that_it_would_wait_for),
+        cmocka_unit_test(tiny_loops_that_depend_on_each_other_become_phases),
+        cmocka_unit_test(phases_that_are_too_long_come_apart_by_one_level),
+        cmocka_unit_test(registers_rule_a_fused_kernel_out),
+        cmocka_unit_test(only_a_light_kernel_over_a_large_box_is_batched),
         cmocka_unit_test(a_datum_is_fetched_once_for_each_place_that_lacks_it),
         cmocka_unit_test(the_host_drives_only_a_region_that_has_a_host_task),
         cmocka_unit_test(pruning_drops_the_dependence_that_a_path_implies),

@@ -121,7 +121,6 @@ static void fused_loops_share_a_node(void **state) {
     require_cuda();
     struct fixture *f = *state;
     stf_context *ctx = WATCH(f, .dot = path_of("a.dot"));
-    assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}));
     const stf_data x = create_words(ctx, N);
     stf_run(ctx, set, stf_range(N), x);
     stf_run(ctx, twice, stf_range(N), x);

@@ -20,7 +20,6 @@ static int check_error(const stf_host_call *call) {
 static void a_solver(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     const size_t n = world() == WORLD_GPU ? 1 << 16 : 100;
-    assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.fuse_at_once = true}));
     const stf_data b = stf_data_create(ctx, n, sizeof(double));
     const stf_data x = stf_data_create(ctx, n, sizeof(double));
     const stf_data error = stf_data_scalar(ctx, sizeof(double));

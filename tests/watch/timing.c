@@ -97,30 +97,21 @@ static void a_full_log_is_owned_up_to(void **state) {
     assert_contains(line_with(finish_report(f, "a.json"), "\"epoch 1\""), "\"untimed\":10,");
 }
 
-/* Returns how many epochs ran before the loops were fused. */
-static int run_until_fused(struct fixture *f, bool toggles) {
-    stf_context *ctx = fixture_create_context(f, NULL);
+static void timing_changes_neither_fusion_nor_the_key(void **state) {
+    require_cuda();
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = create_words(ctx, N);
-    int epoch = 0;
-    for (; counters_of(ctx).fused_loops == 0 && epoch < 5000; epoch++) {
-        if (toggles)
-            assert_ok(ctx, stf_watch_configure(ctx, &(stf_watch_params){.times = epoch / 7 % 2}));
+    for (int epoch = 0; epoch < 30; epoch++) {
+        assert_ok(ctx, stf_watch_configure(ctx, &(stf_watch_params){.times = epoch / 7 % 2}));
         stf_repeat(ctx, 20) {
             stf_run(ctx, set, stf_range(N), x);
             stf_run(ctx, twice, stf_range(N), x);
         }
         assert_ok(ctx, stf_submit(ctx));
+        assert_int_equal(counters_of(ctx).fused_loops, epoch + 1);
     }
     assert_ramp(ctx, x, 0, 2);
     assert_true(counters_of(ctx).misses <= 2);
-    return epoch;
-}
-
-static void timing_does_not_move_the_switch_to_fused_loops(void **state) {
-    require_cuda();
-    const int plain = run_until_fused(*state, false);
-    assert_true(plain > 20 && plain < 5000);
-    assert_int_equal(run_until_fused(*state, true), plain);
 }
 
 static void a_cached_graph_is_timed_once_asked(void **state) {
@@ -190,7 +181,7 @@ int main(int argc, char **argv) {
         WATCH_TEST(times_are_in_order_and_as_long_as_the_work),
         WATCH_TEST(a_full_log_is_placed_at_the_start_of_its_epoch),
         WATCH_TEST(a_full_log_is_owned_up_to),
-        WATCH_TEST(timing_does_not_move_the_switch_to_fused_loops),
+        WATCH_TEST(timing_changes_neither_fusion_nor_the_key),
         WATCH_TEST(a_cached_graph_is_timed_once_asked),
 #if TEST_SIM
         WATCH_TEST(the_engine_can_listen_for_costs),

@@ -27,8 +27,9 @@ static bool may_fuse(void) {
 }
 
 void configure_optimiser(struct caller *c) {
-    stf_optimiser_params params = {.fuse_at_once = !take_one_in(c->in, 4) && may_fuse()};
+    stf_optimiser_params params = {.fuse_at_once = !take_one_in(c->in, 4)};
     params.passes_off = take_one_in(c->in, 2) ? (unsigned)take_number(c->in, 256) : 0;
+    params.passes_off |= may_fuse() ? 0 : STF_PASS_FUSE | STF_PASS_FOLD | STF_PASS_RESIDENT;
     params.reserved[7] = take_reserved(c);
     CALL(c, stf_optimiser_configure(c->ctx, &params));
 }

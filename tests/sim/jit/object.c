@@ -1,11 +1,13 @@
 #include "object.h"
 
+#include "../heap.h"
 #include "lib/base/hash.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -24,10 +26,11 @@ static struct path path_of(uint64_t key, const char *extension) {
     return path;
 }
 
-/* A file is written under a name of this process's own, so no other sees it half done. */
+/* A file is written under a name of its own, so no other sees it half done. */
 static struct path draft_of(uint64_t key) {
+    static atomic_uint count;
     char extension[32];
-    (void)snprintf(extension, sizeof extension, "%ld", (long)getpid());
+    (void)snprintf(extension, sizeof extension, "%ld.%u", (long)getpid(), count++);
     return path_of(key, extension);
 }
 
@@ -58,16 +61,40 @@ uint64_t sim_object_key(const char *text) {
     return key;
 }
 
+uint64_t sim_key_extend(uint64_t key, const char *text) {
+    return extend(key, text, strlen(text));
+}
+
 bool sim_object_exists(uint64_t key) {
     return access(path_of(key, "so").text, R_OK) == 0;
 }
 
-static bool write_file(const char *path, const char *text) {
-    FILE *file = fopen(path, "w");
+static bool write_file(uint64_t key, const char *extension, const void *bytes, size_t size) {
+    const struct path draft = draft_of(key);
+    FILE *file =
+        mkdir(SIM_JIT_OBJECTS, 0777) == 0 || errno == EEXIST ? fopen(draft.text, "w") : NULL;
     if (!file)
         return false;
-    const bool written = fputs(text, file) >= 0;
-    return fclose(file) == 0 && written;
+    const bool written = fwrite(bytes, 1, size, file) == size;
+    return fclose(file) == 0 && written && rename(draft.text, path_of(key, extension).text) == 0;
+}
+
+bool sim_answer_write(uint64_t key, const void *bytes, size_t size) {
+    return write_file(key, "answer", bytes, size);
+}
+
+void *sim_answer_read(uint64_t key) {
+    FILE *file = fopen(path_of(key, "answer").text, "r");
+    struct stat about;
+    void *bytes =
+        file && fstat(fileno(file), &about) == 0 ? heap_private_alloc((size_t)about.st_size) : NULL;
+    if (bytes && fread(bytes, (size_t)about.st_size, 1, file) != 1) {
+        heap_private_free(bytes);
+        bytes = NULL;
+    }
+    if (file)
+        (void)fclose(file);
+    return bytes;
 }
 
 static bool compile(char *source, char *object) {
@@ -87,8 +114,7 @@ static bool compile(char *source, char *object) {
 bool sim_object_build(uint64_t key, const char *text) {
     struct path draft = draft_of(key);
     struct path source = path_of(key, "cpp");
-    if ((mkdir(SIM_JIT_OBJECTS, 0777) == 0 || errno == EEXIST) && write_file(draft.text, text) &&
-        rename(draft.text, source.text) == 0 && compile(source.text, draft.text) &&
+    if (write_file(key, "cpp", text, strlen(text)) && compile(source.text, draft.text) &&
         rename(draft.text, path_of(key, "so").text) == 0)
         return true;
     fprintf(stderr, "the simulated runtime cannot compile %s: %s\n", source.text,

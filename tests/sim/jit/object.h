@@ -6,10 +6,17 @@
 #include "module.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Covers the text, the headers of this folder and the compiler's command. */
 uint64_t sim_object_key(const char *text);
+
+uint64_t sim_key_extend(uint64_t key, const char *text);
+
+/* Bytes that are kept beside the objects. What is read is NULL, or for heap_private_free. */
+bool sim_answer_write(uint64_t key, const void *bytes, size_t size);
+void *sim_answer_read(uint64_t key);
 
 bool sim_object_exists(uint64_t key);
 

@@ -1,0 +1,202 @@
+#define _GNU_SOURCE /* sched_getaffinity */
+
+#include "graph/jit/compile.h"
+
+#include "graph/jit/programs.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A translation unit costs as much as several light kernels, so each thread gets about one. */
+enum { MOST_THREADS = 16, MOST_IN_UNIT = 32, OPTIONAL_CHECKS_PER_THREAD = 16 };
+
+struct request {
+    struct stfi_program *program;
+    struct stfi_compiled *compiled;
+    bool is_lacking; /* and in no unit yet */
+    bool has_failed_alone;
+};
+
+struct batch {
+    struct request *requests;
+    size_t count;
+    size_t unit_size;
+    pthread_mutex_t mutex; /* for taking units */
+    size_t first_lacking;
+};
+
+static size_t count_cores(void) {
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return MOST_THREADS; /* there are too many for the set */
+    return CPU_COUNT(&cores) < MOST_THREADS ? (size_t)CPU_COUNT(&cores) : MOST_THREADS;
+}
+
+static bool may_share_unit(struct request *const *unit, size_t size, const struct request *other) {
+    for (size_t i = 0; i < size; i++)
+        if (unit[i]->program->alone || other->program->alone ||
+            memcmp(&unit[i]->compiled->options, &other->compiled->options,
+                   sizeof other->compiled->options) != 0 ||
+            strcmp(unit[i]->program->kernel, other->program->kernel) == 0)
+            return false;
+    return true;
+}
+
+/* Locks what it takes. It leaves out what another thread is compiling, or has compiled since. */
+static size_t take_unit(struct batch *batch, struct request **unit) {
+    size_t size = 0;
+    (void)pthread_mutex_lock(&batch->mutex);
+    while (batch->first_lacking < batch->count && !batch->requests[batch->first_lacking].is_lacking)
+        batch->first_lacking++;
+    for (size_t i = batch->first_lacking; i < batch->count && size < batch->unit_size; i++) {
+        struct request *request = &batch->requests[i];
+        if (!request->is_lacking || !may_share_unit(unit, size, request))
+            continue;
+        request->is_lacking = false;
+        if (!stfi_lock_try(&request->compiled->lock))
+            continue;
+        if (request->compiled->is_done)
+            stfi_lock_release(&request->compiled->lock);
+        else
+            unit[size++] = request;
+    }
+    (void)pthread_mutex_unlock(&batch->mutex);
+    return size;
+}
+
+/* Whatever fails here is tried again by the calling thread, which can report it. */
+static void *work(void *user) {
+    struct request *unit[MOST_IN_UNIT];
+    struct stfi_compiled *programs[MOST_IN_UNIT];
+    for (size_t size = 0; (size = take_unit(user, unit)) != 0;) {
+        struct stfi_error ignored;
+        for (size_t i = 0; i < size; i++)
+            programs[i] = unit[i]->compiled;
+        unit[0]->has_failed_alone =
+            stfi_compiled_make(programs, size, &ignored) == STF_ERROR_COMPILE && size == 1;
+        for (size_t i = 0; i < size; i++)
+            stfi_lock_release(&programs[i]->lock);
+    }
+    return NULL;
+}
+
+/* The threads last only for the call, and take none of the program's signals. */
+static void work_on_threads(struct batch *batch, size_t lacking, size_t cores) {
+    const size_t count = lacking < cores ? lacking : cores;
+    const size_t share = (lacking + count - 1) / count;
+    batch->unit_size = share < MOST_IN_UNIT ? share : MOST_IN_UNIT;
+    pthread_t threads[MOST_THREADS];
+    size_t started = 0;
+    sigset_t all;
+    sigset_t before;
+    if (sigfillset(&all) == 0 && pthread_sigmask(SIG_SETMASK, &all, &before) == 0) {
+        while (started + 1 < count && pthread_create(&threads[started], NULL, work, batch) == 0)
+            started++;
+        (void)pthread_sigmask(SIG_SETMASK, &before, NULL); /* it has just worked */
+    }
+    (void)work(batch);
+    while (started != 0)
+        (void)pthread_join(threads[--started], NULL); /* fails only for a thread that is not one */
+}
+
+/* Does not wait for a thread that is compiling it. */
+static bool is_at_hand(struct stfi_compiled *compiled) {
+    if (!stfi_lock_try(&compiled->lock))
+        return false;
+    if (!compiled->is_done)
+        stfi_compiled_recall(compiled);
+    const bool is_done = compiled->is_done;
+    stfi_lock_release(&compiled->lock);
+    return is_done;
+}
+
+/* With `kernel`, also loads it. */
+static stf_status finish(struct stfi_compiled *compiled, const void **kernel,
+                         struct stfi_error *error) {
+    if (!stfi_lock_take(&compiled->lock))
+        return stfi_fail(error, STF_ERROR_COMPILE, STFI_FORKED_WHILE_COMPILING);
+    stf_status status = compiled->is_done ? STF_OK : stfi_compiled_make(&compiled, 1, error);
+    if (status == STF_OK && kernel) {
+        status = stfi_compiled_load(compiled, error);
+        *kernel = compiled->kernel;
+    }
+    stfi_lock_release(&compiled->lock);
+    return status;
+}
+
+static stf_status conclude(const struct request *request, struct stfi_error *error) {
+    struct stfi_program *program = request->program;
+    if (program->optional && request->compiled->options.syntax_only)
+        return STF_OK;
+    const stf_status status = program->optional && request->has_failed_alone
+                                  ? STF_ERROR_COMPILE
+                                  : finish(request->compiled, NULL, error);
+    program->failed = status == STF_ERROR_COMPILE;
+    if (status == STF_OK) {
+        program->facts = request->compiled->facts;
+        program->from_disk = request->compiled->from_disk;
+    }
+    return program->failed && program->optional ? STF_OK : status;
+}
+
+static stf_status compile_all(struct stfi_program *const *programs, size_t count, int capability,
+                              bool syntax_only, struct stfi_error *error) {
+    struct batch batch = {.requests = calloc(count, sizeof *batch.requests),
+                          .mutex = PTHREAD_MUTEX_INITIALIZER};
+    stf_status status = batch.requests ? STF_OK : stfi_fail_host_memory(error, "a compiled loop");
+    const size_t cores = count_cores();
+    size_t lacking = 0;
+    for (size_t i = 0; i < count && status == STF_OK; i++) {
+        if (syntax_only && programs[i]->optional && lacking >= cores * OPTIONAL_CHECKS_PER_THREAD)
+            continue;
+        struct request *request = &batch.requests[batch.count];
+        request->program = programs[i];
+        status =
+            stfi_compiled_join(programs[i], capability, syntax_only, &request->compiled, error);
+        batch.count += status == STF_OK;
+        lacking += request->is_lacking = status == STF_OK && !is_at_hand(request->compiled);
+    }
+    if (status == STF_OK && lacking > 1)
+        work_on_threads(&batch, lacking, cores);
+    for (size_t i = 0; i < batch.count; i++) {
+        status = status == STF_OK ? conclude(&batch.requests[i], error) : status;
+        stfi_compiled_leave(batch.requests[i].compiled);
+    }
+    (void)pthread_mutex_destroy(&batch.mutex);
+    free(batch.requests);
+    return status;
+}
+
+stf_status stfi_cuda_compile(struct stfi_program *const *programs, size_t count, int capability,
+                             struct stfi_error *error) {
+    return compile_all(programs, count, capability, false, error);
+}
+
+stf_status stfi_cuda_check_syntax(struct stfi_program *const *programs, size_t count,
+                                  int capability, struct stfi_error *error) {
+    return compile_all(programs, count, capability, true, error);
+}
+
+bool stfi_cuda_knows_syntax(const struct stfi_program *program, int capability) {
+    struct stfi_compiled *compiled = NULL;
+    struct stfi_error ignored; /* checking meets it again */
+    if (stfi_compiled_join(program, capability, true, &compiled, &ignored) != STF_OK)
+        return false;
+    const bool knows = is_at_hand(compiled);
+    stfi_compiled_leave(compiled);
+    return knows;
+}
+
+stf_status stfi_program_load(const struct stfi_program *program, int capability,
+                             const void **kernel, struct stfi_error *error) {
+    struct stfi_compiled *compiled = NULL;
+    stf_status status = stfi_compiled_join(program, capability, false, &compiled, error);
+    if (status != STF_OK)
+        return status;
+    (void)is_at_hand(compiled);
+    status = finish(compiled, kernel, error);
+    stfi_compiled_leave(compiled);
+    return status;
+}

@@ -1,0 +1,215 @@
+#include "lib/ir/launch.h"
+
+enum {
+    PLAIN_THREADS = 256,
+    MOST_BLOCK_ROWS = 65535, /* CUDA's limit on a grid's second dimension */
+    MOST_BLOCKS = INT32_MAX,
+    BLOCKS_TO_SPREAD = 128, /* about one for each multiprocessor */
+    DIVISOR_WORDS = 3,
+    BOX_WORDS = 3
+};
+
+uint32_t stfi_box_words(const struct stfi_box_mapping *mapping) {
+    const unsigned rank = mapping->rank;
+    if (rank == 0)
+        return 2 * STF_MAX_RANK;
+    return BOX_WORDS + rank + DIVISOR_WORDS * (rank - 1) +
+           (mapping->order_varies ? rank * rank : 0);
+}
+
+static uint64_t divide_up(uint64_t count, uint64_t each) {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no caller has none of anything
+    return (count + each - 1) / each;
+}
+
+/* A box as items. */
+struct items {
+    uint64_t count;
+    uint64_t sides[STF_MAX_RANK]; /* the fastest first */
+    uint8_t order[STF_MAX_RANK];
+};
+
+static struct items items_of(const struct stfi_box_mapping *mapping,
+                             const struct stfi_frame_head *head, unsigned fastest) {
+    struct items items = {.count = 1};
+    for (unsigned s = 0; s < mapping->rank; s++) {
+        const unsigned from = s == 0 ? fastest : s - (s <= fastest);
+        const unsigned index = items.order[s] = mapping->order[from];
+        const uint64_t step = stfi_batch_step(mapping);
+        items.sides[s] = (uint64_t)head->count[index];
+        if (mapping->batch > 1 && index == mapping->batch_index)
+            items.sides[s] = divide_up(items.sides[s], step * mapping->batch) * step;
+        items.count *= items.sides[s];
+    }
+    return items;
+}
+
+/* Grids. */
+
+bool stfi_shape_suits(struct stfi_launch_shape shape, const struct stfi_generated *kernel,
+                      const struct stfi_box_mapping *mapping, const struct stfi_frame_head *head) {
+    if (shape.fastest >= (mapping->order_varies ? mapping->rank : 1) ||
+        (size_t)shape.threads * (shape.rows ? shape.rows : 1) > kernel->occupancy.threads)
+        return false;
+    if (shape.rows == 0)
+        return true;
+    const struct items items = items_of(mapping, head, shape.fastest);
+    if (kernel->wide || mapping->rank == 1 || shape.threads == 0 || items.sides[0] < shape.threads)
+        return false;
+    const uint64_t rows = items.count / items.sides[0];
+    return rows >= shape.rows && divide_up(rows, shape.rows) <= MOST_BLOCK_ROWS;
+}
+
+static void set_grid(struct stfi_call *call, uint64_t blocks, uint64_t threads) {
+    call->grid[0] = blocks < MOST_BLOCKS ? (uint32_t)blocks : MOST_BLOCKS;
+    call->block[0] = (uint32_t)threads;
+}
+
+/* Smaller blocks, while that puts more multiprocessors to work. */
+static size_t spread(uint64_t items, size_t threads, size_t least) {
+    while (threads > least && divide_up(items, threads) < BLOCKS_TO_SPREAD)
+        threads /= 2;
+    return threads;
+}
+
+/* Returns the items in a row of blocks. A few points that each take long need every multiprocessor.
+ * Others are done before more blocks could start. */
+static uint64_t cover(struct stfi_call *call, const struct stfi_generated *kernel,
+                      const struct items *items, struct stfi_launch_shape shape) {
+    const uint64_t pitch = shape.rows != 0 ? items->sides[0] : items->count;
+    size_t threads = shape.threads;
+    if (threads == 0)
+        threads = kernel->iterates ? spread(pitch, PLAIN_THREADS, STFI_WARP) : PLAIN_THREADS;
+    if (pitch < threads)
+        threads = divide_up(pitch, STFI_WARP) * STFI_WARP;
+    set_grid(call, divide_up(pitch, threads), threads);
+    if (shape.rows != 0) {
+        call->block[1] = shape.rows;
+        call->grid[1] = (uint32_t)divide_up(items->count / pitch, shape.rows);
+    }
+    return pitch;
+}
+
+/* The fewest blocks that need no more rounds than the most would. A reduction needs a block even
+ * for an empty box. */
+static void stride(struct stfi_call *call, uint64_t items, size_t threads, size_t most_blocks) {
+    const uint64_t wanted = divide_up(items, threads);
+    if (wanted <= 1)
+        set_grid(call, 1, items != 0 ? divide_up(items, STFI_WARP) * STFI_WARP : STFI_WARP);
+    else
+        set_grid(call, divide_up(wanted, divide_up(wanted, most_blocks)), threads);
+}
+
+/* A resident kernel's time goes on barriers, which fewer blocks reach sooner. So its blocks are
+ * small only while that needs no more of them than the device holds of large ones. */
+static void share(struct stfi_call *call, const struct stfi_loop_launch *launch, uint64_t items) {
+    const struct stfi_generated *kernel = launch->kernel;
+    size_t threads = kernel->occupancy.threads;
+    size_t blocks = kernel->occupancy.blocks;
+    if (kernel->grid == STFI_GRID_STRIDES) {
+        if (kernel->iterates || items > threads)
+            threads = spread(items, threads, kernel->iterates ? STFI_WARP : PLAIN_THREADS);
+    } else if (launch->tiny) {
+        blocks = 1;
+    } else {
+        while (items > kernel->occupancy.threads && threads > PLAIN_THREADS &&
+               items <= threads / 2 * blocks)
+            threads /= 2;
+    }
+    stride(call, items, threads, blocks);
+}
+
+/* The packed frame. */
+
+struct packer {
+    unsigned char *next;
+    bool wide;
+};
+
+static void put(struct packer *packer, uint64_t word) {
+    const uint32_t low = (uint32_t)word;
+    if (packer->wide)
+        memcpy(packer->next, &word, sizeof word);
+    else
+        memcpy(packer->next, &low, sizeof low);
+    packer->next += packer->wide ? sizeof word : sizeof low;
+}
+
+/* n / value is (n + the high word of n * magic) >> shift, if n leaves the top bit clear. */
+static void put_divisor(struct packer *packer, uint64_t value) {
+    __extension__ typedef unsigned __int128 twice;
+    value += value == 0;
+    const unsigned shift = value > 1 ? 64 - (unsigned)__builtin_clzll(value - 1) : 0;
+    const uint64_t excess = ((uint64_t)1 << shift) - value;
+    put(packer, value);
+    put(packer,
+        (packer->wide ? (uint64_t)(((twice)excess << 64) / value) : (excess << 32) / value) + 1);
+    put(packer, shift);
+}
+
+static void put_box(struct packer *packer, const struct stfi_box_mapping *mapping,
+                    const struct stfi_frame_head *head, const struct items *items, uint64_t pitch) {
+    put(packer, items->count);
+    put(packer, pitch);
+    put(packer, (uint64_t)(head->lower[mapping->batch_index] + head->count[mapping->batch_index]));
+    for (unsigned d = 0; d < mapping->rank; d++)
+        put(packer, (uint64_t)head->lower[d]);
+    for (unsigned s = 0; s + 1 < mapping->rank; s++)
+        put_divisor(packer, items->sides[s]);
+    for (unsigned d = 0; mapping->order_varies && d < mapping->rank; d++)
+        for (unsigned s = 0; s < mapping->rank; s++)
+            put(packer, items->order[s] == d);
+}
+
+static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_launch *launch,
+                        const unsigned char *recorded, struct stfi_launch_shape shape) {
+    const struct stfi_generated *kernel = launch->kernel;
+    const struct stfi_frame_source *source = stfi_launch_sources(plan, launch);
+    const struct stfi_frame_source *end = source + (launch->end_source - launch->first_source);
+    const struct stfi_frame_head *first = stfi_source_head(source, recorded);
+    if (!stfi_shape_suits(shape, kernel, &source->mapping, first))
+        shape = (struct stfi_launch_shape){0};
+
+    struct stfi_call call = {
+        .function.kernel = kernel->handle, .grid = {1, 1, 1}, .block = {1, 1, 1}};
+    unsigned char *frame = plan->fusion.values + launch->frame_start;
+    struct packer packer = {frame + sizeof first->with, kernel->wide};
+    memcpy(frame, &first->with, sizeof first->with);
+    uint64_t most_items = 0;
+    for (; source < end && source->word_count == 0; source++) {
+        const struct stfi_frame_head *head = stfi_source_head(source, recorded);
+        const struct items items = items_of(&source->mapping, head, shape.fastest);
+        const bool covers = kernel->grid == STFI_GRID_COVERS;
+        put_box(&packer, &source->mapping, head, &items,
+                covers ? cover(&call, kernel, &items, shape) : 0);
+        most_items = items.count > most_items ? items.count : most_items;
+    }
+    for (; source < end; source++) {
+        const uint64_t *words = (const uint64_t *)(const void *)(recorded + source->start);
+        for (uint32_t w = 0; w < source->word_count; w++)
+            put(&packer, words[w]);
+    }
+    if (kernel->grid != STFI_GRID_COVERS)
+        share(&call, launch, most_items);
+    memcpy(plan->fusion.values + launch->call_start, &call, sizeof call);
+}
+
+const unsigned char *stfi_plan_values(const struct stfi_dag *plan, const unsigned char *recorded,
+                                      const struct stfi_shape_choice *tried,
+                                      struct stfi_launch_shape shape) {
+    size_t count = 0;
+    const struct stfi_loop_launch *launches = stfi_launches(plan, &count);
+    if (count == 0)
+        return recorded;
+    const struct stfi_fusion *fusion = &plan->fusion;
+    const struct stfi_value_piece *pieces = fusion->pieces.bytes;
+    for (size_t i = 0; i < fusion->pieces.size / sizeof *pieces; i++)
+        memcpy(fusion->values + pieces[i].to, recorded + pieces[i].from, pieces[i].size);
+    for (const struct stfi_loop_launch *launch = launches; launch < launches + count; launch++) {
+        struct stfi_launch_shape own = {0};
+        if (launch->choice)
+            own = launch->choice == tried ? shape : launch->choice->shape;
+        fill_launch(plan, launch, recorded, own);
+    }
+    return fusion->values;
+}

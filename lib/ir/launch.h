@@ -1,0 +1,146 @@
+/* Launching a loop's kernel: its grid and its packed frame. Both follow from the recorded frames at
+ * every launch, so a kernel serves boxes of any size.
+ *
+ * A box is cut into items, which are points or batches of them, and numbered in the order of its
+ * indices. The packed frame is the block counters' address, and then words of the indices' width:
+ *
+ *     for each box:       items, the items in a row of blocks, the end of the batches' index,
+ *                         the lower bounds, a divisor for each side but the slowest,
+ *                         and if the order varies, a matrix from sides to indices
+ *     for each indexing:  its offset and strides, or its extents
+ *
+ * graph/jit/sweeps.cuh reads it. */
+#ifndef STF_LIB_IR_LAUNCH_H
+#define STF_LIB_IR_LAUNCH_H
+
+#include "lib/ir/dag.h"
+#include "lib/ir/frame.h"
+#include "lib/ir/program.h"
+
+enum {
+    STFI_WARP = 32,
+    STFI_MAX_BATCH = 4,
+    STFI_STRIDE_WORDS = 1 + STF_MAX_RANK,
+    STFI_MOST_THREADS = 1024, /* of a resident or one-block kernel, which is compiled for them */
+    STFI_MAX_STRIDING_BLOCKS = 1024 /* so that recording can size a reduction's scratch */
+};
+
+/* In all but the first, blocks are whole warps. */
+enum stfi_grid_kind {
+    STFI_GRID_GIVEN,     /* an STF_LAUNCH's */
+    STFI_GRID_COVERS,    /* a thread for each item. Its shape cannot change a result */
+    STFI_GRID_STRIDES,   /* the device holds it at once, and its blocks meet at the end */
+    STFI_GRID_ONE_BLOCK, /* with a barrier after each sweep */
+    STFI_GRID_RESIDENT
+};
+
+/* How a box's points map to threads. It has no padding. */
+struct stfi_box_mapping {
+    uint8_t rank;                /* 0 for a launch, whose body runs once on each thread */
+    uint8_t order[STF_MAX_RANK]; /* the index that runs along the threads comes first */
+    bool order_varies;           /* a launch shape may put another first */
+    uint8_t batch;               /* how many points a thread takes at once */
+    uint8_t batch_index;         /* along which they lie */
+};
+
+/* Along the threads, a batch's points lie a warp's width apart, so that a warp takes one run. */
+static inline unsigned stfi_batch_step(const struct stfi_box_mapping *mapping) {
+    return mapping->batch > 1 && mapping->batch_index == mapping->order[0] ? STFI_WARP : 1;
+}
+
+uint32_t stfi_box_words(const struct stfi_box_mapping *mapping);
+
+static inline size_t stfi_packed_size(uint32_t word_count, bool wide) {
+    return sizeof(void *) + stfi_padded(word_count * (wide ? sizeof(int64_t) : sizeof(int32_t)));
+}
+
+/* What may be timed about a grid that covers its box. All zero is the default. A shape that does
+ * not suit a box gives way to the default. */
+struct stfi_launch_shape {
+    uint16_t threads; /* along the fastest side */
+    uint8_t rows;     /* of a block; with 0, blocks run on from one row into the next */
+    uint8_t fastest;  /* the position in the mapping's order of the index that goes first */
+};
+
+enum { STFI_ORDER_STEP, STFI_BLOCK_STEP, STFI_SHAPE_STEPS };
+
+/* The shape for one kernel over boxes of about one size. */
+struct stfi_shape_choice {
+    struct stfi_shape_choice *next;
+    uint32_t size_class;
+    struct stfi_launch_shape shape;
+    uint8_t steps_done; /* see lib/cache/shapes.h */
+};
+
+struct stfi_occupancy {
+    size_t threads; /* a block's most, a power of two */
+    size_t blocks;  /* how many of those the device holds at once */
+};
+
+/* A kernel that a context has generated. */
+struct stfi_generated {
+    struct stfi_program program;
+    enum { STFI_GENERATED, STFI_QUEUED, STFI_COMPILED } state;
+    enum stfi_grid_kind grid;
+    bool wide;
+    bool iterates;
+
+    const void *handle; /* NULL until it is loaded */
+    struct stfi_occupancy occupancy;
+    bool can_await; /* it was compiled for a device that launches kernels early */
+    bool refused;   /* by the driver, as a resident kernel */
+    struct stfi_shape_choice *choices;
+};
+
+/* Where part of a packed frame comes from in the recorded values. */
+struct stfi_frame_source {
+    size_t start;
+    uint32_t word_count;             /* to copy; 0 for a box, whose head is there */
+    struct stfi_box_mapping mapping; /* a box's */
+};
+
+struct stfi_loop_launch {
+    struct stfi_generated *kernel;
+    struct stfi_shape_choice *choice; /* NULL unless its shape may be timed */
+    uint32_t task;
+    uint32_t first_source; /* the boxes come first */
+    uint32_t end_source;
+    bool tiny;
+    size_t call_start; /* in the plan's values, as is its packed frame */
+    size_t frame_start;
+};
+
+/* Bytes of the recorded values that are the plan's too. */
+struct stfi_value_piece {
+    size_t from;
+    size_t to;
+    size_t size;
+};
+
+static inline struct stfi_loop_launch *stfi_launches(const struct stfi_dag *plan, size_t *count) {
+    *count = plan->fusion.launches.size / sizeof(struct stfi_loop_launch);
+    return plan->fusion.launches.bytes;
+}
+
+static inline const struct stfi_frame_source *
+stfi_launch_sources(const struct stfi_dag *plan, const struct stfi_loop_launch *launch) {
+    return (const struct stfi_frame_source *)plan->fusion.sources.bytes + launch->first_source;
+}
+
+static inline const struct stfi_frame_head *stfi_source_head(const struct stfi_frame_source *source,
+                                                             const unsigned char *recorded) {
+    return (const struct stfi_frame_head *)(const void *)(recorded + source->start);
+}
+
+/* Whether a grid that covers the box can have that shape. */
+bool stfi_shape_suits(struct stfi_launch_shape shape, const struct stfi_generated *kernel,
+                      const struct stfi_box_mapping *mapping, const struct stfi_frame_head *head);
+
+/* The plan's values, which it makes from the recorded ones if it has loops. They stay until the
+ * next call. `tried` may be NULL. Otherwise its launches get `shape` in place of the one that it
+ * has. */
+const unsigned char *stfi_plan_values(const struct stfi_dag *plan, const unsigned char *recorded,
+                                      const struct stfi_shape_choice *tried,
+                                      struct stfi_launch_shape shape);
+
+#endif

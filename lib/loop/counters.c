@@ -1,0 +1,60 @@
+#include "lib/loop/counters.h"
+
+enum { TASK_BYTES = 8, PAGE_TASKS = 4096, PAGE_BYTES = TASK_BYTES * PAGE_TASKS };
+
+static stf_status allocate_cleared(struct stfi_backend *backend, void **page) {
+    static const uint64_t zero = 0;
+    struct stfi_move_request fill = {
+        .source = &zero,
+        .value_size = TASK_BYTES,
+        .traversal = {.run = TASK_BYTES,
+                      .rank = 1,
+                      .extent = {PAGE_TASKS},
+                      .target_step = {TASK_BYTES}},
+    };
+    stf_status status = backend->ops->check_stream(backend);
+    if (status == STF_OK)
+        status = backend->ops->allocate(backend, STFI_DEVICE, PAGE_BYTES, false, &fill.target);
+    if (status != STF_OK)
+        return status;
+    status = backend->ops->move(backend, &fill);
+    if (status == STF_OK) {
+        *page = fill.target;
+        return STF_OK;
+    }
+    const struct stfi_error first = *backend->error;
+    (void)backend->ops->release(backend, STFI_DEVICE, PAGE_BYTES, fill.target);
+    *backend->error = first;
+    return status;
+}
+
+stf_status stfi_block_counters_find(struct stfi_block_counters *counters,
+                                    struct stfi_backend *backend, uint32_t task, void **found) {
+    while (counters->pages.size / sizeof(void *) <= task / PAGE_TASKS) {
+        void **added = stfi_buffer_extend(&counters->pages, sizeof *added);
+        if (!added)
+            return stfi_fail_host_memory(backend->error, "recording");
+        *added = NULL;
+    }
+    void **page = (void **)counters->pages.bytes + task / PAGE_TASKS;
+    if (!*page) {
+        stf_status status = backend->ops->enter(backend);
+        if (status == STF_OK)
+            status = stfi_backend_leave(backend, allocate_cleared(backend, page));
+        if (status != STF_OK)
+            return status;
+    }
+    *found = (unsigned char *)*page + (size_t)(task % PAGE_TASKS) * TASK_BYTES;
+    return STF_OK;
+}
+
+stf_status stfi_block_counters_release(struct stfi_block_counters *counters,
+                                       struct stfi_backend *backend) {
+    void *const *pages = counters->pages.bytes;
+    stf_status status = STF_OK;
+    for (size_t i = 0; status == STF_OK && i < counters->pages.size / sizeof *pages; i++)
+        if (pages[i])
+            status = backend->ops->release(backend, STFI_DEVICE, PAGE_BYTES, pages[i]);
+    counters->pages.size = 0;
+    return status;
+}

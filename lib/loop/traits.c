@@ -1,0 +1,97 @@
+#include "lib/loop/traits.h"
+
+#include "lib/ir/launch.h"
+#include "lib/loop/order.h"
+
+/* The most points of each class of sizes. Past the last, a loop's own kernel sweeps memory up to
+ * half as fast again as a resident one. */
+enum {
+    TINY_POINTS = 1 << 11,
+    SMALL_POINTS = 1 << 15,
+    MEDIUM_POINTS = 1 << 19,
+    LARGE_POINTS = 1 << 23
+};
+
+/* A side of this many batches leaves few points over. */
+enum { LEAST_BATCHES = 4 };
+
+static bool is_box(const stf_box *box, const struct stfi_frame_head *head, unsigned rank) {
+    bool equal = box->rank == rank;
+    for (unsigned d = 0; equal && d < rank; d++)
+        equal = box->lower[d] == head->lower[d] && box->upper[d] == head->lower[d] + head->count[d];
+    return equal;
+}
+
+/* From 1, in order of first use. */
+static uint32_t boxes_number(struct stfi_boxes *boxes, const struct stfi_frame_head *head,
+                             unsigned rank) {
+    for (uint32_t number = boxes->count;
+         number > boxes->first_valid && boxes->count - number < STFI_RECENT_BOXES; number--)
+        if (is_box(&boxes->recent[number % STFI_RECENT_BOXES], head, rank))
+            return number;
+    stf_box *box = &boxes->recent[++boxes->count % STFI_RECENT_BOXES];
+    box->rank = rank;
+    for (unsigned d = 0; d < rank; d++) {
+        box->lower[d] = head->lower[d];
+        box->upper[d] = head->lower[d] + head->count[d];
+    }
+    return boxes->count;
+}
+
+static enum stfi_box_size size_of(int64_t points, bool is_in_region) {
+    if (points <= SMALL_POINTS)
+        return points <= TINY_POINTS ? STFI_TINY : STFI_SMALL;
+    if (points <= MEDIUM_POINTS)
+        return STFI_MEDIUM;
+    return points > LARGE_POINTS && is_in_region ? STFI_VAST : STFI_LARGE;
+}
+
+static unsigned long_index_of(const struct stfi_loop_traits *traits,
+                              const struct stfi_frame_head *head) {
+    for (unsigned s = 0; traits->size >= STFI_MEDIUM && s < traits->description->rank; s++)
+        if (head->count[traits->order[s]] >=
+            (int64_t)STFI_MAX_BATCH * (s == 0 ? STFI_WARP : LEAST_BATCHES))
+            return traits->order[s];
+    return STFI_NO_DIMENSION;
+}
+
+static bool is_compact(const struct stfi_frame_head *head, unsigned rank) {
+    for (unsigned d = 0; d < rank; d++)
+        if (head->lower[d] < -STFI_MAX_COMPACT ||
+            head->lower[d] + head->count[d] > STFI_MAX_COMPACT)
+            return false;
+    return stfi_head_points(head) <= STFI_MAX_COMPACT;
+}
+
+void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame *frame,
+                        struct stfi_boxes *boxes, bool is_in_region) {
+    const struct stfi_description *description = traits->description;
+    const int64_t points = stfi_head_points(&frame->head);
+    const struct stfi_index_order order = stfi_loop_order(description, frame);
+    memcpy(traits->order, order.index, sizeof traits->order);
+    traits->order_is_certain = order.certain;
+    traits->box = points != 0 ? boxes_number(boxes, &frame->head, description->rank) : 0;
+    traits->size = (uint8_t)size_of(points, is_in_region);
+    traits->long_index = (uint8_t)long_index_of(traits, &frame->head);
+    traits->wide = points != 0 && (traits->wide || !is_compact(&frame->head, description->rank));
+    traits->scalars_only = points == 1;
+    for (unsigned n = 0; traits->scalars_only && n < description->indexed_count; n++)
+        for (unsigned d = 0; d < STF_MAX_RANK; d++)
+            traits->scalars_only &= frame->at[n].extent[d] == 1;
+    /* An epoch's first box is usually the one whose length varies, and a length of 1 there should
+     * not be a miss. */
+    traits->one_point = points == 1 && (traits->scalars_only || traits->box != 1);
+}
+
+struct stfi_loop_traits stfi_typical_traits(const struct stfi_description *description) {
+    const uint32_t indexings = (uint32_t)(((uint64_t)1 << description->indexed_count) - 1);
+    return (struct stfi_loop_traits){
+        .description = description,
+        .like_previous = description->rank != 0 ? indexings & ~UINT32_C(1) : 0,
+        .box = 1,
+        .order = {0, 1, 2, 3},
+        .size = STFI_SMALL,
+        .long_index = STFI_NO_DIMENSION,
+        .order_is_certain = true,
+    };
+}

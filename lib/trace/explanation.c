@@ -1,0 +1,245 @@
+#include "lib/trace/explanation.h"
+
+#include "lib/base/hash.h"
+#include "lib/ir/launch.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define PRINT(...) stfi_file_print(file, __VA_ARGS__)
+
+enum { MOST_EXPLAINED = 1000 }; /* kernels of one epoch */
+
+/* A reason that blames a parameter follows that parameter's name. */
+static const struct {
+    const char *reason;
+    const char *advice;
+} obstacles[] = {
+    [STFI_PASS_IS_OFF] = {"the pass 'fuse' is off", "Turn it on"},
+    [STFI_ON_CALLERS_STREAM] = {"one of them runs on a stream of yours",
+                                "Record it without the stream"},
+    [STFI_EMPTY_BOX] = {"one of them has an empty box", NULL},
+    [STFI_LARGE_ELEMENT] = {"has elements of over 64 bytes", "Split the type into several data"},
+    [STFI_WRITES_THROUGH_ALIAS] = {"is written, and another argument is the same datum",
+                                   "Pass the datum once, as an STF_EACH_INOUT"},
+    [STFI_MARKER_BETWEEN] = {"a region begins or ends between them", NULL},
+    [STFI_TASK_BETWEEN] = {"another task must run between them",
+                           "Make that task a loop, or move it"},
+    [STFI_OTHER_STRICTNESS] = {"only some of the loops list stf_strict",
+                               "List it in all, or in none"},
+    [STFI_KERNEL_IS_FULL] = {"one kernel holds at most 32 loops, 160 parameters, 4 KiB of values "
+                             "and 256 bytes of accumulators",
+                             NULL},
+    [STFI_OTHER_BOX] = {"their boxes differ",
+                        "Give both one box, and test the indices in the body"},
+    [STFI_OTHER_ORDER] = {"different indices run along their data",
+                          "Store the data in one order, or state one with STF_INDEX_ORDER"},
+    [STFI_NEEDS_RESULT] = {"is finished only when all points have run", NULL},
+    [STFI_WHOLE_ACCESS] =
+        {"may reach other points' elements, and one of the loops writes them",
+         "If each point needs only its own element, make it an STF_EACH_ parameter"},
+    [STFI_OTHER_VIEW] = {"is another tile or view of the same elements",
+                         "Pass the same handle to both"},
+    [STFI_BETTER_SIDE_BY_SIDE] = {"a body has a loop of its own and the box is small, so separate "
+                                  "kernels can run side by side",
+                                  NULL},
+    [STFI_DOES_NOT_COMPILE] = {"the loops do not compile together",
+                               "Look for names that two of them define"},
+    [STFI_TOO_MANY_REGISTERS] = {"together the loops would spill, or take over 64 registers",
+                                 "Shorten the heaviest body"},
+    [STFI_TOO_LONG_FOR_ONE_BLOCK] = {"the loops are too long for one block to run them sooner",
+                                     NULL},
+    [STFI_TOO_MANY_KERNELS] = {"the first loop already leads 32 different kernels",
+                               "Record the loops in fewer combinations"},
+    [STFI_DRIVER_REFUSES] = {"the driver refuses a cooperative launch", NULL},
+    [STFI_NOT_ONLY_LOOPS] = {"its body has something besides loops that can be fused, or its "
+                             "condition, index or capped is used in another way",
+                             NULL},
+    [STFI_KERNELS_ARE_FASTER] =
+        {"separate kernels cost less than its barriers, or suit its boxes better", NULL},
+};
+
+static void write_task(struct stfi_file *file, const struct stfi_run *run, uint32_t task) {
+    stfi_write_escaped(file, STFI_IN_LINE, stfi_job_task_name(run->job, task).text);
+}
+
+static void write_reason(struct stfi_file *file, const struct stfi_run *run,
+                         struct stfi_separation why) {
+    if (why.blamed_task != STFI_NONE) {
+        PRINT("'%s' of task %u ",
+              stfi_loop_source(run->job->plan->notes[why.blamed_task].loop)->params[why.param].name,
+              why.blamed_task + 1);
+    }
+    PRINT("%s.", obstacles[why.obstacle].reason);
+    if (obstacles[why.obstacle].advice)
+        PRINT(" %s.", obstacles[why.obstacle].advice);
+    PRINT("\n");
+}
+
+static void write_loops(struct stfi_file *file, const struct stfi_run *run, uint32_t first) {
+    const struct stfi_dag *plan = run->job->plan;
+    for (uint32_t task = first; task != STFI_NONE; task = stfi_next_in_kernel(plan, task)) {
+        if (!plan->notes[task].loop)
+            continue;
+        PRINT("    runs ");
+        write_task(file, run, task);
+        PRINT("\n");
+    }
+    const struct stfi_task_note *note = &plan->notes[first];
+    if (note->loop && note->separation.obstacle != STFI_NO_OBSTACLE) {
+        PRINT("    not fused with ");
+        write_task(file, run, note->separation.other_task);
+        PRINT(": ");
+        write_reason(file, run, note->separation);
+    }
+}
+
+static void write_grid(struct stfi_file *file, const struct stfi_run *run,
+                       const struct stfi_loop_launch *launch) {
+    static const char *const kinds[] = {[STFI_GRID_COVERS] = "which cover the box",
+                                        [STFI_GRID_STRIDES] = "which stride over the box",
+                                        [STFI_GRID_ONE_BLOCK] = "which run the loops in turn",
+                                        [STFI_GRID_RESIDENT] = "which stay resident"};
+    const struct stfi_dag *plan = run->job->plan;
+    const struct stfi_call *call =
+        (const struct stfi_call *)(const void *)(run->job->values + launch->call_start);
+    const struct stfi_box_mapping *mapping = &stfi_launch_sources(plan, launch)->mapping;
+    const uint32_t task =
+        plan->notes[launch->task].loop ? launch->task : stfi_next_in_kernel(plan, launch->task);
+    const struct stfi_description *description = plan->notes[task].loop->description;
+    const unsigned fastest =
+        mapping->order[launch->choice ? launch->choice->shape.fastest % mapping->rank : 0];
+    PRINT("    grid: %u x %u blocks of %u x %u threads, %s; %u point%s a thread; threads along "
+          "'%.*s'\n",
+          call->grid[0], call->grid[1], call->block[0], call->block[1], kinds[launch->kernel->grid],
+          mapping->batch, stfi_plural(mapping->batch), description->indices[fastest].length,
+          description->indices[fastest].start);
+    if (launch->choice)
+        PRINT("    the %s %s\n",
+              mapping->order_varies ? "index order and the block shape" : "block shape",
+              launch->choice->steps_done == STFI_SHAPE_STEPS ? "came from timing"
+                                                             : "will be timed");
+}
+
+static void write_code(struct stfi_file *file, const struct stfi_program *program) {
+    const struct stfi_code_facts *facts = &program->facts;
+    if (facts->instructions != 0)
+        PRINT("    code: %u registers, %u bytes spilled, %u instructions\n", facts->registers,
+              facts->spilled_bytes, facts->instructions);
+    PRINT("    compiled in %u ms, in a unit of %u kernel%s%s\n", facts->compile_ms,
+          facts->unit_kernels, stfi_plural(facts->unit_kernels),
+          program->from_disk ? ", and read from the disk cache" : "");
+}
+
+static stf_status make_folder(struct stfi_explanation *explanation, const struct stfi_file *file,
+                              struct stfi_error *error) {
+    struct stfi_text *folder = &explanation->folder;
+    const char *temporary = getenv("TMPDIR");
+    if (file->number != 0)
+        stfi_text_print(folder, "%s.sources-XXXXXX", file->path);
+    else
+        stfi_text_print(folder, "%s/stf-sources-XXXXXX",
+                        temporary && *temporary ? temporary : "/tmp");
+    stf_status status = folder->failed ? stfi_fail_host_memory(error, "explaining") : STF_OK;
+    if (status == STF_OK && !mkdtemp(folder->buffer.bytes))
+        status = stfi_fail(error, STF_ERROR_FILE, "%.300s cannot be made: %s",
+                           (char *)folder->buffer.bytes, strerror(errno));
+    if (status != STF_OK) {
+        stfi_buffer_free(&folder->buffer);
+        folder->failed = false;
+    }
+    return status;
+}
+
+static stf_status save(const char *path, const char *text, struct stfi_error *error) {
+    FILE *stream = fopen(path, "we");
+    const bool written = stream && fputs(text, stream) >= 0;
+    if (stream && fclose(stream) == 0 && written)
+        return STF_OK;
+    return stfi_fail(error, STF_ERROR_FILE, "%.300s cannot be written: %s", path, strerror(errno));
+}
+
+static stf_status write_source(struct stfi_explanation *explanation, struct stfi_file *file,
+                               const struct stfi_generated *kernel, struct stfi_error *error) {
+    const void *const *known = explanation->kernels.bytes;
+    const size_t count = explanation->kernels.size / sizeof *known;
+    size_t number = 0;
+    while (number < count && known[number] != kernel)
+        number++;
+    stf_status status =
+        explanation->folder.buffer.bytes ? STF_OK : make_folder(explanation, file, error);
+    if (status != STF_OK)
+        return status;
+    struct stfi_text path = {0};
+    stfi_text_print(&path, "%s/%zu-%s.cu", (char *)explanation->folder.buffer.bytes, number + 1,
+                    kernel->program.kernel);
+    if (path.failed)
+        status = stfi_fail_host_memory(error, "explaining");
+    else if (number == count &&
+             (status = save(path.buffer.bytes, kernel->program.text, error)) == STF_OK &&
+             !stfi_buffer_append(&explanation->kernels, &kernel, sizeof *known))
+        status = stfi_fail_host_memory(error, "explaining");
+    if (status == STF_OK) {
+        PRINT("    source: ");
+        stfi_write_escaped(file, STFI_IN_LINE, path.buffer.bytes);
+        PRINT("\n");
+    }
+    stfi_buffer_free(&path.buffer);
+    return status;
+}
+
+static void write_regions(struct stfi_file *file, const struct stfi_run *run) {
+    const struct stfi_dag *plan = run->job->plan;
+    for (uint32_t task = 0; task < plan->task_count; task++) {
+        if (plan->notes[task].loop || plan->notes[task].separation.obstacle == STFI_NO_OBSTACLE)
+            continue;
+        PRINT("  the region of ");
+        write_task(file, run, task);
+        PRINT(" is not resident: ");
+        write_reason(file, run, plan->notes[task].separation);
+    }
+}
+
+static bool has_explained(const struct stfi_explanation *explanation, uint64_t hash) {
+    const uint64_t *hashes = explanation->epochs.bytes;
+    for (size_t i = explanation->epochs.size / sizeof hash; i-- > 0;)
+        if (hashes[i] == hash)
+            return true;
+    return false;
+}
+
+stf_status stfi_explanation_add(struct stfi_explanation *explanation, struct stfi_file *file,
+                                const struct stfi_run *run, struct stfi_error *error) {
+    const struct stfi_key key = run->job->key;
+    size_t count = 0;
+    const struct stfi_loop_launch *launches = stfi_launches(run->job->plan, &count);
+    const uint64_t hash = stfi_hash_bytes(key.words, key.word_count * sizeof *key.words);
+    if (count == 0 || has_explained(explanation, hash))
+        return STF_OK;
+    if (!stfi_buffer_append(&explanation->epochs, &hash, sizeof hash))
+        return stfi_fail_host_memory(error, "explaining");
+
+    const uint32_t loops = run->job->plan->loop_count;
+    PRINT("epoch %" PRIu64 ": %u loop%s in %zu kernel%s\n", run->number, loops, stfi_plural(loops),
+          count, stfi_plural(count));
+    write_regions(file, run);
+    stf_status status = STF_OK;
+    for (size_t i = 0; i < count && i < MOST_EXPLAINED && status == STF_OK; i++) {
+        PRINT("  kernel %s\n", launches[i].kernel->program.kernel);
+        write_loops(file, run, launches[i].task);
+        write_grid(file, run, &launches[i]);
+        write_code(file, &launches[i].kernel->program);
+        status = write_source(explanation, file, launches[i].kernel, error);
+    }
+    if (count > MOST_EXPLAINED)
+        PRINT("  and %zu more\n", count - MOST_EXPLAINED);
+    return status;
+}
+
+void stfi_explanation_clear(struct stfi_explanation *explanation) {
+    stfi_buffer_free(&explanation->epochs);
+    stfi_buffer_free(&explanation->kernels);
+    stfi_buffer_free(&explanation->folder.buffer);
+    *explanation = (struct stfi_explanation){0};
+}
