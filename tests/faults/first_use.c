@@ -16,7 +16,7 @@ void *diverted_dlopen(const char *path, int flags) {
 /* Setting up and ending are swept elsewhere, and a process for each of their calls is slow. */
 static void run_first_epoch(struct life *life, move *const *moves) {
     pause_failures(life);
-    begin_fusing(life);
+    begin_context(life);
     add_array(life, MEMORY_DEVICE, 1);
     resume_failures(life);
     run_epoch(life, moves, 2);

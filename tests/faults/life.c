@@ -332,12 +332,6 @@ void begin_context(struct life *life) {
     life->ctx = life->trial->f->ctx;
 }
 
-void begin_fusing(struct life *life) {
-    const stf_optimiser_params params = {0};
-    begin_context(life);
-    ATTEMPT(life, stf_optimiser_configure(life->ctx, &params));
-}
-
 void end_context(struct life *life) {
     const bool had_faulted =
         life->ctx && life->params.backend != STF_HOST_BACKEND && sim_has_faulted();

@@ -94,9 +94,6 @@ void check_bare_status(const struct life *life, stf_status status);
 void begin_context(struct life *life);
 void end_context(struct life *life);
 
-/* Begins one that fuses the first run of every epoch. */
-void begin_fusing(struct life *life);
-
 /* `kind` is OWNED or a kind of memory. */
 struct array *add_array(struct life *life, int kind, size_t stride);
 void destroy_array(struct life *life, struct array *array);

@@ -13,7 +13,7 @@ LIFE(a_recording_of_fused_loops_in_a_shared_and_watched_context) {
     move *const *moves = MOVES(by_fusable_loops, by_pure_stream, in_a_nest);
     check_bare_status(life, stf_shared_cache_create(&life->params.shared_cache));
     life->params.concurrent = true;
-    begin_fusing(life);
+    begin_context(life);
     ATTEMPT(life, stf_watch_configure(life->ctx, &(stf_watch_params){.trace = "/dev/null"}));
     ATTEMPT(life, stf_memory_cap(life->ctx, 1 << 20));
     add_array(life, MEMORY_PINNED, 1);

@@ -36,7 +36,7 @@ static stf_status in_a_section(struct life *life, struct operand x, uint32_t amo
 
 static void run_watched(struct life *life, const stf_watch_params *params, move *const *moves) {
     const unsigned descriptors = count_descriptors();
-    begin_fusing(life);
+    begin_context(life);
     ATTEMPT(life, stf_watch_configure(life->ctx, params));
     add_array(life, MEMORY_PAGEABLE, 1);
     ATTEMPT(life, stf_data_set_label(life->ctx, life->arrays[0].data, "x"));

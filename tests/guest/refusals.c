@@ -45,7 +45,7 @@ static void separate_kernels_stand_in_for_a_resident_one(void **state) {
         sim_settings()->refuses_cooperative_grids = cause == 1;
         sim_settings()->has_watchdog = cause == 2;
         sim_settings()->no_cooperative_launch = cause == 3;
-        stf_context *ctx = create_fusing_context(*state, 0);
+        stf_context *ctx = fixture_create_context(*state, NULL);
         const stf_data x = create_ramp(ctx, N, 0);
         stf_repeat(ctx, 5) {
             assert_ok(ctx, stf_run(ctx, bump, stf_range(N), x));

@@ -153,7 +153,7 @@ static void a_concurrent_context_in_use_is_refused(void **state) {
 
 static atomic_bool stop;
 
-/* With text that no process has compiled. */
+/* With text that no process has put in the test's disk cache. */
 static bool compiles_or_says_why_not(stf_context *ctx, const char *who, unsigned number) {
     char body[64];
     (void)snprintf(body, sizeof body, "/* %s */ *y = %u;", who, number);
@@ -183,7 +183,7 @@ static bool takes_every_lock(void *argument) {
     const stf_context_params *params = argument;
     stf_context *ctx = NULL;
     return stf_context_create(&ctx, params) == STF_OK &&
-           compiles_or_says_why_not(ctx, "child", 0) && sums_and_destroys(ctx) &&
+           compiles_or_says_why_not(ctx, "child", (unsigned)getpid()) && sums_and_destroys(ctx) &&
            stf_shared_cache_destroy(params->shared_cache) == STF_OK;
 }
 
@@ -194,6 +194,8 @@ static void other_threads_may_hold_locks(void **state) {
     stf_context *ctx = fixture_create_context(*state, NULL);
     stf_context_params params = {0};
     pthread_t threads[2];
+    const stf_disk_cache_params empty = {.folder = path_of("")}; /* so that NVRTC has to work */
+    assert_ok(NULL, stf_disk_cache_configure(&empty));
     assert_ok(ctx, stf_loop_check(ctx, &total));
     assert_ok(NULL, stf_shared_cache_create(&params.shared_cache));
     assert_int_equal(setenv("STF_SUMMARY", path_of("busy"), 1), 0);
@@ -208,6 +210,7 @@ static void other_threads_may_hold_locks(void **state) {
         ok = pthread_join(threads[i], &verdict) == 0 && verdict && ok;
     }
     assert_ok(NULL, stf_shared_cache_destroy(params.shared_cache));
+    assert_ok(NULL, stf_disk_cache_configure(NULL));
     assert_true(ok);
 }
 

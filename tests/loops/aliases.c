@@ -97,7 +97,7 @@ static void tiles_of_two_splits_may_overlap(void **state) {
 }
 
 static void each_iteration_and_each_launch_takes_its_own_snapshot(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 1);
     const stf_data first = element(ctx, x, 0);
     const stf_data more = stf_data_scalar(ctx, sizeof(bool));
@@ -123,7 +123,7 @@ static void each_iteration_and_each_launch_takes_its_own_snapshot(void **state) 
 }
 
 static void a_loop_with_a_snapshot_fuses_and_hits(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     for (size_t pivot = 1; pivot <= 3; pivot++) {
         RUN(ctx, shift, stf_range(N), element(ctx, x, pivot), x);
@@ -152,7 +152,7 @@ static void elements_that_cannot_meet_need_no_snapshot(void **state) {
 }
 
 static void a_result_is_stored_after_every_point_has_read_it(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 0, 1);
     const stf_data weight = make_scalar(ctx, 2);
     stf_repeat(ctx, 2) {

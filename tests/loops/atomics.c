@@ -83,13 +83,13 @@ static void in_single_and_batched_loops(void **state) {
 }
 
 static void in_fused_loops(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     check_counts(*state, 9000, 1, 2);
     assert_effects(ctx, .fused = 1);
 }
 
 static void in_a_resident_kernel(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     check_counts(*state, 9000, 3, 1);
     assert_effects(ctx, .resident = 1);
 }

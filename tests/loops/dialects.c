@@ -43,7 +43,7 @@ static void record_scan(stf_context *ctx, const stf_loop *loop, stf_data chars, 
 }
 
 static void each_loop_of_a_kernel_has_the_char_of_its_file(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     stf_loop_source source = {.indices = "i",
                               .params = narrow_dialect.scan->source.params,
                               .param_count = 3,

@@ -17,8 +17,8 @@ static inline struct effects effects_of(stf_context *ctx) {
                             counters.folded_loops, counters.resident_blocks};
 }
 
-/* A new f->ctx. */
-static inline stf_context *create_fusing_context(struct fixture *f, unsigned passes_off) {
+/* A new f->ctx, with these passes off. */
+static inline stf_context *create_context_without(struct fixture *f, unsigned passes_off) {
     stf_context *ctx = fixture_create_context(f, NULL);
     const stf_optimiser_params params = {.passes_off = passes_off};
     assert_ok(ctx, stf_optimiser_configure(ctx, &params));

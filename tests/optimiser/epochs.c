@@ -12,7 +12,7 @@ STF_LOOP(nudge, (i), (STF_EACH_IN(double, y), STF_EACH_OUT(double, x)), { *x = y
 /* A context whose data are valid on the device, so that only structure can cause a miss. */
 static stf_context *create_warm(struct fixture *f, stf_data *x, stf_data *y) {
     require_cuda();
-    stf_context *ctx = create_fusing_context(f, 0);
+    stf_context *ctx = fixture_create_context(f, NULL);
     *x = make_line(ctx, 1, 0);
     *y = make_line(ctx, 0, 0);
     RUN(ctx, add, stf_range(2), 0, *x, *y);
@@ -126,7 +126,7 @@ static void two_contexts_give_the_same_bits(void **state) {
 }
 
 static void a_recording_is_fused_at_each_launch(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     stf_recording step;
     assert_ok(ctx, stf_recording_begin(ctx));

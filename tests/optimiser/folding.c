@@ -2,7 +2,7 @@
 #include "lines.h"
 
 static void a_loop_on_a_reduction_is_folded(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), total = make_scalar(ctx, 0),
                    opposite = make_scalar(ctx, 0);
     RUN(ctx, twice, stf_range(N), x, x);
@@ -15,7 +15,7 @@ static void a_loop_on_a_reduction_is_folded(void **state) {
 }
 
 static void a_folded_loop_sees_any_element(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const int64_t points[] = {0, 500, N - 1};
     for (int n = 0; n < 3; n++) {
         const int64_t point = points[n];
@@ -30,7 +30,7 @@ static void a_folded_loop_sees_any_element(void **state) {
 }
 
 static void a_folded_loop_overwrites_a_scalar_after_its_readers(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), term = make_scalar(ctx, 5);
     RUN(ctx, shift, stf_range(N), term, x);
     RUN(ctx, twice, stf_range(1), term, term);
@@ -40,7 +40,7 @@ static void a_folded_loop_overwrites_a_scalar_after_its_readers(void **state) {
 }
 
 static void a_loop_after_an_empty_reduction_still_runs(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), total = make_scalar(ctx, 9);
     RUN(ctx, sum, stf_range(0), x, total);
     RUN(ctx, add, stf_range(1), 5, total, total);
@@ -48,7 +48,7 @@ static void a_loop_after_an_empty_reduction_still_runs(void **state) {
 }
 
 static void two_points_are_not_folded(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), total = make_scalar(ctx, 0);
     RUN(ctx, sum, stf_range(N), x, total);
     RUN(ctx, negate, stf_range(2), total, x);
@@ -57,7 +57,7 @@ static void two_points_are_not_folded(void **state) {
 }
 
 static void whole_data_are_folded_but_reductions_are_not(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), result = make_scalar(ctx, 0);
     RUN(ctx, add, stf_range(N), 5, x, x);
     RUN(ctx, reverse, stf_range(1), x, result);
@@ -69,7 +69,7 @@ static void whole_data_are_folded_but_reductions_are_not(void **state) {
 }
 
 static void nothing_is_folded_into_a_block(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), total = make_scalar(ctx, 9),
                    holds = make_scalar(ctx, 0);
     stf_if(ctx, holds) {

@@ -18,7 +18,7 @@ STF_LOOP_USING(strict_difference, (stf_strict), (i),
                (STF_VALUE(double, term), STF_EACH_INOUT(double, x)), { *x -= term; });
 
 static void a_chain_is_one_kernel_at_each_launch(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_unwritten(ctx);
     for (int launches = 1; launches <= 3; launches++) {
         record_chain(ctx, stf_range(N), 8, launches, x, y);
@@ -28,7 +28,7 @@ static void a_chain_is_one_kernel_at_each_launch(void **state) {
 }
 
 static void a_datum_that_outlives_the_epoch_is_stored(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), t = make_unwritten(ctx), y = make_unwritten(ctx);
     RUN(ctx, add, stf_range(N), 5, x, t);
     RUN(ctx, twice, stf_range(N), t, y);
@@ -38,7 +38,7 @@ static void a_datum_that_outlives_the_epoch_is_stored(void **state) {
 }
 
 static void a_temporary_that_another_task_reads_is_stored(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), t = make_unwritten(ctx), y = make_unwritten(ctx);
     RUN(ctx, add, stf_range(N), 5, x, t);
     RUN(ctx, twice, stf_range(N), t, y);
@@ -50,7 +50,7 @@ static void a_temporary_that_another_task_reads_is_stored(void **state) {
 }
 
 static void independent_loops_fuse(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_line(ctx, 3, 0), z = make_unwritten(ctx);
     const stf_data w = make_line(ctx, 0, 2), total = make_scalar(ctx, 0);
     RUN(ctx, add, stf_range(N), 5, x, x);
@@ -63,7 +63,7 @@ static void independent_loops_fuse(void **state) {
 }
 
 static void loops_fuse_across_unrelated_tasks(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), other = make_unwritten(ctx);
     RUN(ctx, add, stf_range(N), 5, x, x);
     assert_ok(ctx, stf_fill(ctx, other, stf_value(int64_t, 7)));
@@ -77,7 +77,7 @@ static void loops_fuse_across_unrelated_tasks(void **state) {
 }
 
 static void a_task_on_the_path_between_keeps_loops_apart(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_unwritten(ctx), z = make_unwritten(ctx);
     RUN(ctx, add, stf_range(N), 5, x, x);
     assert_ok(ctx, stf_copy(ctx, y, x));
@@ -87,7 +87,7 @@ static void a_task_on_the_path_between_keeps_loops_apart(void **state) {
 }
 
 static void loops_do_not_fuse_across_a_marker(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), holds = make_scalar(ctx, 1);
     RUN(ctx, add, stf_range(N), 1, x, x);
     stf_if(ctx, holds) {
@@ -101,7 +101,7 @@ static void loops_do_not_fuse_across_a_marker(void **state) {
 }
 
 static void boxes_must_have_the_same_bounds_and_rank(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     const stf_data column = stf_data_create_shape(ctx, stf_shape_2d(N, 1, sizeof(int64_t)));
     RUN(ctx, add, stf_box_1d(0, N - 1), 10, x, x);
@@ -115,7 +115,7 @@ static void boxes_must_have_the_same_bounds_and_rank(void **state) {
 }
 
 static void origins_may_differ_within_a_fused_loop(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_line(ctx, 0, 7);
     assert_ok(ctx, stf_data_set_origin(ctx, x, -5, 0, 0, 0));
     assert_ok(ctx, stf_data_set_origin(ctx, y, -3, 0, 0, 0));
@@ -127,7 +127,7 @@ static void origins_may_differ_within_a_fused_loop(void **state) {
 }
 
 static void an_origin_that_moves_shifts_the_dependency(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_line(ctx, 0, 0);
     RUN(ctx, add, stf_range(N - 1), 10, x, x);
     assert_ok(ctx, stf_data_set_origin(ctx, x, -1, 0, 0, 0));
@@ -138,7 +138,7 @@ static void an_origin_that_moves_shifts_the_dependency(void **state) {
 }
 
 static void whole_reads_fuse_with_no_writer(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_unwritten(ctx);
     RUN(ctx, add, stf_range(N), 5, x, x);
     RUN(ctx, reverse, stf_range(N), x, y);
@@ -148,7 +148,7 @@ static void whole_reads_fuse_with_no_writer(void **state) {
 }
 
 static void whole_writes_fuse_with_their_producer_only(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_unwritten(ctx);
     RUN(ctx, add, stf_range(N), 5, x, x);
     RUN(ctx, mirror, stf_range(N), x, y);
@@ -158,7 +158,7 @@ static void whole_writes_fuse_with_their_producer_only(void **state) {
 }
 
 static void a_reduction_fuses_with_its_producer_only(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), total = make_scalar(ctx, 0);
     RUN(ctx, twice, stf_range(N), x, x);
     RUN(ctx, sum, stf_range(N), x, total);
@@ -168,7 +168,7 @@ static void a_reduction_fuses_with_its_producer_only(void **state) {
 }
 
 static void a_return_ends_only_its_own_body(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_unwritten(ctx);
     RUN(ctx, clear_tail, stf_range(N), 500, x);
     RUN(ctx, add, stf_range(N), 5, x, y);
@@ -178,7 +178,7 @@ static void a_return_ends_only_its_own_body(void **state) {
 }
 
 static void tiles_of_one_split_are_independent(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     const stf_tiles tiles = stf_data_split(ctx, x, 500, 0, 0, 0);
     for (int n = 0; n < 2; n++) {
@@ -191,7 +191,7 @@ static void tiles_of_one_split_are_independent(void **state) {
 }
 
 static void overlapping_tiles_keep_loops_apart(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_unwritten(ctx);
     const stf_data at_400 = stf_tile(ctx, stf_data_split(ctx, x, 400, 0, 0, 0), 1, 0, 0, 0);
     const stf_data at_401 = stf_tile(ctx, stf_data_split(ctx, x, 401, 0, 0, 0), 1, 0, 0, 0);
@@ -202,7 +202,7 @@ static void overlapping_tiles_keep_loops_apart(void **state) {
 }
 
 static void strict_loops_fuse_only_with_strict_ones(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = stf_data_create(ctx, N, sizeof(double)), other = make_line(ctx, 1, 0);
     assert_ok(ctx, stf_fill(ctx, x, stf_value(double, 1 + 0x1p-30)));
     RUN(ctx, strict_product, stf_range(N), x);
@@ -215,7 +215,7 @@ static void strict_loops_fuse_only_with_strict_ones(void **state) {
 }
 
 static void launches_never_fuse(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_line(ctx, 2, 0);
     RUN(ctx, increment_all, stf_widths_of(2, 32, 0), x);
     RUN(ctx, increment_all, stf_widths_of(2, 32, 0), y);
@@ -226,7 +226,7 @@ static void launches_never_fuse(void **state) {
 }
 
 static void host_loops_never_fuse(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     assert_ok(ctx, run_on_host(ctx, add, stf_range(N), 1, x, x));
     assert_ok(ctx, run_on_host(ctx, twice, stf_range(N), x, x));
@@ -236,7 +236,7 @@ static void host_loops_never_fuse(void **state) {
 }
 
 static void placed_loops_never_fuse(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     cudaStream_t stream = fixture_stream(*state);
     const stf_data x = make_line(ctx, 1, 0);
     RUN(ctx, add, stf_range(N), 1, x, x);

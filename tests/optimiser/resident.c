@@ -6,7 +6,7 @@ STF_LOOP(is_under, (i),
          { *holds = x < bound; });
 
 static void a_repeat_is_resident_at_any_count(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const int counts[] = {3, 0, 1, 40};
     const stf_data index = make_scalar(ctx, -1);
     for (int n = 0; n < 4; n++) {
@@ -23,7 +23,7 @@ static void a_repeat_is_resident_at_any_count(void **state) {
 }
 
 static void each_phase_sees_all_of_the_one_before(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_unwritten(ctx);
     stf_repeat(ctx, 5) {
         RUN(ctx, reverse, stf_range(N), x, y);
@@ -38,7 +38,7 @@ static void a_while_ends_by_its_condition_or_its_limit(void **state) {
         int holds, limit, iterations, capped;
     } cases[] = {{1, 100, 6, 0}, {1, 6, 6, 0}, {1, 5, 5, 1},
                  {1, 1, 1, 1},   {1, 0, 0, 1}, {0, 100, 0, 0}};
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data index = make_scalar(ctx, -1), total = make_scalar(ctx, 0);
     const stf_data capped = stf_data_scalar(ctx, sizeof(int32_t));
     for (unsigned n = 0; n < sizeof cases / sizeof *cases; n++) {
@@ -64,7 +64,7 @@ STF_LOOP(count_down, (i),
          });
 
 static void scalars_may_be_narrow(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 0, 4);
     const stf_data points = stf_data_scalar(ctx, sizeof(float));
     const stf_data holds = stf_data_scalar(ctx, sizeof(bool));
@@ -80,7 +80,7 @@ static void scalars_may_be_narrow(void **state) {
 }
 
 static void a_body_keeps_temporaries_in_registers(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     stf_repeat(ctx, 5) {
         record_chain(ctx, stf_range(N), 3, 1, x, x);
@@ -90,7 +90,7 @@ static void a_body_keeps_temporaries_in_registers(void **state) {
 }
 
 static void only_the_innermost_block_is_resident(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     stf_repeat(ctx, 3) {
         RUN(ctx, twice, stf_range(N), x, x);
@@ -103,7 +103,7 @@ static void only_the_innermost_block_is_resident(void **state) {
 }
 
 static void an_if_fuses_and_is_not_resident(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), holds = make_scalar(ctx, 1);
     stf_if(ctx, holds) {
         RUN(ctx, add, stf_range(N), 1, x, x);
@@ -114,7 +114,7 @@ static void an_if_fuses_and_is_not_resident(void **state) {
 }
 
 static void a_body_with_another_task_only_fuses(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     for (int way = 0; way < 3; way++) {
         const stf_data x = make_line(ctx, 1, 0), y = make_unwritten(ctx);
         stf_repeat(ctx, 3) {
@@ -137,7 +137,7 @@ static int starts_under_four(const stf_host_call *call) {
 }
 
 static void a_while_with_a_predicate_only_fuses(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     const stf_block_params params = {
         .kind = STF_BLOCK_WHILE, .limit = 100, .predicate = starts_under_four};
@@ -152,7 +152,7 @@ static void a_while_with_a_predicate_only_fuses(void **state) {
 
 /* Each would take the whole device, and waits for all its own blocks. */
 static void independent_blocks_do_not_deadlock(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const int64_t count = world() == WORLD_GPU ? 2000000 : 20000;
     stf_data totals[3];
     for (int i = 0; i < 3; i++) {
@@ -174,7 +174,7 @@ STF_LOOP(tick, (i), (STF_VALUE(uint32_t *, counter), STF_EACH_INOUT(int64_t, ste
 });
 
 static void a_scalar_loop_has_its_side_effects_once(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     uint32_t *counter = fixture_alloc(*state, MEMORY_PINNED, sizeof *counter);
     const stf_data x = make_line_of(ctx, 20000, 0, 0), steps = make_scalar(ctx, 0);
     stf_repeat(ctx, 3) {
@@ -189,7 +189,7 @@ static void a_scalar_loop_has_its_side_effects_once(void **state) {
 STF_LOOP(count, (i), (STF_SUM(int64_t, total)), { *total += 1; });
 
 static void a_vast_body_is_not_resident(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data total = make_scalar(ctx, 0);
     for (int64_t more = 0; more < 2; more++) {
         stf_repeat(ctx, 1) {

@@ -56,7 +56,7 @@ static stf_status create_with(struct fixture *f, const char *passes_off, const c
 
 static void params_turn_passes_off(void **state) {
     for (int n = 0; n < SWITCHES; n++)
-        assert_passes_do(create_fusing_context(*state, switches[n].passes), switches[n].left);
+        assert_passes_do(create_context_without(*state, switches[n].passes), switches[n].left);
 }
 
 static void the_environment_turns_passes_off(void **state) {
@@ -76,7 +76,7 @@ static void params_add_to_the_environment(void **state) {
 }
 
 static void null_restores_the_defaults(void **state) {
-    stf_context *ctx = create_fusing_context(*state, STF_PASS_ALL);
+    stf_context *ctx = create_context_without(*state, STF_PASS_ALL);
     assert_ok(ctx, stf_optimiser_configure(ctx, NULL));
     assert_passes_do(ctx, switches[0].left);
 }
@@ -94,7 +94,7 @@ static void settings_apply_to_the_pending_epoch(void **state) {
 }
 
 static void only_a_change_empties_the_cache(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0);
     record_chain(ctx, stf_range(N), 2, 1, x, x);
     assert_ok(ctx, stf_submit(ctx));
@@ -117,7 +117,7 @@ static void bad_environment_values_are_refused(void **state) {
 }
 
 static void reserved_fields_are_refused(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     for (int word = 0; word < 8; word++) {
         stf_optimiser_params params = {.passes_off = STF_PASS_ALL};
         params.reserved[word] = 1;

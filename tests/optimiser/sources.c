@@ -36,7 +36,7 @@ static void run_text(stf_context *ctx, stf_data x, const char *shared, const cha
 /* Loops that are made from text have no host version. */
 static stf_context *create_device_context(struct fixture *f) {
     require_cuda();
-    return create_fusing_context(f, 0);
+    return fixture_create_context(f, NULL);
 }
 
 static void definitions_may_clash(void **state) {
@@ -93,7 +93,7 @@ static void labels_and_comments_may_clash(void **state) {
 }
 
 static void a_chain_may_have_200_loops(void **state) {
-    stf_context *ctx = create_fusing_context(*state, 0);
+    stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_unwritten(ctx);
     record_chain(ctx, stf_range(N), 200, 3, x, y);
     assert_line(ctx, y, 1, 600);

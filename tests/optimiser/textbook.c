@@ -52,7 +52,7 @@ static void record_solve(stf_context *ctx, stf_data x, stf_data r, stf_data p) {
 
 /* Makes b from a known solution, and finds that again. */
 static stf_context *solve_without(struct fixture *f, unsigned passes_off) {
-    stf_context *ctx = create_fusing_context(f, passes_off);
+    stf_context *ctx = create_context_without(f, passes_off);
     const stf_data x = make_grid(ctx), r = make_grid(ctx), p = make_grid(ctx);
     double solution[SIDE * SIDE], found[SIDE * SIDE];
     for (int i = 0; i < SIDE * SIDE; i++)

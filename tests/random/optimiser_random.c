@@ -7,7 +7,7 @@
 /* On a device, compiling a program's fused kernels takes seconds. */
 enum { DEVICE_PROGRAMS = 4, HOST_PROGRAMS = 150 };
 
-enum { MAX_RUNS_TO_FUSE = 50000, SWAPPED_SLOTS = 4 };
+enum { SWAPPED_SLOTS = 4 };
 
 static const struct mode {
     const char *name;
@@ -22,6 +22,7 @@ static const struct mode {
     {"overlap off", STF_PASS_OVERLAP},
     {"fills off", STF_PASS_FILLS},
     {"priorities off", STF_PASS_PRIORITIES},
+    {"phases off", STF_PASS_PHASES},
 };
 
 /* Each must be at least 3, so that only the area EMPTY is empty. */
@@ -147,7 +148,7 @@ static void begin_context(struct campaign *c, const char *mode) {
 }
 
 /* Leaves the context open. */
-static struct effects play_at_once(struct campaign *c, const char *mode, unsigned passes_off) {
+static struct effects play_without(struct campaign *c, const char *mode, unsigned passes_off) {
     const stf_optimiser_params params = {.passes_off = passes_off};
     begin_context(c, mode);
     assert_ok(c->f->ctx, stf_optimiser_configure(c->f->ctx, &params));
@@ -174,19 +175,6 @@ static void play_other_sizes(struct campaign *c) {
     }
 }
 
-static void play_until_fused(struct campaign *c, bool waits_for_fusion) {
-    begin_context(c, "default settings");
-    begin_round(c, 5, 8, 3);
-    for (unsigned runs = 0; waits_for_fusion && effects_of(c->f->ctx).fused == 0; runs++) {
-        assert_true(runs < MAX_RUNS_TO_FUSE);
-        run(c, false);
-    }
-    run(c, false);
-    run(c, false);
-    finish_round(c, 2, true);
-    player_end(&c->player);
-}
-
 static void check_silent(struct effects effects, unsigned passes_off) {
     assert_false(passes_off & STF_PASS_FUSE && effects.fused != 0);
     assert_false(passes_off & (STF_PASS_FUSE | STF_PASS_REGISTERS) && effects.registers != 0);
@@ -196,15 +184,13 @@ static void check_silent(struct effects effects, unsigned passes_off) {
 
 static void play(struct campaign *c) {
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
-        check_silent(play_at_once(c, modes[i].name, modes[i].passes_off), modes[i].passes_off);
+        check_silent(play_without(c, modes[i].name, modes[i].passes_off), modes[i].passes_off);
         player_end(&c->player);
     }
-    const struct effects effects = play_at_once(c, "all on", 0);
+    (void)play_without(c, "all on", 0);
     campaign_add_up(c);
     play_other_sizes(c);
     player_end(&c->player);
-    /* Thousands of runs are slow in the simulation. */
-    play_until_fused(c, effects.fused != 0 && (world() != WORLD_SIM || c->dice.seed % 4 == 1));
 }
 
 static void programs_match_the_reference(void **state) {

@@ -69,10 +69,12 @@ int world_enter(int argc, char **argv) {
         cmocka_set_test_filter(argv[next]);
 
     /* The caller's environment must not decide what is tested. */
-    if (unsetenv("STF_CACHE") != 0 || unsetenv("STF_BACKEND") != 0 ||
-        unsetenv("STF_EXECUTION") != 0 || unsetenv("STF_PASSES_OFF") != 0 ||
-        unsetenv("STF_FUSION") != 0)
-        return EXIT_FAILURE;
+    static const char *const settings[] = {"STF_CACHE",      "STF_BACKEND", "STF_EXECUTION",
+                                           "STF_PASSES_OFF", "STF_FUSION",  "STF_TIME_ALL",
+                                           "STF_COMPILE_FOR"};
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
+        if (unsetenv(settings[i]) != 0)
+            return EXIT_FAILURE;
 #if !TEST_SIM
     /* A suite that is started by hand keeps out of the home folder too. */
     if (setenv("STF_CACHE_DIR", TEST_DISK_CACHE, 0) != 0)

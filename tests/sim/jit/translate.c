@@ -56,8 +56,10 @@ static const char *rewrite_static_shared(struct translation *t, const char *text
 
 static const char *rewrite_dynamic_shared(struct translation *t, const char *text) {
     const struct span name = name_before(text + strcspn(text, "["));
-    fprintf(t->out, "%.*s *const %.*s = ::sim_::dynamic_shared()", (int)(name.start - text), text,
-            name.length, name.start);
+    fwrite(text, 1, (size_t)(name.start - text), t->out);
+    fputs(" *const ", t->out);
+    fwrite(name.start, 1, (size_t)name.length, t->out);
+    fputs(" = ::sim_::dynamic_shared()", t->out);
     return text + strcspn(text, ";");
 }
 
