@@ -57,10 +57,12 @@ __attribute__((destructor)) static void finish_second(void) {
     _exit(first_is_right && finish(&jobs[1]) ? 0 : 1);
 }
 
-/* The handler is older than any that stf's libraries register, and so runs after those. */
+/* The handler is older than any that stf's libraries register, and so runs after those. With no
+ * disk cache, checking a loop has to start NVRTC. */
 int main(int argc, char **argv) {
-    if (argc == 2 && atexit(finish_first) == 0 && start(&jobs[0], argv[1], "first") &&
-        stf_loop_check(jobs[0].ctx, &count) == STF_OK)
+    const stf_disk_cache_params no_cache = {.disabled = true};
+    if (argc == 2 && stf_disk_cache_configure(&no_cache) == STF_OK && atexit(finish_first) == 0 &&
+        start(&jobs[0], argv[1], "first") && stf_loop_check(jobs[0].ctx, &count) == STF_OK)
         (void)start(&jobs[1], argv[1], "second");
     return 1; /* the destructor has the last word */
 }
