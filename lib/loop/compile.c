@@ -109,7 +109,7 @@ struct batch {
 
 /* A neighbour's faults are its own, and it reports them if it is ever recorded. */
 static void add_neighbour(struct batch *batch, const stf_loop *own, const stf_loop_source *other) {
-    const stf_loop loop = {.source = *other, .run_ = own->run_};
+    const stf_loop loop = {.source = *other, .run_ = own->run_, .sweep_ = own->sweep_};
     struct stfi_description description;
     struct stfi_error ignored;
     if (stfi_describe_loop(&loop, &description, &ignored) != STF_OK || description.rank == 0)
