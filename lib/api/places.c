@@ -79,11 +79,12 @@ stf_status stfi_record_at_place(stf_context *ctx, enum stfi_placeable what, cons
         return stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
                          "a task on a stream of the caller's must be on device 0 or the host");
 
-    recorder->on_host = place.kind == STF_PLACE_HOST && !ctx->backend->unified;
+    recorder->at_host_place = place.kind == STF_PLACE_HOST;
+    recorder->on_host = recorder->at_host_place && !ctx->backend->unified;
     status = what == STFI_A_LOOP
                  ? stfi_record_loop_at(recorder, &ctx->loops, &place, params, site, args, arg_count)
                  : record(recorder, what, params, args, arg_count);
-    recorder->on_host = false;
+    recorder->at_host_place = recorder->on_host = false;
     if (status == STF_OK && what != STFI_A_LOOP && stfi_place_is_multi_device(recorder, &place))
         status = stfi_place_task(recorder, &place, false);
     return status;

@@ -50,7 +50,7 @@ static stf_status prepare_loop(struct call *call, struct stfi_registry *registry
 static stf_status record_on_host(struct call *call, struct stfi_registry *registry) {
     struct stfi_recorder *recorder = call->recorder;
     const struct stfi_description *description = &call->known->description;
-    const bool compiles_ahead = !recorder->on_host && recorder->backend->capability != 0;
+    const bool compiles_ahead = !recorder->at_host_place && recorder->backend->capability != 0;
     if (!stfi_loop_is_expanded(description->loop))
         return stfi_fail(recorder->error, STF_ERROR_NO_HOST_VERSION,
                          "a loop that was made from text cannot run on the host");

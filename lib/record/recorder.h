@@ -70,8 +70,9 @@ struct stfi_recorder {
     struct stfi_buffer next_label; /* with its terminator; empty if there is none */
     bool next_is_placed;
     struct CUstream_st *next_stream;
-    bool keeping; /* the pending epoch is for a recording */
-    bool on_host; /* the task in hand is at the host place, on a back end that has a device */
+    bool keeping;          /* the pending epoch is for a recording */
+    bool at_host_place;    /* the task in hand */
+    bool on_host;          /* it is, on a back end that has a device */
     bool takes_partly_out; /* the arguments in hand are the library's, and may be stfi_partly_out */
     struct stfi_open_region regions[STFI_MAX_DEPTH];
 };
