@@ -201,6 +201,15 @@ static void write_regions(struct stfi_file *file, const struct stfi_run *run) {
     }
 }
 
+/* One structure gets other kernels when the optimiser's settings change. */
+static uint64_t hash_of(struct stfi_key key, const struct stfi_loop_launch *launches,
+                        size_t count) {
+    uint64_t hash = stfi_hash_bytes(key.words, key.word_count * sizeof *key.words);
+    for (size_t i = 0; i < count; i++)
+        hash = stfi_hash_word(hash ^ (uintptr_t)launches[i].kernel);
+    return hash;
+}
+
 static bool has_explained(const struct stfi_explanation *explanation, uint64_t hash) {
     const uint64_t *hashes = explanation->epochs.bytes;
     for (size_t i = explanation->epochs.size / sizeof hash; i-- > 0;)
@@ -211,10 +220,9 @@ static bool has_explained(const struct stfi_explanation *explanation, uint64_t h
 
 stf_status stfi_explanation_add(struct stfi_explanation *explanation, struct stfi_file *file,
                                 const struct stfi_run *run, struct stfi_error *error) {
-    const struct stfi_key key = run->job->key;
     size_t count = 0;
     const struct stfi_loop_launch *launches = stfi_launches(run->job->plan, &count);
-    const uint64_t hash = stfi_hash_bytes(key.words, key.word_count * sizeof *key.words);
+    const uint64_t hash = hash_of(run->job->key, launches, count);
     if (count == 0 || has_explained(explanation, hash))
         return STF_OK;
     if (!stfi_buffer_append(&explanation->epochs, &hash, sizeof hash))

@@ -7,12 +7,12 @@
 
 /* All zero is one that has said nothing. */
 struct stfi_explanation {
-    struct stfi_buffer epochs;  /* the hashes of their keys */
+    struct stfi_buffer epochs;  /* the hashes of their keys and kernels */
     struct stfi_buffer kernels; /* of const struct stfi_generated *, whose sources are written */
     struct stfi_text folder;    /* of those sources, once there is one */
 };
 
-/* Explains the run, unless it has explained an epoch of that structure. */
+/* Explains the run, unless it has explained an epoch of that structure and those kernels. */
 stf_status stfi_explanation_add(struct stfi_explanation *explanation, struct stfi_file *file,
                                 const struct stfi_run *run, struct stfi_error *error);
 
