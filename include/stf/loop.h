@@ -249,7 +249,8 @@ typedef struct stf_loop {
     void (*run_)(const stf_operand_ *operands, const stf_piece_ *piece); /* by 0.1.0's macros */
     void (*fold_)(void *const *totals, void *const *terms);
     void (*sweep_)(const stf_operand_ *operands, const stf_sweep_ *sweep); /* by later ones */
-    uint64_t reserved[3];
+    const stf_file_loop_ *const *file_; /* which the library may check together with it */
+    uint64_t reserved[2];
 } stf_loop;
 
 /* Makes a loop from text at run time. All of `source` is copied. The context owns the loop, and
@@ -280,15 +281,10 @@ typedef struct stf_loop_params {
 STF_API stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params,
                                    const stf_arg *args, size_t arg_count);
 
-/* The same, with a list of the calling file's loops, which the library may check together. */
-STF_API stf_status stf_record_file_loop_(stf_context *ctx, const stf_loop_params *params,
-                                         const stf_arg *args, size_t arg_count,
-                                         const stf_file_loop_ *first);
-
 static inline stf_status stf_loop_(stf_context *ctx, const stf_loop *loop, stf_site site,
                                    stf_box box, stf_widths widths, const stf_arg *args) {
     stf_loop_params params = {loop, box, widths, site, {0}};
-    return stf_record_file_loop_(ctx, &params, args, loop->source.param_count, stf_file_loops_);
+    return stf_record_loop(ctx, &params, args, loop->source.param_count);
 }
 
 /* Notes in the source whether plain char is signed in the calling file. */

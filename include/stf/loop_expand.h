@@ -263,7 +263,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     __extension__ static const char stf_text_of_##name##_[] = body; \
     static const stf_loop name = { \
         STF_SOURCE_(name, groups, indices, params), NULL, stf_fold_##name##_, \
-        stf_sweep_##name##_, {0}}; \
+        stf_sweep_##name##_, &stf_file_loops_, {0}}; \
     __attribute__((constructor)) static void stf_enlist_##name##_(void) { \
         static const stf_loop_source stf_copy_ = STF_SOURCE_(name, groups, indices, params); \
         static stf_file_loop_ stf_entry_ = {&stf_copy_, NULL}; \

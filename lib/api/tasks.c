@@ -170,24 +170,15 @@ static stf_status record_loop(stf_context *ctx, const stf_loop_params *params, c
     return status;
 }
 
-stf_status stf_record_file_loop_(stf_context *ctx, const stf_loop_params *params,
-                                 const stf_arg *args, size_t arg_count,
-                                 const stf_file_loop_ *first) {
+stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params, const stf_arg *args,
+                           size_t arg_count) {
     STFI_TAKE_TURN(ctx);
     stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;
     const stf_site *site =
         params->site.name || !params->loop ? &params->site : &params->loop->source.site;
-    ctx->loops.file_loops = first;
-    status = record_loop(ctx, params, site, args, arg_count);
-    ctx->loops.file_loops = NULL;
-    return end(ctx, site, status);
-}
-
-stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params, const stf_arg *args,
-                           size_t arg_count) {
-    return stf_record_file_loop_(ctx, params, args, arg_count, NULL);
+    return end(ctx, site, record_loop(ctx, params, site, args, arg_count));
 }
 
 stf_status stf_block_begin(stf_context *ctx, const stf_block_params *params, const stf_arg *args,

@@ -109,7 +109,8 @@ struct batch {
 
 /* A neighbour's faults are its own, and it reports them if it is ever recorded. */
 static void add_neighbour(struct batch *batch, const stf_loop *own, const stf_loop_source *other) {
-    const stf_loop loop = {.source = *other, .run_ = own->run_, .sweep_ = own->sweep_};
+    stf_loop loop = *own;
+    loop.source = *other;
     struct stfi_description description;
     struct stfi_error ignored;
     if (stfi_describe_loop(&loop, &description, &ignored) != STF_OK || description.rank == 0)
@@ -139,13 +140,13 @@ static void add_neighbours(struct batch *batch, const stf_loop *own, const stf_f
 }
 
 static stf_status check_together(struct stfi_program *program, const stf_loop *own,
-                                 const stf_file_loop_ *file_loops, struct stfi_backend *backend) {
+                                 struct stfi_backend *backend) {
     struct batch *batch = malloc(sizeof *batch);
     if (!batch)
         return stfi_fail_host_memory(backend->error, "checking a loop");
     batch->programs[0] = program;
     batch->count = 1;
-    add_neighbours(batch, own, file_loops);
+    add_neighbours(batch, own, own->file_ ? *own->file_ : NULL);
     const stf_status status = stfi_cuda_check_syntax(batch->programs, batch->count,
                                                      capability_of(backend), backend->error);
     for (size_t i = 1; i < batch->count; i++)
@@ -155,7 +156,7 @@ static stf_status check_together(struct stfi_program *program, const stf_loop *o
 }
 
 stf_status stfi_loop_check(struct stfi_known_loop *known, const struct stfi_loop_traits *traits,
-                           const stf_file_loop_ *file_loops, struct stfi_backend *backend) {
+                           struct stfi_backend *backend) {
     const stf_loop *loop = known->description.loop;
     if (!stfi_loop_is_expanded(loop))
         return compile_for(known, traits, backend);
@@ -163,7 +164,7 @@ stf_status stfi_loop_check(struct stfi_known_loop *known, const struct stfi_loop
     struct source source;
     stf_status status = generate(&typical, &source, backend->error);
     if (status == STF_OK && !stfi_cuda_knows_syntax(&source.program, capability_of(backend)))
-        status = check_together(&source.program, loop, file_loops, backend);
+        status = check_together(&source.program, loop, backend);
     stfi_buffer_free(&source.text.buffer);
     return conclude(known, status, backend);
 }

@@ -8,9 +8,9 @@
 /* Compiles a typical call's kernel. A launch on a device then has its function. */
 stf_status stfi_loop_compile(struct stfi_known_loop *known, struct stfi_backend *backend);
 
-/* For a loop's first call. A macro's loop gets the compiler's front end, together with others from
- * `file_loops`, which may be NULL. One that was made from text is compiled for this call. */
+/* For a loop's first call. A macro's loop gets the compiler's front end, together with others of
+ * its file. One that was made from text is compiled for this call. */
 stf_status stfi_loop_check(struct stfi_known_loop *known, const struct stfi_loop_traits *traits,
-                           const stf_file_loop_ *file_loops, struct stfi_backend *backend);
+                           struct stfi_backend *backend);
 
 #endif

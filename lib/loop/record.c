@@ -43,8 +43,7 @@ static stf_status prepare_loop(struct call *call, struct stfi_registry *registry
     stfi_traits_finish(&call->traits, &call->frame, &registry->boxes, epoch->open_regions != 0);
     return call->known->checked_for == call->recorder->backend->capability
                ? STF_OK
-               : stfi_loop_check(call->known, &call->traits, registry->file_loops,
-                                 call->recorder->backend);
+               : stfi_loop_check(call->known, &call->traits, call->recorder->backend);
 }
 
 static stf_status record_on_host(struct call *call, struct stfi_registry *registry) {

@@ -29,10 +29,6 @@ struct stfi_registry {
     size_t count;
     bool has_text_loops;
 
-    /* During a call of stf_run, the loops of the caller's file, and otherwise NULL. The list may
-     * lack the loop that is being run, if that is from another file or main has not begun. */
-    const stf_file_loop_ *file_loops;
-
     struct stfi_block_counters counters;
     struct stfi_boxes boxes;
 };

@@ -142,7 +142,7 @@ static void a_file_lists_its_loops(void **state) {
     const stf_loop *const loops[] = {&copy, &shift, &stated};
     for (size_t i = 0; i < sizeof loops / sizeof *loops; i++) {
         unsigned found = 0;
-        for (const stf_file_loop_ *entry = stf_file_loops_; entry; entry = entry->next)
+        for (const stf_file_loop_ *entry = *loops[i]->file_; entry; entry = entry->next)
             found += entry->source->body == loops[i]->source.body &&
                      entry->source->params == loops[i]->source.params;
         assert_int_equal(found, 1);
