@@ -9,8 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A translation unit costs as much as several light kernels, so each thread gets about one. */
-enum { MOST_THREADS = 16, MOST_IN_UNIT = 32, OPTIONAL_CHECKS_PER_THREAD = 16 };
+/* NVRTC's front end runs on one thread at a time, and takes about as long for a translation unit as
+ * the rest does for a kernel. So n kernels are done soonest in about the root of n units, and
+ * checks in one. */
+enum { MOST_THREADS = 16, MOST_IN_UNIT = 64 };
 
 struct request {
     struct stfi_program *program;
@@ -84,7 +86,9 @@ static void *work(void *user) {
 
 /* The threads last only for the call, and take none of the program's signals. */
 static void work_on_threads(struct batch *batch, size_t lacking, size_t cores) {
-    const size_t count = lacking < cores ? lacking : cores;
+    size_t count = 1;
+    while (count < cores && count * count < lacking)
+        count++;
     const size_t share = (lacking + count - 1) / count;
     batch->unit_size = share < MOST_IN_UNIT ? share : MOST_IN_UNIT;
     pthread_t threads[MOST_THREADS];
@@ -146,10 +150,10 @@ static stf_status compile_all(struct stfi_program *const *programs, size_t count
     struct batch batch = {.requests = calloc(count, sizeof *batch.requests),
                           .mutex = PTHREAD_MUTEX_INITIALIZER};
     stf_status status = batch.requests ? STF_OK : stfi_fail_host_memory(error, "a compiled loop");
-    const size_t cores = count_cores();
+    const size_t cores = syntax_only ? 1 : count_cores();
     size_t lacking = 0;
     for (size_t i = 0; i < count && status == STF_OK; i++) {
-        if (syntax_only && programs[i]->optional && lacking >= cores * OPTIONAL_CHECKS_PER_THREAD)
+        if (syntax_only && programs[i]->optional && lacking >= MOST_IN_UNIT)
             continue;
         struct request *request = &batch.requests[batch.count];
         request->program = programs[i];

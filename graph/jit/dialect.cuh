@@ -59,6 +59,18 @@ template <class T> auto stf_promote_(T x, int) -> decltype(+x);
 template <class T> T stf_promote_(T x, long);
 template <class T> auto stf_promoted_(T x) -> decltype(stf_promote_(x, 0));
 
+/* A subscript of compact data. */
+
+template <class T> constexpr T stf_int_(T index) {
+    return index;
+}
+constexpr int stf_int_(int64_t index) {
+    return (int)index;
+}
+constexpr int stf_int_(uint64_t index) {
+    return (int)index;
+}
+
 /* Plain char. */
 
 typedef stf_either_type_<((char)-1 < 0), char, signed char>::type stf_signed_char_;

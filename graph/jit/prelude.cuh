@@ -41,10 +41,10 @@ template <class Index, int count> struct stf_frame_ {
 /* Comes before a kernel touches any data, as it may have been launched while its predecessor was
  * still running. One block leaves room for its successor to be launched at once. A larger grid
  * would be slowed by the successor's waiting blocks, so that launch comes as its own blocks end. */
-inline void stf_await_() {
+template <bool may_be_one_block> void stf_await_() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-    if (gridDim.x == 1 && gridDim.y == 1)
+    if (may_be_one_block && gridDim.x == 1)
         asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }

@@ -67,9 +67,23 @@ template <int count> struct stf_count_ { static constexpr int value = count; };
 
 /* A box in the packed frame. The points of a batch lie `step` apart along the index `along`. With
  * no `order`, the frame has that too. */
-template <class Index, int rank, int batch, int along, int step, int... order> struct stf_box_ {
+template <class Index, int rank, bool small, bool reversible, int batch, int along, int step,
+          int... order>
+struct stf_box_ {
     typedef typename stf_either_type_<sizeof(Index) == 8, uint64_t, unsigned>::type Item;
-    enum { ITEMS, PITCH, END, LOWER, SIDES = LOWER + rank, MATRIX = SIDES + 3 * (rank - 1) };
+    enum {
+        ITEMS,
+        PITCH,
+        BACKWARDS,
+        END,
+        LOWER,
+        SIDES = LOWER + rank,
+        MATRIX = SIDES + 3 * (rank - 1)
+    };
+
+    /* A body's indices have 64 bits. Where the compiler knows the top ones, it works in 32. A batch
+     * may start a little past the box. */
+    static constexpr Item MASK = small ? (1 << 29) - 1 : ~(Item)0;
 
     const Index *words;
 
@@ -96,7 +110,7 @@ template <class Index, int rank, int batch, int along, int step, int... order> s
         stf_point_<Index> point = {};
 #pragma unroll
         for (int d = 0; d < rank; d++)
-            point.index[d] = (Index)(places[d] + (Item)words[LOWER + d]);
+            point.index[d] = (Index)((places[d] + (Item)words[LOWER + d]) & MASK);
         return point;
     }
 
@@ -121,13 +135,18 @@ template <class Index, int rank, int batch, int along, int step, int... order> s
             run(item, sweep);
     }
 
+    /* Blocks start in the order of their numbers. BACKWARDS has all bits set, or none. */
+    __forceinline__ unsigned block(unsigned number, unsigned count) const {
+        return reversible ? (number ^ words[BACKWARDS]) + (count & words[BACKWARDS]) : number;
+    }
+
     /* A wide box may have more items than a grid has threads. */
     template <class Sweep> __forceinline__ void cover(Sweep sweep) const {
         if constexpr (sizeof(Index) == 8) {
             stride(sweep);
         } else {
-            const Item column = blockIdx.x * blockDim.x + threadIdx.x;
-            const Item row = rank > 1 ? blockIdx.y * blockDim.y + threadIdx.y : 0;
+            const Item column = block(blockIdx.x, gridDim.x) * blockDim.x + threadIdx.x;
+            const Item row = rank > 1 ? block(blockIdx.y, gridDim.y) * blockDim.y + threadIdx.y : 0;
             const Item item = row * (Item)words[PITCH] + column;
             if (item < (Item)words[ITEMS] && (rank == 1 || column < (Item)words[PITCH]))
                 run(item, sweep);

@@ -56,7 +56,7 @@ stf_status stfi_admit_placed_streams(struct stfi_device *device, const struct st
 
 static stf_status issue_kernel(const struct stfi_issuer *issuer, const struct stfi_op *op,
                                const struct cudaKernelNodeParams *params, cudaStream_t stream) {
-    cudaLaunchAttribute attributes[STFI_MAX_LAUNCH_ATTRIBUTES];
+    cudaLaunchAttribute attributes[STFI_MAX_LAUNCH_ATTRIBUTES + 1];
     cudaLaunchConfig_t config = {
         .gridDim = params->gridDim,
         .blockDim = params->blockDim,
@@ -66,6 +66,10 @@ static stf_status issue_kernel(const struct stfi_issuer *issuer, const struct st
     };
     if (op->kind == STFI_KERNEL)
         config.numAttrs = stfi_launch_attributes(op->attributes, attributes);
+    if (issuer->walker.bound.job->skips_graph)
+        attributes[config.numAttrs++] =
+            (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                  .val.programmaticStreamSerializationAllowed = 1};
     return STFI_CUDA(issuer->lowering->device->error, cudaLaunchKernelExC, &config, params->func,
                      params->kernelParams);
 }

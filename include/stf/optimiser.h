@@ -18,7 +18,8 @@ typedef enum stf_pass {
      * through per-element parameters (see stf/loop.h). */
     STF_PASS_FUSE = 1 << 0,
 
-    /* "registers": a temporary that only one fused loop uses is never allocated. */
+    /* "registers": a temporary that only one fused loop uses is never allocated, and a
+     * fused loop does not store values that nothing will read. */
     STF_PASS_REGISTERS = 1 << 1,
 
     /* "fold": a loop of one point runs at the end of the preceding loop's kernel. */
@@ -34,7 +35,8 @@ typedef enum stf_pass {
     STF_PASS_LANES = 1 << 4,
 
     /* "overlap": a task whose only predecessor is a kernel is launched while that kernel ends, by
-     * programmatic dependent launch. It applies to loops, and to kernels with stf_launch.awaits. */
+     * programmatic dependent launch. It applies to loops, and to kernels with stf_launch.awaits.
+     * An epoch that is one long loop is launched in this way too, without its graph. */
     STF_PASS_OVERLAP = 1 << 5,
 
     /* "fills": a fill becomes a kernel node, which starts sooner than a memset node. */
@@ -54,6 +56,10 @@ typedef enum stf_pass {
     /* "shapes": a loop's kernel gets the block shape and the index order that timing shows to be
      * fastest. This never changes a result. */
     STF_PASS_SHAPES = 1 << 10,
+
+    /* "reverse": a loop's kernel whose data exceed the L2 cache starts at the end of its box at
+     * which the previous one finished, where the cache holds them. This never changes a result. */
+    STF_PASS_REVERSE = 1 << 11,
 
     /* "all": every pass, including those of later releases. */
     STF_PASS_ALL = 0x7fffffff

@@ -147,7 +147,7 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     struct stfi_tuner *tuner = &entry->tuner;
     status = stfi_tuner_choose(tuner, &planner, job, &form);
     cache->backend->refused_regions = false;
-    if (status == STF_OK)
+    if (status == STF_OK && !job->skips_graph)
         status = make_ready(cache, form, job, &outcome);
     if (status != STF_OK && cache->backend->refused_regions) {
         stfi_tuner_clear(tuner, cache->backend);

@@ -2,10 +2,11 @@
  * one trial at a time, in this order:
  *
  *     without a pass   only if the user has opted in, as these can change bits
- *     chains           a wide epoch of tiny kernels runs faster as a few, and an uneven one far
- * slower launch shapes    of each kernel
+ *     chains           which suit a wide epoch of tiny kernels, and not an uneven one
+ *     launch shapes    of each kernel
  *
- * The work may change, so chains are tried again after a while, or else watched. */
+ * The work may change, so chains are tried again after a while, or else watched. So is an epoch of
+ * one loop, which does without its graph while its kernel is long. */
 #ifndef STF_LIB_CACHE_TUNER_H
 #define STF_LIB_CACHE_TUNER_H
 
@@ -39,13 +40,22 @@ struct stfi_tuner {
         struct stfi_stopwatch *stopwatch;
         bool awaits_time;
     } chains;
+
+    struct {
+        bool is_long;
+        unsigned long_runs; /* in a row */
+        uint64_t next_timing;
+        struct stfi_stopwatch *stopwatch;
+        bool awaits_time;
+    } lone;
 };
 
 /* Finds or makes the form for this launch, and gives the job its plan and values. */
 stf_status stfi_tuner_choose(struct stfi_tuner *tuner, const struct stfi_planner *planner,
                              struct stfi_job *job, struct stfi_form **form);
 
-/* Launches that form's first variant. `changed` says that its values are not its last launch's. */
+/* Launches that form's first variant, unless the job skips its graph. `changed` says that its
+ * values are not its last launch's. */
 stf_status stfi_tuner_launch(struct stfi_tuner *tuner, struct stfi_backend *backend,
                              const struct stfi_form *form, struct stfi_job *job, bool changed);
 

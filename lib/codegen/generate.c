@@ -195,8 +195,9 @@ static const char *index_type(const struct stfi_kernel *kernel) {
 static void write_frame_parts(struct stfi_text *text, const struct stfi_kernel *kernel) {
     for (uint32_t b = 0; kernel->grid != STFI_GRID_GIVEN && b < kernel->box_count; b++) {
         const struct stfi_box_mapping *mapping = &kernel->boxes[b].mapping;
-        PRINT("const stf_box_<%s, %u, %u, %u, %u", index_type(kernel), mapping->rank,
-              mapping->batch, mapping->batch_index, stfi_batch_step(mapping));
+        PRINT("const stf_box_<%s, %u, %d, %d, %u, %u, %u", index_type(kernel), mapping->rank,
+              mapping->small_indices, mapping->reversible, mapping->batch, mapping->batch_index,
+              stfi_batch_step(mapping));
         for (unsigned s = 0; !mapping->order_varies && s < mapping->rank; s++)
             PRINT(", %u", mapping->order[s]);
         PRINT("> stf_b%u_ = {stf_f_.words + %u};\n", b, kernel->boxes[b].first_word);
@@ -372,7 +373,7 @@ stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *tex
     write_signature(text, kernel, program->kernel);
     write_frame_parts(text, kernel);
     if (kernel->awaits)
-        PRINT("stf_await_();\n");
+        PRINT("stf_await_<%s>();\n", kernel->size == STFI_TINY ? "true" : "false");
     if (kernel->opening)
         write_resident(text, kernel);
     else if (kernel->grid == STFI_GRID_ONE_BLOCK)

@@ -12,6 +12,8 @@ struct stfi_translation {
     bool has_string_members; /* a struct so far has a pointer to plain char */
 
     /* Of the code in hand. */
+    const stf_loop_source *compact_loop; /* set by the caller, for a body whose data are compact */
+    uint32_t narrowed; /* a bit for each parameter whose subscripts are cut to int */
     struct stfi_code code;
     struct stfi_packing packing;
     size_t statement; /* where in the text the current declaration or statement begins */
@@ -31,6 +33,10 @@ stfi_rule stfi_translate_designators;
 stfi_rule stfi_translate_enum;
 stfi_rule stfi_translate_layout;
 stfi_rule stfi_translate_sizeof;
+stfi_rule stfi_translate_subscript;
+
+/* A bit for each whole parameter whose name means nothing else anywhere in the body. */
+uint32_t stfi_find_plain_pointers(const stf_loop_source *source, const struct stfi_tokens *body);
 
 /* Gives the device's compiler the packing that now holds. */
 void stfi_write_packing(struct stfi_translation *t);

@@ -121,7 +121,9 @@ static void write_body(const struct writer *writer, bool wide) {
     }
     PRINT(") {");
     write_line_of(writer->text, description->loop);
+    writer->translation->compact_loop = wide ? NULL : writer->source;
     stfi_translate(writer->translation, stfi_body_code(description->loop));
+    writer->translation->compact_loop = NULL;
     PRINT("\n}\n");
 }
 

@@ -32,6 +32,7 @@ struct stfi_limits {
     size_t block[3];
     size_t threads;
     size_t shared_bytes;
+    size_t cache_bytes; /* L2 */
     int first_priority; /* the numerically lowest */
     int last_priority;
     bool overlaps_kernels; /* graphs have programmatic edges */
@@ -118,6 +119,7 @@ struct stfi_backend {
 
     uint64_t arena_version; /* counts the addresses that the arena which graphs share has had */
     uint64_t unpinnings;    /* counts the host allocations that have gone back to CUDA */
+    bool cache_has_start;   /* see struct stfi_launch_choices */
     bool refused_regions;   /* a build has failed that may work if the host drives its regions */
 };
 

@@ -55,6 +55,9 @@ struct stfi_job {
     /* The stfi_table_bit of each datum whose wrapped memory a memcpy node may name. */
     uint64_t copied_wraps;
 
+    /* Its one kernel is launched by itself, and may start while the stream's previous one ends. */
+    bool skips_graph;
+
     /* Set by a launch that fails after it has issued some of the work. */
     bool ran_in_part;
 };

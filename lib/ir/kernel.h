@@ -1,4 +1,4 @@
-/* The kernel tree: one generated kernel. It is a  single loop, several fused loops, tiny loops that
+/* The kernel tree: one generated kernel. It is a single loop, several fused loops, tiny loops that
  * one block runs in turn, or a whole repeat or while that stays resident on the device.
  *
  *     kernel ── sweeps ── stages ── uses ──> buffers
@@ -147,6 +147,10 @@ bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_optio
 
 /* For a region's tree: where its scalars live, and its barriers. Returns as the above. */
 bool stfi_kernel_schedule_resident(struct stfi_kernel *kernel);
+
+/* About how much memory a point of the first sweep reads, or reads or writes. A whole datum counts
+ * as one element, as neighbouring points tend to share the others. */
+size_t stfi_kernel_point_bytes(const struct stfi_kernel *kernel, bool with_stores);
 
 bool stfi_kernel_is_batched(const struct stfi_kernel *kernel);
 

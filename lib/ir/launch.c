@@ -5,8 +5,9 @@ enum {
     MOST_BLOCK_ROWS = 65535, /* CUDA's limit on a grid's second dimension */
     MOST_BLOCKS = INT32_MAX,
     BLOCKS_TO_SPREAD = 128, /* about one for each multiprocessor */
+    MOST_TURNED = 3, /* kernels of a plan whose directions may differ from launch to launch */
     DIVISOR_WORDS = 3,
-    BOX_WORDS = 3
+    BOX_WORDS = 4
 };
 
 uint32_t stfi_box_words(const struct stfi_box_mapping *mapping) {
@@ -148,9 +149,11 @@ static void put_divisor(struct packer *packer, uint64_t value) {
 }
 
 static void put_box(struct packer *packer, const struct stfi_box_mapping *mapping,
-                    const struct stfi_frame_head *head, const struct items *items, uint64_t pitch) {
+                    const struct stfi_frame_head *head, const struct items *items, uint64_t pitch,
+                    bool backwards) {
     put(packer, items->count);
     put(packer, pitch);
+    put(packer, backwards ? UINT64_MAX : 0);
     put(packer, (uint64_t)(head->lower[mapping->batch_index] + head->count[mapping->batch_index]));
     for (unsigned d = 0; d < mapping->rank; d++)
         put(packer, (uint64_t)head->lower[d]);
@@ -162,7 +165,8 @@ static void put_box(struct packer *packer, const struct stfi_box_mapping *mappin
 }
 
 static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_launch *launch,
-                        const unsigned char *recorded, struct stfi_launch_shape shape) {
+                        const unsigned char *recorded, struct stfi_launch_shape shape,
+                        bool backwards) {
     const struct stfi_generated *kernel = launch->kernel;
     const struct stfi_frame_source *source = stfi_launch_sources(plan, launch);
     const struct stfi_frame_source *end = source + (launch->end_source - launch->first_source);
@@ -181,7 +185,7 @@ static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_laun
         const struct items items = items_of(&source->mapping, head, shape.fastest);
         const bool covers = kernel->grid == STFI_GRID_COVERS;
         put_box(&packer, &source->mapping, head, &items,
-                covers ? cover(&call, kernel, &items, shape) : 0);
+                covers ? cover(&call, kernel, &items, shape) : 0, backwards);
         most_items = items.count > most_items ? items.count : most_items;
     }
     for (; source < end; source++) {
@@ -194,9 +198,19 @@ static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_laun
     memcpy(plan->fusion.values + launch->call_start, &call, sizeof call);
 }
 
+/* A kernel that streams more than most of the cache leaves only the end of its sweep there. */
+static bool goes_backwards(const struct stfi_frame_source *box,
+                           const struct stfi_loop_launch *launch, const unsigned char *recorded,
+                           size_t cache_bytes, bool *has_start) {
+    if (launch->point_bytes == 0 || (uint64_t)stfi_head_points(stfi_source_head(box, recorded)) <=
+                                        cache_bytes / 4 * 3 / launch->point_bytes)
+        return false;
+    *has_start = box->mapping.reversible && !*has_start;
+    return *has_start;
+}
+
 const unsigned char *stfi_plan_values(const struct stfi_dag *plan, const unsigned char *recorded,
-                                      const struct stfi_shape_choice *tried,
-                                      struct stfi_launch_shape shape) {
+                                      const struct stfi_launch_choices *choices) {
     size_t count = 0;
     const struct stfi_loop_launch *launches = stfi_launches(plan, &count);
     if (count == 0)
@@ -205,11 +219,19 @@ const unsigned char *stfi_plan_values(const struct stfi_dag *plan, const unsigne
     const struct stfi_value_piece *pieces = fusion->pieces.bytes;
     for (size_t i = 0; i < fusion->pieces.size / sizeof *pieces; i++)
         memcpy(fusion->values + pieces[i].to, recorded + pieces[i].from, pieces[i].size);
+
+    /* Following on from the epoch before helps only the first kernel, and may need all patched. */
+    bool *const carried = choices->cache_has_start;
+    bool has_start = carried && count <= MOST_TURNED ? *carried : true;
     for (const struct stfi_loop_launch *launch = launches; launch < launches + count; launch++) {
         struct stfi_launch_shape own = {0};
         if (launch->choice)
-            own = launch->choice == tried ? shape : launch->choice->shape;
-        fill_launch(plan, launch, recorded, own);
+            own = launch->choice == choices->tried ? choices->shape : launch->choice->shape;
+        fill_launch(plan, launch, recorded, own,
+                    carried && goes_backwards(stfi_launch_sources(plan, launch), launch, recorded,
+                                              choices->cache_bytes, &has_start));
     }
+    if (carried)
+        *carried = has_start;
     return fusion->values;
 }

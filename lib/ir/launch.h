@@ -4,8 +4,9 @@
  * A box is cut into items, which are points or batches of them, and numbered in the order of its
  * indices. The packed frame is the block counters' address, and then words of the indices' width:
  *
- *     for each box:       items, the items in a row of blocks, the end of the batches' index,
- *                         the lower bounds, a divisor for each side but the slowest,
+ *     for each box:       items, the items in a row of blocks, whether they go backwards,
+ *                         the end of the batches' index, the lower bounds,
+ *                         a divisor for each side but the slowest,
  *                         and if the order varies, a matrix from sides to indices
  *     for each indexing:  its offset and strides, or its extents
  *
@@ -39,6 +40,8 @@ struct stfi_box_mapping {
     uint8_t rank;                /* 0 for a launch, whose body runs once on each thread */
     uint8_t order[STF_MAX_RANK]; /* the index that runs along the threads comes first */
     bool order_varies;           /* a launch shape may put another first */
+    bool small_indices;          /* see struct stfi_loop_traits */
+    bool reversible;             /* a launch may start its blocks from the box's end */
     uint8_t batch;               /* how many points a thread takes at once */
     uint8_t batch_index;         /* along which they lie */
 };
@@ -105,6 +108,7 @@ struct stfi_loop_launch {
     uint32_t task;
     uint32_t first_source; /* the boxes come first */
     uint32_t end_source;
+    uint32_t point_bytes; /* that a point moves; 0 if the launch is to have no part in reversing */
     bool tiny;
     size_t call_start; /* in the plan's values, as is its packed frame */
     size_t frame_start;
@@ -136,11 +140,18 @@ static inline const struct stfi_frame_head *stfi_source_head(const struct stfi_f
 bool stfi_shape_suits(struct stfi_launch_shape shape, const struct stfi_generated *kernel,
                       const struct stfi_box_mapping *mapping, const struct stfi_frame_head *head);
 
+/* What a launch of a plan may choose. All zero gives each kernel its own shape, and forwards. */
+struct stfi_launch_choices {
+    const struct stfi_shape_choice *tried; /* its launches get `shape` in place of its own */
+    struct stfi_launch_shape shape;
+    size_t cache_bytes;    /* of the device's L2 */
+    bool *cache_has_start; /* of the box that the latest kernel to overflow it swept; and not its
+                              end */
+};
+
 /* The plan's values, which it makes from the recorded ones if it has loops. They stay until the
- * next call. `tried` may be NULL. Otherwise its launches get `shape` in place of the one that it
- * has. */
+ * next call. */
 const unsigned char *stfi_plan_values(const struct stfi_dag *plan, const unsigned char *recorded,
-                                      const struct stfi_shape_choice *tried,
-                                      struct stfi_launch_shape shape);
+                                      const struct stfi_launch_choices *choices);
 
 #endif

@@ -67,6 +67,12 @@ enum stfi_box_size {
     STFI_VAST /* only in a region: a launch costs nothing beside the loop */
 };
 
+enum stfi_index_width {
+    STFI_COMPACT,       /* indices and offsets have 32 bits */
+    STFI_SMALL_INDICES, /* also, no index is negative, and any sum of them has 31 bits */
+    STFI_WIDE
+};
+
 /* A dimension or an index that there is none of. */
 #define STFI_NO_DIMENSION STF_MAX_RANK
 
@@ -87,10 +93,12 @@ struct stfi_loop_traits {
     bool order_is_certain;
     bool one_point;
     bool scalars_only;   /* one point, and all its data have one element */
-    bool wide;           /* its indices or offsets need 64 bits */
+    uint8_t width;       /* of enum stfi_index_width */
     bool data_alias;     /* it writes a datum that is behind two arguments */
     bool elements_alias; /* a copy of an element would hide a write from another argument */
 };
+
+_Static_assert(sizeof(struct stfi_loop_traits) == sizeof(void *) + 32, "it has no padding");
 
 static inline unsigned stfi_unit_dimension(const struct stfi_loop_traits *traits,
                                            unsigned indexing) {

@@ -3,13 +3,16 @@
  */
 #include "lib/ir/kernel.h"
 
-/* A batch is as large as keeps a thread's copies of its elements within this many bytes. */
-enum { BATCHED_BYTES = 160 };
+/* A batch is as large as keeps a thread's copies of its elements within BATCHED_BYTES. A grid that
+ * covers its box keeps the memory busy once each thread loads about BYTES_IN_FLIGHT, and a larger
+ * batch only takes registers. */
+enum { BATCHED_BYTES = 160, BYTES_IN_FLIGHT = 24 };
 
 /* Decides for the first per-element use of a buffer in a sweep. Returns how many there are. */
 static uint32_t plan_moves(struct stfi_kernel *kernel, uint32_t first, uint32_t end) {
     struct stfi_stage_use *mover = &kernel->uses[first];
     uint32_t count = 0;
+    bool dies = false;
     mover->moves = true;
     mover->loads = kernel->stages[mover->stage].description->returns;
     for (const struct stfi_stage_use *use = mover; use < kernel->uses + end; use++) {
@@ -17,8 +20,11 @@ static uint32_t plan_moves(struct stfi_kernel *kernel, uint32_t first, uint32_t 
             continue;
         mover->loads |= use->stage == mover->stage && use->param->kind != STF_PARAM_EACH_OUT;
         mover->stores |= stfi_stage_writes(use);
+        const struct stfi_op *op = kernel->stages[use->stage].op;
+        dies = op && stfi_operands(kernel->dag, op)[use->position].dies;
         count++;
     }
+    mover->stores &= !dies;
     return count;
 }
 
@@ -52,6 +58,20 @@ static void plan_sweep(struct stfi_kernel *kernel, const struct stfi_sweep *swee
     }
 }
 
+size_t stfi_kernel_point_bytes(const struct stfi_kernel *kernel, bool with_stores) {
+    size_t bytes = 0;
+    for (uint32_t u = 0; u < kernel->sweeps[0].end_use; u++) {
+        const struct stfi_stage_use *use = &kernel->uses[u];
+        const stf_param_kind kind = use->param->kind;
+        const bool is_whole =
+            stfi_param_is_whole(kind) && kernel->buffers[use->buffer].first_use == u;
+        if (use->loads || (is_whole && kind != STF_PARAM_OUT) ||
+            (with_stores && (use->stores || is_whole)))
+            bytes += use->param->size;
+    }
+    return bytes;
+}
+
 static enum stfi_grid_kind choose_grid(const struct stfi_kernel *kernel) {
     if (kernel->opening)
         return STFI_GRID_RESIDENT;
@@ -82,8 +102,10 @@ static unsigned choose_batch(const struct stfi_kernel *kernel, const struct stfi
             return 1; /* only a point that returns early needs the old element */
         bytes += use->loads || use->stores ? use->param->size : 0;
     }
+    const size_t loaded =
+        kernel->grid == STFI_GRID_COVERS ? stfi_kernel_point_bytes(kernel, false) : 0;
     unsigned batch = STFI_MAX_BATCH;
-    while (batch > 1 && batch * bytes > BATCHED_BYTES)
+    while (batch > 1 && (batch * bytes > BATCHED_BYTES || batch * loaded > BYTES_IN_FLIGHT))
         batch /= 2;
     return batch;
 }
@@ -94,6 +116,7 @@ static void map_boxes(struct stfi_kernel *kernel, bool batches) {
         const struct stfi_loop_traits *traits = kernel->stages[box->stage].traits;
         box->mapping = (struct stfi_box_mapping){
             .rank = (uint8_t)traits->description->rank,
+            .small_indices = traits->width == STFI_SMALL_INDICES,
             .batch = batches && !kernel->wide ? STFI_MAX_BATCH : 1,
         };
         memcpy(box->mapping.order, traits->order, sizeof traits->order);
@@ -109,6 +132,8 @@ static void map_boxes(struct stfi_kernel *kernel, bool batches) {
             box->mapping.batch_index = kernel->stages[box->stage].traits->long_index;
 
     struct stfi_box_mapping *first = &kernel->boxes[0].mapping;
+    first->reversible =
+        kernel->grid == STFI_GRID_COVERS && kernel->size >= STFI_LARGE && !kernel->wide;
     for (uint32_t i = 0; kernel->grid == STFI_GRID_COVERS && i < kernel->stage_count; i++)
         first->order_varies |= first->rank > 1 && !kernel->stages[i].traits->order_is_certain;
 }
@@ -202,7 +227,7 @@ bool stfi_kernel_is_batched(const struct stfi_kernel *kernel) {
 bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_options options) {
     for (const struct stfi_stage *stage = kernel->stages;
          stage < kernel->stages + kernel->stage_count; stage++) {
-        kernel->wide |= stage->traits->wide || stage->description->rank == 0;
+        kernel->wide |= stage->traits->width == STFI_WIDE || stage->description->rank == 0;
         kernel->iterates |= stage->description->iterates;
         kernel->size = stage->traits->size > kernel->size ? stage->traits->size : kernel->size;
     }

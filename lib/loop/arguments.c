@@ -212,13 +212,19 @@ static stf_status check_aligned(const stf_param *param, const struct stfi_datum 
                      stfi_datum_name(whole).text, param->alignment, param->type);
 }
 
-static stf_arg access_for(const stf_param *param, stf_data data, bool covered) {
+/* It keeps the argument's place. The head is stored at once, as it is loaded so: a load that spans
+ * several recent stores must wait for them. */
+static void set_access(stf_arg *access, const stf_param *param, const stf_arg *given,
+                       bool covered) {
     const stf_param_kind kind = param->kind;
+    uint64_t head = covered || stfi_param_reduces(kind) ? STF_ARG_OUT : STFI_PARTLY_OUT_HEAD;
     if (stfi_param_only_reads(kind))
-        return stf_in(data);
-    if (kind == STF_PARAM_INOUT || kind == STF_PARAM_EACH_INOUT || param->accumulate)
-        return stf_inout(data);
-    return covered || stfi_param_reduces(kind) ? stf_out(data) : stfi_partly_out(data);
+        head = STF_ARG_IN;
+    else if (kind == STF_PARAM_INOUT || kind == STF_PARAM_EACH_INOUT || param->accumulate)
+        head = STF_ARG_INOUT;
+    head |= stfi_arg_head(given) & ~(uint64_t)UINT8_MAX;
+    memcpy(access, &head, sizeof head);
+    access->as.data = given->as.data;
 }
 
 static stf_status take_value(const stf_param *param, const stf_arg *arg, struct stfi_error *error) {
@@ -247,6 +253,10 @@ struct filler {
 
 /* Whether every term of an element's offset, and so every sum of them, is compact. */
 static bool is_compact(const struct stfi_datum *datum) {
+    const int64_t *origin = datum->origin;
+    if ((origin[0] | origin[1] | origin[2] | origin[3]) == 0 && datum->layout.span != 0 &&
+        datum->layout.span <= STFI_MAX_COMPACT)
+        return true;
     double reach = 0;
     for (unsigned d = 0; d < datum->layout.rank; d++)
         reach += ((double)imaxabs(datum->origin[d]) + (double)datum->layout.extent[d] - 1) *
@@ -271,12 +281,13 @@ static void note_indexing(struct filler *filler, const stf_indexing_ *at,
     if (rank == filler->last_rank && at->offset == at[-1].offset &&
         memcmp(at->stride, at[-1].stride, rank * sizeof *at->stride) == 0)
         traits->like_previous |= UINT32_C(1) << number;
-    traits->wide |= !is_compact(datum);
+    if (!is_compact(datum))
+        traits->width = STFI_WIDE;
     filler->last_rank = rank;
 }
 
-static stf_status take_datum(struct filler *filler, const stf_param *param, stf_arg *arg,
-                             const struct stfi_datum **found) {
+static stf_status take_datum(struct filler *filler, const stf_param *param, const stf_arg *arg,
+                             stf_arg *access, const struct stfi_datum **found) {
     if (!stfi_is_access(arg))
         return stfi_fail(filler->error, STF_ERROR_SIGNATURE, "it must be data");
     const struct stfi_datum *datum = stfi_table_find(filler->table, arg->as.data);
@@ -299,10 +310,7 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, stf_
             status = fit_box(filler->frame, filler->rank, datum, at, &covered, filler->error);
         note_indexing(filler, at, datum);
     }
-    const stf_arg given = *arg;
-    *arg = access_for(param, given.as.data, covered && !filler->returns);
-    arg->place = given.place;
-    arg->device = given.device;
+    set_access(access, param, arg, covered && !filler->returns);
     return status;
 }
 
@@ -324,12 +332,13 @@ stf_status stfi_frame_fill(struct stfi_frame *frame, struct stfi_loop_traits *tr
     stf_status status = set_box(frame, description->rank, box, error);
     for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {
         const stf_param *param = &source->params[i];
-        task_args[i] = args[i];
+        if (param->kind == STF_PARAM_VALUE)
+            task_args[i] = args[i];
         data[i] = NULL;
         filler.may_alias = false;
         status = param->kind == STF_PARAM_VALUE
                      ? take_value(param, &args[i], error)
-                     : take_datum(&filler, param, &task_args[i], &data[i]);
+                     : take_datum(&filler, param, &args[i], &task_args[i], &data[i]);
         if (status == STF_OK && filler.may_alias)
             status = check_aliases(frame, traits, table, data, i, overwritten, error);
         if (status != STF_OK)

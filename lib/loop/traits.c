@@ -15,6 +15,9 @@ enum {
 /* A side of this many batches leaves few points over. */
 enum { LEAST_BATCHES = 4 };
 
+/* The mask in graph/jit/sweeps.cuh leaves twice as much. */
+enum { SMALL_INDICES = 1 << 28 };
+
 static bool is_box(const stf_box *box, const struct stfi_frame_head *head, unsigned rank) {
     bool equal = box->rank == rank;
     for (unsigned d = 0; equal && d < rank; d++)
@@ -55,12 +58,24 @@ static unsigned long_index_of(const struct stfi_loop_traits *traits,
     return STFI_NO_DIMENSION;
 }
 
-static bool is_compact(const struct stfi_frame_head *head, unsigned rank) {
+static bool lies_within(const struct stfi_frame_head *head, unsigned rank, int64_t lower,
+                        int64_t upper) {
     for (unsigned d = 0; d < rank; d++)
-        if (head->lower[d] < -STFI_MAX_COMPACT ||
-            head->lower[d] + head->count[d] > STFI_MAX_COMPACT)
+        if (head->lower[d] < lower || head->lower[d] + head->count[d] > upper)
             return false;
-    return stfi_head_points(head) <= STFI_MAX_COMPACT;
+    return true;
+}
+
+/* A tiny box would gain nothing for the miss when its bounds cross 0. */
+static enum stfi_index_width width_of(const struct stfi_loop_traits *traits,
+                                      const struct stfi_frame_head *head) {
+    const unsigned rank = traits->description->rank;
+    if (traits->width == STFI_WIDE || stfi_head_points(head) > STFI_MAX_COMPACT ||
+        !lies_within(head, rank, -STFI_MAX_COMPACT, STFI_MAX_COMPACT))
+        return STFI_WIDE;
+    return traits->size != STFI_TINY && lies_within(head, rank, 0, SMALL_INDICES)
+               ? STFI_SMALL_INDICES
+               : STFI_COMPACT;
 }
 
 void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame *frame,
@@ -73,7 +88,7 @@ void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame
     traits->box = points != 0 ? boxes_number(boxes, &frame->head, description->rank) : 0;
     traits->size = (uint8_t)size_of(points, is_in_region);
     traits->long_index = (uint8_t)long_index_of(traits, &frame->head);
-    traits->wide = points != 0 && (traits->wide || !is_compact(&frame->head, description->rank));
+    traits->width = (uint8_t)(points != 0 ? width_of(traits, &frame->head) : STFI_COMPACT);
     traits->scalars_only = points == 1;
     for (unsigned n = 0; traits->scalars_only && n < description->indexed_count; n++)
         for (unsigned d = 0; d < STF_MAX_RANK; d++)

@@ -192,6 +192,8 @@ static void add_kernel(struct fuser *w, uint32_t first_op, uint32_t end) {
                                       .task = first->task,
                                       .tiny = kernel->size == STFI_TINY,
                                       .call_start = w->value_size};
+    if (stfi_pass_is_on(w->settings, STF_PASS_REVERSE) && kernel->size >= STFI_LARGE)
+        launch.point_bytes = (uint32_t)stfi_kernel_point_bytes(kernel, true);
     w->value_size += sizeof(struct stfi_call);
     add_data_and_values(w, first);
     add_frame(w, first, &launch);

@@ -35,6 +35,7 @@ static const struct pass {
     {"resident", stfi_pass_resident, ONE_DEVICE, STF_PASS_RESIDENT},
 
     /* From loops to kernels. */
+    {"liveness", stfi_pass_liveness, ONE_DEVICE, STF_PASS_REGISTERS},
     {"compile", stfi_pass_compile, ANY, 0},
     {"fuse", stfi_pass_fuse, ANY, 0},
 
@@ -128,9 +129,9 @@ static stf_status read_names(const char *variable, const char *const *names, siz
 
 stf_status stfi_pass_settings_read(struct stfi_pass_settings *settings, struct stfi_error *error) {
     /* In the order of the bits of enum stf_pass. */
-    static const char *const switches[] = {"fuse",   "registers", "fold",  "resident",
-                                           "lanes",  "overlap",   "fills", "priorities",
-                                           "phases", "batch",     "shapes"};
+    static const char *const switches[] = {"fuse",   "registers", "fold",   "resident",
+                                           "lanes",  "overlap",   "fills",  "priorities",
+                                           "phases", "batch",     "shapes", "reverse"};
     const char *names[PASS_COUNT];
     for (size_t i = 0; i < PASS_COUNT; i++)
         names[i] = passes[i].name;

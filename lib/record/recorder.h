@@ -45,11 +45,9 @@ static inline size_t stfi_value_size(const stf_arg *value) {
     return value->held != 0 ? value->held : value->as.value.size;
 }
 
-/* A write that keeps the elements it leaves alone. The plan sees it as reading and writing, but the
- * datum need not have been written. */
-static inline stf_arg stfi_partly_out(stf_data data) {
-    return (stf_arg){.kind = STF_ARG_OUT, .reserved = 1, .as.data = data};
-}
+/* The head of a write that keeps the elements it leaves alone: it has a `reserved` of 1. The plan
+ * sees it as reading and writing, but the datum need not have been written. */
+#define STFI_PARTLY_OUT_HEAD (STF_ARG_OUT | (uint64_t)1 << 32)
 
 struct stfi_open_region {
     stf_block_params params; /* with the hidden data in their roles */

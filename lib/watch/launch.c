@@ -35,7 +35,7 @@ static stf_status launch_checked(struct stfi_watch *watch, struct stfi_cache *ca
     if (status != STF_OK)
         return status;
     job->plan = &watch->plan;
-    job->values = stfi_plan_values(job->plan, job->recorded, NULL, (struct stfi_launch_shape){0});
+    job->values = stfi_plan_values(job->plan, job->recorded, &(struct stfi_launch_choices){0});
     const struct stfi_checks checks = {file_of(watch, STFI_OUTPUTS), watch->dump, &watch->failure};
     status = stfi_serial_launch(backend, run, job, checks);
     if (status == STF_OK)

@@ -93,6 +93,7 @@ static cudaError_t describe(struct cudaDeviceProp *properties, int device) {
         .minor = settings->capability % 10,
         .totalGlobalMem = settings->device_bytes,
         .warpSize = 32,
+        .l2CacheSize = 1 << 20,
         .multiProcessorCount =
             SIM_MULTIPROCESSORS >> (device != 0 && device == settings->smaller_device),
         .maxBlocksPerMultiProcessor = SIM_BLOCKS_PER_MULTIPROCESSOR,

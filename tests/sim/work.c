@@ -111,8 +111,13 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function
                                           .kernelParams = args};
     struct sim_action *action = NULL;
     cudaError_t error = sim_kernel_action(&action, &params, stream->device);
-    for (unsigned i = 0; i < config->numAttrs && error == cudaSuccess; i++)
-        error = sim_kernel_set_attribute(action, config->attrs[i].id, &config->attrs[i].val);
+    for (unsigned i = 0; i < config->numAttrs && error == cudaSuccess; i++) {
+        /* A kernel that may start early need not, so it runs in the stream's order. */
+        if (config->attrs[i].id != cudaLaunchAttributeProgrammaticStreamSerialization)
+            error = sim_kernel_set_attribute(action, config->attrs[i].id, &config->attrs[i].val);
+        else if (sim_settings()->capability < 90)
+            error = sim_violate(cudaErrorNotSupported, "an early launch needs capability 9.0");
+    }
     if (error == cudaSuccess)
         error = sim_kernel_check_attributes(action);
     if (error == cudaSuccess && !sim_kernel_fits(action, stream->context->multiprocessors))

@@ -1,0 +1,49 @@
+/* A body's indices have 64 bits, and so has a subscript that is worked out from them. Where every
+ * element of a datum lies within 32 bits of its start, only the low half can matter. Saying so lets
+ * the compiler do all of that arithmetic in 32 bits. */
+#include "lib/codegen/translate.h"
+
+#include <string.h>
+
+static bool is_variable(const struct stfi_token *token, const char *name) {
+    return token->kind == STFI_TOKEN_NAME && (size_t)token->length == strlen(name) &&
+           memcmp(token->start, name, (size_t)token->length) == 0 &&
+           !stfi_token_is(token - 1, ". -> ::");
+}
+
+/* Another pointer of that name could reach further. None is declared by a subscript, by an
+ * argument, or by the operand of a sum. */
+static bool may_be_declared(const struct stfi_token *name) {
+    const bool is_argument = stfi_token_is(name - 1, "( ,") && stfi_token_is(name + 1, ",");
+    return !is_argument && !stfi_token_is(name + 1, "[ + -") && !stfi_token_is(name - 1, "=");
+}
+
+uint32_t stfi_find_plain_pointers(const stf_loop_source *source, const struct stfi_tokens *body) {
+    uint32_t plain = 0;
+    for (size_t n = 0; n < source->param_count; n++) {
+        bool is_plain = stfi_param_is_whole(source->params[n].kind);
+        for (const struct stfi_token *token = body->first; is_plain && token < body->end; token++)
+            is_plain = token->directive == 0 &&
+                       !(is_variable(token, source->params[n].name) && may_be_declared(token));
+        plain |= (uint32_t)is_plain << n;
+    }
+    return plain;
+}
+
+const struct stfi_token *stfi_translate_subscript(struct stfi_translation *t,
+                                                  const struct stfi_token *token) {
+    const struct stfi_token *open = token + 1;
+    if (t->narrowed == 0 || !stfi_token_is(open, "[") || !stfi_token_is(open->partner, "]") ||
+        open->partner == open + 1 || stfi_token_is(open + 1, "stf_reach_ [ {"))
+        return NULL;
+    for (size_t n = 0; n < t->compact_loop->param_count; n++) {
+        if (!(t->narrowed >> n & 1) || !is_variable(token, t->compact_loop->params[n].name))
+            continue;
+        stfi_copy_token(t, token);
+        stfi_text_print(t->text, "[stf_int_((");
+        stfi_translate_tokens(t, open + 1, open->partner);
+        stfi_text_print(t->text, "))");
+        return open->partner;
+    }
+    return NULL;
+}
