@@ -50,7 +50,7 @@ static struct nvrtc {
 
 /* NVRTC crashes once its own exit handlers have run. They are registered by its first compiles, up
  * to the first of each kind that succeeds, so one that is registered after those runs before them.
- */
+ * A later handler may still submit loops, and so gets a fresh copy of NVRTC. */
 static atomic_bool has_shut_down;
 
 /* Compiles load NVRTC and count themselves under this. A child of fork that inherits a count may
@@ -78,7 +78,8 @@ static stf_status load(struct stfi_error *error) {
         size_t offset;
     } functions[] = {FUNCTIONS(LOCATE)};
     void *library = NULL;
-    const stf_status status = stfi_nvrtc_open(&library, error);
+    const stf_status status =
+        (has_shut_down ? stfi_nvrtc_open_copy : stfi_nvrtc_open)(&library, error);
     if (status != STF_OK)
         return status;
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
@@ -90,6 +91,7 @@ static stf_status load(struct stfi_error *error) {
         memcpy((unsigned char *)&nvrtc + functions[i].offset, &function, sizeof function);
     }
     nvrtc.loaded = true;
+    nvrtc.has_compiled[false] = nvrtc.has_compiled[true] = has_shut_down = false;
     return STF_OK;
 }
 
@@ -206,14 +208,14 @@ static stf_status compile(const char *text, struct stfi_nvrtc_options options,
 }
 
 static stf_status begin(struct stfi_error *error) {
-    if (has_shut_down)
-        return stfi_fail(error, STF_ERROR_COMPILE, "NVRTC has shut down, as the process is ending");
     if (!stfi_lock_take(&lock))
         return stfi_fail(error, STF_ERROR_COMPILE, STFI_FORKED_WHILE_COMPILING);
     stf_status status = STF_OK;
     if (compiling != 0 && compiling_fork_count != stfi_fork_count)
         status = stfi_fail(error, STF_ERROR_COMPILE, STFI_FORKED_WHILE_COMPILING);
-    else if (!nvrtc.loaded)
+    else if (has_shut_down && compiling != 0)
+        status = stfi_fail(error, STF_ERROR_COMPILE, STFI_HAS_SHUT_DOWN);
+    else if (!nvrtc.loaded || has_shut_down)
         status = load(error);
     if (status == STF_OK) {
         compiling++;

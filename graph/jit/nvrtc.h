@@ -9,6 +9,8 @@
 #define STFI_FORKED_WHILE_COMPILING                                                                \
     "this process cannot compile, as it was forked while another thread was compiling"
 
+#define STFI_HAS_SHUT_DOWN "NVRTC has shut down, as the process is ending"
+
 /* What a translation unit is compiled for. It has no padding. */
 struct stfi_nvrtc_options {
     int capability; /* such as 90 */

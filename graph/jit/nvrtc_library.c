@@ -1,4 +1,4 @@
-#define _GNU_SOURCE /* dladdr, dlinfo */
+#define _GNU_SOURCE /* dladdr, dlinfo, memfd_create */
 
 #include "graph/jit/nvrtc_library.h"
 
@@ -9,6 +9,7 @@
 
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <nvrtc.h>
@@ -16,7 +17,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Searching. */
 
@@ -330,6 +334,27 @@ static stf_status choose(void **library, struct stfi_error *error) {
 stf_status stfi_nvrtc_open(void **library, struct stfi_error *error) {
     *library = NULL;
     return choose(library, error);
+}
+
+/* The loader tells libraries apart by their files and by their names. So the copy is a file in
+ * memory, which stays open to keep its name to itself. */
+stf_status stfi_nvrtc_open_copy(void **library, struct stfi_error *error) {
+    const struct choice *choice = current;
+    const int original = open(choice->path, O_RDONLY | O_CLOEXEC);
+    const int copy = memfd_create("nvrtc", MFD_CLOEXEC);
+    off_t copied = 0;
+    while (original >= 0 && copy >= 0 && sendfile(copy, original, &copied, INT_MAX) > 0)
+        continue;
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", copy);
+    *library = copied == choice->stamp.size ? dlopen(path, RTLD_NOW) : NULL;
+    if (original >= 0)
+        (void)close(original);
+    if (*library)
+        return STF_OK;
+    if (copy >= 0)
+        (void)close(copy);
+    return stfi_fail(error, STF_ERROR_COMPILE, STFI_HAS_SHUT_DOWN);
 }
 
 stf_status stfi_nvrtc_identify(char identity[64], int *version, struct stfi_error *error) {

@@ -9,6 +9,9 @@
  * toolkit has a better one. The first call of either function that succeeds makes the choice. */
 stf_status stfi_nvrtc_open(void **library, struct stfi_error *error);
 
+/* After that: a fresh copy of the same library, for when its exit handlers have run. */
+stf_status stfi_nvrtc_open_copy(void **library, struct stfi_error *error);
+
 /* Identifies the NVRTC that stfi_nvrtc_open gives, by text that holds its version and its build and
  * no path. *version is as CUDART_VERSION counts. It loads NVRTC only if the disk cache lacks the
  * answer.

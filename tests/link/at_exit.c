@@ -14,6 +14,8 @@ STF_LOOP(count, (i), (STF_ACCUMULATE(STF_SUM(int64_t, sum))), { *sum += 1; });
 
 STF_LOOP(late, (i), (STF_EACH_OUT(int64_t, x)), { *x = i; });
 
+STF_LOOP(last, (i), (STF_EACH_OUT(int64_t, x)), { *x = -i; });
+
 static struct job {
     stf_context *ctx;
     int64_t sum;
@@ -48,13 +50,12 @@ static bool finish(struct job *job) {
 static bool first_is_right;
 
 static void finish_first(void) {
-    first_is_right = stf_loop_check(jobs[0].ctx, &late) == STF_ERROR_COMPILE &&
-                     strstr(stf_error_message(jobs[0].ctx), "the process is ending") &&
-                     finish(&jobs[0]);
+    first_is_right = stf_loop_check(jobs[0].ctx, &late) == STF_OK && finish(&jobs[0]);
 }
 
 __attribute__((destructor)) static void finish_second(void) {
-    _exit(first_is_right && finish(&jobs[1]) ? 0 : 1);
+    _exit(first_is_right && stf_loop_check(jobs[1].ctx, &last) == STF_OK && finish(&jobs[1]) ? 0
+                                                                                             : 1);
 }
 
 /* The handler is older than any that stf's libraries register, and so runs after those. With no
