@@ -98,7 +98,7 @@ struct stfi_operand {
     uint8_t mode; /* 0 for a value */
     uint8_t pattern;
     uint8_t store; /* where the datum lies, in a graph that has devices: see lib/data/stores.h */
-    bool dies;     /* from the liveness pass: nothing reads what the operation leaves in it */
+    bool dies;     /* liveness, if per-element: nothing reads what is left in it */
 };
 
 /* One copy of a datum that an operation touches. Its mode is merged over the operands. */

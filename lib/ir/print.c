@@ -71,8 +71,8 @@ static void print_operands(const struct stfi_dag *dag, const struct stfi_op *op,
         if (operands[i].mode == 0)
             PRINT("value");
         else
-            PRINT("%s%s d%u", patterns[operands[i].pattern], modes[operands[i].mode],
-                  operands[i].datum);
+            PRINT("%s%s d%u%s", patterns[operands[i].pattern], modes[operands[i].mode],
+                  operands[i].datum, operands[i].dies ? " dies" : "");
     }
     if (op->operand_count != 0)
         PRINT(")");

@@ -26,7 +26,8 @@ stf_status stfi_pass_liveness(struct stfi_dag *dag, const struct stfi_pass_optio
         stretch += stfi_kind_is_marker(op->kind);
         struct stfi_operand *operands = dag->operands + op->first_operand;
         for (struct stfi_operand *own = operands; own < operands + op->operand_count; own++)
-            own->dies = own->mode != 0 && dead_in[dag->data[own->datum].whole] == stretch;
+            own->dies =
+                own->pattern == STFI_PER_ELEMENT && dead_in[dag->data[own->datum].whole] == stretch;
         STFI_FOR_DATA (operand, dag, op)
             if (overwrites(dag, operand))
                 dead_in[operand->datum] = stretch;

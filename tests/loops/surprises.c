@@ -183,6 +183,36 @@ static void an_element_that_is_more_than_its_bytes_is_read_as_its_type(void **st
     }
 }
 
+/* A parameter's subscripts are cut to 32 bits on the device. Those of a local pointer with its
+ * name, which here starts 2^32 bytes too early, must not be. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+STF_LOOP(read_far, (i),
+         (STF_VALUE(int64_t, far), STF_IN(uint8_t, x), STF_IN(uint8_t, z),
+          STF_EACH_OUT(int32_t, y)),
+         {
+             const uint8_t *first = x;
+             *y = z[(void)0, i + far - far] + z[(size_t)i + 1];
+             {
+                 // NOLINTNEXTLINE(performance-no-int-to-ptr): it is outside the datum
+                 const uint8_t *x = (const uint8_t *)((uintptr_t)first - (uintptr_t)far);
+                 *y += x[far + i];
+             }
+         });
+#pragma GCC diagnostic pop
+
+static void a_pointer_that_hides_a_parameter_keeps_wide_subscripts(void **state) {
+    struct fixture *f = *state;
+    const stf_data x = stf_data_create(f->ctx, POINTS + 1, 1);
+    const stf_data y = stf_data_create(f->ctx, POINTS, sizeof(int32_t));
+    assert_ok(f->ctx, stf_fill(f->ctx, x, stf_value(uint8_t, 7)));
+    RUN(f->ctx, read_far, stf_range(POINTS), INT64_C(1) << 32, x, x, y);
+    int32_t found[POINTS];
+    READ(f->ctx, y, found);
+    for (size_t n = 0; n < POINTS; n++)
+        assert_int_equal(found[n], 21);
+}
+
 STF_DEFINITIONS(cells, typedef int32_t *cell;);
 // NOLINTNEXTLINE(misc-misplaced-const): the hidden pointer is the point
 STF_LOOP_USING(count_call, (cells), (i), (STF_VALUE(cell, calls), STF_EACH_INOUT(int32_t, x)),
@@ -214,6 +244,7 @@ int main(int argc, char **argv) {
         TEST(two_reductions_may_not_share_a_result),
         TEST(an_element_that_is_more_than_its_bytes_is_read_as_its_type),
         TEST(a_write_through_a_hidden_pointer_happens_once),
+        TEST(a_pointer_that_hides_a_parameter_keeps_wide_subscripts),
         TEST(a_nan_anywhere_reaches_a_minimum_and_a_maximum),
     };
     RUN_SUITE(argc, argv, tests);

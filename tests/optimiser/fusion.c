@@ -49,6 +49,31 @@ static void a_temporary_that_another_task_reads_is_stored(void **state) {
     assert_line(ctx, y, 2, 10);
 }
 
+/* The second round may overwrite all of t, or leave some of the first round's values in it. */
+static void a_reused_datum_keeps_what_a_later_loop_does_not_overwrite(void **state) {
+    enum { COVERS, PART_OF_BOX, RETURNS, NEVER_RUNS, WAYS };
+    for (int way = 0; way < WAYS; way++) {
+        stf_context *ctx = fixture_create_context(*state, NULL);
+        const stf_data x = make_line(ctx, 1, 0), t = make_line(ctx, 0, -1), y = make_unwritten(ctx);
+        RUN(ctx, add, stf_range(N), 5, x, t);
+        RUN(ctx, twice, stf_range(N), t, y);
+        RUN(ctx, increment_all, stf_widths_of(1, 32, 0), y);
+        if (way == RETURNS) {
+            RUN(ctx, clear_tail, stf_range(N), 10, t);
+        } else if (way == NEVER_RUNS) {
+            stf_repeat(ctx, 0) {
+                RUN(ctx, add, stf_range(N), 0, y, t);
+            }
+        } else {
+            RUN(ctx, add, stf_box_1d(way == COVERS ? 0 : 10, N), 0, y, t);
+        }
+        assert_line(ctx, y, 2, 11);
+        const int64_t kept = way == COVERS ? 0 : way == NEVER_RUNS ? N : 10;
+        assert_part(ctx, t, 0, kept, 1, 5);
+        assert_part(ctx, t, kept, N, way == RETURNS ? 0 : 2, way == RETURNS ? 0 : 11);
+    }
+}
+
 static void independent_loops_fuse(void **state) {
     stf_context *ctx = fixture_create_context(*state, NULL);
     const stf_data x = make_line(ctx, 1, 0), y = make_line(ctx, 3, 0), z = make_unwritten(ctx);
@@ -252,6 +277,7 @@ int main(int argc, char **argv) {
         BARE_TEST(a_chain_is_one_kernel_at_each_launch),
         BARE_TEST(a_datum_that_outlives_the_epoch_is_stored),
         BARE_TEST(a_temporary_that_another_task_reads_is_stored),
+        BARE_TEST(a_reused_datum_keeps_what_a_later_loop_does_not_overwrite),
         BARE_TEST(independent_loops_fuse),
         BARE_TEST(loops_fuse_across_unrelated_tasks),
         BARE_TEST(a_task_on_the_path_between_keeps_loops_apart),

@@ -285,6 +285,29 @@ UNIT(a_long_body_joins_only_one_that_it_would_wait_for) {
            "3: t4 loop box=1 (each-in d1, each-out d4, value)\n");
 }
 
+UNIT(a_value_dies_only_if_a_loop_overwrites_it_before_any_marker) {
+    begin(5);
+    loop(MAP, 1, 0, 1);
+    loop(MAP, 1, 1, 2);
+    key_kernel(2, 0);
+    loop(MAP, 1, 0, 1);
+    loop(MAP, 1, 1, 3);
+    marker(STFI_REGION_REPEAT, 4);
+    loop(MAP, 1, 3, 1);
+    key_kernel(1, 3);
+    marker(STFI_REGION_END, 4);
+    expect("liveness", NULL,
+           "0: t1 loop box=1 (each-in d0, each-out d1, value)\n"
+           "1: t2 loop box=1 (each-in d1 dies, each-out d2, value) joins\n"
+           "2: t3 kernel (in d2, out d0)\n"
+           "3: t4 loop box=1 (each-in d0, each-out d1, value)\n"
+           "4: t5 loop box=1 (each-in d1, each-out d3, value) joins\n"
+           "5: t6 repeat (value, value, out d4, value)\n"
+           "6:   t7 loop box=1 (each-in d3, each-out d1, value)\n"
+           "7:   t8 kernel (in d1, out d3)\n"
+           "8: t9 end (value, value, out d4, value)\n");
+}
+
 static void tiny_chain(void) {
     begin(5);
     loop(GATHER, TINY, 0, 1);
@@ -530,6 +553,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(sweeps_that_gain_nothing_from_barriers_stay_kernels),
         cmocka_unit_test(long_bodies_over_a_small_box_stay_side_by_side),
         cmocka_unit_test(a_long_body_joins_only_one_that_it_would_wait_for),
+        cmocka_unit_test(a_value_dies_only_if_a_loop_overwrites_it_before_any_marker),
         cmocka_unit_test(tiny_loops_that_depend_on_each_other_become_phases),
         cmocka_unit_test(phases_that_are_too_long_come_apart_by_one_level),
         cmocka_unit_test(registers_rule_a_fused_kernel_out),
