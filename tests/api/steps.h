@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define WORD sizeof(uint32_t)
 
 /* More than one block of 64 threads, and more than an upload that travels with its kernel. */

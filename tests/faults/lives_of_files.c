@@ -68,6 +68,11 @@ LIFE(watching_from_the_environment_on_the_host) {
     run_watched(life, NULL, MOVES(in_a_section, by_if));
 }
 
+LIFE(an_explanation) {
+    assert_int_equal(setenv("STF_EXPLAIN", path_of("why.txt"), 1), 0);
+    run_watched(life, NULL, MOVES(by_fusable_loops));
+}
+
 LIFE_UNDER(costs_saved_and_loaded, 1 << HEAP_FAILURE | 1 << HEAP_EXHAUSTED | 1 << SYSTEM_FAILURE,
            sweep) {
     const unsigned descriptors = count_descriptors();
@@ -91,13 +96,13 @@ static int teardown(void **state) {
     return reports_teardown(state);
 }
 
-#define FILE_TEST(function) cmocka_unit_test_setup_teardown(function, reports_setup, teardown)
+#define FILE_TEST(function) cmocka_unit_test_setup_teardown(function, folder_setup, teardown)
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        FILE_TEST(a_drawing_with_times),   FILE_TEST(a_trace_and_a_summary),
-        FILE_TEST(checked_outputs),        FILE_TEST(watching_from_the_environment_on_the_host),
-        FILE_TEST(costs_saved_and_loaded),
+        FILE_TEST(a_drawing_with_times), FILE_TEST(a_trace_and_a_summary),
+        FILE_TEST(checked_outputs),      FILE_TEST(watching_from_the_environment_on_the_host),
+        FILE_TEST(an_explanation),       FILE_TEST(costs_saved_and_loaded),
     };
     RUN_SUITE(argc, argv, tests);
 }

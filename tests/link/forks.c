@@ -194,8 +194,7 @@ static void other_threads_may_hold_locks(void **state) {
     stf_context *ctx = fixture_create_context(*state, NULL);
     stf_context_params params = {0};
     pthread_t threads[2];
-    const stf_disk_cache_params empty = {.folder = path_of("")}; /* so that NVRTC has to work */
-    assert_ok(NULL, stf_disk_cache_configure(&empty));
+    use_own_disk_cache(); /* an empty one, so that NVRTC has to work */
     assert_ok(ctx, stf_loop_check(ctx, &total));
     assert_ok(NULL, stf_shared_cache_create(&params.shared_cache));
     assert_int_equal(setenv("STF_SUMMARY", path_of("busy"), 1), 0);
@@ -210,8 +209,8 @@ static void other_threads_may_hold_locks(void **state) {
         ok = pthread_join(threads[i], &verdict) == 0 && verdict && ok;
     }
     assert_ok(NULL, stf_shared_cache_destroy(params.shared_cache));
-    assert_ok(NULL, stf_disk_cache_configure(NULL));
     assert_true(ok);
+    assert_int_equal(access(path_of("cache"), F_OK), 0);
 }
 
 static stf_context *watch_all(struct fixture *f) {

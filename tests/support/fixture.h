@@ -30,6 +30,8 @@
 #include "sim/sim.h"
 #endif
 
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
 #define FIXTURE_MAX_OBJECTS 16
 
 struct fixture_buffer;

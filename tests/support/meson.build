@@ -1,4 +1,5 @@
-support_sources = files('check.c', 'fixture.c', 'gate.c', 'launch.c', 'places.c', 'world.c')
+support_sources = files('check.c', 'fixture.c', 'folder.c', 'gate.c', 'launch.c', 'places.c',
+                        'world.c')
 support_includes = [private_includes, include_directories('..')]
 
 sim_support = static_library('sim_support', support_sources, 'kernels_sim.cpp',

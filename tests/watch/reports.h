@@ -1,26 +1,15 @@
-/* What the suites of this folder share: a folder for their files, and ways to look at those. */
+/* What the suites of this folder share. */
 #ifndef STF_TESTS_WATCH_REPORTS_H
 #define STF_TESTS_WATCH_REPORTS_H
 
 #include "api/stream_steps.h"
+#include "support/folder.h"
 
 /* A bare test, after which the files are deleted and the variables for watching are unset. */
 #define WATCH_TEST(function)                                                                       \
-    cmocka_unit_test_setup_teardown(function, reports_setup, reports_teardown)
+    cmocka_unit_test_setup_teardown(function, folder_setup, reports_teardown)
 
-int reports_setup(void **state);
 int reports_teardown(void **state);
-
-/* The text lasts for the next 7 calls. */
-const char *path_of(const char *name);
-
-/* The file's text, which lasts as long as the fixture. */
-const char *read_report(struct fixture *f, const char *name);
-
-size_t count_in(const char *text, const char *part);
-
-/* The first line that holds the part, until the next call. */
-const char *line_with(const char *text, const char *part);
 
 /* A new context with these settings. */
 #define WATCH(f, ...) watch(f, (stf_watch_params){__VA_ARGS__})
