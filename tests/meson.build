@@ -13,7 +13,8 @@ suites = {}
 # Suites whose names begin so take the longest. They start first, and are also in the Meson suite
 # `slow`, which the default CI run leaves out under the sanitizers.
 slow_prefixes = ['faults_first_use', 'faults_lives_of_', 'load_', 'loops_dialects',
-                 'optimiser_random', 'optimiser_sources', 'optimiser_textbook']
+                 'optimiser_batches', 'optimiser_random', 'optimiser_sources',
+                 'optimiser_textbook', 'optimiser_timing']
 
 # CUDA maps memory where AddressSanitizer keeps a gap. Where a loaded library's thread-local block
 # starts 16 bytes into a page, GCC 12's ASan misreads its bounds, and the leak check crashes.

@@ -157,6 +157,29 @@ static void an_eager_context_fuses_only_within_blocks(void **state) {
     assert_line(ctx, x, 8, 46);
 }
 
+#if TEST_SIM
+/* The later runs include trials of launch shapes. */
+static void a_steady_program_compiles_only_in_its_first_run(void **state) {
+    enum { LONG = 40000 };
+    stf_context *ctx = fixture_create_context(*state, NULL);
+    const stf_data x = make_line_of(ctx, LONG, 1, 0), y = make_line(ctx, 0, 0),
+                   total = make_scalar(ctx, 0);
+    uint64_t compiled = 0;
+    for (int64_t epoch = 1; epoch <= 100; epoch++) {
+        stf_repeat(ctx, 2) {
+            RUN(ctx, add, stf_range(N), 1, y, y);
+        }
+        RUN(ctx, add, stf_range(LONG), 1, x, x);
+        RUN(ctx, sum, stf_range(LONG - epoch), x, total);
+        assert_int_equal(read_int64(ctx, total), (LONG - epoch) * (LONG + epoch - 1) / 2);
+        if (epoch == 1)
+            compiled = sim_compiled_programs() + sim_checked_programs();
+    }
+    assert_int_not_equal(sim_calls("cudaEventElapsedTime"), 0);
+    assert_int_equal(sim_compiled_programs() + sim_checked_programs(), compiled);
+}
+#endif
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(new_values_and_lengths_are_hits),
@@ -166,6 +189,9 @@ int main(int argc, char **argv) {
         BARE_TEST(two_contexts_give_the_same_bits),
         BARE_TEST(a_recording_is_fused_at_each_launch),
         BARE_TEST(an_eager_context_fuses_only_within_blocks),
+#if TEST_SIM
+        BARE_TEST(a_steady_program_compiles_only_in_its_first_run),
+#endif
     };
     RUN_SUITE(argc, argv, tests);
 }

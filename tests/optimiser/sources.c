@@ -1,5 +1,6 @@
 /* Fusing loops whose texts clash, and very many or very large ones. */
 #include "lines.h"
+#include "support/folder.h"
 
 #include <stdio.h>
 
@@ -144,6 +145,47 @@ static void more_parameters_than_a_kernel_takes_still_run(void **state) {
     assert_in_range(effects_of(ctx).fused, 10, 19);
 }
 
+/* Records `length` loops on a new line: an addition, and then what the number's bits pick. */
+static stf_data record_combination(stf_context *ctx, int length, unsigned number, int64_t *slope,
+                                   int64_t *offset) {
+    const stf_data x = make_line(ctx, 1, 0);
+    const stf_box box = stf_range(N - number); /* which keeps it apart from the others */
+    *slope = 1;
+    *offset = 0;
+    for (int n = 0; n < length; n++) {
+        const bool doubles = 2 * number >> n & 1;
+        if (doubles)
+            RUN(ctx, twice, box, x, x);
+        else
+            RUN(ctx, add, box, 1, x, x);
+        *slope *= 1 + doubles;
+        *offset = doubles ? 2 * *offset : *offset + 1;
+    }
+    return x;
+}
+
+static void a_loop_leads_at_most_32_fused_kernels(void **state) {
+    enum { MOST = 32, LENGTH = 7 };
+    require_cuda();
+    stf_context *ctx = create_explained_context(*state, STF_PASS_PHASES);
+    stf_data lines[MOST + 2];
+    int64_t slopes[MOST + 2], offsets[MOST + 2];
+    for (unsigned n = 0; n < MOST + 2; n++)
+        lines[n] = record_combination(ctx, LENGTH, n, &slopes[n], &offsets[n]);
+    assert_contains(explanation_of(*state), "the first loop already leads 32 different kernels");
+    assert_effects(ctx, .fused = MOST * (LENGTH - 1));
+    for (unsigned n = 0; n < MOST + 2; n++)
+        assert_part(ctx, lines[n], 0, N - n, slopes[n], offsets[n]);
+
+    /* Those that it has still serve, and another loop may lead. */
+    const stf_data x = record_combination(ctx, LENGTH, 5, slopes, offsets);
+    assert_effects(ctx, .fused = (MOST + 1) * (LENGTH - 1));
+    RUN(ctx, twice, stf_range(N), x, x);
+    RUN(ctx, add, stf_range(N), 1, x, x);
+    assert_effects(ctx, .fused = (MOST + 1) * (LENGTH - 1) + 1);
+    assert_part(ctx, x, 0, N - 5, 2 * slopes[0], 2 * offsets[0] + 1);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(definitions_may_clash),
@@ -154,6 +196,7 @@ int main(int argc, char **argv) {
         BARE_TEST(a_chain_may_have_200_loops),
         BARE_TEST(loops_of_32_parameters_fuse),
         BARE_TEST(more_parameters_than_a_kernel_takes_still_run),
+        FOLDER_TEST(a_loop_leads_at_most_32_fused_kernels),
     };
     RUN_SUITE(argc, argv, tests);
 }

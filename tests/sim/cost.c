@@ -3,6 +3,7 @@
 #include "conditional.h"
 #include "heap.h"
 #include "kernel.h"
+#include "sim.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ static struct price {
     uint64_t cost;
 } prices[MAX_PRICES];
 static size_t price_count;
+static double (*pricer)(const struct sim_priced_launch *launch);
 
 static struct price *find_price(const char *kernel) {
     for (size_t i = 0; i < price_count; i++)
@@ -30,7 +32,12 @@ void sim_set_kernel_cost(const char *kernel, double microseconds) {
         (struct price){kernel, (uint64_t)(microseconds * 1000)};
 }
 
+void sim_price_kernels_by(double (*price)(const struct sim_priced_launch *launch)) {
+    pricer = price;
+}
+
 void sim_reset_costs(void) {
+    pricer = NULL;
     price_count = 0;
 }
 
@@ -39,8 +46,13 @@ static uint64_t larger(uint64_t a, uint64_t b) {
 }
 
 static uint64_t kernel_cost(const struct sim_action *action) {
-    const struct price *price = find_price(sim_kernel_name(action));
-    return price ? price->cost : NODE_COST;
+    const struct sim_priced_launch launch = {sim_kernel_name(action), action->as.kernel.launch.grid,
+                                             action->as.kernel.launch.block, action->bytes,
+                                             action->byte_count};
+    const struct price *price = find_price(launch.kernel);
+    if (price)
+        return price->cost;
+    return pricer ? (uint64_t)(pricer(&launch) * 1000) : NODE_COST;
 }
 
 // NOLINTBEGIN(misc-no-recursion): graphs nest

@@ -167,6 +167,17 @@ bool sim_has_faulted(void);
  * or "stf_loop_axpy". */
 void sim_set_kernel_cost(const char *kernel, double microseconds);
 
+struct sim_priced_launch {
+    const char *kernel;
+    dim3 grid, block;
+    const void *args; /* all their bytes */
+    size_t args_size;
+};
+
+/* Until the next reset, `price` gives the microseconds of each launch of a kernel that has no cost
+ * set. It is called under the simulation's lock. */
+void sim_price_kernels_by(double (*price)(const struct sim_priced_launch *launch));
+
 /* Scheduling. */
 
 /* Queues work that lasts until `released` returns true. A call that has to wait for it polls in
