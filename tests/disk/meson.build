@@ -1,4 +1,7 @@
-# The disk cache. These call the engine's private functions, as the unit tests do.
+# The disk cache, as programs meet it.
+suites += {'disk_kernels': {'sources': files('kernels.c'), 'timeout': 300}}
+
+# Its store of bytes. These call the engine's private functions, as the unit tests do.
 folder_sources = files('folder.c')
 
 suites += {

@@ -1,4 +1,4 @@
-/* A thread waits only for the compiler's work on a loop that it needs. */
+/* Nobody waits for more of the compiler's work than they need. */
 #include "loops.h"
 
 #include <pthread.h>
@@ -48,8 +48,24 @@ static void other_loops_compile_meanwhile_and_the_same_one_once(void **state) {
     alarm(0);
 }
 
+static void the_loops_of_a_file_are_checked_together(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data x = stf_data_scalar(ctx, sizeof(int32_t));
+    const uint64_t compiled = sim_compiled_programs();
+    assert_ok(ctx, stf_run(ctx, slow, stf_range(1), x));
+    assert_int_equal(sim_checked_programs(), 3);
+    assert_ok(ctx, stf_run(ctx, old, stf_range(1), x));
+    assert_ok(ctx, stf_run(ctx, other, stf_range(1), x));
+    assert_int_equal(sim_checked_programs(), 3);
+    assert_int_equal(sim_compiled_programs(), compiled);
+    int32_t value = 0;
+    READ(ctx, x, value);
+    assert_int_equal(value, 3);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(other_loops_compile_meanwhile_and_the_same_one_once)};
+        cmocka_unit_test(other_loops_compile_meanwhile_and_the_same_one_once),
+        TEST(the_loops_of_a_file_are_checked_together)};
     RUN_SUITE(argc, argv, tests);
 }

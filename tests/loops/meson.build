@@ -1,10 +1,10 @@
 # On the host these still compile every loop for a device.
 libm = cc.find_library('m', required: false)
 
-foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'launches', 'reductions',
-                 'surprises', 'tasks']
+foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'compiling', 'launches',
+                 'reductions', 'surprises', 'tasks']
   suites += {'loops_' + topic: {'sources': files(topic + '.c'),
-                                'stream': topic not in ['atomics', 'bad_loops', 'bodies'],
+                                'stream': topic not in ['atomics', 'bad_loops', 'bodies', 'compiling'],
                                 'dependencies': [libm, openmp], 'timeout': 300}}
 endforeach
 
