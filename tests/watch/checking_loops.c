@@ -9,7 +9,7 @@ static bool at_host_place;
 
 static int host_place_setup(void **state) {
     at_host_place = true;
-    return reports_setup(state);
+    return folder_setup(state);
 }
 
 static int host_place_teardown(void **state) {

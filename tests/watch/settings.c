@@ -31,8 +31,10 @@ static void run_epochs(stf_context *ctx, int count) {
 
 static void bad_variables_are_refused_by_name(void **state) {
     (void)state;
-    static const char *const switches[] = {"STF_TIMES", "STF_CHECK", "STF_DUMP", "STF_NVTX"};
-    static const char *const files[] = {"STF_DOT", "STF_TRACE", "STF_SUMMARY", "STF_OUTPUTS"};
+    static const char *const switches[] = {"STF_TIMES", "STF_CHECK", "STF_DUMP", "STF_NVTX",
+                                           "STF_TIME_ALL"};
+    static const char *const files[] = {"STF_DOT", "STF_TRACE", "STF_SUMMARY", "STF_OUTPUTS",
+                                        "STF_EXPLAIN"};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         check_refused(switches[i], "yes", STF_ERROR_INVALID_ARGUMENT, "on or off");
         check_refused(files[i], "on", STF_ERROR_INVALID_ARGUMENT, "a file's path");
