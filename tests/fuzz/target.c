@@ -43,10 +43,10 @@ static void empty_folder(void) {
 int LLVMFuzzerInitialize(const int *argc, char ***argv) {
     (void)argc;
     /* Entering the world and a teardown between them unset all of stf's variables. */
-    require(world_enter(1, *argv) == 0 && reports_setup(&fixture) == 0 &&
+    require(world_enter(1, *argv) == 0 && folder_setup(&fixture) == 0 &&
                 reports_teardown(&fixture) == 0,
             "cannot set up");
-    require(reports_setup(&fixture) == 0 && atexit(remove_folder) == 0,
+    require(folder_setup(&fixture) == 0 && atexit(remove_folder) == 0,
             "cannot make a scratch folder");
     return 0;
 }

@@ -117,7 +117,7 @@ static void grows_slowly(void **state) {
 
 static int setup(void **state) {
     current = *state;
-    return reports_setup(state);
+    return folder_setup(state);
 }
 
 int main(int argc, char **argv) {

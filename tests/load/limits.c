@@ -275,7 +275,7 @@ static void is_reached_and_not_passed(void **state) {
 
 static int setup(void **state) {
     current = *state;
-    return reports_setup(state);
+    return folder_setup(state);
 }
 
 int main(int argc, char **argv) {

@@ -8,6 +8,7 @@
 #include "lib/cache/form.h"
 #include "lib/ir/dependences.h"
 #include "lib/ir/kernel.h"
+#include "lib/loop/traits.h"
 #include "lib/passes/passes.h"
 #include "lib/place/prepare.h"
 
@@ -121,6 +122,27 @@ WRAP(bool, stfi_kernel_schedule, struct stfi_kernel *kernel, struct stfi_schedul
         kernel->last_barriers = 0;
     }
     return ok;
+}
+
+WRAP(void, stfi_traits_finish, struct stfi_loop_traits *traits, const struct stfi_frame *frame,
+     struct stfi_boxes *boxes, bool is_in_region) {
+    REAL(stfi_traits_finish)(traits, frame, boxes, is_in_region);
+    if (is("assume-unit-stride"))
+        traits->strided = 0;
+}
+
+/* The launches get other mappings than their kernels were compiled for. */
+WRAP(stf_status, stfi_pass_fuse, struct stfi_dag *dag, const struct stfi_pass_options *options) {
+    const stf_status status = REAL(stfi_pass_fuse)(dag, options);
+    struct stfi_frame_source *sources = dag->fusion.sources.bytes;
+    for (size_t i = 0; i < dag->fusion.sources.size / sizeof *sources; i++) {
+        struct stfi_box_mapping *mapping = &sources[i].mapping;
+        if (mapping->batch > 1 && is("launch-too-few-batches"))
+            mapping->batch *= 2;
+        if (mapping->rank == 3 && is("ignore-index-order"))
+            memcpy(mapping->order, (uint8_t[]){0, 1, 2, 3}, sizeof mapping->order);
+    }
+    return status;
 }
 
 static bool names(const struct stfi_dag *dag, const struct stfi_op *op, uint32_t datum) {

@@ -81,8 +81,8 @@ struct datum *player_datum(struct player *player, unsigned slot) {
     if (recipe->no_write_back)
         assert_ok(ctx, stf_data_set_write_back(ctx, datum->handle, false));
     if (recipe->arrangement.style == HALO)
-        assert_ok(ctx,
-                  stf_data_set_origin(ctx, datum->handle, -1, datum->rank == 2 ? -1 : 0, 0, 0));
+        assert_ok(ctx, stf_data_set_origin(ctx, datum->handle, -1, -(datum->rank > 1),
+                                           -(datum->rank > 2), 0));
     return datum;
 }
 
@@ -106,7 +106,7 @@ struct datum *player_bind(struct player *player, struct operand *operand) {
     operand->part = operand->whole = datum->elements;
     operand->is_token = datum->recipe.kind == STF_DATA_TOKEN;
     operand->rank = datum->rank;
-    for (unsigned d = 0; d < 2; d++)
+    for (unsigned d = 0; d < MAX_LOOP_RANK; d++)
         operand->origin[d] = datum->recipe.arrangement.style == HALO && d < datum->rank ? -1 : 0;
     if (mix_count(layout) == 0)
         name->split = 0;

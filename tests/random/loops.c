@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_PARAMS = 4, MOST_NEW_OUTPUTS = 12 };
+enum { MAX_PARAMS = 5, MOST_NEW_OUTPUTS = 12 };
 
 static const stf_loop_source *source_of(const struct statement *s) {
     return &s->loop.form->loop->source;
@@ -16,7 +16,7 @@ static const stf_loop_source *source_of(const struct statement *s) {
 struct plane {
     unsigned char *bytes, *known;
     size_t size;
-    int64_t origin[2], stride[2], extent[2];
+    int64_t origin[MAX_LOOP_RANK], stride[MAX_LOOP_RANK], extent[MAX_LOOP_RANK];
 };
 
 struct sweep {
@@ -30,7 +30,7 @@ static struct plane plane_of(const struct statement *s, const struct operand *op
     const struct mix_layout *layout = &operand->part.layout;
     const bool is_flat = s->loop.form->rank == 1 && operand->rank > 1;
     struct plane plane = {operand->part.bytes, operand->part.known, .size = layout->element_size};
-    for (unsigned d = 0; d < 2; d++) {
+    for (unsigned d = 0; d < MAX_LOOP_RANK; d++) {
         const bool has_index = d < s->loop.form->rank;
         plane.origin[d] = has_index && !is_flat ? operand->origin[d] : 0;
         plane.stride[d] = (int64_t)plane.size * (is_flat ? 1 : layout->stride[d]);
@@ -39,8 +39,9 @@ static struct plane plane_of(const struct statement *s, const struct operand *op
     return plane;
 }
 
-static int64_t offset_of(const struct plane *plane, int64_t i, int64_t j) {
-    return (i - plane->origin[0]) * plane->stride[0] + (j - plane->origin[1]) * plane->stride[1];
+static int64_t offset_of(const struct plane *plane, int64_t i, int64_t j, int64_t k) {
+    return (i - plane->origin[0]) * plane->stride[0] + (j - plane->origin[1]) * plane->stride[1] +
+           (k - plane->origin[2]) * plane->stride[2];
 }
 
 /* These two rely on the low bytes coming first, as they do wherever CUDA runs. */
@@ -72,12 +73,12 @@ static uint64_t combine(stf_param_kind kind, uint64_t a, uint64_t b) {
     return (uint32_t)a > (uint32_t)b ? a : b; /* a maximum, or any of zeros and ones */
 }
 
-static uint32_t digest_inputs(struct sweep *sweep, int64_t i, int64_t j) {
+static uint32_t digest_inputs(struct sweep *sweep, int64_t i, int64_t j, int64_t k) {
     const struct loop_form *form = sweep->s->loop.form;
     const stf_loop_source *source = source_of(sweep->s);
     uint32_t digest = 0;
-    if (form->uses_indices)
-        digest = form->rank == 1 ? stir(0, i) : stir(stir(0, i), j);
+    for (unsigned d = 0; form->uses_indices && d < form->rank; d++)
+        digest = stir(digest, d == 0 ? i : d == 1 ? j : k);
     for (unsigned n = 0; n < source->param_count; n++) {
         const stf_param *param = &source->params[n];
         const struct plane *p = &sweep->planes[n];
@@ -86,23 +87,27 @@ static uint32_t digest_inputs(struct sweep *sweep, int64_t i, int64_t j) {
         } else if (param->kind == STF_PARAM_SCALAR) {
             digest = stir(digest, load(sweep, p, 0));
         } else if (is_per_element(param) && param->kind != STF_PARAM_EACH_OUT) {
-            digest = stir(digest, load(sweep, p, offset_of(p, i, j)));
+            digest = stir(digest, load(sweep, p, offset_of(p, i, j, k)));
         } else if (param->kind == STF_PARAM_IN) {
             const int64_t width = p->extent[0];
             const int64_t height = p->extent[1];
-            digest = stir(digest, load(sweep, p, offset_of(p, (i + 1) % width, (j + 1) % height)));
-            digest =
-                stir(digest, load(sweep, p, offset_of(p, width - 1 - i % width, height - 1 - j)));
+            const int64_t depth = p->extent[2];
+            digest = stir(
+                digest,
+                load(sweep, p, offset_of(p, (i + 1) % width, (j + 1) % height, (k + 1) % depth)));
+            digest = stir(
+                digest,
+                load(sweep, p, offset_of(p, width - 1 - i % width, height - 1 - j, depth - 1 - k)));
         }
     }
     return digest;
 }
 
-static void run_point(struct sweep *sweep, int64_t i, int64_t j) {
+static void run_point(struct sweep *sweep, int64_t i, int64_t j, int64_t k) {
     const struct statement *s = sweep->s;
     const stf_loop_source *source = source_of(s);
     sweep->point_known = true;
-    const uint32_t digest = digest_inputs(sweep, i, j);
+    const uint32_t digest = digest_inputs(sweep, i, j, k);
     if (s->loop.form->returns_early && digest % 4 == 0 && sweep->point_known)
         return;
     for (unsigned n = 0; n < source->param_count; n++) {
@@ -116,26 +121,30 @@ static void run_point(struct sweep *sweep, int64_t i, int64_t j) {
         if (is_reduction(param))
             sweep->totals[n] = combine(param->kind, sweep->totals[n], bits);
         else
-            store(p, offset_of(p, is_per_element(param) ? i : p->extent[0] - 1 - i, j), bits,
+            store(p, offset_of(p, is_per_element(param) ? i : p->extent[0] - 1 - i, j, k), bits,
                   sweep->point_known);
     }
 }
 
 static void run_loop(const struct statement *s, struct history *history) {
     const stf_loop_source *source = source_of(s);
-    const stf_box box = s->loop.form->rank == 2
-                            ? s->loop.box
-                            : stf_box_1d(s->loop.box.lower[0], s->loop.box.upper[0]);
-    const bool is_empty = box.upper[0] <= box.lower[0] || box.upper[1] <= box.lower[1];
+    stf_box box = stf_range(1);
+    bool is_empty = false;
+    for (unsigned d = 0; d < s->loop.form->rank; d++) {
+        box.lower[d] = s->loop.box.lower[d];
+        box.upper[d] = s->loop.box.upper[d];
+        is_empty |= box.upper[d] <= box.lower[d];
+    }
     struct sweep sweep = {.s = s, .all_known = true};
     for (unsigned n = 0; n < source->param_count; n++) {
         sweep.planes[n] = plane_of(s, &s->operands[n]);
         /* Every reduction of the scheme has the identity 0. */
         sweep.totals[n] = source->params[n].accumulate ? load(&sweep, &sweep.planes[n], 0) : 0;
     }
-    for (int64_t j = box.lower[1]; j < box.upper[1] && !is_empty; j++)
-        for (int64_t i = box.lower[0]; i < box.upper[0]; i++)
-            run_point(&sweep, i, j);
+    for (int64_t k = box.lower[2]; k < box.upper[2] && !is_empty; k++)
+        for (int64_t j = box.lower[1]; j < box.upper[1]; j++)
+            for (int64_t i = box.lower[0]; i < box.upper[0]; i++)
+                run_point(&sweep, i, j, k);
     for (unsigned n = 0; n < source->param_count; n++)
         if (is_reduction(&source->params[n]))
             store(&sweep.planes[n], 0, sweep.totals[n], sweep.all_known);
@@ -176,7 +185,8 @@ static int64_t extent_of(const struct program *program, struct space space, unsi
 static stf_box box_of(const struct statement *s) {
     const unsigned rank = s->loop.form->rank;
     struct dice dice = {s->salt, 0};
-    stf_box box = rank == 1 ? stf_range(1) : stf_range_2d(1, 1);
+    stf_box box = stf_range(1);
+    box.rank = rank;
     for (unsigned d = 0; d < rank; d++) {
         const int64_t n = s->loop.extent[d];
         const unsigned lower = dice_below(&dice, (unsigned)n);
@@ -201,7 +211,7 @@ static void play_loop(struct player *player, struct statement *s) {
     bool divisible = true;
     for (unsigned n = 0; n < s->operand_count; n++)
         divisible &= source_of(s)->params[n].kind != STF_PARAM_OUT;
-    for (unsigned d = 0; d < 2; d++)
+    for (unsigned d = 0; d < MAX_LOOP_RANK; d++)
         s->loop.extent[d] = extent_of(player->program, s->loop.space, d);
     s->loop.box = box_of(s);
     player_record_as_drawn(player, s,
@@ -391,9 +401,12 @@ static struct statement *add_loop_over(struct author *a, struct space space) {
                                            BLUR,     SCATTER, DOT,   DOT, SURVEY, DERIVE};
     static const enum loop_name planes[] = {PLANE_MAP, PLANE_MAP, PLANE_UPDATE, PLANE_BLUR,
                                             PLANE_DOT};
-    return add_loop(
-        a, space.family == VECTORS ? DICE_PICK(a->dice, lines) : DICE_PICK(a->dice, planes), space,
-        NULL);
+    static const enum loop_name cubes[] = {CUBE_MAP, CUBE_MAP, CUBE_UPDATE, CUBE_BLUR, CUBE_DOT};
+    const unsigned rank = a->program->families[space.family].rank;
+    if (rank == 1)
+        return add_loop(a, DICE_PICK(a->dice, lines), space, NULL);
+    return add_loop(a, rank == 2 ? DICE_PICK(a->dice, planes) : DICE_PICK(a->dice, cubes), space,
+                    NULL);
 }
 
 static struct space draw_space(struct dice *dice, unsigned percent_of_vectors) {
@@ -418,8 +431,9 @@ static void add_intruder(struct author *a) {
 static void add_tail(struct author *a, struct space space) {
     static const enum loop_name names[] = {DERIVE, DERIVE, UPDATE, MAP, CROSS, PUN};
     const enum loop_name reduction = dice_chance(a->dice, 70) ? DOT : SURVEY;
+    const enum loop_name by_rank[] = {reduction, PLANE_DOT, CUBE_DOT};
     if (dice_chance(a->dice, 60))
-        add_loop(a, space.family == MATRICES ? PLANE_DOT : reduction, space, NULL);
+        add_loop(a, by_rank[a->program->families[space.family].rank - 1], space, NULL);
     for (unsigned left = dice_between(a->dice, 1, 2); left != 0; left--) {
         const enum area area = dice_chance(a->dice, 70) ? FIRST_POINT : MIDDLE_POINT;
         add_loop(a, DICE_PICK(a->dice, names), (struct space){VECTORS, 0, area}, NULL);
@@ -427,7 +441,7 @@ static void add_tail(struct author *a, struct space space) {
 }
 
 bool draw_run(struct author *a) {
-    const struct space space = draw_space(a->dice, 70);
+    const struct space space = draw_space(a->dice, 60);
     for (unsigned left = dice_between(a->dice, 2, 5); left != 0; left--) {
         add_loop_over(a, space);
         if (dice_chance(a->dice, 18))

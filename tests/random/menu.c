@@ -117,6 +117,27 @@ STF_LOOP_USING(plane_dot, (digests), (i, j),
                (STF_EACH_IN(uint32_t, x), STF_EACH_IN(uint32_t, y), STF_SUM(uint32_t, sum)),
                { *sum += emit(stir(stir(0, x), y), 2); });
 
+STF_LOOP_USING(cube_map, (digests), (i, j, k),
+               (STF_VALUE(uint32_t, a), STF_EACH_IN(uint32_t, x), STF_EACH_OUT(uint32_t, y)),
+               { *y = emit(stir(stir(stir(stir(stir(0, i), j), k), a), x), 2); });
+
+STF_LOOP_USING(cube_update, (digests), (i, j, k),
+               (STF_SCALAR(uint32_t, a), STF_EACH_IN(uint32_t, x), STF_EACH_INOUT(uint32_t, y)),
+               { *y = emit(stir(stir(stir(0, a), x), *y), 2); });
+
+STF_LOOP_USING(cube_blur, (digests), (i, j, k),
+               (STF_VALUE(int64_t, l), STF_VALUE(int64_t, m), STF_VALUE(int64_t, n),
+                STF_IN(uint32_t, x), STF_EACH_OUT(uint32_t, y)),
+               {
+                   const uint32_t next = STF_AT(x, i + 1 < l ? i + 1 : 0, j + 1 < m ? j + 1 : 0,
+                                                k + 1 < n ? k + 1 : 0);
+                   *y = emit(stir(stir(0, next), STF_AT(x, l - 1 - i, m - 1 - j, n - 1 - k)), 4);
+               });
+
+STF_LOOP_USING(cube_dot, (digests), (i, j, k),
+               (STF_EACH_IN(uint32_t, x), STF_EACH_IN(uint32_t, y), STF_SUM(uint32_t, sum)),
+               { *sum += emit(stir(stir(0, x), y), 2); });
+
 STF_LOOP_USING(spray, (digests), (i), (STF_VALUE(uint32_t, a), STF_OUT(uint32_t, y)),
                { STF_AT(y, STF_EXTENT(y, 0) - 1 - i) = emit(stir(stir(0, i), a), 1); });
 
@@ -170,6 +191,10 @@ const struct loop_form menu[MENU_SIZE] = {
     [PLANE_UPDATE] = {&plane_update, .rank = 2, .uses_indices = true},
     [PLANE_BLUR] = {&plane_blur, .rank = 2},
     [PLANE_DOT] = {&plane_dot, .rank = 2},
+    [CUBE_MAP] = {&cube_map, .rank = 3, .uses_indices = true},
+    [CUBE_UPDATE] = {&cube_update, .rank = 3},
+    [CUBE_BLUR] = {&cube_blur, .rank = 3},
+    [CUBE_DOT] = {&cube_dot, .rank = 3},
     [SPRAY] = {&spray, .rank = 1, .uses_indices = true},
     [SIFT] = {&sift, .rank = 1, .uses_indices = true, .returns_early = true},
     [GATHER] = {&gather, .rank = 1, .uses_indices = true},

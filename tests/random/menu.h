@@ -48,6 +48,10 @@ enum loop_name {
     PLANE_UPDATE,
     PLANE_BLUR,
     PLANE_DOT,
+    CUBE_MAP,
+    CUBE_UPDATE,
+    CUBE_BLUR,
+    CUBE_DOT,
 
     /* These have one output, and at most one input. */
     SPRAY,
@@ -61,6 +65,8 @@ enum loop_name {
     SPOT,
     MENU_SIZE
 };
+
+enum { MAX_LOOP_RANK = 3 };
 
 struct loop_form {
     const stf_loop *loop;

@@ -25,17 +25,28 @@ static const struct mode {
     {"phases off", STF_PASS_PHASES},
 };
 
-/* Each must be at least 3, so that only the area EMPTY is empty. */
-static void set_size(struct program *program, unsigned width, unsigned height) {
+/* Each must be at least 3, so that only the area EMPTY is empty. At rank 3, a large height is
+ * shared between two dimensions. */
+static void set_size(struct program *program, unsigned rank, unsigned width, unsigned height) {
+    const unsigned depth = rank == 2 ? 1 : height < 5 ? height : 5;
+    if (height >= depth * depth)
+        height = (height + depth - 1) / depth;
     program->families[SCALARS] = (struct family){4, 1, .extent = {1, 1, 1, 1}};
-    program->families[VECTORS] = (struct family){4, 1, .extent = {width * height, 1, 1, 1}};
-    program->families[MATRICES] = (struct family){4, 2, .extent = {width, height, 1, 1}};
+    program->families[VECTORS] = (struct family){4, 1, .extent = {width * height * depth, 1, 1, 1}};
+    program->families[MATRICES] = (struct family){4, rank, .extent = {width, height, depth, 1}};
     program->family_count = 3;
+}
+
+/* At either rank, the first index is not the fastest. */
+static struct arrangement reordered(struct dice *dice) {
+    static const struct arrangement choices[] = {
+        {STRIDED, {1, 0, 2, 3}, {0}}, {STRIDED, {1, 2, 0, 3}, {0}}, {STRIDED, {2, 1, 0, 3}, {0}}};
+    return DICE_PICK(dice, choices);
 }
 
 static struct arrangement odd_arrangement(struct dice *dice, unsigned family) {
     const struct arrangement gaps = {STRIDED, {0, 1, 2, 3}, {family == VECTORS ? 2 : 0, 3}};
-    const struct arrangement flipped = {STRIDED, {1, 0, 2, 3}, {0}};
+    const struct arrangement flipped = reordered(dice);
     const struct arrangement choices[] = {gaps, gaps, flipped, {.style = HALO}, {.style = HALO}};
     return DICE_PICK(dice, choices);
 }
@@ -50,8 +61,10 @@ static void outline(struct program *program, struct dice *dice) {
                 {1, MATRICES, 4, STRIDED}, {1, VECTORS, 4, DOUBLED}, {1, MATRICES, 4, DOUBLED},
                 {1, VECTORS, 8, PACKED},   {1, VECTORS, 1, PACKED},  {3, SCALARS, 8, PACKED},
                 {8, SCALARS, 4, PACKED}};
+    /* Any four seeds in a row have both ranks, each in two orders. */
+    const bool is_reordered = dice->seed & 2;
     /* Extents that are equal at this size are equal at all. */
-    set_size(program, 5, 9);
+    set_size(program, 3 - dice->seed % 2, 5, 9);
     for (size_t i = 0; i < sizeof data / sizeof *data; i++) {
         for (unsigned copy = 0; copy < data[i].count; copy++) {
             struct recipe *r = &program->recipes[program->slot_count++];
@@ -59,6 +72,8 @@ static void outline(struct program *program, struct dice *dice) {
             r->arrangement.style = data[i].style;
             if (data[i].style == STRIDED)
                 r->arrangement = odd_arrangement(dice, r->family);
+            if (data[i].style == PACKED && r->family == MATRICES && is_reordered)
+                r->arrangement = reordered(dice);
             r->kind = dice_chance(dice, 50) ? STF_DATA_WRAPPED : STF_DATA_OWNED;
             r->memory = DICE_PICK(dice, memories);
             if (copy == 1 && program->slot_count <= SWAPPED_SLOTS)
@@ -101,13 +116,13 @@ static struct {
     unsigned most_iterations;
 } current;
 
-/* From 5 x 5 on, boxes that are named differently differ, so all such sizes share their kernels. */
+/* From 5 x 5 on, boxes that are named differently differ, so sizes of one class share kernels. */
 static void begin_round(struct campaign *c, unsigned least, unsigned most, unsigned iterations) {
     unsigned width = dice_between(&c->dice, least, most);
     const unsigned height = dice_between(&c->dice, least, most);
     if (least >= 5 && dice_chance(&c->dice, 25))
         width = (width + 31) / 32 * 32;
-    set_size(&c->program, width, height);
+    set_size(&c->program, c->program.families[MATRICES].rank, width, height);
     snprintf(c->circumstances, sizeof c->circumstances, "with %s, at %u x %u; ", current.mode,
              width, height);
     current.most_iterations = iterations;
@@ -159,13 +174,21 @@ static struct effects play_without(struct campaign *c, const char *mode, unsigne
     return effects_of(c->f->ctx);
 }
 
+/* Boxes fall in classes, with limits at 2^11, 2^15 and 2^19 points, and each has its own schedule.
+ * Only a GPU has the time to take every program through all. */
 static void play_other_sizes(struct campaign *c) {
-    for (int i = 0; i < 4; i++) {
-        begin_round(c, 5, world() == WORLD_GPU ? 300 : 60, 9);
-        finish_round(c, 2, i % 2 == 0);
+    const bool is_gpu = world() == WORLD_GPU;
+    const uint64_t rarity = is_gpu ? 1 : world() == WORLD_SIM ? 3 : 49;
+    begin_round(c, 5, 40, 9);
+    finish_round(c, 2, true);
+    begin_round(c, 68, 120, 9);
+    finish_round(c, 2, false);
+    if (world_has_cuda() || c->dice.seed % 15 == 0) {
+        begin_round(c, 260, is_gpu ? 500 : 280, 3);
+        finish_round(c, 2, true);
     }
-    if (world() == WORLD_GPU) {
-        begin_round(c, 700, 1800, 2);
+    if (c->dice.seed % rarity == 2 % rarity) {
+        begin_round(c, 730, is_gpu ? 1800 : 760, 2);
         finish_round(c, 1, false);
     }
     /* Here the interior of a matrix is its middle point. */

@@ -13,7 +13,8 @@ enum { MAX_FAMILIES = 4, MAX_SLOTS = 64, MAX_SCRIPTS = 4, MAX_STATEMENTS = 600 }
 enum { MAX_PRODUCTIONS = 16 };
 enum { OUTSIDE_STREAMS = 3 }; /* the first is the legacy stream */
 
-/* The first families of a program that has loops or regions. Only runs of loops need the last. */
+/* The first families of a program that has loops or regions. Only runs of loops need the last,
+ * whose rank is 2 or 3. */
 enum { SCALARS, VECTORS, MATRICES };
 
 /* Sets of slots have a bit for each. */

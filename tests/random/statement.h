@@ -30,7 +30,7 @@ struct operand {
     struct elements part, whole; /* scratch has only part.layout */
     bool is_token;
     unsigned rank;
-    int64_t origin[2];
+    int64_t origin[MAX_LOOP_RANK];
 };
 
 /* A word of memory that the library knows nothing about, and the reference's copy; see mix.h. */
@@ -77,7 +77,7 @@ struct statement {
         struct space space;
         bool on_host;
         stf_box box;
-        int64_t extent[2];
+        int64_t extent[MAX_LOOP_RANK];
         stf_widths widths;
     } loop;
 
