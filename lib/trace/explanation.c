@@ -174,11 +174,11 @@ static stf_status write_source(struct stfi_explanation *explanation, struct stfi
     struct stfi_text path = {0};
     stfi_text_print(&path, "%s/%zu-%s.cu", (char *)explanation->folder.buffer.bytes, number + 1,
                     kernel->program.kernel);
-    if (path.failed)
-        status = stfi_fail_host_memory(error, "explaining");
-    else if (number == count &&
-             (status = save(path.buffer.bytes, kernel->program.text, error)) == STF_OK &&
-             !stfi_buffer_append(&explanation->kernels, &kernel, sizeof *known))
+    const bool is_new = number == count;
+    if (is_new && !path.failed)
+        status = save(path.buffer.bytes, kernel->program.text, error);
+    if (path.failed || (is_new && status == STF_OK &&
+                        !stfi_buffer_append(&explanation->kernels, &kernel, sizeof *known)))
         status = stfi_fail_host_memory(error, "explaining");
     if (status == STF_OK) {
         PRINT("    source: ");
