@@ -36,7 +36,9 @@ static const struct variable {
     {"STF_CACHE", " on off ", false},
     {"STF_FUSION", " at-once when-it-pays ", false},
     {"STF_PASSES_OFF",
-     " fuse registers fold resident lanes overlap fills priorities phases batch shapes all ", true},
+     " fuse registers fold resident lanes overlap fills priorities phases batch shapes reverse "
+     "all ",
+     true},
     {"STF_TIME_ALL", " on off ", false},
     {"STF_TIMES", " on off ", false},
     {"STF_CHECK", " on off ", false},

@@ -75,7 +75,8 @@ static void run_steps(struct fixture *f, int count) {
 static struct {
     unsigned char first_args[512];
     unsigned count;
-    dim3 block; /* the latest */
+    unsigned changed; /* those that show another launch shape */
+    dim3 block;       /* the latest */
 } launches;
 
 /* Prefers blocks of several rows, and then any arguments to the first that it has seen. A step's
@@ -87,10 +88,13 @@ static double price(const struct sim_priced_launch *launch) {
         abort();
     if (launches.count++ == 0)
         memcpy(launches.first_args, launch->args, launch->args_size);
+    const bool has_other_args = memcmp(launches.first_args, launch->args, launch->args_size) != 0;
+    launches.changed +=
+        has_other_args || (launches.count > 1 && launch->block.x != launches.block.x);
     launches.block = launch->block;
     if (launch->block.y > 1)
         return 100;
-    return memcmp(launches.first_args, launch->args, launch->args_size) != 0 ? 200 : 400;
+    return has_other_args ? 200 : 400;
 }
 #endif
 
@@ -100,7 +104,7 @@ static void begin(struct fixture *f, unsigned passes_off) {
     use_own_disk_cache();
     create_explained_context(f, passes_off);
 #if TEST_SIM
-    launches.count = 0;
+    launches.count = launches.changed = 0;
     sim_price_kernels_by(price);
 #endif
 }
@@ -209,7 +213,8 @@ static void shapes_can_be_turned_off(void **state) {
     run_steps(f, SETTLING_EPOCHS / 4);
     assert_null(strstr(explanation_of(f), "block shape"));
 #if TEST_SIM
-    assert_int_equal(sim_calls("cudaEventElapsedTime"), 0);
+    assert_int_equal(launches.count, SETTLING_EPOCHS / 4);
+    assert_int_equal(launches.changed, 0);
 #endif
     assert_contains(explain_first_step(f, 0), "will be timed");
 }

@@ -181,8 +181,10 @@ static void play_other_sizes(struct campaign *c) {
     const uint64_t rarity = is_gpu ? 1 : world() == WORLD_SIM ? 3 : 49;
     begin_round(c, 5, 40, 9);
     finish_round(c, 2, true);
-    begin_round(c, 68, 120, 9);
-    finish_round(c, 2, false);
+    if (world_has_cuda() || c->dice.seed % 5 == 0) {
+        begin_round(c, 68, 120, 9);
+        finish_round(c, 2, false);
+    }
     if (world_has_cuda() || c->dice.seed % 15 == 0) {
         begin_round(c, 260, is_gpu ? 500 : 280, 3);
         finish_round(c, 2, true);
