@@ -91,7 +91,8 @@ static stf_status load(struct stfi_error *error) {
         memcpy((unsigned char *)&nvrtc + functions[i].offset, &function, sizeof function);
     }
     nvrtc.loaded = true;
-    nvrtc.has_compiled[false] = nvrtc.has_compiled[true] = has_shut_down = false;
+    nvrtc.has_compiled[false] = nvrtc.has_compiled[true] = false;
+    has_shut_down = false;
     return STF_OK;
 }
 

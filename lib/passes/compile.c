@@ -151,7 +151,7 @@ static stf_status judge_groups(struct round *r, bool *changed) {
     *changed = false;
     for (uint32_t first = 0, end = 0; first < dag->op_count && status == STF_OK; first = end) {
         end = stfi_group_end(dag, first);
-        if (end == first + 1)
+        if (end == first + 1 || !dag->ops[first].kernel)
             continue;
         enum stfi_obstacle against = STFI_NO_OBSTACLE;
         make_tree(r, first, end, false);
@@ -178,7 +178,7 @@ static stf_status try_batches(struct round *r, bool are_compiled) {
         struct stfi_generated *batched = NULL;
         enum stfi_obstacle against = STFI_NO_OBSTACLE;
         status = request(r, &batched);
-        if (status != STF_OK || !are_compiled)
+        if (status != STF_OK || !are_compiled || !batched)
             continue;
         status = judge(r, batched, &against);
         op->batched = against == STFI_NO_OBSTACLE;

@@ -231,6 +231,6 @@ stf_status stfi_pass_fuse(struct stfi_dag *dag, const struct stfi_pass_options *
     dag->operand_count = operand_count(&w);
     dag->value_size = w.value_size;
     dag->has_regions = w.has_regions;
-    dag->fusion.values = w.failed ? NULL : calloc(1, w.value_size);
+    dag->fusion.values = w.failed ? NULL : calloc(1, w.value_size + 1);
     return stfi_pass_result(dag->fusion.values != NULL, options);
 }
