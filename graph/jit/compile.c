@@ -11,8 +11,8 @@
 
 /* NVRTC's front end runs on one thread at a time, and takes about as long for a translation unit as
  * the rest does for a kernel. So n kernels are done soonest in about the root of n units, and
- * checks in one. */
-enum { MOST_THREADS = 16, MOST_IN_UNIT = 64 };
+ * checks in one. The first units have longer to run, and take a share of all that is left. */
+enum { MOST_THREADS = 16, MOST_IN_UNIT = 256, SHARES = 5, LARGE_UNIT = 8 };
 
 struct request {
     struct stfi_program *program;
@@ -24,7 +24,9 @@ struct request {
 struct batch {
     struct request *requests;
     size_t count;
-    size_t unit_size;
+    size_t lacking; /* how many of them are */
+    size_t threads;
+    size_t least_unit;
     pthread_mutex_t mutex; /* for taking units */
     size_t first_lacking;
 };
@@ -52,11 +54,15 @@ static size_t take_unit(struct batch *batch, struct request **unit) {
     (void)pthread_mutex_lock(&batch->mutex);
     while (batch->first_lacking < batch->count && !batch->requests[batch->first_lacking].is_lacking)
         batch->first_lacking++;
-    for (size_t i = batch->first_lacking; i < batch->count && size < batch->unit_size; i++) {
+    size_t most = batch->lacking / (batch->threads < SHARES ? batch->threads : SHARES);
+    most = most < batch->least_unit ? batch->least_unit : most;
+    most = most < MOST_IN_UNIT ? most : MOST_IN_UNIT;
+    for (size_t i = batch->first_lacking; i < batch->count && size < most; i++) {
         struct request *request = &batch->requests[i];
         if (!request->is_lacking || !may_share_unit(unit, size, request))
             continue;
         request->is_lacking = false;
+        batch->lacking--;
         if (!stfi_lock_try(&request->compiled->lock))
             continue;
         if (request->compiled->is_done)
@@ -85,12 +91,13 @@ static void *work(void *user) {
 }
 
 /* The threads last only for the call, and take none of the program's signals. */
-static void work_on_threads(struct batch *batch, size_t lacking, size_t cores) {
+static void work_on_threads(struct batch *batch, size_t cores) {
     size_t count = 1;
-    while (count < cores && count * count < lacking)
+    while (count < cores && count * count < batch->lacking)
         count++;
-    const size_t share = (lacking + count - 1) / count;
-    batch->unit_size = share < MOST_IN_UNIT ? share : MOST_IN_UNIT;
+    const size_t share = (batch->lacking + count - 1) / count;
+    batch->least_unit = share < LARGE_UNIT ? share : LARGE_UNIT;
+    batch->threads = count;
     pthread_t threads[MOST_THREADS];
     size_t started = 0;
     sigset_t all;
@@ -151,19 +158,16 @@ static stf_status compile_all(struct stfi_program *const *programs, size_t count
                           .mutex = PTHREAD_MUTEX_INITIALIZER};
     stf_status status = batch.requests ? STF_OK : stfi_fail_host_memory(error, "a compiled loop");
     const size_t cores = syntax_only ? 1 : count_cores();
-    size_t lacking = 0;
     for (size_t i = 0; i < count && status == STF_OK; i++) {
-        if (syntax_only && programs[i]->optional && lacking >= MOST_IN_UNIT)
-            continue;
         struct request *request = &batch.requests[batch.count];
         request->program = programs[i];
         status =
             stfi_compiled_join(programs[i], capability, syntax_only, &request->compiled, error);
         batch.count += status == STF_OK;
-        lacking += request->is_lacking = status == STF_OK && !is_at_hand(request->compiled);
+        batch.lacking += request->is_lacking = status == STF_OK && !is_at_hand(request->compiled);
     }
-    if (status == STF_OK && lacking > 1)
-        work_on_threads(&batch, lacking, cores);
+    if (status == STF_OK && batch.lacking > 1)
+        work_on_threads(&batch, cores);
     for (size_t i = 0; i < batch.count; i++) {
         status = status == STF_OK ? conclude(&batch.requests[i], error) : status;
         stfi_compiled_leave(batch.requests[i].compiled);

@@ -71,6 +71,37 @@ constexpr int stf_int_(uint64_t index) {
     return (int)index;
 }
 
+/* A divisor that is likely to be small. */
+
+template <class T> struct stf_divisor_ { T value; };
+template <class T> constexpr stf_divisor_<T> stf_divisor_of_(T value) {
+    return {value};
+}
+
+template <class T> constexpr bool stf_is_long_ = false;
+template <> constexpr bool stf_is_long_<int64_t> = true;
+
+/* The compiler sees that the difference is 0 wherever it can count enough sign bits. It would make
+ * a plain comparison into a test of a range, which it cannot drop, so only ptxas may see that. */
+inline bool stf_is_int_(int64_t x) {
+    int64_t difference = x ^ (int)x;
+#ifdef __CUDACC_RTC__
+    asm("" : "+l"(difference));
+#endif
+    return difference == 0;
+}
+
+#define STF_DIVISION_(sign)                                                                        \
+    template <class T, class Value> constexpr auto operator sign(T x, stf_divisor_<Value> by) {    \
+        if constexpr (stf_is_long_<decltype(x sign by.value)>)                                     \
+            if (!__builtin_is_constant_evaluated() && by.value == (by.value & 0x7fffffff) &&       \
+                stf_is_int_(x))                                                                    \
+                return (int64_t)((int)x sign(int) by.value);                                       \
+        return x sign by.value;                                                                    \
+    }
+STF_DIVISION_(%)
+STF_DIVISION_(/)
+
 /* Plain char. */
 
 typedef stf_either_type_<((char)-1 < 0), char, signed char>::type stf_signed_char_;

@@ -62,19 +62,25 @@ inline unsigned stf_divide_(unsigned n, const int *by) {
     return (__umulhi(n, (unsigned)by[1]) + n) >> (unsigned)by[2];
 }
 
+/* See STFI_MAX_SMALL. */
+constexpr int stf_small_ = (1 << 29) - 1;
+
 /* A sweep is a function of a count and a point, which runs a batch of that many from there. */
 template <int count> struct stf_count_ { static constexpr int value = count; };
 
-/* A box in the packed frame. The points of a batch lie `step` apart along the index `along`. With
- * no `order`, the frame has that too. */
-template <class Index, int rank, bool small, bool reversible, int batch, int along, int step,
+/* A box in the packed frame. The points of a batch lie `step` apart along the index `along`. If the
+ * order `varies`, the frame may have another. */
+template <class Index, int rank, bool small, int batch, int along, int step, bool varies,
           int... order>
 struct stf_box_ {
     typedef typename stf_either_type_<sizeof(Index) == 8, uint64_t, unsigned>::type Item;
     enum {
         ITEMS,
         PITCH,
-        BACKWARDS,
+        COLUMN_STEP,
+        FIRST_COLUMN,
+        ROW_STEP,
+        FIRST_ROW,
         END,
         LOWER,
         SIDES = LOWER + rank,
@@ -83,7 +89,7 @@ struct stf_box_ {
 
     /* A body's indices have 64 bits. Where the compiler knows the top ones, it works in 32. A batch
      * may start a little past the box. */
-    static constexpr Item MASK = small ? (1 << 29) - 1 : ~(Item)0;
+    static constexpr Item MASK = small ? stf_small_ : ~(Item)0;
 
     const Index *words;
 
@@ -98,7 +104,8 @@ struct stf_box_ {
         sides[rank - 1] = item;
 
         Item places[rank] = {};
-        if constexpr (sizeof...(order) != 0) {
+        constexpr int fastest[] = {order...};
+        if (!varies || (rank > 2 && words[MATRIX + fastest[0] * rank] != 0)) {
             int s = 0;
             ((places[order] = sides[s++]), ...);
         } else {
@@ -135,19 +142,15 @@ struct stf_box_ {
             run(item, sweep);
     }
 
-    /* Blocks start in the order of their numbers. BACKWARDS has all bits set, or none. */
-    __forceinline__ unsigned block(unsigned number, unsigned count) const {
-        return reversible ? (number ^ words[BACKWARDS]) + (count & words[BACKWARDS]) : number;
-    }
-
-    /* A wide box may have more items than a grid has threads. */
+    /* A wide box may have more items than a grid has threads. Blocks start in the order of their
+     * numbers, so negative steps sweep a box backwards. */
     template <class Sweep> __forceinline__ void cover(Sweep sweep) const {
         if constexpr (sizeof(Index) == 8) {
             stride(sweep);
         } else {
-            const Item column = block(blockIdx.x, gridDim.x) * blockDim.x + threadIdx.x;
-            const Item row = rank > 1 ? block(blockIdx.y, gridDim.y) * blockDim.y + threadIdx.y : 0;
-            const Item item = row * (Item)words[PITCH] + column;
+            const Item column = blockIdx.x * words[COLUMN_STEP] + words[FIRST_COLUMN] + threadIdx.x;
+            const Item row = blockIdx.y * words[ROW_STEP] + words[FIRST_ROW] + threadIdx.y;
+            const Item item = rank > 1 ? row * words[PITCH] + column : column;
             if (item < (Item)words[ITEMS] && (rank == 1 || column < (Item)words[PITCH]))
                 run(item, sweep);
         }

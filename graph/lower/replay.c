@@ -46,7 +46,10 @@ static stf_status launch_segment(struct stfi_issuer *issuer, const struct stfi_s
         return status;
     issuer->host_position = 0;
     if (segment->instance) {
-        status = STFI_CUDA(device->error, cudaGraphLaunch, segment->instance, device->stream);
+        /* The runtime's function adds 0.1 us to the driver's, which a tiny epoch notices. */
+        status =
+            stfi_cuda_check(device->error, "cudaGraphLaunch",
+                            STFI_DRIVER_CALL(cuGraphLaunch, segment->instance, device->stream));
         issuer->walker.started |= status == STF_OK;
     } else {
         status = stfi_issue(issuer, &job->plan->ops[segment->first_op], device->stream);

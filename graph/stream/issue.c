@@ -54,9 +54,23 @@ stf_status stfi_admit_placed_streams(struct stfi_device *device, const struct st
     return for_placed_streams(device, job, admit);
 }
 
+/* For a loop's kernel, which has no attributes of its own. The runtime's function would first look
+ * for it among its stubs, which takes a tenth as long as the launch. */
+static stf_status issue_early(const struct stfi_issuer *issuer,
+                              const struct cudaKernelNodeParams *params, cudaStream_t stream) {
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    const dim3 grid = params->gridDim;
+    const dim3 block = params->blockDim;
+    const CUlaunchConfig config = {grid.x,  grid.y, grid.z, block.x, block.y,
+                                   block.z, 0,      stream, &early,  1};
+    return STFI_DRIVER(issuer->lowering->device->error, cuLaunchKernelEx, &config, params->func,
+                       params->kernelParams, NULL);
+}
+
 static stf_status issue_kernel(const struct stfi_issuer *issuer, const struct stfi_op *op,
                                const struct cudaKernelNodeParams *params, cudaStream_t stream) {
-    cudaLaunchAttribute attributes[STFI_MAX_LAUNCH_ATTRIBUTES + 1];
+    cudaLaunchAttribute attributes[STFI_MAX_LAUNCH_ATTRIBUTES];
     cudaLaunchConfig_t config = {
         .gridDim = params->gridDim,
         .blockDim = params->blockDim,
@@ -66,10 +80,6 @@ static stf_status issue_kernel(const struct stfi_issuer *issuer, const struct st
     };
     if (op->kind == STFI_KERNEL)
         config.numAttrs = stfi_launch_attributes(op->attributes, attributes);
-    if (issuer->walker.bound.job->skips_graph)
-        attributes[config.numAttrs++] =
-            (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-                                  .val.programmaticStreamSerializationAllowed = 1};
     return STFI_CUDA(issuer->lowering->device->error, cudaLaunchKernelExC, &config, params->func,
                      params->kernelParams);
 }
@@ -99,6 +109,8 @@ static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *o
         stfi_node_params_make(lowering, issuer->walker.bound, &plain, &params);
     if (status != STF_OK)
         return status;
+    if (issuer->walker.bound.job->skips_graph)
+        return issue_early(issuer, &params.launch.params, stream);
     if (params.type == cudaGraphNodeTypeKernel)
         return issue_kernel(issuer, op, &params.launch.params, stream);
     return STFI_CUDA(error, cudaMemcpyAsync, params.request.target, params.request.source,

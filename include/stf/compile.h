@@ -40,7 +40,8 @@ STF_API stf_status stf_disk_cache_configure(const stf_disk_cache_params *params)
  * The context must have the host back end. It goes on running its epochs there, and also compiles
  * every kernel that a GPU of this compute capability, such as 90, would need for them. Kernels
  * depend on sizes, so use those of the real run. A loop that does not compile gives
- * STF_ERROR_COMPILE.
+ * STF_ERROR_COMPILE. A submit gives STF_ERROR_FILE if the disk cache lacks a kernel and cannot be
+ * written.
  *
  * The capability is 50 to 999, or 0 to stop. It starts as the environment variable STF_COMPILE_FOR
  * says, which contexts with a GPU ignore. */

@@ -334,6 +334,19 @@ static bool is_pending(int signal) {
     return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
 }
 
+stf_status stfi_disk_check_writable(struct stfi_error *error) {
+    struct stfi_disk_settings settings;
+    if (!stfi_disk_settings(&settings))
+        return STF_OK;
+    const int folder = open_folder(&settings);
+    const bool is_writable = folder >= 0 && faccessat(folder, ".", W_OK | X_OK, AT_EACCESS) == 0;
+    if (folder >= 0)
+        (void)close(folder);
+    return is_writable ? STF_OK
+                       : stfi_fail(error, STF_ERROR_FILE,
+                                   "the disk cache, %.300s, cannot be written", settings.folder);
+}
+
 void stfi_disk_put(const void *key, size_t key_size, const void *value, size_t value_size) {
     struct stfi_disk_settings settings;
     const int folder = stfi_disk_settings(&settings) ? open_folder(&settings) : -1;

@@ -1,5 +1,7 @@
 #include "lib/cache/planner.h"
 
+#include "lib/base/disk.h"
+
 /* Besides its loops' parameters, a kernel has its frame, a region's scalars, and scratch. */
 _Static_assert(STFI_MAX_USES + 8 <= STFI_MAX_TRIED_PARAMS, "any kernel can be tried");
 
@@ -55,9 +57,13 @@ static stf_status compile_ahead(struct stfi_key key, struct stfi_pass_options op
     struct stfi_dag dag;
     options.target = STFI_FOR_GRAPH;
     const stf_status status = stfi_plan_make_through(key, &options, "compile", &dag);
-    if (status == STF_OK)
-        stfi_dag_free(&dag);
-    return status;
+    if (status != STF_OK)
+        return status;
+    bool has_compiled = false;
+    for (const struct stfi_op *op = dag.ops; op < dag.ops + dag.op_count; op++)
+        has_compiled |= op->kernel && !op->kernel->program.from_disk;
+    stfi_dag_free(&dag);
+    return has_compiled ? stfi_disk_check_writable(options.error) : STF_OK;
 }
 
 stf_status stfi_planner_plan(const struct stfi_planner *planner, const struct stfi_job *job,

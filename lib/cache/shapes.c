@@ -5,10 +5,15 @@
 #include <stdlib.h>
 
 /* With fewer points a light kernel is over too soon for its shape to be measured. */
-enum { LEAST_TIMED_POINTS = 1 << 15, LEAST_REORDERED_POINTS = 1 << 12 };
+enum {
+    LEAST_TIMED_POINTS = 1 << 15,
+    LEAST_REORDERED_POINTS = 1 << 12,
+    LEAST_ITERATING_POINTS = 2 * STFI_WARP
+};
 
 static const struct stfi_launch_shape blocks[STFI_MAX_WAYS] = {
-    {0}, {64, 0, 0}, {128, 0, 0}, {512, 0, 0}, {256, 1, 0}, {128, 4, 0}, {64, 4, 0}, {32, 8, 0},
+    {0},         {64, 0, 0}, {128, 0, 0}, {512, 0, 0}, {256, 1, 0},
+    {128, 4, 0}, {64, 4, 0}, {32, 8, 0},  {32, 0, 0},
 };
 
 /* Each side's length, to within a factor of four. */
@@ -22,9 +27,9 @@ static uint32_t size_class_of(const struct stfi_frame_head *head) {
 
 static bool is_worth_timing(const struct stfi_generated *kernel,
                             const struct stfi_box_mapping *mapping, int64_t points) {
-    const bool is_sensitive = mapping->order_varies || kernel->iterates;
+    const int64_t least = mapping->order_varies ? LEAST_REORDERED_POINTS : LEAST_TIMED_POINTS;
     return kernel->grid == STFI_GRID_COVERS &&
-           points >= (is_sensitive ? LEAST_REORDERED_POINTS : LEAST_TIMED_POINTS);
+           points >= (kernel->iterates ? LEAST_ITERATING_POINTS : least);
 }
 
 static void write_key(struct stfi_text *key, const struct stfi_loop_launch *launch,
@@ -91,8 +96,11 @@ static void list_shapes(const struct stfi_dag *plan, const unsigned char *record
         *shape = blocks[step->number == STFI_BLOCK_STEP ? way : 0];
         shape->fastest =
             step->number == STFI_BLOCK_STEP ? launch->choice->shape.fastest : (uint8_t)way;
-        if (way != 0 && stfi_shape_suits(*shape, launch->kernel, &box->mapping,
-                                         stfi_source_head(box, recorded)))
+        const bool is_futile =
+            shape->threads == STFI_WARP && shape->rows == 0 && !launch->kernel->iterates;
+        if (way != 0 && !is_futile &&
+            stfi_shape_suits(*shape, launch->kernel, &box->mapping,
+                             stfi_source_head(box, recorded)))
             step->challengers |= 1U << way;
     }
 }

@@ -8,7 +8,7 @@
 
 #include "lib/exec/gpu.h"
 
-enum { STFI_MAX_WAYS = 8, STFI_TRIAL_ROUNDS = 3 };
+enum { STFI_MAX_WAYS = 9, STFI_TRIAL_ROUNDS = 3 };
 
 /* All zero is one that has ended. Way 0 is the incumbent. */
 struct stfi_trial {

@@ -7,16 +7,7 @@ enum {
     CHAINS_WAIT = 1024, /* launches before their second trial; then twice as many each time */
     MOST_DOUBLINGS = 20,
     WATCH_EVERY = 64, /* launches of a chosen chained form */
-    MOST_SLOW_RUNS = 3,
-
-    /* A kernel that is launched by itself costs the host about 3 us, and its graph half of that.
-     * But it overlaps the kernel before it, which saves the device 1 us, and it needs no patch. So
-     * the launch must be hidden by the kernel's time, which a stopwatch overstates by about 2 us.
-     */
-    LONG_KERNEL_US = 7,
-    LEAST_LONG_RUNS = 2,
-    LONE_FIRST_WAIT = 4, /* launches before such an epoch is timed */
-    LONE_WAIT = 1024     /* and before it is again */
+    MOST_SLOW_RUNS = 3
 };
 
 /* Another form must win by more than a shape, as it costs an instantiation to go back. */
@@ -122,9 +113,14 @@ static void choose_chains(struct stfi_tuner *t, struct stfi_backend *backend, bo
 
 static void end_trial(struct stfi_tuner *t, struct stfi_backend *backend) {
     const struct stfi_trial *trial = &t->trial;
-    const double pause =
-        trial->lost_us > 0 ? RUN_PER_LOSS * trial->lost_us / trial->incumbent_us : 0;
-    t->next_trial = t->launches + (uint64_t)pause;
+
+    /* A kernel's block shapes lose little, and follow its index orders at once. */
+    const bool goes_on =
+        t->subject == STFI_TRYING_SHAPES && t->step.number == STFI_ORDER_STEP && !trial->failed;
+    t->owed_launches +=
+        trial->lost_us > 0 ? (uint64_t)(RUN_PER_LOSS * trial->lost_us / trial->incumbent_us) : 0;
+    t->next_trial = t->launches + (goes_on ? 0 : t->owed_launches);
+    t->owed_launches = goes_on ? t->owed_launches : 0;
     t->failed_trials += trial->failed;
     if (t->subject == STFI_TRYING_CHAINS) {
         t->chains.unchained_us = trial->incumbent_us;
@@ -155,33 +151,6 @@ static void watch_chains(struct stfi_tuner *t, struct stfi_backend *backend) {
     }
 }
 
-/* An epoch of one loop. */
-
-static bool is_lone_loop(const struct stfi_form *form) {
-    const struct stfi_dag *plan = &form->plan;
-    size_t count = 0;
-    const struct stfi_loop_launch *launch = stfi_launches(plan, &count);
-    return form->is_graph && count == 1 && plan->op_count == 1 && plan->ops[0].may_follow &&
-           !launch->tiny;
-}
-
-static bool is_due_for_timing(const struct stfi_tuner *t) {
-    return t->launches >= t->lone.next_timing && !t->lone.awaits_time;
-}
-
-/* A launch that had to wait for the host seems longer, so one short time settles it. */
-static void watch_lone_loop(struct stfi_tuner *t, struct stfi_backend *backend) {
-    double us = 0;
-    bool ready = false;
-    const stf_status status = stfi_gpu_read_stopwatch(backend, t->lone.stopwatch, &ready, &us);
-    t->lone.awaits_time = status == STF_OK && !ready;
-    if (t->lone.awaits_time)
-        return;
-    t->lone.long_runs = status == STF_OK && us >= LONG_KERNEL_US ? t->lone.long_runs + 1 : 0;
-    t->lone.is_long = t->lone.long_runs >= LEAST_LONG_RUNS;
-    t->lone.next_timing = t->launches + (t->lone.long_runs == 0 || t->lone.is_long ? LONE_WAIT : 0);
-}
-
 stf_status stfi_tuner_choose(struct stfi_tuner *t, const struct stfi_planner *planner,
                              struct stfi_job *job, struct stfi_form **form) {
     const struct request r = {t, planner, job};
@@ -191,10 +160,10 @@ stf_status stfi_tuner_choose(struct stfi_tuner *t, const struct stfi_planner *pl
             return status;
         t->next_trial =
             stfi_has_gpu(planner->backend) && !job->assignment ? FIRST_WAIT : UINT64_MAX;
-        t->lone.next_timing = is_lone_loop(t->forms[STFI_INCUMBENT]) ? LONE_FIRST_WAIT : UINT64_MAX;
+        stfi_lone_begin(&t->lone, t->forms[STFI_INCUMBENT]);
     }
     if (t->lone.awaits_time)
-        watch_lone_loop(t, planner->backend);
+        stfi_lone_watch(&t->lone, planner->backend, t->launches);
     if (t->chains.awaits_time)
         watch_chains(t, planner->backend);
     if (t->launches >= t->next_trial && !t->trial.under_way)
@@ -216,25 +185,22 @@ stf_status stfi_tuner_choose(struct stfi_tuner *t, const struct stfi_planner *pl
         .cache_has_start = job->assignment ? NULL : &planner->backend->cache_has_start,
     };
     job->values = stfi_plan_values(job->plan, job->recorded, &choices);
-    job->skips_graph = t->lone.is_long && !is_due_for_timing(t) && !t->trial.under_way &&
-                       !job->probe && is_lone_loop(*form);
+    job->skips_graph =
+        !t->trial.under_way && !job->probe && stfi_lone_skips_graph(&t->lone, *form, t->launches);
     return STF_OK;
 }
 
 stf_status stfi_tuner_launch(struct stfi_tuner *t, struct stfi_backend *backend,
                              const struct stfi_form *form, struct stfi_job *job, bool changed) {
     struct stfi_executable *executable = form->variants[0].executable;
-    const bool times_lone_loop = is_due_for_timing(t);
+    const bool times_lone_loop = stfi_lone_is_due(&t->lone, t->launches);
     t->launches++;
     if (job->skips_graph)
-        return backend->ops->run_op(backend, (struct stfi_bound_job){job, NULL}, 0);
+        return stfi_lone_launch(&t->lone, backend, job);
     if (t->trial.under_way)
         return stfi_trial_launch(&t->trial, backend, executable, job);
-    if (times_lone_loop) {
-        t->lone.next_timing = t->launches + LONE_WAIT; /* in case it cannot be timed */
-        return stfi_launch_timed(backend, executable, job, &t->lone.stopwatch,
-                                 &t->lone.awaits_time);
-    }
+    if (times_lone_loop)
+        return stfi_lone_launch_timed(&t->lone, backend, executable, job, t->launches);
     if (t->chains.chosen && !t->chains.awaits_time &&
         (changed || t->chains.slow_runs != 0 || t->launches % WATCH_EVERY == 0))
         return stfi_launch_timed(backend, executable, job, &t->chains.stopwatch,

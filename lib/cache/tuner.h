@@ -5,12 +5,12 @@
  *     chains           which suit a wide epoch of tiny kernels, and not an uneven one
  *     launch shapes    of each kernel
  *
- * The work may change, so chains are tried again after a while, or else watched. So is an epoch of
- * one loop, which does without its graph while its kernel is long. */
+ * The work may change, so chains are tried again after a while, or else watched. */
 #ifndef STF_LIB_CACHE_TUNER_H
 #define STF_LIB_CACHE_TUNER_H
 
 #include "lib/cache/form.h"
+#include "lib/cache/lone.h"
 #include "lib/cache/shapes.h"
 
 enum { STFI_INCUMBENT, STFI_CHALLENGER, STFI_FORMS };
@@ -22,7 +22,8 @@ struct stfi_tuner {
     bool drives_regions;                 /* CUDA has refused them as conditional nodes */
 
     uint64_t launches;
-    uint64_t next_trial; /* none begins before that many launches */
+    uint64_t next_trial;    /* none begins before that many launches */
+    uint64_t owed_launches; /* without a trial, for the time that trials have lost */
     struct stfi_trial trial;
     enum { STFI_TRYING_PASS, STFI_TRYING_CHAINS, STFI_TRYING_SHAPES } subject;
 
@@ -41,13 +42,7 @@ struct stfi_tuner {
         bool awaits_time;
     } chains;
 
-    struct {
-        bool is_long;
-        unsigned long_runs; /* in a row */
-        uint64_t next_timing;
-        struct stfi_stopwatch *stopwatch;
-        bool awaits_time;
-    } lone;
+    struct stfi_lone lone;
 };
 
 /* Finds or makes the form for this launch, and gives the job its plan and values. */

@@ -151,8 +151,8 @@ int stfi_check_loop(const stf_host_call *call, struct stfi_loop_check *check) {
     stfi_shadows_free(&in.shadows);
     if (in.reports && difference.address)
         REPORT(&in, STF_ERROR_DATA_RACE, difference.param,
-               "%s, which %s writes, depends on the order of the points: some point touches what "
-               "another writes",
+               "%s, which %s writes, depends on the order of the points, or on which of them run: "
+               "some point touches what another writes",
                stfi_name_element(&in.data[difference.param], difference.address).text,
                stfi_name_point(description, difference.writer).text);
     return code;

@@ -1,14 +1,18 @@
 #include "lib/check/reversal.h"
 
+#include "lib/base/hash.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 /* Packed copies of the loop's outputs. */
-enum copy { BEFORE, FORWARDS, BACKWARDS, COPIES };
+enum copy { BEFORE, FORWARDS, OTHERWISE, COPIES };
 
 struct trials {
     struct stfi_point_visitor visitor;
     const struct stfi_reversal *loop;
+    bool tries_half; /* as the other way, and not backwards */
+    bool skips_half; /* in the trial in hand */
     unsigned char *copies;
     size_t starts[STF_MAX_LOOP_PARAMS + 1]; /* of each parameter in a copy, and then its size */
 
@@ -48,6 +52,8 @@ static uint64_t read_value(const struct trials *t, const void *address) {
 static void visit(struct stfi_point_visitor *visitor, const stf_operand_ *operands,
                   const stf_sweep_ *sweep) {
     struct trials *t = (struct trials *)visitor;
+    if (t->skips_half && stfi_hash_bytes(sweep->first_, sizeof sweep->first_) >> 32 & 1)
+        return;
     t->loop->runner->visit(t->loop->runner, operands, sweep);
     if (!t->difference->address || read_value(t, t->difference->address) == t->value)
         return;
@@ -57,6 +63,7 @@ static void visit(struct stfi_point_visitor *visitor, const stf_operand_ *operan
 
 static void try_order(struct trials *t, enum copy copy) {
     t->visitor.order = copy == FORWARDS ? STFI_TRIAL_FORWARDS : STFI_TRIAL_BACKWARDS;
+    t->skips_half = copy == OTHERWISE && t->tries_half;
     if (t->difference->address)
         t->value = read_value(t, t->difference->address);
     /* Only a launch can fail. */
@@ -84,16 +91,16 @@ static size_t find_difference(struct trials *t) {
     for (unsigned i = 0; i < param_count(t); i++) {
         const struct stfi_checked_datum *data = &t->loop->data[i];
         const size_t bytes = t->starts[i + 1] - t->starts[i];
-        const unsigned char *forwards = copy_of(t, FORWARDS, i);
-        const unsigned char *backwards = copy_of(t, BACKWARDS, i);
-        if (bytes == 0 || !is_number(data->param) || memcmp(forwards, backwards, bytes) == 0)
-            continue;
-        size_t byte = 0;
-        while (forwards[byte] == backwards[byte])
-            byte++;
-        t->difference->param = i;
-        t->difference->address = address_of(data, byte / data->param->size);
-        return byte - byte % data->param->size;
+        for (size_t at = 0; at < bytes && is_number(data->param); at += data->param->size) {
+            const unsigned char *other = copy_of(t, OTHERWISE, i) + at;
+            if (memcmp(other, copy_of(t, FORWARDS, i) + at, data->param->size) == 0 ||
+                (t->tries_half &&
+                 memcmp(other, copy_of(t, BEFORE, i) + at, data->param->size) == 0))
+                continue;
+            t->difference->param = i;
+            t->difference->address = address_of(data, at / data->param->size);
+            return at;
+        }
     }
     return 0;
 }
@@ -101,11 +108,9 @@ static size_t find_difference(struct trials *t) {
 /* Both orders are tried again to find the writer. A body that does not then give the same values is
  * random, and proves nothing. */
 static void compare_orders(struct trials *t) {
-    transfer(t, BEFORE, true);
-    try_order(t, FORWARDS);
-    try_order(t, BACKWARDS);
+    try_order(t, OTHERWISE);
     const size_t offset = find_difference(t);
-    for (enum copy copy = BACKWARDS; copy != BEFORE && t->difference->address; copy--) {
+    for (enum copy copy = OTHERWISE; copy != BEFORE && t->difference->address; copy--) {
         try_order(t, copy);
         if (t->value != read_value(t, copy_of(t, copy, t->difference->param) + offset))
             t->difference->address = NULL;
@@ -125,7 +130,12 @@ bool stfi_try_reversal(const struct stfi_reversal *loop, struct stfi_difference 
     t.copies = calloc(COPIES, t.starts[param_count(&t)]);
     if (!t.copies)
         return false;
+    transfer(&t, BEFORE, true);
+    try_order(&t, FORWARDS);
     compare_orders(&t);
+    t.tries_half = true;
+    if (!difference->address)
+        compare_orders(&t);
     free(t.copies);
     return true;
 }

@@ -1,5 +1,7 @@
 /* Catching points that depend on each other through accesses that no checker sees, such as raw
- * subscripts: the loop is tried forwards and backwards, and must leave the same data. */
+ * subscripts: the loop is tried forwards and backwards, and must leave the same data. Updates that
+ * commute would pass that, so half of the points are also tried alone. What they change must then
+ * have its final value. */
 #ifndef STF_LIB_CHECK_REVERSAL_H
 #define STF_LIB_CHECK_REVERSAL_H
 

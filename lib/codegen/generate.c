@@ -49,7 +49,9 @@ static void write_argument(struct stfi_text *text, const struct stfi_kernel *ker
     const stf_param_kind kind = use->param->kind;
     const char *address = kind == STF_PARAM_EACH_IN ? "" : "&";
     if (stfi_param_is_uniform(kind))
-        PRINT(", stf_v%u_", u);
+        PRINT(", stf_v%u_%s", u,
+              stfi_small_values(&kernel->stages[use->stage]) >> use->position & 1 ? " & stf_small_"
+                                                                                  : "");
     else if (stfi_param_is_whole(kind))
         PRINT(", stf_x%u_, (stf_y%u_ *)stf_d%u_", u, u, use->buffer);
     else if (stfi_param_is_each(kind) && in_memory)
@@ -195,10 +197,10 @@ static const char *index_type(const struct stfi_kernel *kernel) {
 static void write_frame_parts(struct stfi_text *text, const struct stfi_kernel *kernel) {
     for (uint32_t b = 0; kernel->grid != STFI_GRID_GIVEN && b < kernel->box_count; b++) {
         const struct stfi_box_mapping *mapping = &kernel->boxes[b].mapping;
-        PRINT("const stf_box_<%s, %u, %d, %d, %u, %u, %u", index_type(kernel), mapping->rank,
-              mapping->small_indices, mapping->reversible, mapping->batch, mapping->batch_index,
-              stfi_batch_step(mapping));
-        for (unsigned s = 0; !mapping->order_varies && s < mapping->rank; s++)
+        PRINT("const stf_box_<%s, %u, %d, %u, %u, %u, %d", index_type(kernel), mapping->rank,
+              mapping->small_indices, mapping->batch, mapping->batch_index,
+              stfi_batch_step(mapping), mapping->order_varies);
+        for (unsigned s = 0; s < mapping->rank; s++)
             PRINT(", %u", mapping->order[s]);
         PRINT("> stf_b%u_ = {stf_f_.words + %u};\n", b, kernel->boxes[b].first_word);
     }
@@ -219,6 +221,8 @@ static void write_signature(struct stfi_text *text, const struct stfi_kernel *ke
     PRINT("extern \"C\" __global__ void ");
     if (kernel->opening || kernel->grid == STFI_GRID_ONE_BLOCK)
         PRINT("__launch_bounds__(%d) ", STFI_MOST_THREADS);
+    else if (kernel->has_room)
+        PRINT("__launch_bounds__(%d, 1) ", STFI_PLAIN_THREADS);
     PRINT("%s(\n", name);
     for (uint32_t u = 0; u < kernel->use_count; u++) {
         if (kernel->uses[u].buffer == STFI_NONE)
@@ -356,6 +360,16 @@ static void name_kernel(const struct stfi_kernel *kernel, struct stfi_program *p
                                  l == 0 ? prefix : "_",
                                  kernel->stages[l].description->loop->source.site.name);
     }
+}
+
+stf_status stfi_generate_body(const struct stfi_description *description, struct stfi_text *text,
+                              struct stfi_program *program, struct stfi_error *error) {
+    *program = (struct stfi_program){.strict = description->strict};
+    stfi_make_identifier(program->kernel, sizeof program->kernel, "stf_loop_",
+                         description->loop->source.site.name);
+    stfi_write_unit(text, description, 0, false);
+    program->text = text->buffer.bytes;
+    return text->failed ? stfi_fail_host_memory(error, "a kernel's source") : STF_OK;
 }
 
 stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *text,

@@ -12,4 +12,8 @@
 stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *text,
                          struct stfi_program *program, struct stfi_error *error);
 
+/* Likewise, only a macro loop's own code, for the compiler's front end to check. */
+stf_status stfi_generate_body(const struct stfi_description *description, struct stfi_text *text,
+                              struct stfi_program *program, struct stfi_error *error);
+
 #endif

@@ -51,6 +51,8 @@ static void copy_token(struct stfi_translation *t, const struct stfi_token *toke
         return;
     if (t->code.expanded)
         PRINT("\n");
+    if (t->line != 0)
+        PRINT("#line %d\n", t->line);
     const struct stfi_token *scope = *token->start == ';'   ? token->parent
                                      : *token->start == '{' ? token
                                                             : token->partner;
@@ -60,10 +62,10 @@ static void copy_token(struct stfi_translation *t, const struct stfi_token *toke
 
 void stfi_translate_tokens(struct stfi_translation *t, const struct stfi_token *first,
                            const struct stfi_token *end) {
-    static stfi_rule *const rules[] = {translate_expansion,        translate_constant,
-                                       stfi_translate_designators, stfi_translate_enum,
-                                       stfi_translate_layout,      stfi_translate_sizeof,
-                                       stfi_translate_characters,  stfi_translate_subscript};
+    static stfi_rule *const rules[] = {
+        translate_expansion,       translate_constant,       stfi_translate_designators,
+        stfi_translate_enum,       stfi_translate_layout,    stfi_translate_sizeof,
+        stfi_translate_characters, stfi_translate_subscript, stfi_translate_divisor};
     while (first < end) {
         const struct stfi_token *next = NULL;
         stfi_text_add(t->text, first->gap, (size_t)(first->start - first->gap));
@@ -88,7 +90,8 @@ void stfi_translate(struct stfi_translation *t, struct stfi_code code) {
         return;
     }
     t->code = code;
-    t->narrowed = t->compact_loop ? stfi_find_plain_pointers(t->compact_loop, &tokens) : 0;
+    t->narrowed =
+        t->compact_loop ? stfi_find_plain_pointers(&t->compact_loop->loop->source, &tokens) : 0;
     t->packing = stfi_packing_at_start(code.dialect);
     if (t->packing.now != 0)
         stfi_write_packing(t);

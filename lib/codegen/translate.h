@@ -12,15 +12,17 @@ struct stfi_translation {
     bool has_string_members; /* a struct so far has a pointer to plain char */
 
     /* Of the code in hand. */
-    const stf_loop_source *compact_loop; /* set by the caller, for a body whose data are compact */
+    const struct stfi_description
+        *compact_loop; /* set by the caller, for a body whose data are compact */
     uint32_t narrowed; /* a bit for each parameter whose subscripts are cut to int */
+    int line;          /* set by the caller: that of every statement, or 0 to count them */
     struct stfi_code code;
     struct stfi_packing packing;
     size_t statement; /* where in the text the current declaration or statement begins */
 };
 
 /* Code that the host's preprocessor has put on one line gets a line for each statement, which a
- * compile error then quotes. */
+ * compile error then quotes. Their own numbers are lost, so all can be given one. */
 void stfi_translate(struct stfi_translation *translation, struct stfi_code code);
 
 /* For the rules. One that applies at a token writes what stands for it, and returns the token to go
@@ -30,6 +32,7 @@ typedef const struct stfi_token *stfi_rule(struct stfi_translation *t,
 
 stfi_rule stfi_translate_characters;
 stfi_rule stfi_translate_designators;
+stfi_rule stfi_translate_divisor;
 stfi_rule stfi_translate_enum;
 stfi_rule stfi_translate_layout;
 stfi_rule stfi_translate_sizeof;

@@ -51,18 +51,29 @@ static void begin_part(const struct writer *writer, const char *part, const char
     PRINT("\n#line 1 \"%s%s\"\n", part, plain);
 }
 
-/* Profilers open the file, so its name stays as it is, but for what would end the string. */
-static void write_line_of(struct stfi_text *text, const stf_loop *loop) {
+/* Profilers open the file, so its name stays as it is, but for what would end the string. Returns
+ * the line, or 0 for a body that is in no file. */
+static int write_line_of(struct stfi_text *text, const stf_loop *loop) {
     const stf_site *site = &loop->source.site;
     const bool is_in_file = stfi_loop_is_expanded(loop) && site->file && site->line > 0;
     stfi_text_print(text, "\n#line %d \"", is_in_file ? site->line : 1);
     for (const char *next = is_in_file ? site->file : "body"; *next != '\0'; next++)
         stfi_text_add(text, *next < ' ' || *next > '~' || strchr("\"\\?*", *next) ? "_" : next, 1);
     stfi_text_print(text, "\"\n");
+    return is_in_file ? site->line : 0;
 }
 
 static void write_param_code(const struct writer *writer, const char *text) {
     stfi_translate(writer->translation, stfi_param_code(writer->description->loop, text));
+}
+
+static bool may_name(const stf_loop_source *source, const char *name) {
+    bool found = strstr(source->body, name) != NULL;
+    for (size_t i = 0; i < source->definition_count; i++)
+        found |= strstr(source->definitions[i]->text, name) != NULL;
+    for (size_t n = 0; n < source->param_count; n++)
+        found |= source->params[n].kind == STF_PARAM_REDUCE; /* it has code of its own */
+    return found;
 }
 
 /* Names that hide the prelude's, and that the loop's own hide in turn. */
@@ -83,7 +94,8 @@ static void write_files_math(const struct writer *writer) {
     PRINT("namespace stf_file_ {\n");
     for (size_t i = 0; i < sizeof undeclared / sizeof *undeclared; i++)
         for (size_t n = 0; (dialect & undeclared[i].flag) && n < 6 && undeclared[i].names[n]; n++)
-            PRINT("STF_UNDECLARED_(%s, %s)\n", undeclared[i].names[n], undeclared[i].macro);
+            if (may_name(writer->source, undeclared[i].names[n]))
+                PRINT("STF_UNDECLARED_(%s, %s)\n", undeclared[i].names[n], undeclared[i].macro);
 }
 
 static void write_types(const struct writer *writer) {
@@ -120,10 +132,11 @@ static void write_body(const struct writer *writer, bool wide) {
               by_value ? "" : "*", param->name);
     }
     PRINT(") {");
-    write_line_of(writer->text, description->loop);
-    writer->translation->compact_loop = wide ? NULL : writer->source;
+    writer->translation->line = write_line_of(writer->text, description->loop);
+    writer->translation->compact_loop = wide ? NULL : description;
     stfi_translate(writer->translation, stfi_body_code(description->loop));
     writer->translation->compact_loop = NULL;
+    writer->translation->line = 0;
     PRINT("\n}\n");
 }
 

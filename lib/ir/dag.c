@@ -23,7 +23,8 @@ size_t stfi_dag_bytes(const struct stfi_dag *dag) {
            dag->access_count * (sizeof *dag->accesses + sizeof *dag->edges.from) +
            dag->datum_count * sizeof *dag->data + dag->loop_count * sizeof *dag->loops +
            dag->fusion.pieces.capacity + dag->fusion.launches.capacity +
-           dag->fusion.sources.capacity + (dag->fusion.values ? dag->value_size : 0) +
+           dag->fusion.sources.capacity +
+           (dag->fusion.values ? dag->value_size + dag->fusion.recorded_size : 0) +
            (dag->notes ? dag->task_count * sizeof *dag->notes : 0);
 }
 

@@ -235,7 +235,8 @@ struct stfi_fusion {
     struct stfi_buffer pieces;   /* of struct stfi_value_piece */
     struct stfi_buffer launches; /* of struct stfi_loop_launch */
     struct stfi_buffer sources;  /* of struct stfi_frame_source */
-    unsigned char *values;       /* of the launch in hand */
+    unsigned char *values; /* of the launch in hand, and then the recorded ones that gave them */
+    size_t recorded_size;
 };
 
 /* What the optional passes have done; see stf_counters. */

@@ -80,7 +80,7 @@ static bool loop_differs(struct stfi_difference *out, struct stfi_loop_traits be
     if ((before.width == STFI_WIDE) != (now.width == STFI_WIDE))
         return say(out, "it %s needs 64-bit indices", now.width == STFI_WIDE ? "now" : "no longer");
     if (before.width != now.width && before.size == now.size)
-        return say(out, "its indices %s all lie from 0 up to 2^28",
+        return say(out, "its indices and divisors %s all lie from 0 up to 2^28",
                    now.width == STFI_SMALL_INDICES ? "now" : "no longer");
     if (before.data_alias != now.data_alias || before.elements_alias != now.elements_alias)
         return say(out, "other arguments are now the same data");

@@ -146,9 +146,10 @@ void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end
 
 bool stfi_kernel_identify(const struct stfi_kernel *k, struct stfi_buffer *identity) {
     bool ok = ADD_WORDS(identity, k->stage_count, k->buffer_count, k->grid, k->wide, k->awaits,
-                        k->size == STFI_TINY, k->last_barriers, k->condition, k->index, k->capped);
+                        k->has_room, k->size == STFI_TINY, k->last_barriers, k->condition, k->index,
+                        k->capped);
     for (const struct stfi_stage *s = k->stages; ok && s < k->stages + k->stage_count; s++)
-        ok = ADD_WORDS(identity, (uintptr_t)s->description, s->sweep);
+        ok = ADD_WORDS(identity, (uintptr_t)s->description, s->sweep, stfi_small_values(s));
     for (const struct stfi_sweep *s = k->sweeps; ok && s < k->sweeps + k->sweep_count; s++)
         ok = ADD_WORDS(identity, s->box, s->alone, s->barriers);
     for (const struct stfi_kernel_box *b = k->boxes; ok && b < k->boxes + k->box_count; b++)

@@ -118,6 +118,7 @@ struct stfi_kernel {
     bool wide;               /* indices have 64 bits, and not 32 */
     bool iterates;           /* some body has a loop of its own */
     bool awaits;             /* it may be launched while its predecessor runs */
+    bool has_room;           /* its grid is too small for registers to limit how many threads run */
     unsigned last_barriers;  /* at the end of each iteration */
     uint32_t word_count;     /* of the packed frame */
 
@@ -160,6 +161,11 @@ bool stfi_kernel_identify(const struct stfi_kernel *kernel, struct stfi_buffer *
 /* Its buffers may alias and keep their types, so a point outside a batch works on memory itself. */
 static inline bool stfi_kernel_is_in_place(const struct stfi_kernel *kernel) {
     return !kernel->dag;
+}
+
+/* A bit for each parameter whose value is known to be small. */
+static inline uint32_t stfi_small_values(const struct stfi_stage *stage) {
+    return stage->traits->width == STFI_SMALL_INDICES ? stage->description->divisors : 0;
 }
 
 static inline bool stfi_stage_writes(const struct stfi_stage_use *use) {

@@ -1,13 +1,12 @@
 #include "lib/ir/launch.h"
 
 enum {
-    PLAIN_THREADS = 256,
     MOST_BLOCK_ROWS = 65535, /* CUDA's limit on a grid's second dimension */
     MOST_BLOCKS = INT32_MAX,
     BLOCKS_TO_SPREAD = 128, /* about one for each multiprocessor */
     MOST_TURNED = 3, /* kernels of a plan whose directions may differ from launch to launch */
     DIVISOR_WORDS = 3,
-    BOX_WORDS = 4
+    BOX_WORDS = 7
 };
 
 uint32_t stfi_box_words(const struct stfi_box_mapping *mapping) {
@@ -73,14 +72,11 @@ static size_t spread(uint64_t items, size_t threads, size_t least) {
     return threads;
 }
 
-/* Returns the items in a row of blocks. A few points that each take long need every multiprocessor.
- * Others are done before more blocks could start. */
-static uint64_t cover(struct stfi_call *call, const struct stfi_generated *kernel,
-                      const struct items *items, struct stfi_launch_shape shape) {
+/* Returns the items in a row of blocks. */
+static uint64_t cover(struct stfi_call *call, const struct items *items,
+                      struct stfi_launch_shape shape) {
     const uint64_t pitch = shape.rows != 0 ? items->sides[0] : items->count;
-    size_t threads = shape.threads;
-    if (threads == 0)
-        threads = kernel->iterates ? spread(pitch, PLAIN_THREADS, STFI_WARP) : PLAIN_THREADS;
+    size_t threads = shape.threads != 0 ? shape.threads : STFI_PLAIN_THREADS;
     if (pitch < threads)
         threads = divide_up(pitch, STFI_WARP) * STFI_WARP;
     set_grid(call, divide_up(pitch, threads), threads);
@@ -109,11 +105,11 @@ static void share(struct stfi_call *call, const struct stfi_loop_launch *launch,
     size_t blocks = kernel->occupancy.blocks;
     if (kernel->grid == STFI_GRID_STRIDES) {
         if (kernel->iterates || items > threads)
-            threads = spread(items, threads, kernel->iterates ? STFI_WARP : PLAIN_THREADS);
+            threads = spread(items, threads, kernel->iterates ? STFI_WARP : STFI_PLAIN_THREADS);
     } else if (launch->tiny) {
         blocks = 1;
     } else {
-        while (items > kernel->occupancy.threads && threads > PLAIN_THREADS &&
+        while (items > kernel->occupancy.threads && threads > STFI_PLAIN_THREADS &&
                items <= threads / 2 * blocks)
             threads /= 2;
     }
@@ -150,10 +146,14 @@ static void put_divisor(struct packer *packer, uint64_t value) {
 
 static void put_box(struct packer *packer, const struct stfi_box_mapping *mapping,
                     const struct stfi_frame_head *head, const struct items *items, uint64_t pitch,
-                    bool backwards) {
+                    const struct stfi_call *call, bool backwards) {
     put(packer, items->count);
     put(packer, pitch);
-    put(packer, backwards ? UINT64_MAX : 0);
+    for (unsigned axis = 0; axis < 2; axis++) {
+        const uint64_t step = call->block[axis];
+        put(packer, backwards ? -step : step);
+        put(packer, backwards ? (call->grid[axis] - 1) * step : 0);
+    }
     put(packer, (uint64_t)(head->lower[mapping->batch_index] + head->count[mapping->batch_index]));
     for (unsigned d = 0; d < mapping->rank; d++)
         put(packer, (uint64_t)head->lower[d]);
@@ -183,9 +183,8 @@ static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_laun
     for (; source < end && source->word_count == 0; source++) {
         const struct stfi_frame_head *head = stfi_source_head(source, recorded);
         const struct items items = items_of(&source->mapping, head, shape.fastest);
-        const bool covers = kernel->grid == STFI_GRID_COVERS;
-        put_box(&packer, &source->mapping, head, &items,
-                covers ? cover(&call, kernel, &items, shape) : 0, backwards);
+        const uint64_t pitch = kernel->grid == STFI_GRID_COVERS ? cover(&call, &items, shape) : 0;
+        put_box(&packer, &source->mapping, head, &items, pitch, &call, backwards);
         most_items = items.count > most_items ? items.count : most_items;
     }
     for (; source < end; source++) {
@@ -205,31 +204,42 @@ static bool goes_backwards(const struct stfi_frame_source *box,
     if (launch->point_bytes == 0 || (uint64_t)stfi_head_points(stfi_source_head(box, recorded)) <=
                                         cache_bytes / 4 * 3 / launch->point_bytes)
         return false;
-    *has_start = box->mapping.reversible && !*has_start;
+    *has_start = launch->kernel->grid == STFI_GRID_COVERS && !launch->kernel->wide && !*has_start;
     return *has_start;
 }
 
 const unsigned char *stfi_plan_values(const struct stfi_dag *plan, const unsigned char *recorded,
                                       const struct stfi_launch_choices *choices) {
     size_t count = 0;
-    const struct stfi_loop_launch *launches = stfi_launches(plan, &count);
+    struct stfi_loop_launch *launches = stfi_launches(plan, &count);
     if (count == 0)
         return recorded;
     const struct stfi_fusion *fusion = &plan->fusion;
     const struct stfi_value_piece *pieces = fusion->pieces.bytes;
-    for (size_t i = 0; i < fusion->pieces.size / sizeof *pieces; i++)
+
+    /* The copy starts as zeros, which a loop's frame never is. */
+    unsigned char *before = fusion->values + plan->value_size;
+    const bool changed = memcmp(before, recorded, fusion->recorded_size) != 0;
+    if (changed)
+        memcpy(before, recorded, fusion->recorded_size);
+    for (size_t i = 0; changed && i < fusion->pieces.size / sizeof *pieces; i++)
         memcpy(fusion->values + pieces[i].to, recorded + pieces[i].from, pieces[i].size);
 
     /* Following on from the epoch before helps only the first kernel, and may need all patched. */
     bool *const carried = choices->cache_has_start;
     bool has_start = carried && count <= MOST_TURNED ? *carried : true;
-    for (const struct stfi_loop_launch *launch = launches; launch < launches + count; launch++) {
+    for (struct stfi_loop_launch *launch = launches; launch < launches + count; launch++) {
         struct stfi_launch_shape own = {0};
         if (launch->choice)
             own = launch->choice == choices->tried ? choices->shape : launch->choice->shape;
-        fill_launch(plan, launch, recorded, own,
-                    carried && goes_backwards(stfi_launch_sources(plan, launch), launch, recorded,
-                                              choices->cache_bytes, &has_start));
+        const bool backwards =
+            carried && goes_backwards(stfi_launch_sources(plan, launch), launch, recorded,
+                                      choices->cache_bytes, &has_start);
+        if (changed || backwards != launch->backwards ||
+            memcmp(&own, &launch->shape, sizeof own) != 0)
+            fill_launch(plan, launch, recorded, own, backwards);
+        launch->shape = own;
+        launch->backwards = backwards;
     }
     if (carried)
         *carried = has_start;

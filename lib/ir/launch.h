@@ -4,7 +4,8 @@
  * A box is cut into items, which are points or batches of them, and numbered in the order of its
  * indices. The packed frame is the block counters' address, and then words of the indices' width:
  *
- *     for each box:       items, the items in a row of blocks, whether they go backwards,
+ *     for each box:       items, the items in a row of blocks, the step and the start of blocks
+ *                         along a row and across rows,
  *                         the end of the batches' index, the lower bounds,
  *                         a divisor for each side but the slowest,
  *                         and if the order varies, a matrix from sides to indices
@@ -20,6 +21,7 @@
 
 enum {
     STFI_WARP = 32,
+    STFI_PLAIN_THREADS = 256,
     STFI_MAX_BATCH = 4,
     STFI_STRIDE_WORDS = 1 + STF_MAX_RANK,
     STFI_MOST_THREADS = 1024, /* of a resident or one-block kernel, which is compiled for them */
@@ -41,7 +43,6 @@ struct stfi_box_mapping {
     uint8_t order[STF_MAX_RANK]; /* the index that runs along the threads comes first */
     bool order_varies;           /* a launch shape may put another first */
     bool small_indices;          /* see struct stfi_loop_traits */
-    bool reversible;             /* a launch may start its blocks from the box's end */
     uint8_t batch;               /* how many points a thread takes at once */
     uint8_t batch_index;         /* along which they lie */
 };
@@ -112,6 +113,10 @@ struct stfi_loop_launch {
     bool tiny;
     size_t call_start; /* in the plan's values, as is its packed frame */
     size_t frame_start;
+
+    /* What those were last filled in for. */
+    struct stfi_launch_shape shape;
+    bool backwards;
 };
 
 /* Bytes of the recorded values that are the plan's too. */

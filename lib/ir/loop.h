@@ -55,6 +55,9 @@ struct stfi_description {
 
     bool loads_after_store; /* it may read a whole input after it has written to its data */
 
+    bool overloads;    /* it may define operators */
+    uint32_t divisors; /* a bit for each signed integer value that the body takes a remainder by */
+
     struct stfi_index_uses uses;
 };
 
@@ -67,9 +70,13 @@ enum stfi_box_size {
     STFI_VAST /* only in a region: a launch costs nothing beside the loop */
 };
 
+/* Masking such a number to 29 bits changes nothing, and tells the compiler that a sum of four has
+ * 31. */
+enum { STFI_MAX_SMALL = 1 << 28 };
+
 enum stfi_index_width {
     STFI_COMPACT,       /* indices and offsets have 32 bits */
-    STFI_SMALL_INDICES, /* also, no index is negative, and any sum of them has 31 bits */
+    STFI_SMALL_INDICES, /* also, indices and divisors lie from 0 to STFI_MAX_SMALL */
     STFI_WIDE
 };
 

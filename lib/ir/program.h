@@ -45,8 +45,8 @@ struct stfi_program {
 stf_status stfi_cuda_compile(struct stfi_program *const *programs, size_t count, int capability,
                              struct stfi_error *error);
 
-/* The same with only the compiler's front end, which finds nearly all errors. It leaves out
- * optional programs where they would make the others wait much longer. */
+/* The same with only the compiler's front end, which finds nearly all errors. An optional
+ * program is tried only together with others. */
 stf_status stfi_cuda_check_syntax(struct stfi_program *const *programs, size_t count,
                                   int capability, struct stfi_error *error);
 

@@ -132,8 +132,6 @@ static void map_boxes(struct stfi_kernel *kernel, bool batches) {
             box->mapping.batch_index = kernel->stages[box->stage].traits->long_index;
 
     struct stfi_box_mapping *first = &kernel->boxes[0].mapping;
-    first->reversible =
-        kernel->grid == STFI_GRID_COVERS && kernel->size >= STFI_LARGE && !kernel->wide;
     for (uint32_t i = 0; kernel->grid == STFI_GRID_COVERS && i < kernel->stage_count; i++)
         first->order_varies |= first->rank > 1 && !kernel->stages[i].traits->order_is_certain;
 }
@@ -232,6 +230,11 @@ bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_optio
         kernel->size = stage->traits->size > kernel->size ? stage->traits->size : kernel->size;
     }
     kernel->grid = choose_grid(kernel);
+
+    /* Otherwise the compiler saves registers, and so keeps fewer of an inner loop's loads in
+     * flight. */
+    kernel->has_room =
+        kernel->grid == STFI_GRID_COVERS && kernel->iterates && kernel->size <= STFI_SMALL;
     for (struct stfi_sweep *sweep = kernel->sweeps; sweep < kernel->sweeps + kernel->sweep_count;
          sweep++) {
         const struct stfi_op *leader = kernel->stages[sweep->first_stage].op;

@@ -6,21 +6,25 @@
 
 #include <stdlib.h>
 
-enum { MOST_CHECKED_TOGETHER = 256 };
+/* Each loop adds a little to a check, and a program may use few of a file's. */
+enum { FIRST_CHECKED_TOGETHER = 64, MOST_CHECKED_TOGETHER = 256 };
 
 struct source {
     struct stfi_program program;
     struct stfi_text text;
 };
 
-/* The caller frees the text, also after a failure. */
-static stf_status generate(const struct stfi_loop_traits *traits, struct source *source,
+/* With no traits there is no kernel. The caller frees the text, also after a failure. */
+static stf_status generate(const struct stfi_description *description,
+                           const struct stfi_loop_traits *traits, struct source *source,
                            struct stfi_error *error) {
     struct stfi_kernel tree;
     *source = (struct source){0};
-    const stf_status status = stfi_check_meaning(traits->description->loop, error);
+    const stf_status status = stfi_check_meaning(description->loop, error);
     if (status != STF_OK)
         return status;
+    if (!traits)
+        return stfi_generate_body(description, &source->text, &source->program, error);
     stfi_kernel_of_loop(traits, &tree);
     (void)stfi_kernel_schedule(&tree, (struct stfi_schedule_options){0});
     return stfi_generate(&tree, &source->text, &source->program, error);
@@ -83,7 +87,7 @@ static stf_status compile_for(struct stfi_known_loop *known, const struct stfi_l
                               struct stfi_backend *backend) {
     struct source source;
     struct stfi_program *const program = &source.program;
-    stf_status status = generate(traits, &source, backend->error);
+    stf_status status = generate(&known->description, traits, &source, backend->error);
     if (status == STF_OK && known->description.rank == 0 && stfi_has_gpu(backend))
         status = load(known, backend, program);
     else if (status == STF_OK)
@@ -103,6 +107,7 @@ stf_status stfi_loop_compile(struct stfi_known_loop *known, struct stfi_backend 
 
 struct batch {
     size_t count;
+    size_t most;
     struct source sources[MOST_CHECKED_TOGETHER];
     struct stfi_program *programs[MOST_CHECKED_TOGETHER];
 };
@@ -113,11 +118,11 @@ static void add_neighbour(struct batch *batch, const stf_loop *own, const stf_lo
     loop.source = *other;
     struct stfi_description description;
     struct stfi_error ignored;
-    if (stfi_describe_loop(&loop, &description, &ignored) != STF_OK || description.rank == 0)
+    if (batch->count == batch->most ||
+        stfi_describe_loop(&loop, &description, &ignored) != STF_OK || description.rank == 0)
         return;
-    const struct stfi_loop_traits traits = stfi_typical_traits(&description);
     struct source *source = &batch->sources[batch->count];
-    if (generate(&traits, source, &ignored) == STF_OK) {
+    if (generate(&description, NULL, source, &ignored) == STF_OK) {
         source->program.optional = true;
         batch->programs[batch->count++] = &source->program;
     } else {
@@ -134,18 +139,19 @@ static void add_neighbours(struct batch *batch, const stf_loop *own, const stf_f
         later[count++ % MOST_CHECKED_TOGETHER] = entry->source;
     for (size_t n = 1; n <= count && n < MOST_CHECKED_TOGETHER; n++)
         add_neighbour(batch, own, later[(count - n) % MOST_CHECKED_TOGETHER]);
-    for (entry = entry ? entry->next : NULL; entry && batch->count < MOST_CHECKED_TOGETHER;
-         entry = entry->next)
+    for (entry = entry ? entry->next : NULL; entry; entry = entry->next)
         add_neighbour(batch, own, entry->source);
 }
 
 static stf_status check_together(struct stfi_program *program, const stf_loop *own,
-                                 struct stfi_backend *backend) {
+                                 size_t loops_run, struct stfi_backend *backend) {
     struct batch *batch = malloc(sizeof *batch);
     if (!batch)
         return stfi_fail_host_memory(backend->error, "checking a loop");
     batch->programs[0] = program;
     batch->count = 1;
+    batch->most =
+        2 * loops_run < FIRST_CHECKED_TOGETHER ? FIRST_CHECKED_TOGETHER : MOST_CHECKED_TOGETHER;
     add_neighbours(batch, own, own->file_ ? *own->file_ : NULL);
     const stf_status status = stfi_cuda_check_syntax(batch->programs, batch->count,
                                                      capability_of(backend), backend->error);
@@ -156,15 +162,14 @@ static stf_status check_together(struct stfi_program *program, const stf_loop *o
 }
 
 stf_status stfi_loop_check(struct stfi_known_loop *known, const struct stfi_loop_traits *traits,
-                           struct stfi_backend *backend) {
+                           size_t loops_run, struct stfi_backend *backend) {
     const stf_loop *loop = known->description.loop;
     if (!stfi_loop_is_expanded(loop))
         return compile_for(known, traits, backend);
-    const struct stfi_loop_traits typical = stfi_typical_traits(&known->description);
     struct source source;
-    stf_status status = generate(&typical, &source, backend->error);
+    stf_status status = generate(&known->description, NULL, &source, backend->error);
     if (status == STF_OK && !stfi_cuda_knows_syntax(&source.program, capability_of(backend)))
-        status = check_together(&source.program, loop, backend);
+        status = check_together(&source.program, loop, loops_run, backend);
     stfi_buffer_free(&source.text.buffer);
     return conclude(known, status, backend);
 }

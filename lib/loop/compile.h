@@ -9,8 +9,9 @@
 stf_status stfi_loop_compile(struct stfi_known_loop *known, struct stfi_backend *backend);
 
 /* For a loop's first call. A macro's loop gets the compiler's front end, together with others of
- * its file. One that was made from text is compiled for this call. */
+ * its file. One that was made from text is compiled for this call. `loops_run` is how many
+ * different ones the context has seen. */
 stf_status stfi_loop_check(struct stfi_known_loop *known, const struct stfi_loop_traits *traits,
-                           struct stfi_backend *backend);
+                           size_t loops_run, struct stfi_backend *backend);
 
 #endif

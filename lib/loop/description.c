@@ -164,6 +164,7 @@ static stf_status scan(const char *text, enum part part, struct stfi_description
         states_order |= stfi_token_is(token, STFI_ORDER_STATEMENTS);
         const bool joins = joins_names(token);
         description->self_contained &= !joins && !reaches_outside(token, part);
+        description->overloads |= joins || stfi_token_is(token, "operator");
         description->has_atomics |= stfi_token_is_atomic(token);
         description->syncs_grid |= stfi_token_is(token, "stf_sync_grid_ STF_SYNC_GRID");
         description->returns |=
@@ -203,21 +204,57 @@ static const stf_param *param_named(const stf_loop_source *source, const struct 
     return NULL;
 }
 
-/* It affects only speed, and takes any mention of an output for a store. */
+/* The token after the statement of the outermost scope that starts here. */
+static const struct stfi_token *statement_end(const struct stfi_token *token) {
+    while (token->kind != STFI_TOKEN_NONE && !stfi_token_is(token, "; {"))
+        token = stfi_token_next(token);
+    return stfi_token_next(token);
+}
+
+/* It affects only speed, and takes any mention of an output for a store. A plain assignment loads
+ * before it stores. Any other statement may do so in any order. */
 static stf_status find_loads_after_store(struct stfi_description *description,
                                          struct stfi_error *error) {
     const stf_loop_source *source = &description->loop->source;
     struct stfi_tokens tokens;
     if (!stfi_tokenise(source->body, &tokens))
         return stfi_fail_host_memory(error, "a loop");
-    bool stores = false;
-    bool has_stored = description->iterates;
-    for (const struct stfi_token *token = tokens.first; token < tokens.end; token++) {
-        const stf_param *param = param_named(source, token);
-        stores |=
-            param && stfi_param_is_indexed(param->kind) && !stfi_param_only_reads(param->kind);
-        has_stored |= stores && stfi_token_is(token, ";");
-        description->loads_after_store |= has_stored && param && param->kind == STF_PARAM_IN;
+    bool has_stored = false;
+    for (const struct stfi_token *token = tokens.first + stfi_token_is(tokens.first, "{");
+         token < tokens.end;) {
+        const bool assigns = stfi_token_is(token, "* STF_AT") || param_named(source, token);
+        bool loads = false;
+        bool stores = false;
+        for (const struct stfi_token *end = statement_end(token); token < end; token++) {
+            const stf_param *param = param_named(source, token);
+            loads |= param && param->kind == STF_PARAM_IN;
+            stores |=
+                param && stfi_param_is_indexed(param->kind) && !stfi_param_only_reads(param->kind);
+        }
+        description->loads_after_store |=
+            loads && (has_stored || (stores && !assigns &&
+                                     (description->iterates || stfi_token_is(token - 1, "}"))));
+        has_stored |= stores;
+    }
+    stfi_tokens_free(&tokens);
+    return STF_OK;
+}
+
+/* Operators of the loop's own might be chosen in place of the prelude's. */
+static stf_status find_divisors(struct stfi_description *description, struct stfi_error *error) {
+    static const char *const types[] = {"int", "int32_t", "long", "int64_t"};
+    const stf_loop_source *source = &description->loop->source;
+    struct stfi_tokens tokens;
+    if (!stfi_tokenise(source->body, &tokens))
+        return stfi_fail_host_memory(error, "a loop");
+    for (const struct stfi_token *token = tokens.first;
+         token < tokens.end && !description->overloads; token++) {
+        const stf_param *param = stfi_token_is(token - 1, "%") ? param_named(source, token) : NULL;
+        for (size_t i = 0;
+             param && param->kind == STF_PARAM_VALUE && i < sizeof types / sizeof *types; i++)
+            if (strcmp(param->type, types[i]) == 0 &&
+                param->size == (i < 2 ? sizeof(int32_t) : sizeof(int64_t)))
+                description->divisors |= UINT32_C(1) << (param - source->params);
     }
     stfi_tokens_free(&tokens);
     return STF_OK;
@@ -242,6 +279,8 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
         status = stfi_find_index_uses(description, error);
     if (status == STF_OK)
         status = find_loads_after_store(description, error);
+    if (status == STF_OK && source->indices)
+        status = find_divisors(description, error);
     if (status != STF_OK)
         stfi_error_prefix(error, "%s", stfi_loop_name(loop).text);
     return status;

@@ -40,10 +40,12 @@ static stf_status prepare_loop(struct call *call, struct stfi_registry *registry
     const struct stfi_epoch *epoch = &call->recorder->epoch;
     if (!epoch->has_loops)
         registry->boxes.count = registry->boxes.first_valid = 0;
-    stfi_traits_finish(&call->traits, &call->frame, &registry->boxes, epoch->open_regions != 0);
+    stfi_traits_finish(&call->traits, &call->frame, call->args, &registry->boxes,
+                       epoch->open_regions != 0);
     return call->known->checked_for == call->recorder->backend->capability
                ? STF_OK
-               : stfi_loop_check(call->known, &call->traits, call->recorder->backend);
+               : stfi_loop_check(call->known, &call->traits, registry->count,
+                                 call->recorder->backend);
 }
 
 static stf_status record_on_host(struct call *call, struct stfi_registry *registry) {

@@ -2,6 +2,7 @@
 
 #include "lib/ir/launch.h"
 #include "lib/loop/order.h"
+#include "lib/record/recorder.h"
 
 /* The most points of each class of sizes. Past the last, a loop's own kernel sweeps memory up to
  * half as fast again as a resident one. */
@@ -14,9 +15,6 @@ enum {
 
 /* A side of this many batches leaves few points over. */
 enum { LEAST_BATCHES = 4 };
-
-/* The mask in graph/jit/sweeps.cuh leaves twice as much. */
-enum { SMALL_INDICES = 1 << 28 };
 
 static bool is_box(const stf_box *box, const struct stfi_frame_head *head, unsigned rank) {
     bool equal = box->rank == rank;
@@ -66,20 +64,33 @@ static bool lies_within(const struct stfi_frame_head *head, unsigned rank, int64
     return true;
 }
 
-/* A tiny box would gain nothing for the miss when its bounds cross 0. */
+static bool has_small_divisors(const struct stfi_description *description, const stf_arg *args) {
+    for (uint32_t left = description->divisors; left != 0; left &= left - 1) {
+        const stf_arg *arg = &args[__builtin_ctz(left)];
+        uint64_t value = 0; /* CUDA's hosts are little-endian, and a negative one is large */
+        memcpy(&value, stfi_value_bytes(arg), stfi_value_size(arg));
+        if (value > STFI_MAX_SMALL)
+            return false;
+    }
+    return true;
+}
+
+/* With no remainders, a tiny box would gain nothing for the miss when its bounds cross 0. */
 static enum stfi_index_width width_of(const struct stfi_loop_traits *traits,
-                                      const struct stfi_frame_head *head) {
-    const unsigned rank = traits->description->rank;
+                                      const struct stfi_frame_head *head, const stf_arg *args) {
+    const struct stfi_description *description = traits->description;
     if (traits->width == STFI_WIDE || stfi_head_points(head) > STFI_MAX_COMPACT ||
-        !lies_within(head, rank, -STFI_MAX_COMPACT, STFI_MAX_COMPACT))
+        !lies_within(head, description->rank, -STFI_MAX_COMPACT, STFI_MAX_COMPACT))
         return STFI_WIDE;
-    return traits->size != STFI_TINY && lies_within(head, rank, 0, SMALL_INDICES)
+    const bool gains = traits->size != STFI_TINY || description->divisors != 0;
+    return gains && lies_within(head, description->rank, 0, STFI_MAX_SMALL) &&
+                   has_small_divisors(description, args)
                ? STFI_SMALL_INDICES
                : STFI_COMPACT;
 }
 
 void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame *frame,
-                        struct stfi_boxes *boxes, bool is_in_region) {
+                        const stf_arg *args, struct stfi_boxes *boxes, bool is_in_region) {
     const struct stfi_description *description = traits->description;
     const int64_t points = stfi_head_points(&frame->head);
     const struct stfi_index_order order = stfi_loop_order(description, frame);
@@ -88,7 +99,7 @@ void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame
     traits->box = points != 0 ? boxes_number(boxes, &frame->head, description->rank) : 0;
     traits->size = (uint8_t)size_of(points, is_in_region);
     traits->long_index = (uint8_t)long_index_of(traits, &frame->head);
-    traits->width = (uint8_t)(points != 0 ? width_of(traits, &frame->head) : STFI_COMPACT);
+    traits->width = (uint8_t)(points != 0 ? width_of(traits, &frame->head, args) : STFI_COMPACT);
     traits->scalars_only = points == 1;
     for (unsigned n = 0; traits->scalars_only && n < description->indexed_count; n++)
         for (unsigned d = 0; d < STF_MAX_RANK; d++)

@@ -22,7 +22,7 @@ static inline void stfi_boxes_forget(struct stfi_boxes *boxes) {
 
 /* Finishes the traits that stfi_frame_fill has started. */
 void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame *frame,
-                        struct stfi_boxes *boxes, bool is_in_region);
+                        const stf_arg *args, struct stfi_boxes *boxes, bool is_in_region);
 
 /* Those of a call on small packed data, with the first index fastest. */
 struct stfi_loop_traits stfi_typical_traits(const struct stfi_description *description);

@@ -8,7 +8,7 @@
 
 enum {
     LIGHT_REGISTERS = 64,     /* a multiprocessor then holds at least half its threads */
-    LIGHT_INSTRUCTIONS = 200, /* for a sweep, and as many for the end of a reduction */
+    LIGHT_INSTRUCTIONS = 200, /* for a sweep, and as many each time that a block folds its totals */
     MOST_VERIFIED_OPS = 256
 };
 
@@ -104,7 +104,7 @@ static void take_apart(struct stfi_dag *dag, uint32_t first, uint32_t end, enum 
 static bool is_short(const struct stfi_kernel *tree, const struct stfi_code_facts *facts) {
     uint32_t parts = tree->sweep_count;
     for (uint32_t s = 0; s < tree->sweep_count; s++)
-        parts += tree->sweeps[s].sums_bytes != 0;
+        parts += tree->sweeps[s].sums_bytes == 0 ? 0 : tree->grid == STFI_GRID_STRIDES ? 2 : 1;
     return facts->instructions <= parts * LIGHT_INSTRUCTIONS;
 }
 

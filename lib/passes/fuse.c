@@ -229,8 +229,9 @@ stf_status stfi_pass_fuse(struct stfi_dag *dag, const struct stfi_pass_options *
     dag->op_count = (uint32_t)(w.ops.size / sizeof *dag->ops);
     dag->operands = w.operands.bytes;
     dag->operand_count = operand_count(&w);
+    dag->fusion.recorded_size = dag->value_size;
     dag->value_size = w.value_size;
     dag->has_regions = w.has_regions;
-    dag->fusion.values = w.failed ? NULL : calloc(1, w.value_size + 1);
+    dag->fusion.values = w.failed ? NULL : calloc(1, w.value_size + dag->fusion.recorded_size + 1);
     return stfi_pass_result(dag->fusion.values != NULL, options);
 }

@@ -219,7 +219,8 @@ static void a_read_only_cache_serves_what_it_has(void **state) {
     const bool full_compiles = compiles("full");
     assert_int_equal(chmod(path_of("full"), 0755), 0);
     assert_false(full_compiles);
-    assert_true(compiles("empty"));
+    if (world_has_cuda()) /* compiling ahead into it is refused */
+        assert_true(compiles("empty"));
     assert_int_equal(rmdir(path_of("empty")), 0);
 }
 

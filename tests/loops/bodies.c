@@ -77,6 +77,42 @@ STF_LOOP_USING(unfused, (stf_strict), (i),
                    *out = square - b;
                });
 
+/* The device has a way of its own to divide by a value that follows a % anywhere. */
+STF_LOOP(divide, (i),
+         (STF_VALUE(int, n), STF_VALUE(int64_t, m), STF_VALUE(int64_t, offset),
+          STF_OUT(int64_t, out)),
+         {
+             out[5 * i] = (i + n - 3) % n;
+             out[5 * i + 1] = (i + offset) % n;
+             out[5 * i + 2] = 2 * (i + offset) / m * 3;
+             out[5 * i + 3] = (int64_t)((uint64_t)(i - 4) % m);
+             out[5 * i + 4] = (int64_t)(1000.5 * (double)i / n);
+         });
+
+static void remainders_are_those_of_c(void **state) {
+    enum { POINTS = 9, RESULTS = 5 };
+    static const int64_t divisors[] = {1, 7, -7, 1 << 28, (1 << 29) + 3, INT32_MAX, 3};
+    static const int64_t offsets[] = {-4, INT32_MIN, INT32_MAX - 4, INT64_C(5) << 40};
+    struct fixture *f = *state;
+    const stf_data out = stf_data_create(f->ctx, (size_t)POINTS * RESULTS, sizeof(int64_t));
+    for (size_t d = 0; d < sizeof divisors / sizeof *divisors; d++) {
+        for (size_t o = 0; o < sizeof offsets / sizeof *offsets; o++) {
+            const int64_t n = divisors[d], m = o % 2 ? n : n * (INT64_C(1) << 31),
+                          offset = offsets[o];
+            int64_t found[POINTS][RESULTS];
+            RUN(f->ctx, divide, stf_range(POINTS), (int)n, m, offset, out);
+            READ(f->ctx, out, found);
+            for (int64_t i = 0; i < POINTS; i++) {
+                assert_int_equal(found[i][0], (i + n - 3) % n);
+                assert_int_equal(found[i][1], (i + offset) % n);
+                assert_int_equal(found[i][2], 2 * (i + offset) / m * 3);
+                assert_int_equal(found[i][3], (uint64_t)(i - 4) % (uint64_t)m);
+                assert_int_equal(found[i][4], (int64_t)(1000.5 * (double)i / (double)n));
+            }
+        }
+    }
+}
+
 static void a_strict_loop_rounds_each_product(void **state) {
     struct fixture *f = *state;
     const stf_data out = stf_data_scalar(f->ctx, sizeof(double));
@@ -155,6 +191,7 @@ int main(int argc, char **argv) {
         TEST(math_and_macros_mean_what_they_do_in_c),
         TEST(definitions_hold_types_tables_and_helpers),
         TEST(a_strict_loop_rounds_each_product),
+        TEST(remainders_are_those_of_c),
         TEST(a_loop_takes_32_parameters),
         TEST(a_loop_is_made_from_text),
     };

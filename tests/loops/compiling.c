@@ -142,6 +142,18 @@ static void the_capability_may_change_under_a_pending_epoch(void **state) {
     }
 }
 
+static void a_cache_that_cannot_be_filled_is_refused(void **state) {
+    stf_context *ctx = fixture_create_context(*state, &on_host);
+    assert_ok(NULL,
+              stf_disk_cache_configure(&(stf_disk_cache_params){.folder = "/dev/null/cache"}));
+    assert_ok(ctx, stf_compile_for(ctx, 90));
+    stf_run(ctx, first, stf_range(1 << 16), stf_data_create(ctx, 1 << 16, sizeof(int64_t)));
+    const stf_status status = stf_submit(ctx);
+    assert_ok(NULL, stf_disk_cache_configure(NULL));
+    assert_status(ctx, status, STF_ERROR_FILE);
+    assert_message(ctx, "/dev/null/cache, cannot be written");
+}
+
 static void bad_capabilities_and_contexts_are_refused(void **state) {
     static const int bad[] = {-90, 9, 49, 1000};
     stf_context *ctx = fixture_create_context(*state, &on_host);
@@ -206,6 +218,7 @@ int main(int argc, char **argv) {
         BARE_TEST(compiling_ahead_starts_and_stops),
         BARE_TEST(the_capability_may_change_under_a_pending_epoch),
         BARE_TEST(bad_capabilities_and_contexts_are_refused),
+        BARE_TEST(a_cache_that_cannot_be_filled_is_refused),
         BARE_TEST(the_environment_names_a_capability),
     };
     RUN_SUITE(argc, argv, tests);

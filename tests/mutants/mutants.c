@@ -125,8 +125,8 @@ WRAP(bool, stfi_kernel_schedule, struct stfi_kernel *kernel, struct stfi_schedul
 }
 
 WRAP(void, stfi_traits_finish, struct stfi_loop_traits *traits, const struct stfi_frame *frame,
-     struct stfi_boxes *boxes, bool is_in_region) {
-    REAL(stfi_traits_finish)(traits, frame, boxes, is_in_region);
+     const stf_arg *args, struct stfi_boxes *boxes, bool is_in_region) {
+    REAL(stfi_traits_finish)(traits, frame, args, boxes, is_in_region);
     if (is("assume-unit-stride"))
         traits->strided = 0;
 }

@@ -5,7 +5,27 @@
 
 #include <string.h>
 
-/* It is the runtime's under another name, and is counted and made to fail as that. */
+/* These three are the runtime's under other names, and are counted and made to fail as those. */
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
+    return (CUresult)cudaGraphLaunch(hGraphExec, hStream);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra) {
+    _Static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute), "they are alike");
+    const cudaLaunchConfig_t alike = {
+        .gridDim = {config->gridDimX, config->gridDimY, config->gridDimZ},
+        .blockDim = {config->blockDimX, config->blockDimY, config->blockDimZ},
+        .dynamicSmemBytes = config->sharedMemBytes,
+        .stream = config->hStream,
+        .attrs = (void *)config->attrs,
+        .numAttrs = config->numAttrs,
+    };
+    return extra ? CUDA_ERROR_NOT_SUPPORTED
+                 : (CUresult)cudaLaunchKernelExC(&alike, f, kernelParams);
+}
+
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
                                         const CUDA_KERNEL_NODE_PARAMS *nodeParams) {
     const struct cudaKernelNodeParams params = {

@@ -210,6 +210,8 @@ STF_LOOP(grow_raw, (i), (STF_INOUT(int32_t, u), STF_ACCUMULATE(STF_SUM(int32_t, 
     *sum += 1;
 });
 
+STF_LOOP(count_raw, (i), (STF_INOUT(int32_t, u)), { u[i % 2 + 3] += 1; });
+
 static void raw_subscripts_are_judged_by_their_results(void **state) {
     stf_context *ctx = CHECKING(state);
     const stf_data u = create_square(ctx);
@@ -225,6 +227,8 @@ static void raw_subscripts_are_judged_by_their_results(void **state) {
     expect_finding(ctx, STF_ERROR_DATA_RACE,
                    "element (2, 0) of 'u', which point (i = 2) writes, depends on the order",
                    scan_raw, stf_box_1d(1, SIDE), u);
+    expect_finding(ctx, STF_ERROR_DATA_RACE, "element (3, 0) of 'u', which point (i = 62) writes",
+                   count_raw, stf_range(64), u);
 }
 
 STF_LOOP(red_black, (i, j), (STF_VALUE(int, colour), STF_INOUT(int32_t, u)), {

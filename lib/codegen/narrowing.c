@@ -1,6 +1,11 @@
-/* A body's indices have 64 bits, and so has a subscript that is worked out from them. Where every
- * element of a datum lies within 32 bits of its start, only the low half can matter. Saying so lets
- * the compiler do all of that arithmetic in 32 bits. */
+/* A body's indices have 64 bits, and so has all that is worked out from them. These rules let the
+ * compiler use 32 where the result is the same:
+ *
+ * - Where every element of a datum lies within 32 bits of its start, only the low half of a
+ * subscript can matter.
+ * - A 64-bit division has a branch for short operands, which keeps the loads around it apart. The
+ *   prelude's has a test that the compiler drops, once it knows that indices and divisors are
+ * small. */
 #include "lib/codegen/translate.h"
 
 #include <string.h>
@@ -36,14 +41,30 @@ const struct stfi_token *stfi_translate_subscript(struct stfi_translation *t,
     if (t->narrowed == 0 || !stfi_token_is(open, "[") || !stfi_token_is(open->partner, "]") ||
         open->partner == open + 1 || stfi_token_is(open + 1, "stf_reach_ [ {"))
         return NULL;
-    for (size_t n = 0; n < t->compact_loop->param_count; n++) {
-        if (!(t->narrowed >> n & 1) || !is_variable(token, t->compact_loop->params[n].name))
+    const stf_loop_source *source = &t->compact_loop->loop->source;
+    for (size_t n = 0; n < source->param_count; n++) {
+        if (!(t->narrowed >> n & 1) || !is_variable(token, source->params[n].name))
             continue;
         stfi_copy_token(t, token);
         stfi_text_print(t->text, "[stf_int_((");
         stfi_translate_tokens(t, open + 1, open->partner);
         stfi_text_print(t->text, "))");
         return open->partner;
+    }
+    return NULL;
+}
+
+const struct stfi_token *stfi_translate_divisor(struct stfi_translation *t,
+                                                const struct stfi_token *token) {
+    if (!t->compact_loop || t->compact_loop->divisors == 0 || token->directive != 0 ||
+        !stfi_token_is(token - 1, "% /") || stfi_token_is(token + 1, "[ ( . -> :: ++ -- {"))
+        return NULL;
+    const stf_loop_source *source = &t->compact_loop->loop->source;
+    for (size_t n = 0; n < source->param_count; n++) {
+        if ((t->compact_loop->divisors >> n & 1) && is_variable(token, source->params[n].name)) {
+            stfi_text_print(t->text, "stf_divisor_of_(%.*s)", token->length, token->start);
+            return token + 1;
+        }
     }
     return NULL;
 }
