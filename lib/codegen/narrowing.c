@@ -54,16 +54,21 @@ const struct stfi_token *stfi_translate_subscript(struct stfi_translation *t,
     return NULL;
 }
 
+/* The prelude's operator would take a bit-field as its declared type. A product has the promoted
+ * one, and binds as the division does. */
 const struct stfi_token *stfi_translate_divisor(struct stfi_translation *t,
                                                 const struct stfi_token *token) {
-    if (!t->compact_loop || t->compact_loop->divisors == 0 || token->directive != 0 ||
-        !stfi_token_is(token - 1, "% /") || stfi_token_is(token + 1, "[ ( . -> :: ++ -- {"))
+    const struct stfi_token *name = token + 1;
+    if (!t->compact_loop || t->compact_loop->divisors == 0 || !stfi_token_is(token, "% /") ||
+        token->directive != 0 || name->kind != STFI_TOKEN_NAME ||
+        stfi_token_is(name + 1, "[ ( . -> :: ++ -- {"))
         return NULL;
     const stf_loop_source *source = &t->compact_loop->loop->source;
     for (size_t n = 0; n < source->param_count; n++) {
-        if ((t->compact_loop->divisors >> n & 1) && is_variable(token, source->params[n].name)) {
-            stfi_text_print(t->text, "stf_divisor_of_(%.*s)", token->length, token->start);
-            return token + 1;
+        if ((t->compact_loop->divisors >> n & 1) && is_variable(name, source->params[n].name)) {
+            stfi_text_print(t->text, " * 1 %c%.*sstf_divisor_of_(%.*s)", *token->start,
+                            (int)(name->start - name->gap), name->gap, name->length, name->start);
+            return name + 1;
         }
     }
     return NULL;

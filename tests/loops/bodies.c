@@ -113,6 +113,30 @@ static void remainders_are_those_of_c(void **state) {
     }
 }
 
+STF_DEFINITIONS(
+    fields, typedef struct { unsigned low : 5; } narrow;);
+
+/* A narrow unsigned bit-field is promoted to a signed int. */
+STF_LOOP_USING(divide_field, (fields), (i), (STF_VALUE(int, n), STF_OUT(int64_t, out)), {
+    narrow s = {17};
+    out[0] = s.low % n - 4;
+    out[1] = s.low / n - 9;
+    out[2] = (++s.low) % n - 4;
+});
+
+static void a_bit_field_is_promoted_before_it_is_divided(void **state) {
+    struct fixture *f = *state;
+    int64_t found[3];
+    const stf_data out = stf_data_create(f->ctx, COUNT_OF(found), sizeof(int64_t));
+    for (int n = -5; n <= 5; n += 10) {
+        RUN(f->ctx, divide_field, stf_range(1), n, out);
+        READ(f->ctx, out, found);
+        assert_int_equal(found[0], 17 % n - 4);
+        assert_int_equal(found[1], 17 / n - 9);
+        assert_int_equal(found[2], 18 % n - 4);
+    }
+}
+
 static void a_strict_loop_rounds_each_product(void **state) {
     struct fixture *f = *state;
     const stf_data out = stf_data_scalar(f->ctx, sizeof(double));
@@ -192,6 +216,7 @@ int main(int argc, char **argv) {
         TEST(definitions_hold_types_tables_and_helpers),
         TEST(a_strict_loop_rounds_each_product),
         TEST(remainders_are_those_of_c),
+        TEST(a_bit_field_is_promoted_before_it_is_divided),
         TEST(a_loop_takes_32_parameters),
         TEST(a_loop_is_made_from_text),
     };
