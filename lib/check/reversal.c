@@ -86,16 +86,23 @@ static const void *address_of(const struct stfi_checked_datum *data, size_t elem
     return data->first + offset * layout->element_size;
 }
 
+/* Points may write different members of one element, so each byte is judged by itself. */
+static bool differs(const struct trials *t, size_t param, size_t at, size_t size) {
+    const unsigned char *other = copy_of(t, OTHERWISE, param);
+    for (size_t byte = at; byte < at + size; byte++)
+        if (other[byte] != copy_of(t, FORWARDS, param)[byte] &&
+            !(t->tries_half && other[byte] == copy_of(t, BEFORE, param)[byte]))
+            return true;
+    return false;
+}
+
 /* Returns the element's offset in its parameter's copies. */
 static size_t find_difference(struct trials *t) {
     for (unsigned i = 0; i < param_count(t); i++) {
         const struct stfi_checked_datum *data = &t->loop->data[i];
         const size_t bytes = t->starts[i + 1] - t->starts[i];
         for (size_t at = 0; at < bytes && is_number(data->param); at += data->param->size) {
-            const unsigned char *other = copy_of(t, OTHERWISE, i) + at;
-            if (memcmp(other, copy_of(t, FORWARDS, i) + at, data->param->size) == 0 ||
-                (t->tries_half &&
-                 memcmp(other, copy_of(t, BEFORE, i) + at, data->param->size) == 0))
+            if (!differs(t, i, at, data->param->size))
                 continue;
             t->difference->param = i;
             t->difference->address = address_of(data, at / data->param->size);

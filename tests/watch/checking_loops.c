@@ -264,6 +264,11 @@ STF_LOOP_USING(attract, (bodies), (i), (STF_INOUT(body, all)), {
         STF_AT(all, i).force += 1 + STF_AT(all, other).mass;
 });
 
+STF_DEFINITIONS(
+    pairs, typedef struct { _Alignas(8) int32_t halves[2]; } pair;);
+STF_LOOP_USING(number_halves, (pairs), (i), (STF_OUT(pair, all)),
+               { all[i / 2].halves[i % 2] = (int32_t)(i + 1); });
+
 static void correct_loops_raise_no_alarm(void **state) {
     stf_context *ctx = CHECKING(state);
     const stf_data u = create_square(ctx);
@@ -281,6 +286,7 @@ static void correct_loops_raise_no_alarm(void **state) {
     const stf_data all = stf_data_create(ctx, SIDE, sizeof(body));
     stf_fill(ctx, all, stf_value(uint64_t, 0));
     expect_silence(ctx, attract, stf_range(SIDE), all);
+    expect_silence(ctx, number_halves, stf_range(2 * (int64_t)SIDE), all);
 }
 
 static void overlapping_tiles_race_only_where_they_meet(void **state) {
