@@ -18,6 +18,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -337,9 +338,15 @@ stf_status stfi_nvrtc_open(void **library, struct stfi_error *error) {
 }
 
 /* The loader tells libraries apart by their files and by their names. So the copy is a file in
- * memory, which stays open to keep its name to itself. */
+ * memory, which stays open to keep its name to itself. Writing it past RLIMIT_FSIZE would end the
+ * process. */
 stf_status stfi_nvrtc_open_copy(void **library, struct stfi_error *error) {
     const struct choice *choice = current;
+    struct rlimit limit;
+    *library = NULL;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur <= (rlim_t)choice->stamp.size)
+        return stfi_fail(error, STF_ERROR_COMPILE,
+                         STFI_HAS_SHUT_DOWN ", and the limit on a file's size rules out a copy");
     const int original = open(choice->path, O_RDONLY | O_CLOEXEC);
     const int copy = memfd_create("nvrtc", MFD_CLOEXEC);
     off_t copied = 0;

@@ -58,6 +58,10 @@ foreach kind, library : libstf_as
        executable('at-exit-' + kind, 'at_exit.c', c_args: private_args, dependencies: library),
        args: meson.current_build_dir() / 'summary-' + kind, env: several_threads, suite: 'host')
 endforeach
+test('at-exit-limited',
+     executable('at-exit-limited', 'at_exit_limited.c', c_args: private_args,
+                dependencies: libstf_as['shared']),
+     suite: 'host')
 loader = executable('loader', 'loader.c', c_args: private_args, dependencies: cc.find_library('dl'))
 foreach kind, plugin : plugins
   test('unload-' + kind, loader, args: [plugin, plugins['static']], env: several_threads,
