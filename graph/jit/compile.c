@@ -41,6 +41,7 @@ static size_t count_cores(void) {
 static bool may_share_unit(struct request *const *unit, size_t size, const struct request *other) {
     for (size_t i = 0; i < size; i++)
         if (unit[i]->program->alone || other->program->alone ||
+            (unit[i]->program->calls_subroutine && other->program->calls_subroutine) ||
             memcmp(&unit[i]->compiled->options, &other->compiled->options,
                    sizeof other->compiled->options) != 0 ||
             strcmp(unit[i]->program->kernel, other->program->kernel) == 0)

@@ -378,6 +378,7 @@ stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *tex
     name_kernel(kernel, program);
     for (uint32_t l = 0; l < kernel->stage_count; l++) {
         const struct stfi_description *description = kernel->stages[l].description;
+        program->calls_subroutine |= description->calls_subroutine;
         program->alone |= !stfi_loop_is_expanded(description->loop);
         if (kernel->stages[l].unit == l)
             stfi_write_unit(text, description, l, kernel->wide);

@@ -55,6 +55,8 @@ struct stfi_description {
 
     bool loads_after_store; /* it may read a whole input after it has written to its data */
 
+    bool calls_subroutine; /* see struct stfi_program */
+
     bool overloads;    /* it may define operators */
     uint32_t divisors; /* a bit for each signed integer value that the body takes a remainder by */
 

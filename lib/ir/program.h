@@ -33,6 +33,10 @@ struct stfi_program {
     bool alone;      /* it may have directives, so it shares no translation unit */
     bool optional;   /* it is no error if it does not compile */
 
+    /* It may use math that NVRTC does not inline, and specialises for the constants that all of a
+     * translation unit passes. Two such would change each other's facts, so they share no unit. */
+    bool calls_subroutine;
+
     /* Set by compiling. */
     bool failed;
     bool from_disk;

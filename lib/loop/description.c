@@ -165,6 +165,7 @@ static stf_status scan(const char *text, enum part part, struct stfi_description
         const bool joins = joins_names(token);
         description->self_contained &= !joins && !reaches_outside(token, part);
         description->overloads |= joins || stfi_token_is(token, "operator");
+        description->calls_subroutine |= stfi_token_is(token, "pow lgamma tgamma");
         description->has_atomics |= stfi_token_is_atomic(token);
         description->syncs_grid |= stfi_token_is(token, "stf_sync_grid_ STF_SYNC_GRID");
         description->returns |=

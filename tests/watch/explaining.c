@@ -72,6 +72,21 @@ static void an_epoch_is_explained_again_when_its_passes_change(void **state) {
     }
 }
 
+STF_LOOP(power_of_2, (i), (STF_EACH_OUT(double, x)), { *x = pow(2.5, (double)i); });
+STF_LOOP(power_of_3, (i), (STF_EACH_OUT(double, x)), { *x = pow(3.5, (double)i); });
+STF_LOOP(factorial, (i), (STF_EACH_OUT(double, x)), { *x = tgamma((double)i + 1); });
+
+/* Which kernels share a unit depends on the cores and on the disk cache, and the sizes of these
+ * would depend on that. */
+static void kernels_that_call_one_subroutine_share_no_unit(void **state) {
+    struct fixture *f = *state;
+    stf_context *ctx = begin(f, 0);
+    RUN(ctx, power_of_2, stf_range(2), make_unwritten(ctx));
+    RUN(ctx, power_of_3, stf_range(3), make_unwritten(ctx));
+    RUN(ctx, factorial, stf_range(4), make_unwritten(ctx));
+    assert_int_equal(count_in(explanation_of(f), " in a unit of 1 kernel"), 3);
+}
+
 /* Reasons. */
 
 #define assert_apart(f, reason)                                                                    \
@@ -360,6 +375,7 @@ int main(int argc, char **argv) {
         FOLDER_TEST(a_kernel_has_its_loops_grid_code_and_source),
         FOLDER_TEST(an_epoch_is_explained_once_and_a_source_written_once),
         FOLDER_TEST(an_epoch_is_explained_again_when_its_passes_change),
+        FOLDER_TEST(kernels_that_call_one_subroutine_share_no_unit),
         FOLDER_TEST(reasons_in_the_loops_and_their_boxes),
         FOLDER_TEST(reasons_that_name_a_parameter),
         FOLDER_TEST(reasons_around_the_loops),
