@@ -258,9 +258,12 @@ static bool is_compact(const struct stfi_datum *datum) {
         datum->layout.span <= STFI_MAX_COMPACT)
         return true;
     double reach = 0;
-    for (unsigned d = 0; d < datum->layout.rank; d++)
+    for (unsigned d = 0; d < datum->layout.rank; d++) {
+        if (datum->layout.extent[d] > STFI_MAX_COMPACT)
+            return false; /* even in an empty datum, as a body can ask for it */
         reach += ((double)imaxabs(datum->origin[d]) + (double)datum->layout.extent[d] - 1) *
                  (double)datum->layout.stride[d];
+    }
     return reach < (double)STFI_MAX_COMPACT;
 }
 

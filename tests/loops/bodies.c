@@ -137,6 +137,18 @@ static void a_bit_field_is_promoted_before_it_is_divided(void **state) {
     }
 }
 
+STF_LOOP(count_rows, (i), (STF_IN(char, u), STF_EACH_OUT(int64_t, rows)),
+         { *rows = STF_EXTENT(u, 1); });
+
+static void an_empty_datum_keeps_its_long_side(void **state) {
+    struct fixture *f = *state;
+    const stf_data u = stf_data_create_shape(f->ctx, stf_shape_2d(0, (size_t)1 << 40, 1));
+    const stf_data rows = stf_data_scalar(f->ctx, sizeof(int64_t));
+    assert_ok(f->ctx, stf_fill(f->ctx, u, stf_value(char, 0)));
+    RUN(f->ctx, count_rows, stf_range(1), u, rows);
+    assert_int_equal(read_int64(f->ctx, rows), INT64_C(1) << 40);
+}
+
 static void a_strict_loop_rounds_each_product(void **state) {
     struct fixture *f = *state;
     const stf_data out = stf_data_scalar(f->ctx, sizeof(double));
@@ -217,6 +229,7 @@ int main(int argc, char **argv) {
         TEST(a_strict_loop_rounds_each_product),
         TEST(remainders_are_those_of_c),
         TEST(a_bit_field_is_promoted_before_it_is_divided),
+        TEST(an_empty_datum_keeps_its_long_side),
         TEST(a_loop_takes_32_parameters),
         TEST(a_loop_is_made_from_text),
     };
