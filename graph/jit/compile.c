@@ -50,6 +50,21 @@ static bool may_share_unit(struct request *const *unit, size_t size, const struc
 }
 
 /* Locks what it takes. It leaves out what another thread is compiling, or has compiled since. */
+static void take(struct batch *batch, struct request *request, struct request **unit,
+                 size_t *size) {
+    if (!request->is_lacking || !may_share_unit(unit, *size, request))
+        return;
+    request->is_lacking = false;
+    batch->lacking--;
+    if (!stfi_lock_try(&request->compiled->lock))
+        return;
+    if (request->compiled->is_done)
+        stfi_lock_release(&request->compiled->lock);
+    else
+        unit[(*size)++] = request;
+}
+
+/* A unit can hold only one kernel that calls a subroutine, so it starts with one of those. */
 static size_t take_unit(struct batch *batch, struct request **unit) {
     size_t size = 0;
     (void)pthread_mutex_lock(&batch->mutex);
@@ -58,19 +73,11 @@ static size_t take_unit(struct batch *batch, struct request **unit) {
     size_t most = batch->lacking / (batch->threads < SHARES ? batch->threads : SHARES);
     most = most < batch->least_unit ? batch->least_unit : most;
     most = most < MOST_IN_UNIT ? most : MOST_IN_UNIT;
-    for (size_t i = batch->first_lacking; i < batch->count && size < most; i++) {
-        struct request *request = &batch->requests[i];
-        if (!request->is_lacking || !may_share_unit(unit, size, request))
-            continue;
-        request->is_lacking = false;
-        batch->lacking--;
-        if (!stfi_lock_try(&request->compiled->lock))
-            continue;
-        if (request->compiled->is_done)
-            stfi_lock_release(&request->compiled->lock);
-        else
-            unit[size++] = request;
-    }
+    for (size_t i = batch->first_lacking; i < batch->count && size == 0; i++)
+        if (batch->requests[i].program->calls_subroutine)
+            take(batch, &batch->requests[i], unit, &size);
+    for (size_t i = batch->first_lacking; i < batch->count && size < most; i++)
+        take(batch, &batch->requests[i], unit, &size);
     (void)pthread_mutex_unlock(&batch->mutex);
     return size;
 }

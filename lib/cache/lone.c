@@ -2,9 +2,12 @@
 
 #include "lib/ir/launch.h"
 
+/* A stopwatch adds about 1.3 us to a kernel. The margin is for that, and for the rest of a submit.
+ */
+#define LONG_US 5.4
+#define MARGIN_US 2.4
+
 enum {
-    LONG_US = 5,   /* by a stopwatch, which adds 1 us */
-    MARGIN_US = 2, /* for that, and for the rest of a submit */
     HOST_SAMPLES = 8,
     SURELY_LONG_US = 16, /* even if the device was idle, and waited for the launch */
     LEAST_LONG_RUNS = 2,
