@@ -244,10 +244,6 @@ stf_status stfi_gpu_stop_stopwatch(struct stfi_backend *backend, struct stfi_sto
     return stfi_stopwatch_stop(&cuda_of(backend)->device, watch);
 }
 
-bool stfi_gpu_stopwatch_is_queued(const struct stfi_stopwatch *watch) {
-    return stfi_stopwatch_is_queued(watch);
-}
-
 stf_status stfi_gpu_read_stopwatch(struct stfi_backend *backend, const struct stfi_stopwatch *watch,
                                    bool *ready, double *us) {
     return stfi_stopwatch_read(&cuda_of(backend)->device, watch, ready, us);

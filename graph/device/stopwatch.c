@@ -25,10 +25,6 @@ stf_status stfi_stopwatch_stop(const struct stfi_device *device, struct stfi_sto
     return STFI_CUDA(device->error, cudaEventRecord, watch->events[1], device->stream);
 }
 
-bool stfi_stopwatch_is_queued(const struct stfi_stopwatch *watch) {
-    return cudaEventQuery(watch->events[0]) == cudaErrorNotReady; /* reading meets any failure */
-}
-
 stf_status stfi_stopwatch_read(const struct stfi_device *device, const struct stfi_stopwatch *watch,
                                bool *ready, double *us) {
     const cudaError_t result = cudaEventQuery(watch->events[1]);

@@ -8,7 +8,6 @@ struct stfi_stopwatch;
 
 stf_status stfi_stopwatch_start(const struct stfi_device *device, struct stfi_stopwatch **watch);
 stf_status stfi_stopwatch_stop(const struct stfi_device *device, struct stfi_stopwatch *watch);
-bool stfi_stopwatch_is_queued(const struct stfi_stopwatch *watch);
 stf_status stfi_stopwatch_read(const struct stfi_device *device, const struct stfi_stopwatch *watch,
                                bool *ready, double *us);
 void stfi_stopwatch_free(const struct stfi_device *device, struct stfi_stopwatch *watch);

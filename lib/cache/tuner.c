@@ -166,7 +166,7 @@ stf_status stfi_tuner_choose(struct stfi_tuner *t, const struct stfi_planner *pl
         stfi_lone_watch(&t->lone, planner->backend, t->launches);
     if (t->chains.awaits_time)
         watch_chains(t, planner->backend);
-    if (t->launches >= t->next_trial && !t->trial.under_way)
+    if (t->launches >= t->next_trial && !t->trial.under_way && t->lone.launches_left == 0)
         begin_trial(&r);
 
     unsigned way = 0;
@@ -196,7 +196,7 @@ stf_status stfi_tuner_launch(struct stfi_tuner *t, struct stfi_backend *backend,
     const bool times_lone_loop = stfi_lone_is_due(&t->lone, t->launches);
     t->launches++;
     if (job->skips_graph)
-        return stfi_lone_launch(&t->lone, backend, job);
+        return backend->ops->run_op(backend, (struct stfi_bound_job){job, NULL}, 0);
     if (t->trial.under_way)
         return stfi_trial_launch(&t->trial, backend, executable, job);
     if (times_lone_loop)

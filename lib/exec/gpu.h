@@ -98,8 +98,4 @@ stf_status stfi_gpu_read_stopwatch(struct stfi_backend *backend, const struct st
                                    bool *ready, double *us);
 void stfi_gpu_free_stopwatch(struct stfi_backend *backend, struct stfi_stopwatch *watch);
 
-/* Whether the device has yet to reach its start. If so once it is stopped, its time will hold no
- * wait for the host. */
-bool stfi_gpu_stopwatch_is_queued(const struct stfi_stopwatch *watch);
-
 #endif

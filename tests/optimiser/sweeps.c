@@ -3,7 +3,7 @@
 
 #define WIDTH 1021
 
-enum { LEAST_ROWS = 520, LONG_US = 50 };
+enum { LEAST_ROWS = 520, LONG_US = 100000000, WINDOW = 8, MOST_BURSTS = 40 };
 
 STF_LOOP(mark, (i, j), (STF_VALUE(int64_t, term), STF_EACH_INOUT(int64_t, x)),
          { *x += term * (i + 1 + WIDTH * j); });
@@ -39,7 +39,7 @@ static struct plane make_plane(struct fixture *f, unsigned passes_off) {
 static uint64_t run_epoch(struct plane *plane, int64_t term) {
     const uint64_t before = counters_of(plane->ctx).patched_nodes;
     RUN(plane->ctx, mark, stf_range_2d(WIDTH, plane->rows - 1), term, plane->x);
-    assert_ok(plane->ctx, stf_wait(plane->ctx));
+    assert_ok(plane->ctx, stf_submit(plane->ctx));
     plane->terms += term;
     return counters_of(plane->ctx).patched_nodes - before;
 }
@@ -65,16 +65,28 @@ static void a_loop_that_overflows_the_cache_turns_at_each_launch(void **state) {
     }
 }
 
-/* Only a graph needs a patch for a new value. */
+/* Runs bursts of epochs until one has done without its graph, which alone needs a patch for a new
+ * value. The host runs ahead within a burst. */
+static bool comes_to_skip_graph(struct plane *plane, int most_bursts) {
+    bool skips = false;
+    (void)run_epoch(plane, 0);
+    for (int burst = 0; burst < most_bursts && !skips; burst++) {
+        for (int epoch = 1; epoch <= WINDOW + 2; epoch++)
+            skips |= run_epoch(plane, epoch) == 0;
+        assert_ok(plane->ctx, stf_wait(plane->ctx));
+    }
+    return skips;
+}
+
 static void a_long_lone_loop_is_launched_without_its_graph(void **state) {
     for (int off = 0; off < 2; off++) {
         struct plane plane = make_plane(*state, off ? STF_PASS_OVERLAP : 0);
 #if TEST_SIM
-        sim_set_kernel_cost("stf_loop_mark", LONG_US);
+        sim_set_kernel_cost("stf_loop_mark",
+                            LONG_US); /* beside the time that it takes to simulate */
 #endif
-        for (int epoch = 1; epoch <= 7; epoch++)
-            (void)run_epoch(&plane, epoch);
-        assert_int_equal(run_epoch(&plane, -3), off || device_properties().major < 9);
+        const bool can_skip = !off && device_properties().major >= 9;
+        assert_int_equal(comes_to_skip_graph(&plane, can_skip ? MOST_BURSTS : 4), can_skip);
         check_plane(&plane);
         assert_int_equal(counters_of(plane.ctx).misses, 2);
     }
@@ -83,16 +95,14 @@ static void a_long_lone_loop_is_launched_without_its_graph(void **state) {
 #if TEST_SIM
 static void a_short_one_keeps_its_graph(void **state) {
     struct plane plane = make_plane(*state, 0);
-    for (int epoch = 1; epoch <= 8; epoch++)
-        assert_int_equal(run_epoch(&plane, epoch), epoch != 1);
+    assert_false(comes_to_skip_graph(&plane, 4));
     check_plane(&plane);
 }
 
 static void a_launch_that_fails_without_its_graph_runs_nothing(void **state) {
     struct plane plane = make_plane(*state, 0);
     sim_set_kernel_cost("stf_loop_mark", LONG_US);
-    for (int epoch = 1; epoch <= 7; epoch++)
-        (void)run_epoch(&plane, epoch);
+    assert_true(comes_to_skip_graph(&plane, MOST_BURSTS));
     sim_fail_call("cudaLaunchKernelExC", 1, cudaErrorUnknown);
     RUN(plane.ctx, mark, stf_range_2d(WIDTH, plane.rows - 1), 100, plane.x);
     assert_status(plane.ctx, stf_submit(plane.ctx), STF_ERROR_CUDA);
