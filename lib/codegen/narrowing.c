@@ -2,17 +2,14 @@
  * compiler use 32 where the result is the same:
  *
  * - Where every element of a datum lies within 32 bits of its start, only the low half of a
- * subscript can matter.
+ *   subscript can matter.
  * - A 64-bit division has a branch for short operands, which keeps the loads around it apart. The
  *   prelude's has a test that the compiler drops, once it knows that indices and divisors are
- * small. */
+ *   small. */
 #include "lib/codegen/translate.h"
 
-#include <string.h>
-
 static bool is_variable(const struct stfi_token *token, const char *name) {
-    return token->kind == STFI_TOKEN_NAME && (size_t)token->length == strlen(name) &&
-           memcmp(token->start, name, (size_t)token->length) == 0 &&
+    return token->kind == STFI_TOKEN_NAME && stfi_token_is(token, name) &&
            !stfi_token_is(token - 1, ". -> ::");
 }
 

@@ -1,5 +1,7 @@
 #include "lib/ir/launch.h"
 
+#include "lib/base/size.h"
+
 enum {
     MOST_BLOCK_ROWS = 65535, /* CUDA's limit on a grid's second dimension */
     MOST_BLOCKS = INT32_MAX,
@@ -78,7 +80,7 @@ static uint64_t cover(struct stfi_call *call, const struct items *items,
     const uint64_t pitch = shape.rows != 0 ? items->sides[0] : items->count;
     size_t threads = shape.threads != 0 ? shape.threads : STFI_PLAIN_THREADS;
     if (pitch < threads)
-        threads = divide_up(pitch, STFI_WARP) * STFI_WARP;
+        threads = stfi_round_up(pitch, STFI_WARP);
     set_grid(call, divide_up(pitch, threads), threads);
     if (shape.rows != 0) {
         call->block[1] = shape.rows;
@@ -92,7 +94,7 @@ static uint64_t cover(struct stfi_call *call, const struct items *items,
 static void stride(struct stfi_call *call, uint64_t items, size_t threads, size_t most_blocks) {
     const uint64_t wanted = divide_up(items, threads);
     if (wanted <= 1)
-        set_grid(call, 1, items != 0 ? divide_up(items, STFI_WARP) * STFI_WARP : STFI_WARP);
+        set_grid(call, 1, items != 0 ? stfi_round_up(items, STFI_WARP) : STFI_WARP);
     else
         set_grid(call, divide_up(wanted, divide_up(wanted, most_blocks)), threads);
 }

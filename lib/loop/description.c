@@ -214,15 +214,12 @@ static const struct stfi_token *statement_end(const struct stfi_token *token) {
 
 /* It affects only speed, and takes any mention of an output for a store. A plain assignment loads
  * before it stores. Any other statement may do so in any order. */
-static stf_status find_loads_after_store(struct stfi_description *description,
-                                         struct stfi_error *error) {
+static void find_loads_after_store(struct stfi_description *description,
+                                   const struct stfi_tokens *body) {
     const stf_loop_source *source = &description->loop->source;
-    struct stfi_tokens tokens;
-    if (!stfi_tokenise(source->body, &tokens))
-        return stfi_fail_host_memory(error, "a loop");
     bool has_stored = false;
-    for (const struct stfi_token *token = tokens.first + stfi_token_is(tokens.first, "{");
-         token < tokens.end;) {
+    for (const struct stfi_token *token = body->first + stfi_token_is(body->first, "{");
+         token < body->end;) {
         const bool assigns = stfi_token_is(token, "* STF_AT") || param_named(source, token);
         bool loads = false;
         bool stores = false;
@@ -237,19 +234,14 @@ static stf_status find_loads_after_store(struct stfi_description *description,
                                      (description->iterates || stfi_token_is(token - 1, "}"))));
         has_stored |= stores;
     }
-    stfi_tokens_free(&tokens);
-    return STF_OK;
 }
 
 /* Operators of the loop's own might be chosen in place of the prelude's. */
-static stf_status find_divisors(struct stfi_description *description, struct stfi_error *error) {
+static void find_divisors(struct stfi_description *description, const struct stfi_tokens *body) {
     static const char *const types[] = {"int", "int32_t", "long", "int64_t"};
     const stf_loop_source *source = &description->loop->source;
-    struct stfi_tokens tokens;
-    if (!stfi_tokenise(source->body, &tokens))
-        return stfi_fail_host_memory(error, "a loop");
-    for (const struct stfi_token *token = tokens.first;
-         token < tokens.end && !description->overloads; token++) {
+    for (const struct stfi_token *token = body->first; token < body->end && !description->overloads;
+         token++) {
         const stf_param *param = stfi_token_is(token - 1, "%") ? param_named(source, token) : NULL;
         for (size_t i = 0;
              param && param->kind == STF_PARAM_VALUE && i < sizeof types / sizeof *types; i++)
@@ -257,8 +249,19 @@ static stf_status find_divisors(struct stfi_description *description, struct stf
                 param->size == (i < 2 ? sizeof(int32_t) : sizeof(int64_t)))
                 description->divisors |= UINT32_C(1) << (param - source->params);
     }
-    stfi_tokens_free(&tokens);
-    return STF_OK;
+}
+
+static stf_status find_param_uses(struct stfi_description *description, struct stfi_error *error) {
+    const stf_loop_source *source = &description->loop->source;
+    struct stfi_tokens body;
+    if (!stfi_tokenise(source->body, &body))
+        return stfi_fail_host_memory(error, "a loop");
+    find_loads_after_store(description, &body);
+    if (source->indices)
+        find_divisors(description, &body);
+    const stf_status status = stfi_find_index_uses(description, &body, error);
+    stfi_tokens_free(&body);
+    return status;
 }
 
 stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,
@@ -277,11 +280,7 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
     if (status == STF_OK)
         status = stfi_find_iteration(source, &description->iterates, error);
     if (status == STF_OK)
-        status = stfi_find_index_uses(description, error);
-    if (status == STF_OK)
-        status = find_loads_after_store(description, error);
-    if (status == STF_OK && source->indices)
-        status = find_divisors(description, error);
+        status = find_param_uses(description, error);
     if (status != STF_OK)
         stfi_error_prefix(error, "%s", stfi_loop_name(loop).text);
     return status;

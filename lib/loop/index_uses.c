@@ -367,13 +367,11 @@ static void sum_up(struct reader *reader) {
     }
 }
 
-stf_status stfi_find_index_uses(struct stfi_description *description, struct stfi_error *error) {
+stf_status stfi_find_index_uses(struct stfi_description *description,
+                                const struct stfi_tokens *body, struct stfi_error *error) {
     struct reader reader = {.description = description};
-    struct stfi_tokens tokens;
-    if (!stfi_tokenise(description->loop->source.body, &tokens))
-        return stfi_fail_host_memory(error, "a loop");
     stf_status status = STF_OK;
-    for (const struct stfi_token *token = tokens.first; token < tokens.end && status == STF_OK;
+    for (const struct stfi_token *token = body->first; token < body->end && status == STF_OK;
          token++) {
         if (stfi_token_is(token, STFI_ORDER_STATEMENTS))
             status = note_order(description, token, error);
@@ -386,6 +384,5 @@ stf_status stfi_find_index_uses(struct stfi_description *description, struct stf
     }
     sum_up(&reader);
     stfi_buffer_free(&reader.variables);
-    stfi_tokens_free(&tokens);
     return status;
 }

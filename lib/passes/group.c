@@ -26,8 +26,8 @@ struct grouper {
     struct group *groups;
     uint32_t *group_of; /* by operation */
     uint32_t *next;     /* by operation, in its group */
-    uint32_t
-        *follows; /* by operation: the latest such loop that it is, or depends on in its group */
+    /* By operation: the latest iterating loop that it is, or depends on in its group. */
+    uint32_t *follows;
     uint32_t *latest_of_box; /* a group */
     uint32_t *at_position;   /* a group, which may have moved on */
     uint32_t position_count;
