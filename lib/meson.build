@@ -75,6 +75,7 @@ lib_sources = files(
   'loop/host.c',
   'loop/index_uses.c',
   'loop/iteration.c',
+  'loop/neighbourhoods.c',
   'loop/openmp.c',
   'loop/order.c',
   'loop/placed.c',

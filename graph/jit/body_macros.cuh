@@ -1,6 +1,8 @@
 /* The macros of stf/body.h and a few of C's, for bodies that no preprocessor has seen yet. */
 #define STF_AT(name, ...) name[stf_offset_of_(stf_at_##name, __VA_ARGS__)]
 #define STF_EXTENT(name, d) (stf_at_##name.extent[d])
+#define STF_ARRAY_PARAM(type, name) const stf_host_indexing_ stf_at_##name, type *name
+#define STF_ARRAY_ARG(name) stf_at_##name, name
 #define STF_INDEX_ORDER(...) ((void)0)
 #define STF_UNROLL _Pragma("unroll")
 #define STF_RANK(level) (stf_team_here_.rank[level])

@@ -39,6 +39,53 @@ __forceinline__ auto stf_indexing_of_(const Index *strides, const Index *extents
     return at;
 }
 
+/* An indexing that keeps each index from `first` to `first + width`, and whose offset is that of
+ * the first ones. For a constant offset from the point, the compiler makes the comparison. Helpers
+ * take every array in this form, and it bounds nothing for a whole one. */
+template <class Index> struct stf_bounded_ {
+    typedef typename stf_either_type_<sizeof(Index) == 8, uint64_t, unsigned>::type Count;
+
+    Index offset;
+    struct Stride {
+        Index value;
+        Count first, width;
+
+        template <class T> friend Index operator*(T index, Stride stride) {
+            const Count from_first = (Count)(Index)index - stride.first;
+            return (Index)(from_first < stride.width ? from_first : stride.width) * stride.value;
+        }
+    } stride[4];
+    int64_t extent[4];
+
+    template <class Whole> __forceinline__ stf_bounded_(const Whole &whole) : offset(whole.offset) {
+#pragma unroll
+        for (int d = 0; d < 4; d++) {
+            stride[d] = {(Index)(int64_t)whole.stride[d], 0, ~(Count)0};
+            extent[d] = whole.extent[d];
+        }
+    }
+};
+
+/* The indexing as one point sees it. `reach` is the lowest and the highest offset of each index. */
+template <class Index, int... reach, class Whole, class... Indices>
+__forceinline__ stf_bounded_<Index> stf_around_(const Whole &whole, Indices... indices) {
+    constexpr int offsets[] = {reach...};
+    const Index point[] = {(Index)indices...};
+    stf_bounded_<Index> at(whole);
+#pragma unroll
+    for (int d = 0; d < 4; d++) {
+        if (d < sizeof...(indices)) {
+            const Index first = point[d] + offsets[2 * d];
+            at.offset += first * at.stride[d].value;
+            at.stride[d].first = first;
+            at.stride[d].width = offsets[2 * d + 1] - offsets[2 * d];
+        } else {
+            at.stride[d].width = at.extent[d] - 1;
+        }
+    }
+    return at;
+}
+
 template <class Indexing>
 __forceinline__ auto stf_offset_of_(const Indexing &at, int64_t i, int64_t j = 0, int64_t k = 0,
                                     int64_t l = 0) {

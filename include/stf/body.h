@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-/* For a parameter u that is an STF_IN, STF_OUT or STF_INOUT:
+/* For a parameter u that is an STF_IN, STF_OUT, STF_INOUT, STF_NEAR, STF_POINT_OUT or
+ * STF_POINT_INOUT:
  *
  * - STF_AT(u, i, j) is the element at 1 to 4 indices. It applies the datum's strides and origin,
  *   which u[i] does not. Only the checking mode (see stf/watch.h) checks the indices.
@@ -16,6 +17,18 @@
     name[stf_reach_(&stf_at_##name, STF_PICK_(__VA_ARGS__, STF_AT4_, STF_AT3_, STF_AT2_, STF_AT1_, \
                                               0)(__VA_ARGS__))]
 #define STF_EXTENT(name, d) (stf_at_##name.extent[d])
+
+/* A function in STF_DEFINITIONS can take any such parameter, and use STF_AT and STF_EXTENT on it:
+ *
+ *     static inline double slope(STF_ARRAY_PARAM(const double, f), int64_t i) {
+ *         return STF_AT(f, i + 1) - STF_AT(f, i - 1);
+ *     }
+ *
+ * A body or another function calls it as slope(STF_ARRAY_ARG(u), i). */
+#define STF_ARRAY_PARAM(type, name)                                                                \
+    const stf_host_indexing_ stf_at_##name __attribute__((unused)),                                \
+        type *name __attribute__((unused)) /* NOLINT(bugprone-macro-parentheses) */
+#define STF_ARRAY_ARG(name) stf_at_##name, name
 
 /* STF_INDEX_ORDER(i, j); is a statement that lists the loop's indices in the order in which they
  * run along memory, fastest first. The list may leave out the slower ones. It affects only speed
@@ -131,10 +144,13 @@ typedef struct stf_checker_ {
     void *state;
 } stf_checker_;
 
-/* How a body on the host sees an indexing. Where `checker` is a constant NULL, it costs nothing. */
+/* How a body on the host sees an indexing. Where `checker` is a constant NULL, it costs nothing.
+ * A bounded one keeps each index from `first_` to `first_ + width_`. */
 typedef struct stf_host_indexing_ {
     int64_t offset, stride[4], extent[4];
     const stf_checker_ *checker;
+    bool bounded_;
+    int64_t first_[4], width_[4];
 } stf_host_indexing_;
 STF_END_LAYOUTS_
 
@@ -145,12 +161,19 @@ STF_END_LAYOUTS_
 #define STF_SPECIALISED_ static inline
 #endif
 
+/* For a constant offset from the point, the compiler makes the comparison. */
+STF_SPECIALISED_ int64_t stf_offset_along_(const stf_host_indexing_ *at, int d, int64_t index) {
+    const uint64_t from_first = (uint64_t)index - (uint64_t)at->first_[d];
+    const bool is_beyond = at->bounded_ && from_first > (uint64_t)at->width_[d];
+    return (is_beyond ? at->first_[d] + at->width_[d] : index) * at->stride[d];
+}
+
 STF_SPECIALISED_ int64_t stf_reach_(const stf_host_indexing_ *at, unsigned count, int64_t i,
                                     int64_t j, int64_t k, int64_t l) {
     if (at->checker)
         return at->checker->reach(at->checker, count, i, j, k, l);
-    return at->offset + i * at->stride[0] + j * at->stride[1] + k * at->stride[2] +
-           l * at->stride[3];
+    return at->offset + stf_offset_along_(at, 0, i) + stf_offset_along_(at, 1, j) +
+           stf_offset_along_(at, 2, k) + stf_offset_along_(at, 3, l);
 }
 
 /* stf_atomic_add_i32(pointer, term) adds `term` to *pointer atomically, and returns the old value.

@@ -142,7 +142,10 @@ typedef struct stf_counters {
     uint64_t peer_bytes;    /* copied from one device straight to another */
     uint64_t staged_bytes;  /* copied from one device to another through the host */
 
-    uint64_t reserved[25];
+    /* Loops that ran in a stencil kernel (see STF_PASS_STENCILS), counted as fused_loops is. */
+    uint64_t stencil_loops;
+
+    uint64_t reserved[24];
 } stf_counters;
 
 /* Creates a context, which you must free with stf_context_destroy. `params` may be NULL for the

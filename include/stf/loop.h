@@ -81,6 +81,9 @@
  *   STF_EACH_IN        type const      the element at the loop's indices, loaded before the body
  *   STF_EACH_OUT       type *          that element, which the body must write and not read first
  *   STF_EACH_INOUT     type *          that element
+ *   STF_NEAR           through STF_AT  the elements around the loop's indices; see below
+ *   STF_POINT_OUT      through STF_AT  those at the loop's indices, all of which the body must
+ * write STF_POINT_INOUT    through STF_AT  the same, which the body may read and write
  *
  * The datum of an STF_OUT need not have been written before. Unlike with stf_out, elements that the
  * body does not write keep their contents.
@@ -110,6 +113,28 @@
 #define STF_EACH_IN(type, name) STF_PLAIN_(STF_LOADED_, EACH_IN, type, name)
 #define STF_EACH_OUT(type, name) STF_PLAIN_(STF_ELEMENT_, EACH_OUT, type, name)
 #define STF_EACH_INOUT(type, name) STF_PLAIN_(STF_ELEMENT_, EACH_INOUT, type, name)
+
+/* Stencils. STF_NEAR(type, name, reach...) is an input that the body reads only near its point. It
+ * takes one reach for each of the loop's indices. A reach is a radius, such as 1, or a pair of
+ * offsets, such as (-2, 1). Offsets lie from -127 to 127. The declaration lets stf fuse the loop
+ * with those that write the datum, and with later sweeps.
+ *
+ *     STF_LOOP(relax, (i, j), (STF_NEAR(double, u, 1, 1), STF_EACH_OUT(double, next)), {
+ *         *next = (STF_AT(u, i - 1, j) + STF_AT(u, i + 1, j) +
+ *                  STF_AT(u, i, j - 1) + STF_AT(u, i, j + 1)) / 4;
+ *     });
+ *
+ * - The datum must have an element for every point of the box, and for every offset from it.
+ * - The datum may have more dimensions than the loop has indices, as for the variables of a system:
+ *   STF_AT(q, i - 1, j, v). These further indices start at 0, and the body may use all of them.
+ *   STF_POINT_OUT and STF_POINT_INOUT write such data at the point itself: STF_AT(flux, i, j, v).
+ * - An STF_AT beyond the declaration reaches some element within it. The checking mode reports it.
+ * - The datum may also be an output, as in a boundary condition. No point may then read what
+ *   another point writes. */
+#define STF_NEAR(type, name, ...)                                                                  \
+    (STF_NEAR_, STF_PARAM_NEAR, type const, name, false, 0, (__VA_ARGS__))
+#define STF_POINT_OUT(type, name) STF_PLAIN_(STF_POINT_, POINT_OUT, type, name)
+#define STF_POINT_INOUT(type, name) STF_PLAIN_(STF_POINT_, POINT_INOUT, type, name)
 
 /* Reductions. The body sees a `type *` to a private accumulator, and combines its own term with it:
  * `*sum += x`, `*top = fmax(*top, x)` or `*ok = *ok && x > 0`. The result overwrites a datum of one
@@ -197,7 +222,10 @@ typedef enum STF_WIDE_ stf_param_kind {
     STF_PARAM_ANY = 14,
     STF_PARAM_BIT_AND = 15,
     STF_PARAM_BIT_OR = 16,
-    STF_PARAM_REDUCE = 17
+    STF_PARAM_REDUCE = 17,
+    STF_PARAM_NEAR = 18,
+    STF_PARAM_POINT_OUT = 19,
+    STF_PARAM_POINT_INOUT = 20
 } stf_param_kind;
 
 /* One parameter of a loop. `type` and `name` are source text. */
@@ -211,7 +239,10 @@ typedef struct stf_param {
     bool accumulate;      /* for a reduction: as with STF_ACCUMULATE */
     const char *combine;  /* for STF_PARAM_REDUCE: the function's name */
     const char *identity; /* for STF_PARAM_REDUCE: an expression */
-    uint64_t reserved[2];
+
+    /* For STF_PARAM_NEAR: the lowest and the highest offset along each of the loop's indices. */
+    int8_t reach[STF_MAX_RANK][2];
+    uint64_t reserved[1];
 } stf_param;
 
 /* A group of definitions, as STF_DEFINITIONS makes. */

@@ -2,7 +2,7 @@
  *
  * Each parameter becomes a tuple: (form, kind, type, name, accumulate, combine, identity). The form
  * is a macro prefix, such as STF_WHOLE_, that is shared by the kinds which expand alike. Each step
- * of the expansion has one macro for each form. */
+ * of the expansion has one macro for each form. An STF_NEAR has its reaches for an identity. */
 #ifndef STF_LOOP_EXPAND_H
 #define STF_LOOP_EXPAND_H
 
@@ -61,8 +61,29 @@ STF_SPECIALISED_ stf_host_indexing_ stf_host_indexing_of_(const stf_indexing_ *a
     stf_host_indexing_ own = {at->offset,
                               {at->stride[0], at->stride[1], at->stride[2], at->stride[3]},
                               {at->extent[0], at->extent[1], at->extent[2], at->extent[3]},
-                              checkers ? &checkers[param] : checkers};
+                              checkers ? &checkers[param] : checkers,
+                              false,
+                              {0, 0, 0, 0},
+                              {0, 0, 0, 0}};
     return own;
+}
+
+STF_SPECIALISED_ void stf_bound_along_(stf_host_indexing_ *at, int d, int rank,
+                                       const int8_t (*reach)[2], int64_t index) {
+    at->first_[d] = d < rank ? index + reach[d][0] : 0;
+    at->width_[d] = d < rank ? reach[d][1] - reach[d][0] : at->extent[d] - 1;
+}
+
+/* The indexing as one point sees it, through a parameter that declares its reach. */
+STF_SPECIALISED_ stf_host_indexing_ stf_around_(stf_host_indexing_ at, int rank,
+                                                const int8_t (*reach)[2], int64_t i, int64_t j,
+                                                int64_t k, int64_t l) {
+    at.bounded_ = true;
+    stf_bound_along_(&at, 0, rank, reach, i);
+    stf_bound_along_(&at, 1, rank, reach, j);
+    stf_bound_along_(&at, 2, rank, reach, k);
+    stf_bound_along_(&at, 3, rank, reach, l);
+    return at;
 }
 
 static inline double stf_infinity_(void) {
@@ -83,9 +104,11 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #ifdef __cplusplus
 #define STF_ALIGNOF_ alignof
 #define STF_IS_CPP_ true
+#define STF_ASSERT_ static_assert
 #else
 #define STF_ALIGNOF_ _Alignof
 #define STF_IS_CPP_ false
+#define STF_ASSERT_ _Static_assert
 #endif
 
 #define STF_33RD_(a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, \
@@ -134,6 +157,30 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ACCUMULATE_(form, kind, type, name, accumulate, ...) \
     (form, kind, type, name, true, __VA_ARGS__)
 
+/* From a list of reaches, each a radius or a pair in parentheses, to an initialiser of pairs. */
+#define STF_CALL_(f, ...) f(__VA_ARGS__)
+#define STF_THIRD_(a, b, c, ...) c
+#define STF_IF_PAIR_(...) 0, 0, STF_OF_PAIR_
+#define STF_OF_PAIR_(f, pair) f pair
+#define STF_OF_RADIUS_(f, radius) f(-(radius), radius)
+#define STF_OFFSETS_(f, reach) STF_CALL_(STF_THIRD_, STF_IF_PAIR_ reach, 0, STF_OF_RADIUS_, 0)(f, reach)
+#define STF_PAIR_(lowest, highest) {lowest, highest}
+#define STF_FITS_(lowest, highest) (-127 <= (lowest) && (lowest) <= (highest) && (highest) <= 127)
+#define STF_FOUR_AS_(f, a, b, c, d, ...) \
+    STF_OFFSETS_(f, a), STF_OFFSETS_(f, b), STF_OFFSETS_(f, c), STF_OFFSETS_(f, d)
+#define STF_FOUR_(f, ...) STF_FOUR_AS_(f, __VA_ARGS__, 0, 0, 0, 0)
+#define STF_ALL_OF_(a, b, c, d) (a && b && c && d)
+#define STF_ALL_FIT_(...) STF_ALL_OF_(__VA_ARGS__)
+#define STF_NO_REACH_(list) {{0, 0}, {0, 0}, {0, 0}, {0, 0}}
+#define STF_NEAR_REACH_(list) {STF_FOUR_(STF_PAIR_, STF_OPEN_ list)}
+#define STF_POINT_REACH_ STF_NO_REACH_
+#define STF_VALUE_REACH_ STF_NO_REACH_
+#define STF_SCALAR_REACH_ STF_NO_REACH_
+#define STF_LOADED_REACH_ STF_NO_REACH_
+#define STF_WHOLE_REACH_ STF_NO_REACH_
+#define STF_ELEMENT_REACH_ STF_NO_REACH_
+#define STF_FOLDED_REACH_ STF_NO_REACH_
+
 #define STF_ADD_(a, b) ((a) + (b))
 #define STF_MULTIPLY_(a, b) ((a) * (b))
 #define STF_LESSER_(a, b) ((b) < (a) || __builtin_isnan((double)(b)) ? (b) : (a))
@@ -160,14 +207,34 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_LOADED_SEE_(type, name) type const name
 #define STF_WHOLE_SEE_(type, name) \
     const stf_host_indexing_ stf_at_##name STF_UNUSED_, type *const name
+#define STF_NEAR_SEE_ STF_WHOLE_SEE_
+#define STF_POINT_SEE_ STF_WHOLE_SEE_
 #define STF_ELEMENT_SEE_(type, name) type *const name
 #define STF_FOLDED_SEE_(type, name) type *const name
 
 /* Before a sweep: copies the operands to local variables, which the body's stores cannot alias. */
 #define STF_TAKE_(param) STF_TAKE_AS_ param
-#define STF_TAKE_AS_(form, kind, type, name, ...) \
+#define STF_TAKE_AS_(form, kind, type, name, accumulate, combine, reaches) \
+    form##BOUND_(stf_reach_of_##name, reaches) \
     const stf_operand_ *const stf_from_##name = &stf_operands_[stf_taken_++]; \
     form##TAKE_(type, stf_own_##name, stf_at_##name, stf_from_##name)
+#define STF_UNBOUND_(reach, list)
+#define STF_VALUE_BOUND_ STF_UNBOUND_
+#define STF_SCALAR_BOUND_ STF_UNBOUND_
+#define STF_LOADED_BOUND_ STF_UNBOUND_
+#define STF_WHOLE_BOUND_ STF_UNBOUND_
+#define STF_ELEMENT_BOUND_ STF_UNBOUND_
+#define STF_FOLDED_BOUND_ STF_UNBOUND_
+#define STF_POINT_BOUND_(reach, list) \
+    STF_ASSERT_(stf_rank_ != 0, "a launch has no points"); \
+    const int8_t reach[4][2] = STF_NO_REACH_(list);
+#define STF_NEAR_BOUND_(reach, list) \
+    STF_ASSERT_(STF_COUNT_ list == stf_rank_, "STF_NEAR takes one reach for each index of its loop"); \
+    STF_ASSERT_(STF_ALL_FIT_(STF_FOUR_(STF_FITS_, STF_OPEN_ list)), \
+                "a reach is a radius up to 127, or (lowest, highest) offsets from -127 to 127"); \
+    const int8_t reach[4][2] = STF_NEAR_REACH_(list);
+#define STF_NEAR_TAKE_ STF_WHOLE_TAKE_
+#define STF_POINT_TAKE_ STF_WHOLE_TAKE_
 #define STF_VALUE_TAKE_(type, own, map, from) type const own = *(type const *)from->ptr;
 #define STF_SCALAR_TAKE_ STF_VALUE_TAKE_
 #define STF_WHOLE_TAKE_(type, own, map, from) \
@@ -188,13 +255,16 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_OWN_ELEMENT_(map) stf_reach_(&map, 4, stf_i_, stf_j_, stf_k_, stf_l_)
 #define STF_PASS_(param) STF_PASS_AS_ param
 #define STF_PASS_AS_(form, kind, type, name, ...) \
-    , form##PASS_(stf_own_##name, stf_at_##name)
-#define STF_VALUE_PASS_(own, map) own
-#define STF_SCALAR_PASS_(own, map) own
-#define STF_LOADED_PASS_(own, map) own[STF_OWN_ELEMENT_(map)]
-#define STF_WHOLE_PASS_(own, map) map, own
-#define STF_ELEMENT_PASS_(own, map) own + STF_OWN_ELEMENT_(map)
-#define STF_FOLDED_PASS_(own, map) &own
+    , form##PASS_(stf_own_##name, stf_at_##name, stf_reach_of_##name)
+#define STF_VALUE_PASS_(own, map, reach) own
+#define STF_SCALAR_PASS_(own, map, reach) own
+#define STF_LOADED_PASS_(own, map, reach) own[STF_OWN_ELEMENT_(map)]
+#define STF_WHOLE_PASS_(own, map, reach) map, own
+#define STF_NEAR_PASS_(own, map, reach) \
+    stf_around_(map, stf_rank_, reach, stf_i_, stf_j_, stf_k_, stf_l_), own
+#define STF_POINT_PASS_ STF_NEAR_PASS_
+#define STF_ELEMENT_PASS_(own, map, reach) own + STF_OWN_ELEMENT_(map)
+#define STF_FOLDED_PASS_(own, map, reach) &own
 
 /* These two steps apply only to reductions. STF_KEEP_ stores an accumulator after a sweep.
  * STF_JOIN_TERM_ combines a term with a total, or sets the total to the identity if there are no
@@ -203,6 +273,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_SCALAR_ONLY_(...)
 #define STF_LOADED_ONLY_(...)
 #define STF_WHOLE_ONLY_(...)
+#define STF_NEAR_ONLY_(...)
+#define STF_POINT_ONLY_(...)
 #define STF_ELEMENT_ONLY_(...)
 #define STF_FOLDED_ONLY_(...) __VA_ARGS__
 #define STF_KEEP_(param) STF_KEEP_AS_ param
@@ -223,7 +295,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ADDRESS_(group) &group,
 #define STF_DESCRIBE_(param) STF_DESCRIBE_AS_ param
 #define STF_DESCRIBE_AS_(form, kind, type, name, accumulate, combine, identity) \
-    {kind, #type, #name, sizeof(type), STF_ALIGNOF_(type), accumulate, #combine, #identity, {0}},
+    {kind, #type, #name, sizeof(type), STF_ALIGNOF_(type), accumulate, #combine, #identity, \
+     form##REACH_(identity), {0}},
 
 /* Builds the function that stf_run calls. Its prototype makes the compiler convert and count the
  * arguments. */
@@ -233,6 +306,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_SCALAR_ASK_(type) stf_data
 #define STF_LOADED_ASK_(type) stf_data
 #define STF_WHOLE_ASK_(type) stf_data
+#define STF_NEAR_ASK_(type) stf_data
+#define STF_POINT_ASK_(type) stf_data
 #define STF_ELEMENT_ASK_(type) stf_data
 #define STF_FOLDED_ASK_(type) stf_data
 #define STF_GIVE_(param) STF_GIVE_AS_ param
@@ -241,6 +316,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_SCALAR_GIVE_(arg) stf_access_(STF_ARG_IN, arg)
 #define STF_LOADED_GIVE_ STF_SCALAR_GIVE_
 #define STF_WHOLE_GIVE_ STF_SCALAR_GIVE_
+#define STF_NEAR_GIVE_ STF_SCALAR_GIVE_
+#define STF_POINT_GIVE_ STF_SCALAR_GIVE_
 #define STF_ELEMENT_GIVE_ STF_SCALAR_GIVE_
 #define STF_FOLDED_GIVE_ STF_SCALAR_GIVE_
 
@@ -328,6 +405,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     } \
     STF_SPECIALISED_ void stf_nest_##name##_(const stf_operand_ *stf_operands_, \
             const stf_sweep_ *stf_work_, const stf_checker_ *stf_checks_ STF_UNUSED_) { \
+        enum { stf_rank_ }; \
         unsigned stf_taken_ = 0; \
         STF_MAP_(STF_TAKE_, params) \
         stf_body_##name##_(stf_work_->team_ STF_MAP_(STF_PASS_, params)); \

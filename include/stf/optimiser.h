@@ -61,6 +61,11 @@ typedef enum stf_pass {
      * which the previous one finished, where the cache holds them. This never changes a result. */
     STF_PASS_REVERSE = 1 << 11,
 
+    /* "stencils": loops that declare their neighbourhoods (see STF_NEAR) share a kernel with the
+     * loops that feed them, and consecutive sweeps share a pass over memory. It is off if "fuse"
+     * is. */
+    STF_PASS_STENCILS = 1 << 12,
+
     /* "all": every pass, including those of later releases. */
     STF_PASS_ALL = 0x7fffffff
 } stf_pass;

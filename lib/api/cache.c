@@ -76,6 +76,7 @@ stf_status stf_context_counters(stf_context *ctx, stf_counters *counters) {
         .overlapped_kernels = cache->counts.overlapped_kernels,
         .kernel_fills = cache->counts.kernel_fills,
         .urgent_tasks = cache->counts.urgent_tasks,
+        .stencil_loops = cache->counts.stencil_loops,
         .unfusable_epochs = cache->counts.unfusable_epochs,
     };
     return STF_OK;

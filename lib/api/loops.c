@@ -72,6 +72,7 @@ stf_status stf_data_set_origin(stf_context *ctx, stf_data data, int64_t i, int64
                                               stfi_datum_name(datum).text, datum->layout.rank));
     }
     memcpy(datum->origin, origin, sizeof origin);
-    stfi_boxes_forget(&ctx->loops.boxes);
+    if (datum->use.number != 0)
+        stfi_boxes_forget(&ctx->loops.boxes);
     return STF_OK;
 }

@@ -42,7 +42,7 @@ bool stfi_find_accesses(const stf_loop_source *source, struct stfi_body_accesses
     uint32_t partial = 0;
     for (size_t param = 0; param < source->param_count; param++) {
         const uint32_t bit = UINT32_C(1) << param;
-        if (!stfi_param_is_whole(source->params[param].kind))
+        if (!stfi_param_is_array(source->params[param].kind))
             continue;
         for (const struct stfi_token *name = tokens.first; name < tokens.end; name++) {
             if (!stfi_token_is(name, source->params[param].name) || stfi_token_is(name - 1, ". ->"))

@@ -28,7 +28,7 @@ bool stfi_has_dry_run(const struct stfi_job *job, const struct stfi_op *op) {
     const stf_loop_source *source = &description->loop->source;
     bool has_whole = false;
     for (size_t i = 0; i < source->param_count; i++)
-        has_whole |= stfi_param_is_whole(source->params[i].kind);
+        has_whole |= stfi_param_is_array(source->params[i].kind);
     return has_whole && description->self_contained && stfi_loop_is_expanded(description->loop);
 }
 

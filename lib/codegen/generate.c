@@ -43,6 +43,34 @@ static void write_sweep_sums(struct stfi_text *text, const struct stfi_kernel *k
           sweep->sums_bytes);
 }
 
+static const char *index_type(const struct stfi_kernel *kernel) {
+    return kernel->wide ? "int64_t" : "int";
+}
+
+/* Those of the point stf_i_, in memory. Otherwise of point stf_n_ of the batch that starts there.
+ */
+static void write_indices(struct stfi_text *text, const struct stfi_box_mapping *mapping,
+                          bool in_memory) {
+    for (unsigned d = 0; d < mapping->rank; d++) {
+        PRINT("%sstf_i_.index[%u]", d == 0 ? "" : ", ", d);
+        if (!in_memory && d == mapping->batch_index)
+            PRINT(" + %u * stf_n_", stfi_batch_step(mapping));
+    }
+}
+
+static void write_neighbourhood(struct stfi_text *text, const struct stfi_kernel *kernel,
+                                uint32_t u, bool in_memory) {
+    const struct stfi_stage_use *use = &kernel->uses[u];
+    const struct stfi_box_mapping *mapping =
+        mapping_of(kernel, &kernel->sweeps[kernel->stages[use->stage].sweep]);
+    PRINT(", stf_around_<%s", index_type(kernel));
+    for (unsigned d = 0; d < mapping->rank; d++)
+        PRINT(", %d, %d", use->param->reach[d][0], use->param->reach[d][1]);
+    PRINT(">(stf_x%u_, ", u);
+    write_indices(text, mapping, in_memory);
+    PRINT("), (stf_y%u_ *)stf_d%u_", u, use->buffer);
+}
+
 static void write_argument(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u,
                            bool in_memory) {
     const struct stfi_stage_use *use = &kernel->uses[u];
@@ -52,7 +80,9 @@ static void write_argument(struct stfi_text *text, const struct stfi_kernel *ker
         PRINT(", stf_v%u_%s", u,
               stfi_small_values(&kernel->stages[use->stage]) >> use->position & 1 ? " & stf_small_"
                                                                                   : "");
-    else if (stfi_param_is_whole(kind))
+    else if (stfi_param_has_reach(kind))
+        write_neighbourhood(text, kernel, u, in_memory);
+    else if (stfi_param_is_array(kind))
         PRINT(", stf_x%u_, (stf_y%u_ *)stf_d%u_", u, u, use->buffer);
     else if (stfi_param_is_each(kind) && in_memory)
         PRINT(", %sstf_d%u_[stf_offset_(stf_x%u_, stf_i_)]", address, use->buffer, u);
@@ -77,11 +107,7 @@ static void write_call(struct stfi_text *text, const struct stfi_kernel *kernel,
                   kernel->uses[u].buffer);
 
     PRINT("stf_u%u_::stf_body_(%s", stage->unit, rank == 0 ? "stf_all_" : "");
-    for (unsigned d = 0; d < rank; d++) {
-        PRINT("%sstf_i_.index[%u]", d == 0 ? "" : ", ", d);
-        if (!in_memory && d == mapping->batch_index)
-            PRINT(" + %u * stf_n_", stfi_batch_step(mapping));
-    }
+    write_indices(text, mapping, in_memory);
     for (uint32_t u = stage->first_use; u < stage->end_use; u++)
         write_argument(text, kernel, u, in_memory);
     PRINT(");\n");
@@ -188,10 +214,6 @@ static void write_types(struct stfi_text *text, const struct stfi_kernel *kernel
     for (uint32_t s = 0; s < kernel->sweep_count; s++)
         if (kernel->sweeps[s].sums_bytes != 0)
             write_sweep_sums(text, kernel, s);
-}
-
-static const char *index_type(const struct stfi_kernel *kernel) {
-    return kernel->wide ? "int64_t" : "int";
 }
 
 static void write_frame_parts(struct stfi_text *text, const struct stfi_kernel *kernel) {

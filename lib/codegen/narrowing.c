@@ -23,7 +23,7 @@ static bool may_be_declared(const struct stfi_token *name) {
 uint32_t stfi_find_plain_pointers(const stf_loop_source *source, const struct stfi_tokens *body) {
     uint32_t plain = 0;
     for (size_t n = 0; n < source->param_count; n++) {
-        bool is_plain = stfi_param_is_whole(source->params[n].kind);
+        bool is_plain = stfi_param_is_array(source->params[n].kind);
         for (const struct stfi_token *token = body->first; is_plain && token < body->end; token++)
             is_plain = token->directive == 0 &&
                        !(is_variable(token, source->params[n].name) && may_be_declared(token));

@@ -125,10 +125,13 @@ static void write_body(const struct writer *writer, bool wide) {
         const bool by_value =
             stfi_param_is_uniform(param->kind) || param->kind == STF_PARAM_EACH_IN;
         PRINT(",\n");
-        if (stfi_param_is_whole(param->kind))
+        if (stfi_param_has_reach(param->kind))
+            PRINT("const stf_host_indexing_ stf_at_%s, ", param->name);
+        else if (stfi_param_is_array(param->kind))
             PRINT("const %s stf_at_%s, ", wide ? "stf_indexing_" : "stf_compact_indexing_",
                   param->name);
-        PRINT("%sstf_t%zu_ %sconst %s", param->kind == STF_PARAM_IN ? "const " : "", n,
+        PRINT("%sstf_t%zu_ %sconst %s",
+              !by_value && stfi_param_only_reads(param->kind) ? "const " : "", n,
               by_value ? "" : "*", param->name);
     }
     PRINT(") {");
@@ -211,6 +214,7 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
 
     PRINT("namespace stf_ { namespace %s { namespace " STFI_SCOPE " { namespace stf_unit%u_ {\n",
           math, number);
+    PRINT("typedef stf_bounded_<%s> stf_host_indexing_;\n", wide ? "int64_t" : "int");
     write_files_math(writer);
     PRINT("namespace stf_own_code_ {\n");
     for (size_t i = 0; i < source->definition_count; i++) {

@@ -40,6 +40,7 @@ void stfi_pass_counts_add(struct stfi_pass_counts *total, const struct stfi_pass
     total->unfusable_epochs += more->unfusable_epochs;
     total->phased_loops += more->phased_loops;
     total->batched_kernels += more->batched_kernels;
+    total->stencil_loops += more->stencil_loops;
 }
 
 stf_status stfi_accesses_add(struct stfi_buffer *accesses, struct stfi_access access) {

@@ -87,7 +87,14 @@ enum { STFI_READS = STF_ARG_IN, STFI_WRITES = STF_ARG_OUT, STFI_FETCHES = 4 };
 
 /* Which of a datum's elements one point of a loop may touch. Passes reason from this, and never
  * from a body's text. Every datum of a task that is no loop is STFI_WHOLE. */
-enum stfi_pattern { STFI_VALUE, STFI_WHOLE, STFI_SCALAR, STFI_PER_ELEMENT, STFI_REDUCTION };
+enum stfi_pattern {
+    STFI_VALUE,
+    STFI_WHOLE,
+    STFI_SCALAR,
+    STFI_PER_ELEMENT,
+    STFI_REDUCTION,
+    STFI_NEIGHBOURHOOD /* within its parameter's reach, at any further indices */
+};
 
 /* One argument of a task. */
 struct stfi_operand {
@@ -252,6 +259,7 @@ struct stfi_pass_counts {
     uint64_t unfusable_epochs;
     uint64_t phased_loops;
     uint64_t batched_kernels;
+    uint64_t stencil_loops;
 };
 
 /* All zero is an empty one. */

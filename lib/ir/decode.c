@@ -27,6 +27,8 @@ static enum stfi_pattern pattern_of(const struct stfi_loop_traits *loop, uint32_
     const stf_param_kind kind = source->params[position].kind;
     if (stfi_param_is_each(kind))
         return STFI_PER_ELEMENT;
+    if (stfi_param_has_reach(kind))
+        return STFI_NEIGHBOURHOOD;
     if (stfi_param_reduces(kind))
         return STFI_REDUCTION;
     return kind == STF_PARAM_SCALAR ? STFI_SCALAR : STFI_WHOLE;

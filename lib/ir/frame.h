@@ -24,14 +24,27 @@ struct stfi_frame_head {
     int64_t count[STF_MAX_RANK];
 };
 
-/* It has no padding, so it can be compared as bytes. Only the indexings in use are recorded. */
+/* It has no padding, so it can be compared as bytes. Only the indexings in use are recorded. In a
+ * stencil's, each datum's origin follows them. */
 struct stfi_frame {
     struct stfi_frame_head head;
     stf_indexing_ at[STF_MAX_LOOP_PARAMS];
+    int64_t room_for_origins[STF_MAX_LOOP_PARAMS][STF_MAX_RANK];
 };
 
+static inline size_t stfi_indexing_offset(unsigned indexing) {
+    return offsetof(struct stfi_frame, at) + indexing * sizeof(stf_indexing_);
+}
+
+static inline size_t stfi_origin_offset(const struct stfi_description *description,
+                                        unsigned indexing) {
+    return stfi_indexing_offset(description->indexed_count) +
+           indexing * sizeof(int64_t[STF_MAX_RANK]);
+}
+
 static inline size_t stfi_frame_size(const struct stfi_description *description) {
-    return offsetof(struct stfi_frame, at) + description->indexed_count * sizeof(stf_indexing_);
+    return stfi_origin_offset(description,
+                              description->is_stencil ? description->indexed_count : 0);
 }
 
 static inline int64_t stfi_head_points(const struct stfi_frame_head *head) {

@@ -34,12 +34,15 @@ struct stfi_description {
         int length;
     } indices[STF_MAX_RANK];
 
-    unsigned indexed_count; /* parameters that are whole or per-element data */
+    unsigned indexed_count; /* parameters that are arrays or per-element data */
     unsigned reduction_count;
 
     /* One set of accumulators, in the order of the reductions. The device's is no larger. */
     size_t sums_size;
     size_t sum_offsets[STF_MAX_LOOP_PARAMS];
+
+    bool is_stencil;       /* some parameter declares its reach */
+    bool hides_neighbours; /* it may reach such a one in another way than by STF_AT */
 
     bool strict;
     bool syncs_grid;
@@ -85,6 +88,18 @@ enum stfi_index_width {
 /* A dimension or an index that there is none of. */
 #define STFI_NO_DIMENSION STF_MAX_RANK
 
+/* The most values of a further index that count as part of an element. */
+enum { STFI_MAX_COMPONENTS = 32 };
+
+/* What the key says about the data that a stencil reaches near its point. */
+enum {
+    STFI_FILLS_DATA = 1,   /* the box has at least half the points of each */
+    STFI_SPANS_LAST = 2,   /* its last index has no reach, and runs over all the components */
+    STFI_ODD_ELEMENTS = 4, /* their further indices are too many, too long, or unlike */
+    STFI_FIRST_SHORT_SIDE =
+        16 /* and a bit for each later index: the side is under a warp's width */
+};
+
 /* What the key says about one call of a loop with indices. The call's operands are one for each
  * parameter, then its frame, then scratch if it reduces. It has no padding. */
 struct stfi_loop_traits {
@@ -105,9 +120,17 @@ struct stfi_loop_traits {
     uint8_t width;       /* of enum stfi_index_width */
     bool data_alias;     /* it writes a datum that is behind two arguments */
     bool elements_alias; /* a copy of an element would hide a write from another argument */
+
+    /* Only a stencil has these. */
+    uint32_t further; /* a bit for each indexing whose datum has one dimension more than the box */
+    uint8_t components; /* the extent of that, or of the last if STFI_SPANS_LAST; otherwise 0 */
+    uint8_t span_class; /* the size class of the largest datum that it reaches near its point */
+    uint8_t geometry;
+
+    bool follows_move; /* since the loop before it, the origin of a datum in use has moved */
 };
 
-_Static_assert(sizeof(struct stfi_loop_traits) == sizeof(void *) + 32, "it has no padding");
+_Static_assert(sizeof(struct stfi_loop_traits) == sizeof(void *) + 40, "it has no padding");
 
 static inline unsigned stfi_unit_dimension(const struct stfi_loop_traits *traits,
                                            unsigned indexing) {
@@ -129,20 +152,36 @@ static inline bool stfi_loop_is_expanded(const stf_loop *loop) {
     return loop->sweep_ || loop->run_;
 }
 
-static inline bool stfi_param_is_whole(stf_param_kind kind) {
-    return kind >= STF_PARAM_IN && kind <= STF_PARAM_INOUT;
+static inline bool stfi_param_has_reach(stf_param_kind kind) {
+    return kind >= STF_PARAM_NEAR && kind <= STF_PARAM_POINT_INOUT;
+}
+
+/* Whether the body gets a pointer and an indexing, for STF_AT. */
+static inline bool stfi_param_is_array(stf_param_kind kind) {
+    return (kind >= STF_PARAM_IN && kind <= STF_PARAM_INOUT) || stfi_param_has_reach(kind);
 }
 
 static inline bool stfi_param_is_each(stf_param_kind kind) {
     return kind >= STF_PARAM_EACH_IN && kind <= STF_PARAM_EACH_INOUT;
 }
 
+/* Whether a point touches only elements at known offsets from itself. */
+static inline bool stfi_param_is_local(stf_param_kind kind) {
+    return stfi_param_is_each(kind) || stfi_param_has_reach(kind);
+}
+
+/* Whether every point that does not return early writes all of its element, and reads none. */
+static inline bool stfi_param_overwrites(stf_param_kind kind) {
+    return kind == STF_PARAM_EACH_OUT || kind == STF_PARAM_POINT_OUT;
+}
+
 static inline bool stfi_param_is_indexed(stf_param_kind kind) {
-    return stfi_param_is_whole(kind) || stfi_param_is_each(kind);
+    return stfi_param_is_array(kind) || stfi_param_is_each(kind);
 }
 
 static inline bool stfi_param_only_reads(stf_param_kind kind) {
-    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_IN || kind == STF_PARAM_EACH_IN;
+    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_IN || kind == STF_PARAM_EACH_IN ||
+           kind == STF_PARAM_NEAR;
 }
 
 /* Whether the body gets one value, the same at every point. */

@@ -63,10 +63,10 @@ size_t stfi_kernel_point_bytes(const struct stfi_kernel *kernel, bool with_store
     for (uint32_t u = 0; u < kernel->sweeps[0].end_use; u++) {
         const struct stfi_stage_use *use = &kernel->uses[u];
         const stf_param_kind kind = use->param->kind;
-        const bool is_whole =
-            stfi_param_is_whole(kind) && kernel->buffers[use->buffer].first_use == u;
-        if (use->loads || (is_whole && kind != STF_PARAM_OUT) ||
-            (with_stores && (use->stores || is_whole)))
+        const bool is_array =
+            stfi_param_is_array(kind) && kernel->buffers[use->buffer].first_use == u;
+        if (use->loads || (is_array && kind != STF_PARAM_OUT && kind != STF_PARAM_POINT_OUT) ||
+            (with_stores && (use->stores || is_array)))
             bytes += use->param->size;
     }
     return bytes;
@@ -141,11 +141,11 @@ static void lay_out_stage(struct stfi_kernel *kernel, const struct stfi_stage *s
     uint32_t previous = STFI_NONE;
     for (struct stfi_stage_use *use = kernel->uses + stage->first_use;
          use < kernel->uses + stage->end_use; use++) {
-        const bool is_whole = stfi_param_is_whole(use->param->kind);
+        const bool is_array = stfi_param_is_array(use->param->kind);
         if (stfi_param_is_indexed(use->param->kind) &&
             !(stage->traits->like_previous >> use->indexing & 1))
             previous = STFI_NONE;
-        if (!is_whole && !use->loads && !use->stores)
+        if (!is_array && !use->loads && !use->stores)
             continue;
         if (previous == STFI_NONE) {
             previous = kernel->word_count;
@@ -154,7 +154,7 @@ static void lay_out_stage(struct stfi_kernel *kernel, const struct stfi_stage *s
         use->strides = previous;
         if (kernel->grid != STFI_GRID_GIVEN)
             use->unit_dimension = stfi_unit_dimension(stage->traits, use->indexing);
-        if (is_whole) {
+        if (is_array) {
             use->extents = kernel->word_count;
             kernel->word_count += STF_MAX_RANK;
         }
@@ -179,11 +179,11 @@ static bool stores_before_loads(const struct stfi_kernel *kernel) {
     for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
          use++) {
         const stf_param_kind kind = use->param->kind;
-        const bool in_memory = stfi_param_is_whole(kind) ||
+        const bool in_memory = stfi_param_is_array(kind) ||
                                (stfi_param_is_each(kind) && stfi_kernel_is_in_place(kernel) &&
                                 !stfi_kernel_is_batched(kernel));
         stores |= in_memory && stfi_stage_writes(use);
-        loads |= kind == STF_PARAM_IN;
+        loads |= stfi_param_is_array(kind) && stfi_param_only_reads(kind);
         interleaves |= kernel->stages[use->stage].description->loads_after_store;
     }
     return stores && loads && interleaves;

@@ -1,5 +1,6 @@
 #include "lib/loop/arguments.h"
 
+#include "lib/loop/neighbourhoods.h"
 #include "lib/record/recorder.h"
 
 #include <inttypes.h>
@@ -36,11 +37,18 @@ static struct reach reach_of(const struct stfi_frame_head *head, struct argument
     return reach;
 }
 
+static bool is_own_element(struct argument use, unsigned rank) {
+    return stfi_param_is_each(use.kind) ||
+           (stfi_param_has_reach(use.kind) && use.kind != STF_PARAM_NEAR &&
+            use.datum->layout.rank <= rank);
+}
+
 /* Whether one point can reach an element through `a` that another point can reach through `b`. */
 static bool points_meet(const struct stfi_frame_head *head, unsigned rank, struct argument a,
                         struct argument b) {
     const bool by_element = stfi_param_is_each(a.kind) && stfi_param_is_each(b.kind);
-    if ((by_element && a.datum == b.datum) || (rank != 0 && stfi_head_points(head) <= 1))
+    if ((a.datum == b.datum && is_own_element(a, rank) && is_own_element(b, rank)) ||
+        (rank != 0 && stfi_head_points(head) <= 1))
         return false;
     const struct reach first = reach_of(head, a);
     const struct reach second = reach_of(head, b);
@@ -156,35 +164,6 @@ static void set_indexing(stf_indexing_ *at, const struct stfi_datum *datum) {
     at->offset = (int64_t)offset;
 }
 
-/* Sets *covered if the box is all of the datum. */
-static stf_status fit_box(const struct stfi_frame *frame, unsigned rank,
-                          const struct stfi_datum *datum, stf_indexing_ *at, bool *covered,
-                          struct stfi_error *error) {
-    static const int64_t no_origin[STF_MAX_RANK] = {0};
-    const int64_t *origin = datum->origin;
-    if (rank == 1 && datum->layout.rank > 1 && datum->layout.packed) {
-        const int64_t count = (int64_t)(datum->layout.span / datum->layout.element_size);
-        *at = (stf_indexing_){.stride = {1}, .extent = {count, 1, 1, 1}};
-        origin = no_origin;
-    } else if (datum->layout.rank > rank) {
-        return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has rank %u, but the loop has rank %u",
-                         stfi_datum_name(datum).text, datum->layout.rank, rank);
-    }
-    *covered = true;
-    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
-        const int64_t start = frame->head.lower[d] - origin[d];
-        if (frame->head.count[d] != 0 &&
-            (start < 0 || start > at->extent[d] - frame->head.count[d]))
-            return stfi_fail(error, STF_ERROR_SIGNATURE,
-                             "%s is smaller than the box: along dimension %u it has %" PRId64
-                             " elements from %" PRId64 ", and the box %" PRId64 " from %" PRId64,
-                             stfi_datum_name(datum).text, d, at->extent[d], origin[d],
-                             frame->head.count[d], frame->head.lower[d]);
-        *covered &= frame->head.count[d] == at->extent[d];
-    }
-    return STF_OK;
-}
-
 static stf_status check_datum(const stf_param *param, const struct stfi_datum *datum,
                               struct stfi_error *error) {
     const struct stfi_layout *layout = &datum->layout;
@@ -220,7 +199,8 @@ static void set_access(stf_arg *access, const stf_param *param, const stf_arg *g
     uint64_t head = covered || stfi_param_reduces(kind) ? STF_ARG_OUT : STFI_PARTLY_OUT_HEAD;
     if (stfi_param_only_reads(kind))
         head = STF_ARG_IN;
-    else if (kind == STF_PARAM_INOUT || kind == STF_PARAM_EACH_INOUT || param->accumulate)
+    else if (kind == STF_PARAM_INOUT || kind == STF_PARAM_EACH_INOUT ||
+             kind == STF_PARAM_POINT_INOUT || param->accumulate)
         head = STF_ARG_INOUT;
     head |= stfi_arg_head(given) & ~(uint64_t)UINT8_MAX;
     memcpy(access, &head, sizeof head);
@@ -243,7 +223,6 @@ struct filler {
     struct stfi_loop_traits *traits;
     stf_indexing_ *next_at;
     unsigned last_rank; /* of the indexing before it */
-    unsigned rank;
     bool returns;
     const struct stfi_table *table;
     struct stfi_error *error;
@@ -309,8 +288,11 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, cons
     if (status == STF_OK && stfi_param_is_indexed(param->kind)) {
         stf_indexing_ *at = filler->next_at++;
         set_indexing(at, datum);
-        if (stfi_param_is_each(param->kind))
-            status = fit_box(filler->frame, filler->rank, datum, at, &covered, filler->error);
+        const struct stfi_local_use use = {filler->frame, filler->traits, param, datum, at};
+        if (stfi_param_is_local(param->kind))
+            status = stfi_fit_box(&use, &covered, filler->error);
+        if (status == STF_OK && filler->traits->description->is_stencil)
+            stfi_note_geometry(&use);
         note_indexing(filler, at, datum);
     }
     set_access(access, param, arg, covered && !filler->returns);
@@ -325,7 +307,6 @@ stf_status stfi_frame_fill(struct stfi_frame *frame, struct stfi_loop_traits *tr
     struct filler filler = {.frame = frame,
                             .traits = traits,
                             .next_at = frame->at,
-                            .rank = description->rank,
                             .returns = description->returns,
                             .table = table,
                             .error = error};
@@ -333,6 +314,8 @@ stf_status stfi_frame_fill(struct stfi_frame *frame, struct stfi_loop_traits *tr
     const struct stfi_datum *data[STF_MAX_LOOP_PARAMS];
     *overwritten = 0;
     stf_status status = set_box(frame, description->rank, box, error);
+    if (status == STF_OK && description->is_stencil)
+        stfi_begin_geometry(&frame->head, traits);
     for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {
         const stf_param *param = &source->params[i];
         if (param->kind == STF_PARAM_VALUE)

@@ -4,6 +4,7 @@
 #include "lib/codegen/dialect.h"
 #include "lib/loop/index_uses.h"
 #include "lib/loop/iteration.h"
+#include "lib/loop/neighbourhoods.h"
 
 #include <string.h>
 
@@ -41,8 +42,8 @@ static stf_status read_indices(const char *text, struct stfi_description *descri
                   text);
 }
 
-static stf_status check_param(const stf_param *param, bool is_launch, struct stfi_error *error) {
-    if (param->kind < STF_PARAM_VALUE || param->kind > STF_PARAM_REDUCE)
+static stf_status check_param(const stf_param *param, unsigned rank, struct stfi_error *error) {
+    if (param->kind < STF_PARAM_VALUE || param->kind > STF_PARAM_POINT_INOUT)
         return REFUSE(error, "%d is no kind of parameter", (int)param->kind);
     if (!param->name || !*param->name || param->name[name_length(param->name)] != '\0')
         return REFUSE(error, "its name must be an identifier");
@@ -51,8 +52,18 @@ static stf_status check_param(const stf_param *param, bool is_launch, struct stf
     if (param->alignment > STFI_MAX_ALIGNMENT || (param->alignment & (param->alignment - 1)))
         return REFUSE(error, "its alignment is %zu, and must be a power of two up to %d",
                       param->alignment, STFI_MAX_ALIGNMENT);
-    if (is_launch && stfi_param_is_each(param->kind))
+    if (rank == 0 && stfi_param_is_local(param->kind))
         return REFUSE(error, "a launch has no indices, so it takes no per-element data");
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        const int8_t *reach = param->reach[d];
+        if ((reach[0] != 0 || reach[1] != 0) && (param->kind != STF_PARAM_NEAR || d >= rank))
+            return REFUSE(error, "only an STF_NEAR has a reach, and only along the loop's indices");
+        if (reach[0] > reach[1] || reach[0] < -INT8_MAX)
+            return REFUSE(error,
+                          "its reach along index %u is from %d to %d, and must rise within "
+                          "-127 to 127",
+                          d + 1, reach[0], reach[1]);
+    }
     if (param->accumulate && !stfi_param_reduces(param->kind))
         return REFUSE(error, "only a reduction can accumulate");
     if (param->kind == STF_PARAM_REDUCE && (!param->combine || !param->identity))
@@ -96,12 +107,13 @@ static stf_status read_params(const stf_loop_source *source, struct stfi_descrip
         return REFUSE(error, "it must have 1 to %d parameters", STF_MAX_LOOP_PARAMS);
     for (size_t i = 0; i < source->param_count; i++) {
         const stf_param_kind kind = source->params[i].kind;
-        const stf_status status = check_param(&source->params[i], !source->indices, error);
+        const stf_status status = check_param(&source->params[i], description->rank, error);
         if (status != STF_OK) {
             stfi_error_prefix(error, "parameter %zu", i + 1);
             return status;
         }
         description->indexed_count += stfi_param_is_indexed(kind);
+        description->is_stencil |= stfi_param_has_reach(kind);
     }
     return lay_out_sums(source, description, error);
 }
@@ -160,6 +172,8 @@ static stf_status scan(const char *text, enum part part, struct stfi_description
     if (!stfi_tokenise(text, &tokens))
         return stfi_fail_host_memory(error, "a loop");
     bool states_order = false;
+    description->hides_neighbours |=
+        description->is_stencil && part == DEFINITIONS && stfi_helpers_hide_array(&tokens);
     for (const struct stfi_token *token = tokens.first; token < tokens.end; token++) {
         states_order |= stfi_token_is(token, STFI_ORDER_STATEMENTS);
         const bool joins = joins_names(token);
@@ -225,7 +239,8 @@ static void find_loads_after_store(struct stfi_description *description,
         bool stores = false;
         for (const struct stfi_token *end = statement_end(token); token < end; token++) {
             const stf_param *param = param_named(source, token);
-            loads |= param && param->kind == STF_PARAM_IN;
+            loads |=
+                param && stfi_param_is_array(param->kind) && stfi_param_only_reads(param->kind);
             stores |=
                 param && stfi_param_is_indexed(param->kind) && !stfi_param_only_reads(param->kind);
         }
@@ -257,6 +272,9 @@ static stf_status find_param_uses(struct stfi_description *description, struct s
     if (!stfi_tokenise(source->body, &body))
         return stfi_fail_host_memory(error, "a loop");
     find_loads_after_store(description, &body);
+    for (size_t i = 0; i < source->param_count; i++)
+        description->hides_neighbours |= stfi_param_has_reach(source->params[i].kind) &&
+                                         stfi_body_hides_array(&body, source->params[i].name);
     if (source->indices)
         find_divisors(description, &body);
     const stf_status status = stfi_find_index_uses(description, &body, error);

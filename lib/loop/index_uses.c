@@ -56,10 +56,10 @@ static int find_index(const struct stfi_description *description, const struct s
     return NONE;
 }
 
-static int find_whole_param(const struct reader *reader, const struct stfi_token *name) {
+static int find_array_param(const struct reader *reader, const struct stfi_token *name) {
     const stf_loop_source *source = &reader->description->loop->source;
     for (size_t i = 0; i < source->param_count; i++)
-        if (stfi_param_is_whole(source->params[i].kind) &&
+        if (stfi_param_is_array(source->params[i].kind) &&
             has_text(name, source->params[i].name, strlen(source->params[i].name)))
             return (int)i;
     return NONE;
@@ -114,7 +114,7 @@ static struct estimate estimate_token(const struct reader *reader, const struct 
     const int index = find_index(reader->description, token);
     if (index != NONE)
         value.step[index] = 1;
-    value.datum = find_whole_param(reader, token);
+    value.datum = find_array_param(reader, token);
     return value;
 }
 
@@ -265,7 +265,7 @@ static bool note_assignment(struct reader *reader, const struct stfi_token *name
 
 static bool begins_assignment(const struct reader *reader, const struct stfi_token *name) {
     return stfi_token_is(name + 1, "= += -= *=") && !stfi_token_is(name - 1, ". ->") &&
-           name->directive == 0 && find_whole_param(reader, name) == NONE;
+           name->directive == 0 && find_array_param(reader, name) == NONE;
 }
 
 /* STF_INDEX_ORDER. */
@@ -356,9 +356,11 @@ static void sum_up(struct reader *reader) {
         struct accesses *accesses = &reader->accesses[i];
         if (!stfi_param_is_indexed(kind))
             continue;
+        if (stfi_param_is_local(kind)) /* its declaration says more than the text */
+            *accesses = (struct accesses){.dimensions = all_indices};
         const unsigned weight = weight_of(kind, accesses->guessed_indices == all_indices);
         for (unsigned d = 0; d < description->rank; d++) {
-            if (stfi_param_is_each(kind))
+            if (stfi_param_is_local(kind))
                 accesses->movers[d] = 1U << d;
             uses->guessed_costs += stfi_in_lane(d, weight * accesses->guessed_costs[d]);
         }

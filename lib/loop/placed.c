@@ -126,7 +126,8 @@ static stf_status check_divisible(const struct stfi_description *description,
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "it synchronises its grid, so it cannot be split among devices");
     for (size_t i = 0; i < source->param_count; i++)
-        if (source->params[i].kind == STF_PARAM_OUT || source->params[i].kind == STF_PARAM_INOUT)
+        if (stfi_param_is_array(source->params[i].kind) &&
+            !stfi_param_only_reads(source->params[i].kind))
             return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                              "argument %zu '%.100s' is a whole output, which a grid cannot "
                              "partition; make it per-element or a reduction",

@@ -96,6 +96,7 @@ void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame
     const struct stfi_index_order order = stfi_loop_order(description, frame);
     memcpy(traits->order, order.index, sizeof traits->order);
     traits->order_is_certain = order.certain;
+    traits->follows_move = boxes->count != 0 && boxes->first_valid == boxes->count;
     traits->box = points != 0 ? boxes_number(boxes, &frame->head, description->rank) : 0;
     traits->size = (uint8_t)size_of(points, is_in_region);
     traits->long_index = (uint8_t)long_index_of(traits, &frame->head);

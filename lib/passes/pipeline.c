@@ -129,9 +129,9 @@ static stf_status read_names(const char *variable, const char *const *names, siz
 
 stf_status stfi_pass_settings_read(struct stfi_pass_settings *settings, struct stfi_error *error) {
     /* In the order of the bits of enum stf_pass. */
-    static const char *const switches[] = {"fuse",   "registers", "fold",   "resident",
-                                           "lanes",  "overlap",   "fills",  "priorities",
-                                           "phases", "batch",     "shapes", "reverse"};
+    static const char *const switches[] = {
+        "fuse",       "registers", "fold",  "resident", "lanes",   "overlap", "fills",
+        "priorities", "phases",    "batch", "shapes",   "reverse", "stencils"};
     const char *names[PASS_COUNT];
     for (size_t i = 0; i < PASS_COUNT; i++)
         names[i] = passes[i].name;
