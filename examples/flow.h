@@ -47,7 +47,9 @@ STF_LOOP_USING(halo_y, (euler), (i, v), (STF_VALUE(int, ny), STF_INOUT(double, q
 });
 
 STF_LOOP_USING(fluxes_x, (euler), (i, j),
-               (STF_VALUE(double, viscosity), STF_IN(double, q), STF_OUT(double, flux)), {
+               (STF_VALUE(double, viscosity), STF_NEAR(double, q, (-2, 1), 0),
+                STF_POINT_OUT(double, flux)),
+               {
                    double cells[VARIABLES][4], through[VARIABLES];
                    for (int v = 0; v < VARIABLES; v++)
                        for (int s = 0; s < 4; s++)
@@ -58,7 +60,9 @@ STF_LOOP_USING(fluxes_x, (euler), (i, j),
                });
 
 STF_LOOP_USING(fluxes_y, (euler), (i, j),
-               (STF_VALUE(double, viscosity), STF_IN(double, q), STF_OUT(double, flux)), {
+               (STF_VALUE(double, viscosity), STF_NEAR(double, q, 0, (-2, 1)),
+                STF_POINT_OUT(double, flux)),
+               {
                    double cells[VARIABLES][4], through[VARIABLES];
                    for (int v = 0; v < VARIABLES; v++)
                        for (int s = 0; s < 4; s++)
@@ -69,11 +73,13 @@ STF_LOOP_USING(fluxes_y, (euler), (i, j),
                });
 
 STF_LOOP(tendencies_x, (i, j, v),
-         (STF_VALUE(double, dx), STF_IN(double, flux), STF_EACH_OUT(double, tendency)),
+         (STF_VALUE(double, dx), STF_NEAR(double, flux, (0, 1), 0, 0),
+          STF_EACH_OUT(double, tendency)),
          { *tendency = (STF_AT(flux, i, j, v) - STF_AT(flux, i + 1, j, v)) / dx; });
 
 STF_LOOP(tendencies_y, (i, j, v),
-         (STF_VALUE(double, dy), STF_IN(double, flux), STF_EACH_OUT(double, tendency)),
+         (STF_VALUE(double, dy), STF_NEAR(double, flux, 0, (0, 1), 0),
+          STF_EACH_OUT(double, tendency)),
          { *tendency = (STF_AT(flux, i, j, v) - STF_AT(flux, i, j + 1, v)) / dy; });
 
 STF_LOOP(update, (i, j, v),
