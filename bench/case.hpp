@@ -25,7 +25,7 @@ using Announce = std::function<void(const std::string &system)>;
 
 // One workload in one scenario. Making a case must not call CUDA; only `run` may.
 struct Case {
-    std::string group;
+    Names groups;
     std::string workload;
     std::string scenario;
     bool on_request = false; // runs only if both the workload and the scenario are named

@@ -35,7 +35,7 @@ std::vector<Case> all_cases(std::uint64_t seed) {
     std::vector<Case> all;
     const auto add = [&](const char *group, const std::vector<Case> &suite) {
         for (const Case &each : suite)
-            all.emplace_back(each).group = group;
+            all.emplace_back(each).groups = {group};
     };
     add("floor", launch::cases());
 #if BENCH_HAVE_LINEAR_ALGEBRA
@@ -45,7 +45,8 @@ std::vector<Case> all_cases(std::uint64_t seed) {
     add("floor", cg::cases());
     add("floor", elementwise::cases());
     add("loops", bodies::cases(seed));
-    add("loops", solvers::cases());
+    for (const Case &each : solvers::cases())
+        all.push_back(each);
     return all;
 }
 

@@ -83,16 +83,22 @@ loop_sources = files(
   'loops/bodies/stf_loop.cpp',
   'loops/bodies/text.cpp',
   'loops/solvers/cases.cpp',
+  'loops/solvers/fdtd.cpp',
   'loops/solvers/first_step.cpp',
   'loops/solvers/flow.cpp',
+  'loops/solvers/hdiff.cpp',
   'loops/solvers/many_loops.cpp',
   'loops/solvers/steady.cpp',
+  'loops/solvers/sweeps.cpp',
+  'loops/solvers/torch_process.cpp',
   'loops/solvers/vcycle.cpp',
 )
-# The kernels that NVRTC compiles become strings in NAME_text.h.
-foreach name : ['flow_kernels', 'vcycle_kernels']
+# The kernels that NVRTC compiles, and the Python script, become strings in NAME_text.h.
+foreach file : ['fdtd_kernels.cuh', 'flow_kernels.cuh', 'hdiff_kernels.cuh', 'sweeps_kernels.cuh',
+                'torch_programs.py', 'vcycle_kernels.cuh']
+  name = fs.stem(file)
   loop_sources += custom_target(
-    input: 'loops/solvers' / name + '.cuh',
+    input: 'loops/solvers' / file,
     output: name + '_text.h',
     command: [bin2c, '--static', '--const', '--padd', '0', '--name', name + '_text', '@INPUT@'],
     capture: true,

@@ -31,7 +31,8 @@ Names common(const Names &names, const Names &allowed) {
 Vocabulary vocabulary_of(const std::vector<Case> &cases) {
     Vocabulary vocabulary;
     for (const Case &each : cases) {
-        add_once(vocabulary.groups, each.group);
+        for (const std::string &group : each.groups)
+            add_once(vocabulary.groups, group);
         add_once(vocabulary.workloads, each.workload);
         add_once(vocabulary.scenarios, each.scenario);
         for (const std::string &system : each.systems)
@@ -56,9 +57,9 @@ std::vector<Case> select_cases(const std::vector<Case> &cases, const Names &name
 
     std::vector<Case> selected;
     for (Case each : cases) {
-        const bool wanted = groups.empty()
-                                ? admits(workloads, each.workload)
-                                : has(groups, each.group) || has(workloads, each.workload);
+        const bool wanted =
+            groups.empty() ? admits(workloads, each.workload)
+                           : !common(groups, each.groups).empty() || has(workloads, each.workload);
         if (!wanted || !admits(scenarios, each.scenario))
             continue;
         if (each.on_request && (!has(workloads, each.workload) || scenarios.empty()))

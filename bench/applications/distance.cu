@@ -34,15 +34,18 @@ std::string check(const T *actual, const T *expected, size_t count, double toler
         cudaLaunchKernel(add_squares<T>, blocks, block_threads, arguments, 0, cudaStreamLegacy));
     CHECK_CUDA(cudaMemcpyFromSymbol(&sums, squares, sizeof sums));
 
-    const double distance = std::sqrt(sums.x / sums.y);
+    return check_distance(std::sqrt(sums.x / sums.y), tolerance);
+}
+
+} // namespace
+
+std::string check_distance(double distance, double tolerance) {
     if (distance <= tolerance)
         return "";
     char complaint[64];
     std::snprintf(complaint, sizeof complaint, "wrong result: off by %.1e", distance);
     return complaint;
 }
-
-} // namespace
 
 std::string check_distance(const double *actual, const double *expected, size_t count,
                            double tolerance) {

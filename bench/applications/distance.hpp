@@ -14,6 +14,9 @@ std::string check_distance(const double *actual, const double *expected, size_t 
 std::string check_distance(const float *actual, const float *expected, size_t count,
                            double tolerance);
 
+// The same, for a distance that is already known.
+std::string check_distance(double distance, double tolerance);
+
 } // namespace bench::applications
 
 #endif

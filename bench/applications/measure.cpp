@@ -17,8 +17,10 @@ void run_once(Trial &trial, Samples &samples) {
     trial.submit();
     const double host_us = watch.elapsed_us();
     trial.wait();
-    samples.wall_us.push_back(watch.elapsed_us());
-    samples.host_us.push_back(host_us);
+    const double wall_us = watch.elapsed_us();
+    const Times times = trial.own_times().value_or(Times{wall_us, host_us});
+    samples.wall_us.push_back(times.wall_us);
+    samples.host_us.push_back(times.host_us);
 
     const std::string problem = trial.check();
     if (samples.problem.empty())
@@ -76,9 +78,10 @@ std::vector<Result> measure(const Names &systems, const MakeTrial &make, double 
     std::vector<Result> results;
     for (size_t i = 0; i < systems.size(); i++) {
         announce(systems[i]);
-        trials[i].reset();
         results.push_back({systems[i], median(samples[i].wall_us) / units,
-                           median(samples[i].host_us) / units, "", samples[i].problem});
+                           median(samples[i].host_us) / units, trials[i]->note(),
+                           samples[i].problem});
+        trials[i].reset();
     }
     announce("");
     return results;

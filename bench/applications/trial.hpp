@@ -5,8 +5,14 @@
 #include "../case.hpp"
 
 #include <memory>
+#include <optional>
 
 namespace bench::applications {
+
+struct Times {
+    double wall_us; // of submitting and waiting
+    double host_us; // of submitting
+};
 
 // A run is one call of each function, in this order. Only submit and wait are timed.
 class Trial {
@@ -23,6 +29,12 @@ class Trial {
 
     // What was wrong with the run, or "".
     virtual std::string check() = 0;
+
+    // A system in another process times its last run itself, so that the messages do not count.
+    virtual std::optional<Times> own_times() const { return std::nullopt; }
+
+    // For the table.
+    virtual std::string note() const { return ""; }
 };
 
 using MakeTrial = std::function<std::unique_ptr<Trial>(const std::string &system)>;

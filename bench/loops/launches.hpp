@@ -32,7 +32,8 @@ constexpr dim3 block_shapes[] = {{256, 1}, {64, 4}, {32, 8}};
 
 // Enough blocks for one thread at each point.
 inline dim3 grid_over(dim3 block, unsigned nx, unsigned ny = 1, unsigned nz = 1) {
-    return {(nx + block.x - 1) / block.x, (ny + block.y - 1) / block.y, nz};
+    return {(nx + block.x - 1) / block.x, (ny + block.y - 1) / block.y,
+            (nz + block.z - 1) / block.z};
 }
 
 // Queues the kernels in order.

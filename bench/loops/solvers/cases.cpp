@@ -6,14 +6,24 @@
 namespace bench::solvers {
 namespace {
 
-std::vector<Solver> all_solvers() {
-    return {flow(200), flow(800), flow(3200), vcycle(), many_loops()};
+struct Workload {
+    Solver solver;
+    Names groups; // of its scenario `steady`
+};
+
+std::vector<Workload> all_workloads() {
+    const Names loops = {"loops"}, stencils = {"stencils"}, both = {"loops", "stencils"};
+    return {{flow(200), both},        {flow(800), both},        {flow(3200), both},
+            {vcycle(), loops},        {many_loops(), loops},    {jacobi(256), stencils},
+            {jacobi(2048), stencils}, {jacobi(8192), stencils}, {heat(384), stencils},
+            {fdtd(), stencils},       {hdiff(), stencils}};
 }
 
 using Measure = std::vector<Result>(const Solver &, const Names &, const Announce &);
 
 Case case_of(const Solver &solver, const char *scenario, const Names &systems, Measure *measure) {
     Case each;
+    each.groups = {"loops"};
     each.workload = solver.name;
     each.scenario = scenario;
     each.systems = systems;
@@ -27,11 +37,13 @@ Case case_of(const Solver &solver, const char *scenario, const Names &systems, M
 
 std::vector<Case> cases() {
     std::vector<Case> all;
-    for (const Solver &solver : all_solvers()) {
+    for (const auto &[solver, groups] : all_workloads()) {
         Names systems = {"stf"};
         for (const auto &baseline : solver.baselines)
             systems.push_back(baseline.first);
-        all.push_back(case_of(solver, "steady", systems, measure_steady));
+        if (!solver.torch_program.empty())
+            systems.emplace_back("torch");
+        all.emplace_back(case_of(solver, "steady", systems, measure_steady)).groups = groups;
         if (solver.name == "flow-800" || solver.name == "many-loops") {
             all.push_back(
                 case_of(solver, "first-process", {"stf", "nvrtc"}, measure_first_process));
@@ -42,8 +54,10 @@ std::vector<Case> cases() {
 }
 
 bool run_first_step(const std::string &workload, const std::string &system) {
-    for (const Solver &solver : all_solvers()) {
-        if (solver.name == workload && (system == "stf" || system == "nvrtc")) {
+    for (const Workload &each : all_workloads()) {
+        const Solver &solver = each.solver;
+        if (solver.name == workload && solver.initial_state &&
+            (system == "stf" || system == "nvrtc")) {
             print_first_step(solver, system);
             return true;
         }

@@ -1,4 +1,4 @@
-// flow, vcycle and many-loops: whole programs, as a textbook would write them.
+// Whole programs, as a textbook would write them: the stencils, flow, vcycle and many-loops.
 #ifndef BENCH_SOLVERS_CASES_HPP
 #define BENCH_SOLVERS_CASES_HPP
 
@@ -6,6 +6,7 @@
 
 namespace bench::solvers {
 
+// These know their groups.
 std::vector<Case> cases();
 
 // What a process of first-process or later-process does: see first_step.hpp. Returns false if

@@ -88,6 +88,7 @@ Solver flow(int cells_along_x) {
     solver.name = "flow-" + std::to_string(c.nx);
     solver.steps_a_run = std::min(32000 / c.nx, 100);
     solver.tolerance = 1e-12;
+    solver.state_size = state_size(c);
     solver.initial_state = [=] {
         std::vector<double> state(state_size(c));
         start_wave(c, state.data());

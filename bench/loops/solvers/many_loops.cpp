@@ -78,6 +78,7 @@ Solver many_loops() {
     solver.name = "many-loops";
     solver.steps_a_run = 10;
     solver.tolerance = 1e-12;
+    solver.state_size = 2 * cells;
     solver.initial_state = [] {
         std::vector<double> state(2 * cells);
         for (size_t n = 0; n < state.size(); n++)

@@ -4,6 +4,9 @@
 #include "../../applications/distance.hpp"
 #include "../../applications/measure.hpp"
 #include "../../stf_context.hpp"
+#include "torch_process.hpp"
+
+#include <algorithm>
 
 namespace bench::solvers {
 namespace {
@@ -15,7 +18,18 @@ constexpr unsigned warm_up_steps = 120;
 // The state that all systems work on, and what the plain kernels make of it in a run.
 class Problem {
   public:
-    explicit Problem(const Solver &solver) : Problem(solver, solver.initial_state()) {}
+    explicit Problem(const Solver &solver) : solver(solver), size(solver.state_size) {
+        if (solver.fill_state) {
+            solver.fill_state(initial.get());
+        } else {
+            CHECK_CUDA(cudaMemcpy(initial.get(), solver.initial_state().data(),
+                                  size * sizeof(double), cudaMemcpyHostToDevice));
+        }
+        restore();
+        loops::launch_all(module_of("graph"), launches("graph", 0, solver.steps_a_run),
+                          cudaStreamLegacy);
+        copy(expected, state);
+    }
 
     const loops::Module &module_of(const std::string &system) {
         std::unique_ptr<loops::Module> &module = modules[system];
@@ -44,26 +58,16 @@ class Problem {
 
     const Solver &solver;
     const size_t size;
-    const DeviceArray<double> state{size};
+    const DeviceArray<double> state{size}, initial{size}, expected{size};
 
   private:
-    Problem(const Solver &solver, const std::vector<double> &start)
-        : solver(solver), size(start.size()) {
-        CHECK_CUDA(
-            cudaMemcpy(initial.get(), start.data(), size * sizeof(double), cudaMemcpyHostToDevice));
-        restore();
-        loops::launch_all(module_of("graph"), launches("graph", 0, solver.steps_a_run),
-                          cudaStreamLegacy);
-        copy(expected, state);
-    }
-
     void copy(const DeviceArray<double> &to, const DeviceArray<double> &from) const {
         CHECK_CUDA(
             cudaMemcpy(to.get(), from.get(), size * sizeof(double), cudaMemcpyDeviceToDevice));
         CHECK_CUDA(cudaDeviceSynchronize());
     }
 
-    DeviceArray<double> initial{size}, expected{size}, scratch{solver.scratch_size};
+    DeviceArray<double> scratch{solver.scratch_size};
     std::map<std::string, std::unique_ptr<loops::Module>> modules;
 };
 
@@ -138,10 +142,18 @@ class WithStf final : public applications::Trial {
 
 std::vector<Result> measure_steady(const Solver &solver, const Names &systems,
                                    const Announce &announce) {
+    Names present = systems;
+    const auto torch = std::find(present.begin(), present.end(), "torch");
+    const bool skips_torch = torch != present.end() && !have_torch();
+    if (skips_torch)
+        present.erase(torch);
+
     Problem problem(solver);
     const auto make = [&](const std::string &system) -> std::unique_ptr<applications::Trial> {
         if (system == "stf")
             return std::make_unique<WithStf>(problem);
+        if (system == "torch")
+            return start_torch(solver, problem.initial.get(), problem.expected.get(), announce);
         const auto make_with = [&](unsigned setting) {
             return std::make_unique<ByHand>(problem, system, setting);
         };
@@ -149,8 +161,12 @@ std::vector<Result> measure_steady(const Solver &solver, const Names &systems,
             applications::fastest_setting(2 * solver.baselines.at(system).shapes, make_with));
     };
     applications::Schedule schedule;
-    schedule.warm_up_runs = std::max(warm_up_steps / solver.steps_a_run, 12U);
-    return applications::measure(systems, make, solver.steps_a_run, announce, schedule);
+    schedule.warm_up_runs = std::max(warm_up_steps / solver.iterations_a_run(), 12U);
+    std::vector<Result> results =
+        applications::measure(present, make, solver.iterations_a_run(), announce, schedule);
+    if (skips_torch)
+        results.push_back({"torch", 0, 0, "skipped: python3 has no PyTorch", ""});
+    return results;
 }
 
 } // namespace bench::solvers

@@ -128,6 +128,7 @@ Solver vcycle() {
     solver.name = "vcycle";
     solver.steps_a_run = 10;
     solver.tolerance = 1e-11;
+    solver.state_size = 2 * cells;
     // u, which is 0, and then f.
     solver.initial_state = [] {
         std::vector<double> state(2 * cells);

@@ -1,0 +1,147 @@
+"""The stencils in PyTorch. stf-bench holds this text, and runs it with these arguments:
+
+    DESCRIPTOR jacobi N SWEEPS
+    DESCRIPTOR hdiff N LEVELS CALLS
+
+DESCRIPTOR is an open file of doubles: the state before a run, and then the state after it.
+
+Standard input is a socket. The process sends the line "busy" before each compilation, and then a
+line that names the fastest formulation and mode. For each line that it receives, it makes one run,
+and answers with the elapsed and the host's microseconds, and the result's relative error.
+"""
+import importlib
+import math
+import mmap
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+# A pool of compiling processes takes longer to start than these few kernels take to compile.
+os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+# Imported by name, so that the type checker says the same with PyTorch and without.
+torch: Any = importlib.import_module("torch")
+Tensor: TypeAlias = Any
+
+DEVICE = "cuda"
+MODES = ["default", "reduce-overhead"]
+
+
+def mean_of_neighbours(u: Tensor) -> Tensor:
+    return (u[1:-1, :-2] + u[1:-1, 2:] + u[:-2, 1:-1] + u[2:, 1:-1]) / 4
+
+
+def jacobi_in_slices(a: Tensor, b: Tensor) -> None:
+    b[1:-1, 1:-1] = mean_of_neighbours(a)
+    a[1:-1, 1:-1] = mean_of_neighbours(b)
+
+
+def swept(u: Tensor) -> Tensor:
+    index = torch.arange(u.shape[0], device=u.device)
+    is_inside = (index > 0) & (index < u.shape[0] - 1)
+    means = torch.nn.functional.pad(mean_of_neighbours(u), (1, 1, 1, 1))
+    return torch.where(is_inside[:, None] & is_inside, means, u)
+
+
+def jacobi_in_whole_rows(a: Tensor, b: Tensor) -> None:
+    """Writes the boundary again, so that the stores are aligned."""
+    b.copy_(swept(a))
+    a.copy_(swept(b))
+
+
+def limited(flux: Tensor, slope: Tensor) -> Tensor:
+    return torch.where(flux * slope > 0, 0.0, flux)
+
+
+def hdiff_in_stages(u: Tensor, coefficient: Tensor, result: Tensor) -> None:
+    c = u[:, 1:-1, 1:-1]
+    lap = 4 * c - (u[:, 1:-1, :-2] + u[:, 1:-1, 2:] + u[:, :-2, 1:-1] + u[:, 2:, 1:-1])
+    fx = limited(lap[:, 1:-1, 1:] - lap[:, 1:-1, :-1], c[:, 1:-1, 1:] - c[:, 1:-1, :-1])
+    fy = limited(lap[:, 1:, 1:-1] - lap[:, :-1, 1:-1], c[:, 1:, 1:-1] - c[:, :-1, 1:-1])
+    divergence = fx[:, :, 1:] - fx[:, :, :-1] + fy[:, 1:] - fy[:, :-1]
+    result.copy_(c[:, 1:-1, 1:-1] - coefficient * divergence)
+
+
+@dataclass
+class Program:
+    shapes: list[tuple[int, ...]]  # of the arrays in the state, with the last index fastest
+    formulations: list[Callable[..., None]]  # each takes those arrays
+    calls: int  # in a run
+
+
+def jacobi(n: int, sweeps: int) -> Program:
+    return Program([(n, n), (n, n)], [jacobi_in_slices, jacobi_in_whole_rows], sweeps // 2)
+
+
+def hdiff(n: int, levels: int, calls: int) -> Program:
+    return Program([(levels, n + 4, n + 4), (levels, n, n), (levels, n, n)],
+                   [hdiff_in_stages], calls)
+
+
+class Problem:
+    def __init__(self, program: Program, descriptor: int) -> None:
+        with mmap.mmap(descriptor, 0) as memory:
+            both = torch.frombuffer(memory, dtype=torch.float64).to(DEVICE, copy=True)
+        os.close(descriptor)
+        self.initial, self.expected = both.chunk(2)
+        self.sizes = [math.prod(shape) for shape in program.shapes]
+        self.calls = program.calls
+        self.arrays = [both.new_empty(shape) for shape in program.shapes]
+        # Otherwise reduce-overhead copies the inputs, or makes no graph where they are written.
+        for array in self.arrays:
+            torch._dynamo.mark_static_address(array)
+
+    def run(self, function: Callable[..., None]) -> tuple[float, float]:
+        """Returns the elapsed and the host's microseconds."""
+        for array, start in zip(self.arrays, self.initial.split(self.sizes), strict=True):
+            array.copy_(start.view_as(array))
+        torch.cuda.synchronize()
+        began = time.perf_counter()
+        for _ in range(self.calls):
+            function(*self.arrays)
+        submitted = time.perf_counter()
+        torch.cuda.synchronize()
+        return 1e6 * (time.perf_counter() - began), 1e6 * (submitted - began)
+
+    def error(self) -> float:
+        actual = torch.cat([array.flatten() for array in self.arrays])
+        error = float((actual - self.expected).norm() / self.expected.norm())
+        return error if math.isfinite(error) else sys.float_info.max
+
+
+def say(line: str) -> None:
+    os.write(sys.stdin.fileno(), f"{line}\n".encode())
+
+
+def fastest(program: Program, problem: Problem) -> tuple[str, Callable[..., None]]:
+    compiled: dict[str, Callable[..., None]] = {}
+    times: dict[str, float] = {}
+    for formulation in program.formulations:
+        for mode in MODES:
+            say("busy")
+            name = f"{formulation.__name__}, {mode}"
+            compiled[name] = torch.compile(formulation, mode=mode, fullgraph=True, dynamic=False)
+            problem.run(compiled[name])
+            times[name] = statistics.median(problem.run(compiled[name])[0] for _ in range(3))
+    best = min(times, key=times.__getitem__)
+    return best, compiled[best]
+
+
+def main() -> None:
+    descriptor, name, *sizes = sys.argv[1:]
+    programs: dict[str, Callable[..., Program]] = {"jacobi": jacobi, "hdiff": hdiff}
+    program = programs[name](*map(int, sizes))
+    torch.set_grad_enabled(False)
+    problem = Problem(program, int(descriptor))
+    choice, function = fastest(program, problem)
+    say(choice)
+    for _ in sys.stdin:
+        wall_us, host_us = problem.run(function)
+        say(f"{wall_us} {host_us} {problem.error()}")
+
+
+if __name__ == "__main__":
+    main()
