@@ -148,6 +148,8 @@ std::vector<Result> measure_steady(const Solver &solver, const Names &systems,
     if (skips_torch)
         present.erase(torch);
 
+    applications::Schedule schedule;
+    schedule.warm_up_runs = std::max(warm_up_steps / solver.iterations_a_run(), 12U);
     Problem problem(solver);
     const auto make = [&](const std::string &system) -> std::unique_ptr<applications::Trial> {
         if (system == "stf")
@@ -160,8 +162,6 @@ std::vector<Result> measure_steady(const Solver &solver, const Names &systems,
         return make_with(
             applications::fastest_setting(2 * solver.baselines.at(system).shapes, make_with));
     };
-    applications::Schedule schedule;
-    schedule.warm_up_runs = std::max(warm_up_steps / solver.iterations_a_run(), 12U);
     std::vector<Result> results =
         applications::measure(present, make, solver.iterations_a_run(), announce, schedule);
     if (skips_torch)

@@ -6,8 +6,8 @@
 DESCRIPTOR is an open file of doubles: the state before a run, and then the state after it.
 
 Standard input is a socket. The process sends the line "busy" before each compilation, and then a
-line that names the fastest formulation and mode. For each line that it receives, it makes one run,
-and answers with the elapsed and the host's microseconds, and the result's relative error.
+line that ranks the formulations and modes. For each line that it receives, it makes one run with
+the fastest, and answers with the elapsed and the host's microseconds, and the relative error.
 """
 import importlib
 import math
@@ -65,6 +65,25 @@ def hdiff_in_stages(u: Tensor, coefficient: Tensor, result: Tensor) -> None:
     result.copy_(c[:, 1:-1, 1:-1] - coefficient * divergence)
 
 
+def hdiff_at_each_cell(u: Tensor, coefficient: Tensor, result: Tensor) -> None:
+    """Gives every term the result's shape, so that all of them can be one kernel."""
+    n = result.shape[-1]
+
+    def at(i: int, j: int) -> Tensor:
+        return u[:, 2 + j:2 + j + n, 2 + i:2 + i + n]
+
+    def lap(i: int, j: int) -> Tensor:
+        return 4 * at(i, j) - (at(i - 1, j) + at(i + 1, j) + at(i, j - 1) + at(i, j + 1))
+
+    def fx(i: int) -> Tensor:
+        return limited(lap(i, 0) - lap(i - 1, 0), at(i, 0) - at(i - 1, 0))
+
+    def fy(j: int) -> Tensor:
+        return limited(lap(0, j) - lap(0, j - 1), at(0, j) - at(0, j - 1))
+
+    result.copy_(at(0, 0) - coefficient * (fx(1) - fx(0) + fy(1) - fy(0)))
+
+
 @dataclass
 class Program:
     shapes: list[tuple[int, ...]]  # of the arrays in the state, with the last index fastest
@@ -78,7 +97,7 @@ def jacobi(n: int, sweeps: int) -> Program:
 
 def hdiff(n: int, levels: int, calls: int) -> Program:
     return Program([(levels, n + 4, n + 4), (levels, n, n), (levels, n, n)],
-                   [hdiff_in_stages], calls)
+                   [hdiff_in_stages, hdiff_at_each_cell], calls)
 
 
 class Problem:
@@ -122,12 +141,13 @@ def fastest(program: Program, problem: Problem) -> tuple[str, Callable[..., None
     for formulation in program.formulations:
         for mode in MODES:
             say("busy")
-            name = f"{formulation.__name__}, {mode}"
+            name = f"{formulation.__name__} {mode}"
             compiled[name] = torch.compile(formulation, mode=mode, fullgraph=True, dynamic=False)
             problem.run(compiled[name])
             times[name] = statistics.median(problem.run(compiled[name])[0] for _ in range(3))
-    best = min(times, key=times.__getitem__)
-    return best, compiled[best]
+    best, *others = sorted(times, key=times.__getitem__)
+    ratios = [f"{name}: {times[name] / times[best]:.2f}x" for name in others]
+    return "; ".join([best, *ratios]), compiled[best]
 
 
 def main() -> None:
