@@ -9,7 +9,7 @@
 
 #define TOLERANCE 1e-8 /* on |b - A x| / |b| */
 
-STF_LOOP(multiply, (i, j), (STF_IN(double, p), STF_EACH_OUT(double, ap)), {
+STF_LOOP(multiply, (i, j), (STF_NEAR(double, p, 1, 1), STF_EACH_OUT(double, ap)), {
     *ap = 4 * STF_AT(p, i, j) - STF_AT(p, i - 1, j) - STF_AT(p, i + 1, j) - STF_AT(p, i, j - 1) -
           STF_AT(p, i, j + 1);
 });

@@ -7,12 +7,24 @@
 
 #define N 48
 #define TOLERANCE 1e-9
+#define SWEEPS_A_TEST 34 /* an even number */
 
-STF_LOOP(sweep, (i, j), (STF_IN(double, u), STF_EACH_OUT(double, next), STF_ANY(bool, changed)), {
-    *next =
-        (STF_AT(u, i - 1, j) + STF_AT(u, i + 1, j) + STF_AT(u, i, j - 1) + STF_AT(u, i, j + 1)) / 4;
-    *changed = *changed || fabs(*next - STF_AT(u, i, j)) > TOLERANCE;
-});
+STF_DEFINITIONS(
+    stencil,
+    static inline double mean_around(STF_ARRAY_PARAM(const double, u), int64_t i, int64_t j) {
+        double along_i = STF_AT(u, i - 1, j) + STF_AT(u, i + 1, j);
+        double along_j = STF_AT(u, i, j - 1) + STF_AT(u, i, j + 1);
+        return (along_i + along_j) / 4;
+    });
+
+STF_LOOP_USING(sweep, (stencil), (i, j), (STF_NEAR(double, u, 1, 1), STF_EACH_OUT(double, next)),
+               { *next = mean_around(STF_ARRAY_ARG(u), i, j); });
+
+STF_LOOP_USING(sweep_and_test, (stencil), (i, j),
+               (STF_NEAR(double, u, 1, 1), STF_EACH_OUT(double, next), STF_ANY(bool, changed)), {
+                   *next = mean_around(STF_ARRAY_ARG(u), i, j);
+                   *changed = *changed || fabs(*next - STF_AT(u, i, j)) > TOLERANCE;
+               });
 
 /* Each value is the mean of its four neighbours, so this is the solution for its own rim. */
 static double saddle(int i, int j) {
@@ -45,10 +57,15 @@ int main(void) {
 
     stf_copy(ctx, v, u); /* for the rim */
     stf_fill(ctx, changed, stf_value(bool, true));
-    stf_while_indexed(ctx, changed, 100000, count, capped) {
-        /* A body is recorded once and cannot swap handles, so it goes there and back. */
-        stf_run(ctx, sweep, inside, u, v, changed);
-        stf_run(ctx, sweep, inside, v, u, changed);
+    stf_while_indexed(ctx, changed, 10000, count, capped) {
+        /* Sweeps without a reduction can fuse, so most of them do not test. */
+        stf_repeat(ctx, SWEEPS_A_TEST / 2 - 1) {
+            /* A body is recorded once and cannot swap handles, so it goes there and back. */
+            stf_run(ctx, sweep, inside, u, v);
+            stf_run(ctx, sweep, inside, v, u);
+        }
+        stf_run(ctx, sweep_and_test, inside, u, v, changed);
+        stf_run(ctx, sweep_and_test, inside, v, u, changed);
     }
     if (stf_context_destroy(ctx) != STF_OK) /* submits, waits, and writes wrapped data back */
         return 1;
@@ -58,6 +75,6 @@ int main(void) {
         for (int i = 0; i < N; i++)
             wrong += !(fabs(grid[j][i] - saddle(i, j)) <= N * N * TOLERANCE);
     printf("%s after %" PRId64 " sweeps, and %d points are wrong\n",
-           gave_up ? "gave up" : "converged", 2 * rounds, wrong);
+           gave_up ? "gave up" : "converged", SWEEPS_A_TEST * rounds, wrong);
     return !gave_up && wrong == 0 ? 0 : 1;
 }
