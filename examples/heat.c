@@ -51,13 +51,12 @@ int main(int argc, char **argv) {
     stf_context *ctx;
     if (stf_context_create(&ctx, &(stf_context_params){.on_error = print_error}) != STF_OK)
         return 1;
-    stf_data u = stf_data_create_shape(ctx, stf_shape_2d(N, N, sizeof(double)));
     stf_data top = stf_data_scalar(ctx, sizeof(double));
     stf_data total = stf_data_wrap(ctx, &heat, 1, sizeof heat);
     stf_data picture = stf_data_wrap_shape(ctx, pixels, stf_shape_2d(N, N, sizeof(pixel)));
-    stf_box plate = stf_box_of(ctx, u);
+    stf_box plate = stf_box_of(ctx, picture);
 
-    record_heating(ctx, u);
+    stf_data u = record_heating(ctx);
     stf_run(ctx, survey, plate, u, total, top);
     stf_run(ctx, paint, plate, u, top, picture);
     if (stf_context_destroy(ctx) != STF_OK || !write_picture(path, pixels))

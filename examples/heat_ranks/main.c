@@ -41,7 +41,7 @@ static void gather(int ranks, struct strip strip, const double *result, double *
 static bool equals_one_rank(const void *plate) {
     void *alone = allocate(N * N, sizeof(double));
     stf_context *ctx = create_context();
-    record_heating(ctx, stf_data_wrap_shape(ctx, alone, stf_shape_2d(N, N, sizeof(double))));
+    strip_read(ctx, record_heating(ctx), alone);
     CHECK_STF(stf_context_destroy(ctx));
     bool equal = memcmp(plate, alone, sizeof(double) * N * N) == 0;
     free(alone);

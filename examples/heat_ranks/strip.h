@@ -11,6 +11,9 @@ struct strip {
 /* Strips differ by at most one row. */
 struct strip strip_of(int rank, int ranks);
 
+/* Copies a strip, or the whole plate, to `result` without its halo. */
+void strip_read(stf_context *ctx, stf_data u, double *result);
+
 /* Collective. Leaves the strip's final temperature in `result`, which holds its rows. */
 void strip_solve(stf_context *ctx, struct strip strip, struct neighbours neighbours,
                  double *result);
