@@ -9,6 +9,11 @@ static inline size_t stfi_round_up(size_t size, size_t multiple) {
     return (size + multiple - 1) / multiple * multiple;
 }
 
+static inline uint64_t stfi_divide_up(uint64_t count, uint64_t each) {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no caller has none of anything
+    return (count + each - 1) / each;
+}
+
 /* Geometric rounding of sizes: multiples of 256 bytes, four to each doubling. A sweep of lengths
  * meets logarithmically many classes, and a large chunk wastes under a quarter of its size. */
 

@@ -109,7 +109,7 @@ static unsigned changes_that_matter(const struct stfi_op *op) {
 static void find_changes(struct stfi_form *form, const struct stfi_binding *before,
                          const struct stfi_job *job) {
     const struct stfi_binding *now = job->bindings;
-    for (uint32_t i = 0; i < form->plan.datum_count; i++) {
+    for (uint32_t i = 0; i < stfi_bound_count(&form->plan); i++) {
         unsigned changes = 0;
         for (int place = 0; place < STFI_PLACES; place++)
             changes |= before[i].copies[place] != now[i].copies[place] ? STFI_AT(place) : 0;

@@ -2,13 +2,17 @@
 
 #include "lib/base/disk.h"
 
-/* Besides its loops' parameters, a kernel has its frame, a region's scalars, and scratch. */
-_Static_assert(STFI_MAX_USES + 8 <= STFI_MAX_TRIED_PARAMS, "any kernel can be tried");
+/* Besides its loops' parameters, a kernel has its frame, second homes, a region's scalars, and
+ * scratch. */
+_Static_assert(STFI_MAX_USES + STFI_MAX_VERSIONS / 2 + 8 <= STFI_MAX_TRIED_PARAMS,
+               "any kernel can be tried");
 
 /* Blocks that meet start and finish sooner if they are few and large. Any body has registers for
  * 256 threads. */
 static size_t most_threads(enum stfi_grid_kind grid, size_t allowed) {
     size_t threads = grid == STFI_GRID_STRIDES ? STFI_MOST_THREADS / 2 : STFI_MOST_THREADS;
+    if (stfi_grid_is_strips(grid))
+        return STFI_STRIP_THREADS;
     while (threads > allowed)
         threads /= 2;
     return threads;
@@ -23,18 +27,18 @@ static stf_status load(void *user, struct stfi_generated *kernel) {
     if (status == STF_OK)
         status = stfi_gpu_inspect_kernel(backend, &(stf_function){.kernel = handle}, 0, &info);
     *occupancy = (struct stfi_occupancy){most_threads(kernel->grid, info.threads), 1};
-    if (status == STF_OK &&
-        (kernel->grid == STFI_GRID_STRIDES || kernel->grid == STFI_GRID_RESIDENT))
+    if (status == STF_OK && kernel->grid != STFI_GRID_COVERS &&
+        kernel->grid != STFI_GRID_ONE_BLOCK && kernel->grid != STFI_GRID_GIVEN)
         status = stfi_gpu_prepare_launch(backend, &info, occupancy->threads, 0,
                                          (struct stfi_attributes){0}, &occupancy->blocks);
     if (status == STF_OK && occupancy->blocks == 0)
         return stfi_fail(backend->error, STF_ERROR_LAUNCH_SHAPE,
                          "the device cannot hold a block of %s", kernel->program.kernel);
-    if (occupancy->blocks > STFI_MAX_STRIDING_BLOCKS)
+    if (occupancy->blocks > STFI_MAX_STRIDING_BLOCKS && !stfi_grid_is_strips(kernel->grid))
         occupancy->blocks = STFI_MAX_STRIDING_BLOCKS;
 
     bool accepted = true;
-    if (status == STF_OK && kernel->grid == STFI_GRID_RESIDENT)
+    if (status == STF_OK && stfi_grid_is_cooperative(kernel->grid))
         status = stfi_gpu_try_cooperative(backend, handle, occupancy->threads, occupancy->blocks,
                                           &accepted);
     if (status != STF_OK)

@@ -9,8 +9,10 @@
  * kernel that works in place has one use for each buffer, and keeps its type. */
 #include "lib/codegen/generate.h"
 
+#include "lib/codegen/generate_strips.h"
 #include "lib/codegen/unit.h"
 
+#include <stdlib.h>
 #define PRINT(...) stfi_text_print(text, __VA_ARGS__)
 #define FOR_BATCH "#pragma unroll\nfor (int stf_n_ = 0; stf_n_ < stf_batch_; stf_n_++)\n"
 
@@ -58,21 +60,32 @@ static void write_indices(struct stfi_text *text, const struct stfi_box_mapping 
     }
 }
 
+void stfi_write_around(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u) {
+    const struct stfi_stage_use *use = &kernel->uses[u];
+    PRINT("stf_around_<%s", index_type(kernel));
+    for (unsigned d = 0; d < kernel->stages[use->stage].description->rank; d++)
+        PRINT(", %d, %d", use->param->reach[d][0], use->param->reach[d][1]);
+    PRINT(">(stf_x%u_, ", u);
+}
+
 static void write_neighbourhood(struct stfi_text *text, const struct stfi_kernel *kernel,
                                 uint32_t u, bool in_memory) {
     const struct stfi_stage_use *use = &kernel->uses[u];
-    const struct stfi_box_mapping *mapping =
-        mapping_of(kernel, &kernel->sweeps[kernel->stages[use->stage].sweep]);
-    PRINT(", stf_around_<%s", index_type(kernel));
-    for (unsigned d = 0; d < mapping->rank; d++)
-        PRINT(", %d, %d", use->param->reach[d][0], use->param->reach[d][1]);
-    PRINT(">(stf_x%u_, ", u);
-    write_indices(text, mapping, in_memory);
+    PRINT(", ");
+    stfi_write_around(text, kernel, u);
+    write_indices(text, mapping_of(kernel, &kernel->sweeps[kernel->stages[use->stage].sweep]),
+                  in_memory);
     PRINT("), (stf_y%u_ *)stf_d%u_", u, use->buffer);
 }
 
-static void write_argument(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u,
-                           bool in_memory) {
+void stfi_write_scalar(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u) {
+    PRINT(stfi_kernel_is_in_place(kernel) ? "const stf_r%u_ stf_v%u_ = *stf_d%u_;\n"
+                                          : "const auto stf_v%u_ = stf_as_<stf_y%u_>(*stf_d%u_);\n",
+          stfi_kernel_is_in_place(kernel) ? kernel->uses[u].buffer : u, u, kernel->uses[u].buffer);
+}
+
+void stfi_write_argument(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u,
+                         bool in_memory) {
     const struct stfi_stage_use *use = &kernel->uses[u];
     const stf_param_kind kind = use->param->kind;
     const char *address = kind == STF_PARAM_EACH_IN ? "" : "&";
@@ -109,7 +122,7 @@ static void write_call(struct stfi_text *text, const struct stfi_kernel *kernel,
     PRINT("stf_u%u_::stf_body_(%s", stage->unit, rank == 0 ? "stf_all_" : "");
     write_indices(text, mapping, in_memory);
     for (uint32_t u = stage->first_use; u < stage->end_use; u++)
-        write_argument(text, kernel, u, in_memory);
+        stfi_write_argument(text, kernel, u, in_memory);
     PRINT(");\n");
 
     for (uint32_t u = stage->first_use; !stfi_kernel_is_in_place(kernel) && u < stage->end_use; u++)
@@ -167,11 +180,7 @@ static void write_sweep(struct stfi_text *text, const struct stfi_kernel *kernel
     PRINT("stf_keep_order_();\n");
     for (uint32_t u = sweep->first_use; u < sweep->end_use; u++)
         if (kernel->uses[u].param->kind == STF_PARAM_SCALAR)
-            PRINT(stfi_kernel_is_in_place(kernel)
-                      ? "const stf_r%u_ stf_v%u_ = *stf_d%u_;\n"
-                      : "const auto stf_v%u_ = stf_as_<stf_y%u_>(*stf_d%u_);\n",
-                  stfi_kernel_is_in_place(kernel) ? kernel->uses[u].buffer : u, u,
-                  kernel->uses[u].buffer);
+            stfi_write_scalar(text, kernel, u);
     if (sweep->sums_bytes != 0)
         PRINT("stf_g%u_ stf_own_;\nstf_own_.stf_start_();\n", s);
 
@@ -217,7 +226,9 @@ static void write_types(struct stfi_text *text, const struct stfi_kernel *kernel
 }
 
 static void write_frame_parts(struct stfi_text *text, const struct stfi_kernel *kernel) {
-    for (uint32_t b = 0; kernel->grid != STFI_GRID_GIVEN && b < kernel->box_count; b++) {
+    for (uint32_t b = 0; kernel->grid != STFI_GRID_GIVEN && !stfi_grid_is_strips(kernel->grid) &&
+                         b < kernel->box_count;
+         b++) {
         const struct stfi_box_mapping *mapping = &kernel->boxes[b].mapping;
         PRINT("const stf_box_<%s, %u, %d, %u, %u, %u, %d", index_type(kernel), mapping->rank,
               mapping->small_indices, mapping->batch, mapping->batch_index,
@@ -241,7 +252,9 @@ static void write_frame_parts(struct stfi_text *text, const struct stfi_kernel *
 static void write_signature(struct stfi_text *text, const struct stfi_kernel *kernel,
                             const char *name) {
     PRINT("extern \"C\" __global__ void ");
-    if (kernel->opening || kernel->grid == STFI_GRID_ONE_BLOCK)
+    if (stfi_grid_is_strips(kernel->grid))
+        PRINT("__launch_bounds__(%d, %s) ", STFI_STRIP_THREADS, getenv("KB") ? getenv("KB") : "1");
+    else if (kernel->opening || kernel->grid == STFI_GRID_ONE_BLOCK)
         PRINT("__launch_bounds__(%d) ", STFI_MOST_THREADS);
     else if (kernel->has_room)
         PRINT("__launch_bounds__(%d, 1) ", STFI_PLAIN_THREADS);
@@ -257,6 +270,9 @@ static void write_signature(struct stfi_text *text, const struct stfi_kernel *ke
     for (uint32_t k = 0; k < kernel->buffer_count; k++)
         if (kernel->buffers[k].use_count == 0)
             PRINT("void *stf_p%u_,\n", k);
+    for (uint32_t k = 0; k < kernel->buffer_count; k++)
+        if (stfi_buffer_is_hidden(kernel, k))
+            PRINT("void *stf_q%u_,\n", k);
     PRINT("const stf_frame_<%s, %u> stf_f_%s%s) {\n", index_type(kernel), kernel->word_count,
           kernel->opening ? ",\nconst int64_t stf_limit_" : "",
           kernel->sums_bytes != 0 ? ",\nunsigned *stf_partials_" : "");
@@ -375,6 +391,8 @@ static void name_kernel(const struct stfi_kernel *kernel, struct stfi_program *p
     const char *prefix = kernel->stage_count == 1 ? "stf_loop_" : "stf_fused_";
     if (kernel->opening)
         prefix = "stf_resident_";
+    if (stfi_grid_is_strips(kernel->grid))
+        prefix = "stf_stencil_";
     for (uint32_t l = 0; l < kernel->stage_count; l++) {
         const size_t length = strlen(program->kernel);
         if (kernel->stages[l].unit == l)
@@ -398,6 +416,8 @@ stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *tex
                          struct stfi_program *program, struct stfi_error *error) {
     *program = (struct stfi_program){.strict = kernel->stages[0].description->strict};
     name_kernel(kernel, program);
+    if (stfi_grid_is_strips(kernel->grid))
+        PRINT("#include \"" STFI_STRIPS "\"\n");
     for (uint32_t l = 0; l < kernel->stage_count; l++) {
         const struct stfi_description *description = kernel->stages[l].description;
         program->calls_subroutine |= description->calls_subroutine;
@@ -411,7 +431,9 @@ stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *tex
     write_frame_parts(text, kernel);
     if (kernel->awaits)
         PRINT("stf_await_<%s>();\n", kernel->size == STFI_TINY ? "true" : "false");
-    if (kernel->opening)
+    if (stfi_grid_is_strips(kernel->grid))
+        stfi_write_strips(text, kernel);
+    else if (kernel->opening)
         write_resident(text, kernel);
     else if (kernel->grid == STFI_GRID_ONE_BLOCK)
         write_one_block(text, kernel);

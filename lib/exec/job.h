@@ -101,7 +101,7 @@ static inline bool stfi_job_is_fused(const struct stfi_job *job, uint32_t task) 
 /* `bindings` are the job's, or those of another job with its key. */
 static inline const struct stfi_binding_detail *
 stfi_detail_of(const struct stfi_job *job, const struct stfi_binding *bindings, uint32_t datum) {
-    const void *details = bindings + job->plan->datum_count;
+    const void *details = bindings + stfi_bound_count(job->plan);
     return (const struct stfi_binding_detail *)details + bindings[datum].detail - 1;
 }
 
@@ -113,7 +113,7 @@ static inline const struct stfi_layout *stfi_job_layout(const struct stfi_job *j
 static inline void *stfi_job_address(struct stfi_bound_job bound, uint32_t datum,
                                      enum stfi_place place) {
     const struct stfi_job *job = bound.job;
-    if (job->bindings[datum].copies[place])
+    if (datum < stfi_bound_count(job->plan) && job->bindings[datum].copies[place])
         return job->bindings[datum].copies[place];
     const uint32_t whole = job->plan->data[datum].whole;
     const struct stfi_dag_datum *planned = &job->plan->data[whole];

@@ -13,6 +13,7 @@ void stfi_dag_free(struct stfi_dag *dag) {
     stfi_buffer_free(&dag->fusion.sources);
     free(dag->fusion.values);
     free(dag->notes);
+    free(dag->fates);
     stfi_edges_free(&dag->edges);
     *dag = (struct stfi_dag){0};
 }

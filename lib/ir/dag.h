@@ -118,10 +118,34 @@ struct stfi_access {
 /* How an operation shares a kernel with the one before it, once loops are grouped. */
 enum stfi_link {
     STFI_LINK_NONE,
-    STFI_LINK_JOINS,  /* a loop over the same box, whose points are interleaved with that one's */
-    STFI_LINK_FOLDS,  /* a loop of one point, which runs at the end of the kernel */
-    STFI_LINK_PHASE,  /* a tiny loop, which the same block runs after a barrier */
-    STFI_LINK_FOLLOWS /* any other loop of a resident kernel, or the marker that ends it */
+    STFI_LINK_JOINS,   /* a loop over the same box, whose points are interleaved with that one's */
+    STFI_LINK_FOLDS,   /* a loop of one point, which runs at the end of the kernel */
+    STFI_LINK_PHASE,   /* a tiny loop, which the same block runs after a barrier */
+    STFI_LINK_FOLLOWS, /* any other loop of a resident kernel, or the marker that ends it */
+    STFI_LINK_STENCIL  /* a loop of a stencil kernel, or the marker that ends its repeat */
+};
+
+/* How a stencil kernel is cut up; see strips.h. All zero for any other kernel. */
+struct stfi_strip_choice {
+    uint8_t depth; /* the iterations of its repeat that share a pass over memory; otherwise 1 */
+    uint8_t cells; /* of a thread, along the lanes */
+    uint8_t rows;  /* that a warp owns */
+    bool direct;   /* an input that one loop reads near its point is not held in registers */
+};
+
+/* What the tasks before and after a loop do with one of its data. */
+struct stfi_fate {
+    bool is_new; /* nothing has written it yet */
+    bool dies;   /* nothing reads what is left in it */
+
+    /* A later loop that overwrites its own box, at the same origin, before anything reads it. */
+    struct stfi_overwriter {
+        uint32_t box; /* 0 if there is none */
+        uint8_t rank;
+        uint8_t size;
+        bool has_further; /* it reaches the datum with a further index */
+        size_t frame;     /* in the recorded values */
+    } overwriter;
 };
 
 /* Why a loop does not share the kernel of another. */
@@ -143,6 +167,20 @@ enum stfi_obstacle {
     STFI_OTHER_VIEW,
     STFI_BETTER_SIDE_BY_SIDE,
 
+    /* These keep a loop out of a stencil kernel. */
+    STFI_STENCILS_ARE_OFF,
+    STFI_HAS_EFFECTS,
+    STFI_HIDES_NEIGHBOURS,
+    STFI_NOT_LOCAL,
+    STFI_REDUCES,
+    STFI_WIDE_INDICES,
+    STFI_OTHER_INDICES,
+    STFI_POOR_GEOMETRY,
+    STFI_CANNOT_HIDE,
+    STFI_STAYS_HIDDEN,
+    STFI_STORING_IS_FASTER,
+    STFI_STRIPS_SPILL,
+
     /* The compile pass finds these. */
     STFI_DOES_NOT_COMPILE,
     STFI_TOO_MANY_REGISTERS,
@@ -161,6 +199,10 @@ struct stfi_separation {
     uint32_t blamed_task; /* this one or the other, where the obstacle is one of its parameters */
     uint32_t param;
 };
+
+static inline struct stfi_separation stfi_because(enum stfi_obstacle obstacle) {
+    return (struct stfi_separation){.obstacle = obstacle, .blamed_task = STFI_NONE};
+}
 
 struct stfi_op {
     enum stfi_kind kind;
@@ -181,10 +223,11 @@ struct stfi_op {
     bool placed; /* a task on a stream of the caller's */
 
     /* Set by the pass that is named. */
-    bool fusable;                  /* group: a loop that may share a kernel */
-    uint8_t link;                  /* group, phases, resident, compile */
-    bool batched;                  /* compile: for the first operation of a kernel */
-    struct stfi_generated *kernel; /* compile: likewise */
+    bool fusable;                    /* group: a loop that may share a kernel */
+    uint8_t link;                    /* stencils, group, phases, resident, compile */
+    bool batched;                    /* compile: for the first operation of a kernel */
+    struct stfi_strip_choice strips; /* stencils: likewise */
+    struct stfi_generated *kernel;   /* stencils, compile: likewise */
     bool host_driven;     /* regions: a marker of a region that no conditional node holds */
     uint32_t partner;     /* regions: a marker's next one, or for an end the opening */
     uint32_t stretch_end; /* regions: for a host-driven marker the next one, or op_count */
@@ -235,6 +278,7 @@ struct stfi_task_note {
     size_t frame_start; /* in the recorded values, from the fuse pass on */
     uint32_t next_task; /* in its kernel, or STFI_NONE */
     struct stfi_separation separation;
+    struct stfi_separation against_blocking; /* why a repeat of stencils is not one kernel */
 };
 
 /* From the fuse pass: how the recorded values become the plan's. See launch.h. */
@@ -271,6 +315,7 @@ struct stfi_dag {
     uint32_t op_count;
     uint32_t operand_count;
     uint32_t datum_count;
+    uint32_t hidden_count; /* the last data, which the fuse pass has added. They have no bindings */
     uint32_t loop_count;
     uint32_t task_count; /* as recorded */
     size_t value_size;
@@ -279,6 +324,7 @@ struct stfi_dag {
     struct stfi_task_note *notes; /* by task; NULL with no loops */
 
     /* The rest is empty until the pass that is named has run. */
+    struct stfi_fate *fates; /* by operand, until the fuse pass; NULL with no stencils */
     struct stfi_fusion fusion;
 
     /* Copies. The arena, which holds the temporaries, appears here as one more datum, numbered
@@ -413,6 +459,14 @@ static inline uint32_t stfi_group_end(const struct stfi_dag *dag, uint32_t first
     while (++first < dag->op_count && dag->ops[first].link != STFI_LINK_NONE) {
     }
     return first;
+}
+
+static inline bool stfi_op_is_in_stencil(const struct stfi_op *op) {
+    return op->link == STFI_LINK_STENCIL || op->strips.depth != 0;
+}
+
+static inline uint32_t stfi_bound_count(const struct stfi_dag *dag) {
+    return dag->datum_count - dag->hidden_count;
 }
 
 static inline bool stfi_data_may_overlap(const struct stfi_dag *dag, uint32_t a, uint32_t b) {

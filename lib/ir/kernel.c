@@ -144,6 +144,26 @@ void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end
     stfi_buffer_append((identity), (const uint64_t[]){__VA_ARGS__},                                \
                        sizeof((const uint64_t[]){__VA_ARGS__}))
 
+/* Its runs and versions follow from the rest. */
+static bool identify_strips(const struct stfi_kernel *k, struct stfi_buffer *identity) {
+    const struct stfi_strips *s = &k->strips;
+    const struct stfi_strip_choice choice = s->shape.choice;
+    bool ok = ADD_WORDS(identity, s->rank, s->components, s->shape.index[STFI_LANES],
+                        s->shape.index[STFI_STREAM], choice.depth, choice.cells, choice.rows,
+                        choice.direct);
+    for (const struct stfi_strip_buffer *b = s->buffers; ok && b < s->buffers + k->buffer_count;
+         b++)
+        ok = ADD_WORDS(identity, b->components, b->stores, b->hides, b->loaded, b->stored,
+                       b->not_stored, b->fate.dies);
+    for (const struct stfi_touch *t = s->touches; ok && t < s->touches + s->touch_count; t++)
+        ok = ADD_WORDS(identity, t->takes_window, t->is_direct, t->covers,
+                       s->versions[t->before].demand.outside);
+    for (const struct stfi_stage *stage = k->stages; ok && stage < k->stages + k->stage_count;
+         stage++)
+        ok = ADD_WORDS(identity, stage->traits->width);
+    return ok;
+}
+
 bool stfi_kernel_identify(const struct stfi_kernel *k, struct stfi_buffer *identity) {
     bool ok = ADD_WORDS(identity, k->stage_count, k->buffer_count, k->grid, k->wide, k->awaits,
                         k->has_room, k->size == STFI_TINY, k->last_barriers, k->condition, k->index,
@@ -159,5 +179,5 @@ bool stfi_kernel_identify(const struct stfi_kernel *k, struct stfi_buffer *ident
     for (const struct stfi_kernel_buffer *b = k->buffers; ok && b < k->buffers + k->buffer_count;
          b++)
         ok = ADD_WORDS(identity, b->home, b->restricted);
-    return ok;
+    return ok && (!stfi_grid_is_strips(k->grid) || identify_strips(k, identity));
 }

@@ -1,5 +1,6 @@
 /* The kernel tree: one generated kernel. It is a single loop, several fused loops, tiny loops that
- * one block runs in turn, or a whole repeat or while that stays resident on the device.
+ * one block runs in turn, a whole repeat or while that stays resident on the device, or stencils
+ * that share a pass over memory.
  *
  *     kernel ── sweeps ── stages ── uses ──> buffers
  *
@@ -10,6 +11,7 @@
  *
  * The kernel's parameters are, in this order:
  *     each value, and a pointer for each buffer that is not in registers, in order of first use
+ *     a second pointer for each buffer that a stencil kernel hides
  *     the packed frame
  *     a resident kernel's limit
  *     scratch, if it reduces
@@ -97,6 +99,29 @@ struct stfi_kernel_box {
     uint32_t first_word; /* in the packed frame */
 };
 
+/* The schedule of a stencil kernel; see strips.h. */
+struct stfi_strips {
+    /* From stfi_strips_admit. */
+    uint32_t main_stage; /* the largest stencil */
+    unsigned rank;       /* a stage with one index more runs over the components too */
+    unsigned components;
+    struct stfi_strip_shape shape;
+    struct stfi_strip_buffer buffers[STFI_MAX_USES + 3];
+
+    /* From stfi_strips_trace. */
+    struct stfi_offsets margin; /* the widest of any version */
+    int first_time;             /* of the stream, from a chunk's first slice and past its last */
+    int last_time;
+    uint32_t run_count;
+    uint32_t touch_count;
+    uint32_t version_count;
+    uint32_t bounds_count;
+    struct stfi_stage_run runs[STFI_MAX_RUNS];
+    struct stfi_touch touches[STFI_MAX_TOUCHES];
+    struct stfi_version versions[STFI_MAX_VERSIONS];
+    struct stfi_bounds bounds[STFI_MAX_BOUNDS];
+};
+
 struct stfi_kernel {
     const struct stfi_dag *dag; /* NULL for a single loop */
     size_t sums_bytes;
@@ -127,6 +152,7 @@ struct stfi_kernel {
     struct stfi_kernel_box boxes[STFI_MAX_STAGES];
     struct stfi_stage_use uses[STFI_MAX_USES];
     struct stfi_kernel_buffer buffers[STFI_MAX_USES + 3];
+    struct stfi_strips strips;
 };
 
 /* A tree of one stage, in which each datum parameter has a buffer of its own. The traits of an
@@ -140,7 +166,8 @@ void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end
 
 struct stfi_schedule_options {
     bool keeps_in_registers;
-    bool batches; /* where the boxes and the elements allow it */
+    bool batches;                    /* where the boxes and the elements allow it */
+    struct stfi_strip_choice strips; /* one that stfi_strips_trace has accepted, or none */
 };
 
 /* Chooses the schedule. Returns false only for a region that cannot be resident. */
@@ -148,6 +175,17 @@ bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_optio
 
 /* For a region's tree: where its scalars live, and its barriers. Returns as the above. */
 bool stfi_kernel_schedule_resident(struct stfi_kernel *kernel);
+
+/* What keeps a loop out of any stencil kernel. */
+struct stfi_separation stfi_against_strips(const struct stfi_dag *dag, const struct stfi_op *op);
+
+/* For a tree of loops with nothing against them: what keeps them from being one stencil kernel. */
+struct stfi_separation stfi_strips_admit(struct stfi_kernel *kernel);
+
+/* For a tree that has been admitted: finds its runs and versions, which depend on the choice's
+ * depth and `direct`. Returns what keeps it from having them. */
+struct stfi_separation stfi_strips_trace(struct stfi_kernel *kernel,
+                                         struct stfi_strip_choice choice);
 
 /* About how much memory a point of the first sweep reads, or reads or writes. A whole datum counts
  * as one element, as neighbouring points tend to share the others. */
@@ -161,6 +199,10 @@ bool stfi_kernel_identify(const struct stfi_kernel *kernel, struct stfi_buffer *
 /* Its buffers may alias and keep their types, so a point outside a batch works on memory itself. */
 static inline bool stfi_kernel_is_in_place(const struct stfi_kernel *kernel) {
     return !kernel->dag;
+}
+
+static inline bool stfi_buffer_is_hidden(const struct stfi_kernel *kernel, uint32_t buffer) {
+    return stfi_grid_is_strips(kernel->grid) && kernel->strips.buffers[buffer].hides;
 }
 
 /* A bit for each parameter whose value is known to be small. */

@@ -19,11 +19,6 @@ uint32_t stfi_box_words(const struct stfi_box_mapping *mapping) {
            (mapping->order_varies ? rank * rank : 0);
 }
 
-static uint64_t divide_up(uint64_t count, uint64_t each) {
-    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no caller has none of anything
-    return (count + each - 1) / each;
-}
-
 /* A box as items. */
 struct items {
     uint64_t count;
@@ -40,7 +35,7 @@ static struct items items_of(const struct stfi_box_mapping *mapping,
         const uint64_t step = stfi_batch_step(mapping);
         items.sides[s] = (uint64_t)head->count[index];
         if (mapping->batch > 1 && index == mapping->batch_index)
-            items.sides[s] = divide_up(items.sides[s], step * mapping->batch) * step;
+            items.sides[s] = stfi_divide_up(items.sides[s], step * mapping->batch) * step;
         items.count *= items.sides[s];
     }
     return items;
@@ -59,7 +54,7 @@ bool stfi_shape_suits(struct stfi_launch_shape shape, const struct stfi_generate
     if (kernel->wide || mapping->rank == 1 || shape.threads == 0 || items.sides[0] < shape.threads)
         return false;
     const uint64_t rows = items.count / items.sides[0];
-    return rows >= shape.rows && divide_up(rows, shape.rows) <= MOST_BLOCK_ROWS;
+    return rows >= shape.rows && stfi_divide_up(rows, shape.rows) <= MOST_BLOCK_ROWS;
 }
 
 static void set_grid(struct stfi_call *call, uint64_t blocks, uint64_t threads) {
@@ -69,7 +64,7 @@ static void set_grid(struct stfi_call *call, uint64_t blocks, uint64_t threads) 
 
 /* Smaller blocks, while that puts more multiprocessors to work. */
 static size_t spread(uint64_t items, size_t threads, size_t least) {
-    while (threads > least && divide_up(items, threads) < BLOCKS_TO_SPREAD)
+    while (threads > least && stfi_divide_up(items, threads) < BLOCKS_TO_SPREAD)
         threads /= 2;
     return threads;
 }
@@ -81,10 +76,10 @@ static uint64_t cover(struct stfi_call *call, const struct items *items,
     size_t threads = shape.threads != 0 ? shape.threads : STFI_PLAIN_THREADS;
     if (pitch < threads)
         threads = stfi_round_up(pitch, STFI_WARP);
-    set_grid(call, divide_up(pitch, threads), threads);
+    set_grid(call, stfi_divide_up(pitch, threads), threads);
     if (shape.rows != 0) {
         call->block[1] = shape.rows;
-        call->grid[1] = (uint32_t)divide_up(items->count / pitch, shape.rows);
+        call->grid[1] = (uint32_t)stfi_divide_up(items->count / pitch, shape.rows);
     }
     return pitch;
 }
@@ -92,11 +87,11 @@ static uint64_t cover(struct stfi_call *call, const struct items *items,
 /* The fewest blocks that need no more rounds than the most would. A reduction needs a block even
  * for an empty box. */
 static void stride(struct stfi_call *call, uint64_t items, size_t threads, size_t most_blocks) {
-    const uint64_t wanted = divide_up(items, threads);
+    const uint64_t wanted = stfi_divide_up(items, threads);
     if (wanted <= 1)
         set_grid(call, 1, items != 0 ? stfi_round_up(items, STFI_WARP) : STFI_WARP);
     else
-        set_grid(call, divide_up(wanted, divide_up(wanted, most_blocks)), threads);
+        set_grid(call, stfi_divide_up(wanted, stfi_divide_up(wanted, most_blocks)), threads);
 }
 
 /* A resident kernel's time goes on barriers, which fewer blocks reach sooner. So its blocks are
@@ -166,36 +161,52 @@ static void put_box(struct packer *packer, const struct stfi_box_mapping *mappin
             put(packer, items->order[s] == d);
 }
 
-static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_launch *launch,
-                        const unsigned char *recorded, struct stfi_launch_shape shape,
-                        bool backwards) {
+/* Sets the grid, and packs the boxes. */
+static void fill_boxes(const struct stfi_loop_launch *launch, const struct stfi_frame_source *box,
+                       size_t count, const unsigned char *recorded, struct stfi_call *call,
+                       struct packer *packer) {
     const struct stfi_generated *kernel = launch->kernel;
-    const struct stfi_frame_source *source = stfi_launch_sources(plan, launch);
-    const struct stfi_frame_source *end = source + (launch->end_source - launch->first_source);
-    const struct stfi_frame_head *first = stfi_source_head(source, recorded);
-    if (!stfi_shape_suits(shape, kernel, &source->mapping, first))
+    struct stfi_launch_shape shape = launch->shape;
+    if (!stfi_shape_suits(shape, kernel, &box->mapping, stfi_source_head(box, recorded)))
         shape = (struct stfi_launch_shape){0};
+    uint64_t most_items = 0;
+    for (const struct stfi_frame_source *end = box + count; box < end; box++) {
+        const struct stfi_frame_head *head = stfi_source_head(box, recorded);
+        const struct items items = items_of(&box->mapping, head, shape.fastest);
+        const uint64_t pitch = kernel->grid == STFI_GRID_COVERS ? cover(call, &items, shape) : 0;
+        put_box(packer, &box->mapping, head, &items, pitch, call, launch->backwards);
+        most_items = items.count > most_items ? items.count : most_items;
+    }
+    if (kernel->grid != STFI_GRID_COVERS)
+        share(call, launch, most_items);
+}
+
+static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_launch *launch,
+                        const unsigned char *recorded) {
+    const struct stfi_generated *kernel = launch->kernel;
+    const struct stfi_frame_source *sources = stfi_launch_sources(plan, launch);
+    const size_t count = launch->end_source - launch->first_source;
+    const struct stfi_frame_head *first = stfi_source_head(sources, recorded);
+    size_t boxes = 0;
+    while (boxes < count && sources[boxes].word_count == 0)
+        boxes++;
 
     struct stfi_call call = {
         .function.kernel = kernel->handle, .grid = {1, 1, 1}, .block = {1, 1, 1}};
     unsigned char *frame = plan->fusion.values + launch->frame_start;
     struct packer packer = {frame + sizeof first->with, kernel->wide};
     memcpy(frame, &first->with, sizeof first->with);
-    uint64_t most_items = 0;
-    for (; source < end && source->word_count == 0; source++) {
-        const struct stfi_frame_head *head = stfi_source_head(source, recorded);
-        const struct items items = items_of(&source->mapping, head, shape.fastest);
-        const uint64_t pitch = kernel->grid == STFI_GRID_COVERS ? cover(&call, &items, shape) : 0;
-        put_box(&packer, &source->mapping, head, &items, pitch, &call, backwards);
-        most_items = items.count > most_items ? items.count : most_items;
-    }
-    for (; source < end; source++) {
+    if (stfi_grid_is_strips(kernel->grid))
+        packer.next +=
+            sizeof(int32_t) * stfi_cut_strips(kernel, sources, boxes, recorded, &call, packer.next);
+    else
+        fill_boxes(launch, sources, boxes, recorded, &call, &packer);
+    for (const struct stfi_frame_source *source = sources + boxes; source < sources + count;
+         source++) {
         const uint64_t *words = (const uint64_t *)(const void *)(recorded + source->start);
         for (uint32_t w = 0; w < source->word_count; w++)
             put(&packer, words[w]);
     }
-    if (kernel->grid != STFI_GRID_COVERS)
-        share(&call, launch, most_items);
     memcpy(plan->fusion.values + launch->call_start, &call, sizeof call);
 }
 
@@ -237,11 +248,12 @@ const unsigned char *stfi_plan_values(const struct stfi_dag *plan, const unsigne
         const bool backwards =
             carried && goes_backwards(stfi_launch_sources(plan, launch), launch, recorded,
                                       choices->cache_bytes, &has_start);
-        if (changed || backwards != launch->backwards ||
-            memcmp(&own, &launch->shape, sizeof own) != 0)
-            fill_launch(plan, launch, recorded, own, backwards);
+        const bool is_stale = changed || backwards != launch->backwards ||
+                              memcmp(&own, &launch->shape, sizeof own) != 0;
         launch->shape = own;
         launch->backwards = backwards;
+        if (is_stale)
+            fill_launch(plan, launch, recorded);
     }
     if (carried)
         *carried = has_start;

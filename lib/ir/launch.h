@@ -11,13 +11,14 @@
  *                         and if the order varies, a matrix from sides to indices
  *     for each indexing:  its offset and strides, or its extents
  *
- * graph/jit/sweeps.cuh reads it. */
+ * graph/jit/sweeps.cuh reads it. A stencil kernel has the words of strips.h in place of boxes. */
 #ifndef STF_LIB_IR_LAUNCH_H
 #define STF_LIB_IR_LAUNCH_H
 
 #include "lib/ir/dag.h"
 #include "lib/ir/frame.h"
 #include "lib/ir/program.h"
+#include "lib/ir/strips.h"
 
 enum {
     STFI_WARP = 32,
@@ -34,8 +35,18 @@ enum stfi_grid_kind {
     STFI_GRID_COVERS,    /* a thread for each item. Its shape cannot change a result */
     STFI_GRID_STRIDES,   /* the device holds it at once, and its blocks meet at the end */
     STFI_GRID_ONE_BLOCK, /* with a barrier after each sweep */
-    STFI_GRID_RESIDENT
+    STFI_GRID_RESIDENT,
+    STFI_GRID_STRIPS,         /* a warp for each item of a stencil kernel */
+    STFI_GRID_RESIDENT_STRIPS /* whose warps stride over those, and meet after each pass */
 };
+
+static inline bool stfi_grid_is_strips(enum stfi_grid_kind grid) {
+    return grid == STFI_GRID_STRIPS || grid == STFI_GRID_RESIDENT_STRIPS;
+}
+
+static inline bool stfi_grid_is_cooperative(enum stfi_grid_kind grid) {
+    return grid == STFI_GRID_RESIDENT || grid == STFI_GRID_RESIDENT_STRIPS;
+}
 
 /* How a box's points map to threads. It has no padding. */
 struct stfi_box_mapping {
@@ -88,6 +99,7 @@ struct stfi_generated {
     enum stfi_grid_kind grid;
     bool wide;
     bool iterates;
+    struct stfi_strip_shape strips;
 
     const void *handle; /* NULL until it is loaded */
     struct stfi_occupancy occupancy;
@@ -99,8 +111,11 @@ struct stfi_generated {
 /* Where part of a packed frame comes from in the recorded values. */
 struct stfi_frame_source {
     size_t start;
-    uint32_t word_count;             /* to copy; 0 for a box, whose head is there */
-    struct stfi_box_mapping mapping; /* a box's */
+    uint32_t word_count; /* to copy; 0 for a box, whose head is there */
+    union {
+        struct stfi_box_mapping mapping; /* a box's */
+        struct stfi_bounds bounds;       /* or these, in a stencil kernel */
+    };
 };
 
 struct stfi_loop_launch {
@@ -144,6 +159,11 @@ static inline const struct stfi_frame_head *stfi_source_head(const struct stfi_f
 /* Whether a grid that covers the box can have that shape. */
 bool stfi_shape_suits(struct stfi_launch_shape shape, const struct stfi_generated *kernel,
                       const struct stfi_box_mapping *mapping, const struct stfi_frame_head *head);
+
+/* Sets a stencil kernel's grid, and the words that begin its frame. Returns how many those are. */
+uint32_t stfi_cut_strips(const struct stfi_generated *kernel, const struct stfi_frame_source *boxes,
+                         size_t box_count, const unsigned char *recorded, struct stfi_call *call,
+                         unsigned char *words);
 
 /* What a launch of a plan may choose. All zero gives each kernel its own shape, and forwards. */
 struct stfi_launch_choices {

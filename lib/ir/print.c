@@ -85,7 +85,7 @@ static void print_operands(const struct stfi_dag *dag, const struct stfi_op *op,
 
 static void print_flags(const struct stfi_dag *dag, const struct stfi_op *op,
                         struct stfi_text *text) {
-    static const char *const links[] = {"", " joins", " folds", " phase", " follows"};
+    static const char *const links[] = {"", " joins", " folds", " phase", " follows", " stencil"};
     if (op->kind == STFI_KERNEL && stfi_next_in_kernel(dag, op->task) != STFI_NONE) {
         PRINT(" fuses");
         for (uint32_t task = op->task; task != STFI_NONE; task = stfi_next_in_kernel(dag, task))
@@ -95,6 +95,8 @@ static void print_flags(const struct stfi_dag *dag, const struct stfi_op *op,
           op->attributes.cooperative ? " cooperative" : "", op->placed ? " placed" : "",
           op->host_driven ? " host-driven" : "", op->urgent ? " urgent" : "",
           op->may_follow ? " may-overlap" : "");
+    if (op->strips.depth != 0)
+        PRINT(" depth=%u cells=%u rows=%u", op->strips.depth, op->strips.cells, op->strips.rows);
     if (op->capture_stream != 0)
         PRINT(" capture=%u", op->capture_stream);
 }

@@ -6,6 +6,7 @@
 
 /* The headers that a program may include. */
 #define STFI_PRELUDE "prelude.cuh"
+#define STFI_STRIPS "strips.cuh"
 #define STFI_BODY_MACROS "body_macros.cuh"
 
 /* A macro that names a program's own namespaces, so that programs can share a translation unit. */

@@ -162,8 +162,11 @@ static void lay_out_stage(struct stfi_kernel *kernel, const struct stfi_stage *s
 }
 
 static void lay_out_frame(struct stfi_kernel *kernel) {
-    for (struct stfi_kernel_box *box = kernel->boxes; box < kernel->boxes + kernel->box_count;
-         box++) {
+    const bool has_strips = stfi_grid_is_strips(kernel->grid);
+    if (has_strips)
+        kernel->word_count = stfi_strip_words(&kernel->strips.shape);
+    for (struct stfi_kernel_box *box = kernel->boxes;
+         !has_strips && box < kernel->boxes + kernel->box_count; box++) {
         box->first_word = kernel->word_count;
         kernel->word_count += stfi_box_words(&box->mapping);
     }
@@ -222,12 +225,35 @@ bool stfi_kernel_is_batched(const struct stfi_kernel *kernel) {
     return false;
 }
 
+/* A buffer's first local use has the indexing for its loads and stores. */
+static void schedule_strips(struct stfi_kernel *kernel, struct stfi_strip_choice choice) {
+    (void)stfi_strips_admit(kernel);
+    (void)stfi_strips_trace(kernel, choice);
+    kernel->grid = kernel->opening ? STFI_GRID_RESIDENT_STRIPS : STFI_GRID_STRIPS;
+    kernel->awaits = !kernel->opening;
+    for (uint32_t k = 0; k < kernel->buffer_count; k++) {
+        const struct stfi_strip_buffer *buffer = &kernel->strips.buffers[k];
+        if (buffer->local_use == STFI_NONE)
+            continue;
+        struct stfi_stage_use *mover = &kernel->uses[buffer->local_use];
+        mover->loads = buffer->loaded != STFI_NONE || buffer->is_read_directly;
+        mover->stores = buffer->stores;
+        if (buffer->writer != STFI_NONE && !mover->loads && !mover->stores)
+            kernel->buffers[k].home = STFI_IN_REGISTERS;
+    }
+    lay_out_frame(kernel);
+}
+
 bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_options options) {
     for (const struct stfi_stage *stage = kernel->stages;
          stage < kernel->stages + kernel->stage_count; stage++) {
         kernel->wide |= stage->traits->width == STFI_WIDE || stage->description->rank == 0;
         kernel->iterates |= stage->description->iterates;
         kernel->size = stage->traits->size > kernel->size ? stage->traits->size : kernel->size;
+    }
+    if (options.strips.depth != 0) {
+        schedule_strips(kernel, options.strips);
+        return true;
     }
     kernel->grid = choose_grid(kernel);
 

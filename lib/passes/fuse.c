@@ -8,6 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* By recorded datum, in an epoch with stencils. */
+struct second_home {
+    uint32_t datum;   /* a temporary, or 0 until a kernel hides this one */
+    uint32_t stretch; /* between markers, in which it lies there now; or 0 */
+    bool was_in_registers;
+    bool is_named; /* by an operation of the new graph */
+};
+
 /* The graph keeps its old operations until the end. Running out of memory sets `failed`. */
 struct fuser {
     struct stfi_dag *dag;
@@ -15,6 +23,9 @@ struct fuser {
     struct stfi_buffer ops;
     struct stfi_buffer operands;
     size_t value_size;
+    struct second_home *homes;
+    struct stfi_buffer hidden_data; /* of struct stfi_dag_datum */
+    uint32_t stretch;
     bool has_regions;
     bool failed;
     struct stfi_kernel kernel; /* in hand */
@@ -26,6 +37,10 @@ static void append(struct fuser *w, struct stfi_buffer *buffer, const void *byte
 
 static uint32_t operand_count(const struct fuser *w) {
     return (uint32_t)(w->operands.size / sizeof(struct stfi_operand));
+}
+
+static struct stfi_operand *operands_from(const struct fuser *w, uint32_t first) {
+    return (struct stfi_operand *)w->operands.bytes + first;
 }
 
 static void add_operand(struct fuser *w, unsigned mode, size_t datum_or_size) {
@@ -48,6 +63,18 @@ static void add_piece(struct fuser *w, size_t from, size_t size) {
     w->value_size += size;
 }
 
+/* Points the latest operands to where their data lie now. */
+static void follow_hidden_data(struct fuser *w, uint32_t first) {
+    for (uint32_t i = first; w->homes && i < operand_count(w); i++) {
+        struct stfi_operand *operand = operands_from(w, i);
+        if (operand->mode == 0)
+            continue;
+        w->homes[w->dag->data[operand->datum].whole].is_named = true;
+        if (w->homes[operand->datum].stretch == w->stretch)
+            operand->datum = w->homes[operand->datum].datum;
+    }
+}
+
 static void keep_op(struct fuser *w, const struct stfi_op *op) {
     struct stfi_op kept = *op;
     kept.first_operand = operand_count(w);
@@ -57,6 +84,7 @@ static void keep_op(struct fuser *w, const struct stfi_op *op) {
            op->operand_count * sizeof *w->dag->operands);
     add_piece(w, op->value_start, op->value_size);
     w->has_regions |= stfi_kind_is_marker(op->kind);
+    follow_hidden_data(w, kept.first_operand);
 }
 
 /* `first` is the group's first operation. */
@@ -81,18 +109,46 @@ static void add_data_and_values(struct fuser *w, const struct stfi_op *first) {
         } else if (stfi_kernel_is_in_place(kernel)) {
             append(w, &w->operands, &stfi_operands(w->dag, first)[u], sizeof *w->dag->operands);
         } else if (stfi_use_is_passed(kernel, u)) {
-            add_operand(w, kernel->buffers[use->buffer].mode, kernel->buffers[use->buffer].datum);
+            const bool is_source = stfi_buffer_is_hidden(kernel, use->buffer) && !kernel->opening;
+            add_operand(w, is_source ? STFI_READS : kernel->buffers[use->buffer].mode,
+                        kernel->buffers[use->buffer].datum);
         }
     }
     for (const struct stfi_kernel_buffer *buffer = kernel->buffers;
          buffer < kernel->buffers + kernel->buffer_count; buffer++) {
         if (buffer->use_count == 0)
             add_operand(w, buffer->mode, buffer->datum);
-        if (buffer->home == STFI_IN_REGISTERS) {
+        if (buffer->home == STFI_IN_REGISTERS && stfi_grid_is_strips(kernel->grid)) {
+            w->homes[buffer->datum].was_in_registers = true;
+        } else if (buffer->home == STFI_IN_REGISTERS) {
             drop_memory(&w->dag->data[buffer->datum]);
             w->dag->counts.register_temporaries++;
         }
     }
+}
+
+/* A hidden datum keeps its strides. A repeat's kernel leaves it at its own address. */
+static void add_second_home(struct fuser *w, uint32_t k) {
+    const struct stfi_kernel *kernel = &w->kernel;
+    const uint32_t datum = kernel->buffers[k].datum;
+    struct second_home *home = &w->homes[datum];
+    if (home->datum == 0) {
+        home->datum = w->dag->datum_count + w->dag->hidden_count++;
+        const struct stfi_dag_datum added = {.whole = home->datum, .split = STFI_NONE};
+        append(w, &w->hidden_data, &added, sizeof added);
+    }
+    if (w->failed)
+        return;
+    struct stfi_dag_datum *second =
+        (struct stfi_dag_datum *)w->hidden_data.bytes + (home->datum - w->dag->datum_count);
+    const struct stfi_stage_use *use = &kernel->uses[kernel->strips.buffers[k].stencil_use];
+    const uint8_t size_class = kernel->stages[use->stage].traits->span_class;
+    second->size_class = size_class > second->size_class ? size_class : second->size_class;
+
+    const bool comes_back = home->stretch == w->stretch;
+    add_operand(w, comes_back ? STFI_READS | STFI_WRITES : STFI_WRITES,
+                comes_back ? datum : home->datum);
+    home->stretch = comes_back || kernel->opening ? 0 : w->stretch;
 }
 
 static uint32_t source_count(const struct fuser *w) {
@@ -103,27 +159,41 @@ static void add_source(struct fuser *w, struct stfi_frame_source source) {
     append(w, &w->dag->fusion.sources, &source, sizeof source);
 }
 
-/* In the order in which the schedule has laid it out. */
-static void add_frame(struct fuser *w, const struct stfi_op *first,
-                      struct stfi_loop_launch *launch) {
+/* Returns the words that they take. */
+static uint32_t add_boxes(struct fuser *w, const struct stfi_op *first) {
     const struct stfi_kernel *kernel = &w->kernel;
-    uint32_t word = 0;
-    launch->first_source = source_count(w);
-    w->dag->notes[op_of(w, first, 0)->task].frame_start =
-        stfi_frame_start(w->dag, op_of(w, first, 0));
+    if (stfi_grid_is_strips(kernel->grid)) {
+        const size_t start = stfi_frame_start(w->dag, op_of(w, first, 0));
+        for (uint32_t b = 0; b < kernel->strips.bounds_count; b++)
+            add_source(
+                w, (struct stfi_frame_source){.start = start, .bounds = kernel->strips.bounds[b]});
+        return stfi_strip_words(&kernel->strips.shape);
+    }
+    uint32_t words = 0;
     for (const struct stfi_kernel_box *box = kernel->boxes; box < kernel->boxes + kernel->box_count;
          box++) {
         add_source(w, (struct stfi_frame_source){
                           .start = stfi_frame_start(w->dag, op_of(w, first, box->stage)),
                           .mapping = box->mapping});
-        word += stfi_box_words(&box->mapping);
+        words += stfi_box_words(&box->mapping);
     }
+    return words;
+}
+
+/* In the order in which the schedule has laid it out. */
+static void add_frame(struct fuser *w, const struct stfi_op *first,
+                      struct stfi_loop_launch *launch) {
+    const struct stfi_kernel *kernel = &w->kernel;
+    launch->first_source = source_count(w);
+    uint32_t word = add_boxes(w, first);
+    w->dag->notes[op_of(w, first, 0)->task].frame_start =
+        stfi_frame_start(w->dag, op_of(w, first, 0));
     for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
          use++) {
         if (use->strides == STFI_NONE)
             continue;
         const size_t at = stfi_frame_start(w->dag, op_of(w, first, use->stage)) +
-                          offsetof(struct stfi_frame, at) + use->indexing * sizeof(stf_indexing_);
+                          stfi_indexing_offset(use->indexing);
         if (use->strides == word) {
             add_source(w, (struct stfi_frame_source){.start = at, .word_count = STFI_STRIDE_WORDS});
             word += STFI_STRIDE_WORDS;
@@ -167,6 +237,7 @@ static void count(struct stfi_dag *dag, const struct stfi_op *first, const struc
     for (const struct stfi_op *op = first + 1; op < end; op++) {
         dag->notes[op[-1].task].next_task = op->task;
         counts->fused_loops += op->link == STFI_LINK_JOINS;
+        counts->stencil_loops += op->link == STFI_LINK_STENCIL && op->loop;
         counts->folded_loops += op->link == STFI_LINK_FOLDS;
         counts->phased_loops += op->link == STFI_LINK_PHASE && first->loop;
     }
@@ -176,7 +247,8 @@ static void add_kernel(struct fuser *w, uint32_t first_op, uint32_t end) {
     const struct stfi_op *first = &w->dag->ops[first_op];
     struct stfi_kernel *kernel = &w->kernel;
     stfi_kernel_of_ops(w->dag, first_op, end, kernel);
-    (void)stfi_kernel_schedule(kernel, stfi_schedule_options_of(w->settings, first->batched));
+    (void)stfi_kernel_schedule(
+        kernel, stfi_schedule_options_of(w->settings, first->batched, first->strips));
     struct stfi_op op = {
         .kind = STFI_KERNEL,
         .task = first->task,
@@ -187,15 +259,21 @@ static void add_kernel(struct fuser *w, uint32_t first_op, uint32_t end) {
                        .awaits = kernel->awaits && first->kernel->can_await},
         .placed = first->placed,
         .batched = first->batched,
+        .strips = first->strips,
     };
     struct stfi_loop_launch launch = {.kernel = first->kernel,
                                       .task = first->task,
                                       .tiny = kernel->size == STFI_TINY,
                                       .call_start = w->value_size};
-    if (stfi_pass_is_on(w->settings, STF_PASS_REVERSE) && kernel->size >= STFI_LARGE)
+    if (stfi_pass_is_on(w->settings, STF_PASS_REVERSE) && kernel->size >= STFI_LARGE &&
+        !stfi_grid_is_strips(kernel->grid))
         launch.point_bytes = (uint32_t)stfi_kernel_point_bytes(kernel, true);
     w->value_size += sizeof(struct stfi_call);
     add_data_and_values(w, first);
+    follow_hidden_data(w, op.first_operand);
+    for (uint32_t k = 0; k < kernel->buffer_count; k++)
+        if (stfi_buffer_is_hidden(kernel, k))
+            add_second_home(w, k);
     add_frame(w, first, &launch);
     if (kernel->opening) {
         add_operand(w, 0, sizeof(int64_t));
@@ -211,18 +289,47 @@ static void add_kernel(struct fuser *w, uint32_t first_op, uint32_t end) {
     count(w->dag, first, w->dag->ops + end);
 }
 
+/* A temporary that stencil kernels have kept in registers may have no other use. */
+static void settle_data(struct fuser *w) {
+    struct stfi_dag *dag = w->dag;
+    for (uint32_t i = 0; w->homes && i < dag->datum_count; i++) {
+        if (w->homes[i].was_in_registers && !w->homes[i].is_named && dag->data[i].size_class != 0) {
+            drop_memory(&dag->data[i]);
+            dag->counts.register_temporaries++;
+        }
+    }
+    struct stfi_dag_datum *data =
+        dag->hidden_count != 0 && !w->failed
+            ? realloc(dag->data, (dag->datum_count + dag->hidden_count + 1) * sizeof *data)
+            : NULL;
+    w->failed |= dag->hidden_count != 0 && !data;
+    if (data) {
+        memcpy(data + dag->datum_count, w->hidden_data.bytes, w->hidden_data.size);
+        dag->data = data;
+        dag->datum_count += dag->hidden_count;
+    }
+    stfi_buffer_free(&w->hidden_data);
+    free(w->homes);
+    free(dag->fates);
+    dag->fates = NULL;
+}
+
 stf_status stfi_pass_fuse(struct stfi_dag *dag, const struct stfi_pass_options *options) {
     if (dag->loop_count == 0 || !options->compiler.load)
         return STF_OK;
-    struct fuser w = {.dag = dag, .settings = options->settings};
+    struct fuser w = {.dag = dag, .settings = options->settings, .stretch = 1};
+    w.homes = dag->fates ? calloc(dag->datum_count, sizeof *w.homes) : NULL;
+    w.failed = dag->fates && !w.homes;
     for (uint32_t first = 0, end = 0; first < dag->op_count && !w.failed; first = end) {
         end = stfi_group_end(dag, first);
+        w.stretch += stfi_kind_is_marker(dag->ops[first].kind);
         if (dag->ops[first].kernel)
             add_kernel(&w, first, end);
         else
             keep_op(&w, &dag->ops[first]);
     }
 
+    settle_data(&w);
     free(dag->ops);
     free(dag->operands);
     dag->ops = w.ops.bytes;

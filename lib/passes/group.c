@@ -1,5 +1,5 @@
 /* The group pass decides which loops share a kernel. It links them, and reorders the operations so
- * that each group's are together.
+ * that each group's are together. A stencil kernel is a group already, which nothing joins.
  *
  * Every operation is in a group, and the groups are always in an order that respects all
  * dependences. A loop joins a group that comes after all else that it depends on, so no cycle can
@@ -57,10 +57,6 @@ static bool writes_through_alias(const struct stfi_dag *dag, const struct stfi_o
     return false;
 }
 
-static struct stfi_separation because(enum stfi_obstacle obstacle) {
-    return (struct stfi_separation){.obstacle = obstacle, .blamed_task = STFI_NONE};
-}
-
 static struct stfi_separation because_of(enum stfi_obstacle obstacle, const struct stfi_dag *dag,
                                          const struct stfi_op *op,
                                          const struct stfi_operand *operand) {
@@ -72,9 +68,9 @@ static struct stfi_separation because_of(enum stfi_obstacle obstacle, const stru
 /* What keeps a loop from sharing a kernel with any other. */
 static struct stfi_separation against_fusing(const struct stfi_dag *dag, const struct stfi_op *op) {
     if (op->loop->box == 0 || op->placed)
-        return because(op->placed ? STFI_ON_CALLERS_STREAM : STFI_EMPTY_BOX);
+        return stfi_because(op->placed ? STFI_ON_CALLERS_STREAM : STFI_EMPTY_BOX);
     if (!stfi_kernel_size_add(&(struct stfi_kernel_size){0}, op->loop->description))
-        return because(STFI_KERNEL_IS_FULL);
+        return stfi_because(STFI_KERNEL_IS_FULL);
     const stf_loop_source *source = stfi_loop_source(op->loop);
     for (size_t n = 0; n < source->param_count; n++) {
         const struct stfi_operand *operand = &stfi_operands(dag, op)[n];
@@ -84,7 +80,7 @@ static struct stfi_separation against_fusing(const struct stfi_dag *dag, const s
         if ((operand->mode & STFI_WRITES) && writes_through_alias(dag, op, operand))
             return because_of(STFI_WRITES_THROUGH_ALIAS, dag, op, operand);
     }
-    return because(STFI_NO_OBSTACLE);
+    return stfi_because(STFI_NO_OBSTACLE);
 }
 
 /* There is nothing if a point of the later loop needs no more of the earlier than the same point.
@@ -107,7 +103,7 @@ static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
                 return because_of(STFI_OTHER_VIEW, dag, later, b);
         }
     }
-    return because(STFI_NO_OBSTACLE);
+    return stfi_because(STFI_NO_OBSTACLE);
 }
 
 static enum stfi_obstacle against_sharing(const struct grouper *g, uint32_t group,
@@ -152,13 +148,13 @@ static bool would_lose_concurrency(const struct grouper *g, uint32_t group,
 static struct stfi_separation against_joining(const struct grouper *g, uint32_t group,
                                               const struct stfi_op *op) {
     if (!stfi_pass_is_on(g->settings, STF_PASS_FUSE))
-        return because(STFI_PASS_IS_OFF);
+        return stfi_because(STFI_PASS_IS_OFF);
     const enum stfi_obstacle obstacle = against_sharing(g, group, op);
     if (obstacle != STFI_NO_OBSTACLE)
-        return because(obstacle);
+        return stfi_because(obstacle);
     const struct stfi_loop_traits *leader = g->dag->ops[group - 1].loop;
     if (leader->box != op->loop->box)
-        return because(STFI_OTHER_BOX);
+        return stfi_because(STFI_OTHER_BOX);
     for (uint32_t member = group; member != 0; member = g->next[member]) {
         const struct stfi_separation found =
             against_interleaving(g->dag, &g->dag->ops[member - 1], op);
@@ -166,9 +162,9 @@ static struct stfi_separation against_joining(const struct grouper *g, uint32_t 
             return found;
     }
     if (leader->order[0] != op->loop->order[0] && leader->size != STFI_TINY)
-        return because(STFI_OTHER_ORDER);
-    return because(would_lose_concurrency(g, group, op) ? STFI_BETTER_SIDE_BY_SIDE
-                                                        : STFI_NO_OBSTACLE);
+        return stfi_because(STFI_OTHER_ORDER);
+    return stfi_because(would_lose_concurrency(g, group, op) ? STFI_BETTER_SIDE_BY_SIDE
+                                                             : STFI_NO_OBSTACLE);
 }
 
 static bool can_join(const struct grouper *g, uint32_t group, const struct stfi_op *op) {
@@ -219,10 +215,12 @@ static uint32_t choose_group(struct grouper *g, uint32_t number) {
 static void explain(const struct grouper *g, const struct stfi_op *op, struct stfi_separation own) {
     const struct stfi_op *other = &g->dag->ops[g->last_loop - 1];
     const uint32_t group = g->group_of[g->last_loop - 1];
+    if (g->dag->notes[op->task].separation.obstacle != STFI_NO_OBSTACLE)
+        return; /* the stencils pass knows better */
     if (own.obstacle == STFI_NO_OBSTACLE)
         own = other->fusable ? against_joining(g, group, op) : against_fusing(g->dag, other);
     if (own.obstacle == STFI_NO_OBSTACLE)
-        own = because(STFI_TASK_BETWEEN);
+        own = stfi_because(STFI_TASK_BETWEEN);
     own.other_task = other->task;
     g->dag->notes[op->task].separation = own;
 }
@@ -232,10 +230,12 @@ static void place(struct grouper *g, uint32_t number) {
     STFI_FOR_DATA (operand, g->dag, op)
         g->dag->data[g->dag->data[operand->datum].whole].mentions++;
     const struct stfi_separation own =
-        op->loop ? against_fusing(g->dag, op) : because(STFI_NOT_ONLY_LOOPS);
-    op->fusable = own.obstacle == STFI_NO_OBSTACLE;
+        op->loop ? against_fusing(g->dag, op) : stfi_because(STFI_NOT_ONLY_LOOPS);
+    op->fusable = own.obstacle == STFI_NO_OBSTACLE && !stfi_op_is_in_stencil(op);
 
     uint32_t group = op->fusable ? choose_group(g, number) : 0;
+    if (op->link == STFI_LINK_STENCIL)
+        group = g->group_of[number - 1];
     if (group != 0) {
         g->next[g->groups[group].last] = number + 1;
     } else {

@@ -7,10 +7,10 @@
 
 typedef stf_status stfi_pass(struct stfi_dag *dag, const struct stfi_pass_options *options);
 
-stfi_pass stfi_pass_group, stfi_pass_phases, stfi_pass_resident, stfi_pass_liveness,
-    stfi_pass_compile, stfi_pass_fuse, stfi_pass_copies, stfi_pass_regions, stfi_pass_memory,
-    stfi_pass_priorities, stfi_pass_chains, stfi_pass_width, stfi_pass_captures, stfi_pass_overlap,
-    stfi_pass_fills, stfi_pass_streams;
+stfi_pass stfi_pass_fates, stfi_pass_stencils, stfi_pass_group, stfi_pass_phases,
+    stfi_pass_resident, stfi_pass_liveness, stfi_pass_compile, stfi_pass_fuse, stfi_pass_copies,
+    stfi_pass_regions, stfi_pass_memory, stfi_pass_priorities, stfi_pass_chains, stfi_pass_width,
+    stfi_pass_captures, stfi_pass_overlap, stfi_pass_fills, stfi_pass_streams;
 
 /* For a pass that can only fail by running out of memory. */
 static inline stf_status stfi_pass_result(bool had_memory,
@@ -19,8 +19,10 @@ static inline stf_status stfi_pass_result(bool had_memory,
 }
 
 static inline struct stfi_schedule_options
-stfi_schedule_options_of(struct stfi_pass_settings settings, bool batches) {
-    return (struct stfi_schedule_options){stfi_pass_is_on(settings, STF_PASS_REGISTERS), batches};
+stfi_schedule_options_of(struct stfi_pass_settings settings, bool batches,
+                         struct stfi_strip_choice strips) {
+    return (struct stfi_schedule_options){stfi_pass_is_on(settings, STF_PASS_REGISTERS), batches,
+                                          strips};
 }
 
 enum {

@@ -30,6 +30,8 @@ static const struct pass {
     {"decode", NULL, ANY, 0},
 
     /* Which loops share a kernel. */
+    {"fates", stfi_pass_fates, ONE_DEVICE, STF_PASS_FUSE},
+    {"stencils", stfi_pass_stencils, ONE_DEVICE, STF_PASS_FUSE},
     {"group", stfi_pass_group, ONE_DEVICE, 0},
     {"phases", stfi_pass_phases, ONE_DEVICE, STF_PASS_PHASES},
     {"resident", stfi_pass_resident, ONE_DEVICE, STF_PASS_RESIDENT},

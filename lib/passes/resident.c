@@ -58,7 +58,8 @@ static enum stfi_obstacle link_region(struct stfi_dag *dag, uint32_t opening,
         return obstacle;
     struct stfi_kernel kernel;
     stfi_kernel_of_ops(dag, opening, end + 1, &kernel);
-    if (!stfi_kernel_schedule(&kernel, stfi_schedule_options_of(settings, false)))
+    if (!stfi_kernel_schedule(
+            &kernel, stfi_schedule_options_of(settings, false, (struct stfi_strip_choice){0})))
         return STFI_NOT_ONLY_LOOPS;
     if (!is_faster(&kernel))
         return STFI_KERNELS_ARE_FASTER;
@@ -71,7 +72,8 @@ static enum stfi_obstacle link_region(struct stfi_dag *dag, uint32_t opening,
 stf_status stfi_pass_resident(struct stfi_dag *dag, const struct stfi_pass_options *options) {
     for (uint32_t i = 0; dag->has_regions && dag->loop_count != 0 && i < dag->op_count; i++) {
         const struct stfi_op *op = &dag->ops[i];
-        if (op->kind == STFI_REGION_REPEAT || op->kind == STFI_REGION_WHILE)
+        if ((op->kind == STFI_REGION_REPEAT || op->kind == STFI_REGION_WHILE) &&
+            !stfi_op_is_in_stencil(op))
             dag->notes[op->task].separation = (struct stfi_separation){
                 link_region(dag, i, options->settings), STFI_NONE, STFI_NONE, 0};
     }

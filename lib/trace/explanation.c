@@ -11,6 +11,10 @@
 
 enum { MOST_EXPLAINED = 1000 }; /* kernels of one epoch */
 
+#define DECLARE_REACH                                                                              \
+    "If each point needs only its own element, make it an STF_EACH_ parameter. If it reads only "  \
+    "elements near its own, declare how near with STF_NEAR"
+
 /* A reason that blames a parameter follows that parameter's name. */
 static const struct {
     const char *reason;
@@ -36,14 +40,39 @@ static const struct {
     [STFI_OTHER_ORDER] = {"different indices run along their data",
                           "Store the data in one order, or state one with STF_INDEX_ORDER"},
     [STFI_NEEDS_RESULT] = {"is finished only when all points have run", NULL},
-    [STFI_WHOLE_ACCESS] =
-        {"may reach other points' elements, and one of the loops writes them",
-         "If each point needs only its own element, make it an STF_EACH_ parameter"},
+    [STFI_WHOLE_ACCESS] = {"may reach other points' elements, and one of the loops writes them",
+                           DECLARE_REACH},
     [STFI_OTHER_VIEW] = {"is another tile or view of the same elements",
                          "Pass the same handle to both"},
     [STFI_BETTER_SIDE_BY_SIDE] = {"a body has a loop of its own and the box is small, so separate "
                                   "kernels can run side by side",
                                   NULL},
+    [STFI_STENCILS_ARE_OFF] = {"the pass 'stencils' is off", "Turn it on"},
+    [STFI_HAS_EFFECTS] = {"a body may have effects, so no point of it can be computed twice",
+                          "Leave out printf, atomics, static variables and casts to pointers"},
+    [STFI_HIDES_NEIGHBOURS] = {"a body may reach a neighbourhood through a pointer",
+                               "Use only STF_AT, without taking its address, and STF_ARRAY_ARG"},
+    [STFI_NOT_LOCAL] = {"is written, and a point may reach any element of it",
+                        DECLARE_REACH ", and write it with STF_POINT_OUT"},
+    [STFI_REDUCES] = {"is a reduction, which a stencil kernel cannot hold",
+                      "Reduce only once in every so many sweeps"},
+    [STFI_WIDE_INDICES] = {"a loop needs 64-bit indices",
+                           "Split its data into tiles of under 2^30 elements"},
+    [STFI_OTHER_INDICES] =
+        {"the loops do not index their data alike: in rank, in one further index "
+         "of up to 32 values, or in origins",
+         "Give a boundary loop a thin box of the same rank"},
+    [STFI_POOR_GEOMETRY] =
+        {"no stencil has over 2,048 points, 32 of them along memory, and half of "
+         "its data's; or another box lies elsewhere",
+         NULL},
+    [STFI_CANNOT_HIDE] = {"would need a second allocation, and no stencil gives its size",
+                          "Declare it with STF_NEAR or STF_POINT_INOUT in one of the loops"},
+    [STFI_STAYS_HIDDEN] = {"would be left in a second allocation, where only loops can use it",
+                           "Put more sweeps in a row, or destroy it before the submit"},
+    [STFI_STORING_IS_FASTER] =
+        {"computing the margins twice would cost more than storing them saves", NULL},
+    [STFI_STRIPS_SPILL] = {"together the loops would spill", "Shorten the heaviest body"},
     [STFI_DOES_NOT_COMPILE] = {"the loops do not compile together",
                                "Look for names that two of them define"},
     [STFI_TOO_MANY_REGISTERS] = {"together the loops would spill, or take over 64 registers",
@@ -95,6 +124,23 @@ static void write_loops(struct stfi_file *file, const struct stfi_run *run, uint
     }
 }
 
+static void write_strips(struct stfi_file *file, const struct stfi_generated *kernel,
+                         const struct stfi_call *call, const struct stfi_description *description) {
+    const struct stfi_strip_shape *shape = &kernel->strips;
+    PRINT("    grid: %u blocks of %u threads, whose warps each keep %u of %u cells along '%.*s'",
+          call->grid[0], call->block[0], shape->width, STFI_WARP * shape->choice.cells,
+          description->indices[shape->index[STFI_LANES]].length,
+          description->indices[shape->index[STFI_LANES]].start);
+    if (shape->index[STFI_ROWS] != STFI_NO_DIMENSION)
+        PRINT(", and %u along '%.*s'", shape->choice.rows,
+              description->indices[shape->index[STFI_ROWS]].length,
+              description->indices[shape->index[STFI_ROWS]].start);
+    PRINT("\n    stencil: one pass over memory runs ");
+    if (kernel->grid == STFI_GRID_RESIDENT_STRIPS)
+        PRINT("up to %u iteration%s of ", shape->choice.depth, stfi_plural(shape->choice.depth));
+    PRINT("these loops\n");
+}
+
 static void write_grid(struct stfi_file *file, const struct stfi_run *run,
                        const struct stfi_loop_launch *launch) {
     static const char *const kinds[] = {[STFI_GRID_COVERS] = "which cover the box",
@@ -108,6 +154,10 @@ static void write_grid(struct stfi_file *file, const struct stfi_run *run,
     const uint32_t task =
         plan->notes[launch->task].loop ? launch->task : stfi_next_in_kernel(plan, launch->task);
     const struct stfi_description *description = plan->notes[task].loop->description;
+    if (stfi_grid_is_strips(launch->kernel->grid)) {
+        write_strips(file, launch->kernel, call, description);
+        return;
+    }
     const unsigned fastest =
         mapping->order[launch->choice ? launch->choice->shape.fastest % mapping->rank : 0];
     PRINT("    grid: %u x %u blocks of %u x %u threads, %s; %u point%s a thread; threads along "
@@ -189,15 +239,23 @@ static stf_status write_source(struct stfi_explanation *explanation, struct stfi
     return status;
 }
 
+static void write_region(struct stfi_file *file, const struct stfi_run *run, uint32_t task,
+                         const char *what, struct stfi_separation why) {
+    if (why.obstacle == STFI_NO_OBSTACLE)
+        return;
+    PRINT("  the region of ");
+    write_task(file, run, task);
+    PRINT(" is not %s: ", what);
+    write_reason(file, run, why);
+}
+
 static void write_regions(struct stfi_file *file, const struct stfi_run *run) {
     const struct stfi_dag *plan = run->job->plan;
     for (uint32_t task = 0; task < plan->task_count; task++) {
-        if (plan->notes[task].loop || plan->notes[task].separation.obstacle == STFI_NO_OBSTACLE)
+        if (plan->notes[task].loop)
             continue;
-        PRINT("  the region of ");
-        write_task(file, run, task);
-        PRINT(" is not resident: ");
-        write_reason(file, run, plan->notes[task].separation);
+        write_region(file, run, task, "fused over time", plan->notes[task].against_blocking);
+        write_region(file, run, task, "resident", plan->notes[task].separation);
     }
 }
 
