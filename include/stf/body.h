@@ -145,27 +145,34 @@ typedef struct stf_checker_ {
 } stf_checker_;
 
 /* How a body on the host sees an indexing. Where `checker` is a constant NULL, it costs nothing.
- * A bounded one keeps each index from `first_` to `first_ + width_`. */
+ * A bounded one keeps each index to the `count_` values from `first_`. */
 typedef struct stf_host_indexing_ {
     int64_t offset, stride[4], extent[4];
     const stf_checker_ *checker;
     bool bounded_;
-    int64_t first_[4], width_[4];
+    int64_t first_[4], count_[4];
 } stf_host_indexing_;
 STF_END_LAYOUTS_
 
-/* For a function that is fast only once its constant arguments have been folded in. */
+/* For a function that is fast only once its constant arguments have been folded in, and for one
+ * that may call such a function of the user's. */
 #if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
 #define STF_SPECIALISED_ __attribute__((always_inline)) static inline
+#define STF_FLATTENED_ __attribute__((flatten))
 #else
 #define STF_SPECIALISED_ static inline
+#define STF_FLATTENED_
 #endif
 
-/* For a constant offset from the point, the compiler makes the comparison. */
+/* The compiler drops these comparisons where it knows the range of the offset from the point. They
+ * are signed, like the condition of a loop over offsets, so that gcc sees as much at -O2. */
 STF_SPECIALISED_ int64_t stf_offset_along_(const stf_host_indexing_ *at, int d, int64_t index) {
-    const uint64_t from_first = (uint64_t)index - (uint64_t)at->first_[d];
-    const bool is_beyond = at->bounded_ && from_first > (uint64_t)at->width_[d];
-    return (is_beyond ? at->first_[d] + at->width_[d] : index) * at->stride[d];
+    const int64_t from_first = (int64_t)((uint64_t)index - (uint64_t)at->first_[d]);
+    if (at->bounded_ && from_first < 0)
+        return at->first_[d] * at->stride[d];
+    if (at->bounded_ && from_first >= at->count_[d])
+        return at->first_[d] * at->stride[d];
+    return index * at->stride[d];
 }
 
 STF_SPECIALISED_ int64_t stf_reach_(const stf_host_indexing_ *at, unsigned count, int64_t i,

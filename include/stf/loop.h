@@ -82,8 +82,8 @@
  *   STF_EACH_OUT       type *          that element, which the body must write and not read first
  *   STF_EACH_INOUT     type *          that element
  *   STF_NEAR           through STF_AT  the elements around the loop's indices; see below
- *   STF_POINT_OUT      through STF_AT  those at the loop's indices, all of which the body must
- * write STF_POINT_INOUT    through STF_AT  the same, which the body may read and write
+ *   STF_POINT_OUT      through STF_AT  those at the loop's indices; the body must write them all
+ *   STF_POINT_INOUT    through STF_AT  the same, which the body may read and write
  *
  * The datum of an STF_OUT need not have been written before. Unlike with stf_out, elements that the
  * body does not write keep their contents.

@@ -71,7 +71,7 @@ STF_SPECIALISED_ stf_host_indexing_ stf_host_indexing_of_(const stf_indexing_ *a
 STF_SPECIALISED_ void stf_bound_along_(stf_host_indexing_ *at, int d, int rank,
                                        const int8_t (*reach)[2], int64_t index) {
     at->first_[d] = d < rank ? index + reach[d][0] : 0;
-    at->width_[d] = d < rank ? reach[d][1] - reach[d][0] : at->extent[d] - 1;
+    at->count_[d] = d < rank ? reach[d][1] - reach[d][0] + 1 : at->extent[d];
 }
 
 /* The indexing as one point sees it, through a parameter that declares its reach. */
@@ -211,6 +211,19 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_POINT_SEE_ STF_WHOLE_SEE_
 #define STF_ELEMENT_SEE_(type, name) type *const name
 #define STF_FOLDED_SEE_(type, name) type *const name
+
+/* A helper that takes an array is many times slower unless it is inlined. gcc needs the attribute
+ * on the outermost function, and clang on the one that makes the call. */
+#define STF_INLINING_(param) STF_INLINING_AS_ param
+#define STF_INLINING_AS_(form, ...) form##INLINING_
+#define STF_VALUE_INLINING_
+#define STF_SCALAR_INLINING_
+#define STF_LOADED_INLINING_
+#define STF_WHOLE_INLINING_ STF_FLATTENED_
+#define STF_NEAR_INLINING_ STF_FLATTENED_
+#define STF_POINT_INLINING_ STF_FLATTENED_
+#define STF_ELEMENT_INLINING_
+#define STF_FOLDED_INLINING_
 
 /* Before a sweep: copies the operands to local variables, which the body's stores cannot alias. */
 #define STF_TAKE_(param) STF_TAKE_AS_ param
@@ -364,6 +377,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 /* The compiler makes a copy of the body for each index, in which it knows that the innermost loop
  * runs along that index, and so can vectorise it. A small copy with no loops does the checking. */
 #define STF_LOOP_(name, groups, indices, params, ...) \
+    STF_MAP_(STF_INLINING_, params) \
     STF_SPECIALISED_ void stf_body_##name##_( \
         int stf_first_ STF_UNUSED_ STF_MAP_(STF_INDEX_, indices) STF_MAP_(STF_SEE_, params)) { \
         __VA_ARGS__ \
@@ -387,6 +401,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
         } while (!stf_checks_ && stf_rank_ > 1 && ++stf_row_ < stf_s_.rows_); \
         STF_MAP_(STF_KEEP_, params) \
     } \
+    STF_MAP_(STF_INLINING_, params) \
     static void stf_sweep_##name##_(const stf_operand_ *stf_operands_, const stf_sweep_ *stf_work_) { \
         if (__builtin_expect(!!stf_work_->checkers_, 0)) \
             stf_nest_##name##_(stf_operands_, stf_work_, 0, stf_work_->checkers_); \
@@ -399,6 +414,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
                 stf_widths_of(0, 0, 0))
 
 #define STF_LAUNCH_(name, groups, params, ...) \
+    STF_MAP_(STF_INLINING_, params) \
     STF_SPECIALISED_ void stf_body_##name##_( \
         const stf_team_ stf_team_here_ STF_UNUSED_ STF_MAP_(STF_SEE_, params)) { \
         __VA_ARGS__ \
@@ -411,6 +427,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
         stf_body_##name##_(stf_work_->team_ STF_MAP_(STF_PASS_, params)); \
         STF_MAP_(STF_KEEP_, params) \
     } \
+    STF_MAP_(STF_INLINING_, params) \
     static void stf_sweep_##name##_(const stf_operand_ *stf_operands_, const stf_sweep_ *stf_work_) { \
         if (!stf_work_->checkers_) \
             stf_nest_##name##_(stf_operands_, stf_work_, NULL); \
