@@ -104,7 +104,8 @@
  * - Pointer parameters get no such copy. No point may touch what another point writes, except with
  *   atomics.
  * - If an STF_EACH_OUT and another per-element output reach the same element at different points,
- *   the loop gives STF_ERROR_OVERLAP. This is not checked for a body that has a `return`. */
+ *   the loop gives STF_ERROR_OVERLAP. This is not checked for a body that has a `return`. The same
+ *   holds for STF_POINT_OUT and STF_POINT_INOUT on data with no further index. */
 #define STF_VALUE(type, name) STF_PLAIN_(STF_VALUE_, VALUE, type, name)
 #define STF_SCALAR(type, name) STF_PLAIN_(STF_SCALAR_, SCALAR, type, name)
 #define STF_IN(type, name) STF_PLAIN_(STF_WHOLE_, IN, type const, name)

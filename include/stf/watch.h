@@ -47,10 +47,11 @@ typedef struct stf_watch_params {
     bool times;
 
     /* STF_CHECK: the checking mode. A task that changes data which it declared only to read gives
-     * STF_ERROR_UNDECLARED_WRITE. In an STF_LOOP, an STF_AT that is out of range gives
-     * STF_ERROR_OUT_OF_RANGE, and a point that touches what another writes gives
-     * STF_ERROR_DATA_RACE. Tasks run one at a time inside the submit, in program order, without the
-     * cache or the optimiser. */
+     * STF_ERROR_UNDECLARED_WRITE. In an STF_LOOP, an STF_AT that is out of range or beyond its
+     * declaration gives STF_ERROR_OUT_OF_RANGE, a point that touches what another writes gives
+     * STF_ERROR_DATA_RACE, and one that leaves out part of an STF_POINT_OUT gives
+     * STF_ERROR_NEVER_WRITTEN. Tasks run one at a time inside the submit, in program order, without
+     * the cache or the optimiser. */
     bool check;
 
     /* STF_NVTX: marks sections, epochs and tasks as NVTX ranges, for Nsight. It gives

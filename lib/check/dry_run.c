@@ -19,17 +19,17 @@ static const struct stfi_frame_head *head_of(const struct stfi_job *job, const s
     return (const void *)(job->recorded + job->plan->notes[op->task].frame_start);
 }
 
-/* Only a whole parameter can be indexed freely. This also leaves out the loops that stf derives to
- * combine a grid's results, whose host functions are another loop's. */
+/* Only an array parameter is indexed by the body. This also leaves out the loops that stf derives
+ * to combine a grid's results, whose host functions are another loop's. */
 bool stfi_has_dry_run(const struct stfi_job *job, const struct stfi_op *op) {
     if (op->kind != STFI_KERNEL || !op->loop || stfi_head_points(head_of(job, op)) == 0)
         return false;
     const struct stfi_description *description = op->loop->description;
     const stf_loop_source *source = &description->loop->source;
-    bool has_whole = false;
+    bool has_array = false;
     for (size_t i = 0; i < source->param_count; i++)
-        has_whole |= stfi_param_is_array(source->params[i].kind);
-    return has_whole && description->self_contained && stfi_loop_is_expanded(description->loop);
+        has_array |= stfi_param_is_array(source->params[i].kind);
+    return has_array && description->self_contained && stfi_loop_is_expanded(description->loop);
 }
 
 static bool allocate(struct copies *copies, size_t param, size_t size) {

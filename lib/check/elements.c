@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-STFI_PRINTF(2) static void append(struct stfi_phrase *phrase, const char *format, ...) {
+void stfi_phrase_append(struct stfi_phrase *phrase, const char *format, ...) {
     const size_t length = strlen(phrase->text);
     va_list args;
     va_start(args, format);
@@ -68,22 +68,33 @@ bool stfi_is_in_range(const struct stfi_checked_datum *data, unsigned count, con
                              : locate(layout, offset, position);
 }
 
+struct stfi_phrase stfi_name_access(const struct stfi_checked_datum *data, unsigned count,
+                                    const int64_t *index) {
+    struct stfi_phrase phrase = {""};
+    stfi_phrase_append(&phrase, "STF_AT(%.40s", data->param->name);
+    for (unsigned d = 0; d < count; d++)
+        stfi_phrase_append(&phrase, ", %" PRId64, index[d]);
+    stfi_phrase_append(&phrase, ")");
+    return phrase;
+}
+
+const char *stfi_name_dimension(unsigned d) {
+    static const char *const ordinals[] = {"first", "second", "third", "fourth"};
+    return ordinals[d];
+}
+
 struct stfi_phrase stfi_name_bad_access(const struct stfi_checked_datum *data, unsigned count,
                                         const int64_t *index) {
-    static const char *const ordinals[] = {"first", "second", "third", "fourth"};
-    struct stfi_phrase phrase = {""};
-    append(&phrase, "STF_AT(%.40s", data->param->name);
-    for (unsigned d = 0; d < count; d++)
-        append(&phrase, ", %" PRId64, index[d]);
-    append(&phrase, ") is out of range");
+    struct stfi_phrase phrase = stfi_name_access(data, count, index);
+    stfi_phrase_append(&phrase, " is out of range");
     const struct stfi_datum *datum = data->datum;
     const unsigned d = first_bad_index(data, count, index);
     if (datum->layout.span == 0)
-        append(&phrase, ": the datum is empty");
+        stfi_phrase_append(&phrase, ": the datum is empty");
     else if (d != STF_MAX_RANK && has_same_origin(data))
-        append(&phrase, ": its %s index must be from %" PRId64 " to %" PRId64, ordinals[d],
-               datum->origin[d],
-               datum->origin[d] + (int64_t)count_along(&datum->layout, d, count) - 1);
+        stfi_phrase_append(&phrase, ": its %s index must be from %" PRId64 " to %" PRId64,
+                           stfi_name_dimension(d), datum->origin[d],
+                           datum->origin[d] + (int64_t)count_along(&datum->layout, d, count) - 1);
     return phrase;
 }
 
@@ -95,9 +106,10 @@ struct stfi_phrase stfi_name_element(const struct stfi_checked_datum *data, cons
     (void)locate(layout, bytes / layout->element_size, position);
     struct stfi_phrase phrase = {"element ("};
     for (unsigned d = 0; d < layout->rank; d++)
-        append(&phrase, "%s%" PRId64, d == 0 ? "" : ", ",
-               (int64_t)position[d] + (from_origin ? data->datum->origin[d] : 0));
-    append(&phrase, ")%s of '%.40s'", from_origin ? "" : " from the start", data->param->name);
+        stfi_phrase_append(&phrase, "%s%" PRId64, d == 0 ? "" : ", ",
+                           (int64_t)position[d] + (from_origin ? data->datum->origin[d] : 0));
+    stfi_phrase_append(&phrase, ")%s of '%.40s'", from_origin ? "" : " from the start",
+                       data->param->name);
     return phrase;
 }
 
@@ -105,12 +117,12 @@ struct stfi_phrase stfi_name_point(const struct stfi_description *description,
                                    const int64_t *point) {
     struct stfi_phrase phrase = {""};
     if (description->rank == 0)
-        append(&phrase, "block %" PRId64, point[0]);
+        stfi_phrase_append(&phrase, "block %" PRId64, point[0]);
     for (unsigned d = 0; d < description->rank; d++) {
         const int length = description->indices[d].length;
-        append(&phrase, "%s%.*s = %" PRId64 "%s", d == 0 ? "point (" : ", ",
-               length < 30 ? length : 30, description->indices[d].start, point[d],
-               d + 1 == description->rank ? ")" : "");
+        stfi_phrase_append(&phrase, "%s%.*s = %" PRId64 "%s", d == 0 ? "point (" : ", ",
+                           length < 30 ? length : 30, description->indices[d].start, point[d],
+                           d + 1 == description->rank ? ")" : "");
     }
     return phrase;
 }

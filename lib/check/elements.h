@@ -19,6 +19,9 @@ struct stfi_phrase {
     char text[256];
 };
 
+/* What does not fit is dropped. */
+STFI_PRINTF(2) void stfi_phrase_append(struct stfi_phrase *phrase, const char *format, ...);
+
 /* Wraps around, as the indices may be anything. */
 static inline uint64_t stfi_offset_at(const stf_indexing_ *at, const int64_t *index) {
     uint64_t offset = (uint64_t)at->offset;
@@ -29,6 +32,13 @@ static inline uint64_t stfi_offset_at(const stf_indexing_ *at, const int64_t *in
 
 /* For an STF_AT with `count` indices, after which `index` has zeros. */
 bool stfi_is_in_range(const struct stfi_checked_datum *data, unsigned count, const int64_t *index);
+
+/* "first", for dimension 0. */
+const char *stfi_name_dimension(unsigned d);
+
+/* "STF_AT(u, -1, 3)". */
+struct stfi_phrase stfi_name_access(const struct stfi_checked_datum *data, unsigned count,
+                                    const int64_t *index);
 
 /* "STF_AT(u, -1, 3) is out of range: its first index must be from 0 to 7". */
 struct stfi_phrase stfi_name_bad_access(const struct stfi_checked_datum *data, unsigned count,

@@ -1,8 +1,9 @@
 #include "lib/check/points.h"
 
-#include "lib/check/accesses.h"
+#include "lib/check/declarations.h"
 #include "lib/check/reversal.h"
 #include "lib/check/shadows.h"
+#include "lib/loop/accesses.h"
 
 #include <setjmp.h>
 
@@ -15,6 +16,7 @@ struct inspection {
     stf_checker_ checkers[STF_MAX_LOOP_PARAMS];
     struct stfi_body_accesses accesses;
     struct stfi_shadows shadows;
+    struct stfi_duties duties;
 
     bool reports;         /* it is not a trial, and nothing has been found yet */
     const int64_t *point; /* that is running, or for a launch its block */
@@ -44,13 +46,19 @@ static int64_t reach(const stf_checker_ *checker, unsigned count, int64_t i, int
     const unsigned param = (unsigned)(checker - in->checkers);
     const struct stfi_checked_datum *data = &in->data[param];
     const int64_t index[STF_MAX_RANK] = {i, j, k, l};
-    if (!stfi_is_in_range(data, count, index)) {
+    const struct stfi_description *description = in->check->description;
+    const struct stfi_access_at access = {description, data, in->point, count, index};
+    const bool is_declared = stfi_param_has_reach(data->param->kind);
+    if (is_declared ? !stfi_is_as_declared(&access) : !stfi_is_in_range(data, count, index)) {
         if (in->reports)
             REPORT(in, STF_ERROR_OUT_OF_RANGE, param, "at %s, %s",
-                   stfi_name_point(in->check->description, in->point).text,
-                   stfi_name_bad_access(data, count, index).text);
+                   stfi_name_point(description, in->point).text,
+                   is_declared ? stfi_name_undeclared_access(&access).text
+                               : stfi_name_bad_access(data, count, index).text);
         siglongjmp(in->end_of_point, 1);
     }
+    if (in->reports)
+        stfi_duties_note(&in->duties, param, &access);
     const uint64_t offset = stfi_offset_at(data->at, index);
     if (in->accesses.watched >> param & 1)
         touch(in, param, offset, in->accesses.read >> param & 1);
@@ -99,6 +107,12 @@ static void visit(struct stfi_point_visitor *visitor, const stf_operand_ *operan
                name_numbered(in, c.other).text, c.both_write ? "writes" : "reads",
                stfi_name_element(&in->data[c.param], c.address).text,
                name_numbered(in, c.writer).text);
+
+    unsigned param = 0;
+    struct stfi_phrase access;
+    if (in->reports && stfi_duties_settle(&in->duties, in->data, in->point, &param, &access))
+        REPORT(in, STF_ERROR_NEVER_WRITTEN, param, "%s does not write %s of its STF_POINT_OUT",
+               stfi_name_point(description, in->point).text, access.text);
 }
 
 static void find_data(struct inspection *in, const stf_host_call *call, const stf_indexing_ *at) {
@@ -139,16 +153,20 @@ int stfi_check_loop(const stf_host_call *call, struct stfi_loop_check *check) {
                             .check = check,
                             .head = &frame->head,
                             .param_count = description->loop->source.param_count};
-    check->lacked_memory = !stfi_find_accesses(&description->loop->source, &in.accesses);
+    check->lacked_memory = !stfi_find_accesses(description->loop, &in.accesses);
     find_data(&in, call, frame->at);
 
     /* The threads of a launch may share data, between its barriers. */
     struct stfi_difference difference = {0};
     if (!check->lacked_memory && description->rank != 0 && stfi_head_points(&frame->head) > 1)
         check->lacked_memory = !prepare_for_races(&in, call, &difference);
+    if (!check->lacked_memory && stfi_head_points(&frame->head) != 0)
+        check->lacked_memory =
+            !stfi_duties_make(&in.duties, description, in.data, in.accesses.unbounded);
     in.reports = true;
     const int code = check->lacked_memory ? 0 : stfi_visit_on_host(call, description, &in.visitor);
     stfi_shadows_free(&in.shadows);
+    stfi_duties_free(&in.duties);
     if (in.reports && difference.address)
         REPORT(&in, STF_ERROR_DATA_RACE, difference.param,
                "%s, which %s writes, depends on the order of the points, or on which of them run: "

@@ -20,15 +20,17 @@ struct reach {
     struct stfi_layout layout;
 };
 
-static struct reach reach_of(const struct stfi_frame_head *head, struct argument use) {
+static struct reach reach_of(const struct stfi_frame_head *head, unsigned rank,
+                             struct argument use) {
     struct reach reach = {use.datum->family.offset, use.datum->layout};
-    if (!stfi_param_is_each(use.kind))
+    if (!stfi_param_is_at_point(use.kind))
         return reach;
     stf_shape shape = {.element_size = reach.layout.element_size, .rank = STF_MAX_RANK};
     uint64_t first = (uint64_t)use.at->offset;
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
-        shape.extent[d] = (size_t)head->count[d];
-        shape.stride[d] = head->count[d] > 1 ? (size_t)use.at->stride[d] : 1;
+        const bool is_further = d >= rank && stfi_param_has_reach(use.kind);
+        shape.extent[d] = (size_t)(is_further ? use.at->extent[d] : head->count[d]);
+        shape.stride[d] = shape.extent[d] > 1 ? (size_t)use.at->stride[d] : 1;
         first += (uint64_t)head->lower[d] * (uint64_t)use.at->stride[d];
     }
     struct stfi_error unused; /* part of a valid layout is valid */
@@ -37,21 +39,20 @@ static struct reach reach_of(const struct stfi_frame_head *head, struct argument
     return reach;
 }
 
+/* Whether a point reaches one element, and no other point reaches that. */
 static bool is_own_element(struct argument use, unsigned rank) {
     return stfi_param_is_each(use.kind) ||
-           (stfi_param_has_reach(use.kind) && use.kind != STF_PARAM_NEAR &&
-            use.datum->layout.rank <= rank);
+           (stfi_param_is_at_point(use.kind) && use.datum->layout.rank <= rank);
 }
 
 /* Whether one point can reach an element through `a` that another point can reach through `b`. */
 static bool points_meet(const struct stfi_frame_head *head, unsigned rank, struct argument a,
                         struct argument b) {
-    const bool by_element = stfi_param_is_each(a.kind) && stfi_param_is_each(b.kind);
-    if ((a.datum == b.datum && is_own_element(a, rank) && is_own_element(b, rank)) ||
-        (rank != 0 && stfi_head_points(head) <= 1))
+    const bool by_element = is_own_element(a, rank) && is_own_element(b, rank);
+    if ((a.datum == b.datum && by_element) || (rank != 0 && stfi_head_points(head) <= 1))
         return false;
-    const struct reach first = reach_of(head, a);
-    const struct reach second = reach_of(head, b);
+    const struct reach first = reach_of(head, rank, a);
+    const struct reach second = reach_of(head, rank, b);
     if (by_element && first.offset == second.offset &&
         memcmp(first.layout.stride, second.layout.stride, sizeof first.layout.stride) == 0)
         return false;
@@ -69,7 +70,7 @@ static bool is_written_by_points(stf_param_kind kind) {
 
 /* Other outputs may overlap, as the body can write them on conditions, or by atomics. */
 static bool is_always_written(const struct stfi_description *description, struct argument use) {
-    return use.kind == STF_PARAM_EACH_OUT && !description->returns;
+    return stfi_param_overwrites(use.kind) && !description->returns;
 }
 
 static stf_status compare_pointers(const struct stfi_frame_head *head,
@@ -80,7 +81,7 @@ static stf_status compare_pointers(const struct stfi_frame_head *head,
         earlier.datum->family.offset == later.datum->family.offset)
         return stfi_fail(error, STF_ERROR_OVERLAP, "%s is already the result of argument %zu",
                          stfi_datum_name(later.datum).text, earlier.position + 1);
-    if (stfi_param_is_each(earlier.kind) && stfi_param_is_each(later.kind) &&
+    if (is_own_element(earlier, description->rank) && is_own_element(later, description->rank) &&
         (is_always_written(description, earlier) || is_always_written(description, later)) &&
         points_meet(head, description->rank, earlier, later))
         return stfi_fail(error, STF_ERROR_OVERLAP,

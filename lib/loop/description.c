@@ -2,9 +2,9 @@
 
 #include "lib/base/size.h"
 #include "lib/codegen/dialect.h"
+#include "lib/loop/accesses.h"
 #include "lib/loop/index_uses.h"
 #include "lib/loop/iteration.h"
-#include "lib/loop/neighbourhoods.h"
 
 #include <string.h>
 
@@ -118,8 +118,7 @@ static stf_status read_params(const stf_loop_source *source, struct stfi_descrip
     return lay_out_sums(source, description, error);
 }
 
-/* Whether the preprocessor could put together a name that no token has. */
-static bool joins_names(const struct stfi_token *token) {
+bool stfi_token_joins_names(const struct stfi_token *token) {
     const char *end = token->start + token->length;
     return stfi_token_is(token, "##") ||
            (token->kind == STFI_TOKEN_NAME && end[0] == '\\' && (end[1] == '\n' || end[1] == '\r'));
@@ -136,11 +135,36 @@ bool stfi_token_is_atomic(const struct stfi_token *token) {
            starts_with(token, "__sync_");
 }
 
+/* Whether the `*` may end the type of a cast. Otherwise it multiplies, or declares a name. */
+static bool may_end_cast(const struct stfi_token *star) {
+    const struct stfi_token *next = star + 1;
+    while (stfi_token_is(next, "const volatile restrict __restrict __restrict__"))
+        next++;
+    if (next == star + 1)
+        return stfi_token_is(next, ") > >>") && !stfi_tokens_match(star - 3, "( ( void * ) 0 )");
+
+    /* In a cast, the name could be a macro. */
+    const struct stfi_token *function = star->parent - 1;
+    const bool ends_params = stfi_token_is(next + 1, ")") && function->kind == STFI_TOKEN_NAME &&
+                             !stfi_token_is(function, "return else do");
+    return next->kind != STFI_TOKEN_NAME || !(ends_params || stfi_token_is(next + 1, "= , ; ["));
+}
+
 /* Printing, lasting variables, and casts to a pointer type. */
 static bool shows_effect(const struct stfi_token *token) {
     return stfi_token_is(token, "printf vprintf asm __asm __asm__ static extern") ||
-           (stfi_token_is(token, "*") &&
-            stfi_token_is(token + 1, ") > const volatile restrict __restrict __restrict__"));
+           (stfi_token_is(token, "*") && may_end_cast(token));
+}
+
+/* Whether it follows the `=` of a variable's definition, and so is no part of a declarator. */
+static bool is_in_initialiser(const struct stfi_token *token) {
+    const struct stfi_token *at = token;
+    while (at->kind != STFI_TOKEN_NONE && at->directive == 0 && !stfi_token_is(at, "= , ; }"))
+        at = stfi_token_is(at, ") ]") && at->partner ? at->partner - 1 : at - 1;
+    if (!stfi_token_is(at, "=") || at->directive != 0 || at[-1].kind != STFI_TOKEN_NAME)
+        return false;
+    return !stfi_token_is(at - 2, "using typename class") && !stfi_token_is(at - 1, "operator") &&
+           stfi_token_is(token, "*") && !stfi_token_is(token - 1, "=");
 }
 
 enum part { BODY, DEFINITIONS, PARAM_TYPE };
@@ -152,14 +176,26 @@ static bool hides_pointer(const struct stfi_token *token, enum part part) {
     const bool multiplies =
         token[-1].kind == STFI_TOKEN_NUMBER || token[1].kind == STFI_TOKEN_NUMBER;
     if (stfi_token_is(token, "* &") && !multiplies)
-        return token->parent->opens == STFI_SCOPE_MEMBERS || (is_outermost && part != BODY);
+        return token->parent->opens == STFI_SCOPE_MEMBERS ||
+               (is_outermost && part != BODY && !is_in_initialiser(token));
     return stfi_token_is(token, "typeof __typeof __typeof__ decltype memcpy __builtin_memcpy") ||
            (stfi_token_is(token, "typedef") && (part == BODY || !is_outermost));
 }
 
+/* A variable among the definitions must not change. One inside a helper is judged as a body's. */
+static bool is_constant_static(const struct stfi_token *token, enum part part) {
+    if (!stfi_token_is(token, "static"))
+        return false;
+    const bool is_in_function =
+        token->parent->kind != STFI_TOKEN_NONE && stfi_token_is(token->parent - 1, ")");
+    const bool is_const =
+        stfi_token_is(token + 1, "const constexpr") || stfi_token_is(token + 2, "const");
+    return (part == DEFINITIONS && !is_in_function) ||
+           (is_const && !stfi_token_is(stfi_tokens_find(token, "* = ;"), "*"));
+}
+
 static bool reaches_outside(const struct stfi_token *token, enum part part) {
-    if (stfi_token_is(token, "static") &&
-        (part == DEFINITIONS || stfi_token_is(token + 1, "const")))
+    if (is_constant_static(token, part))
         return false;
     return shows_effect(token) || hides_pointer(token, part);
 }
@@ -172,11 +208,9 @@ static stf_status scan(const char *text, enum part part, struct stfi_description
     if (!stfi_tokenise(text, &tokens))
         return stfi_fail_host_memory(error, "a loop");
     bool states_order = false;
-    description->hides_neighbours |=
-        description->is_stencil && part == DEFINITIONS && stfi_helpers_hide_array(&tokens);
     for (const struct stfi_token *token = tokens.first; token < tokens.end; token++) {
         states_order |= stfi_token_is(token, STFI_ORDER_STATEMENTS);
-        const bool joins = joins_names(token);
+        const bool joins = stfi_token_joins_names(token);
         description->self_contained &= !joins && !reaches_outside(token, part);
         description->overloads |= joins || stfi_token_is(token, "operator");
         description->calls_subroutine |= stfi_token_is(token, "pow lgamma tgamma");
@@ -272,14 +306,23 @@ static stf_status find_param_uses(struct stfi_description *description, struct s
     if (!stfi_tokenise(source->body, &body))
         return stfi_fail_host_memory(error, "a loop");
     find_loads_after_store(description, &body);
-    for (size_t i = 0; i < source->param_count; i++)
-        description->hides_neighbours |= stfi_param_has_reach(source->params[i].kind) &&
-                                         stfi_body_hides_array(&body, source->params[i].name);
     if (source->indices)
         find_divisors(description, &body);
     const stf_status status = stfi_find_index_uses(description, &body, error);
     stfi_tokens_free(&body);
     return status;
+}
+
+static stf_status find_hidden_neighbours(struct stfi_description *description,
+                                         struct stfi_error *error) {
+    const stf_loop_source *source = &description->loop->source;
+    struct stfi_body_accesses accesses;
+    if (!stfi_find_accesses(description->loop, &accesses))
+        return stfi_fail_host_memory(error, "a loop");
+    for (size_t i = 0; i < source->param_count; i++)
+        description->hides_neighbours |=
+            stfi_param_has_reach(source->params[i].kind) && (accesses.unbounded >> i & 1);
+    return STF_OK;
 }
 
 stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,
@@ -295,6 +338,8 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
         status = read_params(source, description, error);
     if (status == STF_OK)
         status = read_text(source, description, error);
+    if (status == STF_OK && description->is_stencil)
+        status = find_hidden_neighbours(description, error);
     if (status == STF_OK)
         status = stfi_find_iteration(source, &description->iterates, error);
     if (status == STF_OK)

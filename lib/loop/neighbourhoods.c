@@ -5,85 +5,8 @@
 
 #include <inttypes.h>
 
-/* The text. */
-
-static const char indexing_prefix[] = "stf_at_";
-enum { PREFIX_LENGTH = sizeof indexing_prefix - 1 };
-
-struct name {
-    const char *start;
-    size_t length;
-};
-
-static bool spells(const struct stfi_token *token, size_t skipped, struct name name) {
-    return token->kind == STFI_TOKEN_NAME && (size_t)token->length == skipped + name.length &&
-           memcmp(token->start + skipped, name.start, name.length) == 0;
-}
-
-static bool is_indexing(const struct stfi_token *token) {
-    return token->length > PREFIX_LENGTH &&
-           strncmp(token->start, indexing_prefix, PREFIX_LENGTH) == 0;
-}
-
-/* C++ can also bind a reference to an element, but that reaches no other without an address. */
-static bool follows_address_of(const struct stfi_token *element) {
-    do
-        element--;
-    while (stfi_token_is(element, "("));
-    return stfi_token_is(element, "&") && element[-1].kind != STFI_TOKEN_NUMBER &&
-           !stfi_token_is(element - 1, "]");
-}
-
-/* Each form is there as it is written, and as the preprocessor leaves it. */
-static bool is_bounded_use(const struct stfi_token *name) {
-    if (stfi_tokens_match(name - 2, "STF_AT ("))
-        return !follows_address_of(name - 2);
-    if (stfi_tokens_match(name + 1, "[ stf_reach_"))
-        return !follows_address_of(name);
-    return stfi_token_is(name - 1, ". ->") || stfi_tokens_match(name - 2, "STF_EXTENT (") ||
-           stfi_tokens_match(name - 2, "STF_ARRAY_ARG (") ||
-           (stfi_token_is(name - 1, ",") && is_indexing(name - 2) &&
-            spells(name - 2, PREFIX_LENGTH, (struct name){name->start, (size_t)name->length}));
-}
-
-static bool hides(const struct stfi_token *first, const struct stfi_token *end, struct name name) {
-    for (; first < end; first++)
-        if (spells(first, 0, name) && !is_bounded_use(first))
-            return true;
-    return false;
-}
-
-bool stfi_body_hides_array(const struct stfi_tokens *body, const char *name) {
-    return hides(body->first, body->end, (struct name){name, strlen(name)});
-}
-
-/* A parameter that a macro declares could be any function's. */
-bool stfi_helpers_hide_array(const struct stfi_tokens *definitions) {
-    for (const struct stfi_token *token = definitions->first; token < definitions->end; token++) {
-        struct name name = {0};
-        if (stfi_token_is(token, "stf_host_indexing_") && is_indexing(token + 1))
-            name = (struct name){token[1].start + PREFIX_LENGTH,
-                                 (size_t)token[1].length - PREFIX_LENGTH};
-        else if (stfi_tokens_match(token, "STF_ARRAY_PARAM ("))
-            name = (struct name){token[1].partner[-1].start, (size_t)token[1].partner[-1].length};
-        else
-            continue;
-        if (token->directive != 0 || !stfi_token_is(token->parent, "("))
-            return true;
-        const struct stfi_token *after = stfi_token_next(token->parent);
-        const struct stfi_token *body = stfi_tokens_find(after, "; {");
-        if (stfi_token_is(body, "{") && hides(body, body->partner, name))
-            return true;
-    }
-    return false;
-}
-
-/* A call. */
-
-/* A loop with one index sees packed per-element data of a higher rank as one row. */
 static bool is_seen_flat(const struct stfi_local_use *use) {
-    return use->traits->description->rank == 1 && stfi_param_is_each(use->param->kind) &&
-           use->datum->layout.rank > 1 && use->datum->layout.packed;
+    return stfi_is_seen_flat(use->param->kind, use->traits->description->rank, use->datum);
 }
 
 static const int64_t *origin_of(const struct stfi_local_use *use) {

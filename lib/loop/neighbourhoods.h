@@ -1,18 +1,21 @@
-/* The elements near a point: whether a loop's text keeps to what it declares about them, whether a
- * call's data hold them, and what the key says about how the box lies in those data. */
+/* The elements near a point: whether a call's data hold them, and what the key says about how the
+ * box lies in those data. */
 #ifndef STF_LIB_LOOP_NEIGHBOURHOODS_H
 #define STF_LIB_LOOP_NEIGHBOURHOODS_H
 
-#include "lib/codegen/tokens.h"
 #include "lib/data/datum.h"
 #include "lib/ir/frame.h"
 
-/* Whether the body may get a pointer to the array, which the declaration would not bound. These err
- * towards yes. */
-bool stfi_body_hides_array(const struct stfi_tokens *body, const char *name);
+/* Whether a point touches only the elements at its own indices. */
+static inline bool stfi_param_is_at_point(stf_param_kind kind) {
+    return stfi_param_is_local(kind) && kind != STF_PARAM_NEAR;
+}
 
-/* The same for the STF_ARRAY_PARAMs of any functions among the definitions. */
-bool stfi_helpers_hide_array(const struct stfi_tokens *definitions);
+/* A loop with one index sees packed per-element data of a higher rank as one row. */
+static inline bool stfi_is_seen_flat(stf_param_kind kind, unsigned rank,
+                                     const struct stfi_datum *datum) {
+    return rank == 1 && stfi_param_is_each(kind) && datum->layout.rank > 1 && datum->layout.packed;
+}
 
 /* An indexed argument of a call, whose box is in the frame. */
 struct stfi_local_use {

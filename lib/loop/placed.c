@@ -1,5 +1,6 @@
 #include "lib/codegen/unit.h"
 #include "lib/loop/arguments.h"
+#include "lib/loop/neighbourhoods.h"
 #include "lib/loop/record.h"
 #include "lib/loop/registry.h"
 #include "lib/loop/snapshots.h"
@@ -102,7 +103,7 @@ struct grid_call {
     const stf_loop_source *source;
     const stf_arg *args;
 
-    /* By parameter, for per-element data and reductions. Parameters that are given the same datum
+    /* By parameter, for data at the point and reductions. Parameters that are given the same datum
      * share their slices, or the parts would have to wait for each other. */
     stf_data sliced[STF_MAX_LOOP_PARAMS]; /* the datum, or one with a result for each part */
     stf_data slicings[STF_MAX_LOOP_PARAMS];
@@ -126,8 +127,7 @@ static stf_status check_divisible(const struct stfi_description *description,
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "it synchronises its grid, so it cannot be split among devices");
     for (size_t i = 0; i < source->param_count; i++)
-        if (stfi_param_is_array(source->params[i].kind) &&
-            !stfi_param_only_reads(source->params[i].kind))
+        if (source->params[i].kind == STF_PARAM_OUT || source->params[i].kind == STF_PARAM_INOUT)
             return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                              "argument %zu '%.100s' is a whole output, which a grid cannot "
                              "partition; make it per-element or a reduction",
@@ -135,10 +135,16 @@ static stf_status check_divisible(const struct stfi_description *description,
     return STF_OK;
 }
 
+static bool is_seen_flat(const struct grid_call *call, size_t param) {
+    return stfi_is_seen_flat(call->source->params[param].kind, call->known->description.rank,
+                             stfi_table_find(call->recorder->table, call->args[param].as.data));
+}
+
 static size_t find_twin(const struct grid_call *call, size_t param) {
     size_t twin = 0;
-    while (twin < param && !(stfi_param_is_each(call->source->params[twin].kind) &&
-                             call->args[twin].as.data.id_ == call->args[param].as.data.id_))
+    while (twin < param && !(stfi_param_is_at_point(call->source->params[twin].kind) &&
+                             call->args[twin].as.data.id_ == call->args[param].as.data.id_ &&
+                             is_seen_flat(call, twin) == is_seen_flat(call, param)))
         twin++;
     return twin;
 }
@@ -156,10 +162,12 @@ static stf_status add_results(struct grid_call *call, size_t param, size_t part_
 }
 
 /* The box is known to fit the datum. */
-static bool is_all_of(const stf_box *box, const struct stfi_datum *datum) {
+static bool is_all_of(const stf_box *box, stf_param_kind kind, const struct stfi_datum *datum) {
     size_t bytes = datum->layout.element_size;
     for (unsigned d = 0; d < box->rank; d++)
         bytes *= (size_t)(box->upper[d] - box->lower[d]);
+    for (unsigned d = box->rank; stfi_param_has_reach(kind) && d < datum->layout.rank; d++)
+        bytes *= datum->layout.extent[d];
     return datum->memory != STFI_MEMORY_TILE && bytes == stfi_layout_bytes(&datum->layout);
 }
 
@@ -167,10 +175,10 @@ static stf_status begin_slicing(struct grid_call *call, const struct stfi_partit
     const struct stfi_table *table = call->recorder->table;
     for (size_t i = 0; i < call->source->param_count; i++) {
         const stf_param_kind kind = call->source->params[i].kind;
-        call->twins[i] = stfi_param_is_each(kind) ? find_twin(call, i) : i;
+        call->twins[i] = stfi_param_is_at_point(kind) ? find_twin(call, i) : i;
         if (stfi_param_reduces(kind) && add_results(call, i, partition->part_count) != STF_OK)
             return call->recorder->error->status;
-        if (stfi_param_is_each(kind) && call->twins[i] == i)
+        if (stfi_param_is_at_point(kind) && call->twins[i] == i)
             call->sliced[i] = call->args[i].as.data;
         if (stf_data_is_null(call->sliced[i]))
             continue;
@@ -178,8 +186,8 @@ static stf_status begin_slicing(struct grid_call *call, const struct stfi_partit
         if (stf_data_is_null(call->slicings[i]))
             return stfi_fail_host_memory(call->recorder->error, "recording");
         stfi_table_find(table, call->slicings[i])->family.overwrites =
-            kind == STF_PARAM_EACH_OUT &&
-            is_all_of(&partition->box, stfi_table_find(table, call->sliced[i]));
+            stfi_param_overwrites(kind) &&
+            is_all_of(&partition->box, kind, stfi_table_find(table, call->sliced[i]));
     }
     return STF_OK;
 }
@@ -203,7 +211,7 @@ static bool slice_args(const struct grid_call *call, const stf_box *box, size_t 
             continue;
         if (call->twins[i] == i)
             slices[i] = stfi_slice(call->recorder->table, call->slicings[i], call->sliced[i],
-                                   reduces ? &result : box);
+                                   call->source->params[i].kind, reduces ? &result : box);
         args[i].as.data = slices[call->twins[i]];
         if (stf_data_is_null(args[i].as.data))
             return false;

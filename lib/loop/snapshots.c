@@ -1,6 +1,7 @@
 #include "lib/loop/snapshots.h"
 
 #include "lib/data/directory.h"
+#include "lib/loop/neighbourhoods.h"
 #include "lib/record/recorder.h"
 #include "lib/record/task.h"
 
@@ -29,7 +30,7 @@ static void cut_row(struct stfi_datum *slice, const struct stfi_datum *datum, co
 
 static void cut_box(struct stfi_datum *slice, const struct stfi_datum *datum, const stf_box *box) {
     struct stfi_part part = stfi_part_all(&datum->layout);
-    for (unsigned d = 0; d < datum->layout.rank; d++) {
+    for (unsigned d = 0; d < datum->layout.rank && d < box->rank; d++) {
         part.lower[d] = (size_t)(box->lower[d] - datum->origin[d]);
         part.upper[d] = (size_t)(box->upper[d] - datum->origin[d]);
         slice->origin[d] = box->lower[d];
@@ -38,7 +39,8 @@ static void cut_box(struct stfi_datum *slice, const struct stfi_datum *datum, co
         datum->family.offset + stfi_part_layout(&datum->layout, &part, &slice->layout);
 }
 
-stf_data stfi_slice(struct stfi_table *table, stf_data slicing, stf_data data, const stf_box *box) {
+stf_data stfi_slice(struct stfi_table *table, stf_data slicing, stf_data data, stf_param_kind kind,
+                    const stf_box *box) {
     struct stfi_datum *slice = stfi_table_add(table);
     if (!slice)
         return (stf_data){0};
@@ -48,7 +50,7 @@ stf_data stfi_slice(struct stfi_table *table, stf_data slicing, stf_data data, c
     slice->family.whole = split->family.whole;
     slice->family.parent = stfi_table_slot(table, split);
     slice->site = datum->site;
-    (datum->layout.rank > box->rank ? cut_row : cut_box)(slice, datum, box);
+    (stfi_is_seen_flat(kind, box->rank, datum) ? cut_row : cut_box)(slice, datum, box);
     return stfi_table_handle(table, slice);
 }
 
@@ -97,9 +99,9 @@ static stf_status record_copy(struct stfi_recorder *recorder, const stf_place *p
 static stf_status copy_box(struct stfi_recorder *recorder, const stf_place *place,
                            stf_copy_params params, const stf_box *box) {
     const stf_data slicing = stfi_slicing_begin(recorder->table, params.source);
-    params.source = stf_data_is_null(slicing)
-                        ? slicing
-                        : stfi_slice(recorder->table, slicing, params.source, box);
+    params.source = stf_data_is_null(slicing) ? slicing
+                                              : stfi_slice(recorder->table, slicing, params.source,
+                                                           STF_PARAM_EACH_IN, box);
     const stf_status status = stf_data_is_null(params.source)
                                   ? stfi_fail_host_memory(recorder->error, "recording")
                                   : record_copy(recorder, place, &params);

@@ -18,9 +18,10 @@
 /* A split of the whole that the datum is or is part of, for slices that are disjoint. */
 stf_data stfi_slicing_begin(struct stfi_table *table, stf_data data);
 
-/* The elements that a loop over the box sees of per-element data, at the same indices. The datum
- * holds the box. */
-stf_data stfi_slice(struct stfi_table *table, stf_data slicing, stf_data data, const stf_box *box);
+/* The elements that a loop over the box sees through a parameter that stays at its point, at the
+ * same indices. The datum holds the box. */
+stf_data stfi_slice(struct stfi_table *table, stf_data slicing, stf_data data, stf_param_kind kind,
+                    const stf_box *box);
 
 /* Ends a slice, a slicing, or a workspace that is new in this call. Takes the null handle too. */
 void stfi_slice_end(struct stfi_table *table, stf_data handle);

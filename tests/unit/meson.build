@@ -2,6 +2,7 @@
 planning = files('closure.c', 'keys.c', 'patterns.c')
 
 suites += {
+  'unit_accesses': {'sources': files('accesses.c'), 'on': ['sim']},
   'unit_captures': {'sources': files('captures.c') + planning, 'on': ['sim']},
   'unit_facts': {'sources': files('facts.c'), 'on': ['sim']},
   'unit_layouts': {'sources': files('layouts.c'), 'on': ['sim']},

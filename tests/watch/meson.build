@@ -1,5 +1,6 @@
 watch_sources = files('reports.c', '../api/steps.c', '../api/stream_steps.c')
-foreach topic : ['checking', 'checking_loops', 'drawing', 'settings', 'summary', 'timing']
+foreach topic : ['checking', 'checking_loops', 'checking_stencils', 'drawing', 'settings',
+                 'summary', 'timing']
   suites += {'watch_' + topic: {'sources': files(topic + '.c') + watch_sources, 'stream': true}}
 endforeach
 suites += {'watch_explaining': {'sources': files('explaining.c'), 'on': ['sim', 'gpu']}}
