@@ -27,6 +27,11 @@ test('refused-in-cpp', refusals, suite: build_suites, timeout: 120,
 static_library('bare_numbers', 'bare_numbers.c', include_directories: public_includes)
 test('refused-in-c', refusals, suite: build_suites, timeout: 120,
      args: [files('bare_numbers.c'), cc.cmd_array(), '-std=c11', '-I' + include_dir])
+static_library('reaches', 'reaches.c', include_directories: public_includes)
+test('reaches-in-c', refusals, suite: build_suites, timeout: 120,
+     args: [files('reaches.c'), cc.cmd_array(), '-std=c11', '-I' + include_dir])
+test('reaches-in-cpp', refusals, suite: build_suites, timeout: 120,
+     args: [files('reaches.c'), cxx.cmd_array(), '-xc++', '-std=c++17', '-I' + include_dir])
 test('private-runtime', find_program('private-runtime.sh'), suite: build_suites,
      args: [libstf.get_shared_lib(), libstf.get_static_lib()])
 test('lib-without-cuda', find_program('lib-without-cuda.sh'), suite: build_suites,

@@ -1,6 +1,7 @@
 /* Loops and device lambdas in a .cu file. */
 #include "loops.h"
 
+#include "fields.h"
 #include "from_cuda.h"
 
 static void math_is_overloaded_as_in_cpp(void **state) {
@@ -29,8 +30,20 @@ static void a_lambda_is_a_body(void **state) {
     assert_status(f->ctx, stf_submit(f->ctx), STF_ERROR_LAUNCH_SHAPE);
 }
 
+static int64_t twice_across(int64_t i, int64_t j, int64_t k, int64_t l) {
+    return 2 * (initial(i + 1, j, k, l) - initial(i - 2, j, k, l));
+}
+
+static void helpers_may_be_templates(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data u = create_field(ctx, stf_box_1d(-2, 51), "0");
+    const stf_data out = create_field(ctx, stf_box_1d(-2, 51), "0");
+    assert_ok(ctx, subtract_by_helpers(ctx, stf_range(50), u, u, out));
+    assert_field(ctx, out, stf_range(50), twice_across);
+}
+
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {TEST(math_is_overloaded_as_in_cpp),
-                                       TEST(a_lambda_is_a_body)};
+    const struct CMUnitTest tests[] = {TEST(math_is_overloaded_as_in_cpp), TEST(a_lambda_is_a_body),
+                                       TEST(helpers_may_be_templates)};
     RUN_SUITE(argc, argv, tests);
 }

@@ -27,3 +27,24 @@ stf_status count_cpp_facts(stf_context *ctx, stf_data count) {
     const stf_status status = stf_loop_check(ctx, &facts);
     return status == STF_OK ? stf_run(ctx, facts, stf_range(1), 2, count) : status;
 }
+
+/* clang-format off */
+STF_DEFINITIONS(arrays,
+    template <class T> static inline T across(STF_ARRAY_PARAM(const T, f), int64_t i) {
+        return STF_AT(f, i + 1) - STF_AT(f, i - 2);
+    }
+    static inline void put(STF_ARRAY_PARAM(int64_t, to), int64_t i, const int64_t &value) {
+        STF_AT(to, i) = value;
+    });
+/* clang-format on */
+STF_LOOP_USING(subtract, (arrays), (i),
+               (STF_NEAR(int64_t, u, (-2, 1)), STF_IN(int64_t, w), STF_POINT_OUT(int64_t, out)), {
+                   put(STF_ARRAY_ARG(out), i,
+                       across(STF_ARRAY_ARG(u), i) + across(STF_ARRAY_ARG(w), i));
+               });
+
+stf_status subtract_by_helpers(stf_context *ctx, stf_box box, stf_data u, stf_data w,
+                               stf_data out) {
+    const stf_status status = stf_loop_check(ctx, &subtract);
+    return status == STF_OK ? stf_run(ctx, subtract, box, u, w, out) : status;
+}

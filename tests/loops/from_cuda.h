@@ -12,6 +12,9 @@ stf_status add_by_lambda(stf_context *ctx, stf_box box, int64_t step, stf_data c
 /* Checks and runs a loop that counts, in an int64_t, the three facts of C++'s math that hold. */
 stf_status count_cpp_facts(stf_context *ctx, stf_data count);
 
+/* Checks and runs a loop whose helpers set out[i] to u[i + 1] - u[i - 2] + w[i + 1] - w[i - 2]. */
+stf_status subtract_by_helpers(stf_context *ctx, stf_box box, stf_data u, stf_data w, stf_data out);
+
 STF_END_C_
 
 #endif

@@ -8,6 +8,9 @@ foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'compilin
                                 'dependencies': [libm, openmp], 'timeout': 300}}
 endforeach
 
+suites += {'loops_neighbourhoods': {'sources': files('neighbourhoods.c', 'fields.c'), 'stream': true,
+                                    'timeout': 300}}
+
 released_loops = static_library('released_loops', 'released_loops.c',
                                 include_directories: include_directories('../compat/0.1.0/include'))
 suites += {'loops_orders': {'sources': files('orders.c'), 'stream': true,
@@ -40,7 +43,7 @@ cuda_loops = custom_target(
             '-I' + meson.project_source_root() / 'include',
             '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
 )
-suites += {'loops_cuda_callers': {'sources': [files('cuda_callers.c'), cuda_loops],
+suites += {'loops_cuda_callers': {'sources': [files('cuda_callers.c', 'fields.c'), cuda_loops],
                                   'on': ['host', 'gpu']}}
 
 # A distribution's toolkit has no folder of its own to fall back on.
