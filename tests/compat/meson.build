@@ -64,6 +64,14 @@ foreach release : releases
   endforeach
 endforeach
 
+initialisers = executable('compat-initialisers', 'initialisers.c', c_args: '-w',
+                          dependencies: stf_dep)
+test('compat-initialisers', initialisers, suite: ['host', 'compat'],
+     env: test_env + {'STF_BACKEND': 'host'})
+test('compat-initialisers-cpp', find_program('env'), suite: compat_suites,
+     args: [cxx.cmd_array(), '-xc++', '-std=c++17', '-w', '-fsyntax-only',
+            '-I' + include_dir, files('initialisers.c')])
+
 test('exports', find_program('exports.sh'), suite: compat_suites,
      args: [libstf.get_shared_lib(), include_dir, release_folders])
 

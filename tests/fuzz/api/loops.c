@@ -5,6 +5,19 @@
 STF_LOOP_USING(stir_2d, (digests), (i, j),
                (STF_VALUE(uint32_t, a), STF_EACH_IN(uint32_t, x), STF_EACH_INOUT(uint32_t, y)),
                { *y = emit(stir(stir(stir(0, a), x), *y), 2); });
+
+/* These do what stir_2d does, wherever they are accepted, so they share its reference. */
+#define STIR_AT_POINT                                                                              \
+    STF_AT(y, i, j) = emit(stir(stir(stir(0, a), STF_AT(x, i, j)), STF_AT(y, i, j)), 2)
+STF_LOOP_USING(stir_point, (digests), (i, j),
+               (STF_VALUE(uint32_t, a), STF_NEAR(uint32_t, x, 0, 0), STF_POINT_INOUT(uint32_t, y)),
+               { STIR_AT_POINT; });
+STF_LOOP_USING(stir_near, (digests), (i, j),
+               (STF_VALUE(uint32_t, a), STF_NEAR(uint32_t, x, (-1, 0), (0, 1)),
+                STF_POINT_INOUT(uint32_t, y)),
+               { STIR_AT_POINT; });
+static const stf_loop *const planes[] = {&stir_2d, &stir_2d, &stir_point, &stir_near};
+
 STF_LAUNCH_USING(stir_once, (digests),
                  (STF_VALUE(uint32_t, a), STF_SCALAR(uint32_t, x), STF_INOUT(uint32_t, y)), {
                      if (STF_RANK(STF_GRID) == 0 && a != 0)
@@ -63,8 +76,14 @@ void record_loop(struct caller *c) {
     stf_loop_params params = {.loop = form->loop, .site = take_site(c)};
     if (form == &menu[MAP] && c->text_loop)
         params.loop = c->text_loop;
+    if (form == &plane)
+        params.loop = TAKE_FROM(c->in, planes);
     if (rank != 0 || take_mistake(c->in))
         params.box = take_box(c, x, rank);
+    if (params.loop == &stir_near && !take_mistake(c->in)) {
+        params.box.lower[0] = (int64_t)((uint64_t)params.box.lower[0] + 1);
+        params.box.upper[1] = (int64_t)((uint64_t)params.box.upper[1] - 1);
+    }
     if (rank == 0 || take_mistake(c->in)) {
         params.widths.blocks = take_size(c->in, 4);
         params.widths.threads = 1 + take_size(c->in, 40);
@@ -94,10 +113,18 @@ void record_loops(struct caller *c) {
         end_region(c);
 }
 
+static void spoil_reach(struct input *in, stf_param *param) {
+    int8_t *reach = param->reach[take_below(in, STF_MAX_RANK)];
+    reach[0] = (int8_t)take_byte(in);
+    reach[1] = (int8_t)take_byte(in);
+    if (!take_one_in(in, 4))
+        param->kind = STF_PARAM_NEAR;
+}
+
 static void spoil_source(struct input *in, stf_loop_source *source, stf_param *param) {
     static const char *const bad_indices[] = {"", "i,", "i j", "a,b,c,d,e", "1", "x", "i, i"};
     static const char *const bad_names[] = {NULL, "", "i", "two words", "y;"};
-    const unsigned which = take_below(in, 9);
+    const unsigned which = take_below(in, 10);
     if (which == 0)
         source->indices = TAKE_FROM(in, bad_indices);
     else if (which == 1)
@@ -107,15 +134,17 @@ static void spoil_source(struct input *in, stf_loop_source *source, stf_param *p
     else if (which == 3)
         source->definitions = NULL;
     else if (which == 4)
-        param->kind = (stf_param_kind)take_number(in, STF_PARAM_REDUCE + 2);
+        param->kind = (stf_param_kind)take_number(in, STF_PARAM_POINT_INOUT + 2);
     else if (which == 5)
         param->name = TAKE_FROM(in, bad_names);
     else if (which == 6)
         param->size = take_number(in, 9);
     else if (which == 7)
         param->alignment = take_number(in, 130);
-    else
+    else if (which == 8)
         param->accumulate = true;
+    else
+        spoil_reach(in, param);
 }
 
 /* A spoilt copy may be accepted, and is then never compiled. */
