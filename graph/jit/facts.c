@@ -17,20 +17,41 @@ static uint32_t number_before(const char *text, const char *unit) {
     return (uint32_t)strtoul(start, NULL, 10);
 }
 
-static size_t section_size(const unsigned char *image, size_t size, const char *name) {
-    Elf64_Ehdr file;
-    Elf64_Shdr names;
-    if (size < sizeof file || memcmp(image, ELFMAG, SELFMAG) != 0)
-        return 0;
-    memcpy(&file, image, sizeof file);
-    memcpy(&names, image + file.e_shoff + file.e_shstrndx * sizeof names, sizeof names);
-    for (size_t i = 0; i < file.e_shnum; i++) {
-        Elf64_Shdr section;
-        memcpy(&section, image + file.e_shoff + i * sizeof section, sizeof section);
-        if (strcmp((const char *)image + names.sh_offset + section.sh_name, name) == 0)
-            return section.sh_size;
+static Elf64_Shdr section_of(const unsigned char *image, const Elf64_Ehdr *file, size_t number) {
+    Elf64_Shdr section;
+    memcpy(&section, image + file->e_shoff + number * sizeof section, sizeof section);
+    return section;
+}
+
+/* A kernel's subroutines follow it in its section, each with a symbol. */
+static size_t first_subroutine(const unsigned char *image, const Elf64_Ehdr *file, size_t text) {
+    size_t first = section_of(image, file, text).sh_size;
+    for (size_t i = 0; i < file->e_shnum; i++) {
+        const Elf64_Shdr table = section_of(image, file, i);
+        for (size_t at = 0; table.sh_type == SHT_SYMTAB && at < table.sh_size; at += sizeof(Elf64_Sym)) {
+            Elf64_Sym symbol;
+            memcpy(&symbol, image + table.sh_offset + at, sizeof symbol);
+            if (symbol.st_shndx == text && symbol.st_value != 0 && symbol.st_value < first)
+                first = symbol.st_value;
+        }
     }
-    return 0;
+    return first;
+}
+
+static void count_instructions(const unsigned char *image, size_t size, const char *name,
+                               struct stfi_code_facts *facts) {
+    Elf64_Ehdr file;
+    if (size < sizeof file || memcmp(image, ELFMAG, SELFMAG) != 0)
+        return;
+    memcpy(&file, image, sizeof file);
+    const char *names = (const char *)image + section_of(image, &file, file.e_shstrndx).sh_offset;
+    for (size_t i = 0; i < file.e_shnum; i++) {
+        const Elf64_Shdr section = section_of(image, &file, i);
+        if (strcmp(names + section.sh_name, name) != 0)
+            continue;
+        facts->instructions = (uint32_t)(section.sh_size / INSTRUCTION_BYTES);
+        facts->called_instructions = facts->instructions - (uint32_t)(first_subroutine(image, &file, i) / INSTRUCTION_BYTES);
+    }
 }
 
 void stfi_read_code_facts(const char *kernel, const char *log, const unsigned char *image,
@@ -43,5 +64,5 @@ void stfi_read_code_facts(const char *kernel, const char *log, const unsigned ch
     facts->spilled_bytes = number_before(properties, " bytes spill stores");
     facts->registers = number_before(properties, " registers");
     (void)snprintf(words, sizeof words, ".text.%s", kernel);
-    facts->instructions = (uint32_t)(section_size(image, size, words) / INSTRUCTION_BYTES);
+    count_instructions(image, size, words, facts);
 }

@@ -89,7 +89,7 @@ void stfi_compiled_leave(struct stfi_compiled *compiled) {
 
 static bool write_key(const struct stfi_compiled *compiled, struct stfi_text *key) {
     struct stfi_error ignored; /* compiling meets it again */
-    stfi_text_print(key, "program 1\n");
+    stfi_text_print(key, "program 2\n");
     if (stfi_nvrtc_describe(compiled->options, key, &ignored) != STF_OK)
         return false;
     stfi_text_add(key, compiled->text, strlen(compiled->text));

@@ -82,8 +82,8 @@
  *   STF_EACH_OUT       type *          that element, which the body must write and not read first
  *   STF_EACH_INOUT     type *          that element
  *   STF_NEAR           through STF_AT  the elements around the loop's indices; see below
- *   STF_POINT_OUT      through STF_AT  those at the loop's indices; the body must write them all
- *   STF_POINT_INOUT    through STF_AT  the same, which the body may read and write
+ *   STF_POINT_OUT      through STF_AT  those at the point, which the body must all write
+ *   STF_POINT_INOUT    through STF_AT  those at the point
  *
  * The datum of an STF_OUT need not have been written before. Unlike with stf_out, elements that the
  * body does not write keep their contents.
@@ -241,10 +241,13 @@ typedef struct stf_param {
     const char *combine;  /* for STF_PARAM_REDUCE: the function's name */
     const char *identity; /* for STF_PARAM_REDUCE: an expression */
 
-    /* For STF_PARAM_NEAR: the lowest and the highest offset along each of the loop's indices. */
-    int8_t reach[STF_MAX_RANK][2];
-    uint64_t reserved[1];
+    uint64_t reserved[2]; /* for STF_PARAM_NEAR, the first is an STF_REACH */
 } stf_param;
+
+/* STF_REACH(1, (-2, 1)) packs 1 to 4 reaches, as STF_NEAR takes them, for reserved[0] of an
+ * STF_PARAM_NEAR. They need not be constants. Indices that the list leaves out have a reach of 0.
+ */
+#define STF_REACH(...) STF_PACK_REACHES_(STF_FOUR_(STF_PACK_PAIR_, __VA_ARGS__))
 
 /* A group of definitions, as STF_DEFINITIONS makes. */
 typedef struct stf_definitions {

@@ -157,7 +157,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ACCUMULATE_(form, kind, type, name, accumulate, ...) \
     (form, kind, type, name, true, __VA_ARGS__)
 
-/* From a list of reaches, each a radius or a pair in parentheses, to an initialiser of pairs. */
+/* From a list of reaches, each a radius or a pair in parentheses, to an initialiser of pairs,
+ * or to a word with two bytes for each. A pair that does not fit becomes one that is refused. */
 #define STF_CALL_(f, ...) f(__VA_ARGS__)
 #define STF_THIRD_(a, b, c, ...) c
 #define STF_IF_PAIR_(...) 0, 0, STF_OF_PAIR_
@@ -171,8 +172,14 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_FOUR_(f, ...) STF_FOUR_AS_(f, __VA_ARGS__, 0, 0, 0, 0)
 #define STF_ALL_OF_(a, b, c, d) (a && b && c && d)
 #define STF_ALL_FIT_(...) STF_ALL_OF_(__VA_ARGS__)
-#define STF_NO_REACH_(list) {{0, 0}, {0, 0}, {0, 0}, {0, 0}}
-#define STF_NEAR_REACH_(list) {STF_FOUR_(STF_PAIR_, STF_OPEN_ list)}
+#define STF_PACK_PAIR_(lowest, highest) \
+    (STF_FITS_(lowest, highest) ? (uint64_t)(uint8_t)(lowest) | (uint64_t)(uint8_t)(highest) << 8 : 1)
+#define STF_PACK_FOUR_(a, b, c, d) (a | b << 16 | c << 32 | d << 48)
+#define STF_PACK_REACHES_(...) STF_PACK_FOUR_(__VA_ARGS__)
+
+/* A parameter's first reserved word. */
+#define STF_NO_REACH_(list) 0
+#define STF_NEAR_REACH_(list) STF_REACH list
 #define STF_POINT_REACH_ STF_NO_REACH_
 #define STF_VALUE_REACH_ STF_NO_REACH_
 #define STF_SCALAR_REACH_ STF_NO_REACH_
@@ -240,12 +247,12 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_FOLDED_BOUND_ STF_UNBOUND_
 #define STF_POINT_BOUND_(reach, list) \
     STF_ASSERT_(stf_rank_ != 0, "a launch has no points"); \
-    const int8_t reach[4][2] = STF_NO_REACH_(list);
+    const int8_t reach[4][2] = {STF_FOUR_(STF_PAIR_, 0)};
 #define STF_NEAR_BOUND_(reach, list) \
     STF_ASSERT_(STF_COUNT_ list == stf_rank_, "STF_NEAR takes one reach for each index of its loop"); \
     STF_ASSERT_(STF_ALL_FIT_(STF_FOUR_(STF_FITS_, STF_OPEN_ list)), \
                 "a reach is a radius up to 127, or (lowest, highest) offsets from -127 to 127"); \
-    const int8_t reach[4][2] = STF_NEAR_REACH_(list);
+    const int8_t reach[4][2] = {STF_FOUR_(STF_PAIR_, STF_OPEN_ list)};
 #define STF_NEAR_TAKE_ STF_WHOLE_TAKE_
 #define STF_POINT_TAKE_ STF_WHOLE_TAKE_
 #define STF_VALUE_TAKE_(type, own, map, from) type const own = *(type const *)from->ptr;
@@ -309,7 +316,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_DESCRIBE_(param) STF_DESCRIBE_AS_ param
 #define STF_DESCRIBE_AS_(form, kind, type, name, accumulate, combine, identity) \
     {kind, #type, #name, sizeof(type), STF_ALIGNOF_(type), accumulate, #combine, #identity, \
-     form##REACH_(identity), {0}},
+     {form##REACH_(identity), 0}},
 
 /* Builds the function that stf_run calls. Its prototype makes the compiler convert and count the
  * arguments. */

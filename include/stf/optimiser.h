@@ -85,10 +85,10 @@ typedef struct stf_optimiser_params {
  * If the settings change, the cache is emptied. */
 STF_API stf_status stf_optimiser_configure(stf_context *ctx, const stf_optimiser_params *params);
 
-/* With `on`, a repeated epoch is also timed without each of "resident", "phases", "fuse" and
- * "batch", and goes on in the fastest way. Its rounding then depends on timing, and a submit may
- * wait for the compiler in the first few hundred runs. STF_TIME_ALL=on in the environment turns it
- * on, whatever this says. If the setting changes, the cache is emptied. */
+/* With `on`, a repeated epoch is also timed without each of "stencils", "resident", "phases",
+ * "fuse" and "batch", and goes on in the fastest way. Its rounding then depends on timing, and a
+ * submit may wait for the compiler in the first few hundred runs. STF_TIME_ALL=on in the
+ * environment turns it on, whatever this says. If the setting changes, the cache is emptied. */
 STF_API stf_status stf_optimiser_time_all(stf_context *ctx, bool on);
 
 STF_END_C_

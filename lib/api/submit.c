@@ -103,6 +103,11 @@ stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
         status = stfi_make_room(ctx);
         if (status == STF_OK)
             status = try_launch(ctx, epoch, &job);
+        if (status == STF_ERROR_OUT_OF_MEMORY && !job.ran_in_part && ctx->cache.failed_hiding) {
+            ctx->cache.hides_nothing = true;
+            status = try_launch(ctx, epoch, &job);
+            ctx->cache.hides_nothing = false;
+        }
         if (status == STF_ERROR_OUT_OF_MEMORY)
             stfi_explain_shortage(ctx, epoch);
     }

@@ -37,6 +37,8 @@ struct stfi_cache {
 
     /* The rest starts at zero in each context. */
     bool refuses_newest; /* the caller's policy does */
+    bool failed_hiding;  /* the latest launch failed, with a plan that hides data */
+    bool hides_nothing;  /* an entry that is added now runs its stencils unfused */
     uint64_t hits;
     uint64_t misses;
     uint64_t patched_nodes;

@@ -137,6 +137,7 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     struct outcome outcome;
     outcome.refit = (struct stfi_refit){0};
     struct stfi_entry *entry = NULL;
+    cache->failed_hiding = false;
     stfi_cache_drop_outdated(cache);
     stf_status status = find_or_add(cache, job, &outcome, &entry);
     if (status != STF_OK)
@@ -145,12 +146,16 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     struct stfi_form *form = NULL;
     const struct stfi_planner planner = stfi_cache_planner(cache);
     struct stfi_tuner *tuner = &entry->tuner;
+    tuner->passes_off |= cache->hides_nothing ? STF_PASS_STENCILS : 0;
     status = stfi_tuner_choose(tuner, &planner, job, &form);
     cache->backend->refused_regions = false;
     if (status == STF_OK && !job->skips_graph)
         status = make_ready(cache, form, job, &outcome);
     if (status != STF_OK && cache->backend->refused_regions) {
+        const unsigned passes_off = tuner->passes_off & STF_PASS_STENCILS;
         stfi_tuner_clear(tuner, cache->backend);
+        form = NULL;
+        tuner->passes_off = passes_off;
         tuner->drives_regions = true;
         status = stfi_tuner_choose(tuner, &planner, job, &form);
         if (status == STF_OK)
@@ -160,6 +165,7 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
         status =
             stfi_tuner_launch(tuner, cache->backend, form, job, outcome.refit.patched_nodes != 0);
     if (status != STF_OK) {
+        cache->failed_hiding = form && form->plan.hidden_count != 0;
         stfi_cache_remove(cache, entry);
         return status;
     }

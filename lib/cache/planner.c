@@ -9,10 +9,10 @@ _Static_assert(STFI_MAX_USES + STFI_MAX_VERSIONS / 2 + 8 <= STFI_MAX_TRIED_PARAM
 
 /* Blocks that meet start and finish sooner if they are few and large. Any body has registers for
  * 256 threads. */
-static size_t most_threads(enum stfi_grid_kind grid, size_t allowed) {
-    size_t threads = grid == STFI_GRID_STRIDES ? STFI_MOST_THREADS / 2 : STFI_MOST_THREADS;
-    if (stfi_grid_is_strips(grid))
-        return STFI_STRIP_THREADS;
+static size_t most_threads(const struct stfi_generated *kernel, size_t allowed) {
+    size_t threads = kernel->grid == STFI_GRID_STRIDES ? STFI_MOST_THREADS / 2 : STFI_MOST_THREADS;
+    if (stfi_grid_is_strips(kernel->grid))
+        return (size_t)STFI_WARP * stfi_block_warps(kernel->strips.choice);
     while (threads > allowed)
         threads /= 2;
     return threads;
@@ -26,7 +26,7 @@ static stf_status load(void *user, struct stfi_generated *kernel) {
     stf_status status = stfi_gpu_load_program(backend, &kernel->program, &handle);
     if (status == STF_OK)
         status = stfi_gpu_inspect_kernel(backend, &(stf_function){.kernel = handle}, 0, &info);
-    *occupancy = (struct stfi_occupancy){most_threads(kernel->grid, info.threads), 1};
+    *occupancy = (struct stfi_occupancy){most_threads(kernel, info.threads), 1};
     if (status == STF_OK && kernel->grid != STFI_GRID_COVERS &&
         kernel->grid != STFI_GRID_ONE_BLOCK && kernel->grid != STFI_GRID_GIVEN)
         status = stfi_gpu_prepare_launch(backend, &info, occupancy->threads, 0,

@@ -15,8 +15,8 @@ enum {
 #define FORM_WINS_AT 0.95
 #define SHAPE_WINS_AT 0.98
 
-static const stf_pass timed_passes[] = {STF_PASS_RESIDENT, STF_PASS_PHASES, STF_PASS_FUSE,
-                                        STF_PASS_BATCH};
+static const stf_pass timed_passes[] = {STF_PASS_STENCILS, STF_PASS_RESIDENT, STF_PASS_PHASES,
+                                        STF_PASS_FUSE, STF_PASS_BATCH};
 
 enum { TIMED_PASSES = sizeof timed_passes / sizeof *timed_passes };
 
@@ -41,6 +41,8 @@ static stf_status make_form(const struct request *r, unsigned passes_off, bool c
 /* Beginning trials. One whose challenger cannot be made is left out. */
 
 static bool has_effect(stf_pass pass, const struct stfi_pass_counts *counts) {
+    if (pass == STF_PASS_STENCILS)
+        return counts->stencil_loops != 0;
     if (pass == STF_PASS_RESIDENT || pass == STF_PASS_PHASES)
         return (pass == STF_PASS_RESIDENT ? counts->resident_regions : counts->phased_loops) != 0;
     return (pass == STF_PASS_FUSE ? counts->fused_loops : counts->batched_kernels) != 0;

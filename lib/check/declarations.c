@@ -12,7 +12,7 @@ static int64_t offset_along(const struct stfi_access_at *access, unsigned d) {
 static bool fits_along(const struct stfi_access_at *access, unsigned d) {
     if (d >= access->description->rank)
         return access->index[d] >= 0 && access->index[d] < access->data->at->extent[d];
-    const int8_t *reach = access->data->param->reach[d];
+    const int8_t *reach = stfi_reach(access->data->param, d);
     return offset_along(access, d) >= reach[0] && offset_along(access, d) <= reach[1];
 }
 
@@ -39,7 +39,7 @@ static void append_offsets(struct stfi_phrase *phrase, const struct stfi_access_
     if (param->kind == STF_PARAM_NEAR)
         stfi_phrase_append(phrase, "the offset along %.*s must be from %d to %d",
                            description->indices[misfit].length, description->indices[misfit].start,
-                           param->reach[misfit][0], param->reach[misfit][1]);
+                           stfi_reach(param, misfit)[0], stfi_reach(param, misfit)[1]);
     else
         stfi_phrase_append(phrase, "an %s has only the point's own elements",
                            param->kind == STF_PARAM_POINT_OUT ? "STF_POINT_OUT"

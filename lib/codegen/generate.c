@@ -64,7 +64,7 @@ void stfi_write_around(struct stfi_text *text, const struct stfi_kernel *kernel,
     const struct stfi_stage_use *use = &kernel->uses[u];
     PRINT("stf_around_<%s", index_type(kernel));
     for (unsigned d = 0; d < kernel->stages[use->stage].description->rank; d++)
-        PRINT(", %d, %d", use->param->reach[d][0], use->param->reach[d][1]);
+        PRINT(", %d, %d", stfi_reach(use->param, d)[0], stfi_reach(use->param, d)[1]);
     PRINT(">(stf_x%u_, ", u);
 }
 
@@ -253,7 +253,9 @@ static void write_signature(struct stfi_text *text, const struct stfi_kernel *ke
                             const char *name) {
     PRINT("extern \"C\" __global__ void ");
     if (stfi_grid_is_strips(kernel->grid))
-        PRINT("__launch_bounds__(%d, %s) ", STFI_STRIP_THREADS, getenv("KB") ? getenv("KB") : "1");
+        PRINT("__launch_bounds__(%d, %s) ",
+              STFI_WARP * stfi_block_warps(kernel->strips.shape.choice),
+              getenv("KB") ? getenv("KB") : "1");
     else if (kernel->opening || kernel->grid == STFI_GRID_ONE_BLOCK)
         PRINT("__launch_bounds__(%d) ", STFI_MOST_THREADS);
     else if (kernel->has_room)

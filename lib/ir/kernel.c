@@ -150,7 +150,7 @@ static bool identify_strips(const struct stfi_kernel *k, struct stfi_buffer *ide
     const struct stfi_strip_choice choice = s->shape.choice;
     bool ok = ADD_WORDS(identity, s->rank, s->components, s->shape.index[STFI_LANES],
                         s->shape.index[STFI_STREAM], choice.depth, choice.cells, choice.rows,
-                        choice.direct);
+                        choice.warps, choice.direct, choice.loads_ahead, choice.prefetches);
     for (const struct stfi_strip_buffer *b = s->buffers; ok && b < s->buffers + k->buffer_count;
          b++)
         ok = ADD_WORDS(identity, b->components, b->stores, b->hides, b->loaded, b->stored,

@@ -105,6 +105,7 @@ struct stfi_strips {
     uint32_t main_stage; /* the largest stencil */
     unsigned rank;       /* a stage with one index more runs over the components too */
     unsigned components;
+    uint8_t index[STFI_AXES]; /* along each axis, unless the choice turns them */
     struct stfi_strip_shape shape;
     struct stfi_strip_buffer buffers[STFI_MAX_USES + 3];
 
@@ -182,10 +183,24 @@ struct stfi_separation stfi_against_strips(const struct stfi_dag *dag, const str
 /* For a tree of loops with nothing against them: what keeps them from being one stencil kernel. */
 struct stfi_separation stfi_strips_admit(struct stfi_kernel *kernel);
 
-/* For a tree that has been admitted: finds its runs and versions, which depend on the choice's
- * depth and `direct`. Returns what keeps it from having them. */
+/* For a tree that has been admitted: finds its runs and versions, which do not depend on the choice's
+ * sizes. Returns what keeps it from having them. */
 struct stfi_separation stfi_strips_trace(struct stfi_kernel *kernel,
                                          struct stfi_strip_choice choice);
+
+/* For a tree that has been traced: sets the sizes of a thread's part and of an item. Returns false
+ * if the margins would take most of that. */
+bool stfi_strips_resize(struct stfi_kernel *kernel, struct stfi_strip_choice choice);
+
+/* The shared memory through which warps pass each other rows, for one touch. A run's touches lie
+ * one after another, and runs take turns in two places of the size that the second function gives. */
+size_t stfi_touch_shared_bytes(const struct stfi_kernel *kernel, const struct stfi_touch *touch);
+size_t stfi_run_shared_bytes(const struct stfi_kernel *kernel);
+
+static inline size_t stfi_cell_bytes(const struct stfi_kernel *kernel, uint32_t k) {
+    const struct stfi_strip_buffer *buffer = &kernel->strips.buffers[k];
+    return kernel->uses[buffer->local_use].param->size * (buffer->components != 0 ? buffer->components : 1);
+}
 
 /* About how much memory a point of the first sweep reads, or reads or writes. A whole datum counts
  * as one element, as neighbouring points tend to share the others. */

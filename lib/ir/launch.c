@@ -181,6 +181,24 @@ static void fill_boxes(const struct stfi_loop_launch *launch, const struct stfi_
         share(call, launch, most_items);
 }
 
+static void fill_strips(const struct stfi_generated *kernel, const struct stfi_frame_source *boxes,
+                        size_t count, const unsigned char *recorded, struct stfi_call *call,
+                        struct packer *packer) {
+    struct stfi_strip_cut cut;
+    stfi_cut_strips(kernel, boxes, count, recorded, &cut);
+    set_grid(call, cut.blocks, kernel->occupancy.threads);
+    put(packer, cut.items);
+    put(packer, cut.slices);
+    put_divisor(packer, cut.strips);
+    put_divisor(packer, cut.groups);
+    for (const struct stfi_hull *slot = cut.slots; slot < cut.slots + kernel->strips.slot_count; slot++) {
+        for (int axis = 0; axis < STFI_AXES; axis++) {
+            put(packer, (uint64_t)slot->lower[axis]);
+            put(packer, (uint64_t)(slot->upper[axis] - slot->lower[axis]));
+        }
+    }
+}
+
 static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_launch *launch,
                         const unsigned char *recorded) {
     const struct stfi_generated *kernel = launch->kernel;
@@ -197,8 +215,7 @@ static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_laun
     struct packer packer = {frame + sizeof first->with, kernel->wide};
     memcpy(frame, &first->with, sizeof first->with);
     if (stfi_grid_is_strips(kernel->grid))
-        packer.next +=
-            sizeof(int32_t) * stfi_cut_strips(kernel, sources, boxes, recorded, &call, packer.next);
+        fill_strips(kernel, sources, boxes, recorded, &call, &packer);
     else
         fill_boxes(launch, sources, boxes, recorded, &call, &packer);
     for (const struct stfi_frame_source *source = sources + boxes; source < sources + count;

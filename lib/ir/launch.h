@@ -160,10 +160,21 @@ static inline const struct stfi_frame_head *stfi_source_head(const struct stfi_f
 bool stfi_shape_suits(struct stfi_launch_shape shape, const struct stfi_generated *kernel,
                       const struct stfi_box_mapping *mapping, const struct stfi_frame_head *head);
 
-/* Sets a stencil kernel's grid, and the words that begin its frame. Returns how many those are. */
-uint32_t stfi_cut_strips(const struct stfi_generated *kernel, const struct stfi_frame_source *boxes,
-                         size_t box_count, const unsigned char *recorded, struct stfi_call *call,
-                         unsigned char *words);
+/* How a stencil kernel's boxes are cut up, for one launch. */
+struct stfi_strip_cut {
+    uint64_t items;
+    uint64_t slices; /* of a chunk */
+    uint64_t strips;
+    uint64_t groups;
+    uint64_t blocks;
+    struct stfi_hull {
+        int64_t lower[STFI_AXES];
+        int64_t upper[STFI_AXES];
+    } slots[STFI_MAX_BOUNDS + 1];
+};
+
+void stfi_cut_strips(const struct stfi_generated *kernel, const struct stfi_frame_source *boxes,
+                     size_t box_count, const unsigned char *recorded, struct stfi_strip_cut *cut);
 
 /* What a launch of a plan may choose. All zero gives each kernel its own shape, and forwards. */
 struct stfi_launch_choices {

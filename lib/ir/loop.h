@@ -53,8 +53,9 @@ struct stfi_description {
     bool self_contained;
     bool has_atomics;
 
-    bool returns;  /* so a point may leave its per-element outputs as they were */
-    bool iterates; /* the body, or a definition that it can reach, may have a loop */
+    bool returns;         /* so a point may leave its per-element outputs as they were */
+    bool iterates;        /* the body, or a definition that it can reach, may have a loop */
+    bool iterates_freely; /* and not only over a few constants, which the compiler unrolls */
 
     bool loads_after_store; /* it may read a whole input after it has written to its data */
 
@@ -154,6 +155,11 @@ static inline bool stfi_loop_is_expanded(const stf_loop *loop) {
 
 static inline bool stfi_param_has_reach(stf_param_kind kind) {
     return kind >= STF_PARAM_NEAR && kind <= STF_PARAM_POINT_INOUT;
+}
+
+/* The lowest and the highest offset along an index. CUDA's hosts are little-endian. */
+static inline const int8_t *stfi_reach(const stf_param *param, unsigned index) {
+    return (const int8_t *)param->reserved + (size_t)2 * index;
 }
 
 /* Whether the body gets a pointer and an indexing, for STF_AT. */

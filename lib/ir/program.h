@@ -23,6 +23,7 @@ struct stfi_code_facts {
     uint32_t registers;
     uint32_t spilled_bytes; /* that a thread stores for lack of registers */
     uint32_t instructions;
+    uint32_t called_instructions; /* those of them in subroutines, such as a division's slow path */
     uint32_t compile_ms;   /* of the translation unit that it was in */
     uint32_t unit_kernels; /* how many that held */
 };
@@ -43,6 +44,13 @@ struct stfi_program {
     bool from_disk;
     struct stfi_code_facts facts;
 };
+
+/* About how many a thread runs, loops aside. Subroutines are for rare cases, except those of the
+ * math functions that are never inlined. */
+static inline uint32_t stfi_usual_instructions(const struct stfi_program *program) {
+    const struct stfi_code_facts *facts = &program->facts;
+    return facts->instructions - facts->called_instructions / (program->calls_subroutine ? 2 : 1);
+}
 
 /* Compiles the programs that neither the process nor the disk cache has, on several threads. Needs
  * no GPU. The message of STF_ERROR_COMPILE is about the first that has failed and is not optional.

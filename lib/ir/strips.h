@@ -27,7 +27,8 @@ enum {
     STFI_MAX_VERSIONS = 128,
     STFI_MAX_TOUCHES = 192,
     STFI_MAX_BOUNDS = 96,
-    STFI_STRIP_THREADS = 128
+    STFI_LONE_WARPS = 4, /* in a block, where each has an item of its own */
+    STFI_MAX_SHARED_BYTES = 48 << 10
 };
 
 /* The lowest and the highest offset along each axis. */
@@ -90,6 +91,7 @@ struct stfi_strip_buffer {
     uint32_t last_version;
     bool is_read_directly;
     bool stores;
+    uint32_t loaded_before; /* a run */
     bool hides;
 
     /* Slots of bounds in the frame, or STFI_NONE. */
@@ -109,19 +111,30 @@ struct stfi_bounds {
 /* What a launch needs to know of the schedule. */
 struct stfi_strip_shape {
     uint8_t index[STFI_AXES]; /* along each axis, or STFI_NO_DIMENSION */
-    uint16_t width;           /* the cells that a warp owns along its lanes */
-    uint16_t extra_slices;    /* that a warp goes through, beside those that it owns */
+    uint16_t width;           /* the cells that an item owns along the lanes */
+    uint16_t height;          /* and its rows */
+    uint16_t extra_slices;    /* that an item goes through, beside those that it owns */
     uint16_t slot_count;
     struct stfi_strip_choice choice;
 };
 
-/* The packed frame begins with these words. Each slot then has a lower bound and a count for each
+/* The packed frame begins with the items, the slices of a chunk, and the strips and the groups
+ * of rows as divisors. Each slot then has a lower bound and a count for each
  * axis. Slot 0 is all that the strips cover, and box b has slot b + 1. */
-enum { STFI_STRIP_COUNT, STFI_GROUP_COUNT, STFI_ITEM_COUNT, STFI_CHUNK_SLICES, STFI_STRIP_WORDS };
+enum { STFI_STRIP_WORDS = 8 };
 enum { STFI_SLOT_WORDS = 2 * STFI_AXES };
 
 static inline uint32_t stfi_strip_words(const struct stfi_strip_shape *shape) {
     return STFI_STRIP_WORDS + STFI_SLOT_WORDS * shape->slot_count;
+}
+
+/* Where slices have nothing to do with each other, an item has only one. */
+static inline bool stfi_strips_stream(const struct stfi_strip_shape *shape) {
+    return shape->extra_slices != 0;
+}
+
+static inline unsigned stfi_block_warps(struct stfi_strip_choice choice) {
+    return choice.warps > 1 ? choice.warps : STFI_LONE_WARPS;
 }
 
 static inline int stfi_margin_width(const struct stfi_offsets *margin, enum stfi_axis axis) {

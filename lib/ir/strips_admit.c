@@ -203,9 +203,9 @@ static enum stfi_obstacle find_axes(struct stfi_kernel *kernel) {
     for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
          use++)
         for (unsigned d = 0; d < STF_MAX_RANK; d++)
-            reach[d] += use->param->reach[d][1] - use->param->reach[d][0];
+            reach[d] += stfi_reach(use->param, d)[1] - stfi_reach(use->param, d)[0];
 
-    uint8_t *index = strips->shape.index;
+    uint8_t *index = strips->index;
     index[STFI_LANES] = (uint8_t)lanes;
     index[STFI_ROWS] = index[STFI_STREAM] = STFI_NO_DIMENSION;
     for (unsigned s = 0; s < main->description->rank; s++) {

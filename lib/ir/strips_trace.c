@@ -42,8 +42,8 @@ static bool add_use(struct stfi_kernel *kernel, const struct stfi_stage_run *run
     for (int axis = 0; axis < STFI_AXES; axis++) {
         if (s->shape.index[axis] == STFI_NO_DIMENSION)
             continue;
-        reach.low[axis] = (int16_t)use->param->reach[s->shape.index[axis]][0];
-        reach.high[axis] = (int16_t)use->param->reach[s->shape.index[axis]][1];
+        reach.low[axis] = (int16_t)stfi_reach(use->param, s->shape.index[axis])[0];
+        reach.high[axis] = (int16_t)stfi_reach(use->param, s->shape.index[axis])[1];
     }
     uint32_t t = run->first_touch;
     while (t < s->touch_count && s->touches[t].buffer != use->buffer)
@@ -240,7 +240,17 @@ static struct stfi_separation hide_buffers(struct stfi_kernel *kernel) {
     return stfi_because(STFI_NO_OBSTACLE);
 }
 
-/* Lags. A run goes as soon as its inputs allow, and a load one slice before its first use. */
+/* Lags. A run goes as soon as its inputs allow, and a load just in time, or a slice ahead. */
+
+/* Few warps load what lies outside a box that is overwritten. Unless it is loaded ahead, that takes
+ * no registers until its first use. */
+static void time_load(struct stfi_strips *s, struct stfi_version *version,
+                      const struct stfi_stage_run *run, int lag) {
+    const bool waits = version->demand.outside != STFI_NONE && !s->shape.choice.loads_ahead;
+    if (version->lag == INT16_MAX)
+        s->buffers[version->buffer].loaded_before = waits ? (uint32_t)(run - s->runs) : 0;
+    version->lag = lesser(version->lag, lag - s->shape.choice.loads_ahead);
+}
 
 static void time_run(struct stfi_strips *s, struct stfi_stage_run *run) {
     const struct stfi_touch *first = &s->touches[run->first_touch];
@@ -249,12 +259,11 @@ static void time_run(struct stfi_strips *s, struct stfi_stage_run *run) {
         if (touch->takes_window && s->versions[touch->before].run != STFI_NONE)
             run->lag =
                 greater(run->lag, s->versions[touch->before].lag + touch->reach.high[STFI_STREAM]);
-    const int ahead = s->shape.index[STFI_STREAM] != STFI_NO_DIMENSION;
     for (const struct stfi_touch *touch = first; touch < end; touch++) {
         struct stfi_version *before = &s->versions[touch->before];
         struct stfi_version *after = &s->versions[touch->after];
         if (touch->takes_window && before->run == STFI_NONE)
-            before->lag = lesser(before->lag, run->lag - touch->reach.high[STFI_STREAM] - ahead);
+            time_load(s, before, run, run->lag - touch->reach.high[STFI_STREAM]);
         if (touch->takes_window)
             before->oldest = greater(before->oldest, run->lag - touch->reach.low[STFI_STREAM]);
         if (touch->writes) {
@@ -354,9 +363,47 @@ static void give_slots(struct stfi_kernel *kernel, uint32_t k) {
     }
 }
 
+/* Sizes. */
+
+bool stfi_strips_resize(struct stfi_kernel *kernel, struct stfi_strip_choice choice) {
+    struct stfi_strips *s = &kernel->strips;
+    const int width = STFI_WARP * choice.cells - stfi_margin_width(&s->margin, STFI_LANES);
+    const int height = choice.warps * choice.rows - stfi_margin_width(&s->margin, STFI_ROWS);
+    s->shape.choice = choice;
+    s->shape.width = (uint16_t)greater(width, 0);
+    s->shape.height = (uint16_t)greater(height, 0);
+    return 2 * width >= STFI_WARP * choice.cells && 2 * height >= choice.warps * choice.rows;
+}
+
+size_t stfi_touch_shared_bytes(const struct stfi_kernel *kernel, const struct stfi_touch *touch) {
+    const struct stfi_strip_choice choice = kernel->strips.shape.choice;
+    const int rows = lesser(choice.rows, greater(touch->reach.high[STFI_ROWS], 0) -
+                                             lesser(touch->reach.low[STFI_ROWS], 0));
+    const int lines =
+        rows * (1 + stfi_margin_width(&touch->reach, STFI_STREAM)) * choice.cells * choice.warps;
+    return touch->takes_window ? (size_t)lines * STFI_WARP * stfi_cell_bytes(kernel, touch->buffer)
+                               : 0;
+}
+
+size_t stfi_run_shared_bytes(const struct stfi_kernel *kernel) {
+    const struct stfi_strips *s = &kernel->strips;
+    size_t most = 0;
+    for (const struct stfi_stage_run *run = s->runs; run < s->runs + s->run_count; run++) {
+        size_t bytes = 0;
+        for (uint32_t t = run->first_touch; t < run->end_touch; t++)
+            bytes += stfi_touch_shared_bytes(kernel, &s->touches[t]);
+        most = bytes > most ? bytes : most;
+    }
+    return most;
+}
+
 struct stfi_separation stfi_strips_trace(struct stfi_kernel *kernel,
                                          struct stfi_strip_choice choice) {
     struct stfi_strips *s = &kernel->strips;
+    s->shape.choice = choice;
+    s->shape.index[STFI_LANES] = s->index[STFI_LANES];
+    s->shape.index[STFI_ROWS] = s->index[choice.turned ? STFI_STREAM : STFI_ROWS];
+    s->shape.index[STFI_STREAM] = s->index[choice.turned ? STFI_ROWS : STFI_STREAM];
     if (!add_runs(kernel, choice.depth))
         return stfi_because(STFI_KERNEL_IS_FULL);
     if (choice.direct)
@@ -373,9 +420,7 @@ struct stfi_separation stfi_strips_trace(struct stfi_kernel *kernel,
     for (uint32_t k = 0; k < kernel->buffer_count; k++)
         if (s->buffers[k].local_use != STFI_NONE)
             give_slots(kernel, k);
-    s->shape.choice = choice;
-    s->shape.width =
-        (uint16_t)greater(0, STFI_WARP * choice.cells - stfi_margin_width(&s->margin, STFI_LANES));
+    (void)stfi_strips_resize(kernel, choice);
     s->shape.extra_slices = (uint16_t)(s->last_time - s->first_time);
     return stfi_because(s->bounds_count <= STFI_MAX_BOUNDS ? STFI_NO_OBSTACLE
                                                            : STFI_KERNEL_IS_FULL);

@@ -54,21 +54,20 @@ static stf_status check_param(const stf_param *param, unsigned rank, struct stfi
                       param->alignment, STFI_MAX_ALIGNMENT);
     if (rank == 0 && stfi_param_is_local(param->kind))
         return REFUSE(error, "a launch has no indices, so it takes no per-element data");
+    if (param->kind != STF_PARAM_NEAR && stfi_check_reserved(error, param) != STF_OK)
+        return STF_ERROR_INVALID_ARGUMENT;
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
-        const int8_t *reach = param->reach[d];
-        if ((reach[0] != 0 || reach[1] != 0) && (param->kind != STF_PARAM_NEAR || d >= rank))
-            return REFUSE(error, "only an STF_NEAR has a reach, and only along the loop's indices");
+        const int8_t *reach = stfi_reach(param, d);
+        if ((reach[0] != 0 || reach[1] != 0) && d >= rank)
+            return REFUSE(error, "it has a reach along index %u, which the loop lacks", d + 1);
         if (reach[0] > reach[1] || reach[0] < -INT8_MAX)
-            return REFUSE(error,
-                          "its reach along index %u is from %d to %d, and must rise within "
-                          "-127 to 127",
-                          d + 1, reach[0], reach[1]);
+            return REFUSE(error, "its reach along index %u must rise within -127 to 127", d + 1);
     }
     if (param->accumulate && !stfi_param_reduces(param->kind))
         return REFUSE(error, "only a reduction can accumulate");
     if (param->kind == STF_PARAM_REDUCE && (!param->combine || !param->identity))
         return REFUSE(error, "it needs a function to combine with and an identity");
-    return stfi_check_reserved(error, param);
+    return stfi_check_zero(error, param->reserved + 1, 1);
 }
 
 /* A type's alignment divides its size. */
@@ -341,7 +340,7 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
     if (status == STF_OK && description->is_stencil)
         status = find_hidden_neighbours(description, error);
     if (status == STF_OK)
-        status = stfi_find_iteration(source, &description->iterates, error);
+        status = stfi_find_iteration(description, error);
     if (status == STF_OK)
         status = find_param_uses(description, error);
     if (status != STF_OK)

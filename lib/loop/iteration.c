@@ -3,6 +3,10 @@
 #include "lib/base/buffer.h"
 #include "lib/codegen/tokens.h"
 
+#include <stdlib.h>
+
+enum { MOST_UNROLLED = 32 };
+
 /* One declaration or directive among the definitions, or a text of the loop's own. */
 struct piece {
     const struct stfi_token *first;
@@ -25,6 +29,27 @@ static bool may_begin_loop(const struct stfi_token *token) {
            (token->kind == STFI_TOKEN_NAME && token->start[token->length] == '\\');
 }
 
+static bool is_enumerator(const struct pieces *pieces, const struct stfi_token *name) {
+    const struct stfi_tokens *texts = pieces->tokens.bytes;
+    for (size_t i = 0; i < pieces->tokens.size / sizeof *texts; i++)
+        for (const struct stfi_token *token = texts[i].first; token < texts[i].end; token++)
+            if (token->parent->opens == STFI_SCOPE_ENUMERATORS && stfi_tokens_equal(token, name))
+                return true;
+    return false;
+}
+
+/* A `for` whose condition compares a name with a small number or an enumerator. */
+static bool is_short_loop(const struct pieces *pieces, const struct stfi_token *token) {
+    if (!stfi_tokens_match(token, "for ("))
+        return false;
+    const struct stfi_token *test = stfi_tokens_find(token + 2, ";");
+    if (!stfi_token_is(test, ";") || !stfi_token_is(test + 2, "< <=") ||
+        !stfi_token_is(test + 4, ";"))
+        return false;
+    return test[3].kind == STFI_TOKEN_NUMBER ? strtoul(test[3].start, NULL, 0) <= MOST_UNROLLED
+                                             : is_enumerator(pieces, test + 3);
+}
+
 static bool ends_piece(const struct stfi_token *token) {
     if (token->parent->kind != STFI_TOKEN_NONE)
         return false;
@@ -45,7 +70,6 @@ static bool add_text(struct pieces *pieces, const char *text, bool is_own) {
     }
     struct piece piece = {.first = tokens.first, .is_own = is_own};
     for (const struct stfi_token *token = tokens.first; token < tokens.end; token++) {
-        piece.iterates |= may_begin_loop(token);
         piece.end = token + 1;
         if (piece.end != tokens.end && (is_own || !ends_piece(token)))
             continue;
@@ -79,7 +103,15 @@ static bool mentions(const struct piece *piece, const struct stfi_token *name) {
     return false;
 }
 
-static bool reaches_loop(struct piece *pieces, size_t count) {
+static bool reaches_loop(const struct pieces *all, bool skips_short_ones) {
+    struct piece *pieces = all->list.bytes;
+    const size_t count = all->list.size / sizeof *pieces;
+    for (struct piece *piece = pieces; piece < pieces + count; piece++) {
+        piece->iterates = piece->followed = false;
+        for (const struct stfi_token *token = piece->first; token < piece->end; token++)
+            piece->iterates |=
+                may_begin_loop(token) && !(skips_short_ones && is_short_loop(all, token));
+    }
     for (size_t i = 0; i < count;) {
         struct piece *looping = &pieces[i++];
         if (!looping->iterates || looping->followed)
@@ -95,13 +127,14 @@ static bool reaches_loop(struct piece *pieces, size_t count) {
     return false;
 }
 
-stf_status stfi_find_iteration(const stf_loop_source *source, bool *iterates,
-                               struct stfi_error *error) {
+stf_status stfi_find_iteration(struct stfi_description *description, struct stfi_error *error) {
+    const stf_loop_source *source = &description->loop->source;
     struct pieces pieces = {0};
     bool ok = add_text(&pieces, source->body, true);
     for (size_t i = 0; ok && i < source->definition_count; i++)
         ok = add_text(&pieces, source->definitions[i]->text, false);
-    *iterates = !ok || reaches_loop(pieces.list.bytes, pieces.list.size / sizeof(struct piece));
+    description->iterates = !ok || reaches_loop(&pieces, false);
+    description->iterates_freely = description->iterates && (!ok || reaches_loop(&pieces, true));
     for (size_t i = 0; i < pieces.tokens.size / sizeof(struct stfi_tokens); i++)
         stfi_tokens_free((struct stfi_tokens *)pieces.tokens.bytes + i);
     stfi_buffer_free(&pieces.tokens);

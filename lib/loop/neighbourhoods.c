@@ -17,7 +17,7 @@ static const int64_t *origin_of(const struct stfi_local_use *use) {
 static stf_status refuse_side(const struct stfi_local_use *use, unsigned d,
                               struct stfi_error *error) {
     const struct stfi_frame_head *head = &use->frame->head;
-    const int8_t *reach = use->param->reach[d];
+    const int8_t *reach = stfi_reach(use->param, d);
     const bool has_reach = use->param->kind == STF_PARAM_NEAR;
     return stfi_fail(error, STF_ERROR_SIGNATURE,
                      "%s is smaller than the box%s: along dimension %u it has %" PRId64
@@ -42,7 +42,7 @@ stf_status stfi_fit_box(const struct stfi_local_use *use, bool *covered, struct 
 
     *covered = true;
     for (unsigned d = 0; d < rank; d++) {
-        const int8_t *reach = use->param->reach[d];
+        const int8_t *reach = stfi_reach(use->param, d);
         const int64_t start = head->lower[d] - origin[d];
         if (head->count[d] != 0 &&
             (start < -reach[0] || start > use->at->extent[d] - head->count[d] - reach[1]))

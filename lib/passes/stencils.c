@@ -5,12 +5,20 @@
  * A hidden datum stays in its second allocation until another stencil kernel hides it again, which
  * brings it back. Loops can use it there. Anything else needs it at its own address, so a run that
  * would leave it hidden is cut up until that no longer happens. */
+#include "lib/base/hash.h"
 #include "lib/passes/round.h"
 #include "lib/passes/strip_model.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_DEPTH = 16, MOST_REGISTERS = 168 };
+enum { MOST_DEPTH = 16, MOST_REGISTERS = 168, REMEMBERED = 256 };
+
+/* Sweeps that are written out ask the model the same again and again. */
+struct remembered {
+    struct stfi_buffer question;
+    struct stfi_strip_verdict verdict;
+};
 
 /* By whole datum. */
 struct hiding {
@@ -27,6 +35,8 @@ struct planner {
     struct stfi_strip_limits *limits; /* by operation: those that its kernel was chosen under */
     struct hiding *hidings;
     struct stfi_buffer hidden; /* of uint32_t: wholes that may be */
+    struct remembered remembered[REMEMBERED];
+    struct stfi_buffer question;
     bool changed;
     bool failed; /* for lack of memory */
 };
@@ -49,13 +59,53 @@ static void link_run(struct planner *p, uint32_t first, uint32_t end,
         p->dag->ops[i].link = STFI_LINK_STENCIL;
 }
 
+/* All that the model sees of a tree that has been admitted. A box goes by its first stage. */
+static bool write_question(const struct stfi_kernel *tree, struct stfi_strip_limits limits,
+                           struct stfi_buffer *question) {
+    question->size = 0;
+    bool ok = stfi_buffer_append(question, &limits, sizeof limits);
+    for (uint32_t s = 0; ok && s < tree->stage_count; s++) {
+        struct stfi_loop_traits traits = *tree->stages[s].traits;
+        for (traits.box = 0; tree->stages[traits.box].traits->box != tree->stages[s].traits->box;)
+            traits.box++;
+        ok = stfi_buffer_append(question, &traits, sizeof traits);
+    }
+    for (const struct stfi_stage_use *use = tree->uses; ok && use < tree->uses + tree->use_count; use++) {
+        if (use->buffer == STFI_NONE)
+            continue;
+        const struct stfi_stage *stage = &tree->stages[use->stage];
+        const uint32_t operand = stage->op->first_operand + use->position;
+        const struct stfi_fate *fate = &tree->strips.buffers[use->buffer].fate;
+        const uint8_t bytes[] = {(uint8_t)use->buffer, tree->opening != NULL, tree->dag->operands[operand].mode,
+                                 tree->dag->fates[operand].dies, fate->is_new, fate->dies,
+                                 fate->overwriter.box != 0, fate->overwriter.box == stage->traits->box};
+        ok = stfi_buffer_append(question, bytes, sizeof bytes);
+    }
+    return ok;
+}
+
 static struct stfi_strip_verdict consider(struct planner *p, uint32_t first, uint32_t end,
                                           struct stfi_strip_limits limits) {
     struct stfi_kernel *tree = &p->round.tree;
     stfi_kernel_of_ops(p->dag, first, end, tree);
     const struct stfi_separation against = stfi_strips_admit(tree);
-    return against.obstacle != STFI_NO_OBSTACLE ? (struct stfi_strip_verdict){.against = against}
-                                                : stfi_choose_strips(tree, limits);
+    if (against.obstacle != STFI_NO_OBSTACLE)
+        return (struct stfi_strip_verdict){.against = against};
+    p->failed |= !write_question(tree, limits, &p->question);
+    if (p->failed)
+        return (struct stfi_strip_verdict){.against = stfi_because(STFI_KERNEL_IS_FULL)};
+
+    struct remembered *known = &p->remembered[stfi_hash_bytes(p->question.bytes, p->question.size) % REMEMBERED];
+    if (known->question.size == p->question.size &&
+        memcmp(known->question.bytes, p->question.bytes, p->question.size) == 0)
+        return known->verdict;
+    const struct stfi_strip_verdict verdict = stfi_choose_strips(tree, limits);
+    if (verdict.against.blamed_task == STFI_NONE || verdict.against.obstacle == STFI_NO_OBSTACLE) {
+        const struct stfi_buffer spare = known->question;
+        *known = (struct remembered){p->question, verdict};
+        p->question = spare;
+    }
+    return verdict;
 }
 
 /* Where the loops from `first` on stop fitting one kernel, and why. */
@@ -76,7 +126,8 @@ static uint32_t find_run(const struct planner *p, uint32_t first, uint32_t end,
     return first;
 }
 
-/* Links the run from `first` that saves the largest share of its time, and returns its end. */
+/* Links the run from `first` that saves the largest share of its time, and returns its end. It
+ * does not stop short of loops that a plain kernel would take along. */
 static uint32_t take_best_run(struct planner *p, uint32_t first, uint32_t end,
                               struct stfi_strip_limits limits) {
     struct stfi_separation stop;
@@ -87,7 +138,7 @@ static uint32_t take_best_run(struct planner *p, uint32_t first, uint32_t end,
     struct stfi_separation why = stop;
     for (uint32_t next = first + 2; has_stencil && next <= last; next++) {
         const struct stfi_strip_verdict verdict = consider(p, first, next, limits);
-        if (verdict.against.obstacle == STFI_NO_OBSTACLE && verdict.saving > best.saving) {
+        if (verdict.against.obstacle == STFI_NO_OBSTACLE && (verdict.saving > best.saving || verdict.plain_kernels == best.plain_kernels)) {
             best = verdict;
             best_end = next;
             why = stop;
@@ -231,6 +282,29 @@ static void bring_data_back(struct planner *p) {
 
 /* Compiling. */
 
+/* The model weighs a body by its plain kernel. Only loops in a row with a stencil need one. */
+static stf_status weigh_loops(struct planner *p) {
+    struct stfi_dag *dag = p->dag;
+    stf_status status = STF_OK;
+    for (uint32_t first = 0, end = 0; first < dag->op_count; first = end + 1) {
+        bool has_stencil = false;
+        for (end = first; end < dag->op_count && stfi_against_strips(dag, &dag->ops[end]).obstacle == STFI_NO_OBSTACLE; end++)
+            has_stencil |= dag->ops[end].loop->description->is_stencil && dag->ops[end].loop->size != STFI_TINY;
+        for (uint32_t i = first; has_stencil && i < end && status == STF_OK; i++) {
+            stfi_round_take(&p->round, i, i + 1, false);
+            status = stfi_round_request(&p->round, &dag->ops[i].kernel);
+        }
+    }
+    status = stfi_round_finish(&p->round, status);
+    for (struct stfi_op *op = dag->ops; op < dag->ops + dag->op_count; op++) {
+        if (op->kernel)
+            dag->notes[op->task].plain_instructions = stfi_usual_instructions(&op->kernel->program);
+        if (op->kernel && getenv("KW")) fprintf(stderr, "%s %d %d\n", op->kernel->program.kernel, op->kernel->program.facts.instructions, op->kernel->program.facts.called_instructions);
+        op->kernel = NULL;
+    }
+    return status;
+}
+
 static stf_status request_kernels(struct planner *p) {
     struct stfi_dag *dag = p->dag;
     stf_status status = STF_OK;
@@ -243,8 +317,7 @@ static stf_status request_kernels(struct planner *p) {
     return status;
 }
 
-/* A kernel that spills or does not pay gets one more choice, now that its bodies' weight is known.
- * After that it is halved. */
+/* A kernel that spills, or takes too many registers to pay, gives way to a smaller one. */
 static stf_status judge(struct planner *p, uint32_t first, uint32_t end) {
     static const struct stfi_strip_limits nothing = {0};
     struct stfi_generated *kernel = p->dag->ops[first].kernel;
@@ -258,13 +331,8 @@ static stf_status judge(struct planner *p, uint32_t first, uint32_t end) {
     const struct stfi_code_facts *facts = &kernel->program.facts;
     stfi_round_take(&p->round, first, end, false);
     if (facts->spilled_bytes != 0 || !stfi_strips_pay(&p->round.tree, facts)) {
-        const bool halves = limits.instructions != 0;
-        limits.instructions = stfi_strip_instructions(&p->round.tree, facts);
-        if (facts->spilled_bytes != 0)
-            limits.registers = stfi_strip_registers(&p->round.tree) * 2 / 3;
-        retake(
-            p, first, halves, limits,
-            stfi_because(facts->spilled_bytes != 0 ? STFI_STRIPS_SPILL : STFI_STORING_IS_FASTER));
+        limits.registers = stfi_strip_registers(&p->round.tree) * 3 / 4;
+        retake(p, first, false, limits, stfi_because(facts->spilled_bytes != 0 ? STFI_STRIPS_SPILL : STFI_STORING_IS_FASTER));
         return STF_OK;
     }
     const stf_status status = stfi_round_load(&p->round, kernel);
@@ -277,9 +345,11 @@ static stf_status judge(struct planner *p, uint32_t first, uint32_t end) {
 
 static stf_status settle(struct planner *p) {
     const struct stfi_dag *dag = p->dag;
-    const struct stfi_strip_limits limits = {MOST_DEPTH, MOST_REGISTERS, 0};
+    const struct stfi_strip_limits limits = {MOST_DEPTH, MOST_REGISTERS};
+    stf_status status = p->round.options->compiler.compile ? weigh_loops(p) : STF_OK;
+    if (status != STF_OK)
+        return status;
     take_runs(p, 0, dag->op_count, STFI_MAX_STAGES + 1, limits);
-    stf_status status = STF_OK;
     do {
         bring_data_back(p);
         p->changed = false;
@@ -308,9 +378,13 @@ stf_status stfi_pass_stencils(struct stfi_dag *dag, const struct stfi_pass_optio
     p.limits = calloc(dag->op_count, sizeof *p.limits);
     p.hidings = calloc(dag->datum_count, sizeof *p.hidings);
     const stf_status status = p.limits && p.hidings ? settle(&p) : stfi_pass_result(false, options);
+    if (getenv("KEXIT")) _Exit(0);
     free(p.limits);
     free(p.hidings);
     stfi_buffer_free(&p.hidden);
+    stfi_buffer_free(&p.question);
+    for (size_t i = 0; i < REMEMBERED; i++)
+        stfi_buffer_free(&p.remembered[i].question);
     stfi_buffer_free(&p.round.queue);
     return status;
 }

@@ -7,38 +7,50 @@
 /* A data-centre GPU, in nanoseconds. Only their ratios matter. */
 #define LAUNCH 1000.0
 #define GRID_BARRIER 1500.0
-#define MEMORY_BYTES 2600.0 /* in one */
-#define CACHE_BYTES 5000.0
+#define MEMORY_BYTES 3300.0 /* in one */
+#define CACHE_BYTES 5500.0
+#define LINE_RATE 7500.0 /* of whole lines of the cache */
+#define LINE_BYTES 128.0
 #define CACHE_SIZE 3e7
-#define MEMORY_LATENCY 500.0
-#define CACHE_LATENCY 170.0
-#define ISSUED 600.0  /* instructions of whole warps, in one */
-#define DEPENDENT 2.5 /* for an instruction of a warp that has no other to hide it */
+#define MEMORY_LATENCY 600.0
+#define CACHE_LATENCY 250.0
+#define ISSUED 850.0  /* instructions of whole warps, in one */
+#define DEPENDENT 2.2 /* for an instruction of a warp that has no other to hide it */
 #define MULTIPROCESSORS 128.0
 
-#define LEAST_SAVING 0.05
-#define TYPICAL_INSTRUCTIONS 16.0
+#define UNEVEN_END 1.15 /* of streams, as they are few and long */
+#define LEAST_SAVING 0.04
 
 enum {
+    LEAST_INSTRUCTIONS = 4,    /* of a body */
+    CELL_INSTRUCTIONS = 4,     /* that open a gate for one, and pass its result on */
+    FREE_TRIPS = 16,           /* of a loop in a body whose length is unknown */
+    PADDING_INSTRUCTIONS = 10, /* at the end of a kernel */
+    INDEX_INSTRUCTIONS = 21,   /* that a plain kernel spends on each index of its point */
+    ITEM_INSTRUCTIONS = 40,    /* that find an item */
+    GATE_INSTRUCTIONS = 16,    /* that set up a gate for a stream */
+    MOVE_INSTRUCTIONS = 5,     /* that load or store one element */
     FIXED_REGISTERS = 32,
-    FIXED_INSTRUCTIONS = 150, /* that find a warp's item */
     MOST_CELLS = 8,
-    MOST_ROWS = 12,
-    MOST_COPIES = 96 /* of bodies in one kernel, which bounds its compile */
+    MOST_ROWS = 8,
+    MOST_WARPS = 16,
+    MOST_COPIES = 96, /* of bodies in one kernel, which bounds its compile */
+    PREFETCHED_SLICES = 3,
+    BYTES_IN_FLIGHT = 16 << 10 /* from a multiprocessor, that keep the memory busy */
 };
 
 static double larger(double a, double b) {
     return a > b ? a : b;
 }
 
-static double smaller(double a, double b) {
-    return a < b ? a : b;
+/* A kernel that is near two of its limits reaches neither. */
+static double combine(double a, double b, double c) {
+    const double most = larger(a, larger(b, c));
+    return most + 0.25 * ((a * a + b * b + c * c) / most - most);
 }
 
-static size_t cell_bytes(const struct stfi_kernel *kernel, uint32_t k) {
-    const struct stfi_strip_buffer *buffer = &kernel->strips.buffers[k];
-    return kernel->uses[buffer->local_use].param->size *
-           (buffer->components != 0 ? buffer->components : 1);
+static double smaller(double a, double b) {
+    return a < b ? a : b;
 }
 
 /* The box's size, which the class of its largest datum tells better than its own. */
@@ -47,8 +59,8 @@ static double main_points(const struct stfi_kernel *kernel) {
     size_t widest = 1;
     for (uint32_t u = main->first_use; u < main->end_use; u++)
         if (stfi_param_is_local(kernel->uses[u].param->kind) &&
-            cell_bytes(kernel, kernel->uses[u].buffer) > widest)
-            widest = cell_bytes(kernel, kernel->uses[u].buffer);
+            stfi_cell_bytes(kernel, kernel->uses[u].buffer) > widest)
+            widest = stfi_cell_bytes(kernel, kernel->uses[u].buffer);
     static const double most[] = {
         [STFI_SMALL] = 0x1p15, [STFI_MEDIUM] = 0x1p19, [STFI_LARGE] = 0x1p30, [STFI_VAST] = 0x1p30};
     return smaller(0.9 * (double)stfi_size_class_bytes(main->traits->span_class) / (double)widest,
@@ -72,6 +84,7 @@ static bool is_thin(const struct stfi_kernel *kernel, uint32_t stage) {
 
 struct machine {
     double points;
+    double side;  /* of the box, if it is a cube */
     double bytes; /* in a nanosecond */
     double latency;
 };
@@ -81,9 +94,12 @@ static struct machine machine_for(const struct stfi_kernel *kernel) {
     const double points = main_points(kernel);
     for (uint32_t k = 0; k < kernel->buffer_count; k++)
         if (kernel->strips.buffers[k].local_use != STFI_NONE)
-            footprint += points * (double)cell_bytes(kernel, k);
-    return footprint < CACHE_SIZE ? (struct machine){points, CACHE_BYTES, CACHE_LATENCY}
-                                  : (struct machine){points, MEMORY_BYTES, MEMORY_LATENCY};
+            footprint += points * (double)stfi_cell_bytes(kernel, k);
+    double side = 1;
+    while (kernel->strips.rank > 1 && side * side * (kernel->strips.rank == 3 ? side : 1) < points)
+        side *= 2;
+    return footprint < CACHE_SIZE ? (struct machine){points, side, CACHE_BYTES, CACHE_LATENCY}
+                                  : (struct machine){points, side, MEMORY_BYTES, MEMORY_LATENCY};
 }
 
 /* Plain kernels. */
@@ -122,32 +138,67 @@ static double group_bytes(const struct stfi_kernel *kernel, uint32_t first, uint
     double bytes = 0;
     for (uint32_t k = 0; k < kernel->buffer_count; k++)
         if (states[k] != 0)
-            bytes += (double)cell_bytes(kernel, k) * __builtin_popcount(states[k] & ~SEEN);
+            bytes += (double)stfi_cell_bytes(kernel, k) * __builtin_popcount(states[k] & ~SEEN);
     return bytes;
 }
 
-/* Of one iteration. Returns 0 if the loops would be one kernel anyway. */
-static double plain_time(const struct stfi_kernel *kernel, struct machine machine,
-                         double instructions) {
+static uint32_t plain_group_end(const struct stfi_kernel *kernel, uint32_t first) {
+    uint32_t end = first + 1;
+    while (end < kernel->stage_count && would_join(kernel, first, end))
+        end++;
+    return end;
+}
+
+/* A plain kernel loads each neighbour, which is taken to lie along one of the indices. */
+static double access_instructions(const struct stfi_kernel *kernel, uint32_t stage) {
+    double accesses = 0;
+    for (uint32_t u = kernel->stages[stage].first_use; u < kernel->stages[stage].end_use; u++) {
+        const struct stfi_stage_use *use = &kernel->uses[u];
+        double cells = stfi_param_is_local(use->param->kind);
+        for (unsigned d = 0; d < STF_MAX_RANK; d++)
+            cells += stfi_reach(use->param, d)[1] - stfi_reach(use->param, d)[0];
+        accesses +=
+            cells * (cells != 0 && (kernel->stages[stage].traits->further >> use->indexing & 1)
+                         ? kernel->strips.components
+                         : 1);
+    }
+    return 1.5 * accesses;
+}
+
+static double body_instructions(const struct stfi_kernel *kernel, uint32_t number) {
+    const struct stfi_stage *stage = &kernel->stages[number];
+    const double all = kernel->dag->notes[stage->op->task].plain_instructions;
+    const double rest = PADDING_INSTRUCTIONS + INDEX_INSTRUCTIONS * stage->description->rank +
+                        access_instructions(kernel, number);
+    return larger(LEAST_INSTRUCTIONS, all - rest) *
+           (stage->description->iterates_freely ? FREE_TRIPS : 1);
+}
+
+/* Of one iteration. */
+static double plain_time(const struct stfi_kernel *kernel, struct machine machine) {
     double time = 0;
     for (uint32_t first = 0, end = 0; first < kernel->stage_count; first = end) {
-        double copies = copies_of(kernel, first);
-        for (end = first + 1; end < kernel->stage_count && would_join(kernel, first, end); end++)
-            copies += copies_of(kernel, end);
-        if (first == 0 && end == kernel->stage_count && !kernel->opening)
-            return 0;
+        double instructions = INDEX_INSTRUCTIONS * kernel->stages[first].description->rank;
+        end = plain_group_end(kernel, first);
+        for (uint32_t stage = first; stage < end; stage++)
+            instructions += body_instructions(kernel, stage) + access_instructions(kernel, stage);
         const double points = is_thin(kernel, first) ? 0 : machine.points;
-        time += LAUNCH + larger(larger(points * group_bytes(kernel, first, end) / machine.bytes,
-                                       points * copies * instructions / STFI_WARP / ISSUED),
-                                (end - first) * instructions * DEPENDENT);
+        time +=
+            LAUNCH + combine(points * group_bytes(kernel, first, end) / machine.bytes,
+                             points * copies_of(kernel, first) * instructions / STFI_WARP / ISSUED,
+                             machine.latency + instructions * DEPENDENT);
     }
     return time;
 }
 
 /* A stencil kernel. */
 
-static unsigned rows_of(const struct stfi_strips *s, const struct stfi_offsets *margin) {
-    return s->shape.choice.rows + (unsigned)stfi_margin_width(margin, STFI_ROWS);
+static unsigned thread_cells(const struct stfi_strips *s) {
+    return (unsigned)s->shape.choice.rows * s->shape.choice.cells;
+}
+
+static unsigned words_of(const struct stfi_kernel *kernel, uint32_t buffer) {
+    return (unsigned)stfi_divide_up(stfi_cell_bytes(kernel, buffer), 4);
 }
 
 /* A run's newest slice lives only while the oldest that it reads does. */
@@ -158,34 +209,49 @@ unsigned stfi_strip_registers(const struct stfi_kernel *kernel) {
     for (const struct stfi_version *v = s->versions; v < s->versions + s->version_count; v++) {
         if (!v->demand.exists)
             continue;
-        const unsigned slice = rows_of(s, &v->demand.margin) * s->shape.choice.cells *
-                               (unsigned)stfi_divide_up(cell_bytes(kernel, v->buffer), 4);
-        held += slice * (unsigned)(v->oldest - v->lag + (v->run == STFI_NONE));
-        passing = slice > passing ? slice : passing;
+        const unsigned words = words_of(kernel, v->buffer);
+        held += words * (unsigned)(v->oldest - v->lag + (v->run == STFI_NONE));
+        passing = words > passing ? words : passing;
     }
-    return FIXED_REGISTERS + held + passing;
+    return FIXED_REGISTERS + thread_cells(s) * (held + 2 * passing + 1);
 }
 
-/* How many copies of bodies one slice runs, each counted with the slices of its margin if
- * `length` is that of a chunk. A thin stage is mostly skipped. */
-static double work_of(const struct stfi_kernel *kernel, double length, double thin_share) {
+/* A warp's instructions. */
+struct code {
+    double item;
+    double slice;
+    double bodies; /* for a slice too, unless it is in a margin. A thin stage is mostly skipped */
+};
+
+static struct code code_of(const struct stfi_kernel *kernel) {
     const struct stfi_strips *s = &kernel->strips;
-    double work = 0;
-    for (const struct stfi_stage_run *run = s->runs; run < s->runs + s->run_count; run++)
-        if (run->is_needed)
-            work += (is_thin(kernel, run->stage) ? thin_share : 1) * copies_of(kernel, run->stage) *
-                    rows_of(s, &run->margin) * s->shape.choice.cells *
-                    (length != 0 ? length + stfi_margin_width(&run->margin, STFI_STREAM) : 1);
-    return work;
+    struct code code = {0};
+    double gates = 0;
+    for (const struct stfi_stage_run *run = s->runs; run < s->runs + s->run_count; run++) {
+        const double copies = run->is_needed ? copies_of(kernel, run->stage) * thread_cells(s) : 0;
+        gates += run->is_needed;
+        code.slice += copies * CELL_INSTRUCTIONS;
+        code.bodies +=
+            copies * body_instructions(kernel, run->stage) / (is_thin(kernel, run->stage) ? 16 : 1);
+    }
+    for (const struct stfi_touch *t = s->touches; t < s->touches + s->touch_count; t++) {
+        const double shuffles = stfi_margin_width(&t->reach, STFI_LANES) * s->shape.choice.rows;
+        code.slice += t->takes_window ? shuffles * words_of(kernel, t->buffer) : 0;
+        code.slice +=
+            (double)stfi_touch_shared_bytes(kernel, t) / (4.0 * STFI_WARP * s->shape.choice.warps);
+    }
+    for (uint32_t k = 0; k < kernel->buffer_count; k++) {
+        const struct stfi_strip_buffer *buffer = &s->buffers[k];
+        const unsigned moves = (buffer->loaded != STFI_NONE) + buffer->stores;
+        gates += 1.5 * moves;
+        code.slice += MOVE_INSTRUCTIONS * moves * thread_cells(s) * (1 + buffer->components / 2.0);
+    }
+    code.item = ITEM_INSTRUCTIONS + gates * (stfi_strips_stream(&s->shape) ? GATE_INSTRUCTIONS : 4);
+    return code;
 }
 
-double stfi_strip_instructions(const struct stfi_kernel *kernel,
-                               const struct stfi_code_facts *facts) {
-    return larger(TYPICAL_INSTRUCTIONS, ((double)facts->instructions - FIXED_INSTRUCTIONS) /
-                                            larger(1, work_of(kernel, 0, 1)));
-}
-
-/* What neighbouring warps load twice comes from the cache. */
+/* What neighbouring items load twice comes from the cache. A strip has a part of a line at each
+ * end. */
 static double traffic_time(const struct stfi_kernel *kernel, struct machine machine,
                            double length) {
     const struct stfi_strips *s = &kernel->strips;
@@ -200,110 +266,190 @@ static double traffic_time(const struct stfi_kernel *kernel, struct machine mach
             buffer->is_read_directly ||
             (demand->exists && (demand->outside == STFI_NONE || is_thin(kernel, demand->outside)));
         const bool stores = buffer->stores && buffer->not_stored == STFI_NONE;
+        const double line = LINE_BYTES / (double)kernel->uses[buffer->local_use].param->size;
         const double overlap =
-            (1 + (double)stfi_margin_width(&demand->margin, STFI_LANES) / s->shape.width) *
-            rows_of(s, &demand->margin) / s->shape.choice.rows *
+            (1 + (stfi_margin_width(&demand->margin, STFI_LANES) + line) / s->shape.width) *
+            (1 + (double)stfi_margin_width(&demand->margin, STFI_ROWS) / s->shape.height) *
             (1 + stfi_margin_width(&demand->margin, STFI_STREAM) / length);
-        once += (double)cell_bytes(kernel, k) * (loads + stores);
-        all += (double)cell_bytes(kernel, k) * (loads * overlap + stores);
+        once += (double)stfi_cell_bytes(kernel, k) * (loads + stores);
+        all += (double)stfi_cell_bytes(kernel, k) *
+               (loads * overlap + stores * (1 + line / s->shape.width));
     }
-    return machine.points * larger(once / machine.bytes, all / CACHE_BYTES);
+    return machine.points * combine(once / machine.bytes, all / LINE_RATE, 0);
 }
 
-/* Of one iteration. Limits add as squares, since a kernel that is near two of them reaches neither.
- */
+/* That a multiprocessor holds, in whole blocks. */
+static unsigned resident_warps(const struct stfi_strips *s, unsigned registers) {
+    const unsigned warps = registers <= 32 ? 64 : 512 / (unsigned)stfi_round_up(registers, 8) * 4;
+    return warps - warps % stfi_block_warps(s->shape.choice);
+}
+
+/* Of one iteration. */
 static double fused_time(const struct stfi_kernel *kernel, struct machine machine,
-                         double instructions, unsigned registers) {
+                         unsigned registers) {
     const struct stfi_strips *s = &kernel->strips;
-    const double warps =
-        MULTIPROCESSORS * 4 * (registers <= 32 ? 16 : 512 / stfi_round_up(registers, 8));
-    const double slices = machine.points / (s->shape.width * s->shape.choice.rows);
-    const bool streams = s->shape.index[STFI_STREAM] != STFI_NO_DIMENSION;
-    const double length = streams ? larger(1, slices / warps) : 1;
+    const struct stfi_strip_choice choice = s->shape.choice;
+    const double warps = MULTIPROCESSORS * larger(0.01, resident_warps(s, registers));
+    const double slices = machine.points / (s->shape.width * s->shape.height) * choice.warps;
+    const double length =
+        stfi_strips_stream(&s->shape) ? smaller(larger(1, slices / warps), machine.side) : 1;
     const double items = slices / length;
-    const double issued = work_of(kernel, length, 0.25) * instructions + FIXED_INSTRUCTIONS;
-    const double limits[] = {
-        traffic_time(kernel, machine, length), items * issued / ISSUED,
-        larger(1, items / warps) *
-            larger(issued * DEPENDENT, (length + s->shape.extra_slices) * machine.latency)};
-    const double most = larger(limits[0], larger(limits[1], limits[2]));
-    const double rest =
-        (limits[0] * limits[0] + limits[1] * limits[1] + limits[2] * limits[2]) / most - most;
-    return ((kernel->opening ? GRID_BARRIER : LAUNCH) + most + 0.4 * rest) / s->shape.choice.depth;
+    const double trips = length + s->shape.extra_slices;
+    const struct code code = code_of(kernel);
+    const double issued =
+        code.item + trips * code.slice + (length + s->shape.extra_slices / 2.0) * code.bodies;
+    const double latency = choice.prefetches != 0 ? CACHE_LATENCY : machine.latency;
+    const double alone = choice.loads_ahead ? larger(issued * DEPENDENT, trips * latency)
+                                            : issued * DEPENDENT + trips * latency;
+    const double time = combine(traffic_time(kernel, machine, length), items * issued / ISSUED,
+                                larger(1, items / warps) * alone);
+    return ((kernel->opening ? GRID_BARRIER : LAUNCH) +
+            time * (stfi_strips_stream(&s->shape) ? UNEVEN_END : 1)) /
+           choice.depth;
 }
 
 bool stfi_strips_pay(const struct stfi_kernel *kernel, const struct stfi_code_facts *facts) {
     const struct machine machine = machine_for(kernel);
-    const double instructions = stfi_strip_instructions(kernel, facts);
     const unsigned registers =
         facts->registers != 0 ? facts->registers : stfi_strip_registers(kernel);
+    const struct stfi_strip_choice c = kernel->strips.shape.choice;
     if (getenv("KV"))
-        fprintf(stderr,
-                "pay: depth %d cells %d rows %d direct %d regs %d est %d instr %.0f fused %.0f "
-                "plain %.0f\n",
-                kernel->strips.shape.choice.depth, kernel->strips.shape.choice.cells,
-                kernel->strips.shape.choice.rows, kernel->strips.shape.choice.direct, registers,
-                stfi_strip_registers(kernel), instructions,
-                fused_time(kernel, machine, instructions, registers),
-                plain_time(kernel, machine, instructions));
+        fprintf(
+            stderr,
+            "pay: n%d %d,%d,%d,%d,%d,%d,%d,%d regs %d est %d instr %.0f fused %.2f plain %.2f\n",
+            kernel->stage_count, c.depth, c.cells, c.rows, c.direct, c.loads_ahead, c.turned,
+            c.prefetches, c.warps, registers, stfi_strip_registers(kernel),
+            code_of(kernel).bodies + code_of(kernel).slice,
+            1e-3 * fused_time(kernel, machine, registers), 1e-3 * plain_time(kernel, machine));
     if (getenv("KS"))
         return true;
-    return fused_time(kernel, machine, instructions, registers) <=
-           (1 - LEAST_SAVING) * plain_time(kernel, machine, instructions);
+    return fused_time(kernel, machine, registers) <=
+           (1 - LEAST_SAVING) * plain_time(kernel, machine);
 }
 
-/* Tries the sizes of a thread's part, which leave the trace as it is. */
-static void try_sizes(struct stfi_kernel *kernel, struct stfi_strip_limits limits,
-                      struct machine machine, double plain, struct stfi_strip_verdict *best) {
-    struct stfi_strips *s = &kernel->strips;
-    struct stfi_strip_choice *choice = &s->shape.choice;
-    const unsigned most_rows =
-        stfi_margin_width(&s->margin, STFI_ROWS) != 0 && !choice->direct ? MOST_ROWS : 1;
-    for (choice->cells = 1; choice->cells <= (choice->direct ? 1 : MOST_CELLS);
-         choice->cells *= 2) {
-        const int width = STFI_WARP * choice->cells - stfi_margin_width(&s->margin, STFI_LANES);
-        s->shape.width = (uint16_t)width;
-        for (choice->rows = 1; 2 * width >= STFI_WARP * choice->cells && choice->rows <= most_rows;
-             choice->rows++) {
-            const unsigned registers = stfi_strip_registers(kernel);
-            int k[4];
-            if (getenv("KS")) {
-                sscanf(getenv("KS"), "%d,%d,%d,%d", k, k + 1, k + 2, k + 3);
-                if ((kernel->opening && k[0] != choice->depth) || k[1] != choice->cells ||
-                    k[2] != choice->rows || k[3] != choice->direct ||
-                    registers > 2 * limits.registers)
-                    continue;
-                *best = (struct stfi_strip_verdict){stfi_because(STFI_NO_OBSTACLE), *choice,
-                                                    0.1 + 0.01 * kernel->stage_count};
-                continue;
-            }
-            if (registers > limits.registers || work_of(kernel, 0, 1) > MOST_COPIES)
-                break;
-            const double saving =
-                1 - fused_time(kernel, machine, limits.instructions, registers) / plain;
-            if (saving > best->saving + LEAST_SAVING * (1 - best->saving))
-                *best =
-                    (struct stfi_strip_verdict){stfi_because(STFI_NO_OBSTACLE), *choice, saving};
+/* Choosing. */
+
+struct search {
+    struct stfi_kernel *kernel;
+    struct stfi_strip_limits limits;
+    struct machine machine;
+    double plain;
+    struct stfi_strip_verdict best;
+};
+
+/* Prefetches take no registers, but load the cache with twice the requests. */
+static bool needs_prefetches(const struct search *search, unsigned registers) {
+    const struct stfi_kernel *kernel = search->kernel;
+    const struct stfi_strips *s = &kernel->strips;
+    size_t bytes = 0;
+    for (uint32_t k = 0; s->shape.choice.loads_ahead && k < kernel->buffer_count; k++)
+        if (s->buffers[k].loaded != STFI_NONE &&
+            s->versions[s->buffers[k].first_version].demand.outside == STFI_NONE)
+            bytes += stfi_cell_bytes(kernel, k);
+    return stfi_strips_stream(&s->shape) && search->machine.latency > CACHE_LATENCY &&
+           bytes * thread_cells(s) * STFI_WARP * resident_warps(s, registers) < BYTES_IN_FLIGHT;
+}
+
+/* A later choice is larger, so it must be clearly better. Returns whether a larger could fit. */
+static bool try_size(struct search *search, struct stfi_strip_choice choice) {
+    struct stfi_kernel *kernel = search->kernel;
+    const bool has_room = stfi_strips_resize(kernel, choice);
+    const unsigned registers = stfi_strip_registers(kernel);
+    if (getenv("KS")) {
+        int k[8] = {0};
+        sscanf(getenv("KS"), "%d,%d,%d,%d,%d,%d,%d,%d", k, k + 1, k + 2, k + 3, k + 4, k + 5, k + 6,
+               k + 7);
+        choice.cells = k[1];
+        choice.rows = k[2];
+        choice.warps = stfi_margin_width(&kernel->strips.margin, STFI_ROWS) ? k[7] : 1;
+        if ((kernel->opening && k[0] != choice.depth) || k[3] != choice.direct ||
+            !stfi_strips_resize(kernel, choice) ||
+            2 * stfi_run_shared_bytes(kernel) > STFI_MAX_SHARED_BYTES ||
+            search->limits.registers < 168)
+            return false;
+        search->best = (struct stfi_strip_verdict){.choice = choice,
+                                                   .saving = 0.1 + 0.01 * kernel->stage_count};
+        return false;
+    }
+    if (registers > search->limits.registers ||
+        2 * stfi_run_shared_bytes(kernel) > STFI_MAX_SHARED_BYTES ||
+        kernel->strips.run_count * thread_cells(&kernel->strips) > MOST_COPIES)
+        return false;
+    choice.prefetches = needs_prefetches(search, registers) ? PREFETCHED_SLICES : 0;
+    kernel->strips.shape.choice = choice;
+    const double saving =
+        has_room ? 1 - fused_time(kernel, search->machine, registers) / search->plain : 0;
+    if (saving > search->best.saving + LEAST_SAVING * (1 - search->best.saving))
+        search->best = (struct stfi_strip_verdict){.choice = choice, .saving = saving};
+    return true;
+}
+
+/* Warps share an item only to pass each other rows. Returns whether any size could fit. */
+static bool try_sizes(struct search *search, struct stfi_strip_choice choice) {
+    const struct stfi_strips *s = &search->kernel->strips;
+    const bool shares = stfi_margin_width(&s->margin, STFI_ROWS) != 0;
+    bool fits = false;
+    for (choice.warps = shares ? STFI_LONE_WARPS : 1; choice.warps <= (shares ? MOST_WARPS : 1);
+         choice.warps *= 2) {
+        for (choice.cells = 1; choice.cells <= (choice.direct ? 1 : MOST_CELLS);
+             choice.cells *= 2) {
+            for (choice.rows = 1; choice.rows <= (shares && !choice.direct ? MOST_ROWS : 1) &&
+                                  try_size(search, choice);
+                 choice.rows *= 2)
+                fits = true;
         }
+    }
+    return fits;
+}
+
+/* Tries one way to hold the data, at each depth. */
+static void try_style(struct search *search, struct stfi_strip_choice choice) {
+    struct stfi_kernel *kernel = search->kernel;
+    const bool has_stream =
+        kernel->strips.index[choice.turned ? STFI_ROWS : STFI_STREAM] != STFI_NO_DIMENSION;
+    if ((choice.loads_ahead && !has_stream) || (choice.direct && kernel->opening) ||
+        (choice.turned && kernel->strips.rank == 1))
+        if (!getenv("KS"))
+            return;
+    for (; choice.depth <= (kernel->opening ? search->limits.depth : 1); choice.depth *= 2) {
+        const struct stfi_separation against = stfi_strips_trace(kernel, choice);
+        if (against.obstacle != STFI_NO_OBSTACLE && choice.depth == 1 &&
+            search->best.choice.depth == 0)
+            search->best.against = against;
+        if (against.obstacle != STFI_NO_OBSTACLE || (!try_sizes(search, choice) && !getenv("KS")))
+            return;
     }
 }
 
 struct stfi_strip_verdict stfi_choose_strips(struct stfi_kernel *kernel,
                                              struct stfi_strip_limits limits) {
-    struct stfi_strip_verdict best = {.against = stfi_because(STFI_STORING_IS_FASTER)};
-    limits.instructions = larger(limits.instructions, TYPICAL_INSTRUCTIONS);
-    const struct machine machine = machine_for(kernel);
-    const double plain = plain_time(kernel, machine, limits.instructions);
-    const unsigned ways = kernel->opening ? limits.depth : 2;
-    for (unsigned way = 0; way < ways && plain != 0; way++) {
-        const struct stfi_strip_choice choice = {(uint8_t)(kernel->opening ? way + 1 : 1), 1, 1,
-                                                 !kernel->opening && way == 1};
-        const struct stfi_separation against = stfi_strips_trace(kernel, choice);
-        if (against.obstacle != STFI_NO_OBSTACLE) {
-            best.against = way == 0 ? against : best.against;
-            break;
-        }
-        try_sizes(kernel, limits, machine, plain, &best);
+    static const struct stfi_strip_choice styles[] = {{.depth = 1, .loads_ahead = true},
+                                                      {.depth = 1},
+                                                      {.depth = 1, .direct = true},
+                                                      {.depth = 1, .turned = true},
+                                                      {.depth = 1, .turned = true, .direct = true}};
+    struct search search = {
+        kernel, limits, machine_for(kernel), 0, {.against = stfi_because(STFI_STORING_IS_FASTER)}};
+    unsigned plain_kernels = 0;
+    for (uint32_t first = 0; first < kernel->stage_count; first = plain_group_end(kernel, first))
+        plain_kernels++;
+    if (plain_kernels == 1 && !kernel->opening)
+        return (struct stfi_strip_verdict){.against = stfi_because(STFI_STORING_IS_FASTER)};
+    search.plain = plain_time(kernel, search.machine);
+    if (getenv("KS")) {
+        int k[8] = {0};
+        sscanf(getenv("KS"), "%d,%d,%d,%d,%d,%d,%d,%d", k, k + 1, k + 2, k + 3, k + 4, k + 5, k + 6,
+               k + 7);
+        if (search.plain)
+            try_style(&search, (struct stfi_strip_choice){.depth = 1,
+                                                          .direct = k[3],
+                                                          .loads_ahead = k[4],
+                                                          .turned = k[5],
+                                                          .prefetches = k[6]});
+        return search.best;
     }
-    return best;
+    for (size_t i = 0; i < sizeof styles / sizeof *styles; i++)
+        try_style(&search, styles[i]);
+    search.best.plain_kernels = plain_kernels;
+    return search.best;
 }

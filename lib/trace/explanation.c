@@ -127,12 +127,12 @@ static void write_loops(struct stfi_file *file, const struct stfi_run *run, uint
 static void write_strips(struct stfi_file *file, const struct stfi_generated *kernel,
                          const struct stfi_call *call, const struct stfi_description *description) {
     const struct stfi_strip_shape *shape = &kernel->strips;
-    PRINT("    grid: %u blocks of %u threads, whose warps each keep %u of %u cells along '%.*s'",
+    PRINT("    grid: %u blocks of %u threads, which keep %u of %u cells along '%.*s'",
           call->grid[0], call->block[0], shape->width, STFI_WARP * shape->choice.cells,
           description->indices[shape->index[STFI_LANES]].length,
           description->indices[shape->index[STFI_LANES]].start);
     if (shape->index[STFI_ROWS] != STFI_NO_DIMENSION)
-        PRINT(", and %u along '%.*s'", shape->choice.rows,
+        PRINT(", and %u of %u along '%.*s'", shape->height, shape->choice.rows * shape->choice.warps,
               description->indices[shape->index[STFI_ROWS]].length,
               description->indices[shape->index[STFI_ROWS]].start);
     PRINT("\n    stencil: one pass over memory runs ");

@@ -1,12 +1,12 @@
 /* Parameters that a program for 0.1.0 spells out in order, with its reserved words. It is built as
- * C and as C++. A compiler may warn that a later field has no initialiser, so warnings are off. */
+ * C and as C++. It must compile without a warning. */
 #include <stf/stf.h>
 
 int main(void) {
     static const stf_param params[] = {
         {STF_PARAM_VALUE, "float", "a", sizeof(float), 0, false, NULL, NULL, {0}},
         {STF_PARAM_EACH_IN, "float", "x", sizeof(float), 0, false, NULL, NULL, {0, 0}},
-        {STF_PARAM_EACH_OUT, "float", "y", sizeof(float)}};
+        {STF_PARAM_EACH_OUT, "float", "y", sizeof(float), 0, false, NULL, NULL, {0, 0}}};
     const stf_loop_source source = {
         {"scale", __FILE__, __LINE__}, "i", params, 3, "*y = a * x;", NULL, 0, false, {0}};
     stf_context *ctx = NULL;

@@ -64,12 +64,11 @@ foreach release : releases
   endforeach
 endforeach
 
-initialisers = executable('compat-initialisers', 'initialisers.c', c_args: '-w',
-                          dependencies: stf_dep)
+initialisers = executable('compat-initialisers', 'initialisers.c', dependencies: stf_dep)
 test('compat-initialisers', initialisers, suite: ['host', 'compat'],
      env: test_env + {'STF_BACKEND': 'host'})
 test('compat-initialisers-cpp', find_program('env'), suite: compat_suites,
-     args: [cxx.cmd_array(), '-xc++', '-std=c++17', '-w', '-fsyntax-only',
+     args: [cxx.cmd_array(), '-xc++', '-std=c++17', '-Wall', '-Wextra', '-Werror', '-fsyntax-only',
             '-I' + include_dir, files('initialisers.c')])
 
 test('exports', find_program('exports.sh'), suite: compat_suites,

@@ -165,13 +165,7 @@ static void parameters_of_a_loop(struct fixture *f, size_t n) {
 }
 
 static void bytes_of_accumulators(struct fixture *f, size_t n) {
-    const stf_param total = {.kind = STF_PARAM_REDUCE,
-                             .type = "big",
-                             .name = "total",
-                             .size = n,
-                             .alignment = 1,
-                             .combine = "join",
-                             .identity = "none"};
+    const stf_param total = {STF_PARAM_REDUCE, "big", "total", n, 1, false, "join", "none", {0}};
     create_loop(f->ctx, &total, 1);
 }
 

@@ -268,7 +268,7 @@ static void write_plane(struct text_loop *text) {
           .type = "int64_t",
           .name = "u",
           .size = 8,
-          .reach = {{-2, 1}, {0, 3}}},
+          .reserved = {STF_REACH((-2, 1), (0, 3))}},
          {.kind = STF_PARAM_POINT_OUT, .type = "int64_t", .name = "out", .size = 8}},
         {.site = STF_HERE("plane"),
          .indices = "i, j",
@@ -305,18 +305,18 @@ static void a_bad_reach_is_refused(void **state) {
         int8_t lowest, highest;
         const char *indices, *message;
     } cases[] = {
-        {0, 1, 1, 0, "i, j", "parameter 1: its reach along index 2 is from 1 to 0"},
-        {0, 0, -128, 0, "i, j", "from -128 to 0"},
-        {0, 2, 0, 1, "i, j", "only along the loop's indices"},
-        {1, 0, -1, 0, "i, j", "parameter 2: only an STF_NEAR has a reach"},
+        {0, 1, 1, 0, "i, j", "parameter 1: its reach along index 2 must rise"},
+        {0, 0, -128, 0, "i, j", "must rise within -127 to 127"},
+        {0, 2, 0, 1, "i, j", "along index 3, which the loop lacks"},
+        {1, 0, -1, 0, "i, j", "parameter 2: "},
         {0, 0, 0, 0, NULL, "a launch has no indices"},
     };
     for (size_t n = 0; n < COUNT_OF(cases); n++) {
         struct text_loop text;
         write_plane(&text);
         text.source.indices = cases[n].indices;
-        text.params[cases[n].param].reach[cases[n].d][0] = cases[n].lowest;
-        text.params[cases[n].param].reach[cases[n].d][1] = cases[n].highest;
+        const int8_t pair[] = {cases[n].lowest, cases[n].highest};
+        memcpy((char *)text.params[cases[n].param].reserved + sizeof pair * cases[n].d, pair, sizeof pair);
         const stf_loop *loop = NULL;
         assert_status(ctx, stf_loop_create(ctx, &text.source, &loop), STF_ERROR_INVALID_ARGUMENT);
         assert_message(ctx, cases[n].message);

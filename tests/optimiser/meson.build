@@ -1,5 +1,5 @@
 foreach topic : ['batches', 'epochs', 'folding', 'fusion', 'phases', 'resident', 'settings',
-                 'sources', 'textbook', 'timing']
+                 'sources', 'stencils', 'textbook', 'timing']
   suites += {'optimiser_' + topic: {'sources': files(topic + '.c'), 'stream': topic != 'batches',
                                     'timeout': 300}}
 endforeach

@@ -25,7 +25,11 @@ enum { U = 1, OUT = 2, TABLE = 4 };
 
 static struct verdict judge(struct text text, bool is_from_c) {
     static const stf_param params[] = {
-        {.kind = STF_PARAM_NEAR, .type = "double", .name = "u", .size = 8, .reach = {{-1, 1}}},
+        {.kind = STF_PARAM_NEAR,
+         .type = "double",
+         .name = "u",
+         .size = 8,
+         .reserved = {STF_REACH(1)}},
         {.kind = STF_PARAM_POINT_OUT, .type = "double", .name = "out", .size = 8},
         {.kind = STF_PARAM_IN, .type = "double", .name = "table", .size = 8}};
     const stf_definitions *group =

@@ -114,7 +114,7 @@ void record_loops(struct caller *c) {
 }
 
 static void spoil_reach(struct input *in, stf_param *param) {
-    int8_t *reach = param->reach[take_below(in, STF_MAX_RANK)];
+    int8_t *reach = (int8_t *)param->reserved + (size_t)2 * take_below(in, STF_MAX_RANK);
     reach[0] = (int8_t)take_byte(in);
     reach[1] = (int8_t)take_byte(in);
     if (!take_one_in(in, 4))
