@@ -2,6 +2,7 @@
 #include "player.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Two tokens do not order each other's tasks, so they may not share a cell within an epoch. */
 static unsigned take_cell(struct player *player) {
@@ -54,6 +55,21 @@ static struct datum *new_datum(struct player *player, const struct recipe *recip
     return datum;
 }
 
+static void give_origin(stf_context *ctx, const struct datum *datum, stf_data handle) {
+    const int64_t *at = datum->origin;
+    if (datum->has_origin)
+        assert_ok(ctx, stf_data_set_origin(ctx, handle, at[0], at[1], at[2], at[3]));
+}
+
+void player_move_origin(struct player *player, struct datum *datum,
+                        const int64_t shift[STF_MAX_RANK]) {
+    for (unsigned d = 0; d < datum->family.rank; d++) {
+        datum->origin[d] = datum->family.origin[d] - datum->recipe.arrangement.rim[d][0] + shift[d];
+        datum->has_origin |= datum->origin[d] != 0;
+    }
+    give_origin(player->f->ctx, datum, datum->handle);
+}
+
 struct datum *player_datum(struct player *player, unsigned slot) {
     stf_context *ctx = player->f->ctx;
     if (player->slots[slot])
@@ -80,9 +96,7 @@ struct datum *player_datum(struct player *player, unsigned slot) {
         fail_msg("a datum was refused: %s", stf_error_message(ctx));
     if (recipe->no_write_back)
         assert_ok(ctx, stf_data_set_write_back(ctx, datum->handle, false));
-    if (recipe->arrangement.style == HALO)
-        assert_ok(ctx, stf_data_set_origin(ctx, datum->handle, -1, -(datum->rank > 1),
-                                           -(datum->rank > 2), 0));
+    player_move_origin(player, datum, (int64_t[STF_MAX_RANK]){0});
     return datum;
 }
 
@@ -106,8 +120,7 @@ struct datum *player_bind(struct player *player, struct operand *operand) {
     operand->part = operand->whole = datum->elements;
     operand->is_token = datum->recipe.kind == STF_DATA_TOKEN;
     operand->rank = datum->rank;
-    for (unsigned d = 0; d < MAX_LOOP_RANK; d++)
-        operand->origin[d] = datum->recipe.arrangement.style == HALO && d < datum->rank ? -1 : 0;
+    memcpy(operand->origin, datum->origin, sizeof operand->origin);
     if (mix_count(layout) == 0)
         name->split = 0;
     if (name->split != 0) {
@@ -115,6 +128,7 @@ struct datum *player_bind(struct player *player, struct operand *operand) {
             tile_of(&datum->family, &datum->recipe.arrangement, layout, name->split, name->tile);
         operand->part = elements_at(datum->elements, tile.offset, tile.layout);
         operand->arg.as.data = datum->latest_tile = split_off(player->f->ctx, datum->handle, &tile);
+        give_origin(player->f->ctx, datum, datum->latest_tile);
     }
     return datum;
 }

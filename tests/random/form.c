@@ -51,16 +51,18 @@ stf_shape shape_of(const struct family *family, const struct arrangement *arrang
     if (arrangement->style == FLATTENED)
         return stf_shape_1d(stf_shape_count(&shape), element_size);
     shape.rank = family->rank;
-    if (arrangement->style == DOUBLED)
+    for (unsigned d = 0; d < family->rank; d++)
+        shape.extent[d] += arrangement->rim[d][0] + arrangement->rim[d][1];
+    if (arrangement->doubled)
         shape.extent[0] = 2 * shape.extent[0] + 2;
-    for (unsigned d = 0; d < family->rank && arrangement->style == HALO; d++)
-        shape.extent[d] += 2;
+    if (arrangement->components != 0)
+        shape.extent[shape.rank++] = arrangement->components;
     size_t covered = 1;
     for (unsigned i = 0; i < STF_MAX_RANK && arrangement->style == STRIDED; i++) {
         unsigned d = arrangement->order[i];
-        if (d < family->rank) {
+        if (d < shape.rank) {
             shape.stride[d] = covered + arrangement->padding[d];
-            covered = shape.stride[d] * (extent[d] ? extent[d] : 1);
+            covered = shape.stride[d] * (shape.extent[d] ? shape.extent[d] : 1);
         }
     }
     return shape;
@@ -73,8 +75,8 @@ struct tile tile_of(const struct family *family, const struct arrangement *arran
         const uint32_t extent = whole->extent[d];
         const unsigned pieces = family->pieces[split - 1][d];
         tile.size[d] = pieces > 1 ? (extent - 1) / pieces + 1 : 0;
-        if (arrangement->style == DOUBLED && d == 0)
-            tile.size[d] = family->extent[0] + (split > 1);
+        if (arrangement->doubled && d == 0)
+            tile.size[d] = extent / 2 - 1 + (split > 1);
         const uint32_t size = tile.size[d] ? tile.size[d] : extent;
         tile.count[d] = (extent - 1) / size + 1;
         tile.total *= tile.count[d];

@@ -12,21 +12,23 @@ struct family {
     unsigned rank;
     unsigned extent[STF_MAX_RANK];
     unsigned pieces[SPLITS][STF_MAX_RANK]; /* the most tiles along each dimension */
+    int64_t origin[STF_MAX_RANK];
 };
 
 struct arrangement {
-    enum {
-        PACKED,
-        FLATTENED,
-        STRIDED,
-        HALO, /* one more element on each side, and origins of -1 */
-
-        /* Over twice as long in its first dimension. The tiles of split 1 have the family's
-         * extents. The others are one element longer, so that second tiles overlap with a shift. */
-        DOUBLED
-    } style;
+    enum { PACKED, FLATTENED, STRIDED } style;
     unsigned order[STF_MAX_RANK];   /* of the dimensions, by stride */
     unsigned padding[STF_MAX_RANK]; /* elements added to each stride */
+
+    /* Elements before and after the family's, which keep their indices. */
+    unsigned rim[STF_MAX_RANK][2];
+
+    unsigned components; /* the extent of a further dimension, or 0 for none */
+
+    /* Over twice as long in its first dimension. The tiles of split 1 have the extents that it
+     * would otherwise have. The others are one element longer, so that second tiles overlap with a
+     * shift. */
+    bool doubled;
 };
 
 struct tile {

@@ -233,6 +233,10 @@ static bool is_scalar(const struct author *a, struct name name) {
     return a->program->recipes[name.slot].family == SCALARS;
 }
 
+static bool is_plain(const struct arrangement *arrangement) {
+    return arrangement->style == PACKED && !arrangement->doubled && arrangement->rim[0][0] == 0;
+}
+
 static bool fits(const struct author *a, const struct statement *s, const stf_param *param,
                  struct name name) {
     const struct recipe *recipe = &a->program->recipes[name.slot];
@@ -248,7 +252,7 @@ static bool fits(const struct author *a, const struct statement *s, const stf_pa
     if (a->program->families[recipe->family].rank == s->loop.form->rank)
         return layout.extent[0] >= width;
     return s->loop.form->rank == 1 && is_per_element(param) && name.split == 0 &&
-           recipe->arrangement.style == PACKED && mix_count(&layout) >= width;
+           is_plain(&recipe->arrangement) && mix_count(&layout) >= width;
 }
 
 static bool has_contents(const struct author *a, const struct statement *s, const stf_param *param,

@@ -66,7 +66,7 @@ enum loop_name {
     MENU_SIZE
 };
 
-enum { MAX_LOOP_RANK = 3 };
+enum { MAX_LOOP_RANK = STF_MAX_RANK };
 
 struct loop_form {
     const stf_loop *loop;

@@ -39,15 +39,18 @@ static void set_size(struct program *program, unsigned rank, unsigned width, uns
 
 /* At either rank, the first index is not the fastest. */
 static struct arrangement reordered(struct dice *dice) {
-    static const struct arrangement choices[] = {
-        {STRIDED, {1, 0, 2, 3}, {0}}, {STRIDED, {1, 2, 0, 3}, {0}}, {STRIDED, {2, 1, 0, 3}, {0}}};
+    static const struct arrangement choices[] = {{STRIDED, .order = {1, 0, 2, 3}},
+                                                 {STRIDED, .order = {1, 2, 0, 3}},
+                                                 {STRIDED, .order = {2, 1, 0, 3}}};
     return DICE_PICK(dice, choices);
 }
 
 static struct arrangement odd_arrangement(struct dice *dice, unsigned family) {
-    const struct arrangement gaps = {STRIDED, {0, 1, 2, 3}, {family == VECTORS ? 2 : 0, 3}};
+    const struct arrangement gaps = {
+        STRIDED, {0, 1, 2, 3}, .padding = {family == VECTORS ? 2 : 0, 3}};
     const struct arrangement flipped = reordered(dice);
-    const struct arrangement choices[] = {gaps, gaps, flipped, {.style = HALO}, {.style = HALO}};
+    const struct arrangement halo = {.rim = {{1, 1}, {1, 1}, {1, 1}}};
+    const struct arrangement choices[] = {gaps, gaps, flipped, halo, halo};
     return DICE_PICK(dice, choices);
 }
 
@@ -55,6 +58,7 @@ static void outline(struct program *program, struct dice *dice) {
     static const enum memory_kind memories[] = {MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_DEVICE,
                                                 MEMORY_DEVICE};
     /* The first two are pairs of buffers that swap. STRIDED stands for any odd arrangement. */
+    enum { DOUBLED = STRIDED + 1 };
     static const struct {
         unsigned count, family, element_size, style;
     } data[] = {{2, VECTORS, 4, PACKED},   {2, MATRICES, 4, PACKED}, {1, VECTORS, 4, STRIDED},
@@ -69,7 +73,7 @@ static void outline(struct program *program, struct dice *dice) {
         for (unsigned copy = 0; copy < data[i].count; copy++) {
             struct recipe *r = &program->recipes[program->slot_count++];
             *r = (struct recipe){.family = data[i].family, .element_size = data[i].element_size};
-            r->arrangement.style = data[i].style;
+            r->arrangement.doubled = data[i].style == DOUBLED;
             if (data[i].style == STRIDED)
                 r->arrangement = odd_arrangement(dice, r->family);
             if (data[i].style == PACKED && r->family == MATRICES && is_reordered)

@@ -23,6 +23,8 @@ struct datum {
     struct recipe recipe;
     struct family family;
     unsigned rank;
+    int64_t origin[STF_MAX_RANK]; /* which its tiles get too */
+    bool has_origin;
     struct wrapped wrapped; /* with no memory unless it is wrapped */
     unsigned cell;          /* if it is a token */
 
@@ -138,6 +140,10 @@ struct datum *player_bind(struct player *player, struct operand *operand);
 /* Binds the operand, with another mode if its data do not allow its own. Returns NULL if they allow
  * none. */
 struct datum *player_bind_legally(struct player *player, struct operand *operand);
+
+/* Sets the origin to that of the datum's family and rims, plus `shift`. */
+void player_move_origin(struct player *player, struct datum *datum,
+                        const int64_t shift[STF_MAX_RANK]);
 
 void player_destroy(struct player *player, unsigned slot);
 void player_swap(struct player *player, unsigned slot, unsigned other);

@@ -35,7 +35,7 @@ struct recipe words_draw(const struct program *program, struct dice *dice) {
     const unsigned family = dice_between(dice, 1, 2 * program->family_count - 2) / 2;
     struct recipe recipe = {.family = family, .element_size = 4};
     if (recipe.family != SCALARS && dice_chance(dice, 25))
-        recipe.arrangement = (struct arrangement){STRIDED, {0, 1, 2, 3}, {1}};
+        recipe.arrangement = (struct arrangement){STRIDED, {0, 1, 2, 3}, .padding = {1}};
     return recipe;
 }
 
@@ -71,7 +71,7 @@ unsigned draw_slot(struct author *a, uint64_t set) {
 struct name draw_name(struct author *a, uint64_t set) {
     struct name name = {.slot = draw_slot(a, set)};
     const struct recipe *recipe = &a->program->recipes[name.slot];
-    const bool doubled = recipe->arrangement.style == DOUBLED;
+    const bool doubled = recipe->arrangement.doubled;
     if ((!doubled && a->program->families[recipe->family].pieces[0][0] == 0) ||
         !chance(a, ODDS_TILE))
         return name;
