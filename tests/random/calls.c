@@ -52,6 +52,20 @@ void player_acquire(struct player *player, struct operand operand) {
     assert_ok(ctx, stf_data_release(ctx, operand.arg.as.data));
 }
 
+void player_check(struct player *player, unsigned slot) {
+    stf_context *ctx = player->f->ctx;
+    struct operand operand = {STF_ARG_IN, .name.slot = slot};
+    if (!player->slots[slot])
+        return;
+    struct datum *datum = player_bind(player, &operand);
+    assert_int_equal(player_end_epoch_for(player, datum), STF_OK);
+    player_trace(player, "check #%u\n", slot);
+    stf_view view = {0};
+    assert_ok(ctx, stf_data_acquire(ctx, operand.arg, &view));
+    use_view(datum, &operand, &view, 0);
+    assert_ok(ctx, stf_data_release(ctx, datum->handle));
+}
+
 void player_read(struct player *player, struct operand operand) {
     stf_context *ctx = player->f->ctx;
     const struct datum *datum = player_bind(player, &operand);

@@ -1,18 +1,24 @@
 #include "campaign.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
 #endif
 
-enum { TEARDOWN_SECONDS = 10 };
+enum { TEARDOWN_SECONDS = 10, EXIT_SKIPPED = 77 };
 
 static struct campaign campaign;
 static bool running;
+static uint64_t job, job_count = 1;
 
 static void report_seed(void) {
+    if (running && campaign.print_program)
+        campaign.print_program(&campaign);
     if (running)
         print_error("%sto repeat this failure: STF_RANDOM_SEED=%" PRIu64 " STF_RANDOM_COUNT=1\n",
                     campaign.circumstances, campaign.dice.seed);
@@ -23,6 +29,36 @@ int campaign_teardown(void **state) {
     if (running) /* a crash may have left a lock held, for which the teardown would wait */
         (void)alarm(TEARDOWN_SECONDS);
     return fixture_teardown(state);
+}
+
+/* A failure outweighs a skip. */
+static int wait_for_jobs(void) {
+    int worst = 0;
+    for (int status = 0; wait(&status) > 0;) {
+        const int code = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
+        if (worst == 0 || (worst == EXIT_SKIPPED && code != 0))
+            worst = code;
+    }
+    return worst;
+}
+
+void campaign_fork(unsigned default_jobs) {
+    const uint64_t wanted = world_setting("STF_RANDOM_JOBS", default_jobs);
+    const uint64_t programs = world_setting("STF_RANDOM_COUNT", wanted);
+    if (wanted <= 1 || programs <= 1)
+        return;
+    job_count = wanted < programs ? wanted : programs;
+    for (; job < job_count; job++) {
+        const pid_t child = fork();
+        if (child == 0)
+            return;
+        if (child < 0) {
+            perror("fork");
+            (void)wait_for_jobs();
+            exit(EXIT_FAILURE);
+        }
+    }
+    exit(wait_for_jobs());
 }
 
 void campaign_create_data(struct campaign *c) {
@@ -66,6 +102,7 @@ static void report_sums(const struct campaign *c) {
         {"launches of recordings", c->tally[TALLY_REPLAYS]},
         {"iterations", c->history.iterations},
         {"fused loops", c->counters.fused_loops},
+        {"loops in stencil kernels", c->counters.stencil_loops},
         {"temporaries in registers", c->counters.register_temporaries},
         {"folded loops", c->counters.folded_loops},
         {"resident regions", c->counters.resident_blocks},
@@ -85,8 +122,9 @@ const struct campaign *campaign_run(struct fixture *f, const struct profile *pro
     __sanitizer_set_death_callback(report_seed);
 #endif
     c->f = f;
-    c->first_seed = world_setting("STF_RANDOM_SEED", 1);
-    c->count = world_setting("STF_RANDOM_COUNT", default_count);
+    const uint64_t total = world_setting("STF_RANDOM_COUNT", default_count);
+    c->first_seed = world_setting("STF_RANDOM_SEED", 1) + total * job / job_count;
+    c->count = total * (job + 1) / job_count - total * job / job_count;
     fixture_restart(f, c->first_seed);
     for (uint64_t seed = c->first_seed; seed - c->first_seed < c->count; seed++) {
         c->dice = (struct dice){.seed = seed};

@@ -13,20 +13,6 @@ static unsigned take_cell(struct player *player) {
     return cell;
 }
 
-static void trace_creation(const struct player *player, unsigned slot, const struct datum *datum) {
-    static const char *const kinds[] = {"owned", "wrapped", "token"};
-    static const char *const memories[] = {" pageable", " pinned", " device", " managed"};
-    const struct recipe *recipe = &datum->recipe;
-    const uint32_t *extent = datum->elements.layout.extent;
-    const uint32_t *stride = datum->elements.layout.stride;
-    player_trace(player, "create #%u: %s%s%s%s, %u bytes by %u:%u %u:%u %u:%u %u:%u\n", slot,
-                 kinds[recipe->kind], datum->wrapped.memory ? memories[datum->wrapped.kind] : "",
-                 recipe->read_only ? " read-only" : "",
-                 recipe->no_write_back ? " without write-back" : "", recipe->element_size,
-                 extent[0], stride[0], extent[1], stride[1], extent[2], stride[2], extent[3],
-                 stride[3]);
-}
-
 /* The reference's side of a datum, and the memory that it is to wrap. */
 static struct datum *new_datum(struct player *player, const struct recipe *recipe,
                                struct mix_layout layout) {
@@ -42,8 +28,9 @@ static struct datum *new_datum(struct player *player, const struct recipe *recip
     datum->elements = (struct elements){bytes, wraps ? NULL : bytes + span, layout};
     datum->promised = (struct elements){bytes, wraps ? NULL : bytes + 2 * span, layout};
     if (wraps) {
-        const bool lacks_kind = !player->has_streams && recipe->memory != MEMORY_PINNED;
-        datum->wrapped = (struct wrapped){.kind = lacks_kind ? MEMORY_PAGEABLE : recipe->memory,
+        if (!player->has_streams && recipe->memory != MEMORY_PINNED)
+            datum->recipe.memory = MEMORY_PAGEABLE;
+        datum->wrapped = (struct wrapped){.kind = datum->recipe.memory,
                                           .image = datum->storage,
                                           .size = size,
                                           .offset = offset,
@@ -89,7 +76,9 @@ struct datum *player_datum(struct player *player, unsigned slot) {
         datum->cell = take_cell(player);
     if (datum->wrapped.memory)
         params.memory = datum->wrapped.memory + datum->wrapped.offset;
-    trace_creation(player, slot, datum);
+    player_trace(player, "create ");
+    if (player->tracing)
+        recipe_print(slot, &datum->recipe, &datum->elements.layout);
 
     datum->handle = stf_data_declare(ctx, &params);
     if (stf_data_is_null(datum->handle))

@@ -75,7 +75,7 @@ void elements_mark(const struct elements *elements, bool known) {
 
 const char *elements_mismatch(const struct elements *expected, const void *memory,
                               const struct mix_layout *layout) {
-    static char text[96];
+    static char text[128];
     const size_t size = layout->element_size;
     const uint32_t run = run_length(&expected->layout, layout);
     for (uint32_t i = 0, count = mix_count(&expected->layout); i < count; i += run) {
@@ -87,8 +87,12 @@ const char *elements_mismatch(const struct elements *expected, const void *memor
             if (found[b] == expected->bytes[at + b] ||
                 (expected->known && !expected->known[at + b]))
                 continue;
-            snprintf(text, sizeof text, "byte %zu of element %zu is 0x%02x, and should be 0x%02x",
-                     b % size, i + b / size, found[b], expected->bytes[at + b]);
+            const uint32_t *n = layout->extent;
+            const uint32_t index = i + (uint32_t)(b / size);
+            snprintf(text, sizeof text,
+                     "byte %zu of element (%u, %u, %u, %u) is 0x%02x, and should be 0x%02x",
+                     b % size, index % n[0], index / n[0] % n[1], index / n[0] / n[1] % n[2],
+                     index / n[0] / n[1] / n[2], found[b], expected->bytes[at + b]);
             return text;
         }
     }

@@ -2,163 +2,17 @@
 #include "player.h"
 #include "support/places.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-enum { MAX_PARAMS = 5, MOST_NEW_OUTPUTS = 12 };
-
-static const stf_loop_source *source_of(const struct statement *s) {
-    return &s->loop.form->loop->source;
-}
-
-/* The reference. */
-
-/* An operand as a loop sees it. Strides are in bytes. */
-struct plane {
-    unsigned char *bytes, *known;
-    size_t size;
-    int64_t origin[MAX_LOOP_RANK], stride[MAX_LOOP_RANK], extent[MAX_LOOP_RANK];
-};
-
-struct sweep {
-    const struct statement *s;
-    struct plane planes[MAX_PARAMS];
-    uint64_t totals[MAX_PARAMS];
-    bool point_known, all_known;
-};
-
-static struct plane plane_of(const struct statement *s, const struct operand *operand) {
-    const struct mix_layout *layout = &operand->part.layout;
-    const bool is_flat = s->loop.form->rank == 1 && operand->rank > 1;
-    struct plane plane = {operand->part.bytes, operand->part.known, .size = layout->element_size};
-    for (unsigned d = 0; d < MAX_LOOP_RANK; d++) {
-        const bool has_index = d < s->loop.form->rank;
-        plane.origin[d] = has_index && !is_flat ? operand->origin[d] : 0;
-        plane.stride[d] = (int64_t)plane.size * (is_flat ? 1 : layout->stride[d]);
-        plane.extent[d] = is_extent(source_of(s)->params) ? s->loop.extent[d] : layout->extent[d];
-    }
-    return plane;
-}
-
-static int64_t offset_of(const struct plane *plane, int64_t i, int64_t j, int64_t k) {
-    return (i - plane->origin[0]) * plane->stride[0] + (j - plane->origin[1]) * plane->stride[1] +
-           (k - plane->origin[2]) * plane->stride[2];
-}
-
-/* These two rely on the low bytes coming first, as they do wherever CUDA runs. */
-static uint64_t load(struct sweep *sweep, const struct plane *plane, int64_t offset) {
-    uint64_t bits = 0;
-    if (plane->known && memchr(plane->known + offset, false, plane->size))
-        sweep->point_known = sweep->all_known = false;
-    if (plane->size != sizeof(uint32_t)) {
-        memcpy(&bits, plane->bytes + offset, plane->size);
-        return bits;
-    }
-    uint32_t word = 0;
-    memcpy(&word, plane->bytes + offset, sizeof word);
-    return word;
-}
-
-static void store(const struct plane *plane, int64_t offset, uint64_t bits, bool known) {
-    memcpy(plane->bytes + offset, &bits, plane->size);
-    if (plane->known)
-        memset(plane->known + offset, known, plane->size);
-}
-
-static uint64_t combine(stf_param_kind kind, uint64_t a, uint64_t b) {
-    const uint32_t sum = (uint32_t)(a + b);
-    if (kind == STF_PARAM_SUM)
-        return sum;
-    if (kind == STF_PARAM_REDUCE)
-        return (a ^ b) >> 32 << 32 | sum;
-    return (uint32_t)a > (uint32_t)b ? a : b; /* a maximum, or any of zeros and ones */
-}
-
-static uint32_t digest_inputs(struct sweep *sweep, int64_t i, int64_t j, int64_t k) {
-    const struct loop_form *form = sweep->s->loop.form;
-    const stf_loop_source *source = source_of(sweep->s);
-    uint32_t digest = 0;
-    for (unsigned d = 0; form->uses_indices && d < form->rank; d++)
-        digest = stir(digest, d == 0 ? i : d == 1 ? j : k);
-    for (unsigned n = 0; n < source->param_count; n++) {
-        const stf_param *param = &source->params[n];
-        const struct plane *p = &sweep->planes[n];
-        if (param->kind == STF_PARAM_VALUE && !is_extent(param)) {
-            digest = stir(digest, (uint32_t)sweep->s->salt);
-        } else if (param->kind == STF_PARAM_SCALAR) {
-            digest = stir(digest, load(sweep, p, 0));
-        } else if (is_per_element(param) && param->kind != STF_PARAM_EACH_OUT) {
-            digest = stir(digest, load(sweep, p, offset_of(p, i, j, k)));
-        } else if (param->kind == STF_PARAM_IN) {
-            const int64_t width = p->extent[0];
-            const int64_t height = p->extent[1];
-            const int64_t depth = p->extent[2];
-            digest = stir(
-                digest,
-                load(sweep, p, offset_of(p, (i + 1) % width, (j + 1) % height, (k + 1) % depth)));
-            digest = stir(
-                digest,
-                load(sweep, p, offset_of(p, width - 1 - i % width, height - 1 - j, depth - 1 - k)));
-        }
-    }
-    return digest;
-}
-
-static void run_point(struct sweep *sweep, int64_t i, int64_t j, int64_t k) {
-    const struct statement *s = sweep->s;
-    const stf_loop_source *source = source_of(s);
-    sweep->point_known = true;
-    const uint32_t digest = digest_inputs(sweep, i, j, k);
-    if (s->loop.form->returns_early && digest % 4 == 0 && sweep->point_known)
-        return;
-    for (unsigned n = 0; n < source->param_count; n++) {
-        const stf_param *param = &source->params[n];
-        const struct plane *p = &sweep->planes[n];
-        if (!(s->operands[n].mode & STF_ARG_OUT))
-            continue;
-        uint64_t bits = emit_wide(digest, n) & (s->loop.form->two_bits ? 3 : UINT64_MAX);
-        if (param->kind == STF_PARAM_ANY)
-            bits = digest % s->loop.extent[0] == 0;
-        if (is_reduction(param))
-            sweep->totals[n] = combine(param->kind, sweep->totals[n], bits);
-        else
-            store(p, offset_of(p, is_per_element(param) ? i : p->extent[0] - 1 - i, j, k), bits,
-                  sweep->point_known);
-    }
-}
-
-static void run_loop(const struct statement *s, struct history *history) {
-    const stf_loop_source *source = source_of(s);
-    stf_box box = stf_range(1);
-    bool is_empty = false;
-    for (unsigned d = 0; d < s->loop.form->rank; d++) {
-        box.lower[d] = s->loop.box.lower[d];
-        box.upper[d] = s->loop.box.upper[d];
-        is_empty |= box.upper[d] <= box.lower[d];
-    }
-    struct sweep sweep = {.s = s, .all_known = true};
-    for (unsigned n = 0; n < source->param_count; n++) {
-        sweep.planes[n] = plane_of(s, &s->operands[n]);
-        /* Every reduction of the scheme has the identity 0. */
-        sweep.totals[n] = source->params[n].accumulate ? load(&sweep, &sweep.planes[n], 0) : 0;
-    }
-    for (int64_t k = box.lower[2]; k < box.upper[2] && !is_empty; k++)
-        for (int64_t j = box.lower[1]; j < box.upper[1]; j++)
-            for (int64_t i = box.lower[0]; i < box.upper[0]; i++)
-                run_point(&sweep, i, j, k);
-    for (unsigned n = 0; n < source->param_count; n++)
-        if (is_reduction(&source->params[n]))
-            store(&sweep.planes[n], 0, sweep.totals[n], sweep.all_known);
-    history->loop_runs[s->loop.name]++;
-    history->empty_boxes += is_empty;
-    history->unknown_reads += !sweep.all_known;
-}
+enum { MOST_NEW_OUTPUTS = 12 };
 
 /* Recording and playing. */
 
-static stf_status record_loop(stf_context *ctx, const struct statement *s) {
+stf_status record_loop(stf_context *ctx, const struct statement *s) {
     const stf_loop_source *source = source_of(s);
     const uint32_t value = (uint32_t)s->salt;
-    stf_arg args[MAX_PARAMS];
+    stf_arg args[MAX_OPERANDS];
     for (unsigned n = 0; n < source->param_count; n++) {
         if (is_extent(&source->params[n])) /* those are a loop's first parameters */
             args[n] = stf_value_bytes(&s->loop.extent[n], sizeof(int64_t));
@@ -167,7 +21,8 @@ static stf_status record_loop(stf_context *ctx, const struct statement *s) {
         else
             args[n] = stf_in(s->operands[n].arg.as.data); /* the parameter decides the access */
     }
-    stf_loop_params params = {.loop = s->loop.form->loop, .widths = s->loop.widths};
+    stf_loop_params params = {.loop = s->loop.made ? s->loop.made : s->loop.form->loop,
+                              .widths = s->loop.widths};
     if (source->indices)
         params.box = s->loop.box;
     if (s->loop.on_host)
@@ -218,10 +73,10 @@ static void play_loop(struct player *player, struct statement *s) {
                            MAY_BE_ELSEWHERE | MAY_BE_ON_HOST | (divisible ? MAY_BE_GRID : 0));
 }
 
-static void describe_loop(const struct statement *s) {
+void describe_loop(const struct statement *s) {
     print_message(" %s%s over", source_of(s)->site.name, s->loop.on_host ? " on the host" : "");
     for (unsigned d = 0; d < s->loop.form->rank; d++)
-        print_message(" [%d, %d)", (int)s->loop.box.lower[d], (int)s->loop.box.upper[d]);
+        print_message(" [%" PRId64 ", %" PRId64 ")", s->loop.box.lower[d], s->loop.box.upper[d]);
 }
 
 const struct kind loop_kind = {"loop", play_loop, record_loop, run_loop, .describe = describe_loop};
@@ -394,6 +249,8 @@ bool add_loop_on(struct author *a, struct name target, stf_arg_kind mode) {
 }
 
 bool add_deciding_loop(struct author *a, struct name condition) {
+    if (a->program->profile->decider)
+        return a->program->profile->decider(a, condition);
     const bool spots = dice_chance(a->dice, 30);
     return add_loop(a, spots ? SPOT : DECIDE,
                     (struct space){VECTORS, 0, spots ? FULL : FIRST_POINT}, &condition);

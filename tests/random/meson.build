@@ -1,9 +1,9 @@
 # The generator, the player and the reference. Nothing in them depends on TEST_SIM, so one build
 # serves both kinds of test program, the failure sweeps and the API fuzzer.
 random_programs = declare_dependency(link_with: static_library('random_programs',
-  'calls.c', 'campaign.c', 'data.c', 'elements.c', 'form.c', 'loops.c', 'menu.c', 'outside.c',
-  'player.c', 'program.c', 'recordings.c', 'regions.c', 'statement.c', 'tasks.c', 'transfers.c',
-  'work.c', 'wrapped.c',
+  'calls.c', 'campaign.c', 'data.c', 'drafts.c', 'elements.c', 'form.c', 'loops.c', 'menu.c',
+  'outside.c', 'player.c', 'points.c', 'program.c', 'recordings.c', 'regions.c', 'solvers.c',
+  'statement.c', 'stencil_menu.c', 'stencils.c', 'tasks.c', 'transfers.c', 'work.c', 'wrapped.c',
   c_args: private_args + ['-DTEST_SIM=0'],
   include_directories: support_includes,
   dependencies: [cmocka, cuda_headers],
@@ -23,6 +23,12 @@ suites += {
   },
   'optimiser_random': {
     'sources': files('optimiser_random.c'),
+    'dependencies': random_programs,
+    'stream': true,
+    'timeout': 600,
+  },
+  'stencil_random': {
+    'sources': files('stencil_random.c', 'watchdog.c'),
     'dependencies': random_programs,
     'stream': true,
     'timeout': 600,

@@ -81,6 +81,24 @@ static void trace_statement(const struct player *player, const struct statement 
         statement_print(s);
 }
 
+void player_print(const struct player *player) {
+    const struct program *program = player->program;
+    for (unsigned slot = 0; slot < program->slot_count; slot++) {
+        const struct mix_layout layout = tile_named(program, (struct name){.slot = slot}).layout;
+        print_message("%s", slot < program->lasting_count ? "" : "temporary ");
+        recipe_print(slot, &program->recipes[slot], &layout);
+    }
+    const unsigned count = player->pending.count ? player->pending.count : player->latest_count;
+    int depth = 0;
+    for (const struct statement *s = player->pending.statements;
+         s < player->pending.statements + count; s++) {
+        depth -= s->kind == &end_kind;
+        print_message("%*s", 2 * (depth - (s->kind == &else_kind)), "");
+        statement_print(s);
+        depth += s->kind == &begin_kind;
+    }
+}
+
 void player_record(struct player *player, struct statement *s, unsigned allowed_places) {
     stf_context *ctx = player->f->ctx;
     allowed_places = s->placed ? 0 : allowed_places; /* the caller's streams are device 0's */
@@ -167,6 +185,8 @@ stf_status player_end_epoch(struct player *player) {
     }
     if (player->history.unknown_reads != 0)
         fail_msg("the generator is wrong: its program reads what was never written");
+    if (player->pending.count != 0)
+        player->latest_count = player->pending.count;
     player->pending.count = 0;
     player->failure = STF_OK;
     player->endings++;

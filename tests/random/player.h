@@ -32,6 +32,10 @@ struct datum {
     bool used;        /* by a pending task */
     unsigned freezes; /* for reading */
 
+    /* If a stencil was the first to write it: its box, counted from the first element. Its rank is
+     * otherwise 0. */
+    stf_box first_written;
+
     /* Sets of recordings, a bit each. */
     unsigned named_by, tiles_named_by, born_in;
 
@@ -92,6 +96,9 @@ struct player {
         unsigned char *memory;
     } loans[OUTSIDE_STREAMS];
 
+    const stf_loop *made_loops[MAX_DRAFTS]; /* from the program's drafts, or NULL */
+    unsigned latest_count;                  /* of the statements of the epoch that ended last */
+
     stf_recording recordings[MAX_SCRIPTS];      /* one for each script */
     unsigned open_recording, broken_recordings; /* a bit each; a broken one's data are gone */
 
@@ -128,6 +135,9 @@ stf_status player_end_epoch_for(struct player *player, const struct datum *datum
 
 struct cell player_cell(struct player *player, unsigned number, stf_arg_kind mode);
 
+/* Prints the slots' shapes, and the pending epoch or else the one before. */
+void player_print(const struct player *player);
+
 void player_trace(const struct player *player, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
@@ -161,6 +171,7 @@ void player_drop_data(struct player *player);
 
 /* calls.c: the caller looks at data. */
 void player_acquire(struct player *player, struct operand operand);
+void player_check(struct player *player, unsigned slot); /* what is known of a datum, if any */
 void player_read(struct player *player, struct operand operand);
 
 /* For a lent part that the caller writes. No pending task may use its datum. */

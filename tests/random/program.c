@@ -39,6 +39,19 @@ struct recipe words_draw(const struct program *program, struct dice *dice) {
     return recipe;
 }
 
+void recipe_print(unsigned slot, const struct recipe *recipe, const struct mix_layout *layout) {
+    static const char *const kinds[] = {"owned", "wrapped", "token"};
+    static const char *const memories[] = {" pageable", " pinned", " device", " managed"};
+    const uint32_t *extent = layout->extent;
+    const uint32_t *stride = layout->stride;
+    print_message("#%u: %s%s%s%s, %u bytes by %u:%u %u:%u %u:%u %u:%u\n", slot, kinds[recipe->kind],
+                  recipe->kind == STF_DATA_WRAPPED ? memories[recipe->memory] : "",
+                  recipe->read_only ? " read-only" : "",
+                  recipe->no_write_back ? " without write-back" : "", recipe->element_size,
+                  extent[0], stride[0], extent[1], stride[1], extent[2], stride[2], extent[3],
+                  stride[3]);
+}
+
 uint64_t lasting_slots(const struct program *program) {
     return BIT(program->lasting_count) - 1;
 }

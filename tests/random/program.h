@@ -5,6 +5,7 @@
 #ifndef STF_TESTS_RANDOM_PROGRAM_H
 #define STF_TESTS_RANDOM_PROGRAM_H
 
+#include "drafts.h"
 #include "form.h"
 #include "statement.h"
 #include "support/fixture.h"
@@ -32,6 +33,8 @@ struct recipe {
     bool read_only;
     bool no_write_back;
 };
+
+void recipe_print(unsigned slot, const struct recipe *recipe, const struct mix_layout *layout);
 
 struct script {
     struct statement statements[MAX_STATEMENTS];
@@ -100,6 +103,7 @@ struct profile {
     /* For regions. A body is its opening, if there is one, and then up to `body_length` more. */
     production *body_opening;
     unsigned body_length, most_depth, usual_limit, long_limit;
+    bool (*decider)(struct author *a, struct name condition); /* replaces add_deciding_loop's */
 };
 
 struct program {
@@ -114,8 +118,16 @@ struct program {
     struct recipe recipes[MAX_SLOTS];
     unsigned lasting_count, slot_count;
 
+    /* For stencils, whose data are of the family MATRICES at any rank. */
+    struct {
+        bool from_text; /* otherwise the loops are written ones, which only take words */
+        unsigned percent_strict;
+        unsigned draft_count;
+    } stencils;
+
     struct script scripts[MAX_SCRIPTS];
     unsigned script_count;
+    struct draft drafts[MAX_DRAFTS];
 };
 
 void program_draw(struct program *program, const struct profile *profile, struct dice *dice);
@@ -203,6 +215,12 @@ production draw_copy, draw_fill, draw_upload;
 production draw_run;
 bool add_loop_on(struct author *a, struct name target, stf_arg_kind mode);
 bool add_deciding_loop(struct author *a, struct name condition);
+
+/* solvers.c. The first lasting slots must be the fields, and two twins first among them, which have
+ * the same element size and components and are both doubled or neither. The only vector is a table.
+ */
+production draw_solver, draw_bystander;
+bool add_convergence_test(struct author *a, struct name condition);
 
 /* regions.c */
 production draw_repeat, draw_while, draw_if, draw_relay;

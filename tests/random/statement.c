@@ -3,6 +3,7 @@
 
 #include "support/world.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 void reference_spoil(struct statements list) {
@@ -95,6 +96,9 @@ void statement_print(const struct statement *s) {
             print_message("; %s #%u", modes[o->mode], o->name.slot);
         if (o->name.split != 0)
             print_message(" (split %u, tile %u)", o->name.split, o->name.tile);
+        const bool has_origin = (o->origin[0] | o->origin[1] | o->origin[2]) != 0;
+        for (unsigned d = 0; has_origin && d < o->rank; d++)
+            print_message("%s%" PRId64, d == 0 ? " from " : ",", o->origin[d]);
     }
     print_message("\n");
 }

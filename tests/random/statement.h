@@ -47,6 +47,13 @@ struct space {
     enum area area;
 };
 
+/* A stencil's box along one index, as a part of the longest that its operands allow. */
+struct cut {
+    enum { ALL_THE_WAY, LOW_SIDE, HIGH_SIDE, SOMEWHERE, NOWHERE } part;
+    unsigned inset[2];  /* from both ends, before the part is taken */
+    unsigned thickness; /* of a side, or of what lies somewhere */
+};
+
 /* The positions of a region's scalars. The operands before them are its predicate's. */
 enum { CONDITION = 2, INDEX, CAPPED, REGION_OPERANDS };
 
@@ -75,6 +82,8 @@ struct statement {
         const struct loop_form *form;
         enum loop_name name; /* if the form is the menu's */
         struct space space;
+        struct cut cuts[MAX_LOOP_RANK]; /* a stencil's, in place of the space */
+        const stf_loop *made;           /* the context's, if the form is only text */
         bool on_host;
         stf_box box;
         int64_t extent[MAX_LOOP_RANK];
@@ -117,8 +126,20 @@ extern const struct kind kernel_kind, host_kind, stream_kind, scaling_kind;
 /* transfers.c. A setting fills words with `number`. */
 extern const struct kind copy_kind, fill_kind, upload_kind, setting_kind;
 
+/* stencils.c. Moving shifts a datum's origin by distances that `number` decides, or back if 0. */
+extern const struct kind stencil_kind, moving_kind;
+
 /* loops.c and regions.c */
 extern const struct kind loop_kind, begin_kind, else_kind, end_kind;
+
+static inline const stf_loop_source *source_of(const struct statement *s) {
+    return &s->loop.form->loop->source;
+}
+
+/* These serve every kind of loop. The first is in points.c. */
+void run_loop(const struct statement *s, struct history *history);
+stf_status record_loop(stf_context *ctx, const struct statement *s);
+void describe_loop(const struct statement *s);
 
 /* The mix of a task, with the library's cells or with the reference's. */
 struct mix mix_of(const struct statement *s, bool is_real);
