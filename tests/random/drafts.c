@@ -3,6 +3,7 @@
 #include "support/fixture.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Each has as many bytes as its name says. */
@@ -129,7 +130,7 @@ static void put_element(struct writer w, unsigned n, const struct offset *offset
         else if (!offset)
             put(w, " + d%c", index_names[d]);
         else if (offset->along[d] != 0)
-            put(w, " %+d", offset->along[d]);
+            put(w, " %c %d", offset->along[d] < 0 ? '-' : '+', abs(offset->along[d]));
     }
     put(w, "%s)", w.draft->components[n] != 0 ? ", v" : "");
 }

@@ -7,7 +7,7 @@
 #include "dice.h"
 #include "statement.h"
 
-enum { MAX_DRAFTS = 48, MAX_DRAFT_TEXT = 12288 };
+enum { MAX_DRAFTS = 32, MAX_DRAFT_TEXT = 12288 };
 
 struct draft {
     struct loop_form form;

@@ -414,7 +414,7 @@ static void add_again(const struct solver *solver, struct statements step, bool 
 }
 
 static bool has_drafts(const struct author *a) {
-    return a->program->stencils.draft_count + 2 * MOST_DRAFTS_PER_SOLVER <= MAX_DRAFTS;
+    return a->program->stencils.draft_count + MOST_DRAFTS_PER_SOLVER <= MAX_DRAFTS;
 }
 
 bool draw_solver(struct author *a) {

@@ -3,12 +3,13 @@
 #include "watchdog.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
-enum { SIM_PROGRAMS = 6, HOST_PROGRAMS = 100, GPU_PROGRAMS_PER_JOB = 6, MOST_GPU_JOBS = 16 };
+enum { SIM_PROGRAMS = 6, HOST_PROGRAMS = 40, GPU_PROGRAMS_PER_JOB = 6, MOST_GPU_JOBS = 16 };
 
-enum { FIELDS = 5, TABLE_LENGTH = 7 };
+enum { FIELDS = 5, TABLE_LENGTH = 7, MOST_DEPTH = 2 };
 
 /* The data. */
 
@@ -133,20 +134,21 @@ static const struct profile profile = {
     .most_operands = 2,
     .body_opening = draw_body,
     .body_length = 1,
-    .most_depth = 2,
-    .usual_limit = 7,
-    .long_limit = 19,
+    .most_depth = MOST_DEPTH,
+    .usual_limit = 11,
+    .long_limit = 23,
     .decider = add_convergence_test,
 };
 
 /* The sizes. Boxes fall in classes, with limits at 2^11, 2^15 and 2^19 points. */
 
 struct size_class {
-    unsigned least_points, most_iterations;
+    unsigned least_points;
+    double most_reads; /* in one run, as the reference takes its time */
 };
 
-static const struct size_class tiny = {1, 19}, small = {4500, 19}, medium = {52000, 11},
-                               large = {720000, 5};
+static const struct size_class tiny = {1, 1e7}, small = {4500, 2e7}, medium = {52000, 8e7},
+                               large = {720000, 4e8};
 
 /* About a whole number of tiles, each of which loses some cells to its halo. */
 static unsigned draw_width(struct dice *dice, unsigned least, unsigned most) {
@@ -184,7 +186,56 @@ static void draw_size(struct program *program, struct dice *dice, unsigned point
         family->origin[d] = has_origin ? DICE_PICK(dice, origins) : 0;
 }
 
+/* A change that is most often a cache hit. */
+static void nudge_size(struct program *program, struct dice *dice) {
+    struct family *family = &program->families[MATRICES];
+    for (unsigned d = 0; d < family->rank; d++) {
+        family->extent[d] += dice_below(dice, family->extent[d] > 200 ? 33 : 4);
+        family->origin[d] += family->origin[d] != 0 ? dice_below(dice, 3) : 0;
+    }
+}
+
 /* The runs. */
+
+/* An estimate, as if every box were full. A while rarely goes on for long. */
+static double reads_of(const struct program *program) {
+    const struct script *script = &program->scripts[0];
+    double points[MOST_DEPTH + 1] = {0};
+    const unsigned *extent = program->families[MATRICES].extent;
+    const unsigned components = program->recipes[0].arrangement.components;
+    points[0] = (double)extent[0] * extent[1] * extent[2] * (components != 0 ? components : 1);
+    double reads = 0;
+    unsigned depth = 0;
+    for (const struct statement *s = script->statements; s < script->statements + script->count;
+         s++) {
+        if (s->kind == &begin_kind) {
+            const bool is_repeat = s->region.kind == STF_BLOCK_REPEAT;
+            const uint64_t runs = is_repeat || s->region.limit < 4 ? s->region.limit : 4;
+            points[depth + 1] = points[depth] * (double)(s->region.kind == STF_BLOCK_IF ? 1 : runs);
+        }
+        depth += (s->kind == &begin_kind) - (s->kind == &end_kind);
+        struct offset offsets[MAX_OFFSETS];
+        for (unsigned n = 0; s->kind == &stencil_kind && n < s->operand_count; n++)
+            reads += points[depth] * offsets_of(s->loop.form, &source_of(s)->params[n], offsets);
+    }
+    return reads;
+}
+
+static void limit_iterations(struct script *script, unsigned most) {
+    for (struct statement *s = script->statements; s < script->statements + script->count; s++)
+        if (s->region.limit > most)
+            s->region.limit = most > s->region.least ? most : s->region.least;
+}
+
+/* A brief run has counts of 0 and 1. */
+static void draw_values(struct campaign *c, struct size_class class, bool is_brief) {
+    struct script *script = &c->program.scripts[0];
+    unsigned most = is_brief ? dice_below(&c->dice, 2) : profile.long_limit;
+    script_draw_values(script, &c->dice, 100, UINT_MAX);
+    do
+        limit_iterations(script, most);
+    while (most-- > 2 && reads_of(&c->program) > class.most_reads);
+}
 
 static void check_data(struct campaign *c) {
     for (unsigned slot = 0; slot < c->program.slot_count; slot++)
@@ -193,30 +244,41 @@ static void check_data(struct campaign *c) {
         player_destroy(&c->player, slot);
 }
 
-/* Runs the script on new data of one size, each time with new values and counts. */
+/* Runs the script on new data, each time with new values and counts. The first run finds the data
+ * on the host, so the third is the first that can be a hit within the round. */
 static void play_round(struct campaign *c, struct size_class class, unsigned runs) {
-    struct script *script = &c->program.scripts[0];
+    const struct script *script = &c->program.scripts[0];
     const unsigned *extent = c->program.families[MATRICES].extent;
     watchdog_start(c->dice.seed);
-    draw_size(&c->program, &c->dice, class.least_points);
     campaign_create_data(c);
     for (unsigned run = 1; run <= runs; run++) {
-        const bool is_brief = run > 1 && dice_chance(&c->dice, 25);
         snprintf(c->circumstances, sizeof c->circumstances, "in run %u at %u x %u x %u; ", run,
                  extent[0], extent[1], extent[2]);
-        script_draw_values(script, &c->dice, 100,
-                           is_brief ? dice_below(&c->dice, 2) : class.most_iterations);
-        for (unsigned i = 0; i < script->count; i++) /* so that what it writes is written */
-            if (script->statements[i].region.limit < script->statements[i].region.least)
-                script->statements[i].region.limit = script->statements[i].region.least;
-        player_play(&c->player, script);
-        player_submit(&c->player);
+        draw_values(c, class, run > 1 && dice_chance(&c->dice, 25));
+        if (run == 2 && dice_chance(&c->dice, 10)) {
+            player_replay(&c->player, 0);
+            player_replay(&c->player, 0);
+            player_forget(&c->player, 0);
+        } else {
+            player_play(&c->player, script);
+            player_submit(&c->player);
+        }
         /* Checking waits, and changes where data are valid, so some runs go without it. */
         if (run == runs || script->survivors || dice_chance(&c->dice, 70))
             check_data(c);
     }
     for (unsigned slot = 0; slot < c->program.lasting_count; slot++)
         player_destroy(&c->player, slot);
+}
+
+/* Each further round is at a slightly larger size. */
+static void play_class(struct campaign *c, struct size_class class, unsigned rounds,
+                       unsigned runs) {
+    draw_size(&c->program, &c->dice, class.least_points);
+    for (unsigned round = 0; round < rounds; round++) {
+        play_round(c, class, round == 0 ? runs : 2);
+        nudge_size(&c->program, &c->dice);
+    }
 }
 
 static void print_program(const struct campaign *c) {
@@ -232,7 +294,7 @@ static void play_unfused(struct campaign *c) {
     fixture_restart(c->f, c->dice.seed);
     player_begin(&c->player, c->f, &c->program, &c->dice, NULL);
     assert_ok(c->f->ctx, stf_optimiser_configure(c->f->ctx, &params));
-    play_round(c, small, 1);
+    play_class(c, small, 1, 1);
     assert_int_equal(counters_of(c->f->ctx).stencil_loops, 0);
     player_end(&c->player);
 }
@@ -250,15 +312,13 @@ static void play(struct campaign *c) {
     player_begin(&c->player, c->f, &c->program, &c->dice, NULL);
     for (unsigned n = 0; c->player.tracing && n < c->program.stencils.draft_count; n++)
         draft_print(&c->program.drafts[n]);
-    play_round(c, small, 3);
-    play_round(c, small, 2);
-    play_round(c, small, 1);
-    if (dice_chance(&c->dice, 15) || !world_has_cuda())
-        play_round(c, tiny, 2);
-    for (unsigned round = 0; round < 2 && classes >= 2; round++)
-        play_round(c, medium, 2 - round);
+    play_class(c, small, 3, 4);
+    if (dice_chance(&c->dice, 15))
+        play_class(c, tiny, 2, 1);
+    if (classes >= 2)
+        play_class(c, medium, 2, 2);
     if (classes >= 3)
-        play_round(c, large, 1);
+        play_class(c, large, 1, 2);
     fused_programs += counters_of(c->f->ctx).stencil_loops != 0;
     campaign_add_up(c);
     player_end(&c->player);
