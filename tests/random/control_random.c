@@ -16,7 +16,7 @@ static void outline(struct program *program, struct dice *dice) {
     program->families[program->family_count++] = (struct family){4, 1, .extent = {1, 1, 1, 1}};
     for (unsigned i = 0; i < 3; i++)
         program->families[program->family_count++] =
-            (struct family){4, 1, {lengths[i], 1, 1, 1}, {{2}, {3}, {3}}};
+            (struct family){4, 1, .extent = {lengths[i], 1, 1, 1}, .pieces = {{2}, {3}, {3}}};
     program->lasting_count = program->slot_count = LASTING_DATA;
     for (struct recipe *r = program->recipes; r < program->recipes + LASTING_DATA; r++) {
         *r = words_draw(program, dice);

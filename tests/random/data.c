@@ -54,6 +54,7 @@ void player_move_origin(struct player *player, struct datum *datum,
         datum->origin[d] = datum->family.origin[d] - datum->recipe.arrangement.rim[d][0] + shift[d];
         datum->has_origin |= datum->origin[d] != 0;
     }
+    datum->tiles_with_origin = 0;
     give_origin(player->f->ctx, datum, datum->handle);
 }
 
@@ -117,7 +118,12 @@ struct datum *player_bind(struct player *player, struct operand *operand) {
             tile_of(&datum->family, &datum->recipe.arrangement, layout, name->split, name->tile);
         operand->part = elements_at(datum->elements, tile.offset, tile.layout);
         operand->arg.as.data = datum->latest_tile = split_off(player->f->ctx, datum->handle, &tile);
-        give_origin(player->f->ctx, datum, datum->latest_tile);
+        /* Loops do not fuse across a call that sets the origin of a datum in use. */
+        const unsigned number = name->tile % tile.total;
+        const uint64_t bit = number < 16 ? BIT(16 * name->split + number) : 0;
+        if (!(datum->tiles_with_origin & bit))
+            give_origin(player->f->ctx, datum, datum->latest_tile);
+        datum->tiles_with_origin |= bit;
     }
     return datum;
 }
@@ -199,6 +205,7 @@ static void play_unsplit(struct player *player, struct statement *s) {
     assert_ok(player->f->ctx, stf_data_unsplit(player->f->ctx, datum->handle));
     player->broken_recordings |= datum->tiles_named_by & ~player->open_recording;
     datum->tiles_named_by = 0;
+    datum->tiles_with_origin = 0;
     player->stale = datum->latest_tile;
 }
 

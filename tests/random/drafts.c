@@ -6,25 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each has as many bytes as its name says. */
+/* Only bodies that cannot hide a pointer fuse, so these are taken apart without memcpy. */
 static const struct element_type {
     const char *name;
-    unsigned size, alignment;
-    const char *definition;
+    const char *part; /* the type of each of its parts */
+    unsigned size, part_size;
+    enum { BARE, MEMBERS, ARRAY } style;
 } types[] = {
-    {"byte1", 1, 1, "uint8_t"},
-    {"half_word2", 2, 2, "int16_t"},
-    {"struct3", 3, 1, "struct { uint8_t r, g, b; }"},
-    {"word4", 4, 4, "uint32_t"},
-    {"real4", 4, 4, "float"},
-    {"struct4", 4, 2, "struct { uint16_t x, y; }"},
-    {"struct6", 6, 2, "struct { uint16_t part[3]; }"},
-    {"word8", 8, 8, "int64_t"},
-    {"real8", 8, 8, "double"},
-    {"struct8", 8, 4, "struct { float x; int32_t n; }"},
-    {"struct12", 12, 4, "struct { float x, y, z; }"},
-    {"struct16", 16, 8, "struct { double re, im; }"},
-    {"array16", 16, 4, "struct { uint32_t part[4]; }"},
+    {"uint8_t", "uint8_t", 1, 1, BARE},   {"int16_t", "int16_t", 2, 2, BARE},
+    {"bytes3", "uint8_t", 3, 1, MEMBERS}, {"uint32_t", "uint32_t", 4, 4, BARE},
+    {"float", "float", 4, 4, BARE},       {"shorts2", "int16_t", 4, 2, MEMBERS},
+    {"shorts3", "int16_t", 6, 2, ARRAY},  {"int64_t", "int64_t", 8, 8, BARE},
+    {"double", "double", 8, 8, BARE},     {"words2", "uint32_t", 8, 4, MEMBERS},
+    {"floats3", "float", 12, 4, MEMBERS}, {"doubles2", "double", 16, 8, MEMBERS},
+    {"words4", "uint32_t", 16, 4, ARRAY},
 };
 
 unsigned element_size_draw(struct dice *dice) {
@@ -36,7 +31,7 @@ void draft_begin(struct draft *draft, unsigned number, unsigned rank) {
     memset(draft, 0, offsetof(struct draft, name));
     snprintf(draft->name, sizeof draft->name, "draft%u", number);
     draft->helpers[0] = draft->body[0] = '\0';
-    draft->form = (struct loop_form){&draft->loop, rank, .wholes = TABLES};
+    draft->form = (struct loop_form){&draft->loop, rank, .weaves = true, .wholes = TABLES};
     draft->loop.source = (stf_loop_source){.site = STF_HERE(draft->name),
                                            .indices = indices[rank - 1],
                                            .params = draft->params,
@@ -53,6 +48,9 @@ stf_param *draft_add(struct draft *draft, stf_param_kind kind) {
 }
 
 /* Writing. */
+
+/* Starts the lines that a report leaves out. */
+#define TYPE_MARK "/* type */"
 
 static const char index_names[] = "ijkl";
 
@@ -76,39 +74,76 @@ static struct writer in_helpers(struct writer w) {
     return w;
 }
 
+static void put_part(struct writer w, const struct element_type *type, unsigned n) {
+    if (type->style == BARE)
+        put(w, "x");
+    else
+        put(w, type->style == ARRAY ? "x.part[%u]" : "x.part%u", n);
+}
+
+/* On one line, which starts with TYPE_MARK. */
+static void put_type_functions(struct writer w, const struct element_type *type) {
+    const unsigned parts = type->size / type->part_size;
+    put(w, TYPE_MARK " static inline uint32_t take(uint32_t digest, %s x) { ", type->name);
+    put(w, "uint64_t bits[2] = {0, 0}; ");
+    for (unsigned n = 0, at = 0; n < parts; n++, at += type->part_size) {
+        put(w, "bits[%u] |= bits_of(", at / 8);
+        put_part(w, type, n);
+        put(w, ") << %u; ", at % 8 * 8);
+    }
+    put(w, "return weave_element(digest, bits[0], bits[1], %u); } ", type->size);
+    put(w, "static inline %s make_%s(uint32_t digest, uint32_t n) { %s x; ", type->name, type->name,
+        type->name);
+    for (unsigned n = 0, at = 0; n < parts; n++, at += type->part_size) {
+        put_part(w, type, n);
+        put(w, " = as_%s(emit_wide(%sdigest, n) >> %u); ", type->part, at < 8 ? "" : "~",
+            at % 8 * 8);
+    }
+    put(w, "return x; }\n");
+}
+
 /* Defines the type for the loop, with functions to take one into a digest and to make one. */
-static void choose_type(struct writer w, stf_param *param) {
+static void choose_type(struct writer w, stf_param *param, bool puns) {
     if (param->kind == STF_PARAM_VALUE || is_reduction(param)) {
         param->type = is_extent(param) ? "int64_t" : "uint32_t";
         return;
     }
-    const struct element_type *type = &DICE_PICK(w.dice, types);
+    struct dice by_size = {w.dice->seed, 0};
+    struct dice *dice = puns ? w.dice : &by_size;
+    const struct element_type *type = &DICE_PICK(dice, types);
     while (type->size != param->size)
-        type = &DICE_PICK(w.dice, types);
+        type = &DICE_PICK(dice, types);
     param->type = type->name;
-    param->alignment = type->alignment;
+    param->alignment = type->part_size;
     for (const stf_param *earlier = w.draft->params; earlier < param; earlier++)
-        if (earlier->type == type->name)
+        if (earlier->alignment != 0 && earlier->type == type->name)
             return;
-    put(w, "typedef %s %s;\nELEMENT_FUNCTIONS(%s)\n", type->definition, type->name, type->name);
+    const unsigned parts = type->size / type->part_size;
+    if (type->style == ARRAY)
+        put(w, "typedef struct { %s part[%u]; } %s;\n", type->part, parts, type->name);
+    if (type->style == MEMBERS)
+        put(w, "typedef struct { %s part0, part1%s; } %s;\n", type->part,
+            parts > 2 ? ", part2" : "", type->name);
+    put_type_functions(w, type);
 }
 
-static const stf_definitions element_functions = {
-    .name = "element_functions",
-    .text = "#undef ELEMENT_FUNCTIONS\n"
-            "#define ELEMENT_FUNCTIONS(type) \\\n"
-            "static inline uint32_t take(uint32_t digest, type x) { \\\n"
-            "    uint64_t bits[2] = {0, 0}; \\\n"
-            "    memcpy(bits, &x, sizeof x); \\\n"
-            "    digest = stir(digest, bits[0]); \\\n"
-            "    return sizeof x > 8 ? stir(digest, bits[1]) : digest; \\\n"
-            "} \\\n"
-            "static inline type make_##type(uint32_t digest, uint32_t n) { \\\n"
-            "    const uint64_t bits[2] = {emit_wide(digest, n), emit_wide(~digest, n)}; \\\n"
-            "    type x; \\\n"
-            "    memcpy(&x, bits, sizeof x); \\\n"
-            "    return x; \\\n"
-            "}\n"};
+/* clang-format off */
+static const stf_definitions conversions = {.name = "conversions", .text =
+    "union float_bits { float x; uint32_t bits; };\n"
+    "union double_bits { double x; uint64_t bits; };\n"
+    "static inline uint64_t bits_of(uint8_t x) { return x; }\n"
+    "static inline uint64_t bits_of(int16_t x) { return (uint16_t)x; }\n"
+    "static inline uint64_t bits_of(uint32_t x) { return x; }\n"
+    "static inline uint64_t bits_of(int64_t x) { return (uint64_t)x; }\n"
+    "static inline uint64_t bits_of(float x) { float_bits u; u.x = x; return u.bits; }\n"
+    "static inline uint64_t bits_of(double x) { double_bits u; u.x = x; return u.bits; }\n"
+    "static inline uint8_t as_uint8_t(uint64_t b) { return (uint8_t)b; }\n"
+    "static inline int16_t as_int16_t(uint64_t b) { return (int16_t)b; }\n"
+    "static inline uint32_t as_uint32_t(uint64_t b) { return (uint32_t)b; }\n"
+    "static inline int64_t as_int64_t(uint64_t b) { return (int64_t)b; }\n"
+    "static inline float as_float(uint64_t b) { float_bits u; u.bits = (uint32_t)b; return u.x; }\n"
+    "static inline double as_double(uint64_t b) { double_bits u; u.bits = b; return u.x; }\n"};
+/* clang-format on */
 
 static void put_component_loop(struct writer w, unsigned n) {
     if (w.draft->components[n] == 0)
@@ -156,8 +191,8 @@ static void put_reads(struct writer w, unsigned n) {
     const char *unroll = dice_chance(w.dice, 50) ? "STF_UNROLL " : "";
     for (unsigned d = form->rank; d-- != 0;) {
         const char index = index_names[d];
-        put(w, "    %sfor (int d%c = %d; d%c <= %d; d%c++)\n", unroll, index, param->reach[d][0],
-            index, param->reach[d][1], index);
+        put(w, "    %sfor (int d%c = %d; d%c <= %d; d%c++)\n", unroll, index,
+            reach_along(param, d)[0], index, reach_along(param, d)[1], index);
     }
     put_read(w, n, NULL);
 }
@@ -184,7 +219,7 @@ static void put_input(struct writer w, unsigned n) {
     else if (has_reach(param) || is_shifted(&w.draft->form, param))
         put_reads(w, n);
     else if (param->kind == STF_PARAM_IN)
-        put(w, "    digest = take(digest, %s%s%sdigest %% STF_EXTENT(%s, 0)%s);\n",
+        put(w, "    digest = take(digest, %s%s%sdigest %% (uint32_t)STF_EXTENT(%s, 0)%s);\n",
             n % 2 ? "STF_AT(" : "", name, n % 2 ? ", " : "[", name, n % 2 ? ")" : "]");
     else if (param->kind == STF_PARAM_VALUE)
         put(w, "    digest = stir(digest, %s);\n", name);
@@ -238,15 +273,16 @@ static void put_body(struct writer w) {
     put(w, "}\n");
 }
 
-void draft_write(struct draft *draft, struct dice *dice) {
+void draft_write(struct draft *draft, struct dice *dice, bool puns) {
     const struct writer w = {draft, dice, draft->body};
     stf_loop_source *source = &draft->loop.source;
     for (unsigned n = 0; n < source->param_count; n++)
-        choose_type(in_helpers(w), &draft->params[n]);
+        choose_type(in_helpers(w), &draft->params[n], puns);
     put_body(w);
     draft->own = (stf_definitions){.name = "own", .text = draft->helpers};
     draft->groups[source->definition_count++] = &digests;
-    draft->groups[source->definition_count++] = &element_functions;
+    draft->groups[source->definition_count++] = &weaves;
+    draft->groups[source->definition_count++] = &conversions;
     draft->groups[source->definition_count++] = &draft->own;
     if (draft->form.strict) {
         draft->groups[source->definition_count++] = &blends;
@@ -257,7 +293,7 @@ void draft_write(struct draft *draft, struct dice *dice) {
 /* One of cmocka's messages cannot be long. */
 static void print_lines(const char *text) {
     for (const char *end = NULL; (end = strchr(text, '\n')); text = end + 1)
-        if (strncmp(text, "ELEMENT_FUNCTIONS", strlen("ELEMENT_FUNCTIONS")) != 0)
+        if (strncmp(text, TYPE_MARK, strlen(TYPE_MARK)) != 0)
             print_message("%.*s\n", (int)(end - text), text);
 }
 
@@ -279,7 +315,7 @@ void draft_print(const struct draft *draft) {
     for (const stf_param *p = source->params; p < source->params + source->param_count; p++) {
         print_message(" %s(%s, %s", kinds[p->kind], p->type, p->name);
         for (unsigned d = 0; p->kind == STF_PARAM_NEAR && d < draft->form.rank; d++)
-            print_message(", (%d, %d)", p->reach[d][0], p->reach[d][1]);
+            print_message(", (%d, %d)", reach_along(p, d)[0], reach_along(p, d)[1]);
         print_message(")");
     }
     print_message(" ");

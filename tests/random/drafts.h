@@ -17,15 +17,16 @@ struct draft {
 
     char name[16], helpers[MAX_DRAFT_TEXT], body[MAX_DRAFT_TEXT];
     stf_definitions own;
-    const stf_definitions *groups[5];
+    const stf_definitions *groups[6];
 };
 
 /* Makes a draft an empty loop of this rank. The caller then sets its traits and parameters. */
 void draft_begin(struct draft *draft, unsigned number, unsigned rank);
 stf_param *draft_add(struct draft *draft, stf_param_kind kind);
 
-/* Needs each parameter's size. The dice choose types, and among ways to write the same loop. */
-void draft_write(struct draft *draft, struct dice *dice);
+/* Needs each parameter's size. The dice choose among ways to write the same loop. Unless it
+ * puns, the parameters of one size have one type throughout a program. */
+void draft_write(struct draft *draft, struct dice *dice, bool puns);
 
 void draft_print(const struct draft *draft);
 

@@ -9,7 +9,7 @@ enum { MOST_NEW_OUTPUTS = 12 };
 
 /* Recording and playing. */
 
-stf_status record_loop(stf_context *ctx, const struct statement *s) {
+stf_status loop_record(stf_context *ctx, const struct statement *s) {
     const stf_loop_source *source = source_of(s);
     const uint32_t value = (uint32_t)s->salt;
     stf_arg args[MAX_OPERANDS];
@@ -73,13 +73,13 @@ static void play_loop(struct player *player, struct statement *s) {
                            MAY_BE_ELSEWHERE | MAY_BE_ON_HOST | (divisible ? MAY_BE_GRID : 0));
 }
 
-void describe_loop(const struct statement *s) {
+void loop_describe(const struct statement *s) {
     print_message(" %s%s over", source_of(s)->site.name, s->loop.on_host ? " on the host" : "");
     for (unsigned d = 0; d < s->loop.form->rank; d++)
         print_message(" [%" PRId64 ", %" PRId64 ")", s->loop.box.lower[d], s->loop.box.upper[d]);
 }
 
-const struct kind loop_kind = {"loop", play_loop, record_loop, run_loop, .describe = describe_loop};
+const struct kind loop_kind = {"loop", play_loop, loop_record, loop_run, .describe = loop_describe};
 
 /* Drawing. Operands must have no race and read nothing unwritten. The choice leans towards what the
  * loops before wrote, and towards temporaries. */

@@ -11,8 +11,7 @@
  *      in. A whole output gets it at the mirrored element. STF_ANY's term is whether the digest is
  *      a multiple of the extent. Each further component counts as COMPONENT_STEP positions later.
  *
- * An element of over 8 bytes is taken in as two halves, and its second gets the digest's
- * complement.
+ * The bytes of an output past the first 8 are made from the digest's complement.
  *
  * A loop with no extents among its parameters takes those of its whole data. A launch counts as a
  * loop of one index, whose STF_INOUT is per-element. Other tests may define such loops too. */
@@ -20,8 +19,6 @@
 #define STF_TESTS_RANDOM_MENU_H
 
 #include <stf/stf.h>
-
-#include <string.h>
 
 /* clang-format off */
 STF_DEFINITIONS(digests,
@@ -36,14 +33,26 @@ STF_DEFINITIONS(digests,
         return (uint64_t)digest << 32 | emit(digest, position);
     });
 
-/* Each line rounds differently with a fused multiply-add. */
+/* One instruction for a word, as a heavy body is not worth computing twice. */
+STF_DEFINITIONS(weaves,
+    static inline uint32_t weave(uint32_t digest, uint32_t word) {
+        return digest * 0x85EBCA6BU + word;
+    }
+    static inline uint32_t weave_element(uint32_t digest, uint64_t low, uint64_t high,
+                                         size_t size) {
+        digest = weave(digest, (uint32_t)low);
+        digest = size > 4 ? weave(digest, (uint32_t)(low >> 32)) : digest;
+        digest = size > 8 ? weave(digest, (uint32_t)high) : digest;
+        return size > 12 ? weave(digest, (uint32_t)(high >> 32)) : digest;
+    });
+
+/* Both sums cancel so much that a fused multiply-add changes them. */
 STF_DEFINITIONS(blends,
     static inline uint32_t blend(uint32_t digest) {
-        const float x = (float)(digest & 0xFFFF) * 0.37F - (float)(digest >> 16) / 3;
-        const double y = (double)digest * 0.1 + (double)x * 1234.7;
-        uint64_t bits;
-        memcpy(&bits, &y, sizeof bits);
-        return stir(digest, bits);
+        const float x = (float)digest;
+        const float small = x * 0.37F - x * 0.3699F;
+        const double tiny = (double)digest * 0.1 - (double)digest * 0.099999999999;
+        return digest + (uint32_t)small + (uint32_t)(tiny * 1e11);
     });
 /* clang-format on */
 
@@ -91,6 +100,7 @@ struct loop_form {
     bool uses_indices;
     bool returns_early;
     bool two_bits; /* its output is cut to two bits */
+    bool weaves;   /* it takes in elements with weave_element, in place of stir */
     bool strict;
 
     /* How it uses whole data. A table is read at the digest modulo its length. Shifted data are
@@ -124,6 +134,11 @@ static inline bool is_reduction(const stf_param *param) {
 
 static inline bool has_reach(const stf_param *param) {
     return param->kind >= STF_PARAM_NEAR;
+}
+
+/* The lowest and the highest offset, as STF_REACH packs them. */
+static inline const int8_t *reach_along(const stf_param *param, unsigned d) {
+    return (const int8_t *)param->reserved + (size_t)2 * d;
 }
 
 static inline bool is_per_element(const stf_param *param) {

@@ -25,8 +25,9 @@ struct datum {
     unsigned rank;
     int64_t origin[STF_MAX_RANK]; /* which its tiles get too */
     bool has_origin;
-    struct wrapped wrapped; /* with no memory unless it is wrapped */
-    unsigned cell;          /* if it is a token */
+    uint64_t tiles_with_origin; /* the first few of each split, a bit each */
+    struct wrapped wrapped;     /* with no memory unless it is wrapped */
+    unsigned cell;              /* if it is a token */
 
     bool ever_written;
     bool used;        /* by a pending task */

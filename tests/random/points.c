@@ -13,7 +13,7 @@ static bool reads_at(const struct loop_form *form, const stf_param *param, struc
     int turns = 0;
     for (unsigned d = 0; d < MAX_LOOP_RANK; d++) {
         sum += offset.along[d];
-        turns += offset.along[d] != nearest_to_zero(param->reach[d]);
+        turns += offset.along[d] != nearest_to_zero(reach_along(param, d));
     }
     return (!form->is_star || turns <= 1) &&
            (form->colour == NO_COLOUR || param->kind != STF_PARAM_NEAR || sum % 2 != 0);
@@ -26,8 +26,8 @@ unsigned offsets_of(const struct loop_form *form, const stf_param *param,
         struct offset offset;
         int rest = number;
         for (unsigned d = 0; d < MAX_LOOP_RANK; d++) {
-            const int width = param->reach[d][1] - param->reach[d][0] + 1;
-            offset.along[d] = param->reach[d][0] + rest % width;
+            const int width = reach_along(param, d)[1] - reach_along(param, d)[0] + 1;
+            offset.along[d] = reach_along(param, d)[0] + rest % width;
             rest /= width;
         }
         if (rest != 0)
@@ -127,8 +127,8 @@ static void store(const struct plane *plane, int64_t place, struct bits bits, bo
 static uint32_t take(struct sweep *sweep, uint32_t digest, const struct plane *plane,
                      int64_t place) {
     const struct bits bits = load(sweep, plane, place);
-    digest = stir(digest, bits.low);
-    return plane->size > sizeof bits.low ? stir(digest, bits.high) : digest;
+    return sweep->s->loop.form->weaves ? weave_element(digest, bits.low, bits.high, plane->size)
+                                       : stir(digest, bits.low);
 }
 
 static uint32_t take_mirrored(struct sweep *sweep, uint32_t digest, const struct plane *p,
@@ -220,7 +220,7 @@ static void run_point(struct sweep *sweep, const int64_t point[MAX_LOOP_RANK]) {
             give_output(sweep, digest, n, point);
 }
 
-void run_loop(const struct statement *s, struct history *history) {
+void loop_run(const struct statement *s, struct history *history) {
     const stf_loop_source *source = source_of(s);
     stf_box box = stf_range(1);
     bool is_empty = false;

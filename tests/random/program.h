@@ -121,6 +121,7 @@ struct program {
     /* For stencils, whose data are of the family MATRICES at any rank. */
     struct {
         bool from_text; /* otherwise the loops are written ones, which only take words */
+        bool is_plain;  /* light enough, as a rule, for deep fusion to pay */
         unsigned percent_strict;
         unsigned draft_count;
     } stencils;

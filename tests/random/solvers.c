@@ -57,6 +57,12 @@ static bool may_overlap(struct name a, struct name b) {
     return a.slot == b.slot && (a.split != b.split || a.tile == b.tile);
 }
 
+/* For what makes a solver heavier, or harder to fuse. */
+static bool indulges(const struct solver *solver, unsigned percent) {
+    return dice_chance(solver->a->dice,
+                       solver->a->program->stencils.is_plain ? percent / 4 : percent);
+}
+
 /* One loop. */
 
 struct stage {
@@ -78,10 +84,11 @@ static void draw_reach(struct dice *dice, int8_t reach[2], int most) {
 static void add_near(const struct solver *solver, struct draft *draft, enum role role) {
     struct dice *dice = solver->a->dice;
     stf_param *param = draft_add(draft, STF_PARAM_NEAR);
-    const int most = dice_chance(dice, 65) ? 1 : dice_chance(dice, 80) ? 2 : 7 - (int)solver->rank;
+    const int most = !indulges(solver, 35) ? 1 : dice_chance(dice, 80) ? 2 : 7 - (int)solver->rank;
+    int8_t r[3][2] = {{0}};
     int volume = 1;
     for (unsigned d = 0; d < solver->rank; d++) {
-        int8_t *reach = param->reach[d];
+        int8_t *reach = r[d];
         draw_reach(dice, reach, most);
         if (role == LOW_EDGE || role == HIGH_EDGE) {
             const int step = dice_chance(dice, 80) ? 1 : 2;
@@ -96,6 +103,7 @@ static void add_near(const struct solver *solver, struct draft *draft, enum role
         }
         volume *= reach[1] - reach[0] + 1;
     }
+    param->reserved[0] = STF_REACH((r[0][0], r[0][1]), (r[1][0], r[1][1]), (r[2][0], r[2][1]));
     draft->form.is_star |= volume > 27;
 }
 
@@ -108,7 +116,7 @@ static stf_param_kind draw_output_kind(struct dice *dice, bool updates, bool has
 /* Adds the inputs besides the source. Those of fields are STF_NEAR or STF_EACH_IN. */
 static void add_inputs(const struct solver *solver, struct draft *draft, enum role role) {
     struct dice *dice = solver->a->dice;
-    if (role <= STEP && dice_chance(dice, 25))
+    if (role <= STEP && indulges(solver, 25))
         add_near(solver, draft, role);
     if (dice_chance(dice, role == POINTWISE ? 50 : 30))
         draft_add(draft, STF_PARAM_EACH_IN);
@@ -116,7 +124,7 @@ static void add_inputs(const struct solver *solver, struct draft *draft, enum ro
         draft_add(draft, STF_PARAM_VALUE);
     if (dice_chance(dice, 30))
         draft_add(draft, STF_PARAM_SCALAR)->size = dice_chance(dice, 70) ? 8 : 4;
-    if (dice_chance(dice, 12) || (draft->form.wholes == SHIFTED && role != WRAP_AROUND))
+    if (indulges(solver, 12) || (draft->form.wholes == SHIFTED && role != WRAP_AROUND))
         draft_add(draft, STF_PARAM_IN);
 }
 
@@ -127,11 +135,11 @@ static void draw_params(const struct solver *solver, struct draft *draft, struct
     const bool has_components = form->rank == solver->rank && components_of(solver, stage.target);
     form->uses_indices = dice_chance(dice, 35);
     form->strict = dice_chance(dice, solver->a->program->stencils.percent_strict);
-    form->is_star = dice_chance(dice, 20 * solver->rank);
+    form->is_star = solver->rank > 1 && !indulges(solver, 100 - 20 * solver->rank);
     form->axis = dice_below(dice, solver->rank);
     form->colour = role == RED_HALF ? RED : role == BLACK_HALF ? BLACK : NO_COLOUR;
     form->returns_early = !stage.is_first_write && dice_chance(dice, 12);
-    if (role == WRAP_AROUND || (role <= STEP && dice_chance(dice, 5))) {
+    if (role == WRAP_AROUND || (role <= STEP && indulges(solver, 5))) {
         form->wholes = SHIFTED;
         draft_add(draft, STF_PARAM_VALUE)->size = sizeof(int64_t);
     }
@@ -151,7 +159,7 @@ static void draw_params(const struct solver *solver, struct draft *draft, struct
     stf_param *output = draft_add(draft, draw_output_kind(dice, updates, has_components));
     if (skips && (output->kind == STF_PARAM_POINT_OUT || dice_chance(dice, 50)))
         output->kind = draw_output_kind(dice, true, has_components);
-    if (role <= STEP && draft->loop.source.param_count < MAX_OPERANDS && dice_chance(dice, 15))
+    if (role <= STEP && draft->loop.source.param_count < MAX_OPERANDS && indulges(solver, 15))
         draft_add(draft, draw_output_kind(dice, skips || dice_chance(dice, 50), false));
 }
 
@@ -236,7 +244,7 @@ static void invent_loop(const struct solver *solver, struct statement *s, struct
         if (draft->form.rank == solver->rank)
             draft->components[n] = components_of(solver, s->operands[n].name);
     }
-    draft_write(draft, dice);
+    draft_write(draft, dice, indulges(solver, 30));
 }
 
 /* An edge must be no thicker than the distance at which it reads. */
@@ -248,7 +256,7 @@ static void draw_cuts(const struct solver *solver, struct statement *s, enum rol
         for (unsigned end = 0; end < 2; end++)
             s->loop.cuts[d].inset[end] = dice_below(dice, 3);
     if (role == LOW_EDGE || role == HIGH_EDGE || role == WRAP_AROUND) {
-        const int distance = abs(source_of(s)->params[0].reach[axis][0]);
+        const int distance = abs(reach_along(source_of(s)->params, axis)[0]);
         s->loop.cuts[axis] = (struct cut){role == HIGH_EDGE ? HIGH_SIDE : LOW_SIDE,
                                           .thickness = distance > 1 ? dice_between(dice, 1, 2) : 1};
     }
@@ -333,9 +341,9 @@ static void add_sequel(struct solver *solver, struct name field) {
         add_patch(solver, field);
     } else if (roll < 44) {
         add_in_place(solver, POINTWISE, field);
-    } else if (roll < 51) {
+    } else if (indulges(solver, 14)) {
         add_intruder(solver, field);
-    } else if (roll < 55) {
+    } else if (indulges(solver, 8)) {
         add_moving(solver->a, draw_field(solver).slot, dice_between(dice, 1, 1000));
     }
 }
@@ -357,7 +365,7 @@ static struct name add_intermediate(struct solver *solver, struct name source) {
 static void add_chain(struct solver *solver, enum role role, struct name from, struct name to,
                       unsigned most_links) {
     struct dice *dice = solver->a->dice;
-    for (; most_links != 0 && dice_chance(dice, 35); most_links--) {
+    for (; most_links != 0 && indulges(solver, 40); most_links--) {
         from = add_intermediate(solver, from);
         if (dice_chance(dice, 15))
             add_sequel(solver, from);

@@ -137,9 +137,9 @@ static inline const stf_loop_source *source_of(const struct statement *s) {
 }
 
 /* These serve every kind of loop. The first is in points.c. */
-void run_loop(const struct statement *s, struct history *history);
-stf_status record_loop(stf_context *ctx, const struct statement *s);
-void describe_loop(const struct statement *s);
+void loop_run(const struct statement *s, struct history *history);
+stf_status loop_record(stf_context *ctx, const struct statement *s);
+void loop_describe(const struct statement *s);
 
 /* The mix of a task, with the library's cells or with the reference's. */
 struct mix mix_of(const struct statement *s, bool is_real);

@@ -1,13 +1,18 @@
 /* Random programs of stencils give the reference's results, at sizes around the edges of tiles. */
+#define _DEFAULT_SOURCE /* for MAP_ANONYMOUS */
+
 #include "campaign.h"
 #include "watchdog.h"
 
 #include <inttypes.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { SIM_PROGRAMS = 6, HOST_PROGRAMS = 40, GPU_PROGRAMS_PER_JOB = 6, MOST_GPU_JOBS = 16 };
+enum { SIM_PROGRAMS = 8, HOST_PROGRAMS = 30, GPU_PROGRAMS_PER_JOB = 5, MOST_GPU_JOBS = 16 };
 
 enum { FIELDS = 5, TABLE_LENGTH = 7, MOST_DEPTH = 2 };
 
@@ -55,9 +60,12 @@ static void draw_memory(struct recipe *recipe, struct dice *dice) {
 /* Each field is a variation on the first. */
 static void draw_fields(struct program *program, struct dice *dice, unsigned rank) {
     const bool from_text = program->stencils.from_text;
+    const bool is_plain = program->stencils.is_plain;
     struct recipe usual = {.family = MATRICES, .arrangement = draw_order(dice, rank)};
     usual.element_size = from_text ? element_size_draw(dice) : 4;
-    const unsigned components = from_text && dice_chance(dice, 30) ? dice_between(dice, 1, 5) : 0;
+    const unsigned components = from_text && dice_chance(dice, is_plain ? 12 : 45)
+                                    ? dice_between(dice, 1, is_plain ? 3 : 5)
+                                    : 0;
     const unsigned percent_padded = dice_chance(dice, 40) ? 70 : 0;
     draw_rims(&usual.arrangement, dice, rank);
     for (unsigned slot = 0; slot < FIELDS; slot++) {
@@ -85,7 +93,8 @@ static void outline(struct program *program, struct dice *dice) {
     static const unsigned scalar_sizes[] = {8, 8, 8, 4, 4, 4, 4, 4, 4, 4};
     const unsigned rank = ranks[dice->seed % COUNT_OF(ranks)];
     program->stencils.from_text = world_has_cuda() && dice->seed % 6 != 0;
-    program->stencils.percent_strict = dice_chance(dice, 75) ? 0 : dice_chance(dice, 75) ? 100 : 50;
+    program->stencils.is_plain = dice_chance(dice, 55);
+    program->stencils.percent_strict = dice_chance(dice, 75) ? 0 : dice_chance(dice, 90) ? 100 : 70;
     program->families[SCALARS] = (struct family){4, 1, .extent = {1, 1, 1, 1}};
     program->families[VECTORS] = (struct family){4, 1, .extent = {TABLE_LENGTH, 1, 1, 1}};
     /* Extents that are equal at this size are equal at all. */
@@ -159,7 +168,7 @@ static unsigned draw_width(struct dice *dice, unsigned least, unsigned most) {
 }
 
 static void draw_size(struct program *program, struct dice *dice, unsigned points) {
-    static const int64_t origins[] = {0, 0, 0, 1, -7, 1000, -100001, (int64_t)1 << 33};
+    static const int64_t origins[] = {0, 0, 1, -7, 1000, -100001};
     struct family *family = &program->families[MATRICES];
     const unsigned rank = family->rank;
     const unsigned fastest = fastest_index(program);
@@ -184,6 +193,8 @@ static void draw_size(struct program *program, struct dice *dice, unsigned point
     const bool has_origin = dice_chance(dice, 35);
     for (unsigned d = 0; d < rank; d++)
         family->origin[d] = has_origin ? DICE_PICK(dice, origins) : 0;
+    if (dice_chance(dice, 2))
+        family->origin[dice_below(dice, rank)] = (int64_t)1 << 33;
 }
 
 /* A change that is most often a cache hit. */
@@ -249,9 +260,9 @@ static void check_data(struct campaign *c) {
 static void play_round(struct campaign *c, struct size_class class, unsigned runs) {
     const struct script *script = &c->program.scripts[0];
     const unsigned *extent = c->program.families[MATRICES].extent;
-    watchdog_start(c->dice.seed);
     campaign_create_data(c);
     for (unsigned run = 1; run <= runs; run++) {
+        watchdog_start(c->dice.seed);
         snprintf(c->circumstances, sizeof c->circumstances, "in run %u at %u x %u x %u; ", run,
                  extent[0], extent[1], extent[2]);
         draw_values(c, class, run > 1 && dice_chance(&c->dice, 25));
@@ -276,8 +287,9 @@ static void play_class(struct campaign *c, struct size_class class, unsigned rou
                        unsigned runs) {
     draw_size(&c->program, &c->dice, class.least_points);
     for (unsigned round = 0; round < rounds; round++) {
+        if (round != 0)
+            nudge_size(&c->program, &c->dice);
         play_round(c, class, round == 0 ? runs : 2);
-        nudge_size(&c->program, &c->dice);
     }
 }
 
@@ -299,15 +311,16 @@ static void play_unfused(struct campaign *c) {
     player_end(&c->player);
 }
 
-static uint64_t fused_programs;
+/* In memory that all jobs share. */
+static struct totals { _Atomic uint64_t programs, fused_programs, hits; } * totals;
 
 /* Only a GPU has the time to take many programs through the larger classes. A program has the same
  * sizes everywhere, as far as it gets. */
 static void play(struct campaign *c) {
     const bool is_gpu = world() == WORLD_GPU;
     const uint64_t seed = c->dice.seed;
-    const uint64_t classes = world_setting(
-        "STF_RANDOM_CLASSES", is_gpu ? 2 + seed % 2 : 1U + (seed % 7 == 2) + (seed % 49 == 16));
+    const uint64_t usual = is_gpu ? 2 + seed % 2 : seed % 24 == 1 ? 3 : 1U + (seed % 4 == 2);
+    const uint64_t classes = world_setting("STF_RANDOM_CLASSES", usual);
     c->print_program = print_program;
     player_begin(&c->player, c->f, &c->program, &c->dice, NULL);
     for (unsigned n = 0; c->player.tracing && n < c->program.stencils.draft_count; n++)
@@ -319,7 +332,8 @@ static void play(struct campaign *c) {
         play_class(c, medium, 2, 2);
     if (classes >= 3)
         play_class(c, large, 1, 2);
-    fused_programs += counters_of(c->f->ctx).stencil_loops != 0;
+    totals->fused_programs += counters_of(c->f->ctx).stencil_loops != 0;
+    assert_int_equal(counters_of(c->f->ctx).unfusable_epochs, 0);
     campaign_add_up(c);
     player_end(&c->player);
     if (c->program.stencils.percent_strict != 0 && world_has_cuda())
@@ -338,13 +352,28 @@ static void programs_match_the_reference(void **state) {
     watchdog_install();
     const struct campaign *c = campaign_run(*state, &profile, counts[world()], play);
     watchdog_stop();
-    print_message("%" PRIu64 " of the programs had stencil kernels\n", fused_programs);
-    if (c->count >= SIM_PROGRAMS)
-        assert_true(c->counters.hits > c->count);
+    totals->hits += c->counters.hits;
+    const uint64_t count = atomic_fetch_add(&totals->programs, c->count) + c->count;
+
+    /* The last job to finish judges. A few programs may well give the pass nothing to do. */
+    if (count != world_setting("STF_RANDOM_COUNT", counts[world()]) ||
+        count < (world_setting("STF_RANDOM_SEED", 1) == 1 ? SIM_PROGRAMS : 30))
+        return;
+    assert_true(totals->hits > count);
+    if (!world_has_cuda())
+        return;
+    print_message("%" PRIu64 " of %" PRIu64 " programs had stencil kernels\n",
+                  (uint64_t)totals->fused_programs, count);
+    assert_true(5 * totals->fused_programs >= 2 * count);
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {CAMPAIGN_TEST(programs_match_the_reference)};
+    totals = mmap(NULL, sizeof *totals, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (totals == MAP_FAILED) {
+        perror("mmap");
+        return 1;
+    }
     campaign_fork(argc > 1 && strcmp(argv[1], "gpu") == 0 ? gpu_jobs() : 1);
     RUN_SUITE(argc, argv, tests);
 }

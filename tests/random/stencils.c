@@ -22,8 +22,8 @@ static void clip(struct statement *s, unsigned position, const struct datum *dat
             s->loop.extent[0] = operand->mode & STF_ARG_OUT ? period : (int64_t)(s->salt % 3);
             upper -= s->loop.extent[0];
         }
-        lower += operand->origin[d] - param->reach[d][0];
-        upper += operand->origin[d] - param->reach[d][1];
+        lower += operand->origin[d] - reach_along(param, d)[0];
+        upper += operand->origin[d] - reach_along(param, d)[1];
         box->lower[d] = lower > box->lower[d] ? lower : box->lower[d];
         box->upper[d] = upper < box->upper[d] ? upper : box->upper[d];
     }
@@ -102,6 +102,6 @@ static void play_moving(struct player *player, struct statement *s) {
     player_move_origin(player, player_datum(player, s->operands[0].name.slot), shift);
 }
 
-const struct kind stencil_kind = {"stencil", play_stencil, record_loop, run_loop,
-                                  .describe = describe_loop};
+const struct kind stencil_kind = {"stencil", play_stencil, loop_record, loop_run,
+                                  .describe = loop_describe};
 const struct kind moving_kind = {"moving", .play = play_moving};
