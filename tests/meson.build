@@ -14,7 +14,7 @@ suites = {}
 # `slow`, which the default CI run leaves out under the sanitizers.
 slow_prefixes = ['faults_first_use', 'faults_lives_of_', 'load_', 'loops_dialects',
                  'optimiser_batches', 'optimiser_random', 'optimiser_sources',
-                 'optimiser_textbook', 'optimiser_timing']
+                 'optimiser_textbook', 'optimiser_timing', 'stencil_random']
 
 # CUDA maps memory where AddressSanitizer keeps a gap. Where a loaded library's thread-local block
 # starts 16 bytes into a page, GCC 12's ASan misreads its bounds, and the leak check crashes.

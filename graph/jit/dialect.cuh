@@ -80,6 +80,8 @@ template <class T> constexpr stf_divisor_<T> stf_divisor_of_(T value) {
 
 template <class T> constexpr bool stf_is_long_ = false;
 template <> constexpr bool stf_is_long_<int64_t> = true;
+template <class T> constexpr bool stf_is_double_ = false;
+template <> constexpr bool stf_is_double_<double> = true;
 
 /* The compiler sees that the difference is 0 wherever it can count enough sign bits. It would make
  * a plain comparison into a test of a range, which it cannot drop, so only ptxas may see that. */
@@ -101,6 +103,48 @@ inline bool stf_is_int_(int64_t x) {
     }
 STF_DIVISION_(%)
 STF_DIVISION_(/)
+
+/* A divisor of a stencil that is the same at every point, whose reciprocal several quotients can
+ * share. With a correctly rounded reciprocal, one correction gives the correctly rounded quotient
+ * (Markstein's theorem), as long as nothing comes near overflow or underflow. */
+
+struct stf_real_divisor_ {
+    double value;
+};
+
+template <class T> constexpr T stf_real_divisor_of_(T value) {
+    return value;
+}
+constexpr stf_real_divisor_ stf_real_divisor_of_(double value) {
+    return {value};
+}
+
+/* Whether |x| lies within 2 to the power of +-limit. */
+inline bool stf_is_moderate_(double x, unsigned limit) {
+    uint64_t bits;
+    ::memcpy(&bits, &x, sizeof bits);
+    return ((unsigned)(bits >> 32) << 1) - ((1023 - limit) << 21) < 2 * limit << 21;
+}
+
+inline __noinline__ double stf_any_quotient_(double x, double by) {
+    return x / by;
+}
+
+__forceinline__ double stf_quotient_(double x, double by) {
+    const double reciprocal = 1 / by;
+    const double estimate = x * reciprocal;
+    const double quotient = ::fma(::fma(-by, estimate, x), reciprocal, estimate);
+    if (stf_is_moderate_(by, 100) & stf_is_moderate_(quotient, 800))
+        return quotient;
+    return x == 0 && stf_is_moderate_(by, 100) ? estimate : stf_any_quotient_(x, by);
+}
+
+template <class T> constexpr auto operator/(T x, stf_real_divisor_ by) {
+    if constexpr (stf_is_double_<decltype(x / by.value)>)
+        if (!__builtin_is_constant_evaluated())
+            return stf_quotient_((double)x, by.value);
+    return x / by.value;
+}
 
 /* Plain char. */
 

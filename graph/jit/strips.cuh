@@ -202,6 +202,14 @@ struct stf_strip_ {
         return at;
     }
 
+    /* Tells the compiler the extent of the further index, if there is one. */
+    static __forceinline__ stf_bounded_<int> with_components(stf_bounded_<int> indexing,
+                                                             int further) {
+        indexing.extent[rank] = further != 0 ? further : indexing.extent[rank];
+        indexing.stride[rank].width = further != 0 ? further - 1 : 0;
+        return indexing;
+    }
+
     /* It wraps around, as the cell need not exist. */
     static __forceinline__ int offset(const stf_compact_indexing_ &indexing, stf_cell_ cell,
                                       int component) {
@@ -364,17 +372,14 @@ template <class Strip, class T, int components, int lag, class Reach> struct stf
     /* Points a parameter's indexing, which stf_around_ has bounded, into this array. `low` is the
      * parameter's lowest offsets. */
     __forceinline__ stf_bounded_<int> view(stf_bounded_<int> indexing, int row, int v,
-                                           stf_cell_ low, int component, bool has_further) const {
+                                           stf_cell_ low, int component, int further) const {
         const stf_point_<int> strides =
             Strip::point({components, cells * components, rows * cells * components}, 1);
         indexing.offset = offset(low.z, row + low.y, v + low.x) + component;
 #pragma unroll
         for (int d = 0; d < 4; d++)
             indexing.stride[d].value = strides.index[d];
-        if (has_further)
-            indexing.extent[Strip::rank] = components;
-        indexing.stride[Strip::rank].width = has_further ? components - 1 : 0;
-        return indexing;
+        return Strip::with_components(indexing, further);
     }
 };
 

@@ -71,8 +71,8 @@ stf_status stf_data_set_origin(stf_context *ctx, stf_data data, int64_t i, int64
                                               "+-2^62, and be 0 past the rank, which is %u",
                                               stfi_datum_name(datum).text, datum->layout.rank));
     }
-    memcpy(datum->origin, origin, sizeof origin);
-    if (datum->use.number != 0)
+    if (datum->use.number != 0 && memcmp(datum->origin, origin, sizeof origin) != 0)
         stfi_boxes_forget(&ctx->loops.boxes);
+    memcpy(datum->origin, origin, sizeof origin);
     return STF_OK;
 }

@@ -3,8 +3,6 @@
 #include "lib/exec/gpu.h"
 #include "lib/ir/launch.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 enum {
     WINDOW = 8,      /* launches */
     SPARE_NS = 2000, /* for each: the dearer launch, and a share of the stopwatch's cost */
@@ -40,7 +38,6 @@ void stfi_lone_watch(struct stfi_lone *lone, struct stfi_backend *backend, uint6
     double us = 0;
     bool ready = false;
     const stf_status status = stfi_gpu_read_stopwatch(backend, lone->stopwatch, &ready, &us);
-    if (ready && getenv("KLONE")) fprintf(stderr, "[%lu d%.0f h%.0f]", launches, us, lone->host_ns*1e-3);
     if (status != STF_OK || ready)
         conclude(lone, status == STF_OK && 1e3 * us >= (double)lone->host_ns + WINDOW * SPARE_NS,
                  launches);

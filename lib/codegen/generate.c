@@ -12,7 +12,6 @@
 #include "lib/codegen/generate_strips.h"
 #include "lib/codegen/unit.h"
 
-#include <stdlib.h>
 #define PRINT(...) stfi_text_print(text, __VA_ARGS__)
 #define FOR_BATCH "#pragma unroll\nfor (int stf_n_ = 0; stf_n_ < stf_batch_; stf_n_++)\n"
 
@@ -253,9 +252,7 @@ static void write_signature(struct stfi_text *text, const struct stfi_kernel *ke
                             const char *name) {
     PRINT("extern \"C\" __global__ void ");
     if (stfi_grid_is_strips(kernel->grid))
-        PRINT("__launch_bounds__(%d, %s) ",
-              STFI_WARP * stfi_block_warps(kernel->strips.shape.choice),
-              getenv("KB") ? getenv("KB") : "1");
+        PRINT("__launch_bounds__(%u) ", STFI_WARP * stfi_block_warps(kernel->strips.shape.choice));
     else if (kernel->opening || kernel->grid == STFI_GRID_ONE_BLOCK)
         PRINT("__launch_bounds__(%d) ", STFI_MOST_THREADS);
     else if (kernel->has_room)
@@ -409,7 +406,7 @@ stf_status stfi_generate_body(const struct stfi_description *description, struct
     *program = (struct stfi_program){.strict = description->strict};
     stfi_make_identifier(program->kernel, sizeof program->kernel, "stf_loop_",
                          description->loop->source.site.name);
-    stfi_write_unit(text, description, 0, false);
+    stfi_write_unit(text, description, 0, false, false);
     program->text = text->buffer.bytes;
     return text->failed ? stfi_fail_host_memory(error, "a kernel's source") : STF_OK;
 }
@@ -425,7 +422,7 @@ stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *tex
         program->calls_subroutine |= description->calls_subroutine;
         program->alone |= !stfi_loop_is_expanded(description->loop);
         if (kernel->stages[l].unit == l)
-            stfi_write_unit(text, description, l, kernel->wide);
+            stfi_write_unit(text, description, l, kernel->wide, stfi_grid_is_strips(kernel->grid));
     }
     PRINT("namespace stf_ { namespace " STFI_SCOPE " {\n");
     write_types(text, kernel);

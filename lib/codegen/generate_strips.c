@@ -8,7 +8,7 @@
 #include "lib/codegen/generate.h"
 
 #include <stdio.h>
-#include <stdlib.h>
+
 #define PRINT(...) stfi_text_print(text, __VA_ARGS__)
 
 static void write_offsets(struct stfi_text *text, const struct stfi_offsets *offsets) {
@@ -188,11 +188,12 @@ static void write_local(struct stfi_text *text, const struct stfi_kernel *kernel
                   stfi_stage_writes(use) ? "&" : "", k, k);
         return;
     }
-    PRINT(is_direct ? ", " : ", stf_n%u_.view(", k);
+    const bool has_further = stage->traits->further >> use->indexing & 1;
+    PRINT(is_direct ? ", stf_t_.with_components(" : ", stf_n%u_.view(", k);
     stfi_write_around(text, kernel, u);
     write_indices(text, stage);
     if (is_direct) {
-        PRINT("), (stf_y%u_ *)stf_%s%u_", u, memory, k);
+        PRINT("), %u), (stf_y%u_ *)stf_%s%u_", has_further ? s->components : 0, u, memory, k);
         return;
     }
     PRINT("), stf_row_, stf_v_, {");
@@ -200,7 +201,7 @@ static void write_local(struct stfi_text *text, const struct stfi_kernel *kernel
         PRINT("%d, ", s->shape.index[axis] != STFI_NO_DIMENSION
                           ? stfi_reach(use->param, s->shape.index[axis])[0]
                           : 0);
-    PRINT("}, stf_k_, %d), stf_n%u_.at", stage->traits->further >> use->indexing & 1, k);
+    PRINT("}, stf_k_, %u), stf_n%u_.at", has_further ? s->components : 0, k);
 }
 
 static void write_call(struct stfi_text *text, const struct stfi_kernel *kernel,
@@ -226,7 +227,7 @@ static void write_patches(struct stfi_text *text, const struct stfi_kernel *kern
     const struct stfi_strips *s = &kernel->strips;
     const struct stfi_touch *first = &s->touches[run->first_touch];
     const struct stfi_touch *end = &s->touches[run->end_touch];
-    const size_t start = *turns % 2 * stfi_run_shared_bytes(kernel);
+    const size_t start = *turns % 2 * stfi_strips_shared_bytes(kernel) / 2;
     size_t place = start;
     for (const struct stfi_touch *t = first; t < end;
          place += stfi_touch_shared_bytes(kernel, t++)) {
@@ -274,24 +275,9 @@ static void write_run(struct stfi_text *text, const struct stfi_kernel *kernel,
     PRINT("}\n");
 }
 
-/* Past the end of the stream every gate is closed, so the last round may be a whole one too. */
-static void write_items(struct stfi_text *text, const struct stfi_kernel *kernel) {
+static void write_slice(struct stfi_text *text, const struct stfi_kernel *kernel) {
     const struct stfi_strips *s = &kernel->strips;
-    const unsigned warps = stfi_block_warps(s->shape.choice);
     unsigned turns = 0;
-    const int unroll = getenv("KU") ? atoi(getenv("KU")) : 1;
-    PRINT("#pragma unroll 1\nfor (unsigned stf_item_ = stf_strip_type_::first_item<%u>();"
-          " stf_item_ < (unsigned)stf_f_.words[stf_strip_type_::ITEMS]; stf_item_ += gridDim.x * "
-          "%u) {\n"
-          "stf_strip_type_ stf_t_(stf_f_.words, stf_item_);\n",
-          warps, warps / s->shape.choice.warps);
-    write_gates(text, kernel);
-    write_windows(text, s);
-    PRINT("#pragma unroll 1\n"
-          "for (int stf_time_ = stf_t_.first + %d; stf_time_ < stf_t_.end + %d; stf_time_ += %d)\n"
-          "#pragma unroll\nfor (int stf_n_ = 0; stf_n_ < %d; stf_n_++) {\nstf_t_.go_to(stf_time_ + "
-          "stf_n_);\n",
-          s->first_time, s->last_time, unroll, unroll);
     for (uint32_t r = 0; r < s->run_count; r++) {
         write_loads(text, kernel, r);
         if (s->runs[r].is_needed)
@@ -299,10 +285,28 @@ static void write_items(struct stfi_text *text, const struct stfi_kernel *kernel
     }
     write_stores(text, kernel);
     if (turns % 2 != 0 && (kernel->opening || stfi_strips_stream(&s->shape)))
-        PRINT("__syncthreads();\n");
+        PRINT("__syncthreads();\n"); /* the next slice starts in the place that this has ended in */
     for (uint32_t v = 0; v < s->version_count; v++)
         if (s->versions[v].demand.exists)
             PRINT("stf_w%u_.age();\n", v);
+}
+
+/* Only a repeat's grid has fewer warps than its items need. */
+static void write_items(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    const struct stfi_strips *s = &kernel->strips;
+    const unsigned warps = stfi_block_warps(s->shape.choice);
+    PRINT("#pragma unroll 1\nfor (unsigned stf_item_ = stf_strip_type_::first_item<%u>();\n"
+          "stf_item_ < (unsigned)stf_f_.words[stf_strip_type_::ITEMS];\n"
+          "stf_item_ += gridDim.x * %u) {\n"
+          "stf_strip_type_ stf_t_(stf_f_.words, stf_item_);\n",
+          warps, warps / s->shape.choice.warps);
+    write_gates(text, kernel);
+    write_windows(text, s);
+    PRINT("#pragma unroll 1\n"
+          "for (int stf_time_ = stf_t_.first + %d; stf_time_ < stf_t_.end + %d; stf_time_++) {\n"
+          "stf_t_.go_to(stf_time_);\n",
+          s->first_time, s->last_time);
+    write_slice(text, kernel);
     PRINT("}\n%s}\n", kernel->opening ? "" : "break;\n");
 }
 
@@ -334,7 +338,7 @@ void stfi_write_strips(struct stfi_text *text, const struct stfi_kernel *kernel)
     PRINT(", %u, %u, %u, %d, %d> stf_strip_type_;\n", s->shape.index[STFI_LANES],
           s->shape.index[STFI_ROWS], s->shape.index[STFI_STREAM], stfi_strips_stream(&s->shape),
           gate_count);
-    const size_t shared = 2 * stfi_run_shared_bytes(kernel);
+    const size_t shared = stfi_strips_shared_bytes(kernel);
     if (shared != 0)
         PRINT("__shared__ stf_bytes_<%zu, %d> stf_rows_;\n", shared, STFI_MAX_ALIGNMENT);
     PRINT("char *const stf_shared_ = %s;\n", shared != 0 ? "(char *)&stf_rows_" : "nullptr");

@@ -5,8 +5,14 @@
  *   subscript can matter.
  * - A 64-bit division has a branch for short operands, which keeps the loads around it apart. The
  *   prelude's has a test that the compiler drops, once it knows that indices and divisors are
- *   small. */
+ *   small.
+ *
+ * A stencil kernel also holds many copies of a division of doubles, which can share a reciprocal.
+ */
 #include "lib/codegen/translate.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 static bool is_variable(const struct stfi_token *token, const char *name) {
     return token->kind == STFI_TOKEN_NAME && stfi_token_is(token, name) &&
@@ -69,4 +75,34 @@ const struct stfi_token *stfi_translate_divisor(struct stfi_translation *t,
         }
     }
     return NULL;
+}
+
+/* The compiler makes a product of a division by a power of two. */
+static bool is_worth_inverting(const struct stfi_translation *t, const struct stfi_token *divisor) {
+    if (divisor->kind == STFI_TOKEN_NUMBER) {
+        uint64_t bits = 0;
+        const double value = strtod(divisor->start, NULL);
+        memcpy(&bits, &value, sizeof bits);
+        return stfi_token_is_real(divisor) && !(t->code.dialect & STF_FLOAT_CONSTANTS_) &&
+               strchr("0123456789.", divisor->start[divisor->length - 1]) && bits << 12 != 0;
+    }
+    const stf_loop_source *source = t->compact_loop ? &t->compact_loop->loop->source : NULL;
+    for (size_t n = 0; source && n < source->param_count; n++)
+        if (stfi_param_is_uniform(source->params[n].kind) &&
+            is_variable(divisor, source->params[n].name))
+            return strcmp(source->params[n].type, "double") == 0;
+    return false;
+}
+
+const struct stfi_token *stfi_translate_quotient(struct stfi_translation *t,
+                                                 const struct stfi_token *token) {
+    const struct stfi_token *divisor = token + 1;
+    if (!t->shares_reciprocals || !stfi_token_is(token, "/") || token->directive != 0 ||
+        token[-1].kind == STFI_TOKEN_NUMBER || stfi_token_is(divisor + 1, "[ ( . -> :: ++ -- {") ||
+        !is_worth_inverting(t, divisor))
+        return NULL;
+    stfi_text_print(t->text, " * 1 /%.*sstf_real_divisor_of_(%.*s)",
+                    (int)(divisor->start - divisor->gap), divisor->gap, divisor->length,
+                    divisor->start);
+    return divisor + 1;
 }

@@ -62,10 +62,11 @@ static void copy_token(struct stfi_translation *t, const struct stfi_token *toke
 
 void stfi_translate_tokens(struct stfi_translation *t, const struct stfi_token *first,
                            const struct stfi_token *end) {
-    static stfi_rule *const rules[] = {
-        translate_expansion,       translate_constant,       stfi_translate_designators,
-        stfi_translate_enum,       stfi_translate_layout,    stfi_translate_sizeof,
-        stfi_translate_characters, stfi_translate_subscript, stfi_translate_divisor};
+    static stfi_rule *const rules[] = {translate_expansion,        translate_constant,
+                                       stfi_translate_designators, stfi_translate_enum,
+                                       stfi_translate_layout,      stfi_translate_sizeof,
+                                       stfi_translate_characters,  stfi_translate_subscript,
+                                       stfi_translate_divisor,     stfi_translate_quotient};
     while (first < end) {
         const struct stfi_token *next = NULL;
         stfi_text_add(t->text, first->gap, (size_t)(first->start - first->gap));

@@ -6,9 +6,10 @@
 #include "lib/base/buffer.h"
 #include "lib/codegen/dialect.h"
 
-/* For all the code of one loop. Start with only `text` set. */
+/* For all the code of one loop. Start with only the first two set. */
 struct stfi_translation {
     struct stfi_text *text;
+    bool shares_reciprocals;
     bool has_string_members; /* a struct so far has a pointer to plain char */
 
     /* Of the code in hand. */
@@ -35,6 +36,7 @@ stfi_rule stfi_translate_designators;
 stfi_rule stfi_translate_divisor;
 stfi_rule stfi_translate_enum;
 stfi_rule stfi_translate_layout;
+stfi_rule stfi_translate_quotient;
 stfi_rule stfi_translate_sizeof;
 stfi_rule stfi_translate_subscript;
 

@@ -204,9 +204,10 @@ static void forget_macros(const struct writer *writer) {
 }
 
 void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
-                     unsigned number, bool wide) {
+                     unsigned number, bool wide, bool shares_reciprocals) {
     const stf_loop_source *source = &description->loop->source;
-    struct stfi_translation translation = {.text = text};
+    struct stfi_translation translation = {
+        .text = text, .shares_reciprocals = shares_reciprocals && !description->overloads};
     const struct writer *writer = &(struct writer){text, description, source, &translation};
     const char *math = source->cpp_math ? "stf_cpp_" : "stf_c_";
     if (!stfi_loop_is_expanded(description->loop))

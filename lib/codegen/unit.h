@@ -13,7 +13,7 @@
 
 /* `wide` says which type the indexings have. */
 void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
-                     unsigned number, bool wide);
+                     unsigned number, bool wide, bool shares_reciprocals);
 
 /* `name` may be NULL, and may hold any characters. */
 void stfi_make_identifier(char *out, size_t size, const char *prefix, const char *name);

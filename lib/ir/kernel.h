@@ -183,8 +183,8 @@ struct stfi_separation stfi_against_strips(const struct stfi_dag *dag, const str
 /* For a tree of loops with nothing against them: what keeps them from being one stencil kernel. */
 struct stfi_separation stfi_strips_admit(struct stfi_kernel *kernel);
 
-/* For a tree that has been admitted: finds its runs and versions, which do not depend on the choice's
- * sizes. Returns what keeps it from having them. */
+/* For a tree that has been admitted: finds its runs and versions, which do not depend on the
+ * choice's sizes. Returns what keeps it from having them. */
 struct stfi_separation stfi_strips_trace(struct stfi_kernel *kernel,
                                          struct stfi_strip_choice choice);
 
@@ -192,14 +192,16 @@ struct stfi_separation stfi_strips_trace(struct stfi_kernel *kernel,
  * if the margins would take most of that. */
 bool stfi_strips_resize(struct stfi_kernel *kernel, struct stfi_strip_choice choice);
 
-/* The shared memory through which warps pass each other rows, for one touch. A run's touches lie
- * one after another, and runs take turns in two places of the size that the second function gives. */
+/* The shared memory through which warps pass each other rows. A run's touches lie one after
+ * another, and runs take turns in the two halves of the kernel's. */
 size_t stfi_touch_shared_bytes(const struct stfi_kernel *kernel, const struct stfi_touch *touch);
-size_t stfi_run_shared_bytes(const struct stfi_kernel *kernel);
+size_t stfi_run_shared_bytes(const struct stfi_kernel *kernel, const struct stfi_stage_run *run);
+size_t stfi_strips_shared_bytes(const struct stfi_kernel *kernel);
 
 static inline size_t stfi_cell_bytes(const struct stfi_kernel *kernel, uint32_t k) {
     const struct stfi_strip_buffer *buffer = &kernel->strips.buffers[k];
-    return kernel->uses[buffer->local_use].param->size * (buffer->components != 0 ? buffer->components : 1);
+    return kernel->uses[buffer->local_use].param->size *
+           (buffer->components != 0 ? buffer->components : 1);
 }
 
 /* About how much memory a point of the first sweep reads, or reads or writes. A whole datum counts

@@ -2,7 +2,6 @@
  * group of rows, and a chunk of the stream. The chunks' length cannot change a bit. */
 #include "lib/base/size.h"
 #include "lib/ir/launch.h"
-#include <stdlib.h>
 
 enum { MOST_WAVES = 8 };
 
@@ -25,8 +24,6 @@ static void widen(struct stfi_hull *hull, const struct stfi_strip_shape *shape,
 static uint64_t chunk_slices(uint64_t slices, uint64_t columns, uint64_t at_once, uint64_t extra) {
     uint64_t best = slices;
     uint64_t least = UINT64_MAX;
-    if (getenv("KH") && slices > 1)
-        return atoi(getenv("KH"));
     for (uint64_t wanted = 1; wanted <= MOST_WAVES; wanted++) {
         const uint64_t chunks = wanted * at_once / columns;
         const uint64_t length = stfi_divide_up(slices, chunks != 0 ? chunks : 1);

@@ -1,10 +1,11 @@
 /* The schedule of a stencil kernel: loops over one index space, which may read each other's results
  * near their points, in one pass over memory.
  *
- * Each warp works alone, on a strip of that space. Its lanes lie along the index that is contiguous
- * in memory, and each holds a few cells of a few rows in registers. It streams along the remaining
- * index, a slice at a time. Lanes get their neighbours' cells by shuffles. A warp computes again
- * whatever it needs of its neighbours' strips, so strips overlap by a margin.
+ * That space is cut into items. A warp's lanes lie along the index that is contiguous in memory,
+ * and each holds a few cells of a few rows in registers. It streams along the remaining index, a
+ * slice at a time. Lanes get their neighbours' cells by shuffles. A warp has an item to itself,
+ * unless rows need their neighbours: then a block's warps share one, and pass rows through shared
+ * memory. An item computes again whatever it needs of other items, so they overlap by a margin.
  *
  * A run is one stage, in one of the iterations that share a pass. Each run makes a new version of
  * every buffer that it writes, which outside its box is a copy of the version before. A buffer's
@@ -13,7 +14,7 @@
  *
  * Boxes are values, so the schedule holds for any. Equal box numbers only save work.
  *
- * A buffer whose old contents one warp needs, while another stores new ones, is hidden: the kernel
+ * A buffer whose old contents one item needs, while another stores new ones, is hidden: the kernel
  * writes all of the datum to a second allocation. graph/jit/strips.cuh has the device's side. */
 #ifndef STF_LIB_IR_STRIPS_H
 #define STF_LIB_IR_STRIPS_H
@@ -40,7 +41,7 @@ struct stfi_offsets {
 /* Which cells of a version something needs. */
 struct stfi_demand {
     bool exists;
-    struct stfi_offsets margin; /* around those that the warp owns */
+    struct stfi_offsets margin; /* around those that the item owns */
     uint32_t inside;            /* a stage whose box holds them all, or STFI_NONE */
     uint32_t outside;           /* a stage whose box holds none, or STFI_NONE */
     uint32_t from_step;         /* none are needed in a pass that ends before this iteration */
@@ -103,7 +104,7 @@ struct stfi_strip_buffer {
 /* A box in the recorded values, which a slot of the packed frame must hold. */
 struct stfi_bounds {
     uint32_t slot;
-    bool is_swept; /* the strips must cover it */
+    bool is_swept; /* something is stored there, so the strips must cover it */
     size_t lower;  /* where its lower bounds are */
     size_t count;
 };

@@ -102,6 +102,23 @@ static bool sees_alike(const struct stfi_kernel *kernel, struct stfi_overwriter 
     return false;
 }
 
+static size_t length_without_const(const char *type) {
+    static const char suffix[] = " const";
+    const size_t length = strlen(type);
+    const size_t rest = length - (sizeof suffix - 1);
+    return length >= sizeof suffix && strcmp(type + rest, suffix) == 0 ? rest : length;
+}
+
+/* A stage's local uses of one buffer point into one array. */
+static bool has_two_types(const struct stfi_kernel *kernel, const struct stfi_stage_use *use) {
+    const size_t length = length_without_const(use->param->type);
+    for (const struct stfi_stage_use *other = &kernel->uses[kernel->stages[use->stage].first_use]; other < use; other++)
+        if (other->buffer == use->buffer && stfi_param_is_local(other->param->kind) &&
+            (length_without_const(other->param->type) != length || memcmp(other->param->type, use->param->type, length) != 0))
+            return true;
+    return false;
+}
+
 static struct stfi_separation note_use(struct stfi_kernel *kernel, uint32_t u) {
     const struct stfi_stage_use *use = &kernel->uses[u];
     const struct stfi_stage *stage = &kernel->stages[use->stage];
@@ -113,6 +130,8 @@ static struct stfi_separation note_use(struct stfi_kernel *kernel, uint32_t u) {
                    ? blame_use(STFI_NOT_LOCAL, kernel, use)
                    : stfi_because(STFI_NO_OBSTACLE);
     }
+    if (has_two_types(kernel, use))
+        return blame_use(STFI_TWO_TYPES, kernel, use);
     const bool has_components = stage->description->rank > kernel->strips.rank ||
                                 (stage->traits->further >> use->indexing & 1);
     const struct stfi_fate fate = kernel->dag->fates[stage->op->first_operand + use->position];

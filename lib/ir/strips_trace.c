@@ -297,15 +297,14 @@ static void find_lags(struct stfi_strips *s) {
 
 /* Slots of the frame. */
 
-static void add_bounds(struct stfi_strips *s, uint32_t slot, bool is_swept, size_t lower,
-                       size_t count) {
+static void add_bounds(struct stfi_strips *s, uint32_t slot, size_t lower, size_t count) {
     if (s->bounds_count < STFI_MAX_BOUNDS)
-        s->bounds[s->bounds_count] = (struct stfi_bounds){slot, is_swept, lower, count};
+        s->bounds[s->bounds_count] = (struct stfi_bounds){slot, false, lower, count};
     s->bounds_count++;
 }
 
-static void add_box(struct stfi_strips *s, uint32_t slot, bool is_swept, size_t frame) {
-    add_bounds(s, slot, is_swept, frame + offsetof(struct stfi_frame_head, lower),
+static void add_box(struct stfi_strips *s, uint32_t slot, size_t frame) {
+    add_bounds(s, slot, frame + offsetof(struct stfi_frame_head, lower),
                frame + offsetof(struct stfi_frame_head, count));
 }
 
@@ -316,7 +315,7 @@ static size_t frame_of(const struct stfi_kernel *kernel, uint32_t stage) {
 static uint32_t slot_of_datum(struct stfi_kernel *kernel, const struct stfi_strip_buffer *buffer) {
     const struct stfi_stage_use *use = &kernel->uses[buffer->stencil_use];
     const size_t frame = frame_of(kernel, use->stage);
-    add_bounds(&kernel->strips, kernel->strips.shape.slot_count, buffer->hides,
+    add_bounds(&kernel->strips, kernel->strips.shape.slot_count,
                frame + stfi_origin_offset(kernel->stages[use->stage].description, use->indexing),
                frame + stfi_indexing_offset(use->indexing) + offsetof(stf_indexing_, extent));
     return kernel->strips.shape.slot_count++;
@@ -334,7 +333,7 @@ static uint32_t slot_of_uses(struct stfi_kernel *kernel, uint32_t k, bool only_w
         return (uint32_t)__builtin_ctz(boxes) + 1;
     for (uint32_t b = 0; b < kernel->box_count; b++)
         if (boxes >> b & 1)
-            add_box(&kernel->strips, kernel->strips.shape.slot_count, false,
+            add_box(&kernel->strips, kernel->strips.shape.slot_count,
                     frame_of(kernel, kernel->boxes[b].stage));
     return kernel->strips.shape.slot_count++;
 }
@@ -351,6 +350,8 @@ static void give_slots(struct stfi_kernel *kernel, uint32_t k) {
     if (!buffer->stores)
         return;
     buffer->stored = buffer->hides ? slot_of_datum(kernel, buffer) : slot_of_uses(kernel, k, true);
+    for (uint32_t b = 0; b < s->bounds_count && b < STFI_MAX_BOUNDS; b++)
+        s->bounds[b].is_swept |= s->bounds[b].slot == buffer->stored;
     if (kernel->opening) {
         /* The next pass overwrites what this one would not load. */
         if (demand->exists && demand->outside != STFI_NONE && !buffer->is_read_directly)
@@ -359,7 +360,7 @@ static void give_slots(struct stfi_kernel *kernel, uint32_t k) {
             buffer->not_stored = buffer->stored;
     } else if (buffer->fate.overwriter.box != 0) {
         buffer->not_stored = s->shape.slot_count++;
-        add_box(s, buffer->not_stored, false, buffer->fate.overwriter.frame);
+        add_box(s, buffer->not_stored, buffer->fate.overwriter.frame);
     }
 }
 
@@ -385,16 +386,20 @@ size_t stfi_touch_shared_bytes(const struct stfi_kernel *kernel, const struct st
                                : 0;
 }
 
-size_t stfi_run_shared_bytes(const struct stfi_kernel *kernel) {
-    const struct stfi_strips *s = &kernel->strips;
+size_t stfi_run_shared_bytes(const struct stfi_kernel *kernel, const struct stfi_stage_run *run) {
+    size_t bytes = 0;
+    for (uint32_t t = run->first_touch; t < run->end_touch; t++)
+        bytes += stfi_touch_shared_bytes(kernel, &kernel->strips.touches[t]);
+    return bytes;
+}
+
+size_t stfi_strips_shared_bytes(const struct stfi_kernel *kernel) {
     size_t most = 0;
-    for (const struct stfi_stage_run *run = s->runs; run < s->runs + s->run_count; run++) {
-        size_t bytes = 0;
-        for (uint32_t t = run->first_touch; t < run->end_touch; t++)
-            bytes += stfi_touch_shared_bytes(kernel, &s->touches[t]);
+    for (uint32_t r = 0; r < kernel->strips.run_count; r++) {
+        const size_t bytes = stfi_run_shared_bytes(kernel, &kernel->strips.runs[r]);
         most = bytes > most ? bytes : most;
     }
-    return most;
+    return 2 * most;
 }
 
 struct stfi_separation stfi_strips_trace(struct stfi_kernel *kernel,
@@ -416,12 +421,17 @@ struct stfi_separation stfi_strips_trace(struct stfi_kernel *kernel,
     s->bounds_count = 0;
     s->shape.slot_count = (uint16_t)(1 + kernel->box_count);
     for (uint32_t b = 0; b < kernel->box_count; b++)
-        add_box(s, b + 1, true, frame_of(kernel, kernel->boxes[b].stage));
-    for (uint32_t k = 0; k < kernel->buffer_count; k++)
+        add_box(s, b + 1, frame_of(kernel, kernel->boxes[b].stage));
+    bool has_stores = false;
+    for (uint32_t k = 0; k < kernel->buffer_count; k++) {
         if (s->buffers[k].local_use != STFI_NONE)
             give_slots(kernel, k);
+        has_stores |= s->buffers[k].stores;
+    }
     (void)stfi_strips_resize(kernel, choice);
     s->shape.extra_slices = (uint16_t)(s->last_time - s->first_time);
+    if (!has_stores)
+        return stfi_because(STFI_STORING_IS_FASTER);
     return stfi_because(s->bounds_count <= STFI_MAX_BOUNDS ? STFI_NO_OBSTACLE
                                                            : STFI_KERNEL_IS_FULL);
 }

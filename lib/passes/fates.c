@@ -131,8 +131,10 @@ static void walk_stretch(struct walk *w, uint32_t first, uint32_t end, uint32_t 
                 }
             }
         }
+        const uint32_t era = w->era;
         for (uint32_t number = end; number-- > first;)
             step_back(w, &dag->ops[number]);
+        w->era += w->era != era; /* the body's end does not have the origins of its start */
     }
 }
 

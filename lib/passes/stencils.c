@@ -9,7 +9,6 @@
 #include "lib/passes/round.h"
 #include "lib/passes/strip_model.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_DEPTH = 16, MOST_REGISTERS = 168, REMEMBERED = 256 };
@@ -70,15 +69,21 @@ static bool write_question(const struct stfi_kernel *tree, struct stfi_strip_lim
             traits.box++;
         ok = stfi_buffer_append(question, &traits, sizeof traits);
     }
-    for (const struct stfi_stage_use *use = tree->uses; ok && use < tree->uses + tree->use_count; use++) {
+    for (const struct stfi_stage_use *use = tree->uses; ok && use < tree->uses + tree->use_count;
+         use++) {
         if (use->buffer == STFI_NONE)
             continue;
         const struct stfi_stage *stage = &tree->stages[use->stage];
         const uint32_t operand = stage->op->first_operand + use->position;
         const struct stfi_fate *fate = &tree->strips.buffers[use->buffer].fate;
-        const uint8_t bytes[] = {(uint8_t)use->buffer, tree->opening != NULL, tree->dag->operands[operand].mode,
-                                 tree->dag->fates[operand].dies, fate->is_new, fate->dies,
-                                 fate->overwriter.box != 0, fate->overwriter.box == stage->traits->box};
+        const uint8_t bytes[] = {(uint8_t)use->buffer,
+                                 tree->opening != NULL,
+                                 tree->dag->operands[operand].mode,
+                                 tree->dag->fates[operand].dies,
+                                 fate->is_new,
+                                 fate->dies,
+                                 fate->overwriter.box != 0,
+                                 fate->overwriter.box == stage->traits->box};
         ok = stfi_buffer_append(question, bytes, sizeof bytes);
     }
     return ok;
@@ -95,7 +100,8 @@ static struct stfi_strip_verdict consider(struct planner *p, uint32_t first, uin
     if (p->failed)
         return (struct stfi_strip_verdict){.against = stfi_because(STFI_KERNEL_IS_FULL)};
 
-    struct remembered *known = &p->remembered[stfi_hash_bytes(p->question.bytes, p->question.size) % REMEMBERED];
+    struct remembered *known =
+        &p->remembered[stfi_hash_bytes(p->question.bytes, p->question.size) % REMEMBERED];
     if (known->question.size == p->question.size &&
         memcmp(known->question.bytes, p->question.bytes, p->question.size) == 0)
         return known->verdict;
@@ -138,7 +144,8 @@ static uint32_t take_best_run(struct planner *p, uint32_t first, uint32_t end,
     struct stfi_separation why = stop;
     for (uint32_t next = first + 2; has_stencil && next <= last; next++) {
         const struct stfi_strip_verdict verdict = consider(p, first, next, limits);
-        if (verdict.against.obstacle == STFI_NO_OBSTACLE && (verdict.saving > best.saving || verdict.plain_kernels == best.plain_kernels)) {
+        if (verdict.against.obstacle == STFI_NO_OBSTACLE &&
+            (verdict.saving > best.saving || verdict.plain_kernels == best.plain_kernels)) {
             best = verdict;
             best_end = next;
             why = stop;
@@ -288,8 +295,11 @@ static stf_status weigh_loops(struct planner *p) {
     stf_status status = STF_OK;
     for (uint32_t first = 0, end = 0; first < dag->op_count; first = end + 1) {
         bool has_stencil = false;
-        for (end = first; end < dag->op_count && stfi_against_strips(dag, &dag->ops[end]).obstacle == STFI_NO_OBSTACLE; end++)
-            has_stencil |= dag->ops[end].loop->description->is_stencil && dag->ops[end].loop->size != STFI_TINY;
+        for (end = first; end < dag->op_count &&
+                          stfi_against_strips(dag, &dag->ops[end]).obstacle == STFI_NO_OBSTACLE;
+             end++)
+            has_stencil |= dag->ops[end].loop->description->is_stencil &&
+                           dag->ops[end].loop->size != STFI_TINY;
         for (uint32_t i = first; has_stencil && i < end && status == STF_OK; i++) {
             stfi_round_take(&p->round, i, i + 1, false);
             status = stfi_round_request(&p->round, &dag->ops[i].kernel);
@@ -299,7 +309,6 @@ static stf_status weigh_loops(struct planner *p) {
     for (struct stfi_op *op = dag->ops; op < dag->ops + dag->op_count; op++) {
         if (op->kernel)
             dag->notes[op->task].plain_instructions = stfi_usual_instructions(&op->kernel->program);
-        if (op->kernel && getenv("KW")) fprintf(stderr, "%s %d %d\n", op->kernel->program.kernel, op->kernel->program.facts.instructions, op->kernel->program.facts.called_instructions);
         op->kernel = NULL;
     }
     return status;
@@ -332,7 +341,9 @@ static stf_status judge(struct planner *p, uint32_t first, uint32_t end) {
     stfi_round_take(&p->round, first, end, false);
     if (facts->spilled_bytes != 0 || !stfi_strips_pay(&p->round.tree, facts)) {
         limits.registers = stfi_strip_registers(&p->round.tree) * 3 / 4;
-        retake(p, first, false, limits, stfi_because(facts->spilled_bytes != 0 ? STFI_STRIPS_SPILL : STFI_STORING_IS_FASTER));
+        retake(
+            p, first, false, limits,
+            stfi_because(facts->spilled_bytes != 0 ? STFI_STRIPS_SPILL : STFI_STORING_IS_FASTER));
         return STF_OK;
     }
     const stf_status status = stfi_round_load(&p->round, kernel);
@@ -378,7 +389,6 @@ stf_status stfi_pass_stencils(struct stfi_dag *dag, const struct stfi_pass_optio
     p.limits = calloc(dag->op_count, sizeof *p.limits);
     p.hidings = calloc(dag->datum_count, sizeof *p.hidings);
     const stf_status status = p.limits && p.hidings ? settle(&p) : stfi_pass_result(false, options);
-    if (getenv("KEXIT")) _Exit(0);
     free(p.limits);
     free(p.hidings);
     stfi_buffer_free(&p.hidden);

@@ -1,35 +1,51 @@
 #include "lib/passes/strip_model.h"
 
 #include "lib/base/size.h"
-#include <stdio.h>
-#include <stdlib.h>
 
-/* A data-centre GPU, in nanoseconds. Only their ratios matter. */
+/* A data-centre GPU. Times are in nanoseconds, and rates are for one. Only their ratios matter.
+ * docs/stencils.md says how they were found. */
 #define LAUNCH 1000.0
 #define GRID_BARRIER 1500.0
-#define MEMORY_BYTES 3300.0 /* in one */
+#define MEMORY_BYTES 3600.0
+#define MEMORY_LATENCY 800.0 /* while it is busy */
+#define AFTER_PREFETCH 0.3   /* the share of that which is left */
 #define CACHE_BYTES 5500.0
-#define LINE_RATE 7500.0 /* of whole lines of the cache */
-#define LINE_BYTES 128.0
+#define CACHE_LATENCY 180.0
 #define CACHE_SIZE 3e7
-#define MEMORY_LATENCY 600.0
-#define CACHE_LATENCY 250.0
-#define ISSUED 850.0  /* instructions of whole warps, in one */
-#define DEPENDENT 2.2 /* for an instruction of a warp that has no other to hide it */
+#define LINE_BYTES 128.0
+#define LINE_RATE 10500.0 /* in bytes of whole lines of the cache */
 #define MULTIPROCESSORS 128.0
+#define ISSUED 670.0          /* instructions of whole warps */
+#define DEPENDENT 2.6         /* for an instruction of a warp that has no other to hide it */
+#define DEPENDENT_IN_BODY 3.2 /* where branches keep cells from overlapping */
+#define UNEVEN_END 1.07       /* what streams lose, as they are few and long */
+#define IN_STEP 0.5       /* what warps that wait for each other lose, if no other block fills in */
+#define ALL_IN_STEP 0.055 /* and what the whole kernel loses then */
+#define NEAR_LIMIT 0.22   /* see combine */
+#define MARGIN_RUNS 0.4   /* the share of the runs that a slice in a margin needs */
+#define ITEM_WAITS 1.2    /* latencies in the life of a warp that has one slice */
 
-#define UNEVEN_END 1.15 /* of streams, as they are few and long */
-#define LEAST_SAVING 0.04
+/* Counts of instructions. */
+#define PADDING 10.0     /* at the end of a kernel */
+#define PLAIN_INDEX 21.0 /* that a plain kernel spends on each index of its point */
+#define PLAIN_ACCESS 2.25
+#define LEAST_BODY 4.0
+#define PREDICATED 8.0 /* the longest body that needs no branch */
+#define FOR_ITEM 28.0
+#define FOR_GATE 3.0
+#define FOR_STREAMS_GATE 15.0
+#define FOR_CELL 4.5     /* to test its gate, and to pass its result on */
+#define FOR_MOVE 6.0     /* to load or store one element */
+#define WIDEST_MOVE 16.0 /* bytes of a thread, over which each move touches more lines */
+#define FOR_BARRIER 10.0 /* that a warp could have issued while it waits */
+#define FOR_STREAMS_BARRIER 27.0
+
+#define FREE_TRIPS 16.0       /* of a loop in a body whose length is unknown */
+#define THIN_SHARE (1.0 / 16) /* of its bodies, which a warp runs on average */
+#define LEAST_SAVING 0.04     /* over plain kernels */
+#define LEAST_GAIN 0.98       /* over a smaller choice, as a ratio */
 
 enum {
-    LEAST_INSTRUCTIONS = 4,    /* of a body */
-    CELL_INSTRUCTIONS = 4,     /* that open a gate for one, and pass its result on */
-    FREE_TRIPS = 16,           /* of a loop in a body whose length is unknown */
-    PADDING_INSTRUCTIONS = 10, /* at the end of a kernel */
-    INDEX_INSTRUCTIONS = 21,   /* that a plain kernel spends on each index of its point */
-    ITEM_INSTRUCTIONS = 40,    /* that find an item */
-    GATE_INSTRUCTIONS = 16,    /* that set up a gate for a stream */
-    MOVE_INSTRUCTIONS = 5,     /* that load or store one element */
     FIXED_REGISTERS = 32,
     MOST_CELLS = 8,
     MOST_ROWS = 8,
@@ -43,14 +59,14 @@ static double larger(double a, double b) {
     return a > b ? a : b;
 }
 
+static double smaller(double a, double b) {
+    return a < b ? a : b;
+}
+
 /* A kernel that is near two of its limits reaches neither. */
 static double combine(double a, double b, double c) {
     const double most = larger(a, larger(b, c));
-    return most + 0.25 * ((a * a + b * b + c * c) / most - most);
-}
-
-static double smaller(double a, double b) {
-    return a < b ? a : b;
+    return most > 0 ? most + NEAR_LIMIT * ((a * a + b * b + c * c) / most - most) : 0;
 }
 
 /* The box's size, which the class of its largest datum tells better than its own. */
@@ -162,23 +178,22 @@ static double access_instructions(const struct stfi_kernel *kernel, uint32_t sta
                          ? kernel->strips.components
                          : 1);
     }
-    return 1.5 * accesses;
+    return PLAIN_ACCESS * accesses;
 }
 
 static double body_instructions(const struct stfi_kernel *kernel, uint32_t number) {
     const struct stfi_stage *stage = &kernel->stages[number];
     const double all = kernel->dag->notes[stage->op->task].plain_instructions;
-    const double rest = PADDING_INSTRUCTIONS + INDEX_INSTRUCTIONS * stage->description->rank +
-                        access_instructions(kernel, number);
-    return larger(LEAST_INSTRUCTIONS, all - rest) *
-           (stage->description->iterates_freely ? FREE_TRIPS : 1);
+    const double rest =
+        PADDING + PLAIN_INDEX * stage->description->rank + access_instructions(kernel, number);
+    return larger(LEAST_BODY, all - rest) * (stage->description->iterates_freely ? FREE_TRIPS : 1);
 }
 
 /* Of one iteration. */
 static double plain_time(const struct stfi_kernel *kernel, struct machine machine) {
     double time = 0;
     for (uint32_t first = 0, end = 0; first < kernel->stage_count; first = end) {
-        double instructions = INDEX_INSTRUCTIONS * kernel->stages[first].description->rank;
+        double instructions = PLAIN_INDEX * kernel->stages[first].description->rank;
         end = plain_group_end(kernel, first);
         for (uint32_t stage = first; stage < end; stage++)
             instructions += body_instructions(kernel, stage) + access_instructions(kernel, stage);
@@ -186,7 +201,7 @@ static double plain_time(const struct stfi_kernel *kernel, struct machine machin
         time +=
             LAUNCH + combine(points * group_bytes(kernel, first, end) / machine.bytes,
                              points * copies_of(kernel, first) * instructions / STFI_WARP / ISSUED,
-                             machine.latency + instructions * DEPENDENT);
+                             machine.latency + instructions * DEPENDENT_IN_BODY);
     }
     return time;
 }
@@ -210,17 +225,20 @@ unsigned stfi_strip_registers(const struct stfi_kernel *kernel) {
         if (!v->demand.exists)
             continue;
         const unsigned words = words_of(kernel, v->buffer);
-        held += words * (unsigned)(v->oldest - v->lag + (v->run == STFI_NONE));
+        const bool is_early =
+            v->run == STFI_NONE && (v->demand.outside == STFI_NONE || s->shape.choice.loads_ahead);
+        held += words * (unsigned)(v->oldest - v->lag + is_early);
         passing = words > passing ? words : passing;
     }
-    return FIXED_REGISTERS + thread_cells(s) * (held + 2 * passing + 1);
+    return FIXED_REGISTERS + thread_cells(s) * (held + passing + passing / 2 + 1);
 }
 
 /* A warp's instructions. */
 struct code {
     double item;
     double slice;
-    double bodies; /* for a slice too, unless it is in a margin. A thin stage is mostly skipped */
+    double branched; /* the part of the bodies that is too long to be predicated */
+    double bodies;   /* for a slice too, unless it is in a margin. A thin stage is mostly skipped */
 };
 
 static struct code code_of(const struct stfi_kernel *kernel) {
@@ -230,9 +248,13 @@ static struct code code_of(const struct stfi_kernel *kernel) {
     for (const struct stfi_stage_run *run = s->runs; run < s->runs + s->run_count; run++) {
         const double copies = run->is_needed ? copies_of(kernel, run->stage) * thread_cells(s) : 0;
         gates += run->is_needed;
-        code.slice += copies * CELL_INSTRUCTIONS;
-        code.bodies +=
-            copies * body_instructions(kernel, run->stage) / (is_thin(kernel, run->stage) ? 16 : 1);
+        if (stfi_run_shared_bytes(kernel, run) != 0)
+            code.slice += stfi_strips_stream(&s->shape) ? FOR_STREAMS_BARRIER : FOR_BARRIER;
+        code.slice += copies * FOR_CELL;
+        const double share = copies * (is_thin(kernel, run->stage) ? THIN_SHARE : 1);
+        const double body = body_instructions(kernel, run->stage);
+        code.bodies += share * body;
+        code.branched += share * larger(0, body - PREDICATED);
     }
     for (const struct stfi_touch *t = s->touches; t < s->touches + s->touch_count; t++) {
         const double shuffles = stfi_margin_width(&t->reach, STFI_LANES) * s->shape.choice.rows;
@@ -243,10 +265,14 @@ static struct code code_of(const struct stfi_kernel *kernel) {
     for (uint32_t k = 0; k < kernel->buffer_count; k++) {
         const struct stfi_strip_buffer *buffer = &s->buffers[k];
         const unsigned moves = (buffer->loaded != STFI_NONE) + buffer->stores;
+        const double lines = moves == 0
+                                 ? 0
+                                 : larger(1, (double)kernel->uses[buffer->local_use].param->size *
+                                                 s->shape.choice.cells / WIDEST_MOVE);
         gates += 1.5 * moves;
-        code.slice += MOVE_INSTRUCTIONS * moves * thread_cells(s) * (1 + buffer->components / 2.0);
+        code.slice += FOR_MOVE * moves * lines * thread_cells(s) * (1 + buffer->components / 2.0);
     }
-    code.item = ITEM_INSTRUCTIONS + gates * (stfi_strips_stream(&s->shape) ? GATE_INSTRUCTIONS : 4);
+    code.item = FOR_ITEM + gates * (stfi_strips_stream(&s->shape) ? FOR_STREAMS_GATE : FOR_GATE);
     return code;
 }
 
@@ -296,33 +322,25 @@ static double fused_time(const struct stfi_kernel *kernel, struct machine machin
     const double items = slices / length;
     const double trips = length + s->shape.extra_slices;
     const struct code code = code_of(kernel);
-    const double issued =
-        code.item + trips * code.slice + (length + s->shape.extra_slices / 2.0) * code.bodies;
-    const double latency = choice.prefetches != 0 ? CACHE_LATENCY : machine.latency;
-    const double alone = choice.loads_ahead ? larger(issued * DEPENDENT, trips * latency)
-                                            : issued * DEPENDENT + trips * latency;
+    const double runs = length + MARGIN_RUNS * s->shape.extra_slices;
+    const double issued = code.item + trips * code.slice + runs * code.bodies;
+    const double busy = issued * DEPENDENT + runs * code.branched * (DEPENDENT_IN_BODY - DEPENDENT);
+    const double latency = machine.latency * (choice.prefetches != 0 ? AFTER_PREFETCH : 1);
+    const double waits = (stfi_strips_stream(&s->shape) ? trips : ITEM_WAITS) * latency;
+    const double alone = choice.loads_ahead ? larger(busy, waits) : busy + waits;
+    const double block_share =
+        choice.warps > 1 && items >= warps ? choice.warps * MULTIPROCESSORS / warps : 0;
     const double time = combine(traffic_time(kernel, machine, length), items * issued / ISSUED,
-                                larger(1, items / warps) * alone);
-    return ((kernel->opening ? GRID_BARRIER : LAUNCH) +
-            time * (stfi_strips_stream(&s->shape) ? UNEVEN_END : 1)) /
-           choice.depth;
+                                larger(1, items / warps) * alone * (1 + IN_STEP * block_share));
+    const double loss =
+        (stfi_strips_stream(&s->shape) ? UNEVEN_END : 1) * (1 + ALL_IN_STEP * block_share);
+    return ((kernel->opening ? GRID_BARRIER : LAUNCH) + time * loss) / choice.depth;
 }
 
 bool stfi_strips_pay(const struct stfi_kernel *kernel, const struct stfi_code_facts *facts) {
     const struct machine machine = machine_for(kernel);
     const unsigned registers =
         facts->registers != 0 ? facts->registers : stfi_strip_registers(kernel);
-    const struct stfi_strip_choice c = kernel->strips.shape.choice;
-    if (getenv("KV"))
-        fprintf(
-            stderr,
-            "pay: n%d %d,%d,%d,%d,%d,%d,%d,%d regs %d est %d instr %.0f fused %.2f plain %.2f\n",
-            kernel->stage_count, c.depth, c.cells, c.rows, c.direct, c.loads_ahead, c.turned,
-            c.prefetches, c.warps, registers, stfi_strip_registers(kernel),
-            code_of(kernel).bodies + code_of(kernel).slice,
-            1e-3 * fused_time(kernel, machine, registers), 1e-3 * plain_time(kernel, machine));
-    if (getenv("KS"))
-        return true;
     return fused_time(kernel, machine, registers) <=
            (1 - LEAST_SAVING) * plain_time(kernel, machine);
 }
@@ -350,36 +368,21 @@ static bool needs_prefetches(const struct search *search, unsigned registers) {
            bytes * thread_cells(s) * STFI_WARP * resident_warps(s, registers) < BYTES_IN_FLIGHT;
 }
 
-/* A later choice is larger, so it must be clearly better. Returns whether a larger could fit. */
+/* A later choice is larger, so it must be better by a margin. Returns whether a larger could fit.
+ */
 static bool try_size(struct search *search, struct stfi_strip_choice choice) {
     struct stfi_kernel *kernel = search->kernel;
     const bool has_room = stfi_strips_resize(kernel, choice);
     const unsigned registers = stfi_strip_registers(kernel);
-    if (getenv("KS")) {
-        int k[8] = {0};
-        sscanf(getenv("KS"), "%d,%d,%d,%d,%d,%d,%d,%d", k, k + 1, k + 2, k + 3, k + 4, k + 5, k + 6,
-               k + 7);
-        choice.cells = k[1];
-        choice.rows = k[2];
-        choice.warps = stfi_margin_width(&kernel->strips.margin, STFI_ROWS) ? k[7] : 1;
-        if ((kernel->opening && k[0] != choice.depth) || k[3] != choice.direct ||
-            !stfi_strips_resize(kernel, choice) ||
-            2 * stfi_run_shared_bytes(kernel) > STFI_MAX_SHARED_BYTES ||
-            search->limits.registers < 168)
-            return false;
-        search->best = (struct stfi_strip_verdict){.choice = choice,
-                                                   .saving = 0.1 + 0.01 * kernel->stage_count};
-        return false;
-    }
     if (registers > search->limits.registers ||
-        2 * stfi_run_shared_bytes(kernel) > STFI_MAX_SHARED_BYTES ||
+        stfi_strips_shared_bytes(kernel) > STFI_MAX_SHARED_BYTES ||
         kernel->strips.run_count * thread_cells(&kernel->strips) > MOST_COPIES)
         return false;
     choice.prefetches = needs_prefetches(search, registers) ? PREFETCHED_SLICES : 0;
     kernel->strips.shape.choice = choice;
     const double saving =
         has_room ? 1 - fused_time(kernel, search->machine, registers) / search->plain : 0;
-    if (saving > search->best.saving + LEAST_SAVING * (1 - search->best.saving))
+    if (saving >= LEAST_SAVING && 1 - saving < LEAST_GAIN * (1 - search->best.saving))
         search->best = (struct stfi_strip_verdict){.choice = choice, .saving = saving};
     return true;
 }
@@ -402,21 +405,25 @@ static bool try_sizes(struct search *search, struct stfi_strip_choice choice) {
     return fits;
 }
 
-/* Tries one way to hold the data, at each depth. */
+/* Tries one way to hold the data, at each depth. Components take too many registers to be loaded
+ * ahead. A stream waits for a body's own loads in every slice, which rows avoid in two dimensions.
+ */
 static void try_style(struct search *search, struct stfi_strip_choice choice) {
     struct stfi_kernel *kernel = search->kernel;
     const bool has_stream =
         kernel->strips.index[choice.turned ? STFI_ROWS : STFI_STREAM] != STFI_NO_DIMENSION;
-    if ((choice.loads_ahead && !has_stream) || (choice.direct && kernel->opening) ||
-        (choice.turned && kernel->strips.rank == 1))
-        if (!getenv("KS"))
-            return;
+    if ((choice.loads_ahead && (!has_stream || kernel->strips.components > 1)) ||
+        (choice.direct && kernel->opening) || (choice.turned && kernel->strips.rank == 1))
+        return;
     for (; choice.depth <= (kernel->opening ? search->limits.depth : 1); choice.depth *= 2) {
         const struct stfi_separation against = stfi_strips_trace(kernel, choice);
         if (against.obstacle != STFI_NO_OBSTACLE && choice.depth == 1 &&
             search->best.choice.depth == 0)
             search->best.against = against;
-        if (against.obstacle != STFI_NO_OBSTACLE || (!try_sizes(search, choice) && !getenv("KS")))
+        const bool streams_needlessly =
+            choice.direct && kernel->strips.rank == 2 && stfi_strips_stream(&kernel->strips.shape);
+        if (against.obstacle != STFI_NO_OBSTACLE || streams_needlessly ||
+            !try_sizes(search, choice))
             return;
     }
 }
@@ -436,18 +443,6 @@ struct stfi_strip_verdict stfi_choose_strips(struct stfi_kernel *kernel,
     if (plain_kernels == 1 && !kernel->opening)
         return (struct stfi_strip_verdict){.against = stfi_because(STFI_STORING_IS_FASTER)};
     search.plain = plain_time(kernel, search.machine);
-    if (getenv("KS")) {
-        int k[8] = {0};
-        sscanf(getenv("KS"), "%d,%d,%d,%d,%d,%d,%d,%d", k, k + 1, k + 2, k + 3, k + 4, k + 5, k + 6,
-               k + 7);
-        if (search.plain)
-            try_style(&search, (struct stfi_strip_choice){.depth = 1,
-                                                          .direct = k[3],
-                                                          .loads_ahead = k[4],
-                                                          .turned = k[5],
-                                                          .prefetches = k[6]});
-        return search.best;
-    }
     for (size_t i = 0; i < sizeof styles / sizeof *styles; i++)
         try_style(&search, styles[i]);
     search.best.plain_kernels = plain_kernels;

@@ -54,6 +54,7 @@ static const struct {
                                "Use only STF_AT, without taking its address, and STF_ARRAY_ARG"},
     [STFI_NOT_LOCAL] = {"is written, and a point may reach any element of it",
                         DECLARE_REACH ", and write it with STF_POINT_OUT"},
+    [STFI_TWO_TYPES] = {"is a datum that the loop also takes with another type", "Spell both types alike"},
     [STFI_REDUCES] = {"is a reduction, which a stencil kernel cannot hold",
                       "Reduce only once in every so many sweeps"},
     [STFI_WIDE_INDICES] = {"a loop needs 64-bit indices",

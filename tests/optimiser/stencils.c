@@ -3,6 +3,8 @@
 #include "loops/loops.h"
 #include "support/folder.h"
 
+#include <string.h>
+
 enum { NX = 70, NY = 45, CELLS = NX * NY, FIELDS = 3 };
 
 STF_LOOP(sweep, (i, j), (STF_NEAR(uint32_t, u, 1, 1), STF_EACH_OUT(uint32_t, next)), {
@@ -238,6 +240,53 @@ static void sweeps_run_unfused_if_the_second_allocation_does_not_fit(void **stat
     assert_int_equal(counters_of(ctx).stencil_loops, world_has_cuda() ? 2 : 0);
 }
 
+STF_LOOP_USING(shifted, (stf_strict), (i), (STF_NEAR(double, x, (1, 1)), STF_EACH_OUT(double, y)),
+               { *y = STF_AT(x, i + 1); });
+STF_LOOP_USING(divide, (stf_strict), (i),
+               (STF_VALUE(double, by), STF_NEAR(double, x, (-1, -1)), STF_EACH_OUT(double, y),
+                STF_EACH_OUT(double, z)),
+               {
+                   *y = STF_AT(x, i - 1) / by;
+                   *z = STF_AT(x, i - 1) / 1.4;
+               });
+
+static void assert_same_real(double found, double expected) {
+    if (isnan(expected))
+        assert_true(isnan(found));
+    else
+        assert_memory_equal(&found, &expected, sizeof found);
+}
+
+/* Dividends have every exponent, or give quotients that lie nearly halfway between two doubles. */
+static void quotients_that_share_a_reciprocal_are_correctly_rounded(void **state) {
+    static const double divisors[] = {
+        3, -49, 0.1, 0x1.fffffffffffffp0, 0x1.3p-99, 0x1.7p99, 0x1p-1070, 1e308, 0, INFINITY, NAN};
+    static const double specials[] = {0, -0.0, INFINITY, -INFINITY, NAN, 0x1p-1074};
+    static double x[CELLS], y[CELLS], z[CELLS];
+    const stf_box inside = stf_box_1d(1, CELLS - 1);
+    stf_context *ctx = fixture_create_context(*state, NULL);
+    for (size_t n = 0; n < COUNT_OF(divisors); n++) {
+        for (int i = 0; i < CELLS; i++) {
+            const double near = 1 + sin(i) * sin(i);
+            x[i] = i < 2100 ? ldexp(i % 2 ? near : -near, i - 1076)
+                            : fma(near, divisors[n], divisors[n] * 0x1p-53);
+        }
+        memcpy(x + 2, specials, sizeof specials);
+        const stf_data data[] = {
+            stf_data_wrap(ctx, x, CELLS, sizeof *x), stf_data_create(ctx, CELLS, sizeof *x),
+            stf_data_wrap(ctx, y, CELLS, sizeof *y), stf_data_wrap(ctx, z, CELLS, sizeof *z)};
+        RUN(ctx, shifted, stf_range(CELLS - 1), data[0], data[1]);
+        RUN(ctx, divide, inside, divisors[n], data[1], data[2], data[3]);
+        for (size_t k = 0; k < COUNT_OF(data); k++)
+            assert_ok(ctx, stf_data_destroy(ctx, data[k]));
+        for (int i = 1; i < CELLS - 1; i++) {
+            assert_same_real(y[i], x[i] / divisors[n]);
+            assert_same_real(z[i], x[i] / 1.4);
+        }
+    }
+    assert_int_equal(counters_of(ctx).stencil_loops, world_has_cuda() ? COUNT_OF(divisors) : 0);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         FOLDER_TEST(a_producer_fuses_whether_or_not_its_output_outlives_the_epoch),
@@ -249,6 +298,7 @@ int main(int argc, char **argv) {
         FOLDER_TEST(the_explanation_names_what_stands_in_the_way),
         BARE_TEST(a_read_beyond_the_declaration_stays_within_it),
         BARE_TEST(sweeps_run_unfused_if_the_second_allocation_does_not_fit),
+        BARE_TEST(quotients_that_share_a_reciprocal_are_correctly_rounded),
     };
     RUN_SUITE(argc, argv, tests);
 }

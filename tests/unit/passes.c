@@ -1,6 +1,7 @@
 /* Each pass on a small task graph, against the text that the graph must print as afterwards. */
 #include "keys.h"
 
+#include "lib/base/size.h"
 #include "lib/ir/kernel.h"
 #include "lib/loop/description.h"
 #include "lib/passes/passes.h"
@@ -57,7 +58,7 @@ static void marker(enum stfi_kind kind, uint32_t index) {
 
 /* Loops that read one datum and write another. */
 
-enum loop { MAP, GATHER, SUM, ITERATE, ITERATE_EACH, LOOPS };
+enum loop { MAP, GATHER, SUM, ITERATE, ITERATE_EACH, NEAR, LOOPS };
 
 static const struct stfi_description *description_of(enum loop which) {
     static const stf_param_kind kinds[LOOPS][2] = {
@@ -65,18 +66,21 @@ static const struct stfi_description *description_of(enum loop which) {
         [GATHER] = {STF_PARAM_IN, STF_PARAM_EACH_OUT},
         [SUM] = {STF_PARAM_EACH_IN, STF_PARAM_SUM},
         [ITERATE] = {STF_PARAM_IN, STF_PARAM_EACH_OUT},
-        [ITERATE_EACH] = {STF_PARAM_EACH_IN, STF_PARAM_EACH_OUT}};
+        [ITERATE_EACH] = {STF_PARAM_EACH_IN, STF_PARAM_EACH_OUT},
+        [NEAR] = {STF_PARAM_NEAR, STF_PARAM_EACH_OUT}};
     static stf_param params[LOOPS][2];
     static stf_loop loops[LOOPS];
     static struct stfi_description descriptions[LOOPS];
     for (int n = 0; n < 2; n++)
         params[which][n] = (stf_param){
             .kind = kinds[which][n], .name = n == 0 ? "x" : "y", .type = "float", .size = 4};
-    loops[which].source = (stf_loop_source){.site.name = which == SUM ? "sum\nall" : NULL,
-                                            .indices = "i",
-                                            .params = params[which],
-                                            .param_count = 2,
-                                            .body = which >= ITERATE ? "for (;;) {}" : "{}"};
+    params[which][0].reserved[0] = which == NEAR ? STF_REACH(1) : 0;
+    loops[which].source =
+        (stf_loop_source){.site.name = which == SUM ? "sum\nall" : NULL,
+                          .indices = "i",
+                          .params = params[which],
+                          .param_count = 2,
+                          .body = which == ITERATE || which == ITERATE_EACH ? "for (;;) {}" : "{}"};
     struct stfi_error error;
     assert_int_equal(stfi_describe_loop(&loops[which], &descriptions[which], &error), STF_OK);
     return &descriptions[which];
@@ -93,7 +97,10 @@ static void loop(enum loop which, uint32_t box, uint32_t in, uint32_t out) {
                                                : box >= POINT ? STFI_TINY
                                                               : STFI_MEDIUM,
                                        .one_point = box == POINT,
-                                       .scalars_only = box == POINT});
+                                       .scalars_only = box == POINT,
+                                       .span_class =
+                                           which == NEAR ? (uint8_t)stfi_size_class(1 << 26) : 0,
+                                       .geometry = which == NEAR ? STFI_FILLS_DATA : 0});
     key_arg(IN, in);
     key_arg(OUT, out);
     key_arg(0, (uint32_t)stfi_frame_size(description));
@@ -306,6 +313,18 @@ UNIT(a_value_dies_only_if_a_loop_overwrites_it_before_any_marker) {
            "6:   t7 loop box=1 (each-in d3, each-out d1, value)\n"
            "7:   t8 kernel (in d1, out d3)\n"
            "8: t9 end (value, value, out d4, value)\n");
+}
+
+UNIT(a_stencil_joins_its_producer_but_not_a_reduction) {
+    begin(4);
+    loop(MAP, LARGE, 0, 1);
+    loop(NEAR, LARGE, 1, 2);
+    loop(SUM, LARGE, 2, 3);
+    expect("stencils", NULL,
+           "d4: temporary bytes=256\n"
+           "0: t1 loop box=6 (each-in d0, each-out d1, value) depth=1 cells=4 rows=1 warps=1\n"
+           "1: t2 loop box=6 (near-in d1, each-out d2, value) stencil\n"
+           "2: t3 loop sum_all box=6 (each-in d2, reduce-out d3, value, out d4)\n");
 }
 
 static void tiny_chain(void) {
@@ -554,6 +573,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(long_bodies_over_a_small_box_stay_side_by_side),
         cmocka_unit_test(a_long_body_joins_only_one_that_it_would_wait_for),
         cmocka_unit_test(a_value_dies_only_if_a_loop_overwrites_it_before_any_marker),
+        cmocka_unit_test(a_stencil_joins_its_producer_but_not_a_reduction),
         cmocka_unit_test(tiny_loops_that_depend_on_each_other_become_phases),
         cmocka_unit_test(phases_that_are_too_long_come_apart_by_one_level),
         cmocka_unit_test(registers_rule_a_fused_kernel_out),
