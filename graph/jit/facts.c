@@ -28,7 +28,8 @@ static size_t first_subroutine(const unsigned char *image, const Elf64_Ehdr *fil
     size_t first = section_of(image, file, text).sh_size;
     for (size_t i = 0; i < file->e_shnum; i++) {
         const Elf64_Shdr table = section_of(image, file, i);
-        for (size_t at = 0; table.sh_type == SHT_SYMTAB && at < table.sh_size; at += sizeof(Elf64_Sym)) {
+        for (size_t at = 0; table.sh_type == SHT_SYMTAB && at < table.sh_size;
+             at += sizeof(Elf64_Sym)) {
             Elf64_Sym symbol;
             memcpy(&symbol, image + table.sh_offset + at, sizeof symbol);
             if (symbol.st_shndx == text && symbol.st_value != 0 && symbol.st_value < first)
@@ -50,7 +51,8 @@ static void count_instructions(const unsigned char *image, size_t size, const ch
         if (strcmp(names + section.sh_name, name) != 0)
             continue;
         facts->instructions = (uint32_t)(section.sh_size / INSTRUCTION_BYTES);
-        facts->called_instructions = facts->instructions - (uint32_t)(first_subroutine(image, &file, i) / INSTRUCTION_BYTES);
+        facts->called_instructions =
+            facts->instructions - (uint32_t)(first_subroutine(image, &file, i) / INSTRUCTION_BYTES);
     }
 }
 

@@ -127,11 +127,11 @@ enum stfi_link {
 
 /* How a stencil kernel is cut up; see strips.h. All zero for any other kernel. */
 struct stfi_strip_choice {
-    uint8_t depth; /* the iterations of its repeat that share a pass over memory; otherwise 1 */
-    uint8_t cells; /* of a thread, along the lanes */
-    uint8_t rows;  /* of a thread */
-    uint8_t warps; /* that share an item */
-    bool direct;   /* an input that one loop reads near its point is not held in registers */
+    uint8_t depth;    /* the iterations of its repeat that share a pass over memory; otherwise 1 */
+    uint8_t cells;    /* of a thread, along the lanes */
+    uint8_t rows;     /* of a thread */
+    uint8_t warps;    /* that share an item */
+    bool direct;      /* an input that one loop reads near its point is not held in registers */
     bool loads_ahead; /* by a slice */
     bool turned;      /* the index with the most reach runs along the rows, and not the stream */
     uint8_t prefetches; /* so many slices ahead, into the L2 cache */
@@ -280,8 +280,8 @@ enum {
 /* What has become of a recorded task of an epoch with loops. */
 struct stfi_task_note {
     const struct stfi_loop_traits *loop;
-    size_t frame_start; /* in the recorded values, from the fuse pass on */
-    uint32_t next_task; /* in its kernel, or STFI_NONE */
+    size_t frame_start;          /* in the recorded values, from the fuse pass on */
+    uint32_t next_task;          /* in its kernel, or STFI_NONE */
     uint32_t plain_instructions; /* of its own kernel, if the stencils pass has asked */
     struct stfi_separation separation;
     struct stfi_separation against_blocking; /* why a repeat of stencils is not one kernel */

@@ -191,7 +191,8 @@ static void fill_strips(const struct stfi_generated *kernel, const struct stfi_f
     put(packer, cut.slices);
     put_divisor(packer, cut.strips);
     put_divisor(packer, cut.groups);
-    for (const struct stfi_hull *slot = cut.slots; slot < cut.slots + kernel->strips.slot_count; slot++) {
+    for (const struct stfi_hull *slot = cut.slots; slot < cut.slots + kernel->strips.slot_count;
+         slot++) {
         for (int axis = 0; axis < STFI_AXES; axis++) {
             put(packer, (uint64_t)slot->lower[axis]);
             put(packer, (uint64_t)(slot->upper[axis] - slot->lower[axis]));

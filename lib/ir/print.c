@@ -96,7 +96,8 @@ static void print_flags(const struct stfi_dag *dag, const struct stfi_op *op,
           op->host_driven ? " host-driven" : "", op->urgent ? " urgent" : "",
           op->may_follow ? " may-overlap" : "");
     if (op->strips.depth != 0)
-        PRINT(" depth=%u cells=%u rows=%u warps=%u", op->strips.depth, op->strips.cells, op->strips.rows, op->strips.warps);
+        PRINT(" depth=%u cells=%u rows=%u warps=%u", op->strips.depth, op->strips.cells,
+              op->strips.rows, op->strips.warps);
     if (op->capture_stream != 0)
         PRINT(" capture=%u", op->capture_stream);
 }

@@ -24,8 +24,8 @@ struct stfi_code_facts {
     uint32_t spilled_bytes; /* that a thread stores for lack of registers */
     uint32_t instructions;
     uint32_t called_instructions; /* those of them in subroutines, such as a division's slow path */
-    uint32_t compile_ms;   /* of the translation unit that it was in */
-    uint32_t unit_kernels; /* how many that held */
+    uint32_t compile_ms;          /* of the translation unit that it was in */
+    uint32_t unit_kernels;        /* how many that held */
 };
 
 struct stfi_program {

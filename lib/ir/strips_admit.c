@@ -112,9 +112,11 @@ static size_t length_without_const(const char *type) {
 /* A stage's local uses of one buffer point into one array. */
 static bool has_two_types(const struct stfi_kernel *kernel, const struct stfi_stage_use *use) {
     const size_t length = length_without_const(use->param->type);
-    for (const struct stfi_stage_use *other = &kernel->uses[kernel->stages[use->stage].first_use]; other < use; other++)
+    for (const struct stfi_stage_use *other = &kernel->uses[kernel->stages[use->stage].first_use];
+         other < use; other++)
         if (other->buffer == use->buffer && stfi_param_is_local(other->param->kind) &&
-            (length_without_const(other->param->type) != length || memcmp(other->param->type, use->param->type, length) != 0))
+            (length_without_const(other->param->type) != length ||
+             memcmp(other->param->type, use->param->type, length) != 0))
             return true;
     return false;
 }

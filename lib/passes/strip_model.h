@@ -14,7 +14,7 @@ struct stfi_strip_verdict {
 
 struct stfi_strip_limits {
     unsigned depth;
-    unsigned registers;  /* by the model's estimate */
+    unsigned registers; /* by the model's estimate */
 };
 
 /* For a tree that has been admitted: its best choice within the limits. */

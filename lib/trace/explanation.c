@@ -54,7 +54,8 @@ static const struct {
                                "Use only STF_AT, without taking its address, and STF_ARRAY_ARG"},
     [STFI_NOT_LOCAL] = {"is written, and a point may reach any element of it",
                         DECLARE_REACH ", and write it with STF_POINT_OUT"},
-    [STFI_TWO_TYPES] = {"is a datum that the loop also takes with another type", "Spell both types alike"},
+    [STFI_TWO_TYPES] = {"is a datum that the loop also takes with another type",
+                        "Spell both types alike"},
     [STFI_REDUCES] = {"is a reduction, which a stencil kernel cannot hold",
                       "Reduce only once in every so many sweeps"},
     [STFI_WIDE_INDICES] = {"a loop needs 64-bit indices",
@@ -133,7 +134,8 @@ static void write_strips(struct stfi_file *file, const struct stfi_generated *ke
           description->indices[shape->index[STFI_LANES]].length,
           description->indices[shape->index[STFI_LANES]].start);
     if (shape->index[STFI_ROWS] != STFI_NO_DIMENSION)
-        PRINT(", and %u of %u along '%.*s'", shape->height, shape->choice.rows * shape->choice.warps,
+        PRINT(", and %u of %u along '%.*s'", shape->height,
+              shape->choice.rows * shape->choice.warps,
               description->indices[shape->index[STFI_ROWS]].length,
               description->indices[shape->index[STFI_ROWS]].start);
     PRINT("\n    stencil: one pass over memory runs ");

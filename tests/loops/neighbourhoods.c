@@ -316,7 +316,8 @@ static void a_bad_reach_is_refused(void **state) {
         write_plane(&text);
         text.source.indices = cases[n].indices;
         const int8_t pair[] = {cases[n].lowest, cases[n].highest};
-        memcpy((char *)text.params[cases[n].param].reserved + sizeof pair * cases[n].d, pair, sizeof pair);
+        memcpy((char *)text.params[cases[n].param].reserved + sizeof pair * cases[n].d, pair,
+               sizeof pair);
         const stf_loop *loop = NULL;
         assert_status(ctx, stf_loop_create(ctx, &text.source, &loop), STF_ERROR_INVALID_ARGUMENT);
         assert_message(ctx, cases[n].message);
