@@ -142,7 +142,8 @@ typedef struct stf_counters {
     uint64_t peer_bytes;    /* copied from one device straight to another */
     uint64_t staged_bytes;  /* copied from one device to another through the host */
 
-    /* Loops that ran in a stencil kernel (see STF_PASS_STENCILS), counted as fused_loops is. */
+    /* Launches that stencil kernels have saved (see STF_PASS_STENCILS), counted as fused_loops is:
+     * all loops of such a kernel but its first, or all of a repeat's. */
     uint64_t stencil_loops;
 
     uint64_t reserved[24];

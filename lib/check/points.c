@@ -85,6 +85,16 @@ static struct stfi_phrase name_numbered(const struct inspection *in, int64_t num
     return stfi_name_point(in->check->description, point);
 }
 
+/* A conflict is found at the later access, which may be the write. */
+static unsigned param_to_blame(const struct inspection *in, const struct stfi_conflict *conflict) {
+    if (conflict->both_write || (in->accesses.read >> conflict->param & 1))
+        return conflict->param;
+    for (unsigned i = 0; i < in->param_count; i++)
+        if ((in->accesses.read >> i & 1) && in->data[i].datum == in->data[conflict->param].datum)
+            return i;
+    return conflict->param;
+}
+
 static void visit(struct stfi_point_visitor *visitor, const stf_operand_ *operands,
                   const stf_sweep_ *sweep) {
     struct inspection *in = (struct inspection *)visitor;
@@ -102,11 +112,13 @@ static void visit(struct stfi_point_visitor *visitor, const stf_operand_ *operan
 
     struct stfi_conflict c;
     if (in->reports && in->shadows.touches.size != 0 &&
-        stfi_shadows_settle(&in->shadows, number_of(in->head, sweep->first_), &c))
+        stfi_shadows_settle(&in->shadows, number_of(in->head, sweep->first_), &c)) {
+        c.param = param_to_blame(in, &c);
         REPORT(in, STF_ERROR_DATA_RACE, c.param, "%s %s %s, which %s writes",
                name_numbered(in, c.other).text, c.both_write ? "writes" : "reads",
                stfi_name_element(&in->data[c.param], c.address).text,
                name_numbered(in, c.writer).text);
+    }
 
     unsigned param = 0;
     struct stfi_phrase access;

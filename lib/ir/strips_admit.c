@@ -182,8 +182,18 @@ static struct stfi_separation find_buffers(struct stfi_kernel *kernel) {
     return stfi_because(STFI_NO_OBSTACLE);
 }
 
+static bool is_filled(const struct stfi_kernel *kernel, uint32_t buffer) {
+    for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
+         use++)
+        if (use->buffer == buffer && stfi_param_is_local(use->param->kind) &&
+            (kernel->stages[use->stage].traits->geometry & STFI_FILLS_DATA))
+            return true;
+    return false;
+}
+
 /* Strips cover the hull of the boxes, which must not be much more than the main one. A box is near
- * that if it lies in data which a stencil near it fills. */
+ * that if it lies in data that are. Data are near if a stencil fills them, and it or another large
+ * box in them is near. */
 static bool boxes_lie_together(const struct stfi_kernel *kernel) {
     bool near_boxes[STFI_MAX_STAGES] = {0};
     bool near_buffers[STFI_MAX_USES + 3] = {0};
@@ -197,8 +207,11 @@ static bool boxes_lie_together(const struct stfi_kernel *kernel) {
                 continue;
             bool *box = &near_boxes[kernel->sweeps[use->stage].box];
             bool *buffer = &near_buffers[use->buffer];
-            const bool fills = kernel->stages[use->stage].traits->geometry & STFI_FILLS_DATA;
-            if (*box == *buffer || (*box && !fills))
+            const struct stfi_loop_traits *traits = kernel->stages[use->stage].traits;
+            const bool is_large =
+                (traits->geometry & STFI_FILLS_DATA) ||
+                traits->size >= kernel->stages[kernel->strips.main_stage].traits->size;
+            if (*box == *buffer || (*box && !(is_large && is_filled(kernel, use->buffer))))
                 continue;
             count += !*box;
             changed = *box = *buffer = true;
@@ -255,5 +268,5 @@ struct stfi_separation stfi_strips_admit(struct stfi_kernel *kernel) {
     const struct stfi_separation found = find_buffers(kernel);
     if (found.obstacle != STFI_NO_OBSTACLE)
         return found;
-    return stfi_because(boxes_lie_together(kernel) ? find_axes(kernel) : STFI_POOR_GEOMETRY);
+    return stfi_because(boxes_lie_together(kernel) ? find_axes(kernel) : STFI_BOX_ELSEWHERE);
 }

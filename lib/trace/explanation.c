@@ -52,8 +52,9 @@ static const struct {
                           "Leave out printf, atomics, static variables and casts to pointers"},
     [STFI_HIDES_NEIGHBOURS] = {"a body may reach a neighbourhood through a pointer",
                                "Use only STF_AT, without taking its address, and STF_ARRAY_ARG"},
-    [STFI_NOT_LOCAL] = {"is written, and a point may reach any element of it",
-                        DECLARE_REACH ", and write it with STF_POINT_OUT"},
+    [STFI_NOT_LOCAL] = {"is written, and a point may reach any element of it", DECLARE_REACH
+                        ", and write it through an STF_EACH_ or STF_POINT_ parameter. A boundary "
+                        "loop then needs a thin box of the stencil's rank"},
     [STFI_TWO_TYPES] = {"is a datum that the loop also takes with another type",
                         "Spell both types alike"},
     [STFI_REDUCES] = {"is a reduction, which a stencil kernel cannot hold",
@@ -64,16 +65,18 @@ static const struct {
         {"the loops do not index their data alike: in rank, in one further index "
          "of up to 32 values, or in origins",
          "Give a boundary loop a thin box of the same rank"},
-    [STFI_POOR_GEOMETRY] =
-        {"no stencil has over 2,048 points, 32 of them along memory, and half of "
-         "its data's; or another box lies elsewhere",
-         NULL},
+    [STFI_POOR_GEOMETRY] = {"a stencil kernel needs a stencil over more than 2,048 points, with 32 "
+                            "of them along memory, whose box has half the points of its data",
+                            NULL},
+    [STFI_BOX_ELSEWHERE] = {"they share no data that would show their boxes to lie together", NULL},
     [STFI_CANNOT_HIDE] = {"would need a second allocation, and no stencil gives its size",
                           "Declare it with STF_NEAR or STF_POINT_INOUT in one of the loops"},
-    [STFI_STAYS_HIDDEN] = {"would be left in a second allocation, where only loops can use it",
-                           "Put more sweeps in a row, or destroy it before the submit"},
-    [STFI_STORING_IS_FASTER] =
-        {"computing the margins twice would cost more than storing them saves", NULL},
+    [STFI_STAYS_HIDDEN] =
+        {"would be left in a second allocation, as no later stencil kernel would bring it back",
+         NULL},
+    [STFI_STORING_IS_FASTER] = {"by stf's model, the registers and margins of one kernel would "
+                                "cost more than the loads and stores that it saves",
+                                NULL},
     [STFI_STRIPS_SPILL] = {"together the loops would spill", "Shorten the heaviest body"},
     [STFI_DOES_NOT_COMPILE] = {"the loops do not compile together",
                                "Look for names that two of them define"},

@@ -22,6 +22,11 @@ extern stf_launch grid;
 extern double dt;
 extern int steps;
 
+#elif defined(IN_stencils_md)
+extern stf_data v;
+extern stf_box inside;
+extern int sweeps, ny;
+
 #elif defined(IN_tutorial_md)
 #include <stdlib.h>
 #define N 32

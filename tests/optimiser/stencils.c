@@ -110,6 +110,22 @@ static void a_producer_fuses_whether_or_not_its_output_outlives_the_epoch(void *
     assert_explained(*state, "stencil: one pass over memory runs these loops");
 }
 
+STF_LOOP(square, (i, j), (STF_EACH_IN(uint32_t, u), STF_EACH_OUT(uint32_t, next)),
+         { *next = u * u; });
+
+static void record_pipeline(stf_context *ctx, const struct fields *x) {
+    const stf_data smooth = make_field(ctx), squares = make_field(ctx);
+    RUN(ctx, sweep, x->inside, x->of[0], smooth);
+    RUN(ctx, square, x->inside, smooth, squares);
+    RUN(ctx, sweep, stf_interior(x->inside, 1), squares, x->of[1]);
+    assert_ok(ctx, stf_data_destroy(ctx, smooth));
+    assert_ok(ctx, stf_data_destroy(ctx, squares));
+}
+
+static void a_plain_loop_links_the_stencils_on_each_side_of_it(void **state) {
+    assert_fused(fixture_create_context(*state, NULL), record_pipeline, 0, 2);
+}
+
 static void record_repeat(stf_context *ctx, const struct fields *x) {
     stf_repeat(ctx, x->count) {
         RUN(ctx, sweep, x->inside, x->of[0], x->of[1]);
@@ -290,6 +306,7 @@ static void quotients_that_share_a_reciprocal_are_correctly_rounded(void **state
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         FOLDER_TEST(a_producer_fuses_whether_or_not_its_output_outlives_the_epoch),
+        BARE_TEST(a_plain_loop_links_the_stencils_on_each_side_of_it),
         FOLDER_TEST(a_repeat_is_one_kernel_for_any_count),
         BARE_TEST(sweeps_that_are_written_out_fuse),
         FOLDER_TEST(two_sweeps_alone_would_leave_their_input_hidden),

@@ -127,8 +127,8 @@ static void a_boundary_may_read_its_own_datum_but_a_sweep_may_not(void **state) 
     stf_context *ctx = CHECKING(state);
     const stf_data u = create_square(ctx);
     expect_silence(ctx, peek, stf_box_2d(2, 7, 0, 1), 0, 1, u, u);
-    expect_finding(ctx, STF_ERROR_DATA_RACE, "point (i = 3, j = 3) reads element (3, 4)", peek,
-                   inside(), 0, 1, u, u);
+    expect_finding(ctx, STF_ERROR_DATA_RACE, "point (i = 3, j = 3) reads element (3, 4) of 'u'",
+                   peek, inside(), 0, 1, u, u);
 }
 
 int main(int argc, char **argv) {
