@@ -15,6 +15,13 @@
 #define STF_BLOCK_MEMORY(type) ((type *)stf_team_here_.memory)
 #define STF_SYNC_BLOCK() ((void)stf_team_here_, stf_sync_block_())
 #define STF_SYNC_GRID() stf_sync_grid_(stf_team_here_.barrier)
+#define STF_WARP_SIZE (+stf_warp_size_)
+#define STF_WARP_SUM(x) ((void)stf_team_here_, stf_warp_sum_ * (x))
+#define STF_WARP_MIN(x) ((void)stf_team_here_, stf_warp_min_ * (x))
+#define STF_WARP_MAX(x) ((void)stf_team_here_, stf_warp_max_ * (x))
+#define STF_BLOCK_SUM(x) ((void)stf_team_here_, stf_block_sum_ * (x))
+#define STF_BLOCK_MIN(x) ((void)stf_team_here_, stf_block_min_ * (x))
+#define STF_BLOCK_MAX(x) ((void)stf_team_here_, stf_block_max_ * (x))
 
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")

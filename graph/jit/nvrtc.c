@@ -1,5 +1,6 @@
 #include "graph/jit/nvrtc.h"
 
+#include "graph/body_functions_text.h"
 #include "graph/body_macros_text.h"
 #include "graph/dialect_text.h"
 #include "graph/jit/nvrtc_library.h"
@@ -35,13 +36,13 @@
 
 enum { MAX_ARCHITECTURES = 128, MAX_FLAGS = 12, FIRST_WITH_CACHE = 12090 };
 
-static const char *const header_names[] = {STFI_PRELUDE,  "sweeps.cuh", STFI_BODY_MACROS,
-                                           "dialect.cuh", "math.cuh",   "body_common.cuh",
-                                           STFI_STRIPS};
-static const char *const headers[] = {(const char *)prelude_text,     (const char *)sweeps_text,
-                                      (const char *)body_macros_text, (const char *)dialect_text,
-                                      (const char *)math_text,        EXPANDED(STF_BODY_COMMON_),
-                                      (const char *)strips_text};
+static const char *const header_names[] = {STFI_PRELUDE,  "sweeps.cuh",        STFI_BODY_MACROS,
+                                           "dialect.cuh", "math.cuh",          "body_common.cuh",
+                                           STFI_STRIPS,   "body_functions.cuh"};
+static const char *const headers[] = {
+    (const char *)prelude_text, (const char *)sweeps_text,        (const char *)body_macros_text,
+    (const char *)dialect_text, (const char *)math_text,          EXPANDED(STF_BODY_COMMON_),
+    (const char *)strips_text,  (const char *)body_functions_text};
 
 enum { HEADER_COUNT = sizeof headers / sizeof *headers };
 
@@ -116,9 +117,12 @@ static stf_status choose_architecture(int capability, int *chosen, struct stfi_e
 /* Warnings would crowd the errors out of a message. NVRTC's own cache would leave out what ptxas
  * says, and start CUDA. The version that has it also has a front end that can run alone. */
 static int list_flags(struct stfi_nvrtc_options options, int version, const char **flags) {
+    static const char *const arithmetic[] = {[STFI_USUAL_MATH] = "-fmad=true",
+                                             [STFI_STRICT_MATH] = "-fmad=false",
+                                             [STFI_FAST_MATH] = "-use_fast_math"};
     int count = 0;
     flags[count++] = options.cpp20 ? "-std=c++20" : "-std=c++17";
-    flags[count++] = options.strict ? "-fmad=false" : "-fmad=true";
+    flags[count++] = arithmetic[options.arithmetic];
     flags[count++] = "-default-device";
     flags[count++] = "-w";
     if (version >= FIRST_WITH_CACHE)

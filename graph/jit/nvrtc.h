@@ -14,7 +14,7 @@
 /* What a translation unit is compiled for. It has no padding. */
 struct stfi_nvrtc_options {
     int capability; /* such as 90 */
-    bool strict;
+    uint8_t arithmetic;
     bool cpp20;
     bool syntax_only;
     bool unused;

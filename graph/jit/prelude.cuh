@@ -7,25 +7,6 @@ namespace stf_ {
 
 #include "body_common.cuh"
 
-/* An atomic instruction on a thread's local memory is a fault, and no other thread can reach that
- * memory. The compiler drops the test wherever it knows what the pointer points into. */
-#define STF_ATOMIC_(suffix, type, native)                                                          \
-    __forceinline__ type stf_atomic_add_##suffix(type *target, type term) {                        \
-        if (!__isLocal(target))                                                                    \
-            return (type)atomicAdd((native *)target, (native)term);                                \
-        const type old = *target;                                                                  \
-        *target = (type)((native)old + (native)term);                                              \
-        return old;                                                                                \
-    }
-STF_ATOMIC_(i32, int32_t, unsigned)
-STF_ATOMIC_(u32, uint32_t, unsigned)
-STF_ATOMIC_(i64, int64_t, unsigned long long)
-STF_ATOMIC_(u64, uint64_t, unsigned long long)
-STF_ATOMIC_(f32, float, float)
-#if __CUDA_ARCH__ >= 600
-STF_ATOMIC_(f64, double, double)
-#endif
-
 /* The frame: see lib/ir/launch.h. A launch's is as recorded, with its box's lower bounds first. */
 
 struct stf_counters_ {
@@ -203,6 +184,15 @@ template <bool whole, class Sums> __forceinline__ void stf_fold_block_(Sums &own
     stf_fold_warp_<whole>(own, warps);
 }
 
+/* Gives the whole block its first thread's value. A barrier must lie between two calls. */
+template <class T> __forceinline__ T stf_from_first_thread_(const T own) {
+    __shared__ stf_words_<T> of_first[1];
+    if (threadIdx.x == 0)
+        of_first[0].sums = own;
+    __syncthreads();
+    return of_first[0].sums;
+}
+
 /* Publishes the caller's stores. The last to call it sees those of all the others. */
 inline bool stf_finishes_last_(unsigned *finished, unsigned blocks) {
     unsigned before;
@@ -252,4 +242,5 @@ __forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, stf_counters_
 
 } // namespace stf_
 
+#include "body_functions.cuh"
 #include "sweeps.cuh"

@@ -61,7 +61,7 @@ static struct stfi_compiled *create(const struct stfi_program *program,
 stf_status stfi_compiled_join(const struct stfi_program *program, int capability, bool syntax_only,
                               struct stfi_compiled **compiled, struct stfi_error *error) {
     const struct stfi_nvrtc_options options = {.capability = capability,
-                                               .strict = program->strict,
+                                               .arithmetic = program->arithmetic,
                                                .cpp20 =
                                                    strstr(program->text, STFI_CPP20_MARK) != NULL,
                                                .syntax_only = syntax_only};

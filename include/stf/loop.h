@@ -65,7 +65,8 @@
  *                static inline double norm(point p) { return hypot(p.x, p.y); });
  *
  * A loop must list each group that it needs once, and after any group that this one depends on. The
- * list may also hold stf_strict, which turns off the device's fused multiply-add for that loop. */
+ * list may also hold stf_strict, which turns off the device's fused multiply-add for that loop. Or
+ * it may hold stf_fast, which gives the loop's floats CUDA's --use_fast_math on the device. */
 #define STF_DEFINITIONS(name, ...) STF_DEFINITIONS_(name, __VA_ARGS__)
 
 /* Parameters. For an STF_VALUE, stf_run takes a `type`. For any other parameter it takes an
@@ -258,6 +259,7 @@ typedef struct stf_definitions {
 } stf_definitions;
 
 static const stf_definitions stf_strict STF_UNUSED_ = {"stf_strict", "", true, {0, 0}};
+static const stf_definitions stf_fast STF_UNUSED_ = {"stf_fast", "", false, {0, 0x66617374}};
 static const stf_definitions stf_nothing_ STF_UNUSED_ = {"", "", false, {0, 0}};
 
 /* A loop as source text, for stf_loop_create. The body and the definitions are CUDA C++.

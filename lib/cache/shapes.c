@@ -36,7 +36,7 @@ static void write_key(struct stfi_text *key, const struct stfi_loop_launch *laun
                       const struct stfi_backend *backend) {
     const struct stfi_program *program = &launch->kernel->program;
     stfi_text_print(key, "launch shape 1\n%s\n%x %d %u %u\n%s", backend->device_kind,
-                    launch->choice->size_class, program->strict, program->facts.registers,
+                    launch->choice->size_class, program->arithmetic, program->facts.registers,
                     program->facts.instructions, program->text);
 }
 

@@ -403,7 +403,7 @@ static void name_kernel(const struct stfi_kernel *kernel, struct stfi_program *p
 
 stf_status stfi_generate_body(const struct stfi_description *description, struct stfi_text *text,
                               struct stfi_program *program, struct stfi_error *error) {
-    *program = (struct stfi_program){.strict = description->strict};
+    *program = (struct stfi_program){.arithmetic = description->arithmetic};
     stfi_make_identifier(program->kernel, sizeof program->kernel, "stf_loop_",
                          description->loop->source.site.name);
     stfi_write_unit(text, description, 0, false, false);
@@ -413,7 +413,7 @@ stf_status stfi_generate_body(const struct stfi_description *description, struct
 
 stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *text,
                          struct stfi_program *program, struct stfi_error *error) {
-    *program = (struct stfi_program){.strict = kernel->stages[0].description->strict};
+    *program = (struct stfi_program){.arithmetic = kernel->stages[0].description->arithmetic};
     name_kernel(kernel, program);
     if (stfi_grid_is_strips(kernel->grid))
         PRINT("#include \"" STFI_STRIPS "\"\n");

@@ -44,7 +44,7 @@ struct stfi_description {
     bool is_stencil;       /* some parameter declares its reach */
     bool hides_neighbours; /* it may reach such a one in another way than by STF_AT */
 
-    bool strict;
+    uint8_t arithmetic; /* of enum stfi_arithmetic */
     bool syncs_grid;
     bool may_have_effects; /* beyond its parameters: it prints, or may write through a pointer */
 

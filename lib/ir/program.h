@@ -18,6 +18,9 @@
 /* The compute capability to check loops for where there is no device. */
 #define STFI_TYPICAL_CAPABILITY 80
 
+/* A loop chooses by listing stf_strict or stf_fast. It holds for a whole translation unit. */
+enum stfi_arithmetic { STFI_USUAL_MATH, STFI_STRICT_MATH, STFI_FAST_MATH };
+
 /* All zero for a device that is newer than NVRTC, whose driver makes the machine code. */
 struct stfi_code_facts {
     uint32_t registers;
@@ -30,10 +33,10 @@ struct stfi_code_facts {
 
 struct stfi_program {
     const char *text;
-    char kernel[96]; /* the name of its one kernel */
-    bool strict;     /* no fused multiply-add */
-    bool alone;      /* it may have directives, so it shares no translation unit */
-    bool optional;   /* it is no error if it does not compile */
+    char kernel[96];    /* the name of its one kernel */
+    uint8_t arithmetic; /* of enum stfi_arithmetic */
+    bool alone;         /* it may have directives, so it shares no translation unit */
+    bool optional;      /* it is no error if it does not compile */
 
     /* It may use math that NVRTC does not inline, and specialises for the constants that all of a
      * translation unit passes. Two such would change each other's facts, so they share no unit. */

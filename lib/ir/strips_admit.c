@@ -256,8 +256,8 @@ static enum stfi_obstacle find_axes(struct stfi_kernel *kernel) {
 
 struct stfi_separation stfi_strips_admit(struct stfi_kernel *kernel) {
     FOR_STAGES (stage, kernel) {
-        if (stage->description->strict != kernel->stages[0].description->strict)
-            return stfi_because(STFI_OTHER_STRICTNESS);
+        if (stage->description->arithmetic != kernel->stages[0].description->arithmetic)
+            return stfi_because(STFI_OTHER_ARITHMETIC);
         if (stage != kernel->stages && stage->traits->follows_move)
             return stfi_because(STFI_OTHER_INDICES);
     }

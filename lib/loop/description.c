@@ -2,6 +2,7 @@
 
 #include "lib/base/size.h"
 #include "lib/codegen/dialect.h"
+#include "lib/ir/program.h"
 #include "lib/loop/accesses.h"
 #include "lib/loop/index_uses.h"
 #include "lib/loop/iteration.h"
@@ -227,6 +228,18 @@ static stf_status scan(const char *text, enum part part, struct stfi_description
     return STF_OK;
 }
 
+static stf_status read_group(const stf_definitions *group, struct stfi_description *description,
+                             struct stfi_error *error) {
+    const bool is_fast = group->reserved[1] == stf_fast.reserved[1];
+    if (stfi_check_dialect_word(group->reserved, is_fast ? 1 : 2, error) != STF_OK)
+        return STF_ERROR_INVALID_ARGUMENT;
+    description->arithmetic |=
+        (group->strict ? STFI_STRICT_MATH : 0) | (is_fast ? STFI_FAST_MATH : 0);
+    if (description->arithmetic == (STFI_STRICT_MATH | STFI_FAST_MATH))
+        return REFUSE(error, "it lists both stf_strict and stf_fast, and may have only one");
+    return scan(group->text, DEFINITIONS, description, error);
+}
+
 static stf_status read_text(const stf_loop_source *source, struct stfi_description *description,
                             struct stfi_error *error) {
     if (!source->body)
@@ -237,10 +250,7 @@ static stf_status read_text(const stf_loop_source *source, struct stfi_descripti
     for (size_t i = 0; i < source->definition_count && status == STF_OK; i++) {
         if (!source->definitions || !source->definitions[i] || !source->definitions[i]->text)
             return REFUSE(error, "group %zu of its definitions has no text", i + 1);
-        if (CHECK_DIALECT(error, source->definitions[i]) != STF_OK)
-            return STF_ERROR_INVALID_ARGUMENT;
-        description->strict |= source->definitions[i]->strict;
-        status = scan(source->definitions[i]->text, DEFINITIONS, description, error);
+        status = read_group(source->definitions[i], description, error);
     }
     return status;
 }

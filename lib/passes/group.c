@@ -114,8 +114,8 @@ static enum stfi_obstacle against_sharing(const struct grouper *g, uint32_t grou
         return STFI_MARKER_BETWEEN;
     if (!leader->fusable)
         return STFI_TASK_BETWEEN;
-    if (leader->loop->description->strict != op->loop->description->strict)
-        return STFI_OTHER_STRICTNESS;
+    if (leader->loop->description->arithmetic != op->loop->description->arithmetic)
+        return STFI_OTHER_ARITHMETIC;
     return stfi_kernel_size_add(&size, op->loop->description) ? STFI_NO_OBSTACLE
                                                               : STFI_KERNEL_IS_FULL;
 }

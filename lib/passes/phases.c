@@ -36,7 +36,7 @@ static bool fits(const struct stfi_dag *dag, uint32_t first, uint32_t end) {
     struct stfi_kernel_size size = {0};
     for (const struct stfi_op *op = dag->ops + first; op < dag->ops + end; op++)
         if (!stfi_kernel_size_add(&size, op->loop->description) ||
-            op->loop->description->strict != dag->ops[first].loop->description->strict)
+            op->loop->description->arithmetic != dag->ops[first].loop->description->arithmetic)
             return false;
     return true;
 }

@@ -20,8 +20,8 @@ static enum stfi_obstacle against_body(const struct stfi_op *ops, uint32_t openi
         const struct stfi_description *description = ops[*end].loop->description;
         if (!stfi_kernel_size_add(&size, description))
             return STFI_KERNEL_IS_FULL;
-        if (description->strict != ops[opening + 1].loop->description->strict)
-            return STFI_OTHER_STRICTNESS;
+        if (description->arithmetic != ops[opening + 1].loop->description->arithmetic)
+            return STFI_OTHER_ARITHMETIC;
     }
     return size.stages != 0 && ops[*end].kind == STFI_REGION_END ? STFI_NO_OBSTACLE
                                                                  : STFI_NOT_ONLY_LOOPS;

@@ -30,7 +30,7 @@ static const struct {
     [STFI_MARKER_BETWEEN] = {"a region begins or ends between them", NULL},
     [STFI_TASK_BETWEEN] = {"another task must run between them",
                            "Make that task a loop, or move it"},
-    [STFI_OTHER_STRICTNESS] = {"only some of the loops list stf_strict",
+    [STFI_OTHER_ARITHMETIC] = {"only some of the loops list stf_strict or stf_fast",
                                "List it in all, or in none"},
     [STFI_KERNEL_IS_FULL] = {"one kernel holds at most 32 loops, 160 parameters, 4 KiB of values "
                              "and 256 bytes of accumulators",

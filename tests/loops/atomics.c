@@ -103,12 +103,105 @@ static void in_a_launch_with_block_memory(void **state) {
     assert_int_equal(read_int64(ctx, threads), world_has_cuda() ? 3 * 64 : 3);
 }
 
+/* Each point offers a term to the shared cells, and then tries every operation on a local one. */
+#define EXTREMES(name, type, suffix)                                                               \
+    STF_LOOP(name, (i),                                                                            \
+             (STF_INOUT(type, cells), STF_SUM(double, replaced), STF_ALL(bool, is_right)), {       \
+                 const type term = (type)(i * 37 % 1000 - 300);                                    \
+                 stf_atomic_min_##suffix(&cells[0], term);                                         \
+                 stf_atomic_max_##suffix(&cells[1], term);                                         \
+                 *replaced += (double)stf_atomic_exchange_##suffix(&cells[2], (type)(i + 1));      \
+                 type own = 5;                                                                     \
+                 *is_right &= stf_atomic_min_##suffix(&own, 7) == 5 &&                             \
+                              stf_atomic_min_##suffix(&own, 3) == 5 &&                             \
+                              stf_atomic_max_##suffix(&own, 2) == 3 &&                             \
+                              stf_atomic_max_##suffix(&own, 9) == 3 &&                             \
+                              stf_atomic_exchange_##suffix(&own, 4) == 9 && own == 4;              \
+             });                                                                                   \
+    static void name##_hold(void **state) {                                                        \
+        stf_context *ctx = ((struct fixture *)*state)->ctx;                                        \
+        type cells[] = {100, 100, 0};                                                              \
+        const bool is_signed = (double)(type)-1 < 0;                                               \
+        const stf_data data = stf_data_wrap(ctx, cells, 3, sizeof *cells);                         \
+        const stf_data replaced = stf_data_scalar(ctx, sizeof(double));                            \
+        const stf_data is_right = stf_data_scalar(ctx, sizeof(bool));                              \
+        bool right = false;                                                                        \
+        RUN(ctx, name, stf_range(5000), data, replaced, is_right);                                 \
+        assert_ok(ctx, stf_data_destroy(ctx, data));                                               \
+        READ(ctx, is_right, right);                                                                \
+        assert_true(right &&cells[0] == (type)(is_signed ? -300 : 0) &&                            \
+                    cells[1] == (type)(is_signed ? 699 : -1));                                     \
+        assert_true(read_double(ctx, replaced) + (double)cells[2] == 2500.0 * 5001);               \
+    }
+EXTREMES(extremes_i32, int32_t, i32)
+EXTREMES(extremes_u32, uint32_t, u32)
+EXTREMES(extremes_i64, int64_t, i64)
+EXTREMES(extremes_u64, uint64_t, u64)
+EXTREMES(extremes_f32, float, f32)
+EXTREMES(extremes_f64, double, f64)
+
+STF_LOOP(offer_nan, (i), (STF_INOUT(float, cells)), {
+    stf_atomic_min_f32(&cells[0], i % 2 ? NAN : -(float)i);
+    stf_atomic_max_f32(&cells[1], i % 2 ? NAN : (float)i);
+});
+
+static void a_nan_is_never_the_least_or_the_greatest(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    float cells[2] = {0};
+    const stf_data data = stf_data_wrap(ctx, cells, 2, sizeof *cells);
+    RUN(ctx, offer_nan, stf_range(100), data);
+    assert_ok(ctx, stf_data_destroy(ctx, data));
+    assert_true(cells[0] == -98 && cells[1] == 98);
+}
+
+#define BITS(name, type, suffix)                                                                   \
+    STF_LOOP(name, (i), (STF_INOUT(type, cells), STF_SUM(int64_t, claims)), {                      \
+        const type bit =                                                                           \
+            (type)((uint64_t)1 << (i % 3 == 0 ? 8 * sizeof(type) - 1 : (size_t)i % 3));            \
+        stf_atomic_and_##suffix(&cells[0], ~bit);                                                  \
+        stf_atomic_or_##suffix(&cells[1], bit);                                                    \
+        stf_atomic_xor_##suffix(&cells[2], bit);                                                   \
+        type own = 6;                                                                              \
+        const bool is_right =                                                                      \
+            stf_atomic_and_##suffix(&own, 3) == 6 && stf_atomic_or_##suffix(&own, 8) == 2 &&       \
+            stf_atomic_xor_##suffix(&own, 3) == 10 && stf_atomic_cas_##suffix(&own, 1, 2) == 9 &&  \
+            stf_atomic_cas_##suffix(&own, 9, 4) == 9 && own == 4;                                  \
+        *claims += is_right ? stf_atomic_cas_##suffix(&cells[3], 0, (type)(i + 1)) == 0 : 2;       \
+    });                                                                                            \
+    static void name##_hold(void **state) {                                                        \
+        stf_context *ctx = ((struct fixture *)*state)->ctx;                                        \
+        const type top = (type)((uint64_t)1 << (8 * sizeof(type) - 1));                            \
+        type cells[] = {(type)-1, 0, 0, 0};                                                        \
+        const stf_data data = stf_data_wrap(ctx, cells, 4, sizeof *cells);                         \
+        const stf_data claims = make_scalar(ctx, 0);                                               \
+        RUN(ctx, name, stf_range(6002), data, claims);                                             \
+        assert_ok(ctx, stf_data_destroy(ctx, data));                                               \
+        assert_true(cells[0] == ~(top | 6) && cells[1] == (top | 6) && cells[2] == (top | 2) &&    \
+                    cells[3] != 0);                                                                \
+        assert_int_equal(read_int64(ctx, claims), 1);                                              \
+    }
+BITS(bits_i32, int32_t, i32)
+BITS(bits_u32, uint32_t, u32)
+BITS(bits_i64, int64_t, i64)
+BITS(bits_u64, uint64_t, u64)
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(in_single_and_batched_loops),
         BARE_TEST(in_fused_loops),
         BARE_TEST(in_a_resident_kernel),
         TEST(in_a_launch_with_block_memory),
+        TEST(extremes_i32_hold),
+        TEST(extremes_u32_hold),
+        TEST(extremes_i64_hold),
+        TEST(extremes_u64_hold),
+        TEST(extremes_f32_hold),
+        TEST(extremes_f64_hold),
+        TEST(a_nan_is_never_the_least_or_the_greatest),
+        TEST(bits_i32_hold),
+        TEST(bits_u32_hold),
+        TEST(bits_i64_hold),
+        TEST(bits_u64_hold),
     };
     RUN_SUITE(argc, argv, tests);
 }

@@ -2,9 +2,10 @@
 libm = cc.find_library('m', required: false)
 
 foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'compiling', 'launches',
-                 'reductions', 'surprises', 'tasks']
+                 'numbers', 'reductions', 'surprises', 'tasks']
   suites += {'loops_' + topic: {'sources': files(topic + '.c'),
-                                'stream': topic not in ['atomics', 'bad_loops', 'bodies', 'compiling'],
+                                'stream': topic not in ['atomics', 'bad_loops', 'bodies', 'compiling',
+                                                        'numbers'],
                                 'dependencies': [libm, openmp], 'timeout': 300}}
 endforeach
 
