@@ -69,6 +69,7 @@ lib_sources = files(
   'ir/print.c',
   'ir/schedule.c',
   'ir/schedule_resident.c',
+  'ir/schedule_teams.c',
   'ir/strips_admit.c',
   'ir/strips_trace.c',
   'ir/verify.c',

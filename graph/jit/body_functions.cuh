@@ -26,7 +26,7 @@ inline double stf_rsqrt(double x) {
 }
 
 inline float stf_rsqrtf(float x) {
-    return ::rsqrtf(x);
+    return ::rsqrt(x);
 }
 
 /* Atomics. */

@@ -8,6 +8,7 @@
 #include "graph/prelude_text.h"
 #include "graph/strips_text.h"
 #include "graph/sweeps_text.h"
+#include "graph/teams_text.h"
 #include "lib/base/process.h"
 
 #include <stf/loop.h>
@@ -36,13 +37,13 @@
 
 enum { MAX_ARCHITECTURES = 128, MAX_FLAGS = 12, FIRST_WITH_CACHE = 12090 };
 
-static const char *const header_names[] = {STFI_PRELUDE,  "sweeps.cuh",        STFI_BODY_MACROS,
-                                           "dialect.cuh", "math.cuh",          "body_common.cuh",
-                                           STFI_STRIPS,   "body_functions.cuh"};
+static const char *const header_names[] = {STFI_PRELUDE,  "sweeps.cuh",         STFI_BODY_MACROS,
+                                           "dialect.cuh", "math.cuh",           "body_common.cuh",
+                                           STFI_STRIPS,   "body_functions.cuh", STFI_TEAMS};
 static const char *const headers[] = {
-    (const char *)prelude_text, (const char *)sweeps_text,        (const char *)body_macros_text,
-    (const char *)dialect_text, (const char *)math_text,          EXPANDED(STF_BODY_COMMON_),
-    (const char *)strips_text,  (const char *)body_functions_text};
+    (const char *)prelude_text, (const char *)sweeps_text,         (const char *)body_macros_text,
+    (const char *)dialect_text, (const char *)math_text,           EXPANDED(STF_BODY_COMMON_),
+    (const char *)strips_text,  (const char *)body_functions_text, (const char *)teams_text};
 
 enum { HEADER_COUNT = sizeof headers / sizeof *headers };
 

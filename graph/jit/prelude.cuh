@@ -152,11 +152,17 @@ template <class Sums> union stf_words_ {
 };
 
 /* Called by the first `lanes` lanes of a warp, and leaves their total in the first. Here and below,
- * `whole` says that the block is whole warps. What the upper lanes then fold is never used. */
-template <bool whole, class Sums> __forceinline__ void stf_fold_warp_(Sums &own, unsigned lanes) {
+ * `whole` says that the block is whole warps. What the upper lanes then fold is never used.
+ *
+ * A whole warp can also fold only lanes that lie under `width` apart, or a multiple of `step`. */
+template <bool whole, class Sums>
+__forceinline__ void stf_fold_warp_(Sums &own, unsigned lanes, unsigned width = 32,
+                                    unsigned step = 1) {
     const unsigned mask = whole ? ~0U : ~0U >> (32 - lanes);
 #pragma unroll(sizeof(Sums) <= 8 ? 5 : 1)
     for (unsigned distance = 16; distance != 0; distance /= 2) {
+        if (distance >= width || distance < step)
+            continue;
         stf_words_<Sums> other(own);
 #pragma unroll(other.unroll)
         for (int w = 0; w < other.count; w++)
@@ -184,8 +190,9 @@ template <bool whole, class Sums> __forceinline__ void stf_fold_block_(Sums &own
     stf_fold_warp_<whole>(own, warps);
 }
 
-/* Gives the whole block its first thread's value. A barrier must lie between two calls. */
-template <class T> __forceinline__ T stf_from_first_thread_(const T own) {
+/* Gives the whole block its first thread's value. A barrier must lie between two calls with one
+ * `tag`. */
+template <int tag = 0, class T> __forceinline__ T stf_from_first_thread_(const T own) {
     __shared__ stf_words_<T> of_first[1];
     if (threadIdx.x == 0)
         of_first[0].sums = own;
@@ -209,6 +216,16 @@ inline bool stf_finishes_last_(unsigned *finished, unsigned blocks) {
     return before == blocks - 1;
 }
 
+/* Folds in what another block has left. */
+template <class Sums>
+__forceinline__ void stf_fold_partial_(Sums &own, const stf_words_<Sums> &left) {
+    stf_words_<Sums> other;
+#pragma unroll(other.unroll)
+    for (int w = 0; w < other.count; w++)
+        other.word[w] = __ldcg(&left.word[w]);
+    other.fold_into(own);
+}
+
 /* True for the one thread that ends with the grid's total. Whichever block finishes last folds the
  * totals of all, its own among them, by their numbers. */
 template <bool whole, class Sums>
@@ -229,13 +246,8 @@ __forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, stf_counters_
 
     own.stf_start_();
 #pragma unroll 1
-    for (unsigned block = threadIdx.x; block < blocks; block += blockDim.x) {
-        stf_words_<Sums> other;
-#pragma unroll(other.unroll)
-        for (int w = 0; w < other.count; w++)
-            other.word[w] = __ldcg(&of_block[block].word[w]);
-        other.fold_into(own);
-    }
+    for (unsigned block = threadIdx.x; block < blocks; block += blockDim.x)
+        stf_fold_partial_(own, of_block[block]);
     stf_fold_block_<whole>(own);
     return threadIdx.x == 0;
 }

@@ -25,15 +25,15 @@ struct stf_compact_indexing_ {
     }
 };
 
-/* Dimension `unit` has a stride of 1, which the compiler then knows. Only whole data have extents.
- */
-template <int unit, class Index>
+/* Dimension `unit` has a stride of 1, and those that are not `moving` 0, which the compiler then
+ * knows. Only whole data have extents. */
+template <int unit, unsigned moving = 15, class Index>
 __forceinline__ auto stf_indexing_of_(const Index *strides, const Index *extents = nullptr) {
     typename stf_either_type_<sizeof(Index) == 8, stf_indexing_, stf_compact_indexing_>::type at;
     at.offset = strides[0];
 #pragma unroll
     for (int d = 0; d < 4; d++) {
-        at.stride[d] = {d == unit ? 1 : strides[1 + d]};
+        at.stride[d] = {d == unit ? 1 : moving >> d & 1 ? strides[1 + d] : 0};
         at.extent[d] = extents ? extents[d] : 0;
     }
     return at;

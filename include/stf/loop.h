@@ -134,7 +134,7 @@
  * - The datum may also be an output, as in a boundary condition. No point may then read what
  *   another point writes. */
 #define STF_NEAR(type, name, ...)                                                                  \
-    (STF_NEAR_, STF_PARAM_NEAR, type const, name, false, 0, (__VA_ARGS__))
+    (STF_NEAR_, STF_PARAM_NEAR, type const, name, false, 0, (__VA_ARGS__), STF_BY_NONE_, 0)
 #define STF_POINT_OUT(type, name) STF_PLAIN_(STF_POINT_, POINT_OUT, type, name)
 #define STF_POINT_INOUT(type, name) STF_PLAIN_(STF_POINT_, POINT_INOUT, type, name)
 
@@ -165,6 +165,21 @@
 /* STF_ACCUMULATE(STF_SUM(double, total)) combines the result with the datum's old value, instead of
  * overwriting it. It takes any reduction. */
 #define STF_ACCUMULATE(reduction) STF_ACCUMULATE_ reduction
+
+/* STF_BY((indices), parameter) says which of the loop's indices address a datum, one for each of
+ * its dimensions. The datum must have an element for all their values in the box.
+ *
+ * - With STF_EACH_IN, it broadcasts or transposes an input.
+ * - With a reduction, there is a result for each value of those indices, which combines the terms
+ * of all values of the others.
+ *
+ *     STF_LOOP(product, (i, j), (STF_EACH_IN(double, a), STF_BY((i), STF_EACH_IN(double, x)),
+ *                                STF_BY((j), STF_SUM(double, y))), { *y += a * x; });
+ *
+ * All of a loop's reductions must keep the same indices, and leave out at least one. Where the
+ * others have no values, each result is the identity. An input by value still gives the values from
+ * before the loop, but no other argument may overlap the results. */
+#define STF_BY(indices, parameter) STF_BY_(indices, STF_OPEN_ parameter)
 
 /* stf_run(ctx, loop, box, arguments...) records the loop as one task, and returns a status. Pass
  * one plain value or stf_data for each parameter, without stf_value or stf_in. At stf_place_host
@@ -227,7 +242,8 @@ typedef enum STF_WIDE_ stf_param_kind {
     STF_PARAM_REDUCE = 17,
     STF_PARAM_NEAR = 18,
     STF_PARAM_POINT_OUT = 19,
-    STF_PARAM_POINT_INOUT = 20
+    STF_PARAM_POINT_INOUT = 20,
+    STF_PARAM_EACH_IN_BY = 21
 } stf_param_kind;
 
 /* One parameter of a loop. `type` and `name` are source text. */
@@ -242,8 +258,13 @@ typedef struct stf_param {
     const char *combine;  /* for STF_PARAM_REDUCE: the function's name */
     const char *identity; /* for STF_PARAM_REDUCE: an expression */
 
-    uint64_t reserved[2]; /* for STF_PARAM_NEAR, the first is an STF_REACH */
+    /* For STF_PARAM_NEAR, the first is an STF_REACH. For STF_PARAM_EACH_IN_BY, and a reduction that
+     * keeps indices, the second is an STF_INDICES. */
+    uint64_t reserved[2];
 } stf_param;
+
+/* STF_INDICES(1, 0) packs the list of an STF_BY, with the loop's indices numbered from 0. */
+#define STF_INDICES(...) STF_PACK_BY_(STF_NUMBER_, 0, __VA_ARGS__)
 
 /* STF_REACH(1, (-2, 1)) packs 1 to 4 reaches, as STF_NEAR takes them, for reserved[0] of an
  * STF_PARAM_NEAR. They need not be constants. Indices that the list leaves out have a reach of 0.

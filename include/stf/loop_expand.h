@@ -1,8 +1,9 @@
 /* How STF_LOOP and STF_LAUNCH expand. Private.
  *
- * Each parameter becomes a tuple: (form, kind, type, name, accumulate, combine, identity). The form
- * is a macro prefix, such as STF_WHOLE_, that is shared by the kinds which expand alike. Each step
- * of the expansion has one macro for each form. An STF_NEAR has its reaches for an identity. */
+ * Each parameter becomes a tuple: (form, kind, type, name, accumulate, combine, identity, pack,
+ * by). The form is a macro prefix, such as STF_WHOLE_, that is shared by the kinds which expand
+ * alike. Each step of the expansion has one macro for each form. An STF_NEAR has its reaches for an
+ * identity. `pack` makes a word of the indices in `by`. */
 #ifndef STF_LOOP_EXPAND_H
 #define STF_LOOP_EXPAND_H
 
@@ -115,47 +116,74 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, a30, a31, a32, n, ...) n
 #define STF_COUNT_(...) STF_33RD_(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, \
     16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
-#define STF_MAP1_(f, x) f(x)
-#define STF_MAP2_(f, x, ...) f(x) STF_MAP1_(f, __VA_ARGS__)
-#define STF_MAP3_(f, x, ...) f(x) STF_MAP2_(f, __VA_ARGS__)
-#define STF_MAP4_(f, x, ...) f(x) STF_MAP3_(f, __VA_ARGS__)
-#define STF_MAP5_(f, x, ...) f(x) STF_MAP4_(f, __VA_ARGS__)
-#define STF_MAP6_(f, x, ...) f(x) STF_MAP5_(f, __VA_ARGS__)
-#define STF_MAP7_(f, x, ...) f(x) STF_MAP6_(f, __VA_ARGS__)
-#define STF_MAP8_(f, x, ...) f(x) STF_MAP7_(f, __VA_ARGS__)
-#define STF_MAP9_(f, x, ...) f(x) STF_MAP8_(f, __VA_ARGS__)
-#define STF_MAP10_(f, x, ...) f(x) STF_MAP9_(f, __VA_ARGS__)
-#define STF_MAP11_(f, x, ...) f(x) STF_MAP10_(f, __VA_ARGS__)
-#define STF_MAP12_(f, x, ...) f(x) STF_MAP11_(f, __VA_ARGS__)
-#define STF_MAP13_(f, x, ...) f(x) STF_MAP12_(f, __VA_ARGS__)
-#define STF_MAP14_(f, x, ...) f(x) STF_MAP13_(f, __VA_ARGS__)
-#define STF_MAP15_(f, x, ...) f(x) STF_MAP14_(f, __VA_ARGS__)
-#define STF_MAP16_(f, x, ...) f(x) STF_MAP15_(f, __VA_ARGS__)
-#define STF_MAP17_(f, x, ...) f(x) STF_MAP16_(f, __VA_ARGS__)
-#define STF_MAP18_(f, x, ...) f(x) STF_MAP17_(f, __VA_ARGS__)
-#define STF_MAP19_(f, x, ...) f(x) STF_MAP18_(f, __VA_ARGS__)
-#define STF_MAP20_(f, x, ...) f(x) STF_MAP19_(f, __VA_ARGS__)
-#define STF_MAP21_(f, x, ...) f(x) STF_MAP20_(f, __VA_ARGS__)
-#define STF_MAP22_(f, x, ...) f(x) STF_MAP21_(f, __VA_ARGS__)
-#define STF_MAP23_(f, x, ...) f(x) STF_MAP22_(f, __VA_ARGS__)
-#define STF_MAP24_(f, x, ...) f(x) STF_MAP23_(f, __VA_ARGS__)
-#define STF_MAP25_(f, x, ...) f(x) STF_MAP24_(f, __VA_ARGS__)
-#define STF_MAP26_(f, x, ...) f(x) STF_MAP25_(f, __VA_ARGS__)
-#define STF_MAP27_(f, x, ...) f(x) STF_MAP26_(f, __VA_ARGS__)
-#define STF_MAP28_(f, x, ...) f(x) STF_MAP27_(f, __VA_ARGS__)
-#define STF_MAP29_(f, x, ...) f(x) STF_MAP28_(f, __VA_ARGS__)
-#define STF_MAP30_(f, x, ...) f(x) STF_MAP29_(f, __VA_ARGS__)
-#define STF_MAP31_(f, x, ...) f(x) STF_MAP30_(f, __VA_ARGS__)
-#define STF_MAP32_(f, x, ...) f(x) STF_MAP31_(f, __VA_ARGS__)
+#define STF_MAP1_(f, c, x) f(c, x)
+#define STF_MAP2_(f, c, x, ...) f(c, x) STF_MAP1_(f, c, __VA_ARGS__)
+#define STF_MAP3_(f, c, x, ...) f(c, x) STF_MAP2_(f, c, __VA_ARGS__)
+#define STF_MAP4_(f, c, x, ...) f(c, x) STF_MAP3_(f, c, __VA_ARGS__)
+#define STF_MAP5_(f, c, x, ...) f(c, x) STF_MAP4_(f, c, __VA_ARGS__)
+#define STF_MAP6_(f, c, x, ...) f(c, x) STF_MAP5_(f, c, __VA_ARGS__)
+#define STF_MAP7_(f, c, x, ...) f(c, x) STF_MAP6_(f, c, __VA_ARGS__)
+#define STF_MAP8_(f, c, x, ...) f(c, x) STF_MAP7_(f, c, __VA_ARGS__)
+#define STF_MAP9_(f, c, x, ...) f(c, x) STF_MAP8_(f, c, __VA_ARGS__)
+#define STF_MAP10_(f, c, x, ...) f(c, x) STF_MAP9_(f, c, __VA_ARGS__)
+#define STF_MAP11_(f, c, x, ...) f(c, x) STF_MAP10_(f, c, __VA_ARGS__)
+#define STF_MAP12_(f, c, x, ...) f(c, x) STF_MAP11_(f, c, __VA_ARGS__)
+#define STF_MAP13_(f, c, x, ...) f(c, x) STF_MAP12_(f, c, __VA_ARGS__)
+#define STF_MAP14_(f, c, x, ...) f(c, x) STF_MAP13_(f, c, __VA_ARGS__)
+#define STF_MAP15_(f, c, x, ...) f(c, x) STF_MAP14_(f, c, __VA_ARGS__)
+#define STF_MAP16_(f, c, x, ...) f(c, x) STF_MAP15_(f, c, __VA_ARGS__)
+#define STF_MAP17_(f, c, x, ...) f(c, x) STF_MAP16_(f, c, __VA_ARGS__)
+#define STF_MAP18_(f, c, x, ...) f(c, x) STF_MAP17_(f, c, __VA_ARGS__)
+#define STF_MAP19_(f, c, x, ...) f(c, x) STF_MAP18_(f, c, __VA_ARGS__)
+#define STF_MAP20_(f, c, x, ...) f(c, x) STF_MAP19_(f, c, __VA_ARGS__)
+#define STF_MAP21_(f, c, x, ...) f(c, x) STF_MAP20_(f, c, __VA_ARGS__)
+#define STF_MAP22_(f, c, x, ...) f(c, x) STF_MAP21_(f, c, __VA_ARGS__)
+#define STF_MAP23_(f, c, x, ...) f(c, x) STF_MAP22_(f, c, __VA_ARGS__)
+#define STF_MAP24_(f, c, x, ...) f(c, x) STF_MAP23_(f, c, __VA_ARGS__)
+#define STF_MAP25_(f, c, x, ...) f(c, x) STF_MAP24_(f, c, __VA_ARGS__)
+#define STF_MAP26_(f, c, x, ...) f(c, x) STF_MAP25_(f, c, __VA_ARGS__)
+#define STF_MAP27_(f, c, x, ...) f(c, x) STF_MAP26_(f, c, __VA_ARGS__)
+#define STF_MAP28_(f, c, x, ...) f(c, x) STF_MAP27_(f, c, __VA_ARGS__)
+#define STF_MAP29_(f, c, x, ...) f(c, x) STF_MAP28_(f, c, __VA_ARGS__)
+#define STF_MAP30_(f, c, x, ...) f(c, x) STF_MAP29_(f, c, __VA_ARGS__)
+#define STF_MAP31_(f, c, x, ...) f(c, x) STF_MAP30_(f, c, __VA_ARGS__)
+#define STF_MAP32_(f, c, x, ...) f(c, x) STF_MAP31_(f, c, __VA_ARGS__)
 #define STF_MAP_AS_(n, f, ...) STF_MAP##n##_(f, __VA_ARGS__)
 #define STF_MAP_OF_(n, f, ...) STF_MAP_AS_(n, f, __VA_ARGS__)
-#define STF_MAP_(f, list) STF_MAP_OF_(STF_COUNT_ list, f, STF_OPEN_ list)
+#define STF_MAP_WITH_(f, c, list) STF_MAP_OF_(STF_COUNT_ list, f, c, STF_OPEN_ list)
+#define STF_APPLY_(f, x) f(x)
+#define STF_MAP_(f, list) STF_MAP_WITH_(STF_APPLY_, f, list)
 
-#define STF_PLAIN_(form, kind, type, name) (form, STF_PARAM_##kind, type, name, false, 0, 0)
+#define STF_PLAIN_(form, kind, type, name) \
+    (form, STF_PARAM_##kind, type, name, false, 0, 0, STF_BY_NONE_, 0)
 #define STF_FOLD_(kind, type, name, combine, ...) \
-    (STF_FOLDED_, STF_PARAM_##kind, type, name, false, combine, (__VA_ARGS__))
+    (STF_FOLDED_, STF_PARAM_##kind, type, name, false, combine, (__VA_ARGS__), STF_BY_NONE_, 0)
 #define STF_ACCUMULATE_(form, kind, type, name, accumulate, ...) \
     (form, kind, type, name, true, __VA_ARGS__)
+
+/* An index's number is its offset in a struct that has a char for each. The library refuses the
+ * kinds that cannot have STF_BY. */
+#define STF_BY_(...) STF_BY_AS_(__VA_ARGS__)
+#define STF_BY_AS_(by, form, kind, type, name, accumulate, combine, identity, ...) \
+    (form##BY_(form, kind), type, name, accumulate, combine, identity, STF_BY_NAMES_, by)
+#define STF_LOADED_BY_(form, kind) form, STF_PARAM_EACH_IN_BY
+#define STF_FOLDED_BY_(form, kind) STF_KEPT_, kind
+#define STF_VALUE_BY_ STF_OPEN_
+#define STF_SCALAR_BY_ STF_OPEN_
+#define STF_WHOLE_BY_ STF_OPEN_
+#define STF_NEAR_BY_ STF_OPEN_
+#define STF_POINT_BY_ STF_OPEN_
+#define STF_ELEMENT_BY_ STF_OPEN_
+#define STF_BY_NONE_(indices, by) 0
+#define STF_BY_NAMES_(indices, by) STF_PACK_BY_(STF_NUMBER_IN_, indices, STF_OPEN_ by)
+#define STF_NUMBER_IN_(indices, name) (uint64_t)(offsetof(struct indices, name) + 1)
+#define STF_NUMBER_(unused, number) ((uint64_t)(number) < 4 ? (uint64_t)(number) + 1 : 255)
+#define STF_BY1_(f, c, a) f(c, a)
+#define STF_BY2_(f, c, a, ...) (f(c, a) | STF_BY1_(f, c, __VA_ARGS__) << 8)
+#define STF_BY3_(f, c, a, ...) (f(c, a) | STF_BY2_(f, c, __VA_ARGS__) << 8)
+#define STF_BY4_(f, c, a, ...) (f(c, a) | STF_BY3_(f, c, __VA_ARGS__) << 8)
+#define STF_PACK_BY_(f, c, ...) \
+    STF_PICK_(__VA_ARGS__, STF_BY4_, STF_BY3_, STF_BY2_, STF_BY1_, 0)(f, c, __VA_ARGS__)
 
 /* From a list of reaches, each a radius or a pair in parentheses, to an initialiser of pairs,
  * or to a word with two bytes for each. A pair that does not fit becomes one that is refused. */
@@ -187,6 +215,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_WHOLE_REACH_ STF_NO_REACH_
 #define STF_ELEMENT_REACH_ STF_NO_REACH_
 #define STF_FOLDED_REACH_ STF_NO_REACH_
+#define STF_KEPT_REACH_ STF_NO_REACH_
 
 #define STF_ADD_(a, b) ((a) + (b))
 #define STF_MULTIPLY_(a, b) ((a) * (b))
@@ -218,6 +247,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_POINT_SEE_ STF_WHOLE_SEE_
 #define STF_ELEMENT_SEE_(type, name) type *const name
 #define STF_FOLDED_SEE_(type, name) type *const name
+#define STF_KEPT_SEE_ STF_FOLDED_SEE_
 
 /* A helper that takes an array is many times slower unless it is inlined. gcc needs the attribute
  * on the outermost function, and clang on the one that makes the call. */
@@ -231,10 +261,11 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_POINT_INLINING_ STF_FLATTENED_
 #define STF_ELEMENT_INLINING_
 #define STF_FOLDED_INLINING_
+#define STF_KEPT_INLINING_
 
 /* Before a sweep: copies the operands to local variables, which the body's stores cannot alias. */
 #define STF_TAKE_(param) STF_TAKE_AS_ param
-#define STF_TAKE_AS_(form, kind, type, name, accumulate, combine, reaches) \
+#define STF_TAKE_AS_(form, kind, type, name, accumulate, combine, reaches, ...) \
     form##BOUND_(stf_reach_of_##name, reaches) \
     const stf_operand_ *const stf_from_##name = &stf_operands_[stf_taken_++]; \
     form##TAKE_(type, stf_own_##name, stf_at_##name, stf_from_##name)
@@ -245,6 +276,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_WHOLE_BOUND_ STF_UNBOUND_
 #define STF_ELEMENT_BOUND_ STF_UNBOUND_
 #define STF_FOLDED_BOUND_ STF_UNBOUND_
+#define STF_KEPT_BOUND_ STF_UNBOUND_
 #define STF_POINT_BOUND_(reach, list) \
     STF_ASSERT_(stf_rank_ != 0, "a launch has no points"); \
     const int8_t reach[4][2] = {STF_FOUR_(STF_PAIR_, 0)};
@@ -264,6 +296,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     type *const own = (type *)from->ptr; \
     const stf_host_indexing_ map = stf_host_indexing_of_(&from->at, NULL, 0);
 #define STF_ELEMENT_TAKE_ STF_LOADED_TAKE_
+#define STF_KEPT_TAKE_ STF_LOADED_TAKE_
 #define STF_FOLDED_TAKE_(type, own, map, from) type own = *(type *)from->ptr;
 
 /* Passes the indices and the parameters to the body's function. */
@@ -285,10 +318,11 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_POINT_PASS_ STF_NEAR_PASS_
 #define STF_ELEMENT_PASS_(own, map, reach) own + STF_OWN_ELEMENT_(map)
 #define STF_FOLDED_PASS_(own, map, reach) &own
+#define STF_KEPT_PASS_ STF_ELEMENT_PASS_
 
-/* These two steps apply only to reductions. STF_KEEP_ stores an accumulator after a sweep.
- * STF_JOIN_TERM_ combines a term with a total, or sets the total to the identity if there are no
- * terms. */
+/* These two steps apply only to reductions. STF_KEEP_ stores an accumulator after a sweep, unless
+ * it is one of many, which stay in memory. STF_JOIN_TERM_ combines a term with a total, or sets the
+ * total to the identity if there are no terms. */
 #define STF_VALUE_ONLY_(...)
 #define STF_SCALAR_ONLY_(...)
 #define STF_LOADED_ONLY_(...)
@@ -296,13 +330,14 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_NEAR_ONLY_(...)
 #define STF_POINT_ONLY_(...)
 #define STF_ELEMENT_ONLY_(...)
-#define STF_FOLDED_ONLY_(...) __VA_ARGS__
+#define STF_FOLDED_ONLY_(if_single, ...) if_single __VA_ARGS__
+#define STF_KEPT_ONLY_(if_single, ...) __VA_ARGS__
 #define STF_KEEP_(param) STF_KEEP_AS_ param
 #define STF_KEEP_AS_(form, kind, type, name, ...) \
-    form##ONLY_(*(type *)stf_from_##name->ptr = stf_own_##name;)
+    form##ONLY_(*(type *)stf_from_##name->ptr = stf_own_##name;, )
 #define STF_JOIN_TERM_(param) STF_JOIN_TERM_AS_ param
-#define STF_JOIN_TERM_AS_(form, kind, type, name, accumulate, combine, identity) \
-    form##ONLY_({ \
+#define STF_JOIN_TERM_AS_(form, kind, type, name, accumulate, combine, identity, ...) \
+    form##ONLY_(, { \
         type *const stf_total_ = (type *)*stf_totals_++; \
         const type *const stf_term_ = stf_terms_ ? (const type *)*stf_terms_++ : NULL; \
         if (stf_term_) \
@@ -313,10 +348,11 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 
 /* Builds the arrays of the loop's stf_loop_source. */
 #define STF_ADDRESS_(group) &group,
-#define STF_DESCRIBE_(param) STF_DESCRIBE_AS_ param
-#define STF_DESCRIBE_AS_(form, kind, type, name, accumulate, combine, identity) \
+#define STF_DESCRIBE_(indices, param) STF_DESCRIBE_WITH_(indices, STF_OPEN_ param)
+#define STF_DESCRIBE_WITH_(...) STF_DESCRIBE_AS_(__VA_ARGS__)
+#define STF_DESCRIBE_AS_(indices, form, kind, type, name, accumulate, combine, identity, pack, by) \
     {kind, #type, #name, sizeof(type), STF_ALIGNOF_(type), accumulate, #combine, #identity, \
-     {form##REACH_(identity), 0}},
+     {form##REACH_(identity), pack(indices, by)}},
 
 /* Builds the function that stf_run calls. Its prototype makes the compiler convert and count the
  * arguments. */
@@ -330,6 +366,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_POINT_ASK_(type) stf_data
 #define STF_ELEMENT_ASK_(type) stf_data
 #define STF_FOLDED_ASK_(type) stf_data
+#define STF_KEPT_ASK_(type) stf_data
 #define STF_GIVE_(param) STF_GIVE_AS_ param
 #define STF_GIVE_AS_(form, kind, type, name, ...) form##GIVE_(stf_arg_##name),
 #define STF_VALUE_GIVE_(arg) stf_value_(&arg, sizeof arg)
@@ -340,6 +377,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_POINT_GIVE_ STF_SCALAR_GIVE_
 #define STF_ELEMENT_GIVE_ STF_SCALAR_GIVE_
 #define STF_FOLDED_GIVE_ STF_SCALAR_GIVE_
+#define STF_KEPT_GIVE_ STF_SCALAR_GIVE_
 
 #define STF_RUN_(ctx, loop, ...) \
     stf_run_##loop##_((ctx), STF_HERE(#loop), __VA_ARGS__)
@@ -355,7 +393,8 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
                                    void *const *stf_terms_ STF_UNUSED_) { \
         STF_MAP_(STF_JOIN_TERM_, params) \
     } \
-    static const stf_param stf_params_##name##_[] = {STF_MAP_(STF_DESCRIBE_, params)}; \
+    static const stf_param stf_params_##name##_[] = { \
+        STF_MAP_WITH_(STF_DESCRIBE_, stf_indices_of_##name##_, params)}; \
     static const stf_definitions *const stf_groups_##name##_[] = {STF_MAP_(STF_ADDRESS_, groups)}; \
     __extension__ static const char stf_text_of_##name##_[] = body; \
     static const stf_loop name = { \
@@ -384,6 +423,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 /* The compiler makes a copy of the body for each index, in which it knows that the innermost loop
  * runs along that index, and so can vectorise it. A small copy with no loops does the checking. */
 #define STF_LOOP_(name, groups, indices, params, ...) \
+    struct stf_indices_of_##name##_ { char STF_OPEN_ indices; }; \
     STF_MAP_(STF_INLINING_, params) \
     STF_SPECIALISED_ void stf_body_##name##_( \
         int stf_first_ STF_UNUSED_ STF_MAP_(STF_INDEX_, indices) STF_MAP_(STF_SEE_, params)) { \

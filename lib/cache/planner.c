@@ -11,8 +11,8 @@ _Static_assert(STFI_MAX_USES + STFI_MAX_VERSIONS / 2 + 8 <= STFI_MAX_TRIED_PARAM
  * 256 threads. */
 static size_t most_threads(const struct stfi_generated *kernel, size_t allowed) {
     size_t threads = kernel->grid == STFI_GRID_STRIDES ? STFI_MOST_THREADS / 2 : STFI_MOST_THREADS;
-    if (stfi_grid_is_strips(kernel->grid))
-        return (size_t)STFI_WARP * stfi_block_warps(kernel->strips.choice);
+    if (kernel->threads != 0)
+        return kernel->threads;
     while (threads > allowed)
         threads /= 2;
     return threads;

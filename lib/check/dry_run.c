@@ -119,8 +119,8 @@ stf_status stfi_dry_run(struct stfi_backend *backend, struct stfi_bound_job boun
     stf_status status = take_arguments(&copies, bound, op)
                             ? copy_data(backend, &copies)
                             : stfi_fail_host_memory(backend->error, "checking");
-    if (status == STF_OK)
-        (void)stfi_check_loop(&call, check); /* only a launch can fail */
+    if (status == STF_OK && stfi_check_loop(&call, check) != 0)
+        check->lacked_memory = true;
     if (status == STF_OK && check->finding.status != STF_OK)
         status = store_outputs(backend, &copies);
     for (size_t i = 0; i < copies.source->param_count; i++)

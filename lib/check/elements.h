@@ -22,14 +22,6 @@ struct stfi_phrase {
 /* What does not fit is dropped. */
 STFI_PRINTF(2) void stfi_phrase_append(struct stfi_phrase *phrase, const char *format, ...);
 
-/* Wraps around, as the indices may be anything. */
-static inline uint64_t stfi_offset_at(const stf_indexing_ *at, const int64_t *index) {
-    uint64_t offset = (uint64_t)at->offset;
-    for (unsigned d = 0; d < STF_MAX_RANK; d++)
-        offset += (uint64_t)index[d] * (uint64_t)at->stride[d];
-    return offset;
-}
-
 /* For an STF_AT with `count` indices, after which `index` has zeros. */
 bool stfi_is_in_range(const struct stfi_checked_datum *data, unsigned count, const int64_t *index);
 

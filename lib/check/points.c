@@ -131,9 +131,10 @@ static void find_data(struct inspection *in, const stf_host_call *call, const st
     const stf_param *params = in->check->description->loop->source.params;
     for (size_t i = 0; i < in->param_count; i++) {
         in->checkers[i] = (stf_checker_){reach, in};
-        if (stfi_param_is_indexed(params[i].kind))
+        at += stfi_param_is_indexed(&params[i]);
+        if (stfi_param_is_indexed(&params[i]) && !stfi_param_reduces(params[i].kind))
             in->data[i] = (struct stfi_checked_datum){
-                &params[i],         call->args[i].ptr,    at++,
+                &params[i],         call->args[i].ptr,    at - 1,
                 in->check->data[i], in->check->wholes[i], in->accesses.addressed >> i & 1};
     }
 }

@@ -13,6 +13,7 @@ struct trials {
     const struct stfi_reversal *loop;
     bool tries_half; /* as the other way, and not backwards */
     bool skips_half; /* in the trial in hand */
+    bool failed;     /* for lack of memory */
     unsigned char *copies;
     size_t starts[STF_MAX_LOOP_PARAMS + 1]; /* of each parameter in a copy, and then its size */
 
@@ -66,8 +67,7 @@ static void try_order(struct trials *t, enum copy copy) {
     t->skips_half = copy == OTHERWISE && t->tries_half;
     if (t->difference->address)
         t->value = read_value(t, t->difference->address);
-    /* Only a launch can fail. */
-    (void)stfi_visit_on_host(t->loop->call, t->loop->description, &t->visitor);
+    t->failed |= stfi_visit_on_host(t->loop->call, t->loop->description, &t->visitor) != 0;
     if (!t->difference->address)
         transfer(t, copy, true);
     transfer(t, BEFORE, false);
@@ -144,5 +144,5 @@ bool stfi_try_reversal(const struct stfi_reversal *loop, struct stfi_difference 
     if (!difference->address)
         compare_orders(&t);
     free(t.copies);
-    return true;
+    return !t.failed;
 }

@@ -1,7 +1,7 @@
 /* Names in the generated text:
  *     buffer k   is passed as stf_p<k>_, has the type stf_r<k>_, and lies at stf_d<k>_
  *     use u      has the type stf_y<u>_ and the indexing stf_x<u>_. Where the body takes a copy,
- *                that is stf_v<u>_
+ *                that is stf_v<u>_. Its tile is stf_m<u>_, and its row's result stf_z<u>_
  *     box b      is stf_b<b>_
  *     sweep s    has the accumulators stf_g<s>_, in which those of stage l are stf_l<l>_
  *
@@ -13,7 +13,9 @@
 #include "lib/codegen/unit.h"
 
 #define PRINT(...) stfi_text_print(text, __VA_ARGS__)
-#define FOR_BATCH "#pragma unroll\nfor (int stf_n_ = 0; stf_n_ < stf_batch_; stf_n_++)\n"
+#define FOR_BATCH                                                                                  \
+    "#pragma unroll\nfor (int stf_n_ = 0; stf_n_ < stf_batch_; stf_n_++)\nif (stf_n_ < "           \
+    "stf_exist_)\n"
 
 /* Sweeps. */
 
@@ -77,6 +79,23 @@ static void write_neighbourhood(struct stfi_text *text, const struct stfi_kernel
     PRINT("), (stf_y%u_ *)stf_d%u_", u, use->buffer);
 }
 
+static void write_input_by(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u,
+                           bool in_memory) {
+    const struct stfi_stage_use *use = &kernel->uses[u];
+    if (use->producer != STFI_NONE) {
+        PRINT(", stf_as_<stf_y%u_>(stf_z%u_)", u, use->producer);
+    } else if (use->is_tiled) {
+        PRINT(", stf_as_<stf_y%u_>(stf_m%u_[stf_b0_.own(%s)])", u, u, in_memory ? "0" : "stf_n_");
+    } else if (in_memory) {
+        PRINT(", ((stf_y%u_ *)stf_d%u_)[stf_offset_(stf_x%u_, stf_i_)]", u, use->buffer, u);
+    } else {
+        PRINT(", ((stf_y%u_ *)stf_d%u_)[stf_offset_of_(stf_x%u_, ", u, use->buffer, u);
+        write_indices(text, mapping_of(kernel, &kernel->sweeps[kernel->stages[use->stage].sweep]),
+                      false);
+        PRINT(")]");
+    }
+}
+
 void stfi_write_scalar(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u) {
     PRINT(stfi_kernel_is_in_place(kernel) ? "const stf_r%u_ stf_v%u_ = *stf_d%u_;\n"
                                           : "const auto stf_v%u_ = stf_as_<stf_y%u_>(*stf_d%u_);\n",
@@ -92,6 +111,8 @@ void stfi_write_argument(struct stfi_text *text, const struct stfi_kernel *kerne
         PRINT(", stf_v%u_%s", u,
               stfi_small_values(&kernel->stages[use->stage]) >> use->position & 1 ? " & stf_small_"
                                                                                   : "");
+    else if (kind == STF_PARAM_EACH_IN_BY)
+        write_input_by(text, kernel, u, in_memory);
     else if (stfi_param_has_reach(kind))
         write_neighbourhood(text, kernel, u, in_memory);
     else if (stfi_param_is_array(kind))
@@ -129,6 +150,59 @@ static void write_call(struct stfi_text *text, const struct stfi_kernel *kernel,
             PRINT("stf_copy_(stf_e%u_[stf_n_], stf_v%u_);\n", kernel->uses[u].buffer, u);
 }
 
+/* A row's is that of the point stf_i_. */
+static void write_result_address(struct stfi_text *text, const struct stfi_kernel *kernel,
+                                 uint32_t u) {
+    PRINT("(stf_y%u_ *)stf_d%u_", u, kernel->uses[u].buffer);
+    if (kernel->grid == STFI_GRID_ROWS)
+        PRINT(" + stf_offset_(stf_x%u_, stf_i_)", u);
+}
+
+static void write_result(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u) {
+    PRINT("stf_own_.stf_l%u_.stf_store%u_(", kernel->uses[u].stage, kernel->uses[u].position);
+    write_result_address(text, kernel, u);
+    PRINT(");\n");
+}
+
+/* Stores the results of a stage for the row that a team holds, and gives them to all its threads.
+ */
+static void write_held_results(struct stfi_text *text, const struct stfi_kernel *kernel,
+                               uint32_t l) {
+    PRINT("stf_b0_.fold_team(stf_own_.stf_l%u_);\n", l);
+    for (uint32_t u = kernel->stages[l].first_use; u < kernel->stages[l].end_use; u++) {
+        if (!stfi_param_reduces(kernel->uses[u].param->kind))
+            continue;
+        PRINT("stf_raw_<stf_y%u_> stf_z%u_ = {};\nif (stf_b0_.lane() == 0 && stf_exist_ != 0) {\n",
+              u, u);
+        write_result(text, kernel, u);
+        PRINT("stf_copy_(stf_z%u_, *(", u);
+        write_result_address(text, kernel, u);
+        PRINT("));\n}\nstf_z%u_ = stf_b0_.share<%u>(stf_z%u_);\n", u, u, u);
+    }
+}
+
+/* Whether the stage reads the result of one from `first` on. */
+static bool awaits_row(const struct stfi_kernel *kernel, uint32_t l, uint32_t first) {
+    for (uint32_t u = kernel->stages[l].first_use; u < kernel->stages[l].end_use; u++)
+        if (kernel->uses[u].producer != STFI_NONE &&
+            kernel->uses[kernel->uses[u].producer].stage >= first)
+            return true;
+    return false;
+}
+
+static void write_stages(struct stfi_text *text, const struct stfi_kernel *kernel,
+                         const struct stfi_sweep *sweep) {
+    for (uint32_t first = sweep->first_stage, end = first; first < sweep->end_stage; first = end) {
+        PRINT(FOR_BATCH "{\n");
+        for (; end < sweep->end_stage && !awaits_row(kernel, end, first); end++)
+            write_call(text, kernel, end, false);
+        PRINT("}\n");
+        for (uint32_t l = first; mapping_of(kernel, sweep)->holds && l < end; l++)
+            if (reduces(kernel, l))
+                write_held_results(text, kernel, l);
+    }
+}
+
 static void write_batch(struct stfi_text *text, const struct stfi_kernel *kernel,
                         const struct stfi_sweep *sweep) {
     const struct stfi_box_mapping *mapping = mapping_of(kernel, sweep);
@@ -147,10 +221,7 @@ static void write_batch(struct stfi_text *text, const struct stfi_kernel *kernel
         if (use->loads)
             PRINT(FOR_BATCH "stf_e%u_[stf_n_] = stf_a%u_[stf_s%u_ * stf_n_];\n", k, k, k);
     }
-    PRINT(FOR_BATCH "{\n");
-    for (uint32_t l = sweep->first_stage; l < sweep->end_stage; l++)
-        write_call(text, kernel, l, false);
-    PRINT("}\n");
+    write_stages(text, kernel, sweep);
     for (const struct stfi_stage_use *use = first; use < end; use++)
         if (use->stores)
             PRINT(FOR_BATCH "stf_a%u_[stf_s%u_ * stf_n_] = stf_e%u_[stf_n_];\n", use->buffer,
@@ -160,12 +231,14 @@ static void write_batch(struct stfi_text *text, const struct stfi_kernel *kernel
 /* The function that runs a point, or a batch of them. */
 static void write_points(struct stfi_text *text, const struct stfi_kernel *kernel,
                          const struct stfi_sweep *sweep) {
-    PRINT("[&](auto stf_size_, const auto stf_i_) {\n"
-          "constexpr int stf_batch_ = decltype(stf_size_)::value;\n");
+    const bool has_teams = mapping_of(kernel, sweep)->has_teams;
+    PRINT("[&](auto stf_size_, const auto stf_i_%s) {\n"
+          "constexpr int stf_batch_ = decltype(stf_size_)::value%s;\n",
+          has_teams ? ", const int stf_exist_" : "", has_teams ? "" : ", stf_exist_ = stf_batch_");
     if (stfi_kernel_is_in_place(kernel)) {
-        PRINT("if constexpr (stf_batch_ == 1)\n");
+        PRINT("if constexpr (stf_batch_ == 1) {\nif (stf_exist_ != 0) ");
         write_call(text, kernel, sweep->first_stage, true);
-        PRINT("else\n");
+        PRINT("} else\n");
     }
     PRINT("{\n");
     if (!stfi_kernel_is_in_place(kernel) || mapping_of(kernel, sweep)->batch > 1)
@@ -173,7 +246,42 @@ static void write_points(struct stfi_text *text, const struct stfi_kernel *kerne
     PRINT("}\n}");
 }
 
-/* Leaves the thread's accumulators in stf_own_. It needs a scope of its own. */
+static void write_sweep_results(struct stfi_text *text, const struct stfi_kernel *kernel,
+                                uint32_t s) {
+    for (uint32_t u = kernel->sweeps[s].first_use; u < kernel->sweeps[s].end_use; u++) {
+        const struct stfi_stage_use *use = &kernel->uses[u];
+        if (!stfi_param_reduces(use->param->kind))
+            continue;
+        /* In a resident kernel every block has the total. */
+        if (kernel->opening && kernel->buffers[use->buffer].home == STFI_IN_MEMORY)
+            PRINT("if (blockIdx.x == 0) ");
+        write_result(text, kernel, u);
+    }
+}
+
+static void write_rows(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    const bool holds = kernel->boxes[0].mapping.holds;
+    PRINT(holds ? "stf_b0_.hold(stf_own_, "
+                : "stf_b0_.reduce(stf_own_, stf_partials_, stf_f_.counters, ");
+    write_points(text, kernel, kernel->sweeps);
+    if (!holds) {
+        PRINT(", [&](const auto stf_i_) {\n");
+        write_sweep_results(text, kernel, 0);
+        PRINT("}");
+    }
+    PRINT(");\n");
+}
+
+static void write_tile_copies(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    for (uint32_t u = 0; u < kernel->use_count; u++)
+        if (kernel->uses[u].is_tiled)
+            PRINT("__shared__ stf_raw_<stf_y%u_> stf_m%u_[32 * decltype(stf_b0_)::pitch];\n"
+                  "stf_b0_.copy(stf_m%u_, (const stf_raw_<stf_y%u_> *)stf_d%u_, stf_x%u_);\n",
+                  u, u, u, u, kernel->uses[u].buffer, u);
+}
+
+/* Leaves the thread's accumulators in stf_own_, unless it has rows, whose results it stores. It
+ * needs a scope of its own. */
 static void write_sweep(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t s) {
     const struct stfi_sweep *sweep = &kernel->sweeps[s];
     PRINT("stf_keep_order_();\n");
@@ -188,24 +296,16 @@ static void write_sweep(struct stfi_text *text, const struct stfi_kernel *kernel
         write_call(text, kernel, sweep->first_stage, true);
         return;
     }
-    const char *shared = kernel->grid == STFI_GRID_COVERS ? "cover" : "stride";
+    if (kernel->grid == STFI_GRID_ROWS) {
+        write_rows(text, kernel);
+        return;
+    }
+    write_tile_copies(text, kernel);
+    const char *shared =
+        kernel->grid == STFI_GRID_COVERS || kernel->grid == STFI_GRID_TILES ? "cover" : "stride";
     PRINT("stf_b%u_.%s(", sweep->box, sweep->alone ? "run_alone" : shared);
     write_points(text, kernel, sweep);
     PRINT(");\n");
-}
-
-static void write_sweep_results(struct stfi_text *text, const struct stfi_kernel *kernel,
-                                uint32_t s) {
-    for (uint32_t u = kernel->sweeps[s].first_use; u < kernel->sweeps[s].end_use; u++) {
-        const struct stfi_stage_use *use = &kernel->uses[u];
-        if (!stfi_param_reduces(use->param->kind))
-            continue;
-        /* In a resident kernel every block has the total. */
-        if (kernel->opening && kernel->buffers[use->buffer].home == STFI_IN_MEMORY)
-            PRINT("if (blockIdx.x == 0) ");
-        PRINT("stf_own_.stf_l%u_.stf_store%u_((stf_y%u_ *)stf_d%u_);\n", use->stage, use->position,
-              u, use->buffer);
-    }
 }
 
 /* The kernel. */
@@ -224,24 +324,41 @@ static void write_types(struct stfi_text *text, const struct stfi_kernel *kernel
             write_sweep_sums(text, kernel, s);
 }
 
+static void write_box_type(struct stfi_text *text, const struct stfi_kernel *kernel,
+                           const struct stfi_box_mapping *mapping) {
+    if (mapping->has_teams)
+        PRINT("%s<stf_sides_<%s", mapping->kept != 0 ? "stf_rows_" : "stf_tiles_",
+              index_type(kernel));
+    else
+        PRINT("stf_box_<%s, %u, %d, %u, %u, %u, %d", index_type(kernel), mapping->rank,
+              mapping->small_indices, mapping->batch, mapping->batch_index,
+              stfi_batch_step(mapping), mapping->order_varies);
+    for (unsigned s = 0; s < mapping->rank; s++)
+        PRINT(", %u", mapping->order[s]);
+    if (mapping->has_teams)
+        PRINT(">, %u, %u, %u, %u", mapping->kept != 0 ? mapping->kept : mapping->order[0],
+              mapping->batch_index, mapping->batch, stfi_batch_step(mapping));
+    if (mapping->kept != 0)
+        PRINT(", %u, %d", 1U << mapping->group_shift, mapping->kept >> mapping->order[0] & 1);
+    PRINT(">");
+}
+
 static void write_frame_parts(struct stfi_text *text, const struct stfi_kernel *kernel) {
     for (uint32_t b = 0; kernel->grid != STFI_GRID_GIVEN && !stfi_grid_is_strips(kernel->grid) &&
                          b < kernel->box_count;
          b++) {
-        const struct stfi_box_mapping *mapping = &kernel->boxes[b].mapping;
-        PRINT("const stf_box_<%s, %u, %d, %u, %u, %u, %d", index_type(kernel), mapping->rank,
-              mapping->small_indices, mapping->batch, mapping->batch_index,
-              stfi_batch_step(mapping), mapping->order_varies);
-        for (unsigned s = 0; s < mapping->rank; s++)
-            PRINT(", %u", mapping->order[s]);
-        PRINT("> stf_b%u_ = {stf_f_.words + %u};\n", b, kernel->boxes[b].first_word);
+        PRINT("const ");
+        write_box_type(text, kernel, &kernel->boxes[b].mapping);
+        PRINT(" stf_b%u_ = {stf_f_.words + %u};\n", b, kernel->boxes[b].first_word);
     }
     for (uint32_t u = 0; u < kernel->use_count; u++) {
         const struct stfi_stage_use *use = &kernel->uses[u];
         if (use->strides == STFI_NONE)
             continue;
-        PRINT("const auto stf_x%u_ = stf_indexing_of_<%u>(stf_f_.words + %u", u,
-              use->unit_dimension, use->strides);
+        PRINT("const auto stf_x%u_ = stf_indexing_of_<%u", u, use->unit_dimension);
+        if (stfi_by_count(use->param) != 0)
+            PRINT(", %u", stfi_by_mask(use->param));
+        PRINT(">(stf_f_.words + %u", use->strides);
         if (use->extents != STFI_NONE)
             PRINT(", stf_f_.words + %u", use->extents);
         PRINT(");\n");
@@ -251,8 +368,8 @@ static void write_frame_parts(struct stfi_text *text, const struct stfi_kernel *
 static void write_signature(struct stfi_text *text, const struct stfi_kernel *kernel,
                             const char *name) {
     PRINT("extern \"C\" __global__ void ");
-    if (stfi_grid_is_strips(kernel->grid))
-        PRINT("__launch_bounds__(%u) ", STFI_WARP * stfi_block_warps(kernel->strips.shape.choice));
+    if (stfi_fixed_threads(kernel) != 0)
+        PRINT("__launch_bounds__(%u) ", stfi_fixed_threads(kernel));
     else if (kernel->opening || kernel->grid == STFI_GRID_ONE_BLOCK)
         PRINT("__launch_bounds__(%d) ", STFI_MOST_THREADS);
     else if (kernel->has_room)
@@ -289,7 +406,7 @@ static void write_signature(struct stfi_text *text, const struct stfi_kernel *ke
 static void write_ordinary(struct stfi_text *text, const struct stfi_kernel *kernel) {
     PRINT("{\n");
     write_sweep(text, kernel, 0);
-    if (kernel->sums_bytes != 0) {
+    if (kernel->sums_bytes != 0 && kernel->grid != STFI_GRID_ROWS) {
         PRINT("if (!stf_fold_grid_<%s>(stf_own_, stf_partials_, stf_f_.counters)) return;\n",
               kernel->grid != STFI_GRID_GIVEN ? "true" : "false");
         write_sweep_results(text, kernel, 0);
@@ -417,6 +534,8 @@ stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *tex
     name_kernel(kernel, program);
     if (stfi_grid_is_strips(kernel->grid))
         PRINT("#include \"" STFI_STRIPS "\"\n");
+    if (kernel->boxes[0].mapping.has_teams)
+        PRINT("#include \"" STFI_TEAMS "\"\n");
     for (uint32_t l = 0; l < kernel->stage_count; l++) {
         const struct stfi_description *description = kernel->stages[l].description;
         program->calls_subroutine |= description->calls_subroutine;

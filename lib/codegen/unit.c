@@ -122,8 +122,7 @@ static void write_body(const struct writer *writer, bool wide) {
               description->indices[d].start);
     for (size_t n = 0; n < writer->source->param_count; n++) {
         const stf_param *param = &writer->source->params[n];
-        const bool by_value =
-            stfi_param_is_uniform(param->kind) || param->kind == STF_PARAM_EACH_IN;
+        const bool by_value = param->kind == STF_PARAM_VALUE || stfi_param_is_loaded(param->kind);
         PRINT(",\n");
         if (stfi_param_has_reach(param->kind))
             PRINT("const stf_host_indexing_ stf_at_%s, ", param->name);

@@ -93,7 +93,8 @@ enum stfi_pattern {
     STFI_SCALAR,
     STFI_PER_ELEMENT,
     STFI_REDUCTION,
-    STFI_NEIGHBOURHOOD /* within its parameter's reach, at any further indices */
+    STFI_NEIGHBOURHOOD, /* within its parameter's reach, at any further indices */
+    STFI_BY_INDICES     /* an input's one element, which other points may read too */
 };
 
 /* One argument of a task. */
@@ -167,6 +168,8 @@ enum stfi_obstacle {
     STFI_OTHER_BOX,
     STFI_OTHER_ORDER,
     STFI_NEEDS_RESULT,
+    STFI_ROW_NOT_HELD,
+    STFI_OTHER_ROWS,
     STFI_WHOLE_ACCESS,
     STFI_OTHER_VIEW,
     STFI_BETTER_SIDE_BY_SIDE,

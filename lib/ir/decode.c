@@ -29,6 +29,8 @@ static enum stfi_pattern pattern_of(const struct stfi_loop_traits *loop, uint32_
         return STFI_PER_ELEMENT;
     if (stfi_param_has_reach(kind))
         return STFI_NEIGHBOURHOOD;
+    if (kind == STF_PARAM_EACH_IN_BY)
+        return STFI_BY_INDICES;
     if (stfi_param_reduces(kind))
         return STFI_REDUCTION;
     return kind == STF_PARAM_SCALAR ? STFI_SCALAR : STFI_WHOLE;

@@ -86,10 +86,13 @@ static bool loop_differs(struct stfi_difference *out, struct stfi_loop_traits be
         return say(out, "other arguments are now the same data");
     if (before.long_index != now.long_index)
         return say(out, "another side of its box is now the first that is long");
+    if (before.length_class != now.length_class || before.rows_class != now.rows_class)
+        return say(out, "the length or the number of its rows has passed a power of two");
     if (before.span_class != now.span_class)
         return say(out, "its data are now in a %s class of sizes",
                    now.span_class > before.span_class ? "larger" : "smaller");
-    if (before.geometry != now.geometry || before.components != now.components)
+    if (before.geometry != now.geometry || before.components != now.components ||
+        before.long_sides != now.long_sides)
         return say(out, "its box now lies otherwise in its data, or has other short sides");
     if (memcmp(&before, &now, sizeof now) != 0)
         return say(out, "the strides or origins of its data now follow another pattern");

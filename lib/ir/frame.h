@@ -17,9 +17,10 @@ struct stfi_frame_head {
         const struct stfi_description *description; /* on the host */
     } with;
 
-    /* Past the rank, 0 and 1. An empty box has all counts 0. A launch on the host keeps its blocks
-     * and its shared bytes in the first two counts. One on a device keeps its stfi_block_share in
-     * the first two lower bounds. */
+    /* Past the rank, 0 and 1. An empty box has all counts 0, but for the indices that reductions
+     * keep, if those make any row. A launch on the host keeps its blocks and its shared bytes in
+     * the first two counts. One on a device keeps its stfi_block_share in the first two lower
+     * bounds. */
     int64_t lower[STF_MAX_RANK];
     int64_t count[STF_MAX_RANK];
 };
@@ -45,6 +46,22 @@ static inline size_t stfi_origin_offset(const struct stfi_description *descripti
 static inline size_t stfi_frame_size(const struct stfi_description *description) {
     return stfi_origin_offset(description,
                               description->is_stencil ? description->indexed_count : 0);
+}
+
+/* Wraps around, as the indices may be anything. */
+static inline uint64_t stfi_offset_at(const stf_indexing_ *at, const int64_t *index) {
+    uint64_t offset = (uint64_t)at->offset;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++)
+        offset += (uint64_t)index[d] * (uint64_t)at->stride[d];
+    return offset;
+}
+
+/* How many results each reduction has. */
+static inline int64_t stfi_head_rows(const struct stfi_frame_head *head, unsigned kept) {
+    int64_t rows = 1;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++)
+        rows *= kept >> d & 1 ? head->count[d] : 1;
+    return rows;
 }
 
 static inline int64_t stfi_head_points(const struct stfi_frame_head *head) {

@@ -57,9 +57,10 @@ static void add_uses(struct stfi_kernel *kernel, uint32_t number) {
                                     .buffer = buffer,
                                     .strides = STFI_NONE,
                                     .extents = STFI_NONE,
+                                    .producer = STFI_NONE,
                                     .indexing = indexing,
                                     .unit_dimension = STFI_NO_DIMENSION};
-        indexing += stfi_param_is_indexed(param->kind);
+        indexing += stfi_param_is_indexed(param);
     }
     stage->end_use = kernel->use_count;
 }
@@ -175,7 +176,8 @@ bool stfi_kernel_identify(const struct stfi_kernel *k, struct stfi_buffer *ident
     for (const struct stfi_kernel_box *b = k->boxes; ok && b < k->boxes + k->box_count; b++)
         ok = stfi_buffer_append(identity, &b->mapping, sizeof b->mapping);
     for (const struct stfi_stage_use *u = k->uses; ok && u < k->uses + k->use_count; u++)
-        ok = ADD_WORDS(identity, u->buffer, u->strides, u->unit_dimension, u->loads, u->stores);
+        ok = ADD_WORDS(identity, u->buffer, u->strides, u->unit_dimension, u->loads, u->stores,
+                       u->is_tiled);
     for (const struct stfi_kernel_buffer *b = k->buffers; ok && b < k->buffers + k->buffer_count;
          b++)
         ok = ADD_WORDS(identity, b->home, b->restricted);

@@ -65,6 +65,8 @@ struct stfi_stage_use {
     bool moves; /* the sweep's first per-element use of its buffer, which loads and stores */
     bool loads;
     bool stores;
+    bool is_tiled;     /* an input that passes through shared memory */
+    uint32_t producer; /* the use whose result for the row it reads, or STFI_NONE */
 };
 
 struct stfi_stage {
@@ -174,6 +176,14 @@ struct stfi_schedule_options {
 /* Chooses the schedule. Returns false only for a region that cannot be resident. */
 bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_options options);
 
+/* For a tree of one sweep whose moves are planned. The first is for one whose reductions keep
+ * indices. The second gives one that covers its box tiles instead, if an input is transposed. */
+void stfi_kernel_schedule_rows(struct stfi_kernel *kernel, bool batches);
+void stfi_kernel_try_tiles(struct stfi_kernel *kernel);
+
+/* A block's threads, if the kernel's code depends on them; otherwise 0. */
+unsigned stfi_fixed_threads(const struct stfi_kernel *kernel);
+
 /* For a region's tree: where its scalars live, and its barriers. Returns as the above. */
 bool stfi_kernel_schedule_resident(struct stfi_kernel *kernel);
 
@@ -208,6 +218,7 @@ static inline size_t stfi_cell_bytes(const struct stfi_kernel *kernel, uint32_t 
  * as one element, as neighbouring points tend to share the others. */
 size_t stfi_kernel_point_bytes(const struct stfi_kernel *kernel, bool with_stores);
 
+/* Whether it has larger batches than it needs. */
 bool stfi_kernel_is_batched(const struct stfi_kernel *kernel);
 
 /* Appends all that the kernel's code and launch depend on. Returns false when out of memory. */

@@ -8,13 +8,18 @@ enum {
     BLOCKS_TO_SPREAD = 128, /* about one for each multiprocessor */
     MOST_TURNED = 3, /* kernels of a plan whose directions may differ from launch to launch */
     DIVISOR_WORDS = 3,
-    BOX_WORDS = 7
+    BOX_WORDS = 7,
+    TEAMS_WORDS = 3,
+    SIDE_WORDS = 2 + DIVISOR_WORDS,
+    LEAST_STEPS = 4 /* of a part of a row, to pay for folding the parts */
 };
 
 uint32_t stfi_box_words(const struct stfi_box_mapping *mapping) {
     const unsigned rank = mapping->rank;
     if (rank == 0)
         return 2 * STF_MAX_RANK;
+    if (mapping->has_teams)
+        return TEAMS_WORDS + SIDE_WORDS * rank;
     return BOX_WORDS + rank + DIVISOR_WORDS * (rank - 1) +
            (mapping->order_varies ? rank * rank : 0);
 }
@@ -181,6 +186,47 @@ static void fill_boxes(const struct stfi_loop_launch *launch, const struct stfi_
         share(call, launch, most_items);
 }
 
+/* Rows are split only until the device is full. */
+static uint64_t parts_of_row(const struct stfi_generated *kernel, uint64_t groups, uint64_t rows,
+                             uint64_t steps) {
+    if (rows == 0)
+        return 1;
+    const uint64_t limits[] = {kernel->occupancy.blocks / groups, STFI_MOST_PARTIALS / rows};
+    uint64_t parts = kernel->iterates ? steps : steps / LEAST_STEPS;
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+        parts = limits[i] < parts ? limits[i] : parts;
+    return parts != 0 ? parts : 1;
+}
+
+/* An item is a tile, or as many rows as a block has teams. */
+static void fill_teams(const struct stfi_generated *kernel, const struct stfi_box_mapping *mapping,
+                       const struct stfi_frame_head *head, struct stfi_call *call,
+                       struct packer *packer) {
+    const uint64_t teams = (uint64_t)1 << mapping->group_shift;
+    const uint64_t rows = (uint64_t)stfi_head_rows(head, mapping->kept);
+    uint64_t sides[STF_MAX_RANK];
+    uint64_t steps = 1;
+    for (unsigned d = 0; d < mapping->rank; d++) {
+        uint64_t width = mapping->kept == 0 && d == mapping->order[0] ? teams : 1;
+        if (d == mapping->batch_index)
+            width = (uint64_t)mapping->batch << mapping->team_shift;
+        sides[d] = stfi_divide_up((uint64_t)head->count[d], width);
+        steps *= mapping->kept >> d & 1 ? 1 : sides[d];
+    }
+    const uint64_t items = mapping->kept != 0 ? stfi_divide_up(rows, teams) : steps;
+    set_grid(call, items != 0 ? items : 1, kernel->threads);
+    if (mapping->kept != 0)
+        call->grid[1] = (uint32_t)parts_of_row(kernel, items, rows, steps);
+    put(packer, items);
+    put(packer, rows);
+    put(packer, steps);
+    for (unsigned d = 0; d < mapping->rank; d++) {
+        put(packer, (uint64_t)head->lower[d]);
+        put(packer, (uint64_t)head->count[d]);
+        put_divisor(packer, sides[d]);
+    }
+}
+
 static void fill_strips(const struct stfi_generated *kernel, const struct stfi_frame_source *boxes,
                         size_t count, const unsigned char *recorded, struct stfi_call *call,
                         struct packer *packer) {
@@ -217,6 +263,8 @@ static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_laun
     memcpy(frame, &first->with, sizeof first->with);
     if (stfi_grid_is_strips(kernel->grid))
         fill_strips(kernel, sources, boxes, recorded, &call, &packer);
+    else if (sources->mapping.has_teams)
+        fill_teams(kernel, &sources->mapping, first, &call, &packer);
     else
         fill_boxes(launch, sources, boxes, recorded, &call, &packer);
     for (const struct stfi_frame_source *source = sources + boxes; source < sources + count;

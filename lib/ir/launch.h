@@ -11,7 +11,9 @@
  *                         and if the order varies, a matrix from sides to indices
  *     for each indexing:  its offset and strides, or its extents
  *
- * graph/jit/sweeps.cuh reads it. A stencil kernel has the words of strips.h in place of boxes. */
+ * graph/jit/sweeps.cuh reads it. For rows or tiles, graph/jit/teams.cuh reads this in place of a
+ * box: the items, the rows, the steps of a row, and for each index its lower bound, its count, and
+ * a divisor for its batches. A stencil kernel has the words of strips.h in place of boxes. */
 #ifndef STF_LIB_IR_LAUNCH_H
 #define STF_LIB_IR_LAUNCH_H
 
@@ -26,7 +28,9 @@ enum {
     STFI_MAX_BATCH = 4,
     STFI_STRIDE_WORDS = 1 + STF_MAX_RANK,
     STFI_MOST_THREADS = 1024, /* of a resident or one-block kernel, which is compiled for them */
-    STFI_MAX_STRIDING_BLOCKS = 1024 /* so that recording can size a reduction's scratch */
+    STFI_MAX_STRIDING_BLOCKS = 1024 /* so that recording can size a reduction's scratch */,
+    STFI_MOST_PARTIALS = 8192, /* of rows that are split among blocks. One block folds them all */
+    STFI_TILE_WARPS = 8
 };
 
 /* In all but the first, blocks are whole warps. */
@@ -36,8 +40,11 @@ enum stfi_grid_kind {
     STFI_GRID_STRIDES,   /* the device holds it at once, and its blocks meet at the end */
     STFI_GRID_ONE_BLOCK, /* with a barrier after each sweep */
     STFI_GRID_RESIDENT,
-    STFI_GRID_STRIPS,         /* a warp for each item of a stencil kernel */
-    STFI_GRID_RESIDENT_STRIPS /* whose warps stride over those, and meet after each pass */
+    STFI_GRID_STRIPS, /* a warp for each item of a stencil kernel */
+    STFI_GRID_RESIDENT_STRIPS /* whose warps stride over those, and meet after each pass */,
+    STFI_GRID_ROWS, /* a team of threads for each row of its reductions. Few rows are split among
+                       blocks */
+    STFI_GRID_TILES /* a block for each tile, through whose shared memory inputs are transposed */
 };
 
 static inline bool stfi_grid_is_strips(enum stfi_grid_kind grid) {
@@ -56,10 +63,19 @@ struct stfi_box_mapping {
     bool small_indices;          /* see struct stfi_loop_traits */
     uint8_t batch;               /* how many points a thread takes at once */
     uint8_t batch_index;         /* along which they lie */
+
+    /* For rows or tiles; otherwise zero. A batch's points lie a team's width apart. */
+    uint8_t team_shift;  /* a row, or a column of a tile, has 2 to the power of this many threads */
+    uint8_t group_shift; /* likewise, the teams of a block */
+    uint8_t kept;        /* see struct stfi_description */
+    bool holds; /* a team has its row in one batch, and passes results on to later stages */
+    bool has_teams;
 };
 
 /* Along the threads, a batch's points lie a warp's width apart, so that a warp takes one run. */
 static inline unsigned stfi_batch_step(const struct stfi_box_mapping *mapping) {
+    if (mapping->has_teams)
+        return 1U << mapping->team_shift;
     return mapping->batch > 1 && mapping->batch_index == mapping->order[0] ? STFI_WARP : 1;
 }
 
@@ -99,6 +115,7 @@ struct stfi_generated {
     enum stfi_grid_kind grid;
     bool wide;
     bool iterates;
+    unsigned threads; /* of a block, if its code fixes that; otherwise 0 */
     struct stfi_strip_shape strips;
 
     const void *handle; /* NULL until it is loaded */

@@ -34,8 +34,10 @@ struct stfi_description {
         int length;
     } indices[STF_MAX_RANK];
 
-    unsigned indexed_count; /* parameters that are arrays or per-element data */
+    unsigned indexed_count; /* parameters that are arrays or per-element data, or have STF_BY */
     unsigned reduction_count;
+    uint8_t kept; /* a bit for each index that its reductions keep. Their values make a row */
+    bool has_by;  /* some parameter has STF_BY */
 
     /* One set of accumulators, in the order of the reductions. The device's is no larger. */
     size_t sums_size;
@@ -129,15 +131,39 @@ struct stfi_loop_traits {
     uint8_t geometry;
 
     bool follows_move; /* since the loop before it, the origin of a datum in use has moved */
+
+    /* Only a loop with STF_BY has these. A class is the logarithm of a count, rounded up. */
+    uint8_t length_class; /* along stfi_row_index, up to one more than STFI_MOST_HELD */
+    uint8_t rows_class;   /* if the fastest index is kept, up to STFI_MANY_ROWS; otherwise 0 */
+    uint8_t long_sides;   /* without reductions: a bit for each that is at least a warp's width */
+    uint8_t unused[5];
 };
 
-_Static_assert(sizeof(struct stfi_loop_traits) == sizeof(void *) + 40, "it has no padding");
+/* The classes of the longest row that a block can hold, and of enough rows to fill a device. */
+enum { STFI_MOST_HELD = 13, STFI_MANY_ROWS = 18 };
+
+_Static_assert(sizeof(struct stfi_loop_traits) == sizeof(void *) + 48, "it has no padding");
 
 static inline unsigned stfi_unit_dimension(const struct stfi_loop_traits *traits,
                                            unsigned indexing) {
     return traits->strided >> indexing & 1
                ? STFI_NO_DIMENSION
                : (unsigned)(traits->unit_dimensions >> 2 * indexing & 3);
+}
+
+/* The fastest index that the loop's reductions do not keep. */
+static inline unsigned stfi_row_index(const struct stfi_loop_traits *traits) {
+    unsigned place = 0;
+    while (traits->description->kept >> traits->order[place] & 1)
+        place++;
+    return traits->order[place];
+}
+
+/* Whether the threads that reduce a row can keep it in registers, for later loops. */
+static inline bool stfi_row_can_be_held(const struct stfi_loop_traits *traits) {
+    const struct stfi_description *description = traits->description;
+    return (description->kept ^ 1U << traits->order[0]) == (1U << description->rank) - 1 &&
+           traits->length_class <= STFI_MOST_HELD;
 }
 
 static inline const stf_loop_source *stfi_loop_source(const struct stfi_loop_traits *traits) {
@@ -162,6 +188,22 @@ static inline const int8_t *stfi_reach(const stf_param *param, unsigned index) {
     return (const int8_t *)param->reserved + (size_t)2 * index;
 }
 
+/* How many indices its STF_BY lists, the one for a dimension of the datum, and a bit for each. */
+static inline unsigned stfi_by_count(const stf_param *param) {
+    return param->reserved[1] != 0 ? 8 - (unsigned)__builtin_clzll(param->reserved[1]) / 8 : 0;
+}
+
+static inline unsigned stfi_by_index(const stf_param *param, unsigned dimension) {
+    return (unsigned)(param->reserved[1] >> 8 * dimension & UINT8_MAX) - 1;
+}
+
+static inline unsigned stfi_by_mask(const stf_param *param) {
+    unsigned mask = 0;
+    for (unsigned d = 0; d < stfi_by_count(param); d++)
+        mask |= 1U << stfi_by_index(param, d);
+    return mask;
+}
+
 /* Whether the body gets a pointer and an indexing, for STF_AT. */
 static inline bool stfi_param_is_array(stf_param_kind kind) {
     return (kind >= STF_PARAM_IN && kind <= STF_PARAM_INOUT) || stfi_param_has_reach(kind);
@@ -181,13 +223,18 @@ static inline bool stfi_param_overwrites(stf_param_kind kind) {
     return kind == STF_PARAM_EACH_OUT || kind == STF_PARAM_POINT_OUT;
 }
 
-static inline bool stfi_param_is_indexed(stf_param_kind kind) {
-    return stfi_param_is_array(kind) || stfi_param_is_each(kind);
+static inline bool stfi_param_is_indexed(const stf_param *param) {
+    return stfi_param_is_array(param->kind) || stfi_param_is_each(param->kind) ||
+           stfi_by_count(param) != 0;
+}
+
+/* Whether the body gets the value of an element. */
+static inline bool stfi_param_is_loaded(stf_param_kind kind) {
+    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_EACH_IN || kind == STF_PARAM_EACH_IN_BY;
 }
 
 static inline bool stfi_param_only_reads(stf_param_kind kind) {
-    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_IN || kind == STF_PARAM_EACH_IN ||
-           kind == STF_PARAM_NEAR;
+    return stfi_param_is_loaded(kind) || kind == STF_PARAM_IN || kind == STF_PARAM_NEAR;
 }
 
 /* Whether the body gets one value, the same at every point. */

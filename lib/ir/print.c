@@ -65,7 +65,8 @@ static void print_operands(const struct stfi_dag *dag, const struct stfi_op *op,
                                            [STFI_SCALAR] = "scalar-",
                                            [STFI_PER_ELEMENT] = "each-",
                                            [STFI_REDUCTION] = "reduce-",
-                                           [STFI_NEIGHBOURHOOD] = "near-"};
+                                           [STFI_NEIGHBOURHOOD] = "near-",
+                                           [STFI_BY_INDICES] = "by-"};
     const struct stfi_operand *operands = stfi_operands(dag, op);
     for (uint32_t i = 0; i < op->operand_count; i++) {
         PRINT(i == 0 ? " (" : ", ");

@@ -6,6 +6,7 @@
 
 /* The headers that a program may include. */
 #define STFI_PRELUDE "prelude.cuh"
+#define STFI_TEAMS "teams.cuh"
 #define STFI_STRIPS "strips.cuh"
 #define STFI_BODY_MACROS "body_macros.cuh"
 

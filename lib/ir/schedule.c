@@ -65,7 +65,11 @@ size_t stfi_kernel_point_bytes(const struct stfi_kernel *kernel, bool with_store
         const stf_param_kind kind = use->param->kind;
         const bool is_array =
             stfi_param_is_array(kind) && kernel->buffers[use->buffer].first_use == u;
-        if (use->loads || (is_array && kind != STF_PARAM_OUT && kind != STF_PARAM_POINT_OUT) ||
+        const bool is_transposed =
+            kind == STF_PARAM_EACH_IN_BY &&
+            stfi_by_count(use->param) == kernel->stages[use->stage].description->rank;
+        if (use->loads || is_transposed ||
+            (is_array && kind != STF_PARAM_OUT && kind != STF_PARAM_POINT_OUT) ||
             (with_stores && (use->stores || is_array)))
             bytes += use->param->size;
     }
@@ -77,6 +81,9 @@ static enum stfi_grid_kind choose_grid(const struct stfi_kernel *kernel) {
         return STFI_GRID_RESIDENT;
     if (kernel->stages[0].description->rank == 0)
         return STFI_GRID_GIVEN;
+    for (uint32_t i = 0; i < kernel->stage_count; i++)
+        if (kernel->stages[i].description->kept != 0)
+            return STFI_GRID_ROWS;
     for (uint32_t i = 1; i < kernel->stage_count; i++)
         if (kernel->stages[i].op->link == STFI_LINK_PHASE)
             return STFI_GRID_ONE_BLOCK;
@@ -142,10 +149,10 @@ static void lay_out_stage(struct stfi_kernel *kernel, const struct stfi_stage *s
     for (struct stfi_stage_use *use = kernel->uses + stage->first_use;
          use < kernel->uses + stage->end_use; use++) {
         const bool is_array = stfi_param_is_array(use->param->kind);
-        if (stfi_param_is_indexed(use->param->kind) &&
+        if (stfi_param_is_indexed(use->param) &&
             !(stage->traits->like_previous >> use->indexing & 1))
             previous = STFI_NONE;
-        if (!is_array && !use->loads && !use->stores)
+        if (!is_array && !use->loads && !use->stores && stfi_by_count(use->param) == 0)
             continue;
         if (previous == STFI_NONE) {
             previous = kernel->word_count;
@@ -220,9 +227,16 @@ static void restrict_buffers(struct stfi_kernel *kernel) {
 
 bool stfi_kernel_is_batched(const struct stfi_kernel *kernel) {
     for (uint32_t b = 0; b < kernel->box_count; b++)
-        if (kernel->boxes[b].mapping.batch > 1)
+        if (kernel->boxes[b].mapping.batch > 1 && !kernel->boxes[b].mapping.holds)
             return true;
     return false;
+}
+
+unsigned stfi_fixed_threads(const struct stfi_kernel *kernel) {
+    const struct stfi_box_mapping *mapping = &kernel->boxes[0].mapping;
+    if (stfi_grid_is_strips(kernel->grid))
+        return STFI_WARP * stfi_block_warps(kernel->strips.shape.choice);
+    return mapping->has_teams ? 1U << (mapping->team_shift + mapping->group_shift) : 0;
 }
 
 /* A buffer's first local use has the indexing for its loads and stores. */
@@ -267,7 +281,12 @@ bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_optio
         sweep->alone = leader && leader->link == STFI_LINK_FOLDS;
         plan_sweep(kernel, sweep, options.keeps_in_registers);
     }
-    map_boxes(kernel, options.batches);
+    if (kernel->grid == STFI_GRID_ROWS)
+        stfi_kernel_schedule_rows(kernel, options.batches);
+    else
+        map_boxes(kernel, options.batches);
+    if (kernel->grid == STFI_GRID_COVERS && options.batches)
+        stfi_kernel_try_tiles(kernel);
     lay_out_frame(kernel);
     restrict_buffers(kernel);
     return !kernel->opening || stfi_kernel_schedule_resident(kernel);

@@ -59,13 +59,9 @@ static bool points_meet(const struct stfi_frame_head *head, unsigned rank, struc
     return stfi_layouts_overlap(first.offset, &first.layout, second.offset, &second.layout);
 }
 
-static bool is_loaded(stf_param_kind kind) {
-    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_EACH_IN;
-}
-
-/* A reduction's result is stored after every point has run. */
-static bool is_written_by_points(stf_param_kind kind) {
-    return !stfi_param_only_reads(kind) && !stfi_param_reduces(kind);
+/* A reduction's only result is stored after every point has run. A row's is not. */
+static bool is_written_by_points(const struct stfi_description *description, stf_param_kind kind) {
+    return stfi_param_reduces(kind) ? description->kept != 0 : !stfi_param_only_reads(kind);
 }
 
 /* Other outputs may overlap, as the body can write them on conditions, or by atomics. */
@@ -81,6 +77,14 @@ static stf_status compare_pointers(const struct stfi_frame_head *head,
         earlier.datum->family.offset == later.datum->family.offset)
         return stfi_fail(error, STF_ERROR_OVERLAP, "%s is already the result of argument %zu",
                          stfi_datum_name(later.datum).text, earlier.position + 1);
+    if (description->kept != 0 &&
+        (stfi_param_reduces(earlier.kind) || stfi_param_reduces(later.kind)) &&
+        stfi_layouts_overlap(earlier.datum->family.offset, &earlier.datum->layout,
+                             later.datum->family.offset, &later.datum->layout))
+        return stfi_fail(
+            error, STF_ERROR_OVERLAP,
+            "%s overlaps argument %zu, and only an input by value may overlap the results of rows",
+            stfi_datum_name(later.datum).text, earlier.position + 1);
     if (is_own_element(earlier, description->rank) && is_own_element(later, description->rank) &&
         (is_always_written(description, earlier) || is_always_written(description, later)) &&
         points_meet(head, description->rank, earlier, later))
@@ -103,12 +107,11 @@ static stf_status check_aliases(const struct stfi_frame *frame, struct stfi_loop
     const stf_param *params = description->loop->source.params;
     struct argument later = {last, params[last].kind, data[last], frame->at};
     for (size_t i = 0; i < last; i++)
-        later.at += stfi_param_is_indexed(params[i].kind);
+        later.at += stfi_param_is_indexed(&params[i]);
 
     const stf_indexing_ *at = frame->at;
     stf_status status = STF_OK;
-    for (size_t i = 0; i < last && status == STF_OK;
-         at += stfi_param_is_indexed(params[i++].kind)) {
+    for (size_t i = 0; i < last && status == STF_OK; at += stfi_param_is_indexed(&params[i++])) {
         if (!data[i])
             continue;
         const struct argument earlier = {i, params[i].kind, data[i], at};
@@ -116,23 +119,24 @@ static stf_status check_aliases(const struct stfi_frame *frame, struct stfi_loop
             continue;
         traits->data_alias |=
             !stfi_param_only_reads(earlier.kind) || !stfi_param_only_reads(later.kind);
-        const struct argument input = is_loaded(earlier.kind) ? earlier : later;
-        const struct argument other = is_loaded(earlier.kind) ? later : earlier;
-        if (!is_loaded(input.kind))
+        const struct argument input = stfi_param_is_loaded(earlier.kind) ? earlier : later;
+        const struct argument other = stfi_param_is_loaded(earlier.kind) ? later : earlier;
+        if (!stfi_param_is_loaded(input.kind))
             status = compare_pointers(&frame->head, traits, earlier, later, error);
-        else if (is_written_by_points(other.kind) &&
+        else if (is_written_by_points(description, other.kind) &&
                  points_meet(&frame->head, description->rank, input, other))
             *overwritten |= UINT32_C(1) << input.position;
     }
     return status;
 }
 
-static stf_status set_box(struct stfi_frame *frame, unsigned rank, const stf_box *box,
-                          struct stfi_error *error) {
+static stf_status set_box(struct stfi_frame *frame, const struct stfi_description *description,
+                          const stf_box *box, struct stfi_error *error) {
+    const unsigned rank = description->rank;
     if (rank != 0 && box->rank != rank)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "the box has rank %u, but the loop has rank %u", box->rank, rank);
-    bool empty = false;
+    unsigned empty = 0; /* a bit for each index */
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
         const int64_t lower = d < rank ? box->lower[d] : 0;
         const int64_t upper = d < rank ? box->upper[d] : 1;
@@ -141,11 +145,11 @@ static stf_status set_box(struct stfi_frame *frame, unsigned rank, const stf_box
             return stfi_fail(error, STF_ERROR_TOO_LARGE, "the box's bounds must lie within +-2^62");
         frame->head.lower[d] = lower;
         frame->head.count[d] = upper - lower;
-        empty |= upper <= lower;
+        empty |= (unsigned)(upper <= lower) << d;
     }
     int64_t points = 1;
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
-        if (empty)
+        if (empty && ((empty & description->kept) || !(description->kept >> d & 1)))
             frame->head.count[d] = 0;
         if (__builtin_mul_overflow(points, frame->head.count[d], &points) ||
             points >= STFI_MAX_INDEX)
@@ -175,7 +179,7 @@ static stf_status check_datum(const stf_param *param, const struct stfi_datum *d
         return stfi_fail(
             error, STF_ERROR_SIGNATURE, "%s has elements of %zu bytes, but %.100s has %zu",
             stfi_datum_name(datum).text, layout->element_size, param->type, param->size);
-    if (!stfi_param_is_indexed(param->kind) && layout->span != param->size)
+    if (!stfi_param_is_indexed(param) && layout->span != param->size)
         return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has %zu elements, and must have one",
                          stfi_datum_name(datum).text, stfi_layout_bytes(layout) / param->size);
     return STF_OK;
@@ -197,7 +201,7 @@ static stf_status check_aligned(const stf_param *param, const struct stfi_datum 
 static void set_access(stf_arg *access, const stf_param *param, const stf_arg *given,
                        bool covered) {
     const stf_param_kind kind = param->kind;
-    uint64_t head = covered || stfi_param_reduces(kind) ? STF_ARG_OUT : STFI_PARTLY_OUT_HEAD;
+    uint64_t head = covered ? STF_ARG_OUT : STFI_PARTLY_OUT_HEAD;
     if (stfi_param_only_reads(kind))
         head = STF_ARG_IN;
     else if (kind == STF_PARAM_INOUT || kind == STF_PARAM_EACH_INOUT ||
@@ -250,10 +254,9 @@ static bool is_compact(const struct stfi_datum *datum) {
 /* Strides past the rank meet only an index of 0. They vary with sizes, which must stay out of the
  * key. */
 static void note_indexing(struct filler *filler, const stf_indexing_ *at,
-                          const struct stfi_datum *datum) {
+                          const struct stfi_datum *datum, unsigned rank) {
     struct stfi_loop_traits *traits = filler->traits;
     const unsigned number = (unsigned)(at - filler->frame->at);
-    const unsigned rank = at->stride[1] == 0 ? 1 : datum->layout.rank; /* it may be seen as flat */
     unsigned unit = 0;
     while (unit < rank && at->stride[unit] != 1)
         unit++;
@@ -282,21 +285,25 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, cons
     const struct stfi_datum *whole = stfi_table_whole(filler->table, datum);
     filler->may_alias = filler->wholes & stfi_table_bit(filler->table, whole);
     filler->wholes |= stfi_table_bit(filler->table, whole);
-    bool covered = false;
+    bool covered = stfi_param_reduces(param->kind);
     stf_status status = check_datum(param, datum, filler->error);
     if (status == STF_OK)
         status = check_aligned(param, whole, filler->error);
-    if (status == STF_OK && stfi_param_is_indexed(param->kind)) {
+    if (status == STF_OK && stfi_param_is_indexed(param)) {
         stf_indexing_ *at = filler->next_at++;
         set_indexing(at, datum);
         const struct stfi_local_use use = {filler->frame, filler->traits, param, datum, at};
-        if (stfi_param_is_local(param->kind))
-            status = stfi_fit_box(&use, &covered, filler->error);
+        const bool has_by = stfi_by_count(param) != 0;
+        if (has_by || stfi_param_is_local(param->kind))
+            status = (has_by ? stfi_fit_by : stfi_fit_box)(&use, &covered, filler->error);
         if (status == STF_OK && filler->traits->description->is_stencil)
             stfi_note_geometry(&use);
-        note_indexing(filler, at, datum);
+        const unsigned rank =
+            at->stride[1] == 0 ? 1 : datum->layout.rank; /* it may be seen as flat */
+        note_indexing(filler, at, datum, has_by ? filler->traits->description->rank : rank);
     }
-    set_access(access, param, arg, covered && !filler->returns);
+    set_access(access, param, arg,
+               covered && (!filler->returns || stfi_param_reduces(param->kind)));
     return status;
 }
 
@@ -314,7 +321,7 @@ stf_status stfi_frame_fill(struct stfi_frame *frame, struct stfi_loop_traits *tr
     *traits = (struct stfi_loop_traits){.description = description};
     const struct stfi_datum *data[STF_MAX_LOOP_PARAMS];
     *overwritten = 0;
-    stf_status status = set_box(frame, description->rank, box, error);
+    stf_status status = set_box(frame, description, box, error);
     if (status == STF_OK && description->is_stencil)
         stfi_begin_geometry(&frame->head, traits);
     for (size_t i = 0; status == STF_OK && i < source->param_count; i++) {

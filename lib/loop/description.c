@@ -43,8 +43,31 @@ static stf_status read_indices(const char *text, struct stfi_description *descri
                   text);
 }
 
+static stf_status check_by(const stf_param *param, unsigned rank, struct stfi_error *error) {
+    const unsigned count = stfi_by_count(param);
+    if (count == 0)
+        return param->kind == STF_PARAM_EACH_IN_BY
+                   ? REFUSE(error, "'%s' needs the indices that address it", param->name)
+                   : STF_OK;
+    if (param->kind != STF_PARAM_EACH_IN_BY && !stfi_param_reduces(param->kind))
+        return REFUSE(error,
+                      "'%s' has STF_BY in its reserved words, which is only for an STF_EACH_IN or "
+                      "a reduction",
+                      param->name);
+    for (unsigned d = 0; d < count; d++)
+        if (stfi_by_index(param, d) >= rank)
+            return REFUSE(error, "the STF_BY of '%s' lists an index that the loop lacks",
+                          param->name);
+    if ((unsigned)__builtin_popcount(stfi_by_mask(param)) != count)
+        return REFUSE(error, "the STF_BY of '%s' lists an index twice", param->name);
+    if (count == rank && stfi_param_reduces(param->kind))
+        return REFUSE(error, "the STF_BY of '%s' keeps every index, which leaves nothing to reduce",
+                      param->name);
+    return STF_OK;
+}
+
 static stf_status check_param(const stf_param *param, unsigned rank, struct stfi_error *error) {
-    if (param->kind < STF_PARAM_VALUE || param->kind > STF_PARAM_POINT_INOUT)
+    if (param->kind < STF_PARAM_VALUE || param->kind > STF_PARAM_EACH_IN_BY)
         return REFUSE(error, "%d is no kind of parameter", (int)param->kind);
     if (!param->name || !*param->name || param->name[name_length(param->name)] != '\0')
         return REFUSE(error, "its name must be an identifier");
@@ -55,7 +78,7 @@ static stf_status check_param(const stf_param *param, unsigned rank, struct stfi
                       param->alignment, STFI_MAX_ALIGNMENT);
     if (rank == 0 && stfi_param_is_local(param->kind))
         return REFUSE(error, "a launch has no indices, so it takes no per-element data");
-    if (param->kind != STF_PARAM_NEAR && stfi_check_reserved(error, param) != STF_OK)
+    if (param->kind != STF_PARAM_NEAR && stfi_check_zero(error, param->reserved, 1) != STF_OK)
         return STF_ERROR_INVALID_ARGUMENT;
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
         const int8_t *reach = stfi_reach(param, d);
@@ -68,7 +91,7 @@ static stf_status check_param(const stf_param *param, unsigned rank, struct stfi
         return REFUSE(error, "only a reduction can accumulate");
     if (param->kind == STF_PARAM_REDUCE && (!param->combine || !param->identity))
         return REFUSE(error, "it needs a function to combine with and an identity");
-    return stfi_check_zero(error, param->reserved + 1, 1);
+    return check_by(param, rank, error);
 }
 
 /* A type's alignment divides its size. */
@@ -87,6 +110,10 @@ static stf_status lay_out_sums(const stf_loop_source *source, struct stfi_descri
         const stf_param *param = &source->params[i];
         if (!stfi_param_reduces(param->kind))
             continue;
+        if (description->reduction_count != 0 && stfi_by_mask(param) != description->kept)
+            return REFUSE(error, "'%s' must keep the same indices as the reductions before it",
+                          param->name);
+        description->kept = (uint8_t)stfi_by_mask(param);
         const size_t alignment = alignment_of(param);
         end = stfi_round_up(end, alignment);
         if (param->size > STFI_MAX_SUMS_BYTES - end)
@@ -112,7 +139,8 @@ static stf_status read_params(const stf_loop_source *source, struct stfi_descrip
             stfi_error_prefix(error, "parameter %zu", i + 1);
             return status;
         }
-        description->indexed_count += stfi_param_is_indexed(kind);
+        description->indexed_count += stfi_param_is_indexed(&source->params[i]);
+        description->has_by |= stfi_by_count(&source->params[i]) != 0;
         description->is_stencil |= stfi_param_has_reach(kind);
     }
     return lay_out_sums(source, description, error);
@@ -284,8 +312,8 @@ static void find_loads_after_store(struct stfi_description *description,
             const stf_param *param = param_named(source, token);
             loads |=
                 param && stfi_param_is_array(param->kind) && stfi_param_only_reads(param->kind);
-            stores |=
-                param && stfi_param_is_indexed(param->kind) && !stfi_param_only_reads(param->kind);
+            stores |= param && stfi_param_is_indexed(param) &&
+                      !stfi_param_only_reads(param->kind) && !stfi_param_reduces(param->kind);
         }
         description->loads_after_store |=
             loads && (has_stored || (stores && !assigns &&

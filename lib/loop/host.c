@@ -1,6 +1,6 @@
-/* The points, or a launch's blocks, are cut into chunks, each with accumulators of its own, and
- * those are folded in order. Where there are any, the cut does not depend on how many threads
- * there are. */
+/* The points, or a launch's blocks, are cut into chunks, each with a set of accumulators of its
+ * own, and those are folded in order. Where reductions have many rows, each chunk takes whole rows
+ * of one set. With any reduction, the cut does not depend on how many threads there are. */
 #include "lib/loop/host.h"
 
 #include "lib/base/size.h"
@@ -13,35 +13,63 @@
 
 enum { MAX_CHUNKS = 256, POINTS_PER_CHUNK = 2048, SUMS_BYTES = 32 * 1024, BLOCK_ALIGNMENT = 64 };
 enum { LONG_POINTS_PER_CHUNK = 8 }; /* a few points with loops of their own are worth a thread */
+enum { LEAST_COLUMNS = 512 };       /* of a chunk that is cut across the innermost index */
 enum { BOX_LEVELS = 3, SMALL_PLANE = 64, PLANES_PER_STRIP = 32 };
 
 struct run {
     const stf_host_call *call;
     const struct stfi_frame *frame;
+    const struct stfi_frame_head *head; /* the frame's, or a chunk's part of it */
     const struct stfi_description *description;
     int64_t items; /* points or blocks */
     int64_t chunk_count;
-    unsigned char *sums;         /* a set for each chunk */
+    int64_t rows;
+    unsigned cut; /* the kept index that chunks divide, or STFI_NO_DIMENSION if each has a set */
+    unsigned char *sums;         /* each set has an array of rows for each reduction */
     unsigned char *block_memory; /* block_bytes for each worker */
     size_t block_bytes;
     uint8_t order[STF_MAX_RANK];        /* the indices, innermost first */
     struct stfi_point_visitor *visitor; /* or NULL */
 };
 
-static void find_sums(const struct run *run, int64_t chunk, void **sums) {
+static void find_sums(const struct run *run, int64_t set, int64_t row, void **sums) {
     const struct stfi_description *description = run->description;
-    for (unsigned r = 0; r < description->reduction_count; r++)
-        sums[r] = run->sums + (size_t)chunk * description->sums_size + description->sum_offsets[r];
+    const stf_param *param = description->loop->source.params;
+    for (unsigned r = 0; r < description->reduction_count; r++, param++) {
+        while (!stfi_param_reduces(param->kind))
+            param++;
+        sums[r] = run->sums +
+                  (size_t)run->rows *
+                      ((size_t)set * description->sums_size + description->sum_offsets[r]) +
+                  (size_t)row * param->size;
+    }
+}
+
+/* Rows are numbered with the innermost kept index fastest. */
+static stf_indexing_ indexing_of_rows(const struct run *run) {
+    const struct stfi_frame_head *head = &run->frame->head;
+    stf_indexing_ at = {0};
+    for (int64_t level = 0, stride = 1; level < STF_MAX_RANK; level++) {
+        const unsigned d = run->order[level];
+        if (!(run->description->kept >> d & 1))
+            continue;
+        at.stride[d] = stride;
+        at.offset = (int64_t)((uint64_t)at.offset - (uint64_t)head->lower[d] * (uint64_t)stride);
+        stride *= head->count[d];
+    }
+    return at;
 }
 
 static void set_operands(const struct run *run, void *const *sums, stf_operand_ *operands) {
     const stf_loop_source *source = &run->description->loop->source;
     const stf_indexing_ *at = run->frame->at;
     for (size_t i = 0; i < source->param_count; i++) {
-        const stf_param_kind kind = source->params[i].kind;
-        operands[i].ptr = stfi_param_reduces(kind) ? *sums++ : run->call->args[i].ptr;
-        if (stfi_param_is_indexed(kind))
-            operands[i].at = *at++;
+        const bool reduces = stfi_param_reduces(source->params[i].kind);
+        operands[i].ptr = reduces ? *sums++ : run->call->args[i].ptr;
+        if (!stfi_param_is_indexed(&source->params[i]))
+            continue;
+        operands[i].at = reduces ? indexing_of_rows(run) : *at;
+        at++;
     }
 }
 
@@ -59,7 +87,7 @@ static void find_point(const struct stfi_frame_head *head, const uint8_t *order,
 /* Sets the counts, innermost first, of the largest box of planes that starts at a point and has at
  * most so many. Returns how many it has. */
 static int64_t fit_box(const struct run *run, const int64_t *first, int64_t most, int64_t *counts) {
-    const struct stfi_frame_head *head = &run->frame->head;
+    const struct stfi_frame_head *head = run->head;
     int64_t points = 1;
     counts[1] = counts[2] = 1;
     for (unsigned level = 0; level < BOX_LEVELS; level++) {
@@ -127,7 +155,7 @@ static void run_points(const struct run *run, const stf_operand_ *operands, stf_
     for (int64_t next = points.begin; next < points.end;) {
         int64_t first[STF_MAX_RANK];
         int64_t counts[BOX_LEVELS];
-        find_point(&run->frame->head, run->order, next, first);
+        find_point(run->head, run->order, next, first);
         next += fit_box(run, first, points.end - next, counts);
         run_box(run, operands, first, counts);
     }
@@ -137,7 +165,7 @@ static void run_trial(const struct run *run, const stf_operand_ *operands, stf_s
     stf_sweep_ one = {.length_ = 1, .rows_ = 1};
     for (int64_t n = points.begin; n < points.end; n++) {
         const int64_t number = run->visitor->order == STFI_TRIAL_FORWARDS ? n : run->items - 1 - n;
-        find_point(&run->frame->head, run->order, number, one.first_);
+        find_point(run->head, run->order, number, one.first_);
         run->visitor->visit(run->visitor, operands, &one);
     }
 }
@@ -159,60 +187,140 @@ static void run_blocks(const struct run *run, const stf_operand_ *operands, stf_
     }
 }
 
+static void start_set(const struct run *run, int64_t set) {
+    void *sums[STF_MAX_LOOP_PARAMS] = {0};
+    for (int64_t row = 0; row < run->rows; row++) {
+        find_sums(run, set, row, sums);
+        run->description->loop->fold_(sums, NULL);
+    }
+}
+
+static void run_rows(struct run part, const stf_operand_ *operands, int64_t chunk) {
+    struct stfi_frame_head head = *part.head;
+    const stf_span share =
+        stf_blocked_(stf_span_of(0, head.count[part.cut]), chunk, part.chunk_count);
+    head.lower[part.cut] += share.begin;
+    head.count[part.cut] = share.end - share.begin;
+    part.head = &head;
+    run_points(&part, operands, stf_span_of(0, stfi_head_points(&head)));
+}
+
 static void run_chunk(const struct run *run, int64_t chunk) {
     void *sums[STF_MAX_LOOP_PARAMS] = {0};
     stf_operand_ operands[STF_MAX_LOOP_PARAMS];
-    find_sums(run, chunk, sums);
-    run->description->loop->fold_(sums, NULL);
+    const bool has_set = run->cut == STFI_NO_DIMENSION;
+    if (has_set)
+        start_set(run, chunk);
+    find_sums(run, has_set ? chunk : 0, 0, sums);
     set_operands(run, sums, operands);
     const stf_span share = stf_blocked_(stf_span_of(0, run->items), chunk, run->chunk_count);
     if (run->description->rank == 0)
         run_blocks(run, operands, share);
     else if (is_trial(run))
         run_trial(run, operands, share);
-    else
+    else if (has_set)
         run_points(run, operands, share);
+    else
+        run_rows(*run, operands, chunk);
 }
 
+static int64_t set_count(const struct run *run) {
+    return run->cut == STFI_NO_DIMENSION ? run->chunk_count : 1;
+}
+
+/* By reduction. */
+static void find_results(const struct run *run, int64_t row, void **results) {
+    const stf_loop_source *source = &run->description->loop->source;
+    struct stfi_frame_head kept = run->frame->head;
+    int64_t point[STF_MAX_RANK];
+    for (unsigned d = 0; d < STF_MAX_RANK; d++)
+        kept.count[d] = run->description->kept >> d & 1 ? kept.count[d] : 1;
+    find_point(&kept, run->order, row, point);
+    const stf_indexing_ *at = run->frame->at;
+    for (size_t i = 0; i < source->param_count; at += stfi_param_is_indexed(&source->params[i++])) {
+        if (!stfi_param_reduces(source->params[i].kind))
+            continue;
+        const uint64_t offset = run->description->kept != 0 ? stfi_offset_at(at, point) : 0;
+        *results++ = (unsigned char *)run->call->args[i].ptr + offset * source->params[i].size;
+    }
+}
+
+/* The old values are one more set of terms. A result that is overwritten gives the identity. */
 static void write_results(const struct run *run) {
     const stf_loop *loop = run->description->loop;
+    _Alignas(STFI_MAX_ALIGNMENT) unsigned char identities[STFI_MAX_SUMS_BYTES];
+    void *starts[STF_MAX_LOOP_PARAMS] = {0};
     void *totals[STF_MAX_LOOP_PARAMS] = {0};
     void *terms[STF_MAX_LOOP_PARAMS] = {0};
-    find_sums(run, 0, totals);
-    for (int64_t chunk = 1; chunk < run->chunk_count; chunk++) {
-        find_sums(run, chunk, terms);
+    void *results[STF_MAX_LOOP_PARAMS] = {0};
+    for (unsigned r = 0; r < run->description->reduction_count; r++)
+        starts[r] = identities + run->description->sum_offsets[r];
+    loop->fold_(starts, NULL);
+    for (int64_t row = 0; row < run->rows; row++) {
+        find_sums(run, 0, row, totals);
+        for (int64_t set = 1; set < set_count(run); set++) {
+            find_sums(run, set, row, terms);
+            loop->fold_(totals, terms);
+        }
+        find_results(run, row, results);
+        for (size_t i = 0, r = 0; i < loop->source.param_count; i++) {
+            if (!stfi_param_reduces(loop->source.params[i].kind))
+                continue;
+            terms[r] = loop->source.params[i].accumulate ? results[r] : starts[r];
+            r++;
+        }
         loop->fold_(totals, terms);
+        for (size_t i = 0, r = 0; i < loop->source.param_count; i++) {
+            if (!stfi_param_reduces(loop->source.params[i].kind))
+                continue;
+            memcpy(results[r], totals[r], loop->source.params[i].size);
+            r++;
+        }
     }
-
-    /* The old values are one more set of terms. A result that is overwritten gives the identity. */
-    find_sums(run, run->chunk_count, terms);
-    loop->fold_(terms, NULL);
-    for (size_t i = 0, r = 0; i < loop->source.param_count; i++) {
-        if (loop->source.params[i].accumulate)
-            terms[r] = run->call->args[i].ptr;
-        r += stfi_param_reduces(loop->source.params[i].kind);
-    }
-    loop->fold_(totals, terms);
-    for (size_t i = 0, r = 0; i < loop->source.param_count; i++)
-        if (stfi_param_reduces(loop->source.params[i].kind))
-            memcpy(run->call->args[i].ptr, totals[r++], loop->source.params[i].size);
 }
 
-/* Leaves room for one more set of accumulators. */
-static int64_t count_chunks(const struct stfi_description *description, int64_t items) {
-    int64_t most = MAX_CHUNKS;
-    if (description->sums_size * (MAX_CHUNKS + 1) > SUMS_BYTES)
-        most = (int64_t)(SUMS_BYTES / description->sums_size) - 1;
+static int64_t lesser(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+/* Takes whichever cut gives the most chunks. */
+static void choose_chunks(struct run *run) {
+    const struct stfi_description *description = run->description;
     const int64_t each = description->iterates ? LONG_POINTS_PER_CHUNK : POINTS_PER_CHUNK;
-    const int64_t wanted = description->rank == 0 ? items : items / each;
-    if (wanted == 0)
-        return 1;
-    return wanted < most ? wanted : most;
+    const int64_t wanted =
+        lesser(description->rank == 0 ? run->items : run->items / each, MAX_CHUNKS);
+    run->cut = STFI_NO_DIMENSION;
+    run->chunk_count = wanted;
+    if (description->reduction_count != 0 && run->rows != 0)
+        run->chunk_count =
+            lesser(wanted, (int64_t)(SUMS_BYTES / description->sums_size) / run->rows - 1);
+    run->chunk_count = run->chunk_count > 0 ? run->chunk_count : 1;
+    for (unsigned level = STF_MAX_RANK; level-- > 0;) {
+        const unsigned d = run->order[level];
+        const int64_t count =
+            lesser(wanted, run->head->count[d] / (level == 0 ? LEAST_COLUMNS : 1));
+        if ((description->kept >> d & 1) && count > run->chunk_count) {
+            run->cut = d;
+            run->chunk_count = count;
+        }
+    }
+}
+
+/* Replaces the room on the stack, if that is too small. */
+static bool take_sums(struct run *run) {
+    size_t size = 0;
+    if (__builtin_mul_overflow((size_t)(run->rows * set_count(run)), run->description->sums_size,
+                               &size) ||
+        size > PTRDIFF_MAX)
+        return false;
+    if (size > SUMS_BYTES)
+        run->sums = aligned_alloc(STFI_MAX_ALIGNMENT, stfi_round_up(size, STFI_MAX_ALIGNMENT));
+    return run->sums != NULL;
 }
 
 /* Before any block runs, so that a launch which lacks the memory writes nothing. */
 static bool take_block_memory(struct run *run, int workers) {
-    const size_t shared_bytes = run->description->rank == 0 ? (size_t)run->frame->head.count[1] : 0;
+    const size_t shared_bytes = (size_t)run->frame->head.count[1];
     if (shared_bytes == 0)
         return true;
     run->block_bytes = stfi_round_up(shared_bytes, BLOCK_ALIGNMENT);
@@ -245,17 +353,21 @@ int stfi_visit_on_host(const stf_host_call *call, const struct stfi_description 
         description->rank == 0 ? frame->head.count[0] : stfi_head_points(&frame->head);
     struct run run = {.call = call,
                       .frame = frame,
+                      .head = &frame->head,
                       .description = description,
                       .items = items,
-                      .chunk_count = count_chunks(description, items),
+                      .rows = stfi_head_rows(&frame->head, description->kept),
                       .sums = sums,
                       .visitor = visitor};
     choose_order(&run);
+    choose_chunks(&run);
     const int workers = run.chunk_count > 1 && !visitor ? stfi_openmp_workers() : 1;
     if (description->reduction_count == 0 && run.chunk_count > workers)
         run.chunk_count = workers;
-    if (!take_block_memory(&run, workers))
+    if (!(description->rank == 0 ? take_block_memory(&run, workers) : take_sums(&run)))
         return STFI_CALL_OUT_OF_MEMORY;
+    if (run.cut != STFI_NO_DIMENSION)
+        start_set(&run, 0);
 
 #ifdef _OPENMP
 #pragma omp parallel for schedule(static) if (workers > 1)
@@ -265,6 +377,8 @@ int stfi_visit_on_host(const stf_host_call *call, const struct stfi_description 
     free(run.block_memory);
     if (description->reduction_count != 0 && !is_trial(&run))
         write_results(&run);
+    if (run.sums != sums)
+        free(run.sums);
     return 0;
 }
 

@@ -354,14 +354,19 @@ static void sum_up(struct reader *reader) {
     for (size_t i = 0, n = 0; i < source->param_count; i++) {
         const stf_param_kind kind = source->params[i].kind;
         struct accesses *accesses = &reader->accesses[i];
-        if (!stfi_param_is_indexed(kind))
+        if (!stfi_param_is_indexed(&source->params[i]))
             continue;
-        if (stfi_param_is_local(kind)) /* its declaration says more than the text */
-            *accesses = (struct accesses){.dimensions = all_indices};
+        /* A declaration says more than the text. A row's result is stored too seldom to matter. */
+        const bool is_declared = stfi_param_has_reach(kind) || !stfi_param_is_array(kind);
+        const unsigned declared = stfi_param_is_local(kind)  ? all_indices
+                                  : stfi_param_reduces(kind) ? 0
+                                                             : stfi_by_mask(&source->params[i]);
+        if (is_declared)
+            *accesses = (struct accesses){.dimensions = declared};
         const unsigned weight = weight_of(kind, accesses->guessed_indices == all_indices);
         for (unsigned d = 0; d < description->rank; d++) {
-            if (stfi_param_is_local(kind))
-                accesses->movers[d] = 1U << d;
+            if (is_declared)
+                accesses->movers[d] = declared & 1U << d;
             uses->guessed_costs += stfi_in_lane(d, weight * accesses->guessed_costs[d]);
         }
         uses->data[n++] = weigh(accesses, kind, all_indices);

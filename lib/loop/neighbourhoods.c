@@ -58,6 +58,34 @@ stf_status stfi_fit_box(const struct stfi_local_use *use, bool *covered, struct 
     return STF_OK;
 }
 
+stf_status stfi_fit_by(const struct stfi_local_use *use, bool *covered, struct stfi_error *error) {
+    const struct stfi_frame_head *head = &use->frame->head;
+    const stf_indexing_ own = *use->at;
+    const unsigned count = stfi_by_count(use->param);
+    if (use->datum->layout.rank > count)
+        return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has rank %u, but its STF_BY lists %u",
+                         stfi_datum_name(use->datum).text, use->datum->layout.rank, count);
+    *use->at = (stf_indexing_){.offset = own.offset, .extent = {1, 1, 1, 1}};
+    *covered = true;
+    for (unsigned d = 0; d < count; d++) {
+        const unsigned index = stfi_by_index(use->param, d);
+        const int64_t start = head->lower[index] - use->datum->origin[d];
+        if (head->count[index] != 0 && (start < 0 || start > own.extent[d] - head->count[index]))
+            return stfi_fail(error, STF_ERROR_SIGNATURE,
+                             "%s is smaller than the box: along dimension %u it has %" PRId64
+                             " elements from %" PRId64 ", and '%.*s' has %" PRId64
+                             " values from %" PRId64,
+                             stfi_datum_name(use->datum).text, d, own.extent[d],
+                             use->datum->origin[d], use->traits->description->indices[index].length,
+                             use->traits->description->indices[index].start, head->count[index],
+                             head->lower[index]);
+        use->at->stride[index] = own.stride[d];
+        use->at->extent[index] = own.extent[d];
+        *covered &= head->count[index] == own.extent[d];
+    }
+    return STF_OK;
+}
+
 void stfi_begin_geometry(const struct stfi_frame_head *head, struct stfi_loop_traits *traits) {
     const unsigned last = traits->description->rank - 1;
     traits->geometry = STFI_FILLS_DATA;

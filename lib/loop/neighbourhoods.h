@@ -30,6 +30,9 @@ struct stfi_local_use {
  * is all of the datum. It changes the indexing of a datum that the loop sees as flat. */
 stf_status stfi_fit_box(const struct stfi_local_use *use, bool *covered, struct stfi_error *error);
 
+/* Likewise for a parameter with STF_BY, whose indexing it changes to go by the loop's indices. */
+stf_status stfi_fit_by(const struct stfi_local_use *use, bool *covered, struct stfi_error *error);
+
 /* For a stencil: first for its box, and then for each indexed argument once that has been fitted.
  */
 void stfi_begin_geometry(const struct stfi_frame_head *head, struct stfi_loop_traits *traits);

@@ -126,6 +126,9 @@ static stf_status check_divisible(const struct stfi_description *description,
     if (description->syncs_grid)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "it synchronises its grid, so it cannot be split among devices");
+    if (description->kept != 0)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "its reductions keep indices, so it cannot be split among devices");
     for (size_t i = 0; i < source->param_count; i++)
         if (source->params[i].kind == STF_PARAM_OUT || source->params[i].kind == STF_PARAM_INOUT)
             return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,

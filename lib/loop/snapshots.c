@@ -110,27 +110,38 @@ static stf_status copy_box(struct stfi_recorder *recorder, const stf_place *plac
     return status;
 }
 
+/* The elements that the loop reads, by the datum's dimensions. */
+static stf_box part_read(const stf_param *param, const stf_box *box) {
+    if (stfi_param_is_each(param->kind))
+        return *box;
+    stf_box part = stf_range(1);
+    for (unsigned d = 0; d < stfi_by_count(param); part.rank = ++d) {
+        part.lower[d] = box->lower[stfi_by_index(param, d)];
+        part.upper[d] = box->upper[stfi_by_index(param, d)];
+    }
+    return part;
+}
+
 stf_status stfi_snapshots_take(struct stfi_snapshots *snapshots, struct stfi_recorder *recorder,
                                const stf_loop_params *params, const stf_site *site,
                                const stf_arg *args) {
     const stf_loop_source *source = &params->loop->source;
-    const stf_box one = stf_range(1);
     snapshots->taken = 0;
     for (size_t i = 0; i < source->param_count; i++) {
         snapshots->args[i] = args[i];
         if (!(snapshots->inputs >> i & 1))
             continue;
         const stf_param *param = &source->params[i];
-        const bool each = stfi_param_is_each(param->kind);
+        const stf_box part = part_read(param, &params->box);
         stf_copy_params copy = {.source = args[i].as.data,
                                 .site = {"snapshot", site->file, site->line}};
-        stf_status status =
-            add_temporary(recorder, each ? &params->box : &one, param->size, &copy.target);
+        stf_status status = add_temporary(recorder, &part, param->size, &copy.target);
         if (status == STF_OK) {
             snapshots->taken |= UINT32_C(1) << i;
             snapshots->args[i].as.data = copy.target;
-            status = each ? copy_box(recorder, snapshots->place, copy, &params->box)
-                          : record_copy(recorder, snapshots->place, &copy);
+            status = stfi_param_is_indexed(param)
+                         ? copy_box(recorder, snapshots->place, copy, &part)
+                         : record_copy(recorder, snapshots->place, &copy);
         }
         if (status != STF_OK) {
             stfi_error_prefix(recorder->error, "copying argument %zu '%.100s', which it overwrites",

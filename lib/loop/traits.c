@@ -89,6 +89,26 @@ static enum stfi_index_width width_of(const struct stfi_loop_traits *traits,
                : STFI_COMPACT;
 }
 
+static uint8_t class_of(int64_t count, unsigned most) {
+    uint8_t logarithm = 0;
+    while (logarithm < most && (int64_t)1 << logarithm < count)
+        logarithm++;
+    return logarithm;
+}
+
+static void note_sides(struct stfi_loop_traits *traits, const struct stfi_frame_head *head) {
+    const unsigned kept = traits->description->kept;
+    if (kept == 0) {
+        for (unsigned d = 0; traits->size >= STFI_MEDIUM && d < STF_MAX_RANK; d++)
+            traits->long_sides |= (head->count[d] >= STFI_WARP) << d;
+        return;
+    }
+    traits->long_index = STFI_NO_DIMENSION;
+    traits->length_class = class_of(head->count[stfi_row_index(traits)], STFI_MOST_HELD + 1);
+    if (kept >> traits->order[0] & 1)
+        traits->rows_class = class_of(stfi_head_rows(head, kept), STFI_MANY_ROWS);
+}
+
 void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame *frame,
                         const stf_arg *args, struct stfi_boxes *boxes, bool is_in_region) {
     const struct stfi_description *description = traits->description;
@@ -100,7 +120,11 @@ void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame
     traits->box = points != 0 ? boxes_number(boxes, &frame->head, description->rank) : 0;
     traits->size = (uint8_t)size_of(points, is_in_region);
     traits->long_index = (uint8_t)long_index_of(traits, &frame->head);
-    traits->width = (uint8_t)(points != 0 ? width_of(traits, &frame->head, args) : STFI_COMPACT);
+    if (description->has_by)
+        note_sides(traits, &frame->head);
+    traits->width =
+        (uint8_t)(points != 0 || description->kept != 0 ? width_of(traits, &frame->head, args)
+                                                        : STFI_COMPACT);
     traits->scalars_only = points == 1;
     for (unsigned n = 0; traits->scalars_only && n < description->indexed_count; n++)
         for (unsigned d = 0; d < STF_MAX_RANK; d++)

@@ -42,7 +42,9 @@ static void take_apart(struct stfi_dag *dag, uint32_t first, uint32_t end, enum 
 static bool is_short(const struct stfi_kernel *tree, const struct stfi_code_facts *facts) {
     uint32_t parts = tree->sweep_count;
     for (uint32_t s = 0; s < tree->sweep_count; s++)
-        parts += tree->sweeps[s].sums_bytes == 0 ? 0 : tree->grid == STFI_GRID_STRIDES ? 2 : 1;
+        parts += tree->sweeps[s].sums_bytes == 0                                   ? 0
+                 : tree->grid == STFI_GRID_STRIDES || tree->grid == STFI_GRID_ROWS ? 2
+                                                                                   : 1;
     return facts->instructions <= parts * LIGHT_INSTRUCTIONS;
 }
 

@@ -67,7 +67,7 @@ static struct stfi_overwriter as_overwriter(const struct stfi_dag *dag, const st
                                             const struct stfi_operand *operand) {
     unsigned indexing = 0;
     for (ptrdiff_t n = 0; n < operand - stfi_operands(dag, op); n++)
-        indexing += stfi_param_is_indexed(stfi_loop_source(op->loop)->params[n].kind);
+        indexing += stfi_param_is_indexed(&stfi_loop_source(op->loop)->params[n]);
     return (struct stfi_overwriter){op->loop->box, (uint8_t)op->loop->description->rank,
                                     op->loop->size, op->loop->further >> indexing & 1,
                                     stfi_frame_start(dag, op)};

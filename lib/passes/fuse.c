@@ -214,6 +214,9 @@ static void add_frame(struct fuser *w, const struct stfi_op *first,
 static void add_scratch(struct fuser *w, const struct stfi_op *first) {
     const struct stfi_kernel *kernel = &w->kernel;
     size_t bytes = (kernel->opening ? 2 : 1) * first->kernel->occupancy.blocks * kernel->sums_bytes;
+    const bool has_rows = kernel->grid == STFI_GRID_ROWS;
+    if (has_rows)
+        bytes = (kernel->boxes[0].mapping.holds ? 1 : STFI_MOST_PARTIALS) * kernel->sums_bytes;
     for (uint32_t s = 0; s < kernel->stage_count; s++) {
         if (kernel->stages[s].description->reduction_count == 0)
             continue;
@@ -224,7 +227,7 @@ static void add_scratch(struct fuser *w, const struct stfi_op *first) {
             continue;
         }
         append(w, &w->operands, scratch, sizeof *scratch);
-        if (!stfi_kernel_is_in_place(kernel)) /* whose scratch is large enough as recorded */
+        if (has_rows || !stfi_kernel_is_in_place(kernel)) /* else it is large enough as recorded */
             w->dag->data[scratch->datum].size_class = (uint8_t)stfi_size_class(bytes);
         bytes = 0;
     }

@@ -15,7 +15,8 @@ struct group {
     uint32_t position;
     uint32_t last;
     bool has_successor;
-    uint32_t last_iterating; /* its latest loop whose body has a loop of its own */
+    const struct stfi_loop_traits *reducer; /* its first loop with reductions, or NULL */
+    uint32_t last_iterating;                /* its latest loop whose body has a loop of its own */
     struct stfi_kernel_size size;
 };
 
@@ -83,8 +84,13 @@ static struct stfi_separation against_fusing(const struct stfi_dag *dag, const s
     return stfi_because(STFI_NO_OBSTACLE);
 }
 
-/* There is nothing if a point of the later loop needs no more of the earlier than the same point.
- */
+static uint64_t by_of(const struct stfi_dag *dag, const struct stfi_op *op,
+                      const struct stfi_operand *operand) {
+    return stfi_loop_source(op->loop)->params[operand - stfi_operands(dag, op)].reserved[1];
+}
+
+/* There is nothing if a point of the later loop needs no more of the earlier than the same point,
+ * or the result of a row that its threads hold. */
 static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
                                                    const struct stfi_op *earlier,
                                                    const struct stfi_op *later) {
@@ -93,6 +99,12 @@ static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
             if (!((a->mode | b->mode) & STFI_WRITES) ||
                 !stfi_data_may_overlap(dag, a->datum, b->datum))
                 continue;
+            if (a->pattern == STFI_REDUCTION && b->pattern == STFI_BY_INDICES &&
+                a->datum == b->datum && by_of(dag, earlier, a) == by_of(dag, later, b)) {
+                if (!stfi_row_can_be_held(earlier->loop))
+                    return because_of(STFI_ROW_NOT_HELD, dag, earlier, a);
+                continue;
+            }
             if (earlier->link == STFI_LINK_FOLDS || a->pattern == STFI_REDUCTION)
                 return because_of(STFI_NEEDS_RESULT, dag, earlier, a);
             if (b->pattern != STFI_PER_ELEMENT)
@@ -104,6 +116,24 @@ static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
         }
     }
     return stfi_because(STFI_NO_OBSTACLE);
+}
+
+static bool has_rows(const struct stfi_loop_traits *loop) {
+    return loop && loop->description->kept != 0;
+}
+
+/* The threads of a kernel are laid out for one kind of row. Only a kernel without rows has a last
+ * thread, for folded loops. */
+static bool suits_rows(const struct grouper *g, uint32_t group,
+                       const struct stfi_loop_traits *loop) {
+    const struct stfi_loop_traits *reducer = g->groups[group].reducer;
+    for (uint32_t member = group; has_rows(loop) && member != 0; member = g->next[member])
+        if (g->dag->ops[member - 1].link == STFI_LINK_FOLDS)
+            return false;
+    if (!reducer || loop->description->reduction_count == 0)
+        return true;
+    return reducer->description->kept == loop->description->kept &&
+           (!has_rows(loop) || memcmp(reducer->order, loop->order, sizeof loop->order) == 0);
 }
 
 static enum stfi_obstacle against_sharing(const struct grouper *g, uint32_t group,
@@ -161,6 +191,8 @@ static struct stfi_separation against_joining(const struct grouper *g, uint32_t 
         if (found.obstacle != STFI_NO_OBSTACLE)
             return found;
     }
+    if (!suits_rows(g, group, op->loop))
+        return stfi_because(STFI_OTHER_ROWS);
     if (leader->order[0] != op->loop->order[0] && leader->size != STFI_TINY)
         return stfi_because(STFI_OTHER_ORDER);
     return stfi_because(would_lose_concurrency(g, group, op) ? STFI_BETTER_SIDE_BY_SIDE
@@ -176,6 +208,7 @@ static bool can_join(const struct grouper *g, uint32_t group, const struct stfi_
 static bool can_fold(const struct grouper *g, uint32_t group, const struct stfi_op *op) {
     return stfi_pass_is_on(g->settings, STF_PASS_FOLD) && op->loop->one_point &&
            op->loop->description->reduction_count == 0 && group != 0 &&
+           !has_rows(g->groups[group].reducer) &&
            against_sharing(g, group, op) == STFI_NO_OBSTACLE &&
            (g->dag->ops[group - 1].loop->size < STFI_LARGE ||
             g->groups[group].size.sums_bytes != 0);
@@ -250,6 +283,8 @@ static void place(struct grouper *g, uint32_t number) {
     g->groups[group].last = number + 1;
     if (op->loop) {
         (void)stfi_kernel_size_add(&g->groups[group].size, op->loop->description);
+        if (!g->groups[group].reducer && op->loop->description->reduction_count != 0)
+            g->groups[group].reducer = op->loop;
         bool depends = false;
         g->follows[number] = latest_followed(g, group, op, &depends);
         if (op->loop->description->iterates)

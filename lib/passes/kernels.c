@@ -46,6 +46,7 @@ static stf_status add(struct stfi_kernel_table *table, const struct stfi_kernel 
         return stfi_fail_host_memory(error, "a kernel's source");
     entry->kernel =
         (struct stfi_generated){.grid = tree->grid, .wide = tree->wide, .iterates = tree->iterates};
+    entry->kernel.threads = stfi_fixed_threads(tree);
     if (stfi_grid_is_strips(tree->grid))
         entry->kernel.strips = tree->strips.shape;
     entry->leader = leader;

@@ -18,6 +18,8 @@ static enum stfi_obstacle against_body(const struct stfi_op *ops, uint32_t openi
     struct stfi_kernel_size size = {0};
     for (*end = opening + 1; ops[*end].fusable; ++*end) {
         const struct stfi_description *description = ops[*end].loop->description;
+        if (description->kept != 0)
+            return STFI_OTHER_ROWS;
         if (!stfi_kernel_size_add(&size, description))
             return STFI_KERNEL_IS_FULL;
         if (description->arithmetic != ops[opening + 1].loop->description->arithmetic)

@@ -40,6 +40,12 @@ static const struct {
     [STFI_OTHER_ORDER] = {"different indices run along their data",
                           "Store the data in one order, or state one with STF_INDEX_ORDER"},
     [STFI_NEEDS_RESULT] = {"is finished only when all points have run", NULL},
+    [STFI_ROW_NOT_HELD] = {"is needed by its own row, which a block can hold only if it has up to "
+                           "8,192 points, along the one index that runs along memory",
+                           NULL},
+    [STFI_OTHER_ROWS] = {"a kernel whose reductions keep indices holds only loops over that box, "
+                         "with the same rows or no reductions",
+                         NULL},
     [STFI_WHOLE_ACCESS] = {"may reach other points' elements, and one of the loops writes them",
                            DECLARE_REACH},
     [STFI_OTHER_VIEW] = {"is another tile or view of the same elements",
@@ -147,6 +153,19 @@ static void write_strips(struct stfi_file *file, const struct stfi_generated *ke
     PRINT("these loops\n");
 }
 
+static void write_teams(struct stfi_file *file, const struct stfi_box_mapping *mapping,
+                        const struct stfi_call *call, const struct stfi_description *description) {
+    PRINT("    grid: %u x %u blocks of %u threads; ", call->grid[0], call->grid[1], call->block[0]);
+    if (mapping->kept != 0)
+        PRINT("%u thread%s a row%s", stfi_batch_step(mapping),
+              stfi_plural(stfi_batch_step(mapping)), mapping->holds ? ", held in registers" : "");
+    else
+        PRINT("tiles through shared memory");
+    PRINT("; %u point%s a thread; threads along '%.*s'\n", mapping->batch,
+          stfi_plural(mapping->batch), description->indices[mapping->order[0]].length,
+          description->indices[mapping->order[0]].start);
+}
+
 static void write_grid(struct stfi_file *file, const struct stfi_run *run,
                        const struct stfi_loop_launch *launch) {
     static const char *const kinds[] = {[STFI_GRID_COVERS] = "which cover the box",
@@ -162,6 +181,10 @@ static void write_grid(struct stfi_file *file, const struct stfi_run *run,
     const struct stfi_description *description = plan->notes[task].loop->description;
     if (stfi_grid_is_strips(launch->kernel->grid)) {
         write_strips(file, launch->kernel, call, description);
+        return;
+    }
+    if (mapping->has_teams) {
+        write_teams(file, mapping, call, description);
         return;
     }
     const unsigned fastest =

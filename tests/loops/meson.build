@@ -2,7 +2,7 @@
 libm = cc.find_library('m', required: false)
 
 foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'compiling', 'launches',
-                 'numbers', 'reductions', 'surprises', 'tasks']
+                 'numbers', 'reductions', 'rows', 'surprises', 'tasks']
   suites += {'loops_' + topic: {'sources': files(topic + '.c'),
                                 'stream': topic not in ['atomics', 'bad_loops', 'bodies', 'compiling',
                                                         'numbers'],

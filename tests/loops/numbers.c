@@ -108,10 +108,10 @@ static void fast_math_reaches_only_the_loops_that_list_it(void **state) {
     READ(ctx, usual, found);
     assert_true(found[1] == 0x1p-127F);
     READ(ctx, fast, found);
-    assert_true(found[1] == (world_kind() == WORLD_GPU ? 0 : 0x1p-127F));
+    assert_true(found[1] == (world() == WORLD_GPU ? 0 : 0x1p-127F));
     assert_int_equal(counters_of(ctx).fused_loops, 0);
     assert_int_equal(stf_loop_check(ctx, &undecided), STF_ERROR_INVALID_ARGUMENT);
-    assert_contains(stf_context_error(ctx), "both stf_strict and stf_fast");
+    assert_message(ctx, "both stf_strict and stf_fast");
 }
 
 STF_LAUNCH(teams, (STF_SUM(int64_t, wrong), STF_SUM(int64_t, threads)), {

@@ -126,7 +126,7 @@ static void reasons_in_the_loops_and_their_boxes(void **state) {
 
     RUN(ctx, twice, stf_range(N), x, x);
     RUN(ctx, strict_twice, stf_range(N), x);
-    assert_apart(f, "only some of the loops list stf_strict.");
+    assert_apart(f, "only some of the loops list stf_strict or stf_fast.");
 
     RUN(ctx, halve_until_odd, stf_range(N), x);
     RUN(ctx, twice, stf_range(N), y, y);
@@ -274,7 +274,7 @@ static void reasons_for_a_region(void **state) {
         RUN(ctx, twice, stf_range(N), x, x);
         RUN(ctx, strict_twice, stf_range(N), x);
     }
-    assert_not_resident(f, "only some of the loops list stf_strict.");
+    assert_not_resident(f, "only some of the loops list stf_strict or stf_fast.");
 
     stf_repeat(ctx, 2) {
         RUN(ctx, halve_until_odd, stf_range(N), x);
