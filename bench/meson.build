@@ -82,6 +82,7 @@ loop_sources = files(
   'loops/bodies/measure.cpp',
   'loops/bodies/stf_loop.cpp',
   'loops/bodies/text.cpp',
+  'loops/solvers/arrays.cpp',
   'loops/solvers/cases.cpp',
   'loops/solvers/fdtd.cpp',
   'loops/solvers/first_step.cpp',
@@ -94,8 +95,8 @@ loop_sources = files(
   'loops/solvers/vcycle.cpp',
 )
 # The kernels that NVRTC compiles, and the Python script, become strings in NAME_text.h.
-foreach file : ['fdtd_kernels.cuh', 'flow_kernels.cuh', 'hdiff_kernels.cuh', 'sweeps_kernels.cuh',
-                'torch_programs.py', 'vcycle_kernels.cuh']
+foreach file : ['arrays_kernels.cuh', 'fdtd_kernels.cuh', 'flow_kernels.cuh', 'hdiff_kernels.cuh',
+                'sweeps_kernels.cuh', 'torch_programs.py', 'vcycle_kernels.cuh']
   name = fs.stem(file)
   loop_sources += custom_target(
     input: 'loops/solvers' / file,

@@ -107,6 +107,10 @@ static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
             }
             if (earlier->link == STFI_LINK_FOLDS || a->pattern == STFI_REDUCTION)
                 return because_of(STFI_NEEDS_RESULT, dag, earlier, a);
+            if (a->pattern == STFI_BY_INDICES)
+                return because_of(STFI_SHARED_ELEMENTS, dag, earlier, a);
+            if (b->pattern == STFI_BY_INDICES)
+                return because_of(STFI_SHARED_ELEMENTS, dag, later, b);
             if (b->pattern != STFI_PER_ELEMENT)
                 return because_of(STFI_WHOLE_ACCESS, dag, later, b);
             if (a->pattern != STFI_PER_ELEMENT)

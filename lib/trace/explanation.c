@@ -46,6 +46,9 @@ static const struct {
     [STFI_OTHER_ROWS] = {"a kernel whose reductions keep indices holds only loops over that box, "
                          "with the same rows or no reductions",
                          NULL},
+    [STFI_SHARED_ELEMENTS] =
+        {"has STF_BY, so other points may use its elements, and one of the loops writes them",
+         NULL},
     [STFI_WHOLE_ACCESS] = {"may reach other points' elements, and one of the loops writes them",
                            DECLARE_REACH},
     [STFI_OTHER_VIEW] = {"is another tile or view of the same elements",

@@ -12,11 +12,25 @@ struct Workload {
 };
 
 std::vector<Workload> all_workloads() {
-    const Names loops = {"loops"}, stencils = {"stencils"}, both = {"loops", "stencils"};
-    return {{flow(200), both},        {flow(800), both},        {flow(3200), both},
-            {vcycle(), loops},        {many_loops(), loops},    {jacobi(256), stencils},
-            {jacobi(2048), stencils}, {jacobi(8192), stencils}, {heat(384), stencils},
-            {fdtd(), stencils},       {hdiff(), stencils}};
+    const Names loops = {"loops"}, stencils = {"stencils"}, both = {"loops", "stencils"},
+                arrays = {"arrays"};
+    return {{flow(200), both},
+            {flow(800), both},
+            {flow(3200), both},
+            {vcycle(), loops},
+            {many_loops(), loops},
+            {jacobi(256), stencils},
+            {jacobi(2048), stencils},
+            {jacobi(8192), stencils},
+            {heat(384), stencils},
+            {fdtd(), stencils},
+            {hdiff(), stencils},
+            {softmax("softmax-short", 262144, 128), arrays},
+            {softmax("softmax-long", 64, 524288), arrays},
+            {layernorm(), arrays},
+            {atax(), arrays},
+            {transpose(), arrays},
+            {nbody(), arrays}};
 }
 
 using Measure = std::vector<Result>(const Solver &, const Names &, const Announce &);

@@ -1,4 +1,5 @@
-// Whole programs, as a textbook would write them: the stencils, flow, vcycle and many-loops.
+// Whole programs, as a textbook would write them: the stencils, the array programs, flow, vcycle
+// and many-loops.
 #ifndef BENCH_SOLVERS_CASES_HPP
 #define BENCH_SOLVERS_CASES_HPP
 

@@ -33,6 +33,8 @@ struct Solver {
     size_t state_size = 0; // in doubles
     std::function<std::vector<double>()> initial_state;
     std::function<void(double *state)> fill_state;
+    bool holds_floats = false; // two in the place of each double
+    size_t inputs_size = 0;    // in doubles: the start of the state, which the check leaves out
 
     // stf's side: making its data from the state on the device, and submitting some steps.
     std::function<std::vector<stf_data>(stf_context *, double *state)> wrap;
@@ -62,6 +64,11 @@ Solver jacobi(int n);
 Solver heat(int n);
 Solver fdtd();
 Solver hdiff();
+Solver softmax(const char *name, int rows, int length);
+Solver layernorm();
+Solver atax();
+Solver transpose();
+Solver nbody();
 
 } // namespace bench::solvers
 

@@ -53,7 +53,14 @@ class Problem {
     void restore() { copy(state, initial); }
 
     std::string check() const {
-        return applications::check_distance(state.get(), expected.get(), size, solver.tolerance);
+        const double *const found = state.get() + solver.inputs_size;
+        const double *const wanted = expected.get() + solver.inputs_size;
+        const size_t count = size - solver.inputs_size;
+        if (!solver.holds_floats)
+            return applications::check_distance(found, wanted, count, solver.tolerance);
+        return applications::check_distance(reinterpret_cast<const float *>(found),
+                                            reinterpret_cast<const float *>(wanted), 2 * count,
+                                            solver.tolerance);
     }
 
     const Solver &solver;

@@ -1,9 +1,11 @@
-"""The stencils in PyTorch. stf-bench holds this text, and runs it with these arguments:
+"""The workloads in PyTorch. stf-bench holds this text, and runs it with these arguments:
 
     DESCRIPTOR jacobi N SWEEPS
     DESCRIPTOR hdiff N LEVELS CALLS
+    DESCRIPTOR softmax|layernorm ROWS LENGTH CALLS
+    DESCRIPTOR atax|transpose|nbody N CALLS
 
-DESCRIPTOR is an open file of doubles: the state before a run, and then the state after it.
+DESCRIPTOR is an open file of numbers: the state before a run, and then the state after it.
 
 Standard input is a socket. The process sends the line "busy" before each compilation, and then a
 line that ranks the formulations and modes. For each line that it receives, it makes one run with
@@ -84,11 +86,40 @@ def hdiff_at_each_cell(u: Tensor, coefficient: Tensor, result: Tensor) -> None:
     result.copy_(at(0, 0) - coefficient * (fx(1) - fx(0) + fy(1) - fy(0)))
 
 
+def softmax_of(x: Tensor, y: Tensor) -> None:
+    y.copy_(torch.softmax(x, dim=1))
+
+
+def layernorm_of(x: Tensor, scale: Tensor, shift: Tensor, y: Tensor) -> None:
+    y.copy_(torch.nn.functional.layer_norm(x, scale.shape, scale, shift))
+
+
+def atax_by_products(a: Tensor, x: Tensor, y: Tensor) -> None:
+    y.copy_(a.T @ (a @ x))
+
+
+def atax_by_sums(a: Tensor, x: Tensor, y: Tensor) -> None:
+    y.copy_((a * (a * x).sum(1, keepdim=True)).sum(0))
+
+
+def transpose_of(a: Tensor, b: Tensor) -> None:
+    b.copy_(a.T)
+
+
+def attract(bodies: Tensor, pull: Tensor) -> None:
+    apart = [bodies[None, :, d] - bodies[:, None, d] for d in range(3)]
+    inverse = torch.rsqrt(apart[0] ** 2 + apart[1] ** 2 + apart[2] ** 2 + 0.01)
+    factor = bodies[None, :, 3] * inverse ** 3
+    pull.copy_(torch.stack([(factor * along).sum(1) for along in apart]))
+
+
 @dataclass
 class Program:
     shapes: list[tuple[int, ...]]  # of the arrays in the state, with the last index fastest
     formulations: list[Callable[..., None]]  # each takes those arrays
     calls: int  # in a run
+    dtype: Any = torch.float64
+    inputs: int = 0  # the first arrays, which the check leaves out
 
 
 def jacobi(n: int, sweeps: int) -> Program:
@@ -100,14 +131,36 @@ def hdiff(n: int, levels: int, calls: int) -> Program:
                    [hdiff_in_stages, hdiff_at_each_cell], calls)
 
 
+def softmax(rows: int, length: int, calls: int) -> Program:
+    return Program([(rows, length)] * 2, [softmax_of], calls, torch.float32, 1)
+
+
+def layernorm(rows: int, length: int, calls: int) -> Program:
+    return Program([(rows, length), (length,), (length,), (rows, length)], [layernorm_of], calls,
+                   torch.float32, 3)
+
+
+def atax(n: int, calls: int) -> Program:
+    return Program([(n, n), (n,), (n,)], [atax_by_products, atax_by_sums], calls, inputs=2)
+
+
+def transpose(n: int, calls: int) -> Program:
+    return Program([(n, n)] * 2, [transpose_of], calls, torch.float32, 1)
+
+
+def nbody(n: int, calls: int) -> Program:
+    return Program([(n, 4), (3, n)], [attract], calls, torch.float32, 1)
+
+
 class Problem:
     def __init__(self, program: Program, descriptor: int) -> None:
         with mmap.mmap(descriptor, 0) as memory:
-            both = torch.frombuffer(memory, dtype=torch.float64).to(DEVICE, copy=True)
+            both = torch.frombuffer(memory, dtype=program.dtype).to(DEVICE, copy=True)
         os.close(descriptor)
         self.initial, self.expected = both.chunk(2)
         self.sizes = [math.prod(shape) for shape in program.shapes]
         self.calls = program.calls
+        self.inputs = program.inputs
         self.arrays = [both.new_empty(shape) for shape in program.shapes]
         # Otherwise reduce-overhead copies the inputs, or makes no graph where they are written.
         for array in self.arrays:
@@ -126,8 +179,9 @@ class Problem:
         return 1e6 * (time.perf_counter() - began), 1e6 * (submitted - began)
 
     def error(self) -> float:
-        actual = torch.cat([array.flatten() for array in self.arrays])
-        error = float((actual - self.expected).norm() / self.expected.norm())
+        actual = torch.cat([array.flatten() for array in self.arrays[self.inputs:]])
+        expected = self.expected[-len(actual):]
+        error = float((actual - expected).norm() / expected.norm())
         return error if math.isfinite(error) else sys.float_info.max
 
 
@@ -152,8 +206,9 @@ def fastest(program: Program, problem: Problem) -> tuple[str, Callable[..., None
 
 def main() -> None:
     descriptor, name, *sizes = sys.argv[1:]
-    programs: dict[str, Callable[..., Program]] = {"jacobi": jacobi, "hdiff": hdiff}
-    program = programs[name](*map(int, sizes))
+    makers: list[Callable[..., Program]] = [jacobi, hdiff, softmax, layernorm, atax, transpose,
+                                            nbody]
+    program = {maker.__name__: maker for maker in makers}[name](*map(int, sizes))
     torch.set_grad_enabled(False)
     problem = Problem(program, int(descriptor))
     choice, function = fastest(program, problem)
