@@ -17,6 +17,9 @@ released_loops = static_library('released_loops', 'released_loops.c',
 suites += {'loops_orders': {'sources': files('orders.c'), 'stream': true,
                             'dependencies': declare_dependency(link_whole: released_loops)}}
 
+suites += {'loops_row_shapes': {'sources': files('row_shapes.c'), 'on': ['sim', 'gpu'],
+                                'timeout': 300}}
+
 suites += {'loops_compile_threads': {'sources': files('compile_threads.c'), 'on': ['sim']}}
 
 # One source under several compilers' flags. Each exports a table of the variant's name.

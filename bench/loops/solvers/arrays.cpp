@@ -177,7 +177,7 @@ Solver layernorm() {
     const stf_shape vector = stf_shape_1d(features, sizeof(float));
     const auto record = [](stf_context *ctx, const Data &d) {
         const stf_box box = stf_range_2d(features, rows);
-        stf_run(ctx, row_sum, box, features, d[0], d[4]);
+        stf_run(ctx, row_sum, box, d[0], d[4]);
         stf_run(ctx, row_squares, box, features, d[0], d[4], d[5]);
         stf_run(ctx, row_normalise, box, features, d[0], d[4], d[5], d[1], d[2], d[3]);
     };
