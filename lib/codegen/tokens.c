@@ -76,7 +76,7 @@ static const char *end_of_punctuator(const char *at) {
                                          "<=",  ">=",  "==",  "!=", "&&", "||", "+=", "-=",
                                          "*=",  "/=",  "%=",  "&=", "|=", "^=", "::", "##"};
     for (size_t i = 0; i < sizeof longer / sizeof *longer; i++)
-        if (strncmp(at, longer[i], strlen(longer[i])) == 0)
+        if (*at == *longer[i] && strncmp(at, longer[i], strlen(longer[i])) == 0)
             return at + strlen(longer[i]);
     return at + 1;
 }
@@ -219,6 +219,8 @@ static const char *next_word(const char *words) {
 }
 
 bool stfi_token_is(const struct stfi_token *token, const char *words) {
+    if (token->length == 0 || !strchr(words, *token->start))
+        return false;
     for (; *words != '\0'; words = next_word(words))
         if (is_first_word(token, words))
             return true;
