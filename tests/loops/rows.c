@@ -88,8 +88,10 @@ static void products_with_a_matrix_and_its_transpose(void **state) {
         RUN(m.ctx, times, m.box, m.matrix, m.by_i, m.by_j);
         RUN(m.ctx, add_transposed, m.box, m.matrix, m.by_j, m.by_i);
         memset(m.y, 0, m.height * sizeof *m.y);
-        FOR_CELLS(m) m.y[j] += m.a[n] * m.x[i];
-        FOR_CELLS(m) m.x[i] += m.a[n] * m.y[j] + (uint32_t)(i ^ j);
+        FOR_CELLS (m)
+            m.y[j] += m.a[n] * m.x[i];
+        FOR_CELLS (m)
+            m.x[i] += m.a[n] * m.y[j] + (uint32_t)(i ^ j);
         finish_arrays(&m);
     }
 }
@@ -123,9 +125,12 @@ static void loops_that_need_their_own_row_fuse_where_a_block_holds_it(void **sta
         assert_ok(ctx, stf_data_destroy(ctx, gaps));
         uint32_t *tops = calloc(m.height, sizeof *tops);
         assert_non_null(tops);
-        FOR_CELLS(m) tops[j] = m.a[n] > tops[j] ? m.a[n] : tops[j];
-        FOR_CELLS(m) m.y[j] += tops[j] - m.a[n];
-        FOR_CELLS(m) m.a[n] = (tops[j] - m.a[n]) * m.y[j] + m.x[i];
+        FOR_CELLS (m)
+            tops[j] = m.a[n] > tops[j] ? m.a[n] : tops[j];
+        FOR_CELLS (m)
+            m.y[j] += tops[j] - m.a[n];
+        FOR_CELLS (m)
+            m.a[n] = (tops[j] - m.a[n]) * m.y[j] + m.x[i];
         free(tops);
         finish_arrays(&m);
         if (world_has_cuda() && m.width > 1)
@@ -150,7 +155,8 @@ static void a_transpose_goes_through_tiles_if_its_sides_are_long(void **state) {
             stf_data_create_shape(ctx, stf_shape_2d(m.height, m.width, sizeof *m.a));
         uint32_t *expected = make_words(m.width * m.height, 0);
         RUN(ctx, transpose, stf_box_of(ctx, turned), m.matrix, turned);
-        FOR_CELLS(m) expected[i * m.height + j] = m.a[n] + (uint32_t)j;
+        FOR_CELLS (m)
+            expected[i * m.height + j] = m.a[n] + (uint32_t)j;
         finish_data(ctx, turned, expected, m.width * m.height * sizeof *m.a);
         finish_arrays(&m);
     }
@@ -165,8 +171,10 @@ static void inputs_keep_their_values_from_before_the_loop(void **state) {
     RUN(m.ctx, times, m.box, m.matrix, m.by_i, m.by_i);
     RUN(m.ctx, transpose, m.box, m.matrix, m.matrix);
     memset(m.x, 0, m.width * sizeof *m.x);
-    FOR_CELLS(m) m.x[j] += a[n] * x[i];
-    FOR_CELLS(m) m.a[n] = a[i * m.width + j] + (uint32_t)i;
+    FOR_CELLS (m)
+        m.x[j] += a[n] * x[i];
+    FOR_CELLS (m)
+        m.a[n] = a[i * m.width + j] + (uint32_t)i;
     free(a);
     free(x);
     finish_arrays(&m);
@@ -288,9 +296,9 @@ static void a_stencil_kernel_takes_broadcasts(void **state) {
     }
     for (int sweep = 0; sweep < 6; sweep++) {
         const uint32_t *from = sweep % 2 ? b : m.a;
-        FOR_CELLS(m)
-        if (i != 0 && i != 79)(sweep % 2 ? m.a : b)[n] =
-            m.x[i] * from[n - 1] + m.y[j] * from[n + 1];
+        uint32_t *to = sweep % 2 ? m.a : b;
+        FOR_CELLS (m)
+            to[n] = i == 0 || i == 79 ? to[n] : m.x[i] * from[n - 1] + m.y[j] * from[n + 1];
     }
     finish_data(m.ctx, other, b, m.width * m.height * sizeof *b);
     finish_arrays(&m);
@@ -350,7 +358,8 @@ static void text_numbers_its_indices(void **state) {
     if (world_has_cuda()) {
         assert_ok(m.ctx, stf_record_loop(m.ctx, &(stf_loop_params){.loop = loop, .box = m.box},
                                          (stf_arg[]){stf_in(m.by_i), stf_out(m.by_j)}, 2));
-        FOR_CELLS(m) m.y[j] = (i != 0 ? m.y[j] : 0) | m.x[i] >> j;
+        FOR_CELLS (m)
+            m.y[j] = (i != 0 ? m.y[j] : 0) | m.x[i] >> j;
     }
     finish_arrays(&m);
 }
@@ -363,7 +372,8 @@ static void the_checking_mode_finds_an_index_out_of_range(void **state) {
     assert_ok(ctx, stf_watch_configure(ctx, &(stf_watch_params){.check = true}));
     const struct arrays m = make_arrays(ctx, 4, 6);
     RUN(ctx, peek, m.box, m.by_j, m.by_i);
-    FOR_CELLS(m) m.y[j] = (i != 0 ? m.y[j] : 0) + m.x[i];
+    FOR_CELLS (m)
+        m.y[j] = (i != 0 ? m.y[j] : 0) + m.x[i];
     const stf_data spare = stf_data_create(ctx, m.height, sizeof *m.y);
     assert_ok(ctx, stf_submit(ctx));
     RUN(ctx, peek, stf_range_2d(5, 6), spare, m.by_i);
