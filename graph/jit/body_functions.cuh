@@ -1,4 +1,7 @@
 /* The functions of stf/body.h that the device has in a form of its own. */
+#ifndef STF_BODY_FUNCTIONS_
+#define STF_BODY_FUNCTIONS_
+
 namespace stf_ {
 
 inline stf_half stf_half_of(float real) {
@@ -132,3 +135,5 @@ template <stf_operation_ operation, bool of_block> struct stf_team_fold_ {
 #define stf_block_max_ stf_team_fold_<stf_max_, true>()
 
 } // namespace stf_
+
+#endif

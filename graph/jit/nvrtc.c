@@ -37,9 +37,9 @@
 
 enum { MAX_ARCHITECTURES = 128, MAX_FLAGS = 12, FIRST_WITH_CACHE = 12090 };
 
-static const char *const header_names[] = {STFI_PRELUDE,  "sweeps.cuh",         STFI_BODY_MACROS,
-                                           "dialect.cuh", "math.cuh",           "body_common.cuh",
-                                           STFI_STRIPS,   "body_functions.cuh", STFI_TEAMS};
+static const char *const header_names[] = {STFI_PRELUDE,  "sweeps.cuh",        STFI_BODY_MACROS,
+                                           "dialect.cuh", "math.cuh",          "body_common.cuh",
+                                           STFI_STRIPS,   STFI_BODY_FUNCTIONS, STFI_TEAMS};
 static const char *const headers[] = {
     (const char *)prelude_text, (const char *)sweeps_text,         (const char *)body_macros_text,
     (const char *)dialect_text, (const char *)math_text,           EXPANDED(STF_BODY_COMMON_),

@@ -254,5 +254,4 @@ __forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, stf_counters_
 
 } // namespace stf_
 
-#include "body_functions.cuh"
 #include "sweeps.cuh"

@@ -76,6 +76,18 @@ static bool may_name(const stf_loop_source *source, const char *name) {
     return found;
 }
 
+/* They add a seventh to the time that a short translation unit takes. Directives and spliced lines
+ * can make any name. */
+static bool may_call_body_functions(const stf_loop *loop) {
+    static const char *const signs[] = {"stf_atomic_", "stf_block_", "stf_half_",
+                                        "stf_rsqrt",   "stf_warp_",  "STF_BLOCK_",
+                                        "STF_WARP_",   "#",          "\\"};
+    bool found = false;
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        found |= may_name(&loop->source, signs[i]);
+    return found;
+}
+
 /* Names that hide the prelude's, and that the loop's own hide in turn. */
 static void write_files_math(const struct writer *writer) {
     static const struct {
@@ -209,6 +221,8 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
         .text = text, .shares_reciprocals = shares_reciprocals && !description->overloads};
     const struct writer *writer = &(struct writer){text, description, source, &translation};
     const char *math = source->cpp_math ? "stf_cpp_" : "stf_c_";
+    if (may_call_body_functions(description->loop))
+        PRINT("#include \"" STFI_BODY_FUNCTIONS "\"\n");
     if (!stfi_loop_is_expanded(description->loop))
         PRINT("#include \"" STFI_BODY_MACROS "\"\n");
 

@@ -28,7 +28,7 @@ enum {
     STFI_MAX_BATCH = 4,
     STFI_STRIDE_WORDS = 1 + STF_MAX_RANK,
     STFI_MOST_THREADS = 1024, /* of a resident or one-block kernel, which is compiled for them */
-    STFI_MAX_STRIDING_BLOCKS = 1024 /* so that recording can size a reduction's scratch */,
+    STFI_MAX_STRIDING_BLOCKS = 1024, /* so that recording can size a reduction's scratch */
     STFI_MOST_PARTIALS = 8192, /* of rows that are split among blocks. One block folds them all */
     STFI_TILE_WARPS = 8
 };
@@ -40,11 +40,10 @@ enum stfi_grid_kind {
     STFI_GRID_STRIDES,   /* the device holds it at once, and its blocks meet at the end */
     STFI_GRID_ONE_BLOCK, /* with a barrier after each sweep */
     STFI_GRID_RESIDENT,
-    STFI_GRID_STRIPS, /* a warp for each item of a stencil kernel */
-    STFI_GRID_RESIDENT_STRIPS /* whose warps stride over those, and meet after each pass */,
-    STFI_GRID_ROWS, /* a team of threads for each row of its reductions. Few rows are split among
-                       blocks */
-    STFI_GRID_TILES /* a block for each tile, through whose shared memory inputs are transposed */
+    STFI_GRID_STRIPS,          /* a warp for each item of a stencil kernel */
+    STFI_GRID_RESIDENT_STRIPS, /* whose warps stride over those, and meet after each pass */
+    STFI_GRID_ROWS,            /* a team of threads for each row of its reductions */
+    STFI_GRID_TILES            /* a block for each tile, which transposes inputs */
 };
 
 static inline bool stfi_grid_is_strips(enum stfi_grid_kind grid) {

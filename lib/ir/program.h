@@ -8,6 +8,7 @@
 #define STFI_PRELUDE "prelude.cuh"
 #define STFI_TEAMS "teams.cuh"
 #define STFI_STRIPS "strips.cuh"
+#define STFI_BODY_FUNCTIONS "body_functions.cuh"
 #define STFI_BODY_MACROS "body_macros.cuh"
 
 /* A macro that names a program's own namespaces, so that programs can share a translation unit. */

@@ -302,7 +302,7 @@ static void settle_data(struct fuser *w) {
         }
     }
     struct stfi_dag_datum *data =
-        dag->hidden_count != 0 && !w->failed
+        w->hidden_data.bytes && !w->failed
             ? realloc(dag->data, (dag->datum_count + dag->hidden_count + 1) * sizeof *data)
             : NULL;
     w->failed |= dag->hidden_count != 0 && !data;
