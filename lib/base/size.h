@@ -1,9 +1,17 @@
-/* Rounding sizes up. */
+/* Comparing sizes, and rounding them up. */
 #ifndef STF_LIB_BASE_SIZE_H
 #define STF_LIB_BASE_SIZE_H
 
 #include <stddef.h>
 #include <stdint.h>
+
+static inline int stfi_lesser(int a, int b) {
+    return a < b ? a : b;
+}
+
+static inline int stfi_greater(int a, int b) {
+    return a > b ? a : b;
+}
 
 static inline size_t stfi_round_up(size_t size, size_t multiple) {
     return (size + multiple - 1) / multiple * multiple;

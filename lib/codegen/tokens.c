@@ -234,6 +234,11 @@ const struct stfi_token *stfi_tokens_match(const struct stfi_token *token, const
     return token;
 }
 
+bool stfi_name_starts_with(const struct stfi_token *token, const char *prefix) {
+    return token->kind == STFI_TOKEN_NAME && (size_t)token->length >= strlen(prefix) &&
+           strncmp(token->start, prefix, strlen(prefix)) == 0;
+}
+
 bool stfi_tokens_equal(const struct stfi_token *a, const struct stfi_token *b) {
     return a->length == b->length &&
            (a->length == 0 || memcmp(a->start, b->start, (size_t)a->length) == 0);

@@ -69,6 +69,9 @@ const struct stfi_token *stfi_tokens_match(const struct stfi_token *token, const
 
 bool stfi_tokens_equal(const struct stfi_token *a, const struct stfi_token *b);
 
+/* False for a token that is no name. */
+bool stfi_name_starts_with(const struct stfi_token *token, const char *prefix);
+
 /* The next at the same depth. Past the last token it stays where it is. */
 static inline const struct stfi_token *stfi_token_next(const struct stfi_token *token) {
     if (token->opens != STFI_SCOPE_NONE)

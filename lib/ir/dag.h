@@ -472,6 +472,13 @@ static inline uint32_t stfi_group_end(const struct stfi_dag *dag, uint32_t first
     return first;
 }
 
+/* `param` is a position among the loop's parameters. */
+static inline struct stfi_separation stfi_blame(enum stfi_obstacle obstacle,
+                                                const struct stfi_op *op, size_t param) {
+    return (struct stfi_separation){
+        .obstacle = obstacle, .blamed_task = op->task, .param = (uint32_t)param};
+}
+
 static inline bool stfi_op_is_in_stencil(const struct stfi_op *op) {
     return op->link == STFI_LINK_STENCIL || op->strips.depth != 0;
 }

@@ -29,8 +29,7 @@ enum {
     STFI_STRIDE_WORDS = 1 + STF_MAX_RANK,
     STFI_MOST_THREADS = 1024, /* of a resident or one-block kernel, which is compiled for them */
     STFI_MAX_STRIDING_BLOCKS = 1024, /* so that recording can size a reduction's scratch */
-    STFI_MOST_PARTIALS = 8192, /* of rows that are split among blocks. One block folds them all */
-    STFI_TILE_WARPS = 8
+    STFI_MOST_PARTIALS = 8192 /* of rows that are split among blocks. One block folds them all */
 };
 
 /* In all but the first, blocks are whole warps. */

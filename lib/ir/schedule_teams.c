@@ -1,5 +1,6 @@
 /* The schedules in which a team of threads shares a line of the box: a row of reductions, or a
  * column of a tile. Counts here are powers of two, and are kept as their logarithms. */
+#include "lib/base/size.h"
 #include "lib/ir/kernel.h"
 
 enum {
@@ -14,16 +15,7 @@ enum {
 
 enum { BATCHED_BYTES = 128, TILE_BYTES = 32 << 10 };
 
-_Static_assert(1 << TILE_TEAM == STFI_TILE_WARPS && LARGEST_BLOCK + LARGEST_BATCH == STFI_MOST_HELD,
-               "the headers agree");
-
-static int lesser(int a, int b) {
-    return a < b ? a : b;
-}
-
-static int greater(int a, int b) {
-    return a > b ? a : b;
-}
+_Static_assert(LARGEST_BLOCK + LARGEST_BATCH == STFI_MOST_HELD, "the headers agree");
 
 /* As many points as keep their elements in a few registers, and leave the device enough threads. */
 static int largest_batch(const struct stfi_kernel *kernel, unsigned along) {
@@ -74,10 +66,10 @@ static bool find_producers(struct stfi_kernel *kernel) {
 static void map_along(struct stfi_box_mapping *mapping, const struct stfi_loop_traits *traits,
                       int batch) {
     const int length = traits->length_class;
-    const int team = lesser(greater(length - batch, lesser(length, LEAST_TEAM)),
-                            mapping->holds ? LARGEST_BLOCK : USUAL_BLOCK);
+    const int team = stfi_lesser(stfi_greater(length - batch, stfi_lesser(length, LEAST_TEAM)),
+                                 mapping->holds ? LARGEST_BLOCK : USUAL_BLOCK);
     set_teams(mapping, stfi_row_index(traits),
-              mapping->holds ? length - team : lesser(batch, length - team), team,
+              mapping->holds ? length - team : stfi_lesser(batch, length - team), team,
               team > WARP ? 0 : SMALL_BLOCK - team);
 }
 
@@ -86,12 +78,12 @@ static void map_along(struct stfi_box_mapping *mapping, const struct stfi_loop_t
 static void map_across(struct stfi_box_mapping *mapping, const struct stfi_loop_traits *traits,
                        int batch) {
     const int length = traits->length_class;
-    const int group = lesser(traits->rows_class, WARP);
-    const int most = lesser((batch != 0 ? LARGEST_BLOCK : USUAL_BLOCK) - group,
-                            STFI_MANY_ROWS - traits->rows_class);
-    const int team = greater(0, lesser(length - batch, most));
-    set_teams(mapping, stfi_row_index(traits), lesser(batch, length - team), team,
-              team == 0 ? SMALL_BLOCK : greater(group, WARP - team));
+    const int group = stfi_lesser(traits->rows_class, WARP);
+    const int most = stfi_lesser((batch != 0 ? LARGEST_BLOCK : USUAL_BLOCK) - group,
+                                 STFI_MANY_ROWS - traits->rows_class);
+    const int team = stfi_greater(0, stfi_lesser(length - batch, most));
+    set_teams(mapping, stfi_row_index(traits), stfi_lesser(batch, length - team), team,
+              team == 0 ? SMALL_BLOCK : stfi_greater(group, WARP - team));
 }
 
 void stfi_kernel_schedule_rows(struct stfi_kernel *kernel, bool batches) {

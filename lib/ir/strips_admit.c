@@ -1,16 +1,10 @@
 /* Which loops can be one stencil kernel, and how their indices become its axes. */
 #include "lib/ir/kernel.h"
 
-static struct stfi_separation blame(enum stfi_obstacle obstacle, const struct stfi_op *op,
-                                    size_t param) {
-    return (struct stfi_separation){
-        .obstacle = obstacle, .blamed_task = op->task, .param = (uint32_t)param};
-}
-
 static struct stfi_separation blame_use(enum stfi_obstacle obstacle,
                                         const struct stfi_kernel *kernel,
                                         const struct stfi_stage_use *use) {
-    return blame(obstacle, kernel->stages[use->stage].op, use->position);
+    return stfi_blame(obstacle, kernel->stages[use->stage].op, use->position);
 }
 
 struct stfi_separation stfi_against_strips(const struct stfi_dag *dag, const struct stfi_op *op) {
@@ -23,11 +17,11 @@ struct stfi_separation stfi_against_strips(const struct stfi_dag *dag, const str
     for (size_t n = 0; n < description->loop->source.param_count; n++) {
         const stf_param *param = &description->loop->source.params[n];
         if (stfi_param_reduces(param->kind))
-            return blame(STFI_REDUCES, op, n);
+            return stfi_blame(STFI_REDUCES, op, n);
         if (!stfi_param_is_local(param->kind) && (stfi_operands(dag, op)[n].mode & STFI_WRITES))
-            return blame(STFI_NOT_LOCAL, op, n);
+            return stfi_blame(STFI_NOT_LOCAL, op, n);
         if (stfi_param_is_local(param->kind) && param->size > STFI_MAX_FUSED_ELEMENT_BYTES)
-            return blame(STFI_LARGE_ELEMENT, op, n);
+            return stfi_blame(STFI_LARGE_ELEMENT, op, n);
     }
     if (!description->self_contained || description->has_atomics)
         return stfi_because(STFI_HAS_EFFECTS);

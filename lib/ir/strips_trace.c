@@ -1,19 +1,12 @@
 /* Tracing a stencil kernel's data flow: its runs and versions, which cells of each are needed and
  * when, and so what it loads, stores and hides. */
+#include "lib/base/size.h"
 #include "lib/ir/kernel.h"
-
-static int lesser(int a, int b) {
-    return a < b ? a : b;
-}
-
-static int greater(int a, int b) {
-    return a > b ? a : b;
-}
 
 static void include(struct stfi_offsets *hull, const struct stfi_offsets *more) {
     for (int axis = 0; axis < STFI_AXES; axis++) {
-        hull->low[axis] = (int16_t)lesser(hull->low[axis], more->low[axis]);
-        hull->high[axis] = (int16_t)greater(hull->high[axis], more->high[axis]);
+        hull->low[axis] = (int16_t)stfi_lesser(hull->low[axis], more->low[axis]);
+        hull->high[axis] = (int16_t)stfi_greater(hull->high[axis], more->high[axis]);
     }
 }
 
@@ -231,9 +224,7 @@ static struct stfi_separation hide_buffers(struct stfi_kernel *kernel) {
                 continue;
             const struct stfi_stage_use *use = &kernel->uses[buffer->local_use];
             if (buffer->stencil_use == STFI_NONE)
-                return (struct stfi_separation){.obstacle = STFI_CANNOT_HIDE,
-                                                .blamed_task = kernel->stages[use->stage].op->task,
-                                                .param = use->position};
+                return stfi_blame(STFI_CANNOT_HIDE, kernel->stages[use->stage].op, use->position);
             changed = buffer->hides = true;
         }
     }
@@ -249,7 +240,7 @@ static void time_load(struct stfi_strips *s, struct stfi_version *version,
     const bool waits = version->demand.outside != STFI_NONE && !s->shape.choice.loads_ahead;
     if (version->lag == INT16_MAX)
         s->buffers[version->buffer].loaded_before = waits ? (uint32_t)(run - s->runs) : 0;
-    version->lag = lesser(version->lag, lag - s->shape.choice.loads_ahead);
+    version->lag = stfi_lesser(version->lag, lag - s->shape.choice.loads_ahead);
 }
 
 static void time_run(struct stfi_strips *s, struct stfi_stage_run *run) {
@@ -257,15 +248,15 @@ static void time_run(struct stfi_strips *s, struct stfi_stage_run *run) {
     const struct stfi_touch *end = &s->touches[run->end_touch];
     for (const struct stfi_touch *touch = first; touch < end; touch++)
         if (touch->takes_window && s->versions[touch->before].run != STFI_NONE)
-            run->lag =
-                greater(run->lag, s->versions[touch->before].lag + touch->reach.high[STFI_STREAM]);
+            run->lag = stfi_greater(run->lag, s->versions[touch->before].lag +
+                                                  touch->reach.high[STFI_STREAM]);
     for (const struct stfi_touch *touch = first; touch < end; touch++) {
         struct stfi_version *before = &s->versions[touch->before];
         struct stfi_version *after = &s->versions[touch->after];
         if (touch->takes_window && before->run == STFI_NONE)
             time_load(s, before, run, run->lag - touch->reach.high[STFI_STREAM]);
         if (touch->takes_window)
-            before->oldest = greater(before->oldest, run->lag - touch->reach.low[STFI_STREAM]);
+            before->oldest = stfi_greater(before->oldest, run->lag - touch->reach.low[STFI_STREAM]);
         if (touch->writes) {
             after->lag = after->oldest = run->lag;
             after->demand.margin = run->margin;
@@ -288,10 +279,10 @@ static void find_lags(struct stfi_strips *s) {
         if (!v->demand.exists)
             continue;
         if (v->run == STFI_NONE && buffer->stores && !buffer->hides) /* before it is overwritten */
-            v->lag = lesser(v->lag, s->versions[buffer->last_version].lag);
+            v->lag = stfi_lesser(v->lag, s->versions[buffer->last_version].lag);
         include(&s->margin, &v->demand.margin);
-        s->first_time = lesser(s->first_time, v->lag + v->demand.margin.low[STFI_STREAM]);
-        s->last_time = greater(s->last_time, v->lag + v->demand.margin.high[STFI_STREAM]);
+        s->first_time = stfi_lesser(s->first_time, v->lag + v->demand.margin.low[STFI_STREAM]);
+        s->last_time = stfi_greater(s->last_time, v->lag + v->demand.margin.high[STFI_STREAM]);
     }
 }
 
@@ -371,15 +362,15 @@ bool stfi_strips_resize(struct stfi_kernel *kernel, struct stfi_strip_choice cho
     const int width = STFI_WARP * choice.cells - stfi_margin_width(&s->margin, STFI_LANES);
     const int height = choice.warps * choice.rows - stfi_margin_width(&s->margin, STFI_ROWS);
     s->shape.choice = choice;
-    s->shape.width = (uint16_t)greater(width, 0);
-    s->shape.height = (uint16_t)greater(height, 0);
+    s->shape.width = (uint16_t)stfi_greater(width, 0);
+    s->shape.height = (uint16_t)stfi_greater(height, 0);
     return 2 * width >= STFI_WARP * choice.cells && 2 * height >= choice.warps * choice.rows;
 }
 
 size_t stfi_touch_shared_bytes(const struct stfi_kernel *kernel, const struct stfi_touch *touch) {
     const struct stfi_strip_choice choice = kernel->strips.shape.choice;
-    const int rows = lesser(choice.rows, greater(touch->reach.high[STFI_ROWS], 0) -
-                                             lesser(touch->reach.low[STFI_ROWS], 0));
+    const int rows = stfi_lesser(choice.rows, stfi_greater(touch->reach.high[STFI_ROWS], 0) -
+                                                  stfi_lesser(touch->reach.low[STFI_ROWS], 0));
     const int lines =
         rows * (1 + stfi_margin_width(&touch->reach, STFI_STREAM)) * choice.cells * choice.warps;
     return touch->takes_window ? (size_t)lines * STFI_WARP * stfi_cell_bytes(kernel, touch->buffer)

@@ -36,17 +36,13 @@ struct trail {
     bool escapes;       /* as a bare pointer */
 };
 
-static bool starts_with(const struct stfi_token *token, const char *prefix) {
-    return token->kind == STFI_TOKEN_NAME && strncmp(token->start, prefix, strlen(prefix)) == 0;
-}
-
 static struct stfi_token array_of(const struct stfi_token *indexing) {
     return (struct stfi_token){.start = indexing->start + PREFIX_LENGTH,
                                .length = indexing->length - PREFIX_LENGTH};
 }
 
 static bool is_indexing_of(const struct stfi_token *token, const struct stfi_token *name) {
-    if (!starts_with(token, indexing_prefix))
+    if (!stfi_name_starts_with(token, indexing_prefix))
         return false;
     const struct stfi_token array = array_of(token);
     return stfi_tokens_equal(&array, name);
@@ -94,7 +90,8 @@ static struct stfi_token find_array_param(const struct stfi_token *open, unsigne
             continue;
         if (stfi_tokens_match(token, "STF_ARRAY_PARAM ("))
             return token[1].partner[-1];
-        if (!stfi_token_is(token, "stf_host_indexing_") || !starts_with(token + 1, indexing_prefix))
+        if (!stfi_token_is(token, "stf_host_indexing_") ||
+            !stfi_name_starts_with(token + 1, indexing_prefix))
             continue;
         const struct stfi_token name = array_of(token + 1);
         const struct stfi_token *star = stfi_tokens_find(stfi_tokens_find(token, ","), "*");
@@ -231,7 +228,7 @@ static bool misleads(const struct stfi_token *token) {
     if (stfi_token_is(token, ") ] }"))
         return !token->partner;
     return stfi_token_is(token - 1, "define undef") &&
-           (starts_with(token, "STF_") || starts_with(token, "stf_"));
+           (stfi_name_starts_with(token, "STF_") || stfi_name_starts_with(token, "stf_"));
 }
 
 static bool is_opaque(struct texts texts, bool is_cpp) {

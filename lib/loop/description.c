@@ -152,15 +152,10 @@ bool stfi_token_joins_names(const struct stfi_token *token) {
            (token->kind == STFI_TOKEN_NAME && end[0] == '\\' && (end[1] == '\n' || end[1] == '\r'));
 }
 
-static bool starts_with(const struct stfi_token *token, const char *prefix) {
-    return token->kind == STFI_TOKEN_NAME && (size_t)token->length >= strlen(prefix) &&
-           strncmp(token->start, prefix, strlen(prefix)) == 0;
-}
-
 bool stfi_token_is_atomic(const struct stfi_token *token) {
-    return starts_with(token, "atomic") || starts_with(token, "stf_atomic") ||
-           starts_with(token, "STF_ATOMIC") || starts_with(token, "__atomic") ||
-           starts_with(token, "__sync_");
+    return stfi_name_starts_with(token, "atomic") || stfi_name_starts_with(token, "stf_atomic") ||
+           stfi_name_starts_with(token, "STF_ATOMIC") || stfi_name_starts_with(token, "__atomic") ||
+           stfi_name_starts_with(token, "__sync_");
 }
 
 /* Whether the `*` may end the type of a cast. Otherwise it multiplies, or declares a name. */

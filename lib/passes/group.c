@@ -61,9 +61,7 @@ static bool writes_through_alias(const struct stfi_dag *dag, const struct stfi_o
 static struct stfi_separation because_of(enum stfi_obstacle obstacle, const struct stfi_dag *dag,
                                          const struct stfi_op *op,
                                          const struct stfi_operand *operand) {
-    return (struct stfi_separation){.obstacle = obstacle,
-                                    .blamed_task = op->task,
-                                    .param = (uint32_t)(operand - stfi_operands(dag, op))};
+    return stfi_blame(obstacle, op, (size_t)(operand - stfi_operands(dag, op)));
 }
 
 /* What keeps a loop from sharing a kernel with any other. */

@@ -11,6 +11,13 @@
         assert_ok(ctx, stf_run(ctx, loop, __VA_ARGS__));                                           \
     } while (0)
 
+#define assert_run_refused(ctx, status, text, ...)                                                 \
+    do {                                                                                           \
+        assert_status(ctx, stf_run(ctx, __VA_ARGS__), status);                                     \
+        assert_message(ctx, text);                                                                 \
+        assert_status(ctx, stf_submit(ctx), status);                                               \
+    } while (0)
+
 #define READ(ctx, data, object) assert_ok(ctx, stf_data_read(ctx, data, &(object), sizeof(object)))
 
 static inline double read_double(stf_context *ctx, stf_data data) {

@@ -11,13 +11,6 @@
         return value;                                                                              \
     }
 
-#define assert_refused(ctx, status, text, ...)                                                     \
-    do {                                                                                           \
-        assert_status(ctx, stf_run(ctx, __VA_ARGS__), status);                                     \
-        assert_message(ctx, text);                                                                 \
-        assert_status(ctx, stf_submit(ctx), status);                                               \
-    } while (0)
-
 static stf_context *context_of(void **state) {
     return ((struct fixture *)*state)->ctx;
 }
@@ -101,8 +94,8 @@ static void a_tile_must_hold_the_neighbourhood_itself(void **state) {
     const stf_data out = create_field(ctx, stf_range_2d(24, 16), "10");
     const stf_data from = tile_of(ctx, stf_data_split(ctx, u, 8, 8, 0, 0), 1, 1);
     const stf_data to = tile_of(ctx, stf_data_split(ctx, out, 8, 8, 0, 0), 1, 1);
-    assert_refused(ctx, STF_ERROR_SIGNATURE, "its neighbourhood", plane, stf_box_2d(9, 15, 8, 13),
-                   from, to);
+    assert_run_refused(ctx, STF_ERROR_SIGNATURE, "its neighbourhood", plane,
+                       stf_box_2d(9, 15, 8, 13), from, to);
     RUN(ctx, plane, stf_box_2d(10, 15, 8, 13), from, to);
     assert_field(ctx, out, stf_box_2d(10, 15, 8, 13), of_plane);
 }
@@ -354,8 +347,8 @@ static void data_that_lack_a_side_are_refused_by_name(void **state) {
         assert_status(ctx, stf_submit(ctx), STF_ERROR_SIGNATURE);
     }
     const stf_data large = create_field(ctx, stf_interior(box, -5), "01");
-    assert_refused(ctx, STF_ERROR_SIGNATURE, "argument 2 'out'", plane, stf_range_2d(7, 5), large,
-                   out);
+    assert_run_refused(ctx, STF_ERROR_SIGNATURE, "argument 2 'out'", plane, stf_range_2d(7, 5),
+                       large, out);
     RUN(ctx, plane, stf_box_2d(100, 100, 0, 5), large, out);
     assert_field(ctx, out, box, initial);
 }
@@ -365,9 +358,9 @@ static void only_a_point_output_may_be_unwritten(void **state) {
     const stf_box box = stf_range_3d(2, 2, 2);
     const stf_data written = create_field(ctx, stf_interior(box, -3), "012");
     const stf_data fresh = stf_data_create_shape(ctx, stf_shape_3d(8, 8, 8, sizeof(int64_t)));
-    assert_refused(ctx, STF_ERROR_NEVER_WRITTEN, "argument 2", cube, box, written, fresh);
-    assert_refused(ctx, STF_ERROR_NEVER_WRITTEN, "argument 1", cube, stf_box_3d(2, 4, 2, 4, 2, 4),
-                   fresh, written);
+    assert_run_refused(ctx, STF_ERROR_NEVER_WRITTEN, "argument 2", cube, box, written, fresh);
+    assert_run_refused(ctx, STF_ERROR_NEVER_WRITTEN, "argument 1", cube,
+                       stf_box_3d(2, 4, 2, 4, 2, 4), fresh, written);
 }
 
 STF_LOOP(stray, (i),
@@ -466,8 +459,8 @@ static void an_input_is_copied_only_if_another_point_writes_it(void **state) {
 static void outputs_may_meet_only_at_one_point(void **state) {
     stf_context *ctx = context_of(state);
     const stf_data x = create_field(ctx, stf_range(200), "0");
-    assert_refused(ctx, STF_ERROR_OVERLAP, "other points write as argument 1", set_both,
-                   stf_box_1d(1, 200), shifted(ctx, x, 1), x);
+    assert_run_refused(ctx, STF_ERROR_OVERLAP, "other points write as argument 1", set_both,
+                       stf_box_1d(1, 200), shifted(ctx, x, 1), x);
     RUN(ctx, set_both, stf_box_1d(1, 200), x, x);
     assert_field(ctx, x, stf_box_1d(1, 200), two);
 }

@@ -312,27 +312,21 @@ STF_LOOP(by_both, (i, j), (STF_BY((j), STF_SUM(uint32_t, y)), STF_BY((i), STF_SU
          {});
 STF_LOOP(gather, (i, j), (STF_IN(uint32_t, x), STF_BY((j), STF_SUM(uint32_t, y))), { *y += x[i]; });
 
-#define assert_refused(ctx, expected, text, ...)                                                   \
-    do {                                                                                           \
-        assert_status(ctx, stf_run(ctx, __VA_ARGS__), expected);                                   \
-        assert_message(ctx, text);                                                                 \
-        assert_status(ctx, stf_submit(ctx), expected);                                             \
-    } while (0)
-
 static void a_misuse_names_the_parameter_and_the_rule(void **state) {
     const struct arrays m = make_arrays(((struct fixture *)*state)->ctx, 4, 6);
     stf_context *ctx = m.ctx;
     const stf_status invalid = STF_ERROR_INVALID_ARGUMENT;
-    assert_refused(ctx, invalid, "'y' has STF_BY", by_output, m.box, m.by_j);
-    assert_refused(ctx, invalid, "'y' lists an index twice", by_twice, m.box, m.by_j);
-    assert_refused(ctx, invalid, "'y' keeps every index", by_all, m.box, m.matrix);
-    assert_refused(ctx, invalid, "'x' must keep the same indices", by_both, m.box, m.by_j, m.by_i);
-    assert_refused(ctx, STF_ERROR_SIGNATURE, "it has 4 elements from 0, and 'j' has 6 values",
-                   times, m.box, m.matrix, m.by_j, m.by_i);
-    assert_refused(ctx, STF_ERROR_SIGNATURE, "has rank 2, but its STF_BY lists 1", times, m.box,
-                   m.matrix, m.matrix, m.by_j);
-    assert_refused(ctx, STF_ERROR_OVERLAP, "only an input by value may overlap", gather, m.box,
-                   m.by_j, m.by_j);
+    assert_run_refused(ctx, invalid, "'y' has STF_BY", by_output, m.box, m.by_j);
+    assert_run_refused(ctx, invalid, "'y' lists an index twice", by_twice, m.box, m.by_j);
+    assert_run_refused(ctx, invalid, "'y' keeps every index", by_all, m.box, m.matrix);
+    assert_run_refused(ctx, invalid, "'x' must keep the same indices", by_both, m.box, m.by_j,
+                       m.by_i);
+    assert_run_refused(ctx, STF_ERROR_SIGNATURE, "it has 4 elements from 0, and 'j' has 6 values",
+                       times, m.box, m.matrix, m.by_j, m.by_i);
+    assert_run_refused(ctx, STF_ERROR_SIGNATURE, "has rank 2, but its STF_BY lists 1", times, m.box,
+                       m.matrix, m.matrix, m.by_j);
+    assert_run_refused(ctx, STF_ERROR_OVERLAP, "only an input by value may overlap", gather, m.box,
+                       m.by_j, m.by_j);
     finish_arrays(&m);
 }
 
