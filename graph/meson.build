@@ -46,8 +46,8 @@ endforeach
 
 # The headers that NVRTC is given become strings in NAME_text.h.
 header_texts = []
-foreach name : ['body_functions', 'body_macros', 'dialect', 'math', 'prelude', 'strips', 'sweeps',
-                'teams']
+foreach name : ['bins', 'body_functions', 'body_macros', 'dialect', 'math', 'prelude', 'scans',
+                'strips', 'sweeps', 'teams']
   header_texts += custom_target(
     input: 'jit' / name + '.cuh',
     output: name + '_text.h',

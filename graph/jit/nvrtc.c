@@ -1,11 +1,13 @@
 #include "graph/jit/nvrtc.h"
 
+#include "graph/bins_text.h"
 #include "graph/body_functions_text.h"
 #include "graph/body_macros_text.h"
 #include "graph/dialect_text.h"
 #include "graph/jit/nvrtc_library.h"
 #include "graph/math_text.h"
 #include "graph/prelude_text.h"
+#include "graph/scans_text.h"
 #include "graph/strips_text.h"
 #include "graph/sweeps_text.h"
 #include "graph/teams_text.h"
@@ -39,11 +41,13 @@ enum { MAX_ARCHITECTURES = 128, MAX_FLAGS = 12, FIRST_WITH_CACHE = 12090 };
 
 static const char *const header_names[] = {STFI_PRELUDE,  "sweeps.cuh",        STFI_BODY_MACROS,
                                            "dialect.cuh", "math.cuh",          "body_common.cuh",
-                                           STFI_STRIPS,   STFI_BODY_FUNCTIONS, STFI_TEAMS};
+                                           STFI_STRIPS,   STFI_BODY_FUNCTIONS, STFI_TEAMS,
+                                           STFI_BINS,     STFI_SCANS};
 static const char *const headers[] = {
     (const char *)prelude_text, (const char *)sweeps_text,         (const char *)body_macros_text,
     (const char *)dialect_text, (const char *)math_text,           EXPANDED(STF_BODY_COMMON_),
-    (const char *)strips_text,  (const char *)body_functions_text, (const char *)teams_text};
+    (const char *)strips_text,  (const char *)body_functions_text, (const char *)teams_text,
+    (const char *)bins_text,    (const char *)scans_text};
 
 enum { HEADER_COUNT = sizeof headers / sizeof *headers };
 

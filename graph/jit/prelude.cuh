@@ -12,6 +12,8 @@ namespace stf_ {
 struct stf_counters_ {
     unsigned finished; /* blocks; wraps to 0 with the last */
     unsigned barrier;  /* arrivals; they carry into the top bit, and leave the others 0 */
+    unsigned taken_chunks, prepared_chunks, past_waiting; /* see stf_prepare_ */
+    unsigned taken_tiles;
 };
 
 template <class Index, int count> struct stf_frame_ {
@@ -250,6 +252,55 @@ __forceinline__ bool stf_fold_grid_(Sums &own, unsigned *partials, stf_counters_
         stf_fold_partial_(own, of_block[block]);
     stf_fold_block_<whole>(own);
     return threadIdx.x == 0;
+}
+
+/* Work that must come before a kernel's own, such as clearing memory. The blocks that start first
+ * do it, a chunk at a time, so that none waits for a block that the device has no room for. */
+
+constexpr unsigned stf_chunk_ = 4096;
+
+inline void stf_pause_() {
+#if __CUDA_ARCH__ >= 700
+    __nanosleep(20);
+#else
+    __threadfence();
+#endif
+}
+
+/* For a whole block: the next number, from 0. */
+template <int = 0> __forceinline__ unsigned stf_take_number_(unsigned *taken) {
+    __syncthreads();
+    return stf_from_first_thread_<-1>(threadIdx.x == 0 ? atomicAdd(taken, 1U) : 0U);
+}
+
+/* Every block calls this, and later the next. They call work(first, end) for parts of `count`. */
+template <class Work>
+__forceinline__ void stf_prepare_(stf_counters_ *counters, uint64_t count, Work work) {
+#pragma unroll 1
+    for (uint64_t first = 0;; first += stf_chunk_) {
+        if (gridDim.x != 1)
+            first = (uint64_t)stf_take_number_(&counters->taken_chunks) * stf_chunk_;
+        if (first >= count)
+            return;
+        work(first, first + stf_chunk_ < count ? first + stf_chunk_ : count);
+        __syncthreads();
+        if (threadIdx.x == 0 && gridDim.x != 1) {
+            __threadfence();
+            atomicAdd(&counters->prepared_chunks, 1U);
+        }
+    }
+}
+
+template <int = 0>
+__forceinline__ void stf_await_prepared_(stf_counters_ *counters, uint64_t count) {
+    if (threadIdx.x == 0 && gridDim.x != 1) {
+        while ((uint64_t) * (volatile unsigned *)&counters->prepared_chunks * stf_chunk_ < count)
+            stf_pause_();
+        __threadfence();
+        if (stf_finishes_last_(&counters->past_waiting, gridDim.x))
+            counters->taken_chunks = counters->prepared_chunks = 0;
+    }
+    __syncthreads();
 }
 
 } // namespace stf_

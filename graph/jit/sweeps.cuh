@@ -115,10 +115,23 @@ constexpr int stf_small_ = (1 << 29) - 1;
 /* A sweep is a function of a count and a point, which runs a batch of that many from there. */
 template <int count> struct stf_count_ { static constexpr int value = count; };
 
+template <class T> __forceinline__ int64_t stf_bound_of_(T bound) {
+    static_assert((T)0.5 == 0, "STF_UPPER_BOUND takes an integer type");
+    return bound > 0 && (int64_t)bound < 0 ? 0x7fffffffffffffff : (int64_t)bound;
+}
+
+/* How many values from `lower` lie below the bound, up to `most`. */
+template <class Item>
+__forceinline__ Item stf_count_below_(int64_t lower, int64_t bound, Item most) {
+    const uint64_t count = bound > lower ? (uint64_t)bound - (uint64_t)lower : 0;
+    return count < most ? (Item)count : most;
+}
+
 /* A box in the packed frame. The points of a batch lie `step` apart along the index `along`. If the
- * order `varies`, the frame may have another. */
+ * order `varies`, the frame may have another. If it `interleaves`, neighbouring warps' items go to
+ * different blocks. */
 template <class Index, int rank, bool small, int batch, int along, int step, bool varies,
-          int... order>
+          bool interleaves, int... order>
 struct stf_box_ {
     typedef typename stf_either_type_<sizeof(Index) == 8, uint64_t, unsigned>::type Item;
     enum {
@@ -139,6 +152,24 @@ struct stf_box_ {
     static constexpr Item MASK = small ? stf_small_ : ~(Item)0;
 
     const Index *words;
+    Item items = (Item)words[ITEMS];
+    Index end = words[END];
+
+    /* The points whose slowest index lies below the bound. */
+    template <int index> __forceinline__ stf_box_ below(int64_t bound) const {
+        Item inner = 1;
+#pragma unroll
+        for (int s = 0; s + 1 < rank; s++)
+            inner *= (Item)words[SIDES + 3 * s];
+        const Index lower = words[LOWER + index];
+        if (index != along || batch == 1) {
+            const Item count = stf_count_below_(lower, bound, rank == 1 ? items : items / inner);
+            return {words, count * inner, end};
+        }
+        const Item count = stf_count_below_(lower, bound, (Item)(end - lower));
+        return {words, (count + step * batch - 1) / (step * batch) * step * inner,
+                (Index)(lower + count)};
+    }
 
     __forceinline__ stf_point_<Index> locate(Item item) const {
         Item sides[rank];
@@ -173,19 +204,21 @@ struct stf_box_ {
         stf_point_<Index> point = locate(item);
         if constexpr (batch == 1) {
             sweep(stf_count_<1>(), point);
-        } else if (point.index[along] + step * (batch - 1) < words[END]) {
+        } else if (point.index[along] + step * (batch - 1) < end) {
             sweep(stf_count_<batch>(), point);
         } else {
 #pragma unroll 1
-            for (; point.index[along] < words[END]; point.index[along] += step)
+            for (; point.index[along] < end; point.index[along] += step)
                 sweep(stf_count_<1>(), point);
         }
     }
 
     template <class Sweep> __forceinline__ void stride(Sweep sweep) const {
+        const Item first = interleaves
+                               ? (threadIdx.x / 32 * gridDim.x + blockIdx.x) * 32 + threadIdx.x % 32
+                               : (Item)blockIdx.x * blockDim.x + threadIdx.x;
 #pragma unroll 1
-        for (Item item = (Item)blockIdx.x * blockDim.x + threadIdx.x; item < (Item)words[ITEMS];
-             item += (Item)gridDim.x * blockDim.x)
+        for (Item item = first; item < items; item += (Item)gridDim.x * blockDim.x)
             run(item, sweep);
     }
 
@@ -198,7 +231,7 @@ struct stf_box_ {
             const Item column = blockIdx.x * words[COLUMN_STEP] + words[FIRST_COLUMN] + threadIdx.x;
             const Item row = blockIdx.y * words[ROW_STEP] + words[FIRST_ROW] + threadIdx.y;
             const Item item = rank > 1 ? row * words[PITCH] + column : column;
-            if (item < (Item)words[ITEMS] && (rank == 1 || column < (Item)words[PITCH]))
+            if (item < items && (rank == 1 || column < (Item)words[PITCH]))
                 run(item, sweep);
         }
     }

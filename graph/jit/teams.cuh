@@ -1,5 +1,5 @@
-/* What a kernel includes if teams of its threads share lines of the box: the rows of reductions, or
- * the columns of tiles. lib/ir/launch.h describes the frame.
+/* What a kernel includes if teams of its threads share lines of the box: the rows of reductions,
+ * the columns of tiles, or a scan. lib/ir/launch.h describes the frame.
  *
  * A sweep here also takes how many points of its batch exist. */
 #ifndef STF_TEAMS_
@@ -19,6 +19,10 @@ template <class Index_, int... order> struct stf_sides_ {
     const Index *words;
 
     __forceinline__ const Index *side(int d) const { return words + SIDES + SIDE_WORDS * d; }
+
+    __forceinline__ Item count_below(int d, int64_t bound) const {
+        return stf_count_below_(side(d)[LOWER], bound, (Item)side(d)[COUNT]);
+    }
 
     /* Sets the places of some indices from their number, in which the fastest is the lowest digit.
      */
@@ -69,6 +73,33 @@ struct stf_rows_ : Sides {
     typedef typename Sides::Item Item;
     static constexpr unsigned threads = team * group;
 
+    Item live_rows = ~(Item)0; /* later ones have no points that run */
+    Item steps = (Item)this->words[Sides::STEPS];
+
+    /* Leaves out work past a bound on the slowest of the kept indices, or of the others. */
+    template <int index> __forceinline__ stf_rows_ below(int64_t bound) const {
+        constexpr unsigned alike = kept >> index & 1 ? kept : ~kept;
+        constexpr unsigned width = index == along ? team * batch : 1;
+        Item count = (this->count_below(index, bound) + width - 1) / width;
+#pragma unroll
+        for (int d = 0; d < Sides::rank; d++)
+            if (d != index && (alike >> d & 1))
+                count *= (Item)this->side(d)[Sides::DIVISOR];
+        return {*this, alike == kept ? count : live_rows,
+                alike == kept ? steps : (count < steps ? count : steps)};
+    }
+
+    /* The point of a loop over the rows. */
+    template <class Point> static __forceinline__ Point of_row(const Point &point) {
+        Point row = {};
+        int rank = 0;
+#pragma unroll
+        for (int d = 0; d < Sides::rank; d++)
+            if (kept >> d & 1)
+                row.index[rank++] = point.index[d];
+        return row;
+    }
+
     static __forceinline__ unsigned lane() {
         return across ? threadIdx.x / group : threadIdx.x % team;
     }
@@ -77,7 +108,9 @@ struct stf_rows_ : Sides {
         return item * group + (across ? threadIdx.x % group : threadIdx.x / team);
     }
 
-    __forceinline__ Item rows() const { return (Item)this->words[Sides::ROWS]; }
+    __forceinline__ Item rows() const {
+        return (Item)this->words[Sides::ROWS];
+    }
 
     __forceinline__ auto start_of(Item row) const {
         Item places[Sides::rank] = {};
@@ -170,7 +203,8 @@ struct stf_rows_ : Sides {
         each_item([&](Item item) {
             own.stf_start_();
 #pragma unroll 1
-            for (Item step = blockIdx.y; step < (Item)this->words[Sides::STEPS]; step += gridDim.y)
+            for (Item step = blockIdx.y; step < steps && item * group < live_rows;
+                 step += gridDim.y)
                 run_step(item, step, sweep);
             fold_team(own);
             if (lane() != 0 || row_of(item) >= rows())
@@ -184,11 +218,14 @@ struct stf_rows_ : Sides {
             fold_parts(own, parts, counters, store);
     }
 
-    /* Each row is one batch, and the sweep folds for itself. */
-    template <class Sums, class Sweep> __forceinline__ void hold(Sums &own, Sweep sweep) const {
+    /* Each row is one batch, and the sweep folds and stores for itself. */
+    template <class Sums, class Sweep, class End>
+    __forceinline__ void hold(Sums &own, Sweep sweep, End end_of_row) const {
         each_item([&](Item item) {
             own.stf_start_();
             run_step(item, 0, sweep);
+            if (lane() == 0 && row_of(item) < rows())
+                end_of_row(start_of(row_of(item)));
         });
     }
 

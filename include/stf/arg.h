@@ -2,7 +2,7 @@
 #ifndef STF_ARG_H
 #define STF_ARG_H
 
-#include <stf/api.h>
+#include <stf/type.h>
 
 STF_BEGIN_C_
 
@@ -82,6 +82,14 @@ static inline stf_arg stf_value_(const void *bytes, size_t size) {
     return arg;
 }
 
+/* A value of up to 8 bytes has room for its type, which a fill checks. */
+static inline stf_arg stf_typed_value_(const void *bytes, size_t size, stf_type type) {
+    stf_arg arg = stf_value_(bytes, size);
+    if (size <= sizeof(uint64_t))
+        arg.as.held[sizeof arg.as.held - 1] = (unsigned char)type;
+    return arg;
+}
+
 static inline stf_arg stf_scratch_(size_t size) {
     stf_arg arg = stf_blank_(STF_ARG_SCRATCH);
     arg.as.value.size = size;
@@ -119,7 +127,8 @@ STF_END_C_
 #define stf_out(data) stf_access_(STF_ARG_OUT, (data))
 #define stf_inout(data) stf_access_(STF_ARG_INOUT, (data))
 #define stf_scratch(size) stf_scratch_(size)
-#define stf_value(type, ...) stf_value_((type[1]){__VA_ARGS__}, sizeof(type))
+#define stf_value(type, ...)                                                                       \
+    stf_typed_value_((type[1]){__VA_ARGS__}, sizeof(type), STF_TYPE_OF(type))
 
 /* STF_ARGS_ turns a list that ends in STF_END_ into two arguments: an array and its length. That
  * padding element lets C11 callers pass no arguments at all. It is a struct so that a bare number
@@ -143,7 +152,7 @@ struct access {
 template <class T> struct value {
     static_assert(std::is_trivially_copyable<T>::value, "stf_value: the type must be plain data");
     T copy;
-    operator stf_arg() const & { return stf_value_(&copy, sizeof(T)); }
+    operator stf_arg() const & { return stf_typed_value_(&copy, sizeof(T), STF_TYPE_OF(T)); }
     operator stf_arg() const && {
         static_assert(sizeof(T) <= sizeof(stf_arg::as.held),
                       "stf_value: keep a value of over 16 bytes in a variable while it is in use");

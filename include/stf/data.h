@@ -98,6 +98,12 @@ STF_API stf_status stf_data_set_write_back(stf_context *ctx, stf_data data, bool
 /* Names the datum in messages, in place of its site's name. The text is copied. */
 STF_API stf_status stf_data_set_label(stf_context *ctx, stf_data data, const char *label);
 
+/* Gives the datum and its tiles an element type, which must have the size of its elements. From
+ * then on, stf refuses a loop's parameter, a fill's value or the other side of a copy that has a
+ * different stf_type. STF_UNTYPED, the default, matches any. The contents do not change. */
+STF_API stf_status stf_data_set_type(stf_context *ctx, stf_data data, stf_type type);
+STF_API stf_status stf_data_get_type(stf_context *ctx, stf_data data, stf_type *type);
+
 /* Gets the datum's shape, with all four extents and strides filled in. */
 STF_API stf_status stf_data_get_shape(stf_context *ctx, stf_data data, stf_shape *shape);
 
@@ -111,10 +117,25 @@ static inline stf_data stf_data_declare_(stf_context *ctx, stf_data_kind kind, c
     return stf_data_declare(ctx, &params);
 }
 
-/* Takes a pointer to non-const, so that the compiler objects to wrapping constants as writable. */
+/* These take a pointer to non-const, so that the compiler objects to wrapping constants as
+ * writable.
+ */
+static inline void *stf_writable_(void *memory) {
+    return memory;
+}
+
 static inline stf_data stf_data_wrap_(stf_context *ctx, void *memory, stf_shape shape,
                                       stf_site site) {
     return stf_data_declare_(ctx, STF_DATA_WRAPPED, memory, false, shape, site);
+}
+
+/* The size is known to fit, so setting the type cannot fail. */
+static inline stf_data stf_data_typed_(stf_context *ctx, stf_data_kind kind, const void *memory,
+                                       stf_shape shape, stf_type type, stf_site site) {
+    const stf_data data = stf_data_declare_(ctx, kind, memory, false, shape, site);
+    if (!stf_data_is_null(data))
+        (void)stf_data_set_type(ctx, data, type);
+    return data;
 }
 
 STF_END_C_
@@ -138,6 +159,16 @@ STF_END_C_
     stf_data_declare_((ctx), STF_DATA_OWNED, NULL, false, (shape), STF_HERE(NULL))
 #define stf_data_create(ctx, count, element_size)                                                  \
     stf_data_create_shape((ctx), stf_shape_1d((count), (element_size)))
+
+/* These make `count` packed elements that have an element type: that of `type`, or of what `memory`
+ * points to. */
+#define stf_data_create_typed(ctx, count, type)                                                    \
+    stf_data_typed_((ctx), STF_DATA_OWNED, NULL, stf_shape_1d((count), sizeof(type)),              \
+                    STF_TYPE_OF(type), STF_HERE(NULL))
+#define stf_data_wrap_typed(ctx, memory, count)                                                    \
+    stf_data_typed_((ctx), STF_DATA_WRAPPED, stf_writable_(memory),                                \
+                    stf_shape_1d((count), sizeof *(memory)), STF_TYPE_OF(__typeof__(*(memory))),   \
+                    STF_HERE(#memory))
 
 /* Creates an owned datum of one element. */
 #define stf_data_scalar(ctx, element_size) stf_data_create((ctx), 1, (element_size))

@@ -70,8 +70,8 @@
 #define STF_DEFINITIONS(name, ...) STF_DEFINITIONS_(name, __VA_ARGS__)
 
 /* Parameters. For an STF_VALUE, stf_run takes a `type`. For any other parameter it takes an
- * stf_data whose elements have the size of `type`. The type must fit the form `type name;`, and
- * must contain no comma.
+ * stf_data whose elements have the size of `type`, and no other stf_type. The type must fit the
+ * form `type name;`, and must contain no comma.
  *
  *   Parameter          The body sees   Which is
  *   STF_VALUE          type const      the value
@@ -171,7 +171,8 @@
  *
  * - With STF_EACH_IN, it broadcasts or transposes an input.
  * - With a reduction, there is a result for each value of those indices, which combines the terms
- * of all values of the others.
+ *   of all values of the others.
+ * - A list of one index sees a packed datum of higher rank as a flat array that starts at 0.
  *
  *     STF_LOOP(product, (i, j), (STF_EACH_IN(double, a), STF_BY((i), STF_EACH_IN(double, x)),
  *                                STF_BY((j), STF_SUM(double, y))), { *y += a * x; });
@@ -180,6 +181,41 @@
  * others have no values, each result is the identity. An input by value still gives the values from
  * before the loop, but no other argument may overlap the results. */
 #define STF_BY(indices, parameter) STF_BY_(indices, STF_OPEN_ parameter)
+
+/* STF_BINS(reduction) has a result for each element of its datum, and the body chooses which of
+ * them get its terms. It combines them with a subscript or an STF_AT, as it does with any
+ * accumulator:
+ *
+ *     STF_LOOP(histogram, (i), (STF_EACH_IN(uint8_t, shade), STF_BINS(STF_SUM(int, counts))),
+ *              { counts[shade] += 1; });
+ *
+ * - A bin without terms gets the identity, unless the reduction has STF_ACCUMULATE.
+ * - The terms combine in any order, so a floating-point result may vary between runs.
+ * - The type has 1, 2, 4 or 8 bytes. No other argument may overlap the datum.
+ * - The body may not take a bin's address, or pass the parameter to a function. */
+#define STF_BINS(reduction) STF_OVER_(STF_BINNED_, STF_PARAM_BINS, STF_OPEN_ reduction)
+
+/* Prefix sums, for a loop with one index. The body combines its term with a `type *`, as for the
+ * reduction. The datum's element at each point then gets the combined terms of all points up to
+ * that one, or for an exclusive scan of all before it.
+ *
+ *     STF_LOOP(offsets, (i), (STF_EACH_IN(int, size), STF_EXCLUSIVE_SCAN(STF_SUM(int, start))),
+ *              { *start += size; });
+ *
+ * - Terms keep their order, so an operation of your own need not be commutative.
+ * - Every run gives the same bits.
+ * - The type has up to 64 bytes. Only an input by value may overlap the datum. */
+#define STF_INCLUSIVE_SCAN(reduction)                                                              \
+    STF_OVER_(STF_SCANNED_, STF_PARAM_INCLUSIVE_SCAN, STF_OPEN_ reduction)
+#define STF_EXCLUSIVE_SCAN(reduction)                                                              \
+    STF_OVER_(STF_SCANNED_, STF_PARAM_EXCLUSIVE_SCAN, STF_OPEN_ reduction)
+
+/* STF_UPPER_BOUND(index, type, name) is an STF_SCALAR of an integer type, which also ends one of
+ * the loop's indices: only the points of the box with `index < name` run. So a loop's length can be
+ * computed on the device, and the box is the most that it can be. The other points give no terms,
+ * and their elements keep their contents. */
+#define STF_UPPER_BOUND(index, type, name)                                                         \
+    (STF_ENDING_, STF_PARAM_UPPER_BOUND, type, name, false, 0, 0, STF_ENDS_NAME_, index)
 
 /* stf_run(ctx, loop, box, arguments...) records the loop as one task, and returns a status. Pass
  * one plain value or stf_data for each parameter, without stf_value or stf_in. At stf_place_host
@@ -243,8 +279,16 @@ typedef enum STF_WIDE_ stf_param_kind {
     STF_PARAM_NEAR = 18,
     STF_PARAM_POINT_OUT = 19,
     STF_PARAM_POINT_INOUT = 20,
-    STF_PARAM_EACH_IN_BY = 21
+    STF_PARAM_EACH_IN_BY = 21,
+    STF_PARAM_BINS = 22,
+    STF_PARAM_INCLUSIVE_SCAN = 23,
+    STF_PARAM_EXCLUSIVE_SCAN = 24,
+    STF_PARAM_UPPER_BOUND = 25
 } stf_param_kind;
+
+static inline bool stf_is_inclusive_(stf_param_kind scan) {
+    return scan == STF_PARAM_INCLUSIVE_SCAN;
+}
 
 /* One parameter of a loop. `type` and `name` are source text. */
 typedef struct stf_param {
@@ -258,13 +302,20 @@ typedef struct stf_param {
     const char *combine;  /* for STF_PARAM_REDUCE: the function's name */
     const char *identity; /* for STF_PARAM_REDUCE: an expression */
 
-    /* For STF_PARAM_NEAR, the first is an STF_REACH. For STF_PARAM_EACH_IN_BY, and a reduction that
-     * keeps indices, the second is an STF_INDICES. */
+    /* For STF_PARAM_NEAR, the first is an STF_REACH. The second is an STF_INDICES, STF_OPERATION or
+     * STF_BOUNDED_INDEX, for the kinds that have one. */
     uint64_t reserved[2];
 } stf_param;
 
-/* STF_INDICES(1, 0) packs the list of an STF_BY, with the loop's indices numbered from 0. */
+/* STF_INDICES(1, 0) packs the list of an STF_BY, with the loop's indices numbered from 0. It is for
+ * STF_PARAM_EACH_IN_BY, and for a reduction that keeps indices. */
 #define STF_INDICES(...) STF_PACK_BY_(STF_NUMBER_, 0, __VA_ARGS__)
+
+/* STF_OPERATION(STF_PARAM_SUM) names the reduction of bins or of a scan. */
+#define STF_OPERATION(kind) ((uint64_t)(uint8_t)(kind) << 40)
+
+/* STF_BOUNDED_INDEX(0) names the index of an STF_PARAM_UPPER_BOUND. */
+#define STF_BOUNDED_INDEX(number) (STF_NUMBER_(0, number) << 40)
 
 /* STF_REACH(1, (-2, 1)) packs 1 to 4 reaches, as STF_NEAR takes them, for reserved[0] of an
  * STF_PARAM_NEAR. They need not be constants. Indices that the list leaves out have a reach of 0.
@@ -308,7 +359,8 @@ typedef struct stf_loop {
     void (*fold_)(void *const *totals, void *const *terms);
     void (*sweep_)(const stf_operand_ *operands, const stf_sweep_ *sweep); /* by later ones */
     const stf_file_loop_ *const *file_; /* which the library may check together with it */
-    uint64_t reserved[2];
+    void (*apply_)(const stf_typed_work_ *work);
+    uint64_t reserved[1];
 } stf_loop;
 
 /* Makes a loop from text at run time. All of `source` is copied. The context owns the loop, and

@@ -3,12 +3,16 @@
  * Each parameter becomes a tuple: (form, kind, type, name, accumulate, combine, identity, pack,
  * by). The form is a macro prefix, such as STF_WHOLE_, that is shared by the kinds which expand
  * alike. Each step of the expansion has one macro for each form. An STF_NEAR has its reaches for an
- * identity. `pack` makes a word of the indices in `by`. */
+ * identity. `pack` makes part of the second reserved word from `by`.
+ *
+ * That word has an STF_INDICES in its low half, then a byte for the stf_type, and then one for an
+ * STF_OPERATION or an STF_BOUNDED_INDEX. */
 #ifndef STF_LOOP_EXPAND_H
 #define STF_LOOP_EXPAND_H
 
 #include <stf/body.h>
 #include <stf/loop_dialect.h>
+#include <stf/type.h>
 
 STF_BEGIN_LAYOUTS_
 
@@ -37,6 +41,16 @@ typedef struct stf_sweep_ {
     stf_team_ team_;
     const stf_checker_ *checkers_; /* NULL, or one for each parameter. It then has one point. */
 } stf_sweep_;
+
+/* What the library needs done with the elements of one parameter, which only the macros have the
+ * type of. It is for `count_` elements that lie `stride_` apart. */
+typedef struct stf_typed_work_ {
+    unsigned param_;
+    void *to_;
+    const void *from_; /* for bins: those to combine with, or NULL to set the identity */
+    int64_t count_;
+    int64_t stride_;
+} stf_typed_work_;
 
 /* An entry in the list of a file's loops. The source is a copy of the loop's, with the same
  * pointers. The loop itself would keep its host functions, and all that they call, in a program
@@ -161,6 +175,15 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ACCUMULATE_(form, kind, type, name, accumulate, ...) \
     (form, kind, type, name, true, __VA_ARGS__)
 
+/* Bins and scans keep the reduction's kind as their operation. */
+#define STF_OVER_(...) STF_OVER_AS_(__VA_ARGS__)
+#define STF_OVER_AS_(form, kind, was, operation, type, name, accumulate, combine, identity, pack, by) \
+    (form, kind, type, name, accumulate, combine, identity, STF_WITH_OPERATION_, (operation, pack, by))
+#define STF_WITH_OPERATION_(indices, rest) STF_OPERATION_AND_(indices, STF_OPEN_ rest)
+#define STF_OPERATION_AND_(...) STF_OPERATION_AND_AS_(__VA_ARGS__)
+#define STF_OPERATION_AND_AS_(indices, operation, pack, by) (STF_OPERATION(operation) | pack(indices, by))
+#define STF_ENDS_NAME_(indices, name) (STF_NUMBER_IN_(indices, name) << 40)
+
 /* An index's number is its offset in a struct that has a char for each. The library refuses the
  * kinds that cannot have STF_BY. */
 #define STF_BY_(...) STF_BY_AS_(__VA_ARGS__)
@@ -174,6 +197,9 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_NEAR_BY_ STF_OPEN_
 #define STF_POINT_BY_ STF_OPEN_
 #define STF_ELEMENT_BY_ STF_OPEN_
+#define STF_BINNED_BY_ STF_OPEN_
+#define STF_SCANNED_BY_ STF_OPEN_
+#define STF_ENDING_BY_ STF_OPEN_
 #define STF_BY_NONE_(indices, by) 0
 #define STF_BY_NAMES_(indices, by) STF_PACK_BY_(STF_NUMBER_IN_, indices, STF_OPEN_ by)
 #define STF_NUMBER_IN_(indices, name) (uint64_t)(offsetof(struct indices, name) + 1)
@@ -216,6 +242,9 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_REACH_ STF_NO_REACH_
 #define STF_FOLDED_REACH_ STF_NO_REACH_
 #define STF_KEPT_REACH_ STF_NO_REACH_
+#define STF_BINNED_REACH_ STF_NO_REACH_
+#define STF_SCANNED_REACH_ STF_NO_REACH_
+#define STF_ENDING_REACH_ STF_NO_REACH_
 
 #define STF_ADD_(a, b) ((a) + (b))
 #define STF_MULTIPLY_(a, b) ((a) * (b))
@@ -248,6 +277,9 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_SEE_(type, name) type *const name
 #define STF_FOLDED_SEE_(type, name) type *const name
 #define STF_KEPT_SEE_ STF_FOLDED_SEE_
+#define STF_BINNED_SEE_ STF_WHOLE_SEE_
+#define STF_SCANNED_SEE_(type, name) type const stf_start_of_##name STF_UNUSED_, type *const name
+#define STF_ENDING_SEE_ STF_SCALAR_SEE_
 
 /* A helper that takes an array is many times slower unless it is inlined. gcc needs the attribute
  * on the outermost function, and clang on the one that makes the call. */
@@ -262,14 +294,17 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_INLINING_
 #define STF_FOLDED_INLINING_
 #define STF_KEPT_INLINING_
+#define STF_BINNED_INLINING_
+#define STF_SCANNED_INLINING_
+#define STF_ENDING_INLINING_
 
 /* Before a sweep: copies the operands to local variables, which the body's stores cannot alias. */
 #define STF_TAKE_(param) STF_TAKE_AS_ param
 #define STF_TAKE_AS_(form, kind, type, name, accumulate, combine, reaches, ...) \
-    form##BOUND_(stf_reach_of_##name, reaches) \
+    form##BOUND_(type, stf_reach_of_##name, reaches) \
     const stf_operand_ *const stf_from_##name = &stf_operands_[stf_taken_++]; \
     form##TAKE_(type, stf_own_##name, stf_at_##name, stf_from_##name)
-#define STF_UNBOUND_(reach, list)
+#define STF_UNBOUND_(type, reach, list)
 #define STF_VALUE_BOUND_ STF_UNBOUND_
 #define STF_SCALAR_BOUND_ STF_UNBOUND_
 #define STF_LOADED_BOUND_ STF_UNBOUND_
@@ -277,10 +312,15 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_BOUND_ STF_UNBOUND_
 #define STF_FOLDED_BOUND_ STF_UNBOUND_
 #define STF_KEPT_BOUND_ STF_UNBOUND_
-#define STF_POINT_BOUND_(reach, list) \
+#define STF_BINNED_BOUND_ STF_UNBOUND_
+#define STF_SCANNED_BOUND_(type, start, identity) type const start = identity;
+#define STF_ENDING_BOUND_(type, reach, list) \
+    STF_ASSERT_(STF_TYPE_OF(type) >= STF_TYPE_INT8 && STF_TYPE_OF(type) <= STF_TYPE_UINT64, \
+                "STF_UPPER_BOUND takes an integer type");
+#define STF_POINT_BOUND_(type, reach, list) \
     STF_ASSERT_(stf_rank_ != 0, "a launch has no points"); \
     const int8_t reach[4][2] = {STF_FOUR_(STF_PAIR_, 0)};
-#define STF_NEAR_BOUND_(reach, list) \
+#define STF_NEAR_BOUND_(type, reach, list) \
     STF_ASSERT_(STF_COUNT_ list == stf_rank_, "STF_NEAR takes one reach for each index of its loop"); \
     STF_ASSERT_(STF_ALL_FIT_(STF_FOUR_(STF_FITS_, STF_OPEN_ list)), \
                 "a reach is a radius up to 127, or (lowest, highest) offsets from -127 to 127"); \
@@ -297,6 +337,9 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     const stf_host_indexing_ map = stf_host_indexing_of_(&from->at, NULL, 0);
 #define STF_ELEMENT_TAKE_ STF_LOADED_TAKE_
 #define STF_KEPT_TAKE_ STF_LOADED_TAKE_
+#define STF_BINNED_TAKE_ STF_WHOLE_TAKE_
+#define STF_SCANNED_TAKE_ STF_LOADED_TAKE_
+#define STF_ENDING_TAKE_ STF_VALUE_TAKE_
 #define STF_FOLDED_TAKE_(type, own, map, from) type own = *(type *)from->ptr;
 
 /* Passes the indices and the parameters to the body's function. */
@@ -319,6 +362,9 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_PASS_(own, map, reach) own + STF_OWN_ELEMENT_(map)
 #define STF_FOLDED_PASS_(own, map, reach) &own
 #define STF_KEPT_PASS_ STF_ELEMENT_PASS_
+#define STF_BINNED_PASS_ STF_WHOLE_PASS_
+#define STF_SCANNED_PASS_(own, map, start) start, own + STF_OWN_ELEMENT_(map)
+#define STF_ENDING_PASS_ STF_VALUE_PASS_
 
 /* These two steps apply only to reductions. STF_KEEP_ stores an accumulator after a sweep, unless
  * it is one of many, which stay in memory. STF_JOIN_TERM_ combines a term with a total, or sets the
@@ -330,6 +376,9 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_NEAR_ONLY_(...)
 #define STF_POINT_ONLY_(...)
 #define STF_ELEMENT_ONLY_(...)
+#define STF_BINNED_ONLY_(...)
+#define STF_SCANNED_ONLY_(...)
+#define STF_ENDING_ONLY_(...)
 #define STF_FOLDED_ONLY_(if_single, ...) if_single __VA_ARGS__
 #define STF_KEPT_ONLY_(if_single, ...) __VA_ARGS__
 #define STF_KEEP_(param) STF_KEEP_AS_ param
@@ -346,13 +395,66 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
             *stf_total_ = identity; \
     })
 
+/* These two steps apply only to bins, scans and bounds. STF_BEGIN_ comes before the body, when its
+ * inputs have been loaded. It leaves a scan's terms in its datum. STF_DO_WORK_ does an
+ * stf_typed_work_: it sets or combines bins, scans such terms, or reads a bound as an int64_t. */
+#define STF_NOTHING_(...)
+#define STF_VALUE_OWN_(step) STF_NOTHING_
+#define STF_SCALAR_OWN_(step) STF_NOTHING_
+#define STF_LOADED_OWN_(step) STF_NOTHING_
+#define STF_WHOLE_OWN_(step) STF_NOTHING_
+#define STF_NEAR_OWN_(step) STF_NOTHING_
+#define STF_POINT_OWN_(step) STF_NOTHING_
+#define STF_ELEMENT_OWN_(step) STF_NOTHING_
+#define STF_FOLDED_OWN_(step) STF_NOTHING_
+#define STF_KEPT_OWN_(step) STF_NOTHING_
+#define STF_BINNED_OWN_(step) step##BINS_
+#define STF_SCANNED_OWN_(step) step##SCAN_
+#define STF_ENDING_OWN_(step) step##BOUND_
+#define STF_BEGIN_(param) STF_BEGIN_AS_ param
+#define STF_BEGIN_AS_(form, kind, type, name, ...) form##OWN_(STF_BEGIN_)(name)
+#define STF_BEGIN_BINS_ STF_NOTHING_
+#define STF_BEGIN_SCAN_(name) *name = stf_start_of_##name;
+#define STF_BEGIN_BOUND_ STF_NOTHING_
+#define STF_DO_WORK_(param) STF_DO_WORK_AS_ param
+#define STF_DO_WORK_AS_(form, kind, type, name, accumulate, combine, identity, ...) \
+    form##OWN_(STF_WORK_ON_)(kind, type, combine, identity) stf_taken_++;
+#define STF_FOR_ELEMENTS_(type, identity, statement) \
+    if (stf_taken_ == stf_work_->param_) { \
+        type *stf_to_ = (type *)stf_work_->to_; \
+        const type *const stf_from_ STF_UNUSED_ = (const type *)stf_work_->from_; \
+        const int64_t stf_stride_ = stf_work_->stride_, stf_end_ = stf_work_->count_ * stf_stride_; \
+        type stf_total_ = identity; \
+        for (int64_t stf_n_ = 0; stf_n_ != stf_end_; stf_n_ += stf_stride_) \
+            statement \
+    }
+#define STF_WORK_ON_BINS_(kind, type, combine, identity) \
+    STF_FOR_ELEMENTS_(type, identity, { \
+        if (stf_from_) \
+            stf_to_[stf_n_] = combine(stf_to_[stf_n_], stf_from_[stf_n_]); \
+        else \
+            stf_to_[stf_n_] = stf_total_; \
+    })
+#define STF_WORK_ON_SCAN_(kind, type, combine, identity) \
+    STF_FOR_ELEMENTS_(type, identity, { \
+        const type stf_before_ = stf_total_; \
+        stf_total_ = combine(stf_total_, stf_to_[stf_n_]); \
+        stf_to_[stf_n_] = stf_is_inclusive_(kind) ? stf_total_ : stf_before_; \
+    })
+#define STF_WORK_ON_BOUND_(kind, type, combine, identity) \
+    if (stf_taken_ == stf_work_->param_) { \
+        const type stf_bound_ = *(const type *)stf_work_->from_; \
+        const int64_t stf_signed_ = (int64_t)stf_bound_; \
+        *(int64_t *)stf_work_->to_ = stf_bound_ > 0 && stf_signed_ < 0 ? INT64_MAX : stf_signed_; \
+    }
+
 /* Builds the arrays of the loop's stf_loop_source. */
 #define STF_ADDRESS_(group) &group,
 #define STF_DESCRIBE_(indices, param) STF_DESCRIBE_WITH_(indices, STF_OPEN_ param)
 #define STF_DESCRIBE_WITH_(...) STF_DESCRIBE_AS_(__VA_ARGS__)
 #define STF_DESCRIBE_AS_(indices, form, kind, type, name, accumulate, combine, identity, pack, by) \
     {kind, #type, #name, sizeof(type), STF_ALIGNOF_(type), accumulate, #combine, #identity, \
-     {form##REACH_(identity), pack(indices, by)}},
+     {form##REACH_(identity), pack(indices, by) | (uint64_t)STF_TYPE_OF(type) << 32}},
 
 /* Builds the function that stf_run calls. Its prototype makes the compiler convert and count the
  * arguments. */
@@ -367,6 +469,9 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_ASK_(type) stf_data
 #define STF_FOLDED_ASK_(type) stf_data
 #define STF_KEPT_ASK_(type) stf_data
+#define STF_BINNED_ASK_(type) stf_data
+#define STF_SCANNED_ASK_(type) stf_data
+#define STF_ENDING_ASK_(type) stf_data
 #define STF_GIVE_(param) STF_GIVE_AS_ param
 #define STF_GIVE_AS_(form, kind, type, name, ...) form##GIVE_(stf_arg_##name),
 #define STF_VALUE_GIVE_(arg) stf_value_(&arg, sizeof arg)
@@ -378,6 +483,9 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_ELEMENT_GIVE_ STF_SCALAR_GIVE_
 #define STF_FOLDED_GIVE_ STF_SCALAR_GIVE_
 #define STF_KEPT_GIVE_ STF_SCALAR_GIVE_
+#define STF_BINNED_GIVE_ STF_SCALAR_GIVE_
+#define STF_SCANNED_GIVE_ STF_SCALAR_GIVE_
+#define STF_ENDING_GIVE_ STF_SCALAR_GIVE_
 
 #define STF_RUN_(ctx, loop, ...) \
     stf_run_##loop##_((ctx), STF_HERE(#loop), __VA_ARGS__)
@@ -393,13 +501,17 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
                                    void *const *stf_terms_ STF_UNUSED_) { \
         STF_MAP_(STF_JOIN_TERM_, params) \
     } \
+    static void stf_apply_##name##_(const stf_typed_work_ *stf_work_ STF_UNUSED_) { \
+        unsigned stf_taken_ STF_UNUSED_ = 0; \
+        STF_MAP_(STF_DO_WORK_, params) \
+    } \
     static const stf_param stf_params_##name##_[] = { \
         STF_MAP_WITH_(STF_DESCRIBE_, stf_indices_of_##name##_, params)}; \
     static const stf_definitions *const stf_groups_##name##_[] = {STF_MAP_(STF_ADDRESS_, groups)}; \
     __extension__ static const char stf_text_of_##name##_[] = body; \
     static const stf_loop name = { \
         STF_SOURCE_(name, groups, indices, params), NULL, stf_fold_##name##_, \
-        stf_sweep_##name##_, &stf_file_loops_, {0}}; \
+        stf_sweep_##name##_, &stf_file_loops_, stf_apply_##name##_, {0}}; \
     __attribute__((constructor)) static void stf_enlist_##name##_(void) { \
         static const stf_loop_source stf_copy_ = STF_SOURCE_(name, groups, indices, params); \
         static stf_file_loop_ stf_entry_ = {&stf_copy_, NULL}; \
@@ -427,7 +539,7 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
     STF_MAP_(STF_INLINING_, params) \
     STF_SPECIALISED_ void stf_body_##name##_( \
         int stf_first_ STF_UNUSED_ STF_MAP_(STF_INDEX_, indices) STF_MAP_(STF_SEE_, params)) { \
-        __VA_ARGS__ \
+        STF_MAP_(STF_BEGIN_, params) { __VA_ARGS__ } \
     } \
     STF_SPECIALISED_ void stf_nest_##name##_(const stf_operand_ *stf_operands_, \
             const stf_sweep_ *stf_work_, int stf_along_, const stf_checker_ *stf_checks_) { \

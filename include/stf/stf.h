@@ -39,6 +39,7 @@
 #include <stf/stream.h>
 #include <stf/tiles.h>
 #include <stf/transfer.h>
+#include <stf/type.h>
 #include <stf/watch.h>
 
 #endif

@@ -11,7 +11,7 @@ STF_BEGIN_C_
 
 /* The target and the source must have the same element size and the same extents. Their strides may
  * differ. If both are packed with the first index fastest, they need only have the same number of
- * elements in place of the same extents. */
+ * elements in place of the same extents. If both have an element type, it must be the same. */
 typedef struct stf_copy_params {
     stf_data target;
     stf_data source;
@@ -48,6 +48,9 @@ static inline stf_status stf_copy_(stf_context *ctx, stf_data target, stf_data s
     return stf_record_copy(ctx, &params);
 }
 
+/* The macro passes the value's type in the first reserved word. */
+#define STF_TYPE_TAG_ UINT64_C(0x7479706500)
+
 static inline stf_status stf_fill_(stf_context *ctx, stf_data target, stf_arg value,
                                    stf_site site) {
     stf_write_params params = {target, NULL, 0, site, {0}};
@@ -55,6 +58,9 @@ static inline stf_status stf_fill_(stf_context *ctx, stf_data target, stf_arg va
         (value.place | value.device | value.reserved) == 0) {
         params.bytes = value.held != 0 ? value.as.held : value.as.value.bytes;
         params.size = value.held != 0 ? value.held : value.as.value.size;
+        const unsigned char type = value.as.held[sizeof value.as.held - 1];
+        if (value.held != 0 && value.held <= sizeof(uint64_t) && type <= STF_TYPE_COMPLEX)
+            params.reserved[0] = STF_TYPE_TAG_ | type;
     }
     return stf_record_fill(ctx, &params);
 }
@@ -70,7 +76,8 @@ STF_END_C_
 /* Calls stf_record_copy. */
 #define stf_copy(ctx, target, source) stf_copy_((ctx), (target), (source), STF_HERE("copy"))
 
-/* Calls stf_record_fill, as in stf_fill(ctx, x, stf_value(double, 0)). */
+/* Calls stf_record_fill, as in stf_fill(ctx, x, stf_value(double, 0)). The value must have the
+ * target's element type, if that has one. */
 #ifndef __cplusplus
 #define stf_fill(ctx, target, value) stf_fill_((ctx), (target), (value), STF_HERE("fill"))
 #else

@@ -1,5 +1,6 @@
 /* Declaring data, and their settings. */
 #include "lib/api/context.h"
+#include "lib/data/type.h"
 
 #include <stf/data.h>
 
@@ -143,6 +144,51 @@ stf_status stf_data_set_label(stf_context *ctx, stf_data data, const char *label
     return stfi_buffer_set_text(&datum->label, label)
                ? STF_OK
                : stfi_report(ctx, stfi_fail_host_memory(&ctx->error, "a datum's label"));
+}
+
+static stf_status check_type(const struct stfi_datum *datum, stf_type type,
+                             struct stfi_error *error) {
+    if (!stfi_type_exists((uint64_t)type))
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%d is no stf_type", (int)type);
+    if (datum->memory == STFI_MEMORY_TOKEN || datum->memory == STFI_MEMORY_TILE)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%s has no type of its own",
+                         stfi_datum_name(datum).text);
+    if (type != STF_UNTYPED && stfi_type_size(type) != datum->layout.element_size)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "%s has elements of %zu bytes, but %s has %zu",
+                         stfi_datum_name(datum).text, datum->layout.element_size,
+                         stfi_type_name(type), stfi_type_size(type));
+    return STF_OK;
+}
+
+stf_status stf_data_set_type(stf_context *ctx, stf_data data, stf_type type) {
+    STFI_TAKE_TURN(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
+    if (!datum)
+        return STF_ERROR_INVALID_HANDLE;
+    status = check_type(datum, type, &ctx->error);
+    if (status == STF_OK)
+        datum->type = (uint8_t)type;
+    else
+        stfi_error_prefix(&ctx->error, "%s", __func__);
+    return stfi_report(ctx, status);
+}
+
+stf_status stf_data_get_type(stf_context *ctx, stf_data data, stf_type *type) {
+    STFI_TAKE_TURN(ctx);
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    const struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
+    if (!datum)
+        return STF_ERROR_INVALID_HANDLE;
+    if (!type)
+        return stfi_report_invalid(ctx, "stf_data_get_type: type is NULL");
+    *type = stfi_table_whole(&ctx->storage.table, datum)->type;
+    return STF_OK;
 }
 
 stf_status stf_data_get_shape(stf_context *ctx, stf_data data, stf_shape *shape) {

@@ -1,5 +1,6 @@
 /* The functions that record tasks. A refusal fails the epoch. */
 #include "lib/api/context.h"
+#include "lib/data/type.h"
 #include "lib/loop/record.h"
 #include "lib/record/recorder.h"
 
@@ -126,7 +127,10 @@ stf_status stf_record_copy(stf_context *ctx, const stf_copy_params *params) {
 
 stf_status stf_record_fill(stf_context *ctx, const stf_write_params *params) {
     STFI_TAKE_TURN(ctx);
-    const stf_status status = BEGIN(ctx, params);
+    stf_write_params untyped = params ? *params : (stf_write_params){0};
+    if (stfi_fill_has_type(&untyped))
+        untyped.reserved[0] = 0;
+    const stf_status status = begin(ctx, params ? &params->site : NULL, untyped.reserved);
     if (status != STF_OK)
         return status;
     if (has_places(ctx))

@@ -22,6 +22,11 @@ static inline uint64_t stfi_divide_up(uint64_t count, uint64_t each) {
     return (count + each - 1) / each;
 }
 
+/* The logarithm of a count, rounded up, or `most` if that is less. */
+static inline uint8_t stfi_count_class(int64_t count, int most) {
+    return (uint8_t)stfi_lesser(count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0, most);
+}
+
 /* Geometric rounding of sizes: multiples of 256 bytes, four to each doubling. A sweep of lengths
  * meets logarithmically many classes, and a large chunk wastes under a quarter of its size. */
 

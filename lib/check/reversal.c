@@ -73,9 +73,10 @@ static void try_order(struct trials *t, enum copy copy) {
     transfer(t, BEFORE, false);
 }
 
-/* A struct may have padding, whose bytes are anything. */
-static bool is_number(const stf_param *param) {
-    return param->size == param->alignment && param->size <= sizeof(uint64_t);
+/* A struct may have padding, whose bytes are anything. The order may change how bins round. */
+static bool is_comparable(const stf_param *param) {
+    return param->kind != STF_PARAM_BINS && param->size == param->alignment &&
+           param->size <= sizeof(uint64_t);
 }
 
 static const void *address_of(const struct stfi_checked_datum *data, size_t element) {
@@ -101,7 +102,7 @@ static size_t find_difference(struct trials *t) {
     for (unsigned i = 0; i < param_count(t); i++) {
         const struct stfi_checked_datum *data = &t->loop->data[i];
         const size_t bytes = t->starts[i + 1] - t->starts[i];
-        for (size_t at = 0; at < bytes && is_number(data->param); at += data->param->size) {
+        for (size_t at = 0; at < bytes && is_comparable(data->param); at += data->param->size) {
             if (!differs(t, i, at, data->param->size))
                 continue;
             t->difference->param = i;

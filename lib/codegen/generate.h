@@ -16,12 +16,4 @@ stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *tex
 stf_status stfi_generate_body(const struct stfi_description *description, struct stfi_text *text,
                               struct stfi_program *program, struct stfi_error *error);
 
-/* For generate_strips.c. These write a use that is not per-element as a body's arguments; the
- * statement that loads a scalar; and the start of a call that bounds a use's indexing, up to the
- * point's indices. */
-void stfi_write_argument(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u,
-                         bool in_memory);
-void stfi_write_scalar(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u);
-void stfi_write_around(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t u);
-
 #endif

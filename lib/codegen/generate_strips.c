@@ -5,7 +5,7 @@
  *                stf_from<k>_ and stored to stf_to<k>_ */
 #include "lib/codegen/generate_strips.h"
 
-#include "lib/codegen/generate.h"
+#include "lib/codegen/generate_sweeps.h"
 
 #include <stdio.h>
 

@@ -199,7 +199,7 @@ static bool add_loop(struct survey *survey, const stf_loop *loop) {
     for (size_t i = 0; ok && i < loop->source.param_count; i++) {
         const stf_param *param = &loop->source.params[i];
         ok = add_code(survey, stfi_param_code(loop, param->type), true);
-        if (ok && param->kind == STF_PARAM_REDUCE)
+        if (ok && stfi_has_own_operation(param))
             ok = add_code(survey, stfi_param_code(loop, param->combine), true) &&
                  add_code(survey, stfi_param_code(loop, param->identity), true);
     }

@@ -18,23 +18,27 @@ struct writer {
 static const struct {
     const char *combine;
     const char *identity;
+    const char *native; /* for bins */
 } operators[] = {
-    [STF_PARAM_SUM] = {"stf_add_", "0"},
-    [STF_PARAM_PRODUCT] = {"stf_multiply_", "1"},
-    [STF_PARAM_MIN] = {"stf_lesser_", "stf_highest_()"},
-    [STF_PARAM_MAX] = {"stf_greater_", "stf_lowest_()"},
-    [STF_PARAM_ALL] = {"stf_both_", "1"},
-    [STF_PARAM_ANY] = {"stf_either_", "0"},
-    [STF_PARAM_BIT_AND] = {"stf_and_bits_", "-1"},
-    [STF_PARAM_BIT_OR] = {"stf_or_bits_", "0"},
+    [STF_PARAM_SUM] = {"stf_add_", "0", "stf_native_add_"},
+    [STF_PARAM_PRODUCT] = {"stf_multiply_", "1", NULL},
+    [STF_PARAM_MIN] = {"stf_lesser_", "stf_highest_()", "stf_native_min_"},
+    [STF_PARAM_MAX] = {"stf_greater_", "stf_lowest_()", "stf_native_max_"},
+    [STF_PARAM_ALL] = {"stf_both_", "1", NULL},
+    [STF_PARAM_ANY] = {"stf_either_", "0", NULL},
+    [STF_PARAM_BIT_AND] = {"stf_and_bits_", "-1", "stf_native_and_"},
+    [STF_PARAM_BIT_OR] = {"stf_or_bits_", "0", "stf_native_or_"},
+    [STF_PARAM_REDUCE] = {NULL, NULL, NULL},
 };
 
 const char *stfi_combine_of(const stf_param *param) {
-    return param->kind == STF_PARAM_REDUCE ? param->combine : operators[param->kind].combine;
+    return stfi_has_own_operation(param) ? param->combine
+                                         : operators[stfi_operation(param)].combine;
 }
 
 static const char *identity_of(const stf_param *param) {
-    return param->kind == STF_PARAM_REDUCE ? param->identity : operators[param->kind].identity;
+    return stfi_has_own_operation(param) ? param->identity
+                                         : operators[stfi_operation(param)].identity;
 }
 
 void stfi_make_identifier(char *out, size_t size, const char *prefix, const char *name) {
@@ -72,7 +76,7 @@ static bool may_name(const stf_loop_source *source, const char *name) {
     for (size_t i = 0; i < source->definition_count; i++)
         found |= strstr(source->definitions[i]->text, name) != NULL;
     for (size_t n = 0; n < source->param_count; n++)
-        found |= source->params[n].kind == STF_PARAM_REDUCE; /* it has code of its own */
+        found |= stfi_has_own_operation(&source->params[n]); /* it has code of its own */
     return found;
 }
 
@@ -125,6 +129,55 @@ static void write_types(const struct writer *writer) {
     }
 }
 
+static void write_operation(const struct writer *writer, size_t n) {
+    const stf_param *param = &writer->source->params[n];
+    const char *native = operators[stfi_operation(param)].native;
+    PRINT("static __forceinline__ stf_t%zu_ stf_identity%zu_() {\nreturn (stf_t%zu_)(", n, n, n);
+    write_param_code(writer, identity_of(param));
+    PRINT(");\n}\nstatic __forceinline__ stf_t%zu_ stf_combine%zu_(stf_t%zu_ stf_a_, stf_t%zu_ "
+          "stf_b_) {\n"
+          "return %s(stf_a_, stf_b_);\n}\n",
+          n, n, n, n, stfi_combine_of(param));
+    PRINT("struct stf_op%zu_ {\ntypedef stf_t%zu_ T;\n"
+          "static __forceinline__ T identity() { return stf_identity%zu_(); }\n"
+          "static __forceinline__ T combine(T a, T b) { return stf_combine%zu_(a, b); }\n",
+          n, n, n, n);
+    if (param->kind == STF_PARAM_BINS)
+        PRINT("static constexpr stf_native_ native = %s;\n", native ? native : "stf_not_native_");
+    PRINT("};\n");
+}
+
+static void write_param(const struct writer *writer, size_t n, bool wide) {
+    const stf_param *param = &writer->source->params[n];
+    const bool by_value = param->kind == STF_PARAM_VALUE || stfi_param_is_loaded(param->kind);
+    if (stfi_param_has_reach(param->kind))
+        PRINT("const stf_host_indexing_ stf_at_%s, ", param->name);
+    else if (stfi_param_is_array(param->kind))
+        PRINT("const %s stf_at_%s, ", wide ? "stf_indexing_" : "stf_compact_indexing_",
+              param->name);
+    if (param->kind == STF_PARAM_BINS)
+        PRINT("stf_bins_<stf_op%zu_, %s> &%s", n, wide ? "int64_t" : "int", param->name);
+    else
+        PRINT("%sstf_t%zu_ %sconst %s",
+              !by_value && stfi_param_only_reads(param->kind) ? "const " : "", n,
+              by_value ? "" : "*", param->name);
+}
+
+/* What a point does before the body. A scan's kernel gives no point past a bound to any thread. */
+static void write_prologue(const struct writer *writer) {
+    for (size_t n = 0; n < writer->source->param_count; n++) {
+        const stf_param *param = &writer->source->params[n];
+        if (stfi_param_scans(param->kind))
+            PRINT("*%s = stf_identity%zu_();\n", param->name, n);
+        if (param->kind != STF_PARAM_UPPER_BOUND)
+            continue;
+        const unsigned index = stfi_bounded_index(param);
+        PRINT("if (%.*s >= stf_bound_of_(%s)) return;\n",
+              writer->description->indices[index].length, writer->description->indices[index].start,
+              param->name);
+    }
+}
+
 static void write_body(const struct writer *writer, bool wide) {
     const struct stfi_description *description = writer->description;
     PRINT("static __forceinline__ void stf_body_(%s",
@@ -133,19 +186,11 @@ static void write_body(const struct writer *writer, bool wide) {
         PRINT("%sconst int64_t %.*s", d == 0 ? "" : ", ", description->indices[d].length,
               description->indices[d].start);
     for (size_t n = 0; n < writer->source->param_count; n++) {
-        const stf_param *param = &writer->source->params[n];
-        const bool by_value = param->kind == STF_PARAM_VALUE || stfi_param_is_loaded(param->kind);
         PRINT(",\n");
-        if (stfi_param_has_reach(param->kind))
-            PRINT("const stf_host_indexing_ stf_at_%s, ", param->name);
-        else if (stfi_param_is_array(param->kind))
-            PRINT("const %s stf_at_%s, ", wide ? "stf_indexing_" : "stf_compact_indexing_",
-                  param->name);
-        PRINT("%sstf_t%zu_ %sconst %s",
-              !by_value && stfi_param_only_reads(param->kind) ? "const " : "", n,
-              by_value ? "" : "*", param->name);
+        write_param(writer, n, wide);
     }
     PRINT(") {");
+    write_prologue(writer);
     writer->translation->line = write_line_of(writer->text, description->loop);
     writer->translation->compact_loop = wide ? NULL : description;
     stfi_translate(writer->translation, stfi_body_code(description->loop));
@@ -223,6 +268,8 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
     const char *math = source->cpp_math ? "stf_cpp_" : "stf_c_";
     if (may_call_body_functions(description->loop))
         PRINT("#include \"" STFI_BODY_FUNCTIONS "\"\n");
+    if (description->bins != 0)
+        PRINT("#include \"" STFI_BINS "\"\n");
     if (!stfi_loop_is_expanded(description->loop))
         PRINT("#include \"" STFI_BODY_MACROS "\"\n");
 
@@ -236,6 +283,8 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
         stfi_translate(writer->translation, stfi_group_code(description->loop, i));
     }
     write_types(writer);
+    for (uint32_t left = description->bins | description->scans; left != 0; left &= left - 1)
+        write_operation(writer, (size_t)__builtin_ctz(left));
     write_body(writer, wide);
     if (description->reduction_count != 0)
         write_sums(writer);

@@ -4,7 +4,9 @@
  *     stf_t<n>_    the type of parameter n
  *     stf_body_    which takes the indices or the team, and then each parameter; whole data take
  *                  their indexing first
- *     stf_sums_    if it reduces: the accumulators stf_s<n>_, and stf_store<n>_ for each result */
+ *     stf_sums_    if it reduces: the accumulators stf_s<n>_, and stf_store<n>_ for each result
+ *     stf_op<n>_   for bins or a scan: the type T, identity(), combine(a, b), and for bins the
+ *                  native operation */
 #ifndef STF_LIB_CODEGEN_UNIT_H
 #define STF_LIB_CODEGEN_UNIT_H
 

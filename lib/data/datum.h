@@ -115,6 +115,7 @@ struct stfi_datum {
     /* As it was declared. */
     void *wrapped;
     bool write_back;
+    uint8_t type;                 /* an stf_type; a tile has its whole's */
     bool unlisted;                /* left out of the outputs that checking lists */
     int64_t origin[STF_MAX_RANK]; /* the indices that loops give its first element */
     stf_site site;

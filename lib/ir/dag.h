@@ -120,7 +120,7 @@ struct stfi_access {
 enum stfi_link {
     STFI_LINK_NONE,
     STFI_LINK_JOINS,   /* a loop over the same box, whose points are interleaved with that one's */
-    STFI_LINK_FOLDS,   /* a loop of one point, which runs at the end of the kernel */
+    STFI_LINK_FOLDS,   /* a loop of one point at the kernel's end, or of one at each row's end */
     STFI_LINK_PHASE,   /* a tiny loop, which the same block runs after a barrier */
     STFI_LINK_FOLLOWS, /* any other loop of a resident kernel, or the marker that ends it */
     STFI_LINK_STENCIL  /* a loop of a stencil kernel, or the marker that ends its repeat */
@@ -170,6 +170,8 @@ enum stfi_obstacle {
     STFI_NEEDS_RESULT,
     STFI_ROW_NOT_HELD,
     STFI_OTHER_ROWS,
+    STFI_OTHER_SHAPE,
+    STFI_OTHER_BOUNDS,
     STFI_SHARED_ELEMENTS,
     STFI_WHOLE_ACCESS,
     STFI_OTHER_VIEW,
@@ -182,6 +184,7 @@ enum stfi_obstacle {
     STFI_NOT_LOCAL,
     STFI_TWO_TYPES,
     STFI_REDUCES,
+    STFI_HAS_BOUND,
     STFI_WIDE_INDICES,
     STFI_OTHER_INDICES,
     STFI_POOR_GEOMETRY,

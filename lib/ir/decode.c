@@ -33,7 +33,7 @@ static enum stfi_pattern pattern_of(const struct stfi_loop_traits *loop, uint32_
         return STFI_BY_INDICES;
     if (stfi_param_reduces(kind))
         return STFI_REDUCTION;
-    return kind == STF_PARAM_SCALAR ? STFI_SCALAR : STFI_WHOLE;
+    return stfi_param_is_scalar(kind) ? STFI_SCALAR : STFI_WHOLE;
 }
 
 static void add_task(struct stfi_dag *dag, const struct stfi_encoded_task *task) {

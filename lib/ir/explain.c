@@ -86,6 +86,12 @@ static bool loop_differs(struct stfi_difference *out, struct stfi_loop_traits be
         return say(out, "other arguments are now the same data");
     if (before.long_index != now.long_index)
         return say(out, "another side of its box is now the first that is long");
+    if (now.description && now.description->scans != 0 && before.length_class != now.length_class)
+        return say(out, "the length of its scan has passed a power of two");
+    if (now.description && now.description->bins != 0 && before.bins_classes != now.bins_classes)
+        return say(out, "the number of its bins has passed a power of two");
+    if (before.rows_box != now.rows_box)
+        return say(out, "the box of its rows now equals those of other loops than before");
     if (before.length_class != now.length_class || before.rows_class != now.rows_class)
         return say(out, "the length or the number of its rows has passed a power of two");
     if (before.span_class != now.span_class)

@@ -80,6 +80,7 @@ static void add_sweep(struct stfi_kernel *kernel, const struct stfi_loop_traits 
         .first_stage = kernel->stage_count,
         .first_use = kernel->use_count,
         .box = box,
+        .cut = STFI_NONE,
         .sums_before = kernel->sums_bytes,
     };
 }
@@ -102,6 +103,8 @@ static void add_stage(struct stfi_kernel *kernel, const struct stfi_loop_traits 
     struct stfi_sweep *sweep = &kernel->sweeps[stage->sweep];
     sweep->end_stage = kernel->stage_count;
     sweep->end_use = kernel->use_count;
+    kernel->has_bins |= description->bins != 0;
+    kernel->has_scans |= description->scans != 0;
     if (description->reduction_count != 0) {
         const size_t bytes = stfi_round_up(description->sums_size, STFI_MAX_ALIGNMENT);
         sweep->sums_bytes += bytes;
@@ -172,12 +175,12 @@ bool stfi_kernel_identify(const struct stfi_kernel *k, struct stfi_buffer *ident
     for (const struct stfi_stage *s = k->stages; ok && s < k->stages + k->stage_count; s++)
         ok = ADD_WORDS(identity, (uintptr_t)s->description, s->sweep, stfi_small_values(s));
     for (const struct stfi_sweep *s = k->sweeps; ok && s < k->sweeps + k->sweep_count; s++)
-        ok = ADD_WORDS(identity, s->box, s->alone, s->barriers);
+        ok = ADD_WORDS(identity, s->box, s->alone, s->barriers, s->cut);
     for (const struct stfi_kernel_box *b = k->boxes; ok && b < k->boxes + k->box_count; b++)
         ok = stfi_buffer_append(identity, &b->mapping, sizeof b->mapping);
     for (const struct stfi_stage_use *u = k->uses; ok && u < k->uses + k->use_count; u++)
         ok = ADD_WORDS(identity, u->buffer, u->strides, u->unit_dimension, u->loads, u->stores,
-                       u->is_tiled);
+                       u->is_tiled, u->copies, u->bins_class);
     for (const struct stfi_kernel_buffer *b = k->buffers; ok && b < k->buffers + k->buffer_count;
          b++)
         ok = ADD_WORDS(identity, b->home, b->restricted);

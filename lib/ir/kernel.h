@@ -14,7 +14,7 @@
  *     a second pointer for each buffer that a stencil kernel hides
  *     the packed frame
  *     a resident kernel's limit
- *     scratch, if it reduces
+ *     scratch, if it reduces or scans
  * For a single loop these are the task's own operands. */
 #ifndef STF_LIB_IR_KERNEL_H
 #define STF_LIB_IR_KERNEL_H
@@ -67,6 +67,8 @@ struct stfi_stage_use {
     bool stores;
     bool is_tiled;     /* an input that passes through shared memory */
     uint32_t producer; /* the use whose result for the row it reads, or STFI_NONE */
+    uint8_t copies;    /* of its bins, in each block's shared memory; with 0 it has none */
+    uint8_t bins_class;
 };
 
 struct stfi_stage {
@@ -89,7 +91,8 @@ struct stfi_sweep {
     size_t sums_before; /* of the sweeps before it */
 
     /* Schedule. */
-    bool alone;        /* one thread runs it: the grid's last, or else each block's first */
+    bool alone; /* one thread runs a point: the grid's last, each block's first, or a row's first */
+    uint32_t cut;      /* the use of the upper bound that shortens it, or STFI_NONE */
     unsigned barriers; /* of the whole grid, before it */
 };
 
@@ -128,6 +131,8 @@ struct stfi_strips {
 struct stfi_kernel {
     const struct stfi_dag *dag; /* NULL for a single loop */
     size_t sums_bytes;
+    bool has_bins;
+    bool has_scans;
     uint32_t stage_count;
     uint32_t sweep_count;
     uint32_t box_count;
@@ -176,10 +181,19 @@ struct stfi_schedule_options {
 /* Chooses the schedule. Returns false only for a region that cannot be resident. */
 bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_options options);
 
-/* For a tree of one sweep whose moves are planned. The first is for one whose reductions keep
- * indices. The second gives one that covers its box tiles instead, if an input is transposed. */
+/* For a tree whose moves are planned. The first two are for one whose reductions keep indices, and
+ * one that scans. The last gives one that covers its box tiles instead, if an input is transposed.
+ */
 void stfi_kernel_schedule_rows(struct stfi_kernel *kernel, bool batches);
+void stfi_kernel_schedule_scan(struct stfi_kernel *kernel, bool batches);
 void stfi_kernel_try_tiles(struct stfi_kernel *kernel);
+
+/* A tile of a scan leaves its totals as 32-bit words: those of each scan, and then the
+ * accumulators. This counts the words before a use's, or with use_count before the accumulators. */
+size_t stfi_scan_words_before(const struct stfi_kernel *kernel, uint32_t use);
+
+/* 0 if it takes none. */
+size_t stfi_kernel_scratch_bytes(const struct stfi_kernel *kernel, size_t most_blocks);
 
 /* A block's threads, if the kernel's code depends on them; otherwise 0. */
 unsigned stfi_fixed_threads(const struct stfi_kernel *kernel);
@@ -231,6 +245,18 @@ static inline bool stfi_kernel_is_in_place(const struct stfi_kernel *kernel) {
 
 static inline bool stfi_buffer_is_hidden(const struct stfi_kernel *kernel, uint32_t buffer) {
     return stfi_grid_is_strips(kernel->grid) && kernel->strips.buffers[buffer].hides;
+}
+
+static inline bool stfi_kernel_has_scratch(const struct stfi_kernel *kernel) {
+    return kernel->sums_bytes != 0 || kernel->has_scans;
+}
+
+/* The first stage whose loop has rows, bins or scans, or else the first. */
+static inline const struct stfi_stage *stfi_shaping_stage(const struct stfi_kernel *kernel) {
+    for (uint32_t l = 0; l < kernel->stage_count; l++)
+        if (stfi_loop_shapes_kernel(kernel->stages[l].description))
+            return &kernel->stages[l];
+    return kernel->stages;
 }
 
 /* A bit for each parameter whose value is known to be small. */

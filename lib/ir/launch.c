@@ -166,26 +166,6 @@ static void put_box(struct packer *packer, const struct stfi_box_mapping *mappin
             put(packer, items->order[s] == d);
 }
 
-/* Sets the grid, and packs the boxes. */
-static void fill_boxes(const struct stfi_loop_launch *launch, const struct stfi_frame_source *box,
-                       size_t count, const unsigned char *recorded, struct stfi_call *call,
-                       struct packer *packer) {
-    const struct stfi_generated *kernel = launch->kernel;
-    struct stfi_launch_shape shape = launch->shape;
-    if (!stfi_shape_suits(shape, kernel, &box->mapping, stfi_source_head(box, recorded)))
-        shape = (struct stfi_launch_shape){0};
-    uint64_t most_items = 0;
-    for (const struct stfi_frame_source *end = box + count; box < end; box++) {
-        const struct stfi_frame_head *head = stfi_source_head(box, recorded);
-        const struct items items = items_of(&box->mapping, head, shape.fastest);
-        const uint64_t pitch = kernel->grid == STFI_GRID_COVERS ? cover(call, &items, shape) : 0;
-        put_box(packer, &box->mapping, head, &items, pitch, call, launch->backwards);
-        most_items = items.count > most_items ? items.count : most_items;
-    }
-    if (kernel->grid != STFI_GRID_COVERS)
-        share(call, launch, most_items);
-}
-
 /* Rows are split only until the device is full. */
 static uint64_t parts_of_row(const struct stfi_generated *kernel, uint64_t groups, uint64_t rows,
                              uint64_t steps) {
@@ -209,12 +189,17 @@ static void fill_teams(const struct stfi_generated *kernel, const struct stfi_bo
     for (unsigned d = 0; d < mapping->rank; d++) {
         uint64_t width = mapping->kept == 0 && d == mapping->order[0] ? teams : 1;
         if (d == mapping->batch_index)
-            width = (uint64_t)mapping->batch << mapping->team_shift;
+            width *= (uint64_t)mapping->batch << mapping->team_shift;
         sides[d] = stfi_divide_up((uint64_t)head->count[d], width);
         steps *= mapping->kept >> d & 1 ? 1 : sides[d];
     }
     const uint64_t items = mapping->kept != 0 ? stfi_divide_up(rows, teams) : steps;
-    set_grid(call, items != 0 ? items : 1, kernel->threads);
+    const bool takes_turns = kernel->grid == STFI_GRID_SCAN && items > kernel->occupancy.blocks;
+    set_grid(call,
+             takes_turns  ? kernel->occupancy.blocks
+             : items != 0 ? items
+                          : 1,
+             kernel->threads);
     if (mapping->kept != 0)
         call->grid[1] = (uint32_t)parts_of_row(kernel, items, rows, steps);
     put(packer, items);
@@ -225,6 +210,30 @@ static void fill_teams(const struct stfi_generated *kernel, const struct stfi_bo
         put(packer, (uint64_t)head->count[d]);
         put_divisor(packer, sides[d]);
     }
+}
+
+/* Sets the grid, and packs the boxes. */
+static void fill_boxes(const struct stfi_loop_launch *launch, const struct stfi_frame_source *box,
+                       size_t count, const unsigned char *recorded, struct stfi_call *call,
+                       struct packer *packer) {
+    const struct stfi_generated *kernel = launch->kernel;
+    struct stfi_launch_shape shape = launch->shape;
+    if (!stfi_shape_suits(shape, kernel, &box->mapping, stfi_source_head(box, recorded)))
+        shape = (struct stfi_launch_shape){0};
+    uint64_t most_items = 0;
+    for (const struct stfi_frame_source *end = box + count; box < end; box++) {
+        const struct stfi_frame_head *head = stfi_source_head(box, recorded);
+        if (box->mapping.has_teams) {
+            fill_teams(kernel, &box->mapping, head, call, packer);
+            continue;
+        }
+        const struct items items = items_of(&box->mapping, head, shape.fastest);
+        const uint64_t pitch = kernel->grid == STFI_GRID_COVERS ? cover(call, &items, shape) : 0;
+        put_box(packer, &box->mapping, head, &items, pitch, call, launch->backwards);
+        most_items = items.count > most_items ? items.count : most_items;
+    }
+    if (kernel->grid != STFI_GRID_COVERS && kernel->threads == 0)
+        share(call, launch, most_items);
 }
 
 static void fill_strips(const struct stfi_generated *kernel, const struct stfi_frame_source *boxes,
@@ -263,8 +272,6 @@ static void fill_launch(const struct stfi_dag *plan, const struct stfi_loop_laun
     memcpy(frame, &first->with, sizeof first->with);
     if (stfi_grid_is_strips(kernel->grid))
         fill_strips(kernel, sources, boxes, recorded, &call, &packer);
-    else if (sources->mapping.has_teams)
-        fill_teams(kernel, &sources->mapping, first, &call, &packer);
     else
         fill_boxes(launch, sources, boxes, recorded, &call, &packer);
     for (const struct stfi_frame_source *source = sources + boxes; source < sources + count;

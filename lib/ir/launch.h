@@ -11,9 +11,10 @@
  *                         and if the order varies, a matrix from sides to indices
  *     for each indexing:  its offset and strides, or its extents
  *
- * graph/jit/sweeps.cuh reads it. For rows or tiles, graph/jit/teams.cuh reads this in place of a
- * box: the items, the rows, the steps of a row, and for each index its lower bound, its count, and
- * a divisor for its batches. A stencil kernel has the words of strips.h in place of boxes. */
+ * graph/jit/sweeps.cuh reads it. For rows, tiles or scans, graph/jit/teams.cuh reads this in place
+ * of the first box: the items, the rows, the steps of a row, and for each index its lower bound,
+ * its count, and a divisor for its batches. A stencil kernel has the words of strips.h in place of
+ * boxes. */
 #ifndef STF_LIB_IR_LAUNCH_H
 #define STF_LIB_IR_LAUNCH_H
 
@@ -42,7 +43,8 @@ enum stfi_grid_kind {
     STFI_GRID_STRIPS,          /* a warp for each item of a stencil kernel */
     STFI_GRID_RESIDENT_STRIPS, /* whose warps stride over those, and meet after each pass */
     STFI_GRID_ROWS,            /* a team of threads for each row of its reductions */
-    STFI_GRID_TILES            /* a block for each tile, which transposes inputs */
+    STFI_GRID_TILES,           /* a block for each tile, which transposes inputs */
+    STFI_GRID_SCAN             /* the device holds it at once, and its blocks take tiles in turn */
 };
 
 static inline bool stfi_grid_is_strips(enum stfi_grid_kind grid) {
@@ -61,8 +63,9 @@ struct stfi_box_mapping {
     bool small_indices;          /* see struct stfi_loop_traits */
     uint8_t batch;               /* how many points a thread takes at once */
     uint8_t batch_index;         /* along which they lie */
+    bool interleaves; /* neighbouring warps' items go to different blocks, as few may run */
 
-    /* For rows or tiles; otherwise zero. A batch's points lie a team's width apart. */
+    /* For rows, tiles or scans; otherwise zero. A batch's points lie a team's width apart. */
     uint8_t team_shift;  /* a row, or a column of a tile, has 2 to the power of this many threads */
     uint8_t group_shift; /* likewise, the teams of a block */
     uint8_t kept;        /* see struct stfi_description */
@@ -78,6 +81,14 @@ static inline unsigned stfi_batch_step(const struct stfi_box_mapping *mapping) {
 }
 
 uint32_t stfi_box_words(const struct stfi_box_mapping *mapping);
+
+/* A scan has an entry for each tile, and fewer again for groups of those. Each of an entry's 32-bit
+ * words has a flag beside it. */
+static inline size_t stfi_scan_scratch_bytes(const struct stfi_loop_traits *traits, unsigned batch,
+                                             size_t words) {
+    const size_t tiles = ((size_t)1 << traits->length_class) / STFI_PLAIN_THREADS / batch + 1;
+    return (tiles + tiles / (STFI_WARP - 1)) * words * sizeof(uint64_t);
+}
 
 static inline size_t stfi_packed_size(uint32_t word_count, bool wide) {
     return sizeof(void *) + stfi_padded(word_count * (wide ? sizeof(int64_t) : sizeof(int32_t)));

@@ -9,6 +9,7 @@
 
 #define STFI_MAX_SUMS_BYTES 1024
 #define STFI_MAX_ALIGNMENT 64
+#define STFI_MAX_SCANNED_BYTES 64
 
 /* What a loop's text says about which index runs along memory. See lib/loop/order.h. */
 struct stfi_index_uses {
@@ -36,8 +37,12 @@ struct stfi_description {
 
     unsigned indexed_count; /* parameters that are arrays or per-element data, or have STF_BY */
     unsigned reduction_count;
-    uint8_t kept; /* a bit for each index that its reductions keep. Their values make a row */
-    bool has_by;  /* some parameter has STF_BY */
+    uint8_t kept;    /* a bit for each index that its reductions keep. Their values make a row */
+    bool has_by;     /* some parameter has STF_BY */
+    uint8_t bounded; /* a bit for each index that has an STF_UPPER_BOUND */
+    uint32_t bins;   /* a bit for each parameter of that kind */
+    uint32_t scans;
+    uint8_t types[STF_MAX_LOOP_PARAMS]; /* of stf_type */
 
     /* One set of accumulators, in the order of the reductions. The device's is no larger. */
     size_t sums_size;
@@ -55,7 +60,7 @@ struct stfi_description {
     bool self_contained;
     bool has_atomics;
 
-    bool returns;         /* so a point may leave its per-element outputs as they were */
+    bool returns;
     bool iterates;        /* the body, or a definition that it can reach, may have a loop */
     bool iterates_freely; /* and not only over a few constants, which the compiler unrolls */
 
@@ -104,7 +109,7 @@ enum {
 };
 
 /* What the key says about one call of a loop with indices. The call's operands are one for each
- * parameter, then its frame, then scratch if it reduces. It has no padding. */
+ * parameter, then its frame, then any scratch. It has no padding. */
 struct stfi_loop_traits {
     const struct stfi_description *description;
 
@@ -132,11 +137,17 @@ struct stfi_loop_traits {
 
     bool follows_move; /* since the loop before it, the origin of a datum in use has moved */
 
-    /* Only a loop with STF_BY has these. A class is the logarithm of a count, rounded up. */
-    uint8_t length_class; /* along stfi_row_index, up to one more than STFI_MOST_HELD */
-    uint8_t rows_class;   /* if the fastest index is kept, up to STFI_MANY_ROWS; otherwise 0 */
-    uint8_t long_sides;   /* without reductions: a bit for each that is at least a warp's width */
-    uint8_t unused[5];
+    /* Only a loop with STF_BY, bins or scans has these. A class is the logarithm of a count,
+     * rounded up. */
+    uint8_t
+        length_class;   /* along stfi_row_index, up to one more than STFI_MOST_HELD; or a scan's */
+    uint8_t rows_class; /* if the fastest index is kept, up to STFI_MANY_ROWS; otherwise 0 */
+    uint8_t long_sides; /* without reductions: a bit for each that is at least a warp's width */
+    uint8_t unused;
+    union {
+        uint32_t rows_box;     /* the number of the box of the kept indices */
+        uint32_t bins_classes; /* see stfi_bins_class */
+    };
 };
 
 /* The classes of the longest row that a block can hold, and of enough rows to fill a device. */
@@ -149,6 +160,29 @@ static inline unsigned stfi_unit_dimension(const struct stfi_loop_traits *traits
     return traits->strided >> indexing & 1
                ? STFI_NO_DIMENSION
                : (unsigned)(traits->unit_dimensions >> 2 * indexing & 3);
+}
+
+enum { STFI_MANY_BINS = 15, STFI_CLASSED_BINS = 8 };
+
+/* Of the elements that a parameter's bins span, up to STFI_MANY_BINS. */
+static inline unsigned stfi_bins_class(const struct stfi_loop_traits *traits, unsigned param) {
+    const int number = __builtin_popcount(traits->description->bins & ((1U << param) - 1));
+    return number < STFI_CLASSED_BINS ? traits->bins_classes >> 4 * number & 15 : STFI_MANY_BINS;
+}
+
+/* Whether a point may leave its per-element outputs as they were. */
+static inline bool stfi_loop_skips_points(const struct stfi_description *description) {
+    return description->returns || description->bounded != 0;
+}
+
+/* Whether its threads work together in a way that only a kernel of its own shape provides. */
+static inline bool stfi_loop_shapes_kernel(const struct stfi_description *description) {
+    return (description->kept | description->bins | description->scans) != 0;
+}
+
+/* Whether its task has scratch after its frame. */
+static inline bool stfi_loop_has_scratch(const struct stfi_description *description) {
+    return description->reduction_count != 0 || description->scans != 0;
 }
 
 /* The fastest index that the loop's reductions do not keep. */
@@ -188,13 +222,52 @@ static inline const int8_t *stfi_reach(const stf_param *param, unsigned index) {
     return (const int8_t *)param->reserved + (size_t)2 * index;
 }
 
+static inline bool stfi_param_reduces(stf_param_kind kind) {
+    return kind >= STF_PARAM_SUM && kind <= STF_PARAM_REDUCE;
+}
+
+static inline bool stfi_param_scans(stf_param_kind kind) {
+    return kind == STF_PARAM_INCLUSIVE_SCAN || kind == STF_PARAM_EXCLUSIVE_SCAN;
+}
+
+/* Whether it combines terms, by stfi_operation. */
+static inline bool stfi_param_combines(stf_param_kind kind) {
+    return stfi_param_reduces(kind) || stfi_param_scans(kind) || kind == STF_PARAM_BINS;
+}
+
+/* The second reserved word; see stf/loop_expand.h. */
+
+static inline uint32_t stfi_by_list(const stf_param *param) {
+    return (uint32_t)param->reserved[1];
+}
+
+static inline unsigned stfi_stated_type(const stf_param *param) {
+    return param->reserved[1] >> 32 & UINT8_MAX;
+}
+
+static inline unsigned stfi_param_detail(const stf_param *param) {
+    return (unsigned)(param->reserved[1] >> 40);
+}
+
+static inline stf_param_kind stfi_operation(const stf_param *param) {
+    return stfi_param_reduces(param->kind) ? param->kind : (stf_param_kind)stfi_param_detail(param);
+}
+
+static inline bool stfi_has_own_operation(const stf_param *param) {
+    return stfi_param_combines(param->kind) && stfi_operation(param) == STF_PARAM_REDUCE;
+}
+
+static inline unsigned stfi_bounded_index(const stf_param *param) {
+    return stfi_param_detail(param) - 1;
+}
+
 /* How many indices its STF_BY lists, the one for a dimension of the datum, and a bit for each. */
 static inline unsigned stfi_by_count(const stf_param *param) {
-    return param->reserved[1] != 0 ? 8 - (unsigned)__builtin_clzll(param->reserved[1]) / 8 : 0;
+    return stfi_by_list(param) != 0 ? 4 - (unsigned)__builtin_clz(stfi_by_list(param)) / 8 : 0;
 }
 
 static inline unsigned stfi_by_index(const stf_param *param, unsigned dimension) {
-    return (unsigned)(param->reserved[1] >> 8 * dimension & UINT8_MAX) - 1;
+    return (stfi_by_list(param) >> 8 * dimension & UINT8_MAX) - 1;
 }
 
 static inline unsigned stfi_by_mask(const stf_param *param) {
@@ -206,11 +279,12 @@ static inline unsigned stfi_by_mask(const stf_param *param) {
 
 /* Whether the body gets a pointer and an indexing, for STF_AT. */
 static inline bool stfi_param_is_array(stf_param_kind kind) {
-    return (kind >= STF_PARAM_IN && kind <= STF_PARAM_INOUT) || stfi_param_has_reach(kind);
+    return (kind >= STF_PARAM_IN && kind <= STF_PARAM_INOUT) || stfi_param_has_reach(kind) ||
+           kind == STF_PARAM_BINS;
 }
 
 static inline bool stfi_param_is_each(stf_param_kind kind) {
-    return kind >= STF_PARAM_EACH_IN && kind <= STF_PARAM_EACH_INOUT;
+    return (kind >= STF_PARAM_EACH_IN && kind <= STF_PARAM_EACH_INOUT) || stfi_param_scans(kind);
 }
 
 /* Whether a point touches only elements at known offsets from itself. */
@@ -220,7 +294,7 @@ static inline bool stfi_param_is_local(stf_param_kind kind) {
 
 /* Whether every point that does not return early writes all of its element, and reads none. */
 static inline bool stfi_param_overwrites(stf_param_kind kind) {
-    return kind == STF_PARAM_EACH_OUT || kind == STF_PARAM_POINT_OUT;
+    return kind == STF_PARAM_EACH_OUT || kind == STF_PARAM_POINT_OUT || stfi_param_scans(kind);
 }
 
 static inline bool stfi_param_is_indexed(const stf_param *param) {
@@ -228,9 +302,13 @@ static inline bool stfi_param_is_indexed(const stf_param *param) {
            stfi_by_count(param) != 0;
 }
 
+static inline bool stfi_param_is_scalar(stf_param_kind kind) {
+    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_UPPER_BOUND;
+}
+
 /* Whether the body gets the value of an element. */
 static inline bool stfi_param_is_loaded(stf_param_kind kind) {
-    return kind == STF_PARAM_SCALAR || kind == STF_PARAM_EACH_IN || kind == STF_PARAM_EACH_IN_BY;
+    return stfi_param_is_scalar(kind) || kind == STF_PARAM_EACH_IN || kind == STF_PARAM_EACH_IN_BY;
 }
 
 static inline bool stfi_param_only_reads(stf_param_kind kind) {
@@ -239,11 +317,7 @@ static inline bool stfi_param_only_reads(stf_param_kind kind) {
 
 /* Whether the body gets one value, the same at every point. */
 static inline bool stfi_param_is_uniform(stf_param_kind kind) {
-    return kind == STF_PARAM_VALUE || kind == STF_PARAM_SCALAR;
-}
-
-static inline bool stfi_param_reduces(stf_param_kind kind) {
-    return kind >= STF_PARAM_SUM && kind <= STF_PARAM_REDUCE;
+    return kind == STF_PARAM_VALUE || stfi_param_is_scalar(kind);
 }
 
 static inline bool stfi_is_name_character(char c) {

@@ -7,6 +7,8 @@
 /* The headers that a program may include. */
 #define STFI_PRELUDE "prelude.cuh"
 #define STFI_TEAMS "teams.cuh"
+#define STFI_BINS "bins.cuh"
+#define STFI_SCANS "scans.cuh"
 #define STFI_STRIPS "strips.cuh"
 #define STFI_BODY_FUNCTIONS "body_functions.cuh"
 #define STFI_BODY_MACROS "body_macros.cuh"

@@ -1,6 +1,7 @@
 /* Choosing a kernel tree's schedule: how points map to threads, where each buffer lives, and what
  * the compiler may assume about it. The default is the plain kernel, with a thread for each point.
  */
+#include "lib/base/size.h"
 #include "lib/ir/kernel.h"
 
 /* A batch is as large as keeps a thread's copies of its elements within BATCHED_BYTES. A grid that
@@ -8,17 +9,54 @@
  * batch only takes registers. */
 enum { BATCHED_BYTES = 160, BYTES_IN_FLIGHT = 24 };
 
+/* Shared memory for bins. Large accumulators need most of a block's for themselves. */
+enum { BINS_BYTES = 32 << 10, FEWER_BINS_BYTES = 8 << 10 };
+
+/* Whether the points below a bound on this index come before all others. Rows and their points are
+ * numbered apart. */
+static bool is_slowest(const struct stfi_kernel *kernel, const struct stfi_sweep *sweep,
+                       unsigned index) {
+    const struct stfi_stage *stage = kernel->grid == STFI_GRID_ROWS
+                                         ? stfi_shaping_stage(kernel)
+                                         : &kernel->stages[kernel->boxes[sweep->box].stage];
+    const unsigned kept = stage->description->kept;
+    unsigned place = stage->description->rank - 1;
+    while ((kept >> stage->traits->order[place] ^ kept >> index) & 1)
+        place--;
+    return stage->traits->order[place] == index;
+}
+
+/* The stages of a sweep have the same bounds. Each body also tests them all. */
+static void choose_cut(const struct stfi_kernel *kernel, struct stfi_sweep *sweep) {
+    for (uint32_t u = sweep->first_use; u < kernel->stages[sweep->first_stage].end_use; u++) {
+        const stf_param *param = kernel->uses[u].param;
+        if (param->kind == STF_PARAM_UPPER_BOUND && !sweep->alone &&
+            is_slowest(kernel, sweep, stfi_bounded_index(param)))
+            sweep->cut = u;
+    }
+}
+
+/* Whether a point that a thread is given may leave a per-element output as it was. */
+static bool may_skip(const struct stfi_kernel *kernel, const struct stfi_stage_use *use) {
+    const struct stfi_stage *stage = &kernel->stages[use->stage];
+    const bool is_cut =
+        kernel->sweeps[stage->sweep].cut != STFI_NONE && kernel->grid != STFI_GRID_ROWS;
+    return !stfi_param_scans(use->param->kind) &&
+           (stage->description->returns ||
+            __builtin_popcount(stage->description->bounded) > is_cut);
+}
+
 /* Decides for the first per-element use of a buffer in a sweep. Returns how many there are. */
 static uint32_t plan_moves(struct stfi_kernel *kernel, uint32_t first, uint32_t end) {
     struct stfi_stage_use *mover = &kernel->uses[first];
     uint32_t count = 0;
     bool dies = false;
     mover->moves = true;
-    mover->loads = kernel->stages[mover->stage].description->returns;
+    mover->loads = may_skip(kernel, mover);
     for (const struct stfi_stage_use *use = mover; use < kernel->uses + end; use++) {
         if (use->buffer != mover->buffer || !stfi_param_is_each(use->param->kind))
             continue;
-        mover->loads |= use->stage == mover->stage && use->param->kind != STF_PARAM_EACH_OUT;
+        mover->loads |= use->stage == mover->stage && !stfi_param_overwrites(use->param->kind);
         mover->stores |= stfi_stage_writes(use);
         const struct stfi_op *op = kernel->stages[use->stage].op;
         dies = op && stfi_operands(kernel->dag, op)[use->position].dies;
@@ -63,8 +101,8 @@ size_t stfi_kernel_point_bytes(const struct stfi_kernel *kernel, bool with_store
     for (uint32_t u = 0; u < kernel->sweeps[0].end_use; u++) {
         const struct stfi_stage_use *use = &kernel->uses[u];
         const stf_param_kind kind = use->param->kind;
-        const bool is_array =
-            stfi_param_is_array(kind) && kernel->buffers[use->buffer].first_use == u;
+        const bool is_array = stfi_param_is_array(kind) && kind != STF_PARAM_BINS &&
+                              kernel->buffers[use->buffer].first_use == u;
         const bool is_transposed =
             kind == STF_PARAM_EACH_IN_BY &&
             stfi_by_count(use->param) == kernel->stages[use->stage].description->rank;
@@ -84,11 +122,14 @@ static enum stfi_grid_kind choose_grid(const struct stfi_kernel *kernel) {
     for (uint32_t i = 0; i < kernel->stage_count; i++)
         if (kernel->stages[i].description->kept != 0)
             return STFI_GRID_ROWS;
+    if (kernel->has_scans)
+        return STFI_GRID_SCAN;
     for (uint32_t i = 1; i < kernel->stage_count; i++)
         if (kernel->stages[i].op->link == STFI_LINK_PHASE)
             return STFI_GRID_ONE_BLOCK;
-    const bool meets = kernel->sums_bytes != 0 || kernel->sweep_count > 1;
-    return meets ? STFI_GRID_STRIDES : STFI_GRID_COVERS;
+    const bool meets = kernel->sums_bytes != 0 || kernel->sweep_count > 1 || kernel->has_bins;
+    return meets || kernel->stages[0].description->bounded != 0 ? STFI_GRID_STRIDES
+                                                                : STFI_GRID_COVERS;
 }
 
 /* A thread that takes several points at once keeps more loads in flight, and shares the arithmetic
@@ -132,6 +173,7 @@ static void map_boxes(struct stfi_kernel *kernel, bool batches) {
         struct stfi_box_mapping *mapping = &kernel->boxes[kernel->sweeps[s].box].mapping;
         const unsigned batch = choose_batch(kernel, &kernel->sweeps[s]);
         mapping->batch = batch < mapping->batch ? (uint8_t)batch : mapping->batch;
+        mapping->interleaves |= kernel->sweeps[s].cut != STFI_NONE;
     }
     for (struct stfi_kernel_box *box = kernel->boxes; box < kernel->boxes + kernel->box_count;
          box++)
@@ -141,6 +183,37 @@ static void map_boxes(struct stfi_kernel *kernel, bool batches) {
     struct stfi_box_mapping *first = &kernel->boxes[0].mapping;
     for (uint32_t i = 0; kernel->grid == STFI_GRID_COVERS && i < kernel->stage_count; i++)
         first->order_varies |= first->rank > 1 && !kernel->stages[i].traits->order_is_certain;
+}
+
+/* Bins are private to a block while they fit. What is left goes to further copies, among which a
+ * warp's lanes are divided, so that fewer of them meet in one bin or one bank. */
+static void place_bins(struct stfi_kernel *kernel) {
+    const size_t room =
+        kernel->sums_bytes > STFI_MAX_FUSED_SUMS_BYTES ? FEWER_BINS_BYTES : BINS_BYTES;
+    struct stfi_stage_use *const end = kernel->uses + kernel->use_count;
+    size_t taken = 0;
+    for (struct stfi_stage_use *use = kernel->uses; use < end; use++) {
+        if (use->param->kind != STF_PARAM_BINS)
+            continue;
+        const unsigned bins_class =
+            stfi_bins_class(kernel->stages[use->stage].traits, use->position);
+        if (bins_class == STFI_MANY_BINS || taken + (use->param->size << bins_class) > room)
+            continue;
+        taken += use->param->size << bins_class;
+        use->bins_class = (uint8_t)bins_class;
+        use->copies = 1;
+    }
+    for (bool grew = kernel->size >= STFI_MEDIUM; grew;) {
+        grew = false;
+        for (struct stfi_stage_use *use = kernel->uses; use < end; use++) {
+            const size_t bytes = use->copies * use->param->size << use->bins_class;
+            if (use->copies == 0 || use->copies == STFI_WARP || taken + bytes > room)
+                continue;
+            taken += bytes;
+            use->copies *= 2;
+            grew = true;
+        }
+    }
 }
 
 /* A launch's kernel takes the recorded frame, where each indexing is whole. */
@@ -189,9 +262,9 @@ static bool stores_before_loads(const struct stfi_kernel *kernel) {
     for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
          use++) {
         const stf_param_kind kind = use->param->kind;
-        const bool in_memory = stfi_param_is_array(kind) ||
+        const bool in_memory = (stfi_param_is_array(kind) && kind != STF_PARAM_BINS) ||
                                (stfi_param_is_each(kind) && stfi_kernel_is_in_place(kernel) &&
-                                !stfi_kernel_is_batched(kernel));
+                                !stfi_kernel_is_batched(kernel) && !kernel->has_scans);
         stores |= in_memory && stfi_stage_writes(use);
         loads |= stfi_param_is_array(kind) && stfi_param_only_reads(kind);
         interleaves |= kernel->stages[use->stage].description->loads_after_store;
@@ -214,7 +287,7 @@ static bool may_alias(const struct stfi_kernel *kernel, const struct stfi_kernel
  * a barrier, or past the wait of a kernel that is launched early. So a kernel has that wait or such
  * pointers, and never both. */
 static void restrict_buffers(struct stfi_kernel *kernel) {
-    const bool has_barriers = kernel->opening || kernel->sweep_count > 1;
+    const bool has_barriers = kernel->opening || kernel->sweep_count > 1 || kernel->has_bins;
     bool any = false;
     if (kernel->grid != STFI_GRID_GIVEN && kernel->grid != STFI_GRID_ONE_BLOCK &&
         stores_before_loads(kernel))
@@ -237,6 +310,25 @@ unsigned stfi_fixed_threads(const struct stfi_kernel *kernel) {
     if (stfi_grid_is_strips(kernel->grid))
         return STFI_WARP * stfi_block_warps(kernel->strips.shape.choice);
     return mapping->has_teams ? 1U << (mapping->team_shift + mapping->group_shift) : 0;
+}
+
+size_t stfi_scan_words_before(const struct stfi_kernel *kernel, uint32_t use) {
+    size_t words = 0;
+    for (const struct stfi_stage_use *own = kernel->uses; own < kernel->uses + use; own++)
+        if (stfi_param_scans(own->param->kind))
+            words += stfi_divide_up(own->param->size, sizeof(uint32_t));
+    return words;
+}
+
+size_t stfi_kernel_scratch_bytes(const struct stfi_kernel *kernel, size_t most_blocks) {
+    const struct stfi_box_mapping *mapping = &kernel->boxes[0].mapping;
+    if (kernel->grid == STFI_GRID_ROWS)
+        return (mapping->holds ? 1 : STFI_MOST_PARTIALS) * kernel->sums_bytes;
+    if (!kernel->has_scans)
+        return (kernel->opening ? 2 : 1) * most_blocks * kernel->sums_bytes;
+    return stfi_scan_scratch_bytes(stfi_shaping_stage(kernel)->traits, mapping->batch,
+                                   stfi_scan_words_before(kernel, kernel->use_count) +
+                                       kernel->sums_bytes / sizeof(uint32_t));
 }
 
 /* A buffer's first local use has the indexing for its loads and stores. */
@@ -279,12 +371,15 @@ bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_optio
          sweep++) {
         const struct stfi_op *leader = kernel->stages[sweep->first_stage].op;
         sweep->alone = leader && leader->link == STFI_LINK_FOLDS;
+        choose_cut(kernel, sweep);
         plan_sweep(kernel, sweep, options.keeps_in_registers);
     }
+    map_boxes(kernel, options.batches && kernel->grid != STFI_GRID_ROWS && !kernel->has_scans);
+    place_bins(kernel);
     if (kernel->grid == STFI_GRID_ROWS)
         stfi_kernel_schedule_rows(kernel, options.batches);
-    else
-        map_boxes(kernel, options.batches);
+    if (kernel->grid == STFI_GRID_SCAN)
+        stfi_kernel_schedule_scan(kernel, options.batches);
     if (kernel->grid == STFI_GRID_COVERS && options.batches)
         stfi_kernel_try_tiles(kernel);
     lay_out_frame(kernel);

@@ -17,7 +17,8 @@ static bool has_alias(const struct stfi_kernel *kernel, uint32_t buffer) {
 static bool can_replicate(const struct stfi_kernel *kernel, const struct stfi_sweep *sweep) {
     for (uint32_t i = sweep->first_stage; i < sweep->end_stage; i++) {
         const struct stfi_loop_traits *traits = kernel->stages[i].traits;
-        if (!traits->scalars_only || traits->description->may_have_effects)
+        if (!traits->scalars_only || traits->description->may_have_effects ||
+            traits->description->bounded != 0)
             return false;
     }
     for (uint32_t i = sweep->first_use; i < sweep->end_use; i++) {

@@ -1,5 +1,6 @@
-/* The schedules in which a team of threads shares a line of the box: a row of reductions, or a
- * column of a tile. Counts here are powers of two, and are kept as their logarithms. */
+/* The schedules in which a team of threads shares a line of the box: a row of reductions, a
+ * column of a tile, or a warp's part of a scan. Counts here are powers of two, and are kept as
+ * their logarithms. */
 #include "lib/base/size.h"
 #include "lib/ir/kernel.h"
 
@@ -10,6 +11,7 @@ enum {
     LARGEST_BLOCK = 10,
     LEAST_TEAM = 2, /* that loads neighbouring elements together */
     LARGEST_BATCH = 3,
+    LARGEST_SCAN_BATCH = 4,
     TILE_TEAM = 3
 };
 
@@ -20,16 +22,18 @@ _Static_assert(LARGEST_BLOCK + LARGEST_BATCH == STFI_MOST_HELD, "the headers agr
 /* As many points as keep their elements in a few registers, and leave the device enough threads. */
 static int largest_batch(const struct stfi_kernel *kernel, unsigned along) {
     size_t bytes = 0;
-    for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
-         use++) {
+    for (const struct stfi_stage_use *use = kernel->uses;
+         use < kernel->uses + kernel->sweeps[0].end_use; use++) {
         if (kernel->stages[use->stage].traits->elements_alias)
             return 0;
-        if (use->loads || use->stores || (stfi_by_mask(use->param) >> along & 1))
+        if (use->loads || use->stores || stfi_param_scans(use->param->kind) ||
+            (stfi_by_mask(use->param) >> along & 1))
             bytes += use->param->size;
     }
     if (kernel->iterates || kernel->size < STFI_MEDIUM)
         return 0;
-    int batch = kernel->size == STFI_MEDIUM ? LARGEST_BATCH - 1 : LARGEST_BATCH;
+    int batch = kernel->has_scans ? LARGEST_SCAN_BATCH : LARGEST_BATCH;
+    batch = kernel->size == STFI_MEDIUM ? LARGEST_BATCH - 1 : batch;
     while (batch > 0 && bytes << batch > BATCHED_BYTES)
         batch--;
     return batch;
@@ -87,9 +91,7 @@ static void map_across(struct stfi_box_mapping *mapping, const struct stfi_loop_
 }
 
 void stfi_kernel_schedule_rows(struct stfi_kernel *kernel, bool batches) {
-    const struct stfi_stage *stage = kernel->stages;
-    while (stage->description->kept == 0)
-        stage++;
+    const struct stfi_stage *stage = stfi_shaping_stage(kernel);
     const struct stfi_loop_traits *traits = stage->traits;
     struct stfi_box_mapping *mapping = &kernel->boxes[0].mapping;
     *mapping = (struct stfi_box_mapping){.rank = (uint8_t)stage->description->rank,
@@ -98,6 +100,14 @@ void stfi_kernel_schedule_rows(struct stfi_kernel *kernel, bool batches) {
     memcpy(mapping->order, traits->order, sizeof traits->order);
     const int batch = batches || mapping->holds ? largest_batch(kernel, stfi_row_index(traits)) : 0;
     (mapping->kept >> traits->order[0] & 1 ? map_across : map_along)(mapping, traits, batch);
+}
+
+/* Scans. */
+
+void stfi_kernel_schedule_scan(struct stfi_kernel *kernel, bool batches) {
+    struct stfi_box_mapping *mapping = &kernel->boxes[0].mapping;
+    *mapping = (struct stfi_box_mapping){.rank = 1};
+    set_teams(mapping, 0, batches ? largest_batch(kernel, 0) : 0, WARP, USUAL_BLOCK - WARP);
 }
 
 /* Tiles. */

@@ -16,8 +16,10 @@ struct stfi_separation stfi_against_strips(const struct stfi_dag *dag, const str
     const struct stfi_description *description = op->loop->description;
     for (size_t n = 0; n < description->loop->source.param_count; n++) {
         const stf_param *param = &description->loop->source.params[n];
-        if (stfi_param_reduces(param->kind))
+        if (stfi_param_combines(param->kind))
             return stfi_blame(STFI_REDUCES, op, n);
+        if (param->kind == STF_PARAM_UPPER_BOUND)
+            return stfi_blame(STFI_HAS_BOUND, op, n);
         if (!stfi_param_is_local(param->kind) && (stfi_operands(dag, op)[n].mode & STFI_WRITES))
             return stfi_blame(STFI_NOT_LOCAL, op, n);
         if (stfi_param_is_local(param->kind) && param->size > STFI_MAX_FUSED_ELEMENT_BYTES)

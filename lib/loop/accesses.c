@@ -169,10 +169,14 @@ static void follow_argument(struct trail *trail, const struct scope *caller,
 
 /* Names. */
 
+static bool is_not_a_use(const struct stfi_token *name) {
+    return stfi_token_is(name - 1, ". ->") || stfi_tokens_match(name - 2, "STF_EXTENT (") ||
+           (stfi_tokens_match(name - 3, "( void )") && stfi_token_is(name + 1, ";"));
+}
+
 static void note_name(struct trail *trail, const struct scope *scope,
                       const struct stfi_token *name) {
-    if (stfi_token_is(name - 1, ". ->") || stfi_tokens_match(name - 2, "STF_EXTENT (") ||
-        (stfi_tokens_match(name - 3, "( void )") && stfi_token_is(name + 1, ";")))
+    if (is_not_a_use(name))
         return;
     if (stfi_tokens_match(name - 2, "STF_AT ("))
         note_element(trail, name - 2, stfi_token_next(name - 1));
@@ -247,12 +251,38 @@ static bool is_opaque(struct texts texts, bool is_cpp) {
     return false;
 }
 
+/* Whether a C++ reference is bound to the element that starts here. */
+static bool is_bound_to_reference(const struct stfi_token *first) {
+    while (stfi_token_is(first - 1, "( {"))
+        first--;
+    const struct stfi_token *name = first - 1 - stfi_token_is(first - 1, "=");
+    return name->kind == STFI_TOKEN_NAME && stfi_token_is(name - 1, "& &&") &&
+           (name[1].start[0] == '=' || stfi_token_is(name - 2, "auto"));
+}
+
+/* Bins are for the body alone, where a plain subscript will do too. */
+static bool exposes_bins(const struct stfi_tokens *body, const char *name) {
+    for (const struct stfi_token *token = body->first; token < body->end; token++) {
+        if (!stfi_token_is(token, name) || is_not_a_use(token))
+            continue;
+        const struct stfi_token *first = stfi_token_is(token + 1, "[") ? token : token - 2;
+        if ((first != token && !stfi_tokens_match(first, "STF_AT (")) ||
+            stfi_find_address_of(first) || is_bound_to_reference(first))
+            return true;
+    }
+    return false;
+}
+
 static void read_texts(const stf_loop_source *source, struct texts texts, bool is_cpp,
                        struct stfi_body_accesses *accesses) {
     const bool is_unbounded = is_opaque(texts, is_cpp);
     for (size_t i = 0; i < source->param_count; i++) {
         if (!stfi_param_is_array(source->params[i].kind))
             continue;
+        if (source->params[i].kind == STF_PARAM_BINS) {
+            accesses->unbounded |= (uint32_t)exposes_bins(texts.all, source->params[i].name) << i;
+            continue;
+        }
         follow(texts, source->params[i].name, UINT32_C(1) << i, accesses);
         accesses->unbounded |= (uint32_t)is_unbounded << i;
     }

@@ -5,7 +5,7 @@
 
 #include "lib/ir/loop.h"
 
-/* Each has a bit for each parameter. */
+/* Each has a bit for each parameter. Bins can be only `unbounded`. */
 struct stfi_body_accesses {
     uint32_t watched;   /* it has an STF_AT, and each reads or writes a whole element at once */
     uint32_t read;      /* some STF_AT is not the target of a plain assignment */

@@ -1,5 +1,7 @@
 #include "lib/loop/arguments.h"
 
+#include "lib/base/size.h"
+#include "lib/data/type.h"
 #include "lib/loop/neighbourhoods.h"
 #include "lib/record/recorder.h"
 
@@ -66,7 +68,29 @@ static bool is_written_by_points(const struct stfi_description *description, stf
 
 /* Other outputs may overlap, as the body can write them on conditions, or by atomics. */
 static bool is_always_written(const struct stfi_description *description, struct argument use) {
-    return stfi_param_overwrites(use.kind) && !description->returns;
+    return stfi_param_overwrites(use.kind) && !stfi_loop_skips_points(description);
+}
+
+static bool data_overlap(struct argument a, struct argument b) {
+    return stfi_layouts_overlap(a.datum->family.offset, &a.datum->layout, b.datum->family.offset,
+                                &b.datum->layout);
+}
+
+/* The rule against any overlap of two arguments that are not inputs by value, or NULL. A kernel
+ * that scans works on copies of all its elements. */
+static const char *rule_against_overlap(const struct stfi_description *description,
+                                        stf_param_kind a, stf_param_kind b) {
+    if (description->kept != 0 && (stfi_param_reduces(a) || stfi_param_reduces(b)))
+        return "only an input by value may overlap the results of rows";
+    if (description->scans != 0 && (stfi_param_is_each(a) || stfi_param_is_each(b)))
+        return "only an input by value may overlap a per-element output of a loop that scans";
+    return NULL;
+}
+
+static stf_status refuse_overlap(struct argument earlier, struct argument later, const char *rule,
+                                 struct stfi_error *error) {
+    return stfi_fail(error, STF_ERROR_OVERLAP, "%s overlaps argument %zu, and %s",
+                     stfi_datum_name(later.datum).text, earlier.position + 1, rule);
 }
 
 static stf_status compare_pointers(const struct stfi_frame_head *head,
@@ -77,14 +101,9 @@ static stf_status compare_pointers(const struct stfi_frame_head *head,
         earlier.datum->family.offset == later.datum->family.offset)
         return stfi_fail(error, STF_ERROR_OVERLAP, "%s is already the result of argument %zu",
                          stfi_datum_name(later.datum).text, earlier.position + 1);
-    if (description->kept != 0 &&
-        (stfi_param_reduces(earlier.kind) || stfi_param_reduces(later.kind)) &&
-        stfi_layouts_overlap(earlier.datum->family.offset, &earlier.datum->layout,
-                             later.datum->family.offset, &later.datum->layout))
-        return stfi_fail(
-            error, STF_ERROR_OVERLAP,
-            "%s overlaps argument %zu, and only an input by value may overlap the results of rows",
-            stfi_datum_name(later.datum).text, earlier.position + 1);
+    const char *rule = rule_against_overlap(description, earlier.kind, later.kind);
+    if (rule && data_overlap(earlier, later))
+        return refuse_overlap(earlier, later, rule, error);
     if (is_own_element(earlier, description->rank) && is_own_element(later, description->rank) &&
         (is_always_written(description, earlier) || is_always_written(description, later)) &&
         points_meet(head, description->rank, earlier, later))
@@ -121,7 +140,10 @@ static stf_status check_aliases(const struct stfi_frame *frame, struct stfi_loop
             !stfi_param_only_reads(earlier.kind) || !stfi_param_only_reads(later.kind);
         const struct argument input = stfi_param_is_loaded(earlier.kind) ? earlier : later;
         const struct argument other = stfi_param_is_loaded(earlier.kind) ? later : earlier;
-        if (!stfi_param_is_loaded(input.kind))
+        if ((earlier.kind == STF_PARAM_BINS || later.kind == STF_PARAM_BINS) &&
+            data_overlap(earlier, later))
+            status = refuse_overlap(earlier, later, "nothing may overlap bins", error);
+        else if (!stfi_param_is_loaded(input.kind))
             status = compare_pointers(&frame->head, traits, earlier, later, error);
         else if (is_written_by_points(description, other.kind) &&
                  points_meet(&frame->head, description->rank, input, other))
@@ -189,11 +211,12 @@ static stf_status check_datum(const stf_param *param, const struct stfi_datum *d
  * refused too, so that a program means the same on every back end. */
 static stf_status check_aligned(const stf_param *param, const struct stfi_datum *whole,
                                 struct stfi_error *error) {
-    if (param->alignment == 0 || whole->layout.span == 0 ||
-        ((uintptr_t)whole->wrapped & (param->alignment - 1)) == 0)
+    const size_t alignment = param->kind == STF_PARAM_BINS ? param->size : param->alignment;
+    if (alignment == 0 || whole->layout.span == 0 ||
+        ((uintptr_t)whole->wrapped & (alignment - 1)) == 0)
         return STF_OK;
     return stfi_fail(error, STF_ERROR_SIGNATURE, "%s is not aligned to the %zu bytes of %.100s",
-                     stfi_datum_name(whole).text, param->alignment, param->type);
+                     stfi_datum_name(whole).text, alignment, param->type);
 }
 
 /* It keeps the argument's place. The head is stored at once, as it is loaded so: a load that spans
@@ -228,7 +251,6 @@ struct filler {
     struct stfi_loop_traits *traits;
     stf_indexing_ *next_at;
     unsigned last_rank; /* of the indexing before it */
-    bool returns;
     const struct stfi_table *table;
     struct stfi_error *error;
     uint64_t wholes; /* of the arguments so far; see stfi_table_bit */
@@ -272,6 +294,21 @@ static void note_indexing(struct filler *filler, const stf_indexing_ *at,
     filler->last_rank = rank;
 }
 
+static void note_bins(struct stfi_loop_traits *traits, size_t position,
+                      const struct stfi_layout *layout) {
+    const int number = __builtin_popcount(traits->description->bins & ((1U << position) - 1));
+    const int64_t count = (int64_t)(layout->span / layout->element_size);
+    if (number < STFI_CLASSED_BINS)
+        traits->bins_classes |= (uint32_t)stfi_count_class(count, STFI_MANY_BINS) << 4 * number;
+}
+
+/* Whether the loop writes all that the parameter reaches of its datum. */
+static bool writes_all(const struct stfi_description *description, stf_param_kind kind) {
+    if (stfi_param_scans(kind))
+        return description->bounded == 0;
+    return stfi_param_combines(kind) || !stfi_loop_skips_points(description);
+}
+
 static stf_status take_datum(struct filler *filler, const stf_param *param, const stf_arg *arg,
                              stf_arg *access, const struct stfi_datum **found) {
     if (!stfi_is_access(arg))
@@ -285,8 +322,15 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, cons
     const struct stfi_datum *whole = stfi_table_whole(filler->table, datum);
     filler->may_alias = filler->wholes & stfi_table_bit(filler->table, whole);
     filler->wholes |= stfi_table_bit(filler->table, whole);
-    bool covered = stfi_param_reduces(param->kind);
+    const struct stfi_description *description = filler->traits->description;
+    const size_t position = (size_t)(param - description->loop->source.params);
+    bool covered = stfi_param_combines(param->kind);
     stf_status status = check_datum(param, datum, filler->error);
+    if (status == STF_OK && whole->type != STF_UNTYPED)
+        status = stfi_check_type(whole, description->types[position], "the parameter",
+                                 STF_ERROR_SIGNATURE, filler->error);
+    if (param->kind == STF_PARAM_BINS)
+        note_bins(filler->traits, position, &datum->layout);
     if (status == STF_OK)
         status = check_aligned(param, whole, filler->error);
     if (status == STF_OK && stfi_param_is_indexed(param)) {
@@ -296,14 +340,13 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, cons
         const bool has_by = stfi_by_count(param) != 0;
         if (has_by || stfi_param_is_local(param->kind))
             status = (has_by ? stfi_fit_by : stfi_fit_box)(&use, &covered, filler->error);
-        if (status == STF_OK && filler->traits->description->is_stencil)
+        if (status == STF_OK && description->is_stencil)
             stfi_note_geometry(&use);
         const unsigned rank =
             at->stride[1] == 0 ? 1 : datum->layout.rank; /* it may be seen as flat */
-        note_indexing(filler, at, datum, has_by ? filler->traits->description->rank : rank);
+        note_indexing(filler, at, datum, has_by ? description->rank : rank);
     }
-    set_access(access, param, arg,
-               covered && (!filler->returns || stfi_param_reduces(param->kind)));
+    set_access(access, param, arg, covered && writes_all(description, param->kind));
     return status;
 }
 
@@ -312,12 +355,8 @@ stf_status stfi_frame_fill(struct stfi_frame *frame, struct stfi_loop_traits *tr
                            const struct stfi_table *table, const stf_arg *args, stf_arg *task_args,
                            uint32_t *overwritten, struct stfi_error *error) {
     const stf_loop_source *source = &description->loop->source;
-    struct filler filler = {.frame = frame,
-                            .traits = traits,
-                            .next_at = frame->at,
-                            .returns = description->returns,
-                            .table = table,
-                            .error = error};
+    struct filler filler = {
+        .frame = frame, .traits = traits, .next_at = frame->at, .table = table, .error = error};
     *traits = (struct stfi_loop_traits){.description = description};
     const struct stfi_datum *data[STF_MAX_LOOP_PARAMS];
     *overwritten = 0;

@@ -1,16 +1,16 @@
 #include "lib/loop/counters.h"
 
-enum { TASK_BYTES = 8, PAGE_TASKS = 4096, PAGE_BYTES = TASK_BYTES * PAGE_TASKS };
+enum { TASK_BYTES = 32, PAGE_TASKS = 1024, PAGE_BYTES = TASK_BYTES * PAGE_TASKS };
 
 static stf_status allocate_cleared(struct stfi_backend *backend, void **page) {
     static const uint64_t zero = 0;
     struct stfi_move_request fill = {
         .source = &zero,
-        .value_size = TASK_BYTES,
-        .traversal = {.run = TASK_BYTES,
+        .value_size = sizeof zero,
+        .traversal = {.run = sizeof zero,
                       .rank = 1,
-                      .extent = {PAGE_TASKS},
-                      .target_step = {TASK_BYTES}},
+                      .extent = {PAGE_BYTES / sizeof zero},
+                      .target_step = {sizeof zero}},
     };
     stf_status status = backend->ops->check_stream(backend);
     if (status == STF_OK)

@@ -1,5 +1,5 @@
 /* Block counters are words in device memory, by which the blocks of one kernel find the last of
- * them to finish a reduction, and wait for each other at a barrier.
+ * them to finish a reduction, wait for each other at a barrier, and share out work.
  *
  * They must start at zero, which scratch does not, and clearing them would cost a node. So they are
  * cleared once, and each kernel leaves them as it needs them. A task's are those of its number in

@@ -1,150 +1,17 @@
 #include "lib/loop/description.h"
 
-#include "lib/base/size.h"
 #include "lib/codegen/dialect.h"
 #include "lib/ir/program.h"
 #include "lib/loop/accesses.h"
 #include "lib/loop/index_uses.h"
 #include "lib/loop/iteration.h"
+#include "lib/loop/parameters.h"
 
 #include <string.h>
 
 #define REFUSE(error, ...) stfi_fail((error), STF_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
 #define CHECK_DIALECT(error, of)                                                                   \
     stfi_check_dialect_word((of)->reserved, sizeof(of)->reserved / sizeof(uint64_t), (error))
-
-enum { MAX_NAME = 255 };
-
-/* The length of the identifier that the text starts with, or 0. */
-static int name_length(const char *text) {
-    int length = 0;
-    while (length <= MAX_NAME && stfi_is_name_character(text[length]))
-        length++;
-    return length > MAX_NAME || (*text >= '0' && *text <= '9') ? 0 : length;
-}
-
-static stf_status read_indices(const char *text, struct stfi_description *description,
-                               struct stfi_error *error) {
-    for (const char *next = text; description->rank < STF_MAX_RANK; next++) {
-        next += strspn(next, " \t\n");
-        const int length = name_length(next);
-        if (length == 0)
-            break;
-        description->indices[description->rank].start = next;
-        description->indices[description->rank++].length = length;
-        next += length;
-        next += strspn(next, " \t\n");
-        if (*next == '\0')
-            return STF_OK;
-        if (*next != ',')
-            break;
-    }
-    return REFUSE(error, "its indices are '%.100s', and must be 1 to 4 names with commas between",
-                  text);
-}
-
-static stf_status check_by(const stf_param *param, unsigned rank, struct stfi_error *error) {
-    const unsigned count = stfi_by_count(param);
-    if (count == 0)
-        return param->kind == STF_PARAM_EACH_IN_BY
-                   ? REFUSE(error, "'%s' needs the indices that address it", param->name)
-                   : STF_OK;
-    if (param->kind != STF_PARAM_EACH_IN_BY && !stfi_param_reduces(param->kind))
-        return REFUSE(error,
-                      "'%s' has STF_BY in its reserved words, which is only for an STF_EACH_IN or "
-                      "a reduction",
-                      param->name);
-    for (unsigned d = 0; d < count; d++)
-        if (stfi_by_index(param, d) >= rank)
-            return REFUSE(error, "the STF_BY of '%s' lists an index that the loop lacks",
-                          param->name);
-    if ((unsigned)__builtin_popcount(stfi_by_mask(param)) != count)
-        return REFUSE(error, "the STF_BY of '%s' lists an index twice", param->name);
-    if (count == rank && stfi_param_reduces(param->kind))
-        return REFUSE(error, "the STF_BY of '%s' keeps every index, which leaves nothing to reduce",
-                      param->name);
-    return STF_OK;
-}
-
-static stf_status check_param(const stf_param *param, unsigned rank, struct stfi_error *error) {
-    if (param->kind < STF_PARAM_VALUE || param->kind > STF_PARAM_EACH_IN_BY)
-        return REFUSE(error, "%d is no kind of parameter", (int)param->kind);
-    if (!param->name || !*param->name || param->name[name_length(param->name)] != '\0')
-        return REFUSE(error, "its name must be an identifier");
-    if (!param->type || param->size == 0)
-        return REFUSE(error, "it needs a type and a size");
-    if (param->alignment > STFI_MAX_ALIGNMENT || (param->alignment & (param->alignment - 1)))
-        return REFUSE(error, "its alignment is %zu, and must be a power of two up to %d",
-                      param->alignment, STFI_MAX_ALIGNMENT);
-    if (rank == 0 && stfi_param_is_local(param->kind))
-        return REFUSE(error, "a launch has no indices, so it takes no per-element data");
-    if (param->kind != STF_PARAM_NEAR && stfi_check_zero(error, param->reserved, 1) != STF_OK)
-        return STF_ERROR_INVALID_ARGUMENT;
-    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
-        const int8_t *reach = stfi_reach(param, d);
-        if ((reach[0] != 0 || reach[1] != 0) && d >= rank)
-            return REFUSE(error, "it has a reach along index %u, which the loop lacks", d + 1);
-        if (reach[0] > reach[1] || reach[0] < -INT8_MAX)
-            return REFUSE(error, "its reach along index %u must rise within -127 to 127", d + 1);
-    }
-    if (param->accumulate && !stfi_param_reduces(param->kind))
-        return REFUSE(error, "only a reduction can accumulate");
-    if (param->kind == STF_PARAM_REDUCE && (!param->combine || !param->identity))
-        return REFUSE(error, "it needs a function to combine with and an identity");
-    return check_by(param, rank, error);
-}
-
-/* A type's alignment divides its size. */
-static size_t alignment_of(const stf_param *param) {
-    const size_t most = param->size & (0 - param->size);
-    if (param->alignment != 0)
-        return param->alignment;
-    return most < STFI_MAX_ALIGNMENT ? most : STFI_MAX_ALIGNMENT;
-}
-
-static stf_status lay_out_sums(const stf_loop_source *source, struct stfi_description *description,
-                               struct stfi_error *error) {
-    size_t end = 0;
-    size_t widest = sizeof(uint32_t); /* the device moves them as words */
-    for (size_t i = 0; i < source->param_count; i++) {
-        const stf_param *param = &source->params[i];
-        if (!stfi_param_reduces(param->kind))
-            continue;
-        if (description->reduction_count != 0 && stfi_by_mask(param) != description->kept)
-            return REFUSE(error, "'%s' must keep the same indices as the reductions before it",
-                          param->name);
-        description->kept = (uint8_t)stfi_by_mask(param);
-        const size_t alignment = alignment_of(param);
-        end = stfi_round_up(end, alignment);
-        if (param->size > STFI_MAX_SUMS_BYTES - end)
-            return stfi_fail(error, STF_ERROR_TOO_LARGE,
-                             "its accumulators take more than %d bytes together",
-                             STFI_MAX_SUMS_BYTES);
-        description->sum_offsets[description->reduction_count++] = end;
-        end += param->size;
-        widest = alignment > widest ? alignment : widest;
-    }
-    description->sums_size = stfi_round_up(end, widest);
-    return STF_OK;
-}
-
-static stf_status read_params(const stf_loop_source *source, struct stfi_description *description,
-                              struct stfi_error *error) {
-    if (!source->params || source->param_count - 1 >= STF_MAX_LOOP_PARAMS)
-        return REFUSE(error, "it must have 1 to %d parameters", STF_MAX_LOOP_PARAMS);
-    for (size_t i = 0; i < source->param_count; i++) {
-        const stf_param_kind kind = source->params[i].kind;
-        const stf_status status = check_param(&source->params[i], description->rank, error);
-        if (status != STF_OK) {
-            stfi_error_prefix(error, "parameter %zu", i + 1);
-            return status;
-        }
-        description->indexed_count += stfi_param_is_indexed(&source->params[i]);
-        description->has_by |= stfi_by_count(&source->params[i]) != 0;
-        description->is_stencil |= stfi_param_has_reach(kind);
-    }
-    return lay_out_sums(source, description, error);
-}
 
 bool stfi_token_joins_names(const struct stfi_token *token) {
     const char *end = token->start + token->length;
@@ -308,7 +175,7 @@ static void find_loads_after_store(struct stfi_description *description,
             loads |=
                 param && stfi_param_is_array(param->kind) && stfi_param_only_reads(param->kind);
             stores |= param && stfi_param_is_indexed(param) &&
-                      !stfi_param_only_reads(param->kind) && !stfi_param_reduces(param->kind);
+                      !stfi_param_only_reads(param->kind) && !stfi_param_combines(param->kind);
         }
         description->loads_after_store |=
             loads && (has_stored || (stores && !assigns &&
@@ -345,8 +212,8 @@ static stf_status find_param_uses(struct stfi_description *description, struct s
     return status;
 }
 
-static stf_status find_hidden_neighbours(struct stfi_description *description,
-                                         struct stfi_error *error) {
+/* The device has only one of a parameter's bins at hand at a time. */
+static stf_status check_accesses(struct stfi_description *description, struct stfi_error *error) {
     const stf_loop_source *source = &description->loop->source;
     struct stfi_body_accesses accesses;
     if (!stfi_find_accesses(description->loop, &accesses))
@@ -354,6 +221,12 @@ static stf_status find_hidden_neighbours(struct stfi_description *description,
     for (size_t i = 0; i < source->param_count; i++)
         description->hides_neighbours |=
             stfi_param_has_reach(source->params[i].kind) && (accesses.unbounded >> i & 1);
+    const uint32_t exposed = accesses.unbounded & description->bins;
+    if (exposed != 0)
+        return REFUSE(error,
+                      "'%s' has bins, which the body may reach only by a subscript or STF_AT, "
+                      "without taking an address or a reference",
+                      source->params[__builtin_ctz(exposed)].name);
     return STF_OK;
 }
 
@@ -364,14 +237,12 @@ stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *des
     stf_status status = stfi_check_reserved(error, loop);
     if (status == STF_OK)
         status = CHECK_DIALECT(error, source);
-    if (status == STF_OK && source->indices)
-        status = read_indices(source->indices, description, error);
     if (status == STF_OK)
-        status = read_params(source, description, error);
+        status = stfi_read_parameters(description, error);
     if (status == STF_OK)
         status = read_text(source, description, error);
-    if (status == STF_OK && description->is_stencil)
-        status = find_hidden_neighbours(description, error);
+    if (status == STF_OK && (description->is_stencil || description->bins != 0))
+        status = check_accesses(description, error);
     if (status == STF_OK)
         status = stfi_find_iteration(description, error);
     if (status == STF_OK)

@@ -5,6 +5,7 @@
 
 #include "lib/base/size.h"
 #include "lib/exec/host_call.h"
+#include "lib/loop/host_arrays.h"
 #include "lib/loop/openmp.h"
 #include "lib/loop/order.h"
 #include "lib/loop/record.h"
@@ -19,7 +20,7 @@ enum { BOX_LEVELS = 3, SMALL_PLANE = 64, PLANES_PER_STRIP = 32 };
 struct run {
     const stf_host_call *call;
     const struct stfi_frame *frame;
-    const struct stfi_frame_head *head; /* the frame's, or a chunk's part of it */
+    const struct stfi_frame_head *head; /* the points that run, or a chunk's part of them */
     const struct stfi_description *description;
     int64_t items; /* points or blocks */
     int64_t chunk_count;
@@ -28,9 +29,14 @@ struct run {
     unsigned char *sums;         /* each set has an array of rows for each reduction */
     unsigned char *block_memory; /* block_bytes for each worker */
     size_t block_bytes;
+    struct stfi_private_bins bins;
     uint8_t order[STF_MAX_RANK];        /* the indices, innermost first */
     struct stfi_point_visitor *visitor; /* or NULL */
 };
+
+static struct stfi_host_loop loop_of(const struct run *run) {
+    return (struct stfi_host_loop){run->call, run->description, run->frame};
+}
 
 static void find_sums(const struct run *run, int64_t set, int64_t row, void **sums) {
     const struct stfi_description *description = run->description;
@@ -213,6 +219,8 @@ static void run_chunk(const struct run *run, int64_t chunk) {
         start_set(run, chunk);
     find_sums(run, has_set ? chunk : 0, 0, sums);
     set_operands(run, sums, operands);
+    if (run->bins.workers > 1)
+        stfi_bins_lend(loop_of(run), &run->bins, stfi_openmp_worker(), operands);
     const stf_span share = stf_blocked_(stf_span_of(0, run->items), chunk, run->chunk_count);
     if (run->description->rank == 0)
         run_blocks(run, operands, share);
@@ -349,11 +357,12 @@ int stfi_visit_on_host(const stf_host_call *call, const struct stfi_description 
                        struct stfi_point_visitor *visitor) {
     _Alignas(STFI_MAX_ALIGNMENT) unsigned char sums[SUMS_BYTES];
     const struct stfi_frame *frame = call->args[call->arg_count - 1].ptr;
-    const int64_t items =
-        description->rank == 0 ? frame->head.count[0] : stfi_head_points(&frame->head);
+    const struct stfi_host_loop loop = {call, description, frame};
+    const struct stfi_frame_head head = stfi_points_that_run(loop);
+    const int64_t items = description->rank == 0 ? head.count[0] : stfi_head_points(&head);
     struct run run = {.call = call,
                       .frame = frame,
-                      .head = &frame->head,
+                      .head = &head,
                       .description = description,
                       .items = items,
                       .rows = stfi_head_rows(&frame->head, description->kept),
@@ -368,13 +377,17 @@ int stfi_visit_on_host(const stf_host_call *call, const struct stfi_description 
         return STFI_CALL_OUT_OF_MEMORY;
     if (run.cut != STFI_NO_DIMENSION)
         start_set(&run, 0);
+    run.bins = stfi_bins_begin(loop, items, workers);
 
 #ifdef _OPENMP
-#pragma omp parallel for schedule(static) if (workers > 1)
+#pragma omp parallel for schedule(static) if (run.bins.workers > 1) num_threads(run.bins.workers)
 #endif
     for (int64_t chunk = 0; chunk < run.chunk_count; chunk++)
         run_chunk(&run, chunk);
     free(run.block_memory);
+    stfi_bins_end(loop, &run.bins);
+    if (!is_trial(&run))
+        stfi_scans_end(loop, &head);
     if (description->reduction_count != 0 && !is_trial(&run))
         write_results(&run);
     if (run.sums != sums)

@@ -356,8 +356,9 @@ static void sum_up(struct reader *reader) {
         struct accesses *accesses = &reader->accesses[i];
         if (!stfi_param_is_indexed(&source->params[i]))
             continue;
-        /* A declaration says more than the text. A row's result is stored too seldom to matter. */
-        const bool is_declared = stfi_param_has_reach(kind) || !stfi_param_is_array(kind);
+        /* A declaration says more than the text. Results are stored too seldom to matter. */
+        const bool is_declared =
+            stfi_param_has_reach(kind) || !stfi_param_is_array(kind) || kind == STF_PARAM_BINS;
         const unsigned declared = stfi_param_is_local(kind)  ? all_indices
                                   : stfi_param_reduces(kind) ? 0
                                                              : stfi_by_mask(&source->params[i]);

@@ -6,12 +6,20 @@
 #include <inttypes.h>
 
 static bool is_seen_flat(const struct stfi_local_use *use) {
-    return stfi_is_seen_flat(use->param->kind, use->traits->description->rank, use->datum);
+    const unsigned count = stfi_by_count(use->param);
+    return count != 0
+               ? stfi_is_seen_flat(STF_PARAM_EACH_IN, count, use->datum)
+               : stfi_is_seen_flat(use->param->kind, use->traits->description->rank, use->datum);
 }
 
 static const int64_t *origin_of(const struct stfi_local_use *use) {
     static const int64_t none[STF_MAX_RANK] = {0};
     return is_seen_flat(use) ? none : use->datum->origin;
+}
+
+static stf_indexing_ flat_indexing(const struct stfi_layout *layout) {
+    return (stf_indexing_){.stride = {1},
+                           .extent = {(int64_t)(layout->span / layout->element_size), 1, 1, 1}};
 }
 
 static stf_status refuse_side(const struct stfi_local_use *use, unsigned d,
@@ -34,8 +42,7 @@ stf_status stfi_fit_box(const struct stfi_local_use *use, bool *covered, struct 
     const bool has_reach = stfi_param_has_reach(use->param->kind);
     const int64_t *origin = origin_of(use);
     if (is_seen_flat(use))
-        *use->at = (stf_indexing_){
-            .stride = {1}, .extent = {(int64_t)(layout->span / layout->element_size), 1, 1, 1}};
+        *use->at = flat_indexing(layout);
     else if (layout->rank > rank && !has_reach)
         return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has rank %u, but the loop has rank %u",
                          stfi_datum_name(use->datum).text, layout->rank, rank);
@@ -60,23 +67,23 @@ stf_status stfi_fit_box(const struct stfi_local_use *use, bool *covered, struct 
 
 stf_status stfi_fit_by(const struct stfi_local_use *use, bool *covered, struct stfi_error *error) {
     const struct stfi_frame_head *head = &use->frame->head;
-    const stf_indexing_ own = *use->at;
+    const stf_indexing_ own = is_seen_flat(use) ? flat_indexing(&use->datum->layout) : *use->at;
     const unsigned count = stfi_by_count(use->param);
-    if (use->datum->layout.rank > count)
+    if (use->datum->layout.rank > count && !is_seen_flat(use))
         return stfi_fail(error, STF_ERROR_SIGNATURE, "%s has rank %u, but its STF_BY lists %u",
                          stfi_datum_name(use->datum).text, use->datum->layout.rank, count);
     *use->at = (stf_indexing_){.offset = own.offset, .extent = {1, 1, 1, 1}};
     *covered = true;
     for (unsigned d = 0; d < count; d++) {
         const unsigned index = stfi_by_index(use->param, d);
-        const int64_t start = head->lower[index] - use->datum->origin[d];
+        const int64_t start = head->lower[index] - origin_of(use)[d];
         if (head->count[index] != 0 && (start < 0 || start > own.extent[d] - head->count[index]))
             return stfi_fail(error, STF_ERROR_SIGNATURE,
                              "%s is smaller than the box: along dimension %u it has %" PRId64
                              " elements from %" PRId64 ", and '%.*s' has %" PRId64
                              " values from %" PRId64,
-                             stfi_datum_name(use->datum).text, d, own.extent[d],
-                             use->datum->origin[d], use->traits->description->indices[index].length,
+                             stfi_datum_name(use->datum).text, d, own.extent[d], origin_of(use)[d],
+                             use->traits->description->indices[index].length,
                              use->traits->description->indices[index].start, head->count[index],
                              head->lower[index]);
         use->at->stride[index] = own.stride[d];

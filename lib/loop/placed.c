@@ -129,6 +129,11 @@ static stf_status check_divisible(const struct stfi_description *description,
     if (description->kept != 0)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
                          "its reductions keep indices, so it cannot be split among devices");
+    if (stfi_loop_shapes_kernel(description))
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "'%.100s' %s, so the loop cannot be split among devices",
+                         source->params[__builtin_ctz(description->bins | description->scans)].name,
+                         description->bins != 0 ? "has bins" : "is a scan");
     for (size_t i = 0; i < source->param_count; i++)
         if (source->params[i].kind == STF_PARAM_OUT || source->params[i].kind == STF_PARAM_INOUT)
             return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
@@ -189,7 +194,7 @@ static stf_status begin_slicing(struct grid_call *call, const struct stfi_partit
         if (stf_data_is_null(call->slicings[i]))
             return stfi_fail_host_memory(call->recorder->error, "recording");
         stfi_table_find(table, call->slicings[i])->family.overwrites =
-            stfi_param_overwrites(kind) &&
+            stfi_param_overwrites(kind) && call->known->description.bounded == 0 &&
             is_all_of(&partition->box, kind, stfi_table_find(table, call->sliced[i]));
     }
     return STF_OK;

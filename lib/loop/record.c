@@ -1,5 +1,6 @@
 #include "lib/loop/record.h"
 
+#include "lib/base/size.h"
 #include "lib/ir/launch.h"
 #include "lib/loop/arguments.h"
 #include "lib/loop/compile.h"
@@ -100,6 +101,18 @@ static stf_status choose_block(const struct call *call, stf_launch *launch, size
     return status;
 }
 
+/* Enough for the loop alone, on any schedule. */
+static size_t scratch_bytes(const struct call *call, size_t most_blocks) {
+    const struct stfi_description *description = &call->known->description;
+    if (description->scans == 0)
+        return (description->kept != 0 ? STFI_MOST_PARTIALS : most_blocks) * description->sums_size;
+    size_t words = description->sums_size / sizeof(uint32_t);
+    for (uint32_t left = description->scans; left != 0; left &= left - 1)
+        words += stfi_divide_up(description->loop->source.params[__builtin_ctz(left)].size,
+                                sizeof(uint32_t));
+    return stfi_scan_scratch_bytes(&call->traits, 1, words);
+}
+
 static stf_status record_on_device(struct call *call, struct stfi_registry *registry) {
     struct stfi_recorder *recorder = call->recorder;
     const struct stfi_description *description = &call->known->description;
@@ -117,8 +130,8 @@ static stf_status record_on_device(struct call *call, struct stfi_registry *regi
         launch.grid.x = call->widths->blocks != 0 ? call->widths->blocks : most_blocks;
         most_blocks = launch.grid.x > most_blocks ? launch.grid.x : most_blocks;
     }
-    if (description->reduction_count != 0)
-        call->args[call->arg_count++] = stf_scratch(most_blocks * description->sums_size);
+    if (stfi_loop_has_scratch(description))
+        call->args[call->arg_count++] = stf_scratch(scratch_bytes(call, most_blocks));
     if (description->rank != 0)
         return stfi_record_with_traits(recorder, &call->traits, NULL, call->site, call->args,
                                        call->arg_count);

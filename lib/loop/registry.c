@@ -30,7 +30,7 @@ static const char *append_text(struct block *block, const char *text) {
 static const stf_param *append_params(struct block *block, const stf_loop_source *source) {
     stf_param params[STF_MAX_LOOP_PARAMS];
     for (size_t i = 0; i < source->param_count; i++) {
-        const bool has_operator = source->params[i].kind == STF_PARAM_REDUCE;
+        const bool has_operator = stfi_has_own_operation(&source->params[i]);
         params[i] = source->params[i];
         params[i].type = append_text(block, params[i].type);
         params[i].name = append_text(block, params[i].name);

@@ -1,5 +1,6 @@
 #include "lib/loop/traits.h"
 
+#include "lib/base/size.h"
 #include "lib/ir/launch.h"
 #include "lib/loop/order.h"
 #include "lib/record/recorder.h"
@@ -89,11 +90,17 @@ static enum stfi_index_width width_of(const struct stfi_loop_traits *traits,
                : STFI_COMPACT;
 }
 
-static uint8_t class_of(int64_t count, unsigned most) {
-    uint8_t logarithm = 0;
-    while (logarithm < most && (int64_t)1 << logarithm < count)
-        logarithm++;
-    return logarithm;
+static uint32_t number_rows_box(struct stfi_boxes *boxes, const struct stfi_frame_head *head,
+                                unsigned kept) {
+    struct stfi_frame_head rows = {0};
+    unsigned rank = 0;
+    for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+        if (!(kept >> d & 1))
+            continue;
+        rows.lower[rank] = head->lower[d];
+        rows.count[rank++] = head->count[d];
+    }
+    return boxes_number(boxes, &rows, rank);
 }
 
 static void note_sides(struct stfi_loop_traits *traits, const struct stfi_frame_head *head) {
@@ -104,9 +111,10 @@ static void note_sides(struct stfi_loop_traits *traits, const struct stfi_frame_
         return;
     }
     traits->long_index = STFI_NO_DIMENSION;
-    traits->length_class = class_of(head->count[stfi_row_index(traits)], STFI_MOST_HELD + 1);
+    traits->length_class =
+        stfi_count_class(head->count[stfi_row_index(traits)], STFI_MOST_HELD + 1);
     if (kept >> traits->order[0] & 1)
-        traits->rows_class = class_of(stfi_head_rows(head, kept), STFI_MANY_ROWS);
+        traits->rows_class = stfi_count_class(stfi_head_rows(head, kept), STFI_MANY_ROWS);
 }
 
 void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame *frame,
@@ -122,9 +130,14 @@ void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame
     traits->long_index = (uint8_t)long_index_of(traits, &frame->head);
     if (description->has_by)
         note_sides(traits, &frame->head);
-    traits->width =
-        (uint8_t)(points != 0 || description->kept != 0 ? width_of(traits, &frame->head, args)
-                                                        : STFI_COMPACT);
+    if (description->kept != 0 && points != 0)
+        traits->rows_box = number_rows_box(boxes, &frame->head, description->kept);
+    if (description->scans != 0)
+        traits->length_class =
+            stfi_count_class(points > TINY_POINTS ? points : TINY_POINTS, UINT8_MAX);
+    traits->width = (uint8_t)(points != 0 || stfi_loop_shapes_kernel(description)
+                                  ? width_of(traits, &frame->head, args)
+                                  : STFI_COMPACT);
     traits->scalars_only = points == 1;
     for (unsigned n = 0; traits->scalars_only && n < description->indexed_count; n++)
         for (unsigned d = 0; d < STF_MAX_RANK; d++)

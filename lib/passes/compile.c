@@ -9,12 +9,15 @@
 enum {
     LIGHT_REGISTERS = 64,    /* a multiprocessor then holds at least half its threads */
     LIGHT_INSTRUCTIONS = 200 /* for a sweep, and as many each time that a block folds its totals */
+    ,
+    ARRAY_PARTS = 4 /* so many times that again for a parameter's bins, or its scan */
 };
 
 /* Whether a kernel runs the operations from `first` up to `end`. */
 static bool needs_kernel(const struct stfi_dag *dag, uint32_t first, uint32_t end) {
     const struct stfi_loop_traits *loop = dag->ops[first].loop;
-    return end > first + 1 || (loop && (loop->box != 0 || loop->description->reduction_count != 0));
+    return end > first + 1 || (loop && (loop->box != 0 || loop->description->reduction_count != 0 ||
+                                        loop->description->bins != 0));
 }
 
 /* Cuts the outermost links of a group: those of a resident kernel, or else between phases, or else
@@ -39,13 +42,17 @@ static void take_apart(struct stfi_dag *dag, uint32_t first, uint32_t end, enum 
     dag->counts.unfusable_epochs |= why == STFI_DOES_NOT_COMPILE;
 }
 
+/* What follows a row's end runs too seldom to count, and cannot be told apart. */
 static bool is_short(const struct stfi_kernel *tree, const struct stfi_code_facts *facts) {
+    const bool folds_twice = tree->grid == STFI_GRID_STRIDES || tree->boxes[0].mapping.has_teams;
     uint32_t parts = tree->sweep_count;
     for (uint32_t s = 0; s < tree->sweep_count; s++)
-        parts += tree->sweeps[s].sums_bytes == 0                                   ? 0
-                 : tree->grid == STFI_GRID_STRIDES || tree->grid == STFI_GRID_ROWS ? 2
-                                                                                   : 1;
-    return facts->instructions <= parts * LIGHT_INSTRUCTIONS;
+        parts += tree->sweeps[s].sums_bytes == 0 ? 0 : 1 + folds_twice;
+    for (const struct stfi_stage_use *use = tree->uses; use < tree->uses + tree->use_count; use++)
+        if (use->param->kind == STF_PARAM_BINS || stfi_param_scans(use->param->kind))
+            parts += ARRAY_PARTS;
+    return (tree->grid == STFI_GRID_ROWS && tree->sweep_count > 1) ||
+           facts->instructions <= parts * LIGHT_INSTRUCTIONS;
 }
 
 /* For a kernel that the epoch could do without, with its tree in hand. Registers limit how many

@@ -50,7 +50,7 @@ static void find_first_uses(struct walk *w) {
 
 /* Whether the loop does nothing with the datum's whole but to overwrite its box in the datum. */
 static bool only_overwrites(const struct stfi_dag *dag, const struct stfi_op *op, uint32_t datum) {
-    if (!op->loop || op->loop->box == 0 || op->loop->description->returns)
+    if (!op->loop || op->loop->box == 0 || stfi_loop_skips_points(op->loop->description))
         return false;
     const stf_loop_source *source = stfi_loop_source(op->loop);
     STFI_FOR_DATA (operand, dag, op) {

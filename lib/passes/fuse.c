@@ -210,15 +210,12 @@ static void add_frame(struct fuser *w, const struct stfi_op *first,
     add_operand(w, 0, w->value_size - launch->frame_start);
 }
 
-/* The first reducing loop's scratch serves all, and the others' goes. */
+/* The first loop that has scratch lends it to all, and the others' goes. */
 static void add_scratch(struct fuser *w, const struct stfi_op *first) {
     const struct stfi_kernel *kernel = &w->kernel;
-    size_t bytes = (kernel->opening ? 2 : 1) * first->kernel->occupancy.blocks * kernel->sums_bytes;
-    const bool has_rows = kernel->grid == STFI_GRID_ROWS;
-    if (has_rows)
-        bytes = (kernel->boxes[0].mapping.holds ? 1 : STFI_MOST_PARTIALS) * kernel->sums_bytes;
+    size_t bytes = stfi_kernel_scratch_bytes(kernel, first->kernel->occupancy.blocks);
     for (uint32_t s = 0; s < kernel->stage_count; s++) {
-        if (kernel->stages[s].description->reduction_count == 0)
+        if (!stfi_loop_has_scratch(kernel->stages[s].description))
             continue;
         const struct stfi_op *op = op_of(w, first, s);
         const struct stfi_operand *scratch = &stfi_operands(w->dag, op)[op->operand_count - 1];
@@ -227,7 +224,7 @@ static void add_scratch(struct fuser *w, const struct stfi_op *first) {
             continue;
         }
         append(w, &w->operands, scratch, sizeof *scratch);
-        if (has_rows || !stfi_kernel_is_in_place(kernel)) /* else it is large enough as recorded */
+        if (!stfi_kernel_is_in_place(kernel)) /* else it is large enough as recorded */
             w->dag->data[scratch->datum].size_class = (uint8_t)stfi_size_class(bytes);
         bytes = 0;
     }

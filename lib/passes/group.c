@@ -16,6 +16,7 @@ struct group {
     uint32_t last;
     bool has_successor;
     const struct stfi_loop_traits *reducer; /* its first loop with reductions, or NULL */
+    const struct stfi_description *shaper;  /* its first with rows, bins or scans, or NULL */
     uint32_t last_iterating;                /* its latest loop whose body has a loop of its own */
     struct stfi_kernel_size size;
 };
@@ -82,9 +83,14 @@ static struct stfi_separation against_fusing(const struct stfi_dag *dag, const s
     return stfi_because(STFI_NO_OBSTACLE);
 }
 
-static uint64_t by_of(const struct stfi_dag *dag, const struct stfi_op *op,
-                      const struct stfi_operand *operand) {
-    return stfi_loop_source(op->loop)->params[operand - stfi_operands(dag, op)].reserved[1];
+static const stf_param *param_of(const struct stfi_dag *dag, const struct stfi_op *op,
+                                 const struct stfi_operand *operand) {
+    return &stfi_loop_source(op->loop)->params[operand - stfi_operands(dag, op)];
+}
+
+static bool conflict(const struct stfi_dag *dag, const struct stfi_operand *a,
+                     const struct stfi_operand *b) {
+    return ((a->mode | b->mode) & STFI_WRITES) && stfi_data_may_overlap(dag, a->datum, b->datum);
 }
 
 /* There is nothing if a point of the later loop needs no more of the earlier than the same point,
@@ -94,11 +100,11 @@ static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
                                                    const struct stfi_op *later) {
     STFI_FOR_DATA (a, dag, earlier) {
         STFI_FOR_DATA (b, dag, later) {
-            if (!((a->mode | b->mode) & STFI_WRITES) ||
-                !stfi_data_may_overlap(dag, a->datum, b->datum))
+            if (!conflict(dag, a, b))
                 continue;
             if (a->pattern == STFI_REDUCTION && b->pattern == STFI_BY_INDICES &&
-                a->datum == b->datum && by_of(dag, earlier, a) == by_of(dag, later, b)) {
+                a->datum == b->datum &&
+                stfi_by_list(param_of(dag, earlier, a)) == stfi_by_list(param_of(dag, later, b))) {
                 if (!stfi_row_can_be_held(earlier->loop))
                     return because_of(STFI_ROW_NOT_HELD, dag, earlier, a);
                 continue;
@@ -125,17 +131,43 @@ static bool has_rows(const struct stfi_loop_traits *loop) {
 }
 
 /* The threads of a kernel are laid out for one kind of row. Only a kernel without rows has a last
- * thread, for folded loops. */
+ * thread, for loops of one point. */
 static bool suits_rows(const struct grouper *g, uint32_t group,
                        const struct stfi_loop_traits *loop) {
     const struct stfi_loop_traits *reducer = g->groups[group].reducer;
-    for (uint32_t member = group; has_rows(loop) && member != 0; member = g->next[member])
+    for (uint32_t member = group; has_rows(loop) && !has_rows(reducer) && member != 0;
+         member = g->next[member])
         if (g->dag->ops[member - 1].link == STFI_LINK_FOLDS)
             return false;
     if (!reducer || loop->description->reduction_count == 0)
         return true;
     return reducer->description->kept == loop->description->kept &&
            (!has_rows(loop) || memcmp(reducer->order, loop->order, sizeof loop->order) == 0);
+}
+
+static bool suits_shape(const struct stfi_description *shaper, const struct stfi_description *own) {
+    return !shaper || !stfi_loop_shapes_kernel(own) ||
+           (!shaper->bins == !own->bins && !shaper->scans == !own->scans);
+}
+
+static bool has_bound(const struct stfi_dag *dag, const struct stfi_op *op, const stf_param *bound,
+                      uint32_t datum) {
+    const stf_loop_source *source = stfi_loop_source(op->loop);
+    for (size_t n = 0; n < source->param_count; n++)
+        if (source->params[n].kind == STF_PARAM_UPPER_BOUND &&
+            stfi_bounded_index(&source->params[n]) == stfi_bounded_index(bound))
+            return stfi_operands(dag, op)[n].datum == datum;
+    return false;
+}
+
+static bool share_bounds(const struct stfi_dag *dag, const struct stfi_op *a,
+                         const struct stfi_op *b) {
+    const stf_loop_source *source = stfi_loop_source(a->loop);
+    for (size_t n = 0; n < source->param_count; n++)
+        if (source->params[n].kind == STF_PARAM_UPPER_BOUND &&
+            !has_bound(dag, b, &source->params[n], stfi_operands(dag, a)[n].datum))
+            return false;
+    return a->loop->description->bounded == b->loop->description->bounded;
 }
 
 static enum stfi_obstacle against_sharing(const struct grouper *g, uint32_t group,
@@ -187,12 +219,16 @@ static struct stfi_separation against_joining(const struct grouper *g, uint32_t 
     const struct stfi_loop_traits *leader = g->dag->ops[group - 1].loop;
     if (leader->box != op->loop->box)
         return stfi_because(STFI_OTHER_BOX);
+    if (!share_bounds(g->dag, &g->dag->ops[group - 1], op))
+        return stfi_because(STFI_OTHER_BOUNDS);
     for (uint32_t member = group; member != 0; member = g->next[member]) {
         const struct stfi_separation found =
             against_interleaving(g->dag, &g->dag->ops[member - 1], op);
         if (found.obstacle != STFI_NO_OBSTACLE)
             return found;
     }
+    if (!suits_shape(g->groups[group].shaper, op->loop->description))
+        return stfi_because(STFI_OTHER_SHAPE);
     if (!suits_rows(g, group, op->loop))
         return stfi_because(STFI_OTHER_ROWS);
     if (leader->order[0] != op->loop->order[0] && leader->size != STFI_TINY)
@@ -205,15 +241,53 @@ static bool can_join(const struct grouper *g, uint32_t group, const struct stfi_
     return group != 0 && against_joining(g, group, op).obstacle == STFI_NO_OBSTACLE;
 }
 
+static bool lists_in_order(const stf_param *param) {
+    for (unsigned d = 1; d < stfi_by_count(param); d++)
+        if (stfi_by_index(param, d) < stfi_by_index(param, d - 1))
+            return false;
+    return true;
+}
+
+/* Whether a point of a loop over the rows needs no more of the earlier loop than its own row. */
+static bool needs_only_its_row(const struct stfi_dag *dag, const struct stfi_op *earlier,
+                               const struct stfi_op *later) {
+    STFI_FOR_DATA (a, dag, earlier) {
+        STFI_FOR_DATA (b, dag, later) {
+            if (!conflict(dag, a, b))
+                continue;
+            const bool is_of_row =
+                earlier->link == STFI_LINK_FOLDS
+                    ? a->pattern == STFI_PER_ELEMENT
+                    : a->pattern == STFI_REDUCTION && lists_in_order(param_of(dag, earlier, a));
+            if (!is_of_row || b->pattern != STFI_PER_ELEMENT || a->datum != b->datum)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool can_end_rows(const struct grouper *g, uint32_t group, const struct stfi_op *op) {
+    if (op->loop->box != g->groups[group].reducer->rows_box || op->loop->description->iterates)
+        return false;
+    for (uint32_t member = group; member != 0; member = g->next[member])
+        if (!needs_only_its_row(g->dag, &g->dag->ops[member - 1], op))
+            return false;
+    return true;
+}
+
 /* Blocks that must find the last of them stride over their box, which slows a large one by more
- * than a launch. Those of a reduction do so anyway. */
+ * than a launch. Some do so anyway. */
 static bool can_fold(const struct grouper *g, uint32_t group, const struct stfi_op *op) {
-    return stfi_pass_is_on(g->settings, STF_PASS_FOLD) && op->loop->one_point &&
-           op->loop->description->reduction_count == 0 && group != 0 &&
-           !has_rows(g->groups[group].reducer) &&
-           against_sharing(g, group, op) == STFI_NO_OBSTACLE &&
-           (g->dag->ops[group - 1].loop->size < STFI_LARGE ||
-            g->groups[group].size.sums_bytes != 0);
+    const struct stfi_description *description = op->loop->description;
+    if (!stfi_pass_is_on(g->settings, STF_PASS_FOLD) || description->reduction_count != 0 ||
+        stfi_loop_shapes_kernel(description) || group == 0 ||
+        against_sharing(g, group, op) != STFI_NO_OBSTACLE)
+        return false;
+    if (has_rows(g->groups[group].reducer))
+        return can_end_rows(g, group, op);
+    const struct stfi_loop_traits *leader = g->dag->ops[group - 1].loop;
+    return op->loop->one_point && (leader->size < STFI_LARGE || g->groups[group].reducer ||
+                                   g->groups[group].shaper || leader->description->bounded != 0);
 }
 
 static void move_to_end(struct grouper *g, uint32_t group) {
@@ -287,6 +361,8 @@ static void place(struct grouper *g, uint32_t number) {
         (void)stfi_kernel_size_add(&g->groups[group].size, op->loop->description);
         if (!g->groups[group].reducer && op->loop->description->reduction_count != 0)
             g->groups[group].reducer = op->loop;
+        if (!g->groups[group].shaper && stfi_loop_shapes_kernel(op->loop->description))
+            g->groups[group].shaper = op->loop->description;
         bool depends = false;
         g->follows[number] = latest_followed(g, group, op, &depends);
         if (op->loop->description->iterates)

@@ -4,12 +4,11 @@
 #include "lib/ir/kernel.h"
 #include "lib/passes/passes.h"
 
-/* A body with a loop of its own may need more than one multiprocessor. Rows need a block of their
- * own shape. */
+/* A body with a loop of its own may need more than one multiprocessor. */
 static bool is_tiny(const struct stfi_dag *dag, uint32_t first, uint32_t end) {
     for (const struct stfi_op *op = dag->ops + first; op < dag->ops + end; op++)
         if (!op->fusable || op->loop->size != STFI_TINY || op->loop->description->iterates ||
-            op->loop->description->kept != 0)
+            stfi_loop_shapes_kernel(op->loop->description))
             return false;
     return first < end;
 }

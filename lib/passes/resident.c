@@ -18,8 +18,8 @@ static enum stfi_obstacle against_body(const struct stfi_op *ops, uint32_t openi
     struct stfi_kernel_size size = {0};
     for (*end = opening + 1; ops[*end].fusable; ++*end) {
         const struct stfi_description *description = ops[*end].loop->description;
-        if (description->kept != 0)
-            return STFI_OTHER_ROWS;
+        if (stfi_loop_shapes_kernel(description))
+            return STFI_OTHER_SHAPE;
         if (!stfi_kernel_size_add(&size, description))
             return STFI_KERNEL_IS_FULL;
         if (description->arithmetic != ops[opening + 1].loop->description->arithmetic)
@@ -30,18 +30,20 @@ static enum stfi_obstacle against_body(const struct stfi_op *ops, uint32_t openi
 }
 
 /* A resident kernel saves only launches. Its threads stride over their boxes, which is slower for a
- * large one, unless a reduction made them do so anyway. It also runs in line, in large blocks, what
- * separate kernels would spread over an idle device. */
+ * large one, unless a reduction or a bound made them do so anyway. It also runs in line, in large
+ * blocks, what separate kernels would spread over an idle device. */
 static bool is_faster(const struct stfi_kernel *kernel) {
     unsigned resident = GRID_BARRIER * kernel->last_barriers;
     unsigned separate = kernel->opening->kind == STFI_REGION_WHILE ? WHILE_NODE : REPEAT_NODE;
     for (const struct stfi_stage *stage = kernel->stages;
-         stage < kernel->stages + kernel->stage_count; stage++)
-        if (stage->description->iterates && stage->traits->size < STFI_MEDIUM &&
-            !stage->traits->one_point)
+         stage < kernel->stages + kernel->stage_count; stage++) {
+        const unsigned size = stage->traits->size;
+        if (stage->description->iterates && size < STFI_MEDIUM && !stage->traits->one_point)
             return false;
-    if (kernel->size == STFI_VAST || (kernel->size == STFI_LARGE && kernel->sums_bytes == 0))
-        return false;
+        if (stage->description->bounded == 0 &&
+            (size == STFI_VAST || (size == STFI_LARGE && kernel->sums_bytes == 0)))
+            return false;
+    }
     for (const struct stfi_sweep *sweep = kernel->sweeps;
          sweep < kernel->sweeps + kernel->sweep_count; sweep++) {
         const unsigned link = kernel->stages[sweep->first_stage].op->link;

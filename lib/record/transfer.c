@@ -1,5 +1,6 @@
 /* Copies, fills and uploads. Which node each becomes depends on layouts and sizes, which are not in
  * the key, so it is decided here and recorded as the task's kind. */
+#include "lib/data/type.h"
 #include "lib/record/task.h"
 
 #include <string.h>
@@ -57,6 +58,10 @@ stf_status stfi_record_copy(struct stfi_recorder *recorder, const stf_copy_param
     stf_status status = find_operand(recorder, params->target, 1, &target);
     if (status == STF_OK)
         status = find_operand(recorder, params->source, 2, &source);
+    if (status == STF_OK)
+        status = stfi_check_type(stfi_table_whole(recorder->table, target),
+                                 stfi_table_whole(recorder->table, source)->type, "the source",
+                                 STF_ERROR_INVALID_ARGUMENT, recorder->error);
     if (status != STF_OK)
         return status;
 
@@ -112,7 +117,10 @@ static int upload_on_host(const stf_host_call *call) {
 
 stf_status stfi_record_fill(struct stfi_recorder *recorder, const stf_write_params *params) {
     const struct stfi_datum *target = NULL;
-    const stf_status status = find_operand(recorder, params->target, 1, &target);
+    stf_status status = find_operand(recorder, params->target, 1, &target);
+    if (status == STF_OK)
+        status = stfi_check_type(stfi_table_whole(recorder->table, target), stfi_fill_type(params),
+                                 "the value", STF_ERROR_INVALID_ARGUMENT, recorder->error);
     if (status != STF_OK)
         return status;
     const size_t size = target->layout.element_size;

@@ -44,8 +44,10 @@ static const struct {
                            "8,192 points, along the one index that runs along memory",
                            NULL},
     [STFI_OTHER_ROWS] = {"a kernel whose reductions keep indices holds only loops over that box, "
-                         "with the same rows or no reductions",
+                         "with the same rows or no reductions, and loops over those rows",
                          NULL},
+    [STFI_OTHER_SHAPE] = {"rows, bins and scans each need a kernel of their own shape", NULL},
+    [STFI_OTHER_BOUNDS] = {"their upper bounds differ", "Give both the same STF_UPPER_BOUND"},
     [STFI_SHARED_ELEMENTS] =
         {"has STF_BY, so other points may use its elements, and one of the loops writes them",
          NULL},
@@ -68,6 +70,7 @@ static const struct {
                         "Spell both types alike"},
     [STFI_REDUCES] = {"is a reduction, which a stencil kernel cannot hold",
                       "Reduce only once in every so many sweeps"},
+    [STFI_HAS_BOUND] = {"is an upper bound, which a stencil kernel cannot have", NULL},
     [STFI_WIDE_INDICES] = {"a loop needs 64-bit indices",
                            "Split its data into tiles of under 2^30 elements"},
     [STFI_OTHER_INDICES] =
@@ -163,7 +166,7 @@ static void write_teams(struct stfi_file *file, const struct stfi_box_mapping *m
         PRINT("%u thread%s a row%s", stfi_batch_step(mapping),
               stfi_plural(stfi_batch_step(mapping)), mapping->holds ? ", held in registers" : "");
     else
-        PRINT("tiles through shared memory");
+        PRINT(mapping->rank == 1 ? "a scan in one pass" : "tiles through shared memory");
     PRINT("; %u point%s a thread; threads along '%.*s'\n", mapping->batch,
           stfi_plural(mapping->batch), description->indices[mapping->order[0]].length,
           description->indices[mapping->order[0]].start);

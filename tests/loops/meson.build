@@ -1,11 +1,11 @@
 # On the host these still compile every loop for a device.
 libm = cc.find_library('m', required: false)
 
-foreach topic : ['aliases', 'atomics', 'bad_loops', 'bodies', 'boxes', 'compiling', 'launches',
-                 'numbers', 'reductions', 'rows', 'surprises', 'tasks']
+foreach topic : ['aliases', 'atomics', 'bad_loops', 'bins', 'bodies', 'bounds', 'boxes', 'compiling',
+                 'launches', 'numbers', 'reductions', 'rows', 'scans', 'surprises', 'tasks', 'types']
   suites += {'loops_' + topic: {'sources': files(topic + '.c'),
                                 'stream': topic not in ['atomics', 'bad_loops', 'bodies', 'compiling',
-                                                        'numbers'],
+                                                        'numbers', 'types'],
                                 'dependencies': [libm, openmp], 'timeout': 300}}
 endforeach
 
@@ -16,9 +16,6 @@ released_loops = static_library('released_loops', 'released_loops.c',
                                 include_directories: include_directories('../compat/0.1.0/include'))
 suites += {'loops_orders': {'sources': files('orders.c'), 'stream': true,
                             'dependencies': declare_dependency(link_whole: released_loops)}}
-
-suites += {'loops_row_shapes': {'sources': files('row_shapes.c'), 'on': ['sim', 'gpu'],
-                                'timeout': 300}}
 
 suites += {'loops_compile_threads': {'sources': files('compile_threads.c'), 'on': ['sim']}}
 

@@ -1,7 +1,7 @@
 /* STF_BY: broadcasts, transposes and reductions that keep indices, against sequential C. Integer
  * results are exact, in whatever order their terms combine. */
-#include "loops.h"
 #include "support/folder.h"
+#include "words.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,24 +15,6 @@ struct arrays {
     stf_box box;
 };
 
-static uint32_t *make_words(size_t count, uint32_t seed) {
-    uint32_t *words = malloc((count + 1) * sizeof *words);
-    assert_non_null(words);
-    for (size_t n = 0; n < count; n++)
-        words[n] = ((uint32_t)n + seed) * 2654435761U >> 5;
-    return words;
-}
-
-static stf_data make_data(stf_context *ctx, stf_shape shape, const void *contents, size_t count) {
-    const stf_data data = stf_data_create_shape(ctx, shape);
-    stf_view view;
-    assert_ok(ctx, stf_data_acquire(ctx, stf_out(data), &view));
-    if (count != 0)
-        memcpy(view.ptr, contents, count * shape.element_size);
-    assert_ok(ctx, stf_data_release(ctx, data));
-    return data;
-}
-
 static struct arrays make_arrays(stf_context *ctx, size_t width, size_t height) {
     struct arrays m = {.ctx = ctx,
                        .width = width,
@@ -45,15 +27,6 @@ static struct arrays make_arrays(stf_context *ctx, size_t width, size_t height) 
     m.by_j = make_data(ctx, stf_shape_1d(height, sizeof *m.a), m.y, height);
     m.box = stf_range_2d((int64_t)width, (int64_t)height);
     return m;
-}
-
-static void finish_data(stf_context *ctx, stf_data data, void *expected, size_t bytes) {
-    stf_view view;
-    assert_ok(ctx, stf_data_acquire(ctx, stf_in(data), &view));
-    assert_true(bytes == 0 || memcmp(view.ptr, expected, bytes) == 0);
-    assert_ok(ctx, stf_data_release(ctx, data));
-    assert_ok(ctx, stf_data_destroy(ctx, data));
-    free(expected);
 }
 
 /* The host's arrays have become what the data should be. */
@@ -305,6 +278,64 @@ static void a_stencil_kernel_takes_broadcasts(void **state) {
     assert_int_equal(counters_of(m.ctx).stencil_loops, world_has_cuda() ? 2 : 0);
 }
 
+STF_LOOP(offset, (j), (STF_VALUE(uint32_t, by), STF_EACH_INOUT(uint32_t, y)),
+         { *y = *y * by + (uint32_t)j; });
+
+static void a_loop_over_the_results_runs_at_the_end_of_each_row(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    for (size_t s = 0; s < COUNT_OF(shapes); s++) {
+        const struct arrays m = make_arrays(ctx, shapes[s][0], shapes[s][1]);
+        const uint64_t before = counters_of(ctx).folded_loops;
+        RUN(ctx, times, m.box, m.matrix, m.by_i, m.by_j);
+        RUN(ctx, offset, stf_range((int64_t)m.height), 3, m.by_j);
+        RUN(ctx, offset, stf_range((int64_t)m.height), 5, m.by_j);
+        RUN(ctx, add_transposed, m.box, m.matrix, m.by_j, m.by_i);
+        RUN(ctx, offset, stf_range((int64_t)m.width), 7, m.by_i);
+        memset(m.y, 0, m.height * sizeof *m.y);
+        FOR_CELLS (m)
+            m.y[j] += m.a[n] * m.x[i];
+        for (uint32_t j = 0; j < m.height; j++)
+            m.y[j] = (m.y[j] * 3 + j) * 5 + j;
+        FOR_CELLS (m)
+            m.x[i] += m.a[n] * m.y[j] + (uint32_t)(i ^ j);
+        for (uint32_t i = 0; i < m.width; i++)
+            m.x[i] = m.x[i] * 7 + i;
+        finish_arrays(&m);
+        if (world_has_cuda() && m.width > 1)
+            assert_int_equal(counters_of(ctx).folded_loops - before, 3);
+    }
+}
+
+STF_LOOP(add_to, (j), (STF_EACH_IN(uint32_t, y), STF_EACH_INOUT(uint32_t, x)), { *x += y; });
+
+static void it_waits_for_all_rows_if_it_writes_what_they_read(void **state) {
+    const struct arrays m = make_arrays(((struct fixture *)*state)->ctx, 300, 300);
+    RUN(m.ctx, times, m.box, m.matrix, m.by_i, m.by_j);
+    RUN(m.ctx, add_to, stf_range(300), m.by_j, m.by_i);
+    memset(m.y, 0, m.height * sizeof *m.y);
+    FOR_CELLS (m)
+        m.y[j] += m.a[n] * m.x[i];
+    for (size_t j = 0; j < m.height; j++)
+        m.x[j] += m.y[j];
+    finish_arrays(&m);
+    assert_int_equal(counters_of(m.ctx).folded_loops, 0);
+}
+
+static void one_index_sees_packed_data_as_flat(void **state) {
+    struct arrays m = make_arrays(((struct fixture *)*state)->ctx, 12, 6);
+    assert_ok(m.ctx, stf_data_destroy(m.ctx, m.by_i));
+    m.by_i = make_data(m.ctx, stf_shape_2d(4, 3, sizeof *m.x), m.x, 12);
+    assert_ok(m.ctx, stf_data_set_origin(m.ctx, m.by_i, -1, 5, 0, 0));
+    RUN(m.ctx, add_transposed, m.box, m.matrix, m.by_j, m.by_i);
+    RUN(m.ctx, times, m.box, m.matrix, m.by_i, m.by_j);
+    FOR_CELLS (m)
+        m.x[i] += m.a[n] * m.y[j] + (uint32_t)(i ^ j);
+    memset(m.y, 0, m.height * sizeof *m.y);
+    FOR_CELLS (m)
+        m.y[j] += m.a[n] * m.x[i];
+    finish_arrays(&m);
+}
+
 STF_LOOP(by_output, (i, j), (STF_BY((j), STF_EACH_OUT(uint32_t, y))), { *y = 0; });
 STF_LOOP(by_twice, (i, j), (STF_BY((j, j), STF_EACH_IN(uint32_t, y))), {});
 STF_LOOP(by_all, (i, j), (STF_BY((j, i), STF_SUM(uint32_t, y))), {});
@@ -323,8 +354,10 @@ static void a_misuse_names_the_parameter_and_the_rule(void **state) {
                        m.by_i);
     assert_run_refused(ctx, STF_ERROR_SIGNATURE, "it has 4 elements from 0, and 'j' has 6 values",
                        times, m.box, m.matrix, m.by_j, m.by_i);
+    stf_shape with_gaps = stf_shape_2d(4, 6, sizeof *m.a);
+    with_gaps.stride[1] = 5;
     assert_run_refused(ctx, STF_ERROR_SIGNATURE, "has rank 2, but its STF_BY lists 1", times, m.box,
-                       m.matrix, m.matrix, m.by_j);
+                       m.matrix, stf_data_create_shape(ctx, with_gaps), m.by_j);
     assert_run_refused(ctx, STF_ERROR_OVERLAP, "only an input by value may overlap", gather, m.box,
                        m.by_j, m.by_j);
     finish_arrays(&m);
@@ -386,6 +419,9 @@ int main(int argc, char **argv) {
         TEST(indices_may_need_64_bits),
         TEST(floats_give_the_same_bits_in_every_run),
         TEST(a_stencil_kernel_takes_broadcasts),
+        TEST(a_loop_over_the_results_runs_at_the_end_of_each_row),
+        TEST(it_waits_for_all_rows_if_it_writes_what_they_read),
+        TEST(one_index_sees_packed_data_as_flat),
         TEST(a_misuse_names_the_parameter_and_the_rule),
         TEST(text_numbers_its_indices),
         TEST(the_checking_mode_finds_an_index_out_of_range),

@@ -27,6 +27,11 @@ suites += {
     'stream': true,
     'timeout': 600,
   },
+  'array_random': {
+    'sources': files('array_random.c'),
+    'on': ['sim', 'gpu'],
+    'timeout': 600,
+  },
   'stencil_random': {
     'sources': files('stencil_random.c', 'watchdog.c'),
     'dependencies': random_programs,
