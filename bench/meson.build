@@ -22,7 +22,7 @@ if '@0@'.format(meson.version()).version_compare('<1.7')
                     'applications/cholesky/system.hpp', 'applications/cholesky/tasks.hpp',
                     'applications/distance.hpp', 'applications/cg/kernels.hpp',
                     'applications/cg/system.hpp', 'applications/elementwise/kernels.hpp',
-                    'applications/elementwise/steps.hpp']
+                    'applications/elementwise/steps.hpp', 'loops/solvers/cub_scan.hpp']
     fs.read(header)
     bench_header_stamps += '-DBENCH_HEADER_' + fs.hash(header, 'md5')
   endforeach
@@ -30,6 +30,7 @@ endif
 
 bench_kernels = static_library('bench_kernels', 'launch/kernels.cu', 'applications/random_fill.cu',
   'applications/distance.cu', 'applications/cg/kernels.cu', 'applications/elementwise/kernels.cu',
+  'loops/solvers/cub_scan.cu',
   cuda_args: bench_cuda_args + bench_header_stamps,
   override_options: bench_cuda_options,
   pic: true,
@@ -84,19 +85,22 @@ loop_sources = files(
   'loops/bodies/text.cpp',
   'loops/solvers/arrays.cpp',
   'loops/solvers/cases.cpp',
+  'loops/solvers/decode.cpp',
   'loops/solvers/fdtd.cpp',
   'loops/solvers/first_step.cpp',
   'loops/solvers/flow.cpp',
   'loops/solvers/hdiff.cpp',
   'loops/solvers/many_loops.cpp',
+  'loops/solvers/scatters.cpp',
   'loops/solvers/steady.cpp',
   'loops/solvers/sweeps.cpp',
   'loops/solvers/torch_process.cpp',
   'loops/solvers/vcycle.cpp',
 )
 # The kernels that NVRTC compiles, and the Python script, become strings in NAME_text.h.
-foreach file : ['arrays_kernels.cuh', 'fdtd_kernels.cuh', 'flow_kernels.cuh', 'hdiff_kernels.cuh',
-                'sweeps_kernels.cuh', 'torch_programs.py', 'vcycle_kernels.cuh']
+foreach file : ['arrays_kernels.cuh', 'decode_kernels.cuh', 'fdtd_kernels.cuh', 'flow_kernels.cuh',
+                'hdiff_kernels.cuh', 'scatters_kernels.cuh', 'sweeps_kernels.cuh',
+                'torch_programs.py', 'vcycle_kernels.cuh']
   name = fs.stem(file)
   loop_sources += custom_target(
     input: 'loops/solvers' / file,

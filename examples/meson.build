@@ -1,6 +1,6 @@
 # These are plain C, and need nothing of CUDA's to build.
 examples = {}
-foreach name : ['demo', 'axpy', 'jacobi', 'heat', 'flow', 'histogram']
+foreach name : ['demo', 'axpy', 'jacobi', 'heat', 'flow', 'histogram', 'kmeans']
   examples += {name: executable(name, name + '.c', dependencies: [stf_dep, cc.find_library('m')])}
 endforeach
 

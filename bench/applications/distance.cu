@@ -57,4 +57,8 @@ std::string check_distance(const float *actual, const float *expected, size_t co
     return check(actual, expected, count, tolerance);
 }
 
+std::string check_distance(const int *actual, const int *expected, size_t count, double tolerance) {
+    return check(actual, expected, count, tolerance);
+}
+
 } // namespace bench::applications

@@ -13,6 +13,7 @@ std::string check_distance(const double *actual, const double *expected, size_t 
                            double tolerance);
 std::string check_distance(const float *actual, const float *expected, size_t count,
                            double tolerance);
+std::string check_distance(const int *actual, const int *expected, size_t count, double tolerance);
 
 // The same, for a distance that is already known.
 std::string check_distance(double distance, double tolerance);

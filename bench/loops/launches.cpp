@@ -14,7 +14,65 @@ std::vector<void *> pointers_to_arguments(const Launch &launch) {
     return pointers;
 }
 
+cudaGraphNode_t add_kernel(const Module &module, cudaGraph_t graph, const Nodes &parents,
+                           const Launch &launch) {
+    std::vector<void *> arguments = pointers_to_arguments(launch);
+    cudaKernelNodeParams params = {};
+    params.func = module.kernel(launch.kernel);
+    params.gridDim = launch.grid;
+    params.blockDim = launch.block;
+    params.kernelParams = arguments.data();
+    cudaGraphNode_t node = nullptr;
+    CHECK_CUDA(cudaGraphAddKernelNode(&node, graph, parents.data(), parents.size(), &params));
+    return node;
+}
+
+void add_chain(const Module &module, cudaGraph_t graph, const std::vector<Launch> &launches) {
+    Nodes last; // none or one
+    for (const Launch &launch : launches) {
+        last = {launch.add_node ? launch.add_node(module, graph, last)
+                                : add_kernel(module, graph, last, launch)};
+    }
+}
+
 } // namespace
+
+Launch captured(const std::function<void(cudaStream_t)> &call) {
+    Launch launch;
+    launch.add_node = [=](const Module & /*module*/, cudaGraph_t graph, const Nodes &parents) {
+        cudaGraph_t child = nullptr;
+        cudaGraphNode_t node = nullptr;
+        CHECK_CUDA(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeThreadLocal));
+        call(cudaStreamPerThread);
+        CHECK_CUDA(cudaStreamEndCapture(cudaStreamPerThread, &child));
+        CHECK_CUDA(cudaGraphAddChildGraphNode(&node, graph, parents.data(), parents.size(), child));
+        CHECK_CUDA(cudaGraphDestroy(child));
+        return node;
+    };
+    return launch;
+}
+
+Launch while_node(const std::function<std::vector<Launch>(cudaGraphConditionalHandle)> &body) {
+    Launch launch;
+    launch.add_node = [=](const Module &module, cudaGraph_t graph, const Nodes &parents) {
+        cudaGraphNodeParams params = {};
+        params.type = cudaGraphNodeTypeConditional;
+        params.conditional.type = cudaGraphCondTypeWhile;
+        params.conditional.size = 1;
+        CHECK_CUDA(cudaGraphConditionalHandleCreate(&params.conditional.handle, graph, 1,
+                                                    cudaGraphCondAssignDefault));
+        cudaGraphNode_t node = nullptr;
+#if CUDART_VERSION >= 13000
+        CHECK_CUDA(
+            cudaGraphAddNode(&node, graph, parents.data(), nullptr, parents.size(), &params));
+#else
+        CHECK_CUDA(cudaGraphAddNode(&node, graph, parents.data(), parents.size(), &params));
+#endif
+        add_chain(module, params.conditional.phGraph_out[0], body(params.conditional.handle));
+        return node;
+    };
+    return launch;
+}
 
 void launch_all(const Module &module, const std::vector<Launch> &launches, cudaStream_t stream) {
     for (const Launch &launch : launches) {
@@ -26,18 +84,7 @@ void launch_all(const Module &module, const std::vector<Launch> &launches, cudaS
 Chain::Chain(const Module &module, const std::vector<Launch> &launches) {
     CHECK_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     CHECK_CUDA(cudaGraphCreate(&graph, 0));
-    std::vector<cudaGraphNode_t> last; // none or one
-    for (const Launch &launch : launches) {
-        std::vector<void *> arguments = pointers_to_arguments(launch);
-        cudaKernelNodeParams params = {};
-        params.func = module.kernel(launch.kernel);
-        params.gridDim = launch.grid;
-        params.blockDim = launch.block;
-        params.kernelParams = arguments.data();
-        cudaGraphNode_t node = nullptr;
-        CHECK_CUDA(cudaGraphAddKernelNode(&node, graph, last.data(), last.size(), &params));
-        last = {node};
-    }
+    add_chain(module, graph, launches);
     CHECK_CUDA(cudaGraphInstantiate(&executable, graph, 0));
 }
 

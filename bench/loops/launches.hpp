@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <vector>
 
 namespace bench::loops {
@@ -20,12 +21,23 @@ struct Argument {
     std::uint64_t bits = 0;
 };
 
+using Nodes = std::vector<cudaGraphNode_t>;
+
 struct Launch {
     std::string kernel;
     dim3 grid;
     dim3 block;
     std::vector<Argument> arguments;
+
+    // In place of a kernel, and only in a chain: adds some other node after its parents.
+    std::function<cudaGraphNode_t(const Module &, cudaGraph_t, const Nodes &)> add_node = nullptr;
 };
+
+// What a library call queues on a stream.
+Launch captured(const std::function<void(cudaStream_t)> &call);
+
+// A while node, which runs at least once. Its launches must set the condition.
+Launch while_node(const std::function<std::vector<Launch>(cudaGraphConditionalHandle)> &body);
 
 // The blocks of 256 threads that a baseline with two or three indices chooses from.
 constexpr dim3 block_shapes[] = {{256, 1}, {64, 4}, {32, 8}};

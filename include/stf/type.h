@@ -34,24 +34,23 @@ STF_END_C_
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define STF_EACH_TYPE_(f) \
-    f(bool, BOOL) f(signed char, INT8) f(unsigned char, UINT8) f(short, INT16) \
-    f(unsigned short, UINT16) f(int, INT32) f(unsigned, UINT32) f(long, INT64) \
-    f(unsigned long, UINT64) f(long long, INT64) f(unsigned long long, UINT64) \
-    f(struct stf_half, HALF) f(struct stf_bfloat16, BFLOAT16) f(float, FLOAT) f(double, DOUBLE) \
-    f(struct stf_complex, COMPLEX)
+    f(bool, a, 1) f(signed char, b, 2) f(unsigned char, c, 3) f(short, d, 4) f(unsigned short, e, 5) \
+    f(int, g, 6) f(unsigned, h, 7) f(long, i, 8) f(unsigned long, j, 9) f(long long, k, 8) \
+    f(unsigned long long, l, 9) f(struct stf_half, m, 10) f(struct stf_bfloat16, n, 11) \
+    f(float, o, 12) f(double, p, 13) f(struct stf_complex, q, 14)
 
 /* STF_TYPE_OF(float) is the constant STF_TYPE_FLOAT. It sees through typedefs. For plain char, a
  * pointer or a struct of yours it is STF_UNTYPED. */
 #ifndef __cplusplus
-#define STF_ASSOCIATE_(type, name) type const volatile *: STF_TYPE_##name,
+/* The names are short, as a caller's macro may make a string of many stf_values. */
+#define STF_ABBREVIATE_(type, letter, code) typedef type const volatile *stf_T##letter##_;
+STF_EACH_TYPE_(STF_ABBREVIATE_)
+#define STF_ASSOCIATE_(type, letter, code) stf_T##letter##_:code,
 #define STF_TYPE_OF(type) \
-    (__extension__ _Generic((__typeof__(type) const volatile *)0, \
-                            STF_EACH_TYPE_(STF_ASSOCIATE_) default: STF_UNTYPED))
+    ((stf_type)__extension__ _Generic((__typeof__(type)const volatile*)0,STF_EACH_TYPE_(STF_ASSOCIATE_)default:0))
 #else
-#define STF_ASSOCIATE_(type, name) \
-    template <> struct type_of<type const volatile> { \
-        static constexpr stf_type value = STF_TYPE_##name; \
-    };
+#define STF_ASSOCIATE_(type, letter, code) \
+    template <> struct type_of<type const volatile> { static constexpr auto value = stf_type(code); };
 extern "C++" {
 namespace stf_detail {
 template <class T> struct type_of { static constexpr stf_type value = STF_UNTYPED; };

@@ -120,7 +120,7 @@ static void argument_arrays_are_checked(void **state) {
     REFUSED(ctx, RECORD(stf_value(double, 1), stf_in(x)), STF_ERROR_INVALID_ARGUMENT, "'call'",
             "reserved");
     stf_loop spoilt = scale;
-    spoilt.reserved[1] = 1;
+    spoilt.reserved[0] = 1;
     params = (stf_loop_params){.loop = &spoilt, .box = stf_range(1), .site = STF_HERE("call")};
     REFUSED(ctx, RECORD(stf_value(double, 1), stf_in(x)), STF_ERROR_INVALID_ARGUMENT, "'call'",
             "reserved");

@@ -30,7 +30,11 @@ std::vector<Workload> all_workloads() {
             {layernorm(), arrays},
             {atax(), arrays},
             {transpose(), arrays},
-            {nbody(), arrays}};
+            {nbody(), arrays},
+            {scan(), arrays},
+            {kmeans(), arrays},
+            {bfs(), arrays},
+            {decode(), arrays}};
 }
 
 using Measure = std::vector<Result>(const Solver &, const Names &, const Announce &);

@@ -22,6 +22,8 @@ struct Baseline {
     std::function<std::vector<loops::Launch>(double *state, double *scratch, unsigned shape)> step;
 };
 
+enum class Elements { doubles, floats, ints }; // two of the last kinds take the place of a double
+
 struct Solver {
     std::string name;
     unsigned steps_a_run = 1;
@@ -33,14 +35,14 @@ struct Solver {
     size_t state_size = 0; // in doubles
     std::function<std::vector<double>()> initial_state;
     std::function<void(double *state)> fill_state;
-    bool holds_floats = false; // two in the place of each double
-    size_t inputs_size = 0;    // in doubles: the start of the state, which the check leaves out
+    Elements elements = Elements::doubles;
+    size_t inputs_size = 0; // in doubles: the start of the state, which the check leaves out
 
     // stf's side: making its data from the state on the device, and submitting some steps.
     std::function<std::vector<stf_data>(stf_context *, double *state)> wrap;
     std::function<void(stf_context *, const std::vector<stf_data> &, unsigned steps)> submit;
 
-    // "graph", which is the same loops as plain kernels, and any others.
+    // "graph", which is the same loops as plain kernels, and any others; or else just one.
     std::map<std::string, Baseline> baselines;
     size_t scratch_size = 1; // in doubles
 
@@ -69,6 +71,10 @@ Solver layernorm();
 Solver atax();
 Solver transpose();
 Solver nbody();
+Solver scan();
+Solver kmeans();
+Solver bfs();
+Solver decode();
 
 } // namespace bench::solvers
 

@@ -26,8 +26,11 @@ class Problem {
                                   size * sizeof(double), cudaMemcpyHostToDevice));
         }
         restore();
-        loops::launch_all(module_of("graph"), launches("graph", 0, solver.steps_a_run),
-                          cudaStreamLegacy);
+        const std::string plain =
+            solver.baselines.count("graph") != 0 ? "graph" : solver.baselines.begin()->first;
+        loops::Chain run(module_of(plain), launches(plain, 0, solver.steps_a_run));
+        run.launch();
+        run.wait();
         copy(expected, state);
     }
 
@@ -53,14 +56,9 @@ class Problem {
     void restore() { copy(state, initial); }
 
     std::string check() const {
-        const double *const found = state.get() + solver.inputs_size;
-        const double *const wanted = expected.get() + solver.inputs_size;
-        const size_t count = size - solver.inputs_size;
-        if (!solver.holds_floats)
-            return applications::check_distance(found, wanted, count, solver.tolerance);
-        return applications::check_distance(reinterpret_cast<const float *>(found),
-                                            reinterpret_cast<const float *>(wanted), 2 * count,
-                                            solver.tolerance);
+        if (solver.elements == Elements::doubles)
+            return check_as<double>();
+        return solver.elements == Elements::floats ? check_as<float>() : check_as<int>();
     }
 
     const Solver &solver;
@@ -68,6 +66,13 @@ class Problem {
     const DeviceArray<double> state{size}, initial{size}, expected{size};
 
   private:
+    template <class T> std::string check_as() const {
+        return applications::check_distance(
+            reinterpret_cast<const T *>(state.get() + solver.inputs_size),
+            reinterpret_cast<const T *>(expected.get() + solver.inputs_size),
+            (size - solver.inputs_size) * sizeof(double) / sizeof(T), solver.tolerance);
+    }
+
     void copy(const DeviceArray<double> &to, const DeviceArray<double> &from) const {
         CHECK_CUDA(
             cudaMemcpy(to.get(), from.get(), size * sizeof(double), cudaMemcpyDeviceToDevice));
