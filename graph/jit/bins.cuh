@@ -110,6 +110,7 @@ template <class Op, int size_class, unsigned copies> struct stf_block_bins_ {
 
     /* A barrier must follow. */
     template <class Index> __forceinline__ stf_bins_<Op, Index> begin() {
+#pragma unroll 4
         for (unsigned n = threadIdx.x; n < count * copies; n += blockDim.x)
             ((T *)bytes)[n] = Op::identity();
         return {(T *)bytes + threadIdx.x % copies, copies};

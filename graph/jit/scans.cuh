@@ -144,6 +144,7 @@ template <class Box, int batch, int warps> struct stf_tiling_ {
     __forceinline__ void clear_scratch() const {
         const uint64_t words = (uint64_t)(tiles + tiles / 31) * entry_words;
         stf_prepare_(counters, words, [&](uint64_t first, uint64_t end) {
+#pragma unroll 1
             for (uint64_t w = first + threadIdx.x; w < end; w += 32 * warps)
                 scratch[w] = 0;
         });

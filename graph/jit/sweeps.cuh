@@ -97,6 +97,11 @@ __forceinline__ auto stf_offset_(const Indexing &at, const Point &point) {
     return stf_offset_of_(at, point.index[0], point.index[1], point.index[2], point.index[3]);
 }
 
+/* The compiler then loads neighbouring members of a struct together. */
+template <class T> __forceinline__ T *stf_aligned_(T *elements) {
+    return (T *)__builtin_assume_aligned((const void *)elements, alignof(T));
+}
+
 /* The type without const. */
 template <class T> using stf_plain_ = decltype(stf_copy_of_(*(T *)nullptr));
 

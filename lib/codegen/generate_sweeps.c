@@ -102,7 +102,10 @@ void stfi_write_argument(struct stfi_text *text, const struct stfi_kernel *kerne
     else if (kind == STF_PARAM_BINS)
         PRINT(", stf_x%u_, stf_k%u_", u, u);
     else if (stfi_param_is_array(kind))
-        PRINT(", stf_x%u_, (stf_y%u_ *)stf_d%u_", u, u, use->buffer);
+        PRINT(use->param->alignment > sizeof(uint64_t)
+                  ? ", stf_x%u_, stf_aligned_((stf_y%u_ *)stf_d%u_)"
+                  : ", stf_x%u_, (stf_y%u_ *)stf_d%u_",
+              u, u, use->buffer);
     else if (stfi_param_is_each(kind) && in_memory)
         PRINT(", %sstf_d%u_[stf_offset_(stf_x%u_, stf_i_)]", address, use->buffer, u);
     else if (stfi_param_is_each(kind) && stfi_kernel_is_in_place(kernel))
