@@ -22,13 +22,20 @@ template <class Index, int count> struct stf_frame_ {
 };
 
 /* Comes before a kernel touches any data, as it may have been launched while its predecessor was
- * still running. One block leaves room for its successor to be launched at once. A larger grid
+ * still running. A small grid leaves room for its successor to be launched at once. A larger one
  * would be slowed by the successor's waiting blocks, so that launch comes as its own blocks end. */
-template <bool may_be_one_block> void stf_await_() {
+template <unsigned most_blocks> void stf_await_() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-    if (may_be_one_block && gridDim.x == 1)
+    if (most_blocks != 0 && gridDim.x * gridDim.y <= most_blocks)
         asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/* Starts to bring memory into the L2 cache. That is safe even while another kernel writes it. */
+inline void stf_prefetch_(const void *address) {
+#ifdef __CUDACC_RTC__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 #endif
 }
 

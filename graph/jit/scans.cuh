@@ -151,43 +151,71 @@ template <class Box, int batch, int warps> struct stf_tiling_ {
         stf_await_prepared_(counters, words);
     }
 
-    template <class Sweep, class End> __forceinline__ void run(Sweep sweep, End end_of_tile) {
+    template <class Sweep> __forceinline__ void run_tile(Sweep &sweep) const {
+        const Item left = box.count() - (Item)tile * Box::tile_points;
+        const unsigned first = threadIdx.x / 32 * 32 * batch + threadIdx.x % 32;
+        const Item place = (Item)tile * Box::tile_points + first;
+        if (batch > 1 && left >= Box::tile_points)
+            sweep(stf_count_<batch>(), box.point(&place), batch);
+        else
+            sweep(stf_count_<batch>(), box.point(&place),
+                  left > first ? (int)(left - first < 32 * batch ? (left - first + 31) / 32 : batch)
+                               : 0);
+    }
+
+    /* Memory streams in some tiles ahead, while blocks wait for each other. */
+    template <class Prefetch, class Sweep, class End>
+    __forceinline__ void run(Prefetch prefetch, Sweep sweep, End end_of_tile) {
         clear_scratch();
 #pragma unroll 1
         while ((tile = stf_take_number_(&counters->taken_tiles)) < tiles) {
-            const Item left = box.count() - (Item)tile * Box::tile_points;
-            const unsigned first = threadIdx.x / 32 * 32 * batch + threadIdx.x % 32;
-            const Item place = (Item)tile * Box::tile_points + first;
-            if (batch > 1 && left >= Box::tile_points)
-                sweep(stf_count_<batch>(), box.point(&place), batch);
-            else
-                sweep(stf_count_<batch>(), box.point(&place),
-                      left > first
-                          ? (int)(left - first < 32 * batch ? (left - first + 31) / 32 : batch)
-                          : 0);
+            const Item ahead =
+                ((Item)tile + gridDim.x / 4) * Box::tile_points + threadIdx.x * batch;
+            if (batch > 1 && ahead < box.count())
+                prefetch(stf_count_<1>(), box.point(&ahead), 1);
+            run_tile(sweep);
             end_of_tile();
         }
     }
 
-    /* Replaces a thread's terms with their prefixes. Every thread of the block calls it. */
+    /* Where a warp keeps term n of its own, so that lanes use different banks whether they take
+     * neighbouring terms or neighbouring runs of `batch`. */
+    static __forceinline__ unsigned slot(unsigned n) {
+        return n + n / 32;
+    }
+
+    /* Replaces a thread's terms with their prefixes. Every thread of the block calls it. Between,
+     * the terms change places, so that each thread has a run of them. */
     template <class Op, bool inclusive, int first_word, class Element>
     __forceinline__ void scan(Element (&elements)[batch], int exist) const {
         typedef stf_term_of_<Op> Term;
         __shared__ stf_words_<Term> of_warp[warps], of_level[warps];
-        Term terms[batch], total;
-        total.stf_start_();
+        __shared__ stf_raw_<Term> exchange[batch > 1 ? warps * 33 * batch : 1];
+        const unsigned lane = threadIdx.x % 32;
+        Term terms[batch];
+        stf_raw_<Term> *const across = exchange + threadIdx.x / 32 * 33 * batch + lane;
+        stf_raw_<Term> *const along = across - lane + slot(lane * batch);
 #pragma unroll
         for (int n = 0; n < batch; n++) {
             terms[n].stf_start_();
             if (n < exist)
                 stf_copy_(terms[n].value, elements[n]);
-            stf_scan_warp_(terms[n]);
-            const Term upto = stf_joined_(total, terms[n]);
-            terms[n] = inclusive ? upto : stf_from_below_(upto, 1);
-            if (!inclusive && threadIdx.x % 32 == 0)
-                terms[n] = total;
-            total = stf_from_last_lane_(upto);
+            if (batch > 1)
+                stf_copy_(across[33 * n], terms[n]);
         }
+        __syncwarp();
+        Term total;
+#pragma unroll
+        for (int n = 0; n < batch; n++) {
+            if (batch > 1)
+                stf_copy_(terms[n], along[n]);
+            total = n == 0 ? terms[0] : stf_joined_(total, terms[n]);
+        }
+        stf_scan_warp_(total);
+        Term in_warp = stf_from_below_(total, 1);
+        if (lane == 0)
+            in_warp.stf_start_();
+        total = stf_from_last_lane_(total);
         const unsigned warp = threadIdx.x / 32;
         const int level_count = tile == 0 ? 0 : (36 - __clz(tile)) / 5;
         if (threadIdx.x % 32 == 0)
@@ -212,9 +240,20 @@ template <class Box, int batch, int warps> struct stf_tiling_ {
 #pragma unroll 1
         for (int level = 0; level < level_count; level++)
             earlier = stf_joined_(of_level[level].sums, earlier);
+        earlier.stf_fold_(in_warp);
 #pragma unroll
-        for (int n = 0; n < batch; n++)
-            stf_copy_(elements[n], stf_joined_(earlier, terms[n]).value);
+        for (int n = 0; n < batch; n++) {
+            const Term before = earlier;
+            earlier.stf_fold_(batch > 1 ? stf_as_<Term>(along[n]) : terms[n]);
+            if (batch > 1)
+                stf_copy_(along[n], inclusive ? earlier : before);
+            else
+                stf_copy_(elements[n], inclusive ? earlier : before);
+        }
+        __syncwarp();
+#pragma unroll
+        for (int n = 0; batch > 1 && n < batch; n++)
+            stf_copy_(elements[n], across[33 * n]);
     }
 
     /* Which tiles a block takes depends on timing, so its accumulators start again with each. */

@@ -225,17 +225,14 @@ struct stf_strip_ {
     template <class Gate, class Unless, int components, class Raw>
     __forceinline__ void prefetch(const Raw *data, const stf_compact_indexing_ &indexing,
                                   int later) const {
-#ifdef __CUDACC_RTC__
         if (time + later - Gate::lag < end + Gate::Margin::z1)
             each<Gate, Unless>([&](int, int v, stf_cell_ cell) {
                 cell.z += later;
 #pragma unroll
                 for (int c = 0; c < components; c++)
                     if (v * sizeof(Raw) % 32 == 0 || !stf_is_same_<Unless, stf_no_gate_>)
-                        asm volatile(
-                            "prefetch.global.L2 [%0];" ::"l"(data + offset(indexing, cell, c)));
+                        stf_prefetch_(data + offset(indexing, cell, c));
             });
-#endif
     }
 };
 

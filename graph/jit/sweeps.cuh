@@ -269,6 +269,21 @@ template <class To, class From> __forceinline__ void stf_copy_(To &to, const Fro
     ::memcpy(__builtin_addressof(to), __builtin_addressof(from), sizeof to);
 }
 
+/* For a whole block: copies a small datum, gaps and all. */
+template <class T, class Indexing>
+__forceinline__ void stf_stage_(void *copy, const void *datum, const Indexing &at) {
+    typedef typename stf_word_<alignof(T)>::type Word;
+    int count = 1;
+#pragma unroll
+    for (int d = 0; d < 4; d++)
+        count = count == 0 || at.extent[d] == 0
+                    ? 0
+                    : count + (int)(at.extent[d] - 1) * (int)(int64_t)at.stride[d];
+#pragma unroll 1
+    for (int n = threadIdx.x; n < count * (int)(sizeof(T) / sizeof(Word)); n += blockDim.x)
+        ((Word *)copy)[n] = ((const Word *)datum)[n];
+}
+
 template <class A, class B> constexpr bool stf_is_same_ = false;
 template <class A> constexpr bool stf_is_same_<A, A> = true;
 

@@ -128,6 +128,25 @@ struct stf_rows_ : Sides {
                                                row_of(item) < rows(), sweep);
     }
 
+    /* A device holds about half of these at once. */
+    static constexpr unsigned few_blocks = (1 << 19) / threads, few_steps = 4;
+
+    /* For the blocks that may start before the kernel's predecessor has ended. A longer kernel
+     * gains nothing by it. */
+    template <class Sweep, class End>
+    __forceinline__ void prefetch(Sweep sweep, End end_of_row) const {
+        const Item item = blockIdx.x;
+        if (blockIdx.x + blockIdx.y * gridDim.x >= few_blocks / 2 ||
+            gridDim.x * gridDim.y > few_blocks || steps > few_steps * gridDim.y ||
+            item >= (Item)this->words[Sides::ITEMS])
+            return;
+#pragma unroll 1
+        for (Item step = blockIdx.y; step < steps; step += gridDim.y)
+            run_step(item, step, sweep);
+        if (lane() == 0 && row_of(item) < rows())
+            end_of_row(stf_count_<1>(), of_row(start_of(row_of(item))), 1);
+    }
+
     /* A wide box may have more items than a grid has blocks. */
     template <class Run> __forceinline__ void each_item(Run run) const {
         for (Item item = blockIdx.x; item < (Item)this->words[Sides::ITEMS]; item += gridDim.x) {

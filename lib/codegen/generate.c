@@ -107,13 +107,37 @@ static void write_signature(struct stfi_text *text, const struct stfi_kernel *ke
           stfi_kernel_has_scratch(kernel) ? ",\nunsigned *stf_partials_" : "");
     for (uint32_t k = 0; k < kernel->buffer_count; k++) {
         const struct stfi_kernel_buffer *buffer = &kernel->buffers[k];
-        if (buffer->home == STFI_IN_EACH_BLOCK)
-            PRINT("__shared__ stf_bytes_<%d, %d> stf_h%u_;\n", STFI_MAX_FUSED_ELEMENT_BYTES,
+        const bool is_shared = buffer->home == STFI_IN_EACH_BLOCK || buffer->home == STFI_STAGED;
+        if (is_shared)
+            PRINT("__shared__ stf_bytes_<%d, %d> stf_h%u_;\n",
+                  buffer->home == STFI_STAGED ? STFI_SMALL_INPUT_BYTES
+                                              : STFI_MAX_FUSED_ELEMENT_BYTES,
                   STFI_MAX_ALIGNMENT, k);
         if (buffer->home != STFI_IN_REGISTERS && buffer->use_count != 0)
             PRINT("stf_r%u_ *const stf_d%u_ = (stf_r%u_ *)%s%u_;\n", k, k, k,
-                  buffer->home == STFI_IN_EACH_BLOCK ? "&stf_h" : "stf_p", k);
+                  is_shared ? "&stf_h" : "stf_p", k);
     }
+}
+
+/* A grid that leaves room on the device lets its successor be launched at once. */
+static void write_wait(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    stfi_write_prefetches(text, kernel);
+    PRINT("stf_await_<%s>();\n", kernel->grid == STFI_GRID_ROWS ? "decltype(stf_b0_)::few_blocks"
+                                 : kernel->size == STFI_TINY    ? "1"
+                                                                : "0");
+}
+
+static void write_staging(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    bool any = false;
+    for (uint32_t k = 0; k < kernel->buffer_count; k++) {
+        if (kernel->buffers[k].home != STFI_STAGED)
+            continue;
+        PRINT("stf_stage_<stf_r%u_>(&stf_h%u_, stf_p%u_, stf_x%u_);\n", k, k, k,
+              kernel->buffers[k].first_use);
+        any = true;
+    }
+    if (any)
+        PRINT("__syncthreads();\nstf_keep_order_();\n");
 }
 
 static void write_ordinary(struct stfi_text *text, const struct stfi_kernel *kernel) {
@@ -267,7 +291,8 @@ stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *tex
     write_signature(text, kernel, program->kernel);
     write_frame_parts(text, kernel);
     if (kernel->awaits)
-        PRINT("stf_await_<%s>();\n", kernel->size == STFI_TINY ? "true" : "false");
+        write_wait(text, kernel);
+    write_staging(text, kernel);
     if (stfi_grid_is_strips(kernel->grid))
         stfi_write_strips(text, kernel);
     else if (kernel->opening)

@@ -217,8 +217,10 @@ static void write_batch(struct stfi_text *text, const struct stfi_kernel *kernel
     const struct stfi_box_mapping *mapping = mapping_of(kernel, sweep);
     const struct stfi_stage_use *first = &kernel->uses[sweep->first_use];
     const struct stfi_stage_use *end = &kernel->uses[sweep->end_use];
+    bool loads = false;
     for (const struct stfi_stage_use *use = first; use < end; use++) {
         const uint32_t k = use->buffer;
+        loads |= use->loads;
         if (use->moves)
             PRINT("stf_plain_<stf_r%u_> stf_e%u_[stf_batch_]%s;\n", k, k,
                   stfi_kernel_is_in_place(kernel) ? "" : " = {}");
@@ -230,6 +232,8 @@ static void write_batch(struct stfi_text *text, const struct stfi_kernel *kernel
         if (use->loads)
             PRINT(FOR_BATCH "stf_e%u_[stf_n_] = stf_a%u_[stf_s%u_ * stf_n_];\n", k, k, k);
     }
+    if (loads) /* or the compiler would move each past the branches of the points before */
+        PRINT("if (stf_batch_ > 1) stf_keep_order_();\n");
     write_stages(text, kernel, sweep);
     for (const struct stfi_stage_use *use = first; use < end; use++)
         if (use->stores)
@@ -291,6 +295,40 @@ static void write_box(struct stfi_text *text, const struct stfi_kernel *kernel,
               stfi_bounded_index(kernel->uses[sweep->cut].param), sweep->cut);
 }
 
+/* A function that takes what a sweep's does, and prefetches the elements that some sweeps load. */
+static void write_prefetches(struct stfi_text *text, const struct stfi_kernel *kernel,
+                             uint32_t first_sweep, uint32_t end_sweep) {
+    PRINT("[&](auto stf_size_, const auto stf_i_, const int stf_exist_ = 1) {\n"
+          "constexpr int stf_batch_ = decltype(stf_size_)::value;\n");
+    for (const struct stfi_sweep *sweep = kernel->sweeps + first_sweep;
+         sweep < kernel->sweeps + end_sweep; sweep++) {
+        FOR_USES (u, sweep) {
+            if (!kernel->uses[u].loads)
+                continue;
+            PRINT(FOR_BATCH "stf_prefetch_(stf_d%u_ + stf_offset_of_(stf_x%u_, ",
+                  kernel->uses[u].buffer, u);
+            write_indices(text, mapping_of(kernel, sweep), false);
+            PRINT("));\n");
+        }
+    }
+    PRINT("}");
+}
+
+void stfi_write_prefetches(struct stfi_text *text, const struct stfi_kernel *kernel) {
+    if (kernel->grid == STFI_GRID_ROWS) {
+        PRINT("stf_b0_.prefetch(");
+        write_prefetches(text, kernel, 0, 1);
+        PRINT(", ");
+        write_prefetches(text, kernel, 1, kernel->sweep_count);
+        PRINT(");\n");
+    }
+    for (uint32_t s = 0; kernel->grid == STFI_GRID_ONE_BLOCK && s < kernel->sweep_count; s++) {
+        PRINT("stf_b%u_.stride(", kernel->sweeps[s].box);
+        write_prefetches(text, kernel, s, s + 1);
+        PRINT(");\n");
+    }
+}
+
 static void write_rows(struct stfi_text *text, const struct stfi_kernel *kernel) {
     const bool holds = kernel->boxes[0].mapping.holds;
     write_box(text, kernel, kernel->sweeps);
@@ -314,6 +352,8 @@ static void write_scan(struct stfi_text *text, const struct stfi_kernel *kernel)
     write_box(text, kernel, kernel->sweeps);
     PRINT(", stf_partials_, %zu%s, stf_f_.counters);\nstf_tiling_here_.run(", words,
           has_sums ? " + stf_words_<stf_g0_>::count" : "");
+    write_prefetches(text, kernel, 0, 1);
+    PRINT(", ");
     write_points(text, kernel, kernel->sweeps);
     PRINT(", [&] {");
     if (has_sums)

@@ -28,6 +28,9 @@ void stfi_write_sweep_sums(struct stfi_text *text, const struct stfi_kernel *ker
  * the grid goes on, with the totals. */
 void stfi_write_sweep(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t s);
 
+/* What a kernel does while its predecessor may still be running. */
+void stfi_write_prefetches(struct stfi_text *text, const struct stfi_kernel *kernel);
+
 /* Stores stf_own_. */
 void stfi_write_sweep_results(struct stfi_text *text, const struct stfi_kernel *kernel, uint32_t s);
 

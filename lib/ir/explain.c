@@ -90,6 +90,8 @@ static bool loop_differs(struct stfi_difference *out, struct stfi_loop_traits be
         return say(out, "the length of its scan has passed a power of two");
     if (now.description && now.description->bins != 0 && before.bins_classes != now.bins_classes)
         return say(out, "the number of its bins has passed a power of two");
+    if (before.small_inputs != now.small_inputs)
+        return say(out, "other inputs now have up to %d bytes", STFI_SMALL_INPUT_BYTES);
     if (before.rows_box != now.rows_box)
         return say(out, "the box of its rows now equals those of other loops than before");
     if (before.length_class != now.length_class || before.rows_class != now.rows_class)

@@ -34,6 +34,7 @@ enum {
 enum stfi_home {
     STFI_IN_MEMORY,
     STFI_IN_REGISTERS,
+    STFI_STAGED, /* a small input, which each block first copies to shared memory */
     /* A scalar that a resident kernel changes. Every block works out a copy of its own in shared
      * memory, so that none waits for another to store it. */
     STFI_IN_EACH_BLOCK

@@ -143,7 +143,11 @@ struct stfi_loop_traits {
         length_class;   /* along stfi_row_index, up to one more than STFI_MOST_HELD; or a scan's */
     uint8_t rows_class; /* if the fastest index is kept, up to STFI_MANY_ROWS; otherwise 0 */
     uint8_t long_sides; /* without reductions: a bit for each that is at least a warp's width */
-    uint8_t unused;
+
+    /* Only a body with a loop of its own, over a box that fills the device, has this: a bit for
+     * each of its first indexings that is of an STF_IN of up to STFI_SMALL_INPUT_BYTES. */
+    uint8_t small_inputs;
+
     union {
         uint32_t rows_box;     /* the number of the box of the kept indices */
         uint32_t bins_classes; /* see stfi_bins_class */
@@ -162,6 +166,7 @@ static inline unsigned stfi_unit_dimension(const struct stfi_loop_traits *traits
                : (unsigned)(traits->unit_dimensions >> 2 * indexing & 3);
 }
 
+enum { STFI_SMALL_INPUT_BYTES = 4096 };
 enum { STFI_MANY_BINS = 15, STFI_CLASSED_BINS = 8 };
 
 /* Of the elements that a parameter's bins span, up to STFI_MANY_BINS. */
@@ -178,6 +183,12 @@ static inline bool stfi_loop_skips_points(const struct stfi_description *descrip
 /* Whether its threads work together in a way that only a kernel of its own shape provides. */
 static inline bool stfi_loop_shapes_kernel(const struct stfi_description *description) {
     return (description->kept | description->bins | description->scans) != 0;
+}
+
+/* Results get their identity even from an empty box. */
+static inline bool stfi_loop_has_work(const struct stfi_loop_traits *traits) {
+    return traits->box != 0 || traits->description->reduction_count != 0 ||
+           traits->description->bins != 0;
 }
 
 /* Whether its task has scratch after its frame. */

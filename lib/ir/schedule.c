@@ -9,8 +9,11 @@
  * batch only takes registers. */
 enum { BATCHED_BYTES = 160, BYTES_IN_FLIGHT = 24 };
 
+/* A long line of narrow elements takes a larger batch, for as many bytes as floats would load. */
+enum { NARROW_BATCH = STFI_MAX_BATCH * sizeof(float) };
+
 /* Shared memory for bins. Large accumulators need most of a block's for themselves. */
-enum { BINS_BYTES = 32 << 10, FEWER_BINS_BYTES = 8 << 10 };
+enum { BINS_BYTES = 32 << 10, FEWER_BINS_BYTES = 4 << 10, MOST_STAGED = 2 };
 
 /* Whether the points below a bound on this index come before all others. Rows and their points are
  * numbered apart. */
@@ -138,6 +141,7 @@ static enum stfi_grid_kind choose_grid(const struct stfi_kernel *kernel) {
 static unsigned choose_batch(const struct stfi_kernel *kernel, const struct stfi_sweep *sweep) {
     const enum stfi_box_size least = kernel->grid == STFI_GRID_COVERS ? STFI_LARGE : STFI_MEDIUM;
     size_t bytes = 0;
+    size_t widest = 0;
     for (uint32_t i = sweep->first_stage; i < sweep->end_stage; i++) {
         const struct stfi_loop_traits *traits = kernel->stages[i].traits;
         if (traits->size < least || traits->long_index == STFI_NO_DIMENSION ||
@@ -148,11 +152,17 @@ static unsigned choose_batch(const struct stfi_kernel *kernel, const struct stfi
          use < kernel->uses + sweep->end_use; use++) {
         if (use->loads && use->param->kind == STF_PARAM_EACH_OUT)
             return 1; /* only a point that returns early needs the old element */
-        bytes += use->loads || use->stores ? use->param->size : 0;
+        const size_t size = use->loads || use->stores ? use->param->size : 0;
+        bytes += size;
+        widest = size > widest ? size : widest;
     }
     const size_t loaded =
         kernel->grid == STFI_GRID_COVERS ? stfi_kernel_point_bytes(kernel, false) : 0;
-    unsigned batch = STFI_MAX_BATCH;
+    const struct stfi_loop_traits *traits = kernel->stages[sweep->first_stage].traits;
+    unsigned batch = traits->description->rank == 1 && traits->size >= STFI_LARGE && widest != 0 &&
+                             widest < sizeof(float)
+                         ? NARROW_BATCH / (widest == 1 ? 1 : 2)
+                         : STFI_MAX_BATCH;
     while (batch > 1 && (batch * bytes > BATCHED_BYTES || batch * loaded > BYTES_IN_FLIGHT))
         batch /= 2;
     return batch;
@@ -165,7 +175,7 @@ static void map_boxes(struct stfi_kernel *kernel, bool batches) {
         box->mapping = (struct stfi_box_mapping){
             .rank = (uint8_t)traits->description->rank,
             .small_indices = traits->width == STFI_SMALL_INDICES,
-            .batch = batches && !kernel->wide ? STFI_MAX_BATCH : 1,
+            .batch = batches && !kernel->wide ? NARROW_BATCH : 1,
         };
         memcpy(box->mapping.order, traits->order, sizeof traits->order);
     }
@@ -283,6 +293,28 @@ static bool may_alias(const struct stfi_kernel *kernel, const struct stfi_kernel
     return false;
 }
 
+static bool is_small_input(const struct stfi_kernel *kernel, uint32_t k) {
+    for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
+         use++)
+        if (use->buffer == k &&
+            (use->param->kind != STF_PARAM_IN ||
+             !((uint64_t)kernel->stages[use->stage].traits->small_inputs >> use->indexing & 1)))
+            return false;
+    return !may_alias(kernel, &kernel->buffers[k]);
+}
+
+/* A block that strides over its box copies a table once for many points. Shared memory then serves
+ * several neighbouring elements, or scattered ones, faster than the cache. */
+static void stage_small_inputs(struct stfi_kernel *kernel) {
+    unsigned count = 0;
+    for (uint32_t k = 0; k < kernel->buffer_count && count < MOST_STAGED; k++) {
+        if (!is_small_input(kernel, k))
+            continue;
+        kernel->buffers[k].home = STFI_STAGED;
+        count++;
+    }
+}
+
 /* A load through a restricted pointer is outside CUDA's memory model. The compiler may move it past
  * a barrier, or past the wait of a kernel that is launched early. So a kernel has that wait or such
  * pointers, and never both. */
@@ -382,6 +414,8 @@ bool stfi_kernel_schedule(struct stfi_kernel *kernel, struct stfi_schedule_optio
         stfi_kernel_schedule_scan(kernel, options.batches);
     if (kernel->grid == STFI_GRID_COVERS && options.batches)
         stfi_kernel_try_tiles(kernel);
+    if (kernel->grid == STFI_GRID_STRIDES && kernel->stages[0].description->bounded == 0)
+        stage_small_inputs(kernel);
     lay_out_frame(kernel);
     restrict_buffers(kernel);
     return !kernel->opening || stfi_kernel_schedule_resident(kernel);

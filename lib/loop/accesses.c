@@ -260,6 +260,17 @@ static bool is_bound_to_reference(const struct stfi_token *first) {
            (name[1].start[0] == '=' || stfi_token_is(name - 2, "auto"));
 }
 
+/* As in `slot = counts[key]++`, which would see only some of the terms. */
+static bool uses_value_of_update(const struct stfi_token *first) {
+    const struct stfi_token *after = stfi_token_next(first + 1);
+    const bool has_prefix = stfi_token_is(first - 1, "++ --");
+    const struct stfi_token *before = first - 1 - has_prefix;
+    while (stfi_token_is(before, "("))
+        before--;
+    return (has_prefix || stfi_token_is(after, "++ -- += -= *= |= &= ^=")) &&
+           stfi_token_is(before, "= += -= [ + - * / % < > <= >= == != ! if while");
+}
+
 /* Bins are for the body alone, where a plain subscript will do too. */
 static bool exposes_bins(const struct stfi_tokens *body, const char *name) {
     for (const struct stfi_token *token = body->first; token < body->end; token++) {
@@ -267,7 +278,8 @@ static bool exposes_bins(const struct stfi_tokens *body, const char *name) {
             continue;
         const struct stfi_token *first = stfi_token_is(token + 1, "[") ? token : token - 2;
         if ((first != token && !stfi_tokens_match(first, "STF_AT (")) ||
-            stfi_find_address_of(first) || is_bound_to_reference(first))
+            stfi_find_address_of(first) || is_bound_to_reference(first) ||
+            uses_value_of_update(first))
             return true;
     }
     return false;

@@ -336,6 +336,9 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, cons
     if (status == STF_OK && stfi_param_is_indexed(param)) {
         stf_indexing_ *at = filler->next_at++;
         set_indexing(at, datum);
+        if (description->iterates && param->kind == STF_PARAM_IN &&
+            datum->layout.span <= STFI_SMALL_INPUT_BYTES)
+            filler->traits->small_inputs |= (uint8_t)(UINT32_C(1) << (at - filler->frame->at));
         const struct stfi_local_use use = {filler->frame, filler->traits, param, datum, at};
         const bool has_by = stfi_by_count(param) != 0;
         if (has_by || stfi_param_is_local(param->kind))

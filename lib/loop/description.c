@@ -225,7 +225,8 @@ static stf_status check_accesses(struct stfi_description *description, struct st
     if (exposed != 0)
         return REFUSE(error,
                       "'%s' has bins, which the body may reach only by a subscript or STF_AT, "
-                      "without taking an address or a reference",
+                      "without taking an address or a reference, or using the value of an update. "
+                      "To number a bin's terms, use an atomic on an STF_INOUT",
                       source->params[__builtin_ctz(exposed)].name);
     return STF_OK;
 }

@@ -27,6 +27,11 @@ static stf_status refuse_side(const struct stfi_local_use *use, unsigned d,
     const struct stfi_frame_head *head = &use->frame->head;
     const int8_t *reach = stfi_reach(use->param, d);
     const bool has_reach = use->param->kind == STF_PARAM_NEAR;
+    if (d >= use->datum->layout.rank)
+        return stfi_fail(error, STF_ERROR_SIGNATURE,
+                         "%s is smaller than the box: it has rank %u, and the loop has rank %u",
+                         stfi_datum_name(use->datum).text, use->datum->layout.rank,
+                         use->traits->description->rank);
     return stfi_fail(error, STF_ERROR_SIGNATURE,
                      "%s is smaller than the box%s: along dimension %u it has %" PRId64
                      " elements from %" PRId64 ", and the %s %" PRId64 " from %" PRId64,

@@ -44,9 +44,7 @@ static stf_status check_by(const stf_param *param, unsigned rank, struct stfi_er
                    ? REFUSE(error, "'%s' needs the indices that address it", param->name)
                    : STF_OK;
     if (param->kind != STF_PARAM_EACH_IN_BY && !stfi_param_reduces(param->kind))
-        return REFUSE(error,
-                      "'%s' has STF_BY in its reserved words, which is only for an STF_EACH_IN or "
-                      "a reduction",
+        return REFUSE(error, "'%s' has STF_BY, which is only for an STF_EACH_IN or a reduction",
                       param->name);
     for (unsigned d = 0; d < count; d++)
         if (stfi_by_index(param, d) >= rank)
@@ -127,6 +125,8 @@ static stf_status check_param(const stf_param *param, const struct stfi_descript
     }
     if (!stfi_type_exists(stfi_stated_type(param)))
         return stfi_check_reserved(error, param);
+    if (param->accumulate && stfi_param_scans(param->kind))
+        return REFUSE(error, "'%s' is a scan, which cannot accumulate", param->name);
     if (param->accumulate && !stfi_param_reduces(param->kind) && param->kind != STF_PARAM_BINS)
         return REFUSE(error, "only a reduction can accumulate, and '%s' is none", param->name);
     if (stfi_has_own_operation(param) && (!param->combine || !param->identity))
@@ -152,7 +152,9 @@ static stf_status lay_out_sums(const stf_loop_source *source, struct stfi_descri
         if (!stfi_param_reduces(param->kind))
             continue;
         if (description->reduction_count != 0 && stfi_by_mask(param) != description->kept)
-            return REFUSE(error, "'%s' must keep the same indices as the reductions before it",
+            return REFUSE(error,
+                          "'%s' must keep the same indices as the reductions before it. Give it a "
+                          "loop of its own",
                           param->name);
         description->kept = (uint8_t)stfi_by_mask(param);
         const size_t alignment = alignment_of(param);

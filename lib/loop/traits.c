@@ -128,6 +128,8 @@ void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame
     traits->box = points != 0 ? boxes_number(boxes, &frame->head, description->rank) : 0;
     traits->size = (uint8_t)size_of(points, is_in_region);
     traits->long_index = (uint8_t)long_index_of(traits, &frame->head);
+    if (traits->size < STFI_MEDIUM)
+        traits->small_inputs = 0;
     if (description->has_by)
         note_sides(traits, &frame->head);
     if (description->kept != 0 && points != 0)

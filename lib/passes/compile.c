@@ -7,6 +7,7 @@
 #include "lib/passes/round.h"
 
 enum {
+    SCAN_SPILL_BYTES = 256,  /* cost less than the small tiles of a scan without batches */
     LIGHT_REGISTERS = 64,    /* a multiprocessor then holds at least half its threads */
     LIGHT_INSTRUCTIONS = 200 /* for a sweep, and as many each time that a block folds its totals */
     ,
@@ -16,8 +17,7 @@ enum {
 /* Whether a kernel runs the operations from `first` up to `end`. */
 static bool needs_kernel(const struct stfi_dag *dag, uint32_t first, uint32_t end) {
     const struct stfi_loop_traits *loop = dag->ops[first].loop;
-    return end > first + 1 || (loop && (loop->box != 0 || loop->description->reduction_count != 0 ||
-                                        loop->description->bins != 0));
+    return end > first + 1 || (loop && stfi_loop_has_work(loop));
 }
 
 /* Cuts the outermost links of a group: those of a resident kernel, or else between phases, or else
@@ -63,7 +63,8 @@ static stf_status judge(const struct stfi_round *r, struct stfi_generated *kerne
     *against = STFI_NO_OBSTACLE;
     if (kernel->program.failed)
         *against = STFI_DOES_NOT_COMPILE;
-    else if (facts->spilled_bytes != 0 ||
+    else if (facts->spilled_bytes >
+                 (r->tree.has_scans && stfi_kernel_is_batched(&r->tree) ? SCAN_SPILL_BYTES : 0) ||
              (facts->registers > LIGHT_REGISTERS && r->tree.size >= STFI_MEDIUM))
         *against = STFI_TOO_MANY_REGISTERS;
     else if (kernel->grid == STFI_GRID_ONE_BLOCK && !is_short(&r->tree, facts))

@@ -109,7 +109,8 @@ static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
                     return because_of(STFI_ROW_NOT_HELD, dag, earlier, a);
                 continue;
             }
-            if (earlier->link == STFI_LINK_FOLDS || a->pattern == STFI_REDUCTION)
+            if (earlier->link == STFI_LINK_FOLDS || a->pattern == STFI_REDUCTION ||
+                param_of(dag, earlier, a)->kind == STF_PARAM_BINS)
                 return because_of(STFI_NEEDS_RESULT, dag, earlier, a);
             if (a->pattern == STFI_BY_INDICES)
                 return because_of(STFI_SHARED_ELEMENTS, dag, earlier, a);
@@ -217,16 +218,16 @@ static struct stfi_separation against_joining(const struct grouper *g, uint32_t 
     if (obstacle != STFI_NO_OBSTACLE)
         return stfi_because(obstacle);
     const struct stfi_loop_traits *leader = g->dag->ops[group - 1].loop;
-    if (leader->box != op->loop->box)
-        return stfi_because(STFI_OTHER_BOX);
-    if (!share_bounds(g->dag, &g->dag->ops[group - 1], op))
-        return stfi_because(STFI_OTHER_BOUNDS);
     for (uint32_t member = group; member != 0; member = g->next[member]) {
         const struct stfi_separation found =
             against_interleaving(g->dag, &g->dag->ops[member - 1], op);
         if (found.obstacle != STFI_NO_OBSTACLE)
             return found;
     }
+    if (leader->box != op->loop->box)
+        return stfi_because(STFI_OTHER_BOX);
+    if (!share_bounds(g->dag, &g->dag->ops[group - 1], op))
+        return stfi_because(STFI_OTHER_BOUNDS);
     if (!suits_shape(g->groups[group].shaper, op->loop->description))
         return stfi_because(STFI_OTHER_SHAPE);
     if (!suits_rows(g, group, op->loop))
@@ -237,8 +238,11 @@ static struct stfi_separation against_joining(const struct grouper *g, uint32_t 
                                                              : STFI_NO_OBSTACLE);
 }
 
+/* Most groups fail on their box, which is the quickest test. */
 static bool can_join(const struct grouper *g, uint32_t group, const struct stfi_op *op) {
-    return group != 0 && against_joining(g, group, op).obstacle == STFI_NO_OBSTACLE;
+    const struct stfi_loop_traits *leader = group != 0 ? g->dag->ops[group - 1].loop : NULL;
+    return leader && leader->box == op->loop->box &&
+           against_joining(g, group, op).obstacle == STFI_NO_OBSTACLE;
 }
 
 static bool lists_in_order(const stf_param *param) {

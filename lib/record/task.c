@@ -93,7 +93,7 @@ stf_status stfi_record_with_traits(struct stfi_recorder *recorder,
     *call = (struct stfi_call){.function.host = on_host};
     const struct stfi_draft draft = {
         .kind = on_host ? STFI_HOST_CALL : STFI_KERNEL,
-        .empty = !on_host && traits->box == 0 && traits->description->reduction_count == 0,
+        .empty = !on_host && !stfi_loop_has_work(traits),
         .loop = traits,
         .expected = STFI_ANY_PARAMS,
         .site = site,

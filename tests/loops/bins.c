@@ -37,6 +37,56 @@ static void any_number_of_points_goes_into_any_number_of_bins(void **state) {
     assert_true(!world_has_cuda() || counters_of(ctx).fused_loops != 0);
 }
 
+STF_LOOP(tally_nearest, (i),
+         (STF_EACH_IN(uint32_t, x), STF_IN(uint32_t, marks), STF_BINS(STF_SUM(uint32_t, counts))), {
+             int best = 0;
+             for (int k = 1; k < STF_EXTENT(marks, 0); k += 1 + (int)STF_EXTENT(marks, 0) / 8)
+                 best = (STF_AT(marks, k) ^ x) < (STF_AT(marks, best) ^ x) ? k : best;
+             counts[best] += 1;
+         });
+
+/* Blocks copy a table of up to 4 KiB to shared memory. */
+static void a_body_searches_a_table_of_any_size(void **state) {
+    static const size_t sizes[] = {1, 7, 1024, 1025, 5};
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const struct words x = words_of(ctx, 40001, 1);
+    for (size_t s = 0; s < COUNT_OF(sizes); s++) {
+        const struct words marks = words_of(ctx, sizes[s], 90000),
+                           counts = words_of(ctx, sizes[s], 3);
+        RUN(ctx, tally_nearest, stf_range((int64_t)x.count), x.data, marks.data, counts.data);
+        memset(counts.at, 0, counts.count * sizeof *counts.at);
+        for (size_t i = 0; i < x.count; i++) {
+            size_t best = 0;
+            for (size_t k = 1; k < marks.count; k += 1 + marks.count / 8)
+                best = (marks.at[k] ^ x.at[i]) < (marks.at[best] ^ x.at[i]) ? k : best;
+            counts.at[best]++;
+        }
+        finish_words(ctx, counts);
+        finish_words(ctx, marks);
+    }
+    finish_words(ctx, x);
+}
+
+STF_LOOP(make_bytes, (i), (STF_EACH_OUT(uint8_t, bytes)),
+         { *bytes = (uint8_t)(i * 7 + i / 1000); });
+STF_LOOP(tally_bytes, (i), (STF_EACH_IN(uint8_t, byte), STF_BINS(STF_SUM(uint32_t, counts))),
+         { counts[byte] += 1; });
+
+/* Threads take more of them than of words. */
+static void many_bytes_are_each_counted_once(void **state) {
+    enum { COUNT = 600011 };
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data bytes = stf_data_create(ctx, COUNT, 1);
+    const struct words counts = words_of(ctx, 256, 1);
+    RUN(ctx, make_bytes, stf_range(COUNT), bytes);
+    assert_ok(ctx, stf_submit(ctx));
+    RUN(ctx, tally_bytes, stf_range(COUNT), bytes, counts.data);
+    memset(counts.at, 0, counts.count * sizeof *counts.at);
+    for (int i = 0; i < COUNT; i++)
+        counts.at[(uint8_t)(i * 7 + i / 1000)]++;
+    finish_words(ctx, counts);
+}
+
 STF_DEFINITIONS(
     pairs,
     typedef struct {
@@ -174,6 +224,12 @@ STF_LOOP_USING(too_wide, (complex_sum), (i),
                (STF_BINS(STF_REDUCE(stf_complex, h, plus, stf_complex_of(0, 0)))), {});
 STF_LOOP(with_rows, (i, j), (STF_BINS(STF_SUM(int, h)), STF_BY((j), STF_SUM(int, y))), {});
 STF_LOOP(with_by, (i, j), (STF_BINS(STF_BY((j), STF_SUM(int, h)))), {});
+STF_LOOP(take_slot, (i), (STF_BINS(STF_SUM(int, h)), STF_EACH_OUT(int, slot)),
+         { *slot = h[i % 2]++; });
+STF_LOOP(test_count, (i), (STF_BINS(STF_SUM(int, h)), STF_EACH_OUT(int, first)), {
+    if ((++STF_AT(h, 0)) == 1)
+        *first = 1;
+});
 STF_LAUNCH(in_a_launch, (STF_BINS(STF_SUM(int, h))), {});
 
 static void a_misuse_names_the_parameter_and_the_rule(void **state) {
@@ -184,6 +240,10 @@ static void a_misuse_names_the_parameter_and_the_rule(void **state) {
     assert_run_refused(ctx, invalid, "'h' has bins, which the body may reach only", by_address, box,
                        x.data);
     assert_run_refused(ctx, invalid, "'h' has bins, which the body may reach only", by_pointer, box,
+                       x.data);
+    assert_run_refused(ctx, invalid, "or using the value of an update", take_slot, box, x.data,
+                       x.data);
+    assert_run_refused(ctx, invalid, "or using the value of an update", test_count, box, x.data,
                        x.data);
     assert_run_refused(ctx, invalid, "'h' has bins, whose type must have", too_wide, box, x.data);
     assert_run_refused(ctx, invalid, "'h' has bins, so the loop may have no reduction that keeps",
@@ -230,6 +290,8 @@ static void the_checking_mode_finds_a_bin_out_of_range_and_no_race(void **state)
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(any_number_of_points_goes_into_any_number_of_bins),
+        TEST(a_body_searches_a_table_of_any_size),
+        TEST(many_bytes_are_each_counted_once),
         TEST(every_reduction_has_bins),
         TEST(bins_keep_to_their_datums_strides_and_origin),
         TEST(bins_start_again_in_each_iteration),

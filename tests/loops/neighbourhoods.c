@@ -336,7 +336,7 @@ static void data_that_lack_a_side_are_refused_by_name(void **state) {
         {stf_box_2d(-2, 7, 0, 7),
          "dimension 1 it has 7 elements from 0, and the loop reads 8 from 0"},
         {stf_box_3d(-2, 7, 0, 8, 1, 3), "from 1 along dimension 2, but a further index must"},
-        {stf_box_1d(-2, 7), "dimension 1 it has 1 elements"},
+        {stf_box_1d(-2, 7), "it has rank 1, and the loop has rank 2"},
     };
     for (size_t n = 0; n < COUNT_OF(cases); n++) {
         const stf_data u = create_field(ctx, cases[n].indices, "012");

@@ -172,7 +172,7 @@ static void a_misuse_names_the_parameter_and_the_rule(void **state) {
     const struct words x = words_of(ctx, 4, 1);
     assert_run_refused(ctx, invalid, "'s' is a scan, which needs a loop with one index", of_rows,
                        stf_range_2d(2, 2), x.data);
-    assert_run_refused(ctx, invalid, "only a reduction can accumulate, and 's'", from_old,
+    assert_run_refused(ctx, invalid, "'s' is a scan, which cannot accumulate", from_old,
                        stf_range(4), x.data);
     assert_run_refused(ctx, invalid, "'h' has bins, so the loop may have no scan", with_bins,
                        stf_range(4), x.data, x.data);

@@ -43,7 +43,9 @@ STF_LOOP_USING(gather, (clusters), (i),
 
 STF_LOOP_USING(move, (clusters), (c),
                (STF_IN(float, sums), STF_EACH_IN(int, count), STF_EACH_INOUT(point, centre)), {
-                   for (int d = 0; d < dimensions && count != 0; d++)
+                   if (count == 0)
+                       return;
+                   for (int d = 0; d < dimensions; d++)
                        centre->x[d] = sums[c * dimensions + d] / (float)count;
                });
 

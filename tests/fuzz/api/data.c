@@ -130,6 +130,9 @@ void set_data_option(struct caller *c) {
         CALL(c, stf_data_set_label(c->ctx, handle->data, take_text(c->in, label, sizeof label)));
     } else if (option == 1) {
         CALL(c, stf_data_set_checksummed(c->ctx, handle->data, on));
+        CALL(c, stf_data_set_type(c->ctx, handle->data,
+                                  on ? STF_TYPE_UINT32
+                                     : (stf_type)take_number(c->in, STF_TYPE_COMPLEX + 2)));
     } else if (option == 2) {
         if (CALL(c, stf_data_set_write_back(c->ctx, handle->data, on)) == STF_OK)
             handle->no_write_back = !on;

@@ -121,10 +121,19 @@ static void spoil_reach(struct input *in, stf_param *param) {
         param->kind = STF_PARAM_NEAR;
 }
 
+/* It holds a list of indices, a type, and an operation or an index. */
+static void spoil_second_word(struct input *in, stf_param *param) {
+    for (unsigned left = 1 + take_below(in, 2); left > 0; left--)
+        ((uint8_t *)&param->reserved[1])[take_below(in, sizeof(uint64_t))] =
+            (uint8_t)take_below(in, STF_PARAM_NEAR);
+    param->kind =
+        (stf_param_kind)(STF_PARAM_SUM + take_below(in, STF_PARAM_UPPER_BOUND - STF_PARAM_SUM + 1));
+}
+
 static void spoil_source(struct input *in, stf_loop_source *source, stf_param *param) {
     static const char *const bad_indices[] = {"", "i,", "i j", "a,b,c,d,e", "1", "x", "i, i"};
     static const char *const bad_names[] = {NULL, "", "i", "two words", "y;"};
-    const unsigned which = take_below(in, 10);
+    const unsigned which = take_below(in, 11);
     if (which == 0)
         source->indices = TAKE_FROM(in, bad_indices);
     else if (which == 1)
@@ -134,7 +143,7 @@ static void spoil_source(struct input *in, stf_loop_source *source, stf_param *p
     else if (which == 3)
         source->definitions = NULL;
     else if (which == 4)
-        param->kind = (stf_param_kind)take_number(in, STF_PARAM_POINT_INOUT + 2);
+        param->kind = (stf_param_kind)take_number(in, STF_PARAM_UPPER_BOUND + 2);
     else if (which == 5)
         param->name = TAKE_FROM(in, bad_names);
     else if (which == 6)
@@ -143,8 +152,10 @@ static void spoil_source(struct input *in, stf_loop_source *source, stf_param *p
         param->alignment = take_number(in, 130);
     else if (which == 8)
         param->accumulate = true;
-    else
+    else if (which == 9)
         spoil_reach(in, param);
+    else
+        spoil_second_word(in, param);
 }
 
 /* A spoilt copy may be accepted, and is then never compiled. */
