@@ -3,6 +3,7 @@
 #define BENCH_CASE_HPP
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,10 @@ struct Case {
     bool on_request = false; // runs only if both the workload and the scenario are named
 
     Names systems;
-    Names slow_systems; // run only if named
+    Names extra_systems; // run only if they are named, or listed below
+
+    // Further groups that have this case, and the systems that each runs in place of `systems`.
+    std::map<std::string, Names> systems_in_group;
 
     std::function<std::vector<Result>(const Names &systems, const Announce &)> run;
 

@@ -4,6 +4,7 @@
 #include "applications/cholesky/cases.hpp"
 #include "applications/elementwise/cases.hpp"
 #include "check.hpp"
+#include "engine/cases.hpp"
 #include "launch/cases.hpp"
 #include "loops/bodies/cases.hpp"
 #include "loops/solvers/cases.hpp"
@@ -47,6 +48,10 @@ std::vector<Case> all_cases(std::uint64_t seed) {
     add("loops", bodies::cases(seed));
     for (const Case &each : solvers::cases())
         all.push_back(each);
+    add("engine", engine::cases());
+#if BENCH_HAVE_LINEAR_ALGEBRA
+    add("engine", {cg::cublas_case()});
+#endif
     return all;
 }
 

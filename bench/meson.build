@@ -22,7 +22,8 @@ if '@0@'.format(meson.version()).version_compare('<1.7')
                     'applications/cholesky/system.hpp', 'applications/cholesky/tasks.hpp',
                     'applications/distance.hpp', 'applications/cg/kernels.hpp',
                     'applications/cg/system.hpp', 'applications/elementwise/kernels.hpp',
-                    'applications/elementwise/steps.hpp', 'loops/solvers/cub_scan.hpp']
+                    'applications/elementwise/steps.hpp', 'loops/solvers/cub_scan.hpp',
+                    'applications/cg/glue_kernels.hpp', 'engine/kernels.hpp']
     fs.read(header)
     bench_header_stamps += '-DBENCH_HEADER_' + fs.hash(header, 'md5')
   endforeach
@@ -30,7 +31,7 @@ endif
 
 bench_kernels = static_library('bench_kernels', 'launch/kernels.cu', 'applications/random_fill.cu',
   'applications/distance.cu', 'applications/cg/kernels.cu', 'applications/elementwise/kernels.cu',
-  'loops/solvers/cub_scan.cu',
+  'applications/cg/glue_kernels.cu', 'engine/kernels.cu', 'loops/solvers/cub_scan.cu',
   cuda_args: bench_cuda_args + bench_header_stamps,
   override_options: bench_cuda_options,
   pic: true,
@@ -55,6 +56,8 @@ application_deps = []
 if have_linear_algebra
   application_sources += files(
     'applications/blas/cases.cpp',
+    'applications/blas/cg_graph_system.cpp',
+    'applications/blas/cg_stf_system.cpp',
     'applications/blas/cublas_system.cpp',
     'applications/blas/stf_system.cpp',
     'applications/cholesky/cases.cpp',
@@ -71,7 +74,7 @@ if have_linear_algebra
   )
   application_deps += declare_dependency(link_with: cholesky_calls, dependencies: linear_algebra)
 else
-  message('Leaving out the Cholesky, axpy and dot benchmarks: the toolkit lacks cuBLAS or cuSOLVER')
+  message('Leaving out Cholesky, axpy, dot and cg-cublas: the toolkit lacks cuBLAS or cuSOLVER')
 endif
 
 loop_sources = files(
@@ -92,6 +95,7 @@ loop_sources = files(
   'loops/solvers/hdiff.cpp',
   'loops/solvers/many_loops.cpp',
   'loops/solvers/scatters.cpp',
+  'loops/solvers/snapshots.cpp',
   'loops/solvers/steady.cpp',
   'loops/solvers/sweeps.cpp',
   'loops/solvers/torch_process.cpp',
@@ -145,6 +149,11 @@ executable('stf-bench',
   'report.cpp',
   'select.cpp',
   'supervise.cpp',
+  'engine/cases.cpp',
+  'engine/dags.cpp',
+  'engine/random_tasks.cpp',
+  'engine/requests.cpp',
+  'engine/token.cpp',
   'launch/calls.cpp',
   'launch/cases.cpp',
   'launch/edges.cpp',

@@ -39,7 +39,8 @@ std::string json_escaped(const std::string &text) {
 } // namespace
 
 void print_heading(const std::string &gpu) {
-    std::printf("%s; median microseconds per task, factorisation, call, step, sweep or iteration\n"
+    std::printf("%s; median microseconds per task, epoch, factorisation, call, step, sweep or "
+                "iteration\n"
                 "under 1 in stf/this, stf is faster\n\n",
                 gpu.c_str());
     std::printf("%-15s %-13s %-14s %9s %8s %9s %8s\n", "workload", "scenario", "system", "wall_us",

@@ -26,6 +26,16 @@ Names common(const Names &names, const Names &allowed) {
     return both;
 }
 
+// Those of the case's further groups that are admitted add their systems.
+void add_systems_of_groups(const Case &each, const Names &groups, Names &systems) {
+    for (const auto &[group, wanted] : each.systems_in_group) {
+        if (!admits(groups, group))
+            continue;
+        for (const std::string &system : wanted)
+            add_once(systems, system);
+    }
+}
+
 } // namespace
 
 Vocabulary vocabulary_of(const std::vector<Case> &cases) {
@@ -33,11 +43,13 @@ Vocabulary vocabulary_of(const std::vector<Case> &cases) {
     for (const Case &each : cases) {
         for (const std::string &group : each.groups)
             add_once(vocabulary.groups, group);
+        for (const auto &further : each.systems_in_group)
+            add_once(vocabulary.groups, further.first);
         add_once(vocabulary.workloads, each.workload);
         add_once(vocabulary.scenarios, each.scenario);
         for (const std::string &system : each.systems)
             add_once(vocabulary.systems, system);
-        for (const std::string &system : each.slow_systems)
+        for (const std::string &system : each.extra_systems)
             add_once(vocabulary.systems, system);
     }
     return vocabulary;
@@ -57,18 +69,21 @@ std::vector<Case> select_cases(const std::vector<Case> &cases, const Names &name
 
     std::vector<Case> selected;
     for (Case each : cases) {
-        const bool wanted =
+        const bool whole =
             groups.empty() ? admits(workloads, each.workload)
                            : !common(groups, each.groups).empty() || has(workloads, each.workload);
-        if (!wanted || !admits(scenarios, each.scenario))
+        if ((!whole && groups.empty()) || !admits(scenarios, each.scenario))
             continue;
         if (each.on_request && (!has(workloads, each.workload) || scenarios.empty()))
             continue;
-        if (!systems.empty()) {
-            each.systems.insert(each.systems.end(), each.slow_systems.begin(),
-                                each.slow_systems.end());
+        if (!whole)
+            each.systems.clear();
+        else if (!systems.empty())
+            each.systems.insert(each.systems.end(), each.extra_systems.begin(),
+                                each.extra_systems.end());
+        add_systems_of_groups(each, groups, each.systems);
+        if (!systems.empty())
             each.systems = common(each.systems, systems);
-        }
         if (!each.systems.empty())
             selected.push_back(std::move(each));
     }

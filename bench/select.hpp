@@ -18,7 +18,8 @@ Vocabulary vocabulary_of(const std::vector<Case> &cases);
 bool knows(const Vocabulary &vocabulary, const std::string &name);
 
 // Names of one kind are alternatives, and a kind with none named is not narrowed. A group stands
-// for its workloads. In the result, each case's `systems` are those to run.
+// for its workloads, and for its systems in those. In the result, each case's `systems` are those
+// to run.
 std::vector<Case> select_cases(const std::vector<Case> &cases, const Names &names);
 
 } // namespace bench

@@ -32,6 +32,7 @@ void warm_up(Trial &trial, const Schedule &schedule, Samples &samples) {
         run_once(trial, samples);
     samples.wall_us.clear();
     samples.host_us.clear();
+    trial.end_warm_up();
 }
 
 void take_turn(Trial &trial, const Schedule &schedule, Samples &samples) {

@@ -33,6 +33,9 @@ class Trial {
     // A system in another process times its last run itself, so that the messages do not count.
     virtual std::optional<Times> own_times() const { return std::nullopt; }
 
+    // Called once, between the last run of the warm-up and the first timed one.
+    virtual void end_warm_up() {}
+
     // For the table.
     virtual std::string note() const { return ""; }
 };

@@ -52,19 +52,38 @@ std::unique_ptr<System> make_from_module(const Program &program, const Addresses
 constexpr char cudastf_stream[] = "launch_cudastf_stream";
 constexpr char cudastf_graph[] = "launch_cudastf_graph";
 
+// Where a system runs without being named.
+enum class Runs { always, unless_huge, never };
+
 constexpr struct {
     const char *name;
     MakeSystem *make;
-    bool slow; // left out of huge workloads, unless it is named
+    Runs runs;
     bool built = true;
 } systems[] = {
-    {"stf", make_stf_system, false},
-    {"graph", make_graph_system, false},
-    {"stf-stream", make_stf_stream_system, true},
-    {"stream", make_stream_system, true},
-    {"cudastf-graph", make_from_module<cudastf_graph>, true, have_cudastf},
-    {"cudastf-stream", make_from_module<cudastf_stream>, true, have_cudastf},
+    {"stf", make_stf_system, Runs::always},
+    {"graph", make_graph_system, Runs::always},
+    {"stf-automatic", make_stf_automatic_system, Runs::never},
+    {"stf-polled", make_stf_polled_system, Runs::never},
+    {"stf-stream", make_stf_stream_system, Runs::unless_huge},
+    {"stream", make_stream_system, Runs::unless_huge},
+    {"cudastf-graph", make_from_module<cudastf_graph>, Runs::unless_huge, have_cudastf},
+    {"cudastf-stream", make_from_module<cudastf_stream>, Runs::unless_huge, have_cudastf},
 };
+
+// The systems that the group `engine` runs. Most cases have none.
+Names engine_systems(const std::string &workload, Scenario scenario) {
+    if (workload == "stencil-8" && scenario == steady)
+        return {"stf", "stf-automatic"};
+    if (workload == "stencil-8-100k" && scenario == cold)
+        return {"stf", "stream"};
+    if (workload != "mixed" || scenario != steady)
+        return {};
+    Names names = {"stf", "graph", "stf-polled"};
+    if (have_cudastf)
+        names.emplace_back("cudastf-graph");
+    return names;
+}
 
 Program make_program(const Workload &workload, Scenario scenario) {
     Program program = workload.make();
@@ -104,10 +123,12 @@ std::vector<Case> cases() {
             each.scenario = name;
             each.on_request = (workload.default_scenarios & scenario) == 0;
             for (const auto &system : systems) {
-                Names &list = workload.huge && system.slow ? each.slow_systems : each.systems;
+                const bool usual = system.runs == Runs::always ||
+                                   (system.runs == Runs::unless_huge && !workload.huge);
                 if (system.built)
-                    list.emplace_back(system.name);
+                    (usual ? each.systems : each.extra_systems).emplace_back(system.name);
             }
+            each.systems_in_group["engine"] = engine_systems(workload.name, scenario);
             each.run = [&workload, which = scenario](const Names &names, const Announce &announce) {
                 return run(workload, which, names, announce);
             };

@@ -29,7 +29,8 @@ void take_sample(const Program &program, const Entrant &entrant, const Contents 
     samples.host_us.push_back(host_us);
 
     const std::optional<CacheCounts> after = system->cache_counts();
-    if (before && after && (after->misses != before->misses + 1 || after->hits != before->hits))
+    if (before && after && !after->automatic &&
+        (after->misses != before->misses + 1 || after->hits != before->hits))
         samples.problem = "a cold epoch was not one miss";
     system.reset();
     if (!same_result(program, memory.read(), expected))

@@ -1,3 +1,4 @@
+#include "../stf_context.hpp"
 #include "../timing.hpp"
 #include "measure.hpp"
 #include "memory.hpp"
@@ -12,6 +13,7 @@ constexpr unsigned rounds = 7;
 constexpr double batch_us = 25'000;
 constexpr unsigned least_batch = 4;
 constexpr unsigned most_host_samples = 9; // a round
+constexpr unsigned automatic_warm_up_batches = 4;
 
 // One system's part in a measurement.
 class Trial {
@@ -21,14 +23,17 @@ class Trial {
           tasks(static_cast<double>(program.tasks.size())) {
         result.system = entrant.name;
         time_batch(warm_up_epochs);
-        const double epoch_us = time_batch(least_batch) / least_batch;
-        batch = std::max(least_batch, static_cast<unsigned>(batch_us / epoch_us));
+        size_batch(least_batch);
+        if (is_automatic())
+            warm_up_on_batches();
         counts_when_warm = system->cache_counts();
         epochs_when_warm = epochs;
     }
 
     void take_turn() {
         wall_us.push_back(time_batch(batch) / batch);
+        if (is_automatic())
+            return; // no call of its submits one epoch, so it has no host_us
         for (unsigned i = 0; i < std::min(batch / least_batch, most_host_samples); i++) {
             const Stopwatch watch;
             system->submit(epochs++);
@@ -39,7 +44,7 @@ class Trial {
 
     void finish() {
         result.wall_us = median(wall_us) / tasks;
-        result.host_us = median(host_us) / tasks;
+        result.host_us = host_us.empty() ? 0 : median(host_us) / tasks;
         check_cache();
         system.reset();
         contents = memory.read();
@@ -63,13 +68,38 @@ class Trial {
         return watch.elapsed_us();
     }
 
+    void size_batch(unsigned trial_epochs) {
+        const double epoch_us = time_batch(trial_epochs) / trial_epochs;
+        batch = std::max(least_batch, static_cast<unsigned>(batch_us / epoch_us));
+    }
+
+    bool is_automatic() {
+        const std::optional<CacheCounts> counts = system->cache_counts();
+        return counts && counts->automatic;
+    }
+
+    // An automatic system's epochs depend on where the waits are. So a batch of a new length may
+    // miss, which would leave the timed batches shorter than those of other systems.
+    void warm_up_on_batches() {
+        for (unsigned i = 0; i < automatic_warm_up_batches; i++) {
+            time_batch(batch);
+            size_batch(batch);
+        }
+        time_batch(batch);
+    }
+
     void check_cache() {
         const std::optional<CacheCounts> counts = system->cache_counts();
         if (!counts || !counts_when_warm)
             return;
+        const std::uint64_t hits = counts->hits - counts_when_warm->hits;
+        const std::uint64_t misses = counts->misses - counts_when_warm->misses;
+        if (counts->automatic) {
+            result.note = describe_misses(misses, hits + misses);
+            return;
+        }
         const unsigned timed = epochs - epochs_when_warm;
-        if (counts->misses != counts_when_warm->misses ||
-            counts->hits - counts_when_warm->hits != timed)
+        if (misses != 0 || hits != timed)
             result.problem = "not every warm epoch was a hit: " + counts->miss_reason;
         const std::uint64_t patched = counts->patched_nodes - counts_when_warm->patched_nodes;
         if (patched != 0)

@@ -12,10 +12,20 @@ int host_task(const stf_host_call *call) {
     return 0;
 }
 
+enum class Mode { plain, automatic, polled };
+
 class StfSystem final : public System {
   public:
-    StfSystem(stf_backend backend, const Program &program, const Addresses &addresses)
-        : program(program), ctx(create_stf_context(backend)), data(addresses.size()) {
+    StfSystem(stf_backend backend, Mode mode, const Program &program, const Addresses &addresses)
+        : program(program), automatic(mode == Mode::automatic),
+          ctx(create_stf_context(backend,
+                                 automatic ? STF_EXECUTE_AUTOMATIC : STF_EXECUTE_DEFERRED)),
+          data(addresses.size()) {
+        if (mode == Mode::polled) {
+            stf_host_settings settings = {};
+            settings.polled = true;
+            check_stf(stf_host_configure(ctx, &settings));
+        }
         for (size_t i = 0; i < data.size(); i++) {
             Word *const memory =
                 addresses[i].pinned != nullptr ? addresses[i].pinned : addresses[i].device;
@@ -32,10 +42,9 @@ class StfSystem final : public System {
     void wait() override { check_stf(stf_wait(ctx)); }
 
     std::optional<CacheCounts> cache_counts() override {
-        stf_counters counters;
-        check_stf(stf_context_counters(ctx, &counters));
+        const stf_counters counters = counters_of(ctx);
         return CacheCounts{counters.hits, counters.misses, counters.patched_nodes,
-                           stf_cache_miss_reason(ctx)};
+                           stf_cache_miss_reason(ctx), automatic};
     }
 
   private:
@@ -49,7 +58,8 @@ class StfSystem final : public System {
             if (task.ends_input)
                 stf_data_destroy(ctx, set[task.inputs[0]]);
         }
-        check_stf(stf_submit(ctx));
+        if (!automatic)
+            check_stf(stf_submit(ctx));
     }
 
     stf_status record(const Task &task, size_t index, unsigned epoch, const stf_data *set) {
@@ -84,6 +94,7 @@ class StfSystem final : public System {
     }
 
     const Program &program;
+    const bool automatic;
     stf_context *const ctx;
     std::vector<stf_data> data;
 };
@@ -91,11 +102,20 @@ class StfSystem final : public System {
 } // namespace
 
 std::unique_ptr<System> make_stf_system(const Program &program, const Addresses &addresses) {
-    return std::make_unique<StfSystem>(STF_GRAPH_BACKEND, program, addresses);
+    return std::make_unique<StfSystem>(STF_GRAPH_BACKEND, Mode::plain, program, addresses);
 }
 
 std::unique_ptr<System> make_stf_stream_system(const Program &program, const Addresses &addresses) {
-    return std::make_unique<StfSystem>(STF_STREAM_BACKEND, program, addresses);
+    return std::make_unique<StfSystem>(STF_STREAM_BACKEND, Mode::plain, program, addresses);
+}
+
+std::unique_ptr<System> make_stf_automatic_system(const Program &program,
+                                                  const Addresses &addresses) {
+    return std::make_unique<StfSystem>(STF_GRAPH_BACKEND, Mode::automatic, program, addresses);
+}
+
+std::unique_ptr<System> make_stf_polled_system(const Program &program, const Addresses &addresses) {
+    return std::make_unique<StfSystem>(STF_GRAPH_BACKEND, Mode::polled, program, addresses);
 }
 
 } // namespace bench::launch

@@ -23,6 +23,7 @@ struct CacheCounts {
     std::uint64_t misses;
     std::uint64_t patched_nodes;
     std::string miss_reason;
+    bool automatic; // the system ends its epochs where it likes, so they are not the program's
 };
 
 // Making a system sets up its context and data, and runs the program's primer to its end.

@@ -8,6 +8,8 @@ namespace bench::launch {
 
 MakeSystem make_stf_system;
 MakeSystem make_stf_stream_system;
+MakeSystem make_stf_automatic_system;
+MakeSystem make_stf_polled_system;
 MakeSystem make_stream_system;
 MakeSystem make_graph_system;
 

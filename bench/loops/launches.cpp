@@ -52,24 +52,28 @@ Launch captured(const std::function<void(cudaStream_t)> &call) {
     return launch;
 }
 
+While add_while(cudaGraph_t graph, const Nodes &parents) {
+    cudaGraphNodeParams params = {};
+    params.type = cudaGraphNodeTypeConditional;
+    params.conditional.type = cudaGraphCondTypeWhile;
+    params.conditional.size = 1;
+    CHECK_CUDA(cudaGraphConditionalHandleCreate(&params.conditional.handle, graph, 1,
+                                                cudaGraphCondAssignDefault));
+    cudaGraphNode_t node = nullptr;
+#if CUDART_VERSION >= 13000
+    CHECK_CUDA(cudaGraphAddNode(&node, graph, parents.data(), nullptr, parents.size(), &params));
+#else
+    CHECK_CUDA(cudaGraphAddNode(&node, graph, parents.data(), parents.size(), &params));
+#endif
+    return {node, params.conditional.phGraph_out[0], params.conditional.handle};
+}
+
 Launch while_node(const std::function<std::vector<Launch>(cudaGraphConditionalHandle)> &body) {
     Launch launch;
     launch.add_node = [=](const Module &module, cudaGraph_t graph, const Nodes &parents) {
-        cudaGraphNodeParams params = {};
-        params.type = cudaGraphNodeTypeConditional;
-        params.conditional.type = cudaGraphCondTypeWhile;
-        params.conditional.size = 1;
-        CHECK_CUDA(cudaGraphConditionalHandleCreate(&params.conditional.handle, graph, 1,
-                                                    cudaGraphCondAssignDefault));
-        cudaGraphNode_t node = nullptr;
-#if CUDART_VERSION >= 13000
-        CHECK_CUDA(
-            cudaGraphAddNode(&node, graph, parents.data(), nullptr, parents.size(), &params));
-#else
-        CHECK_CUDA(cudaGraphAddNode(&node, graph, parents.data(), parents.size(), &params));
-#endif
-        add_chain(module, params.conditional.phGraph_out[0], body(params.conditional.handle));
-        return node;
+        const While loop = add_while(graph, parents);
+        add_chain(module, loop.body, body(loop.condition));
+        return loop.node;
     };
     return launch;
 }

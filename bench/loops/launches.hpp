@@ -36,7 +36,16 @@ struct Launch {
 // What a library call queues on a stream.
 Launch captured(const std::function<void(cudaStream_t)> &call);
 
-// A while node, which runs at least once. Its launches must set the condition.
+struct While {
+    cudaGraphNode_t node;
+    cudaGraph_t body; // the node owns it
+    cudaGraphConditionalHandle condition;
+};
+
+// Adds a while node with an empty body. It runs at least once.
+While add_while(cudaGraph_t graph, const Nodes &parents);
+
+// Such a node in a chain. Its launches must set the condition.
 Launch while_node(const std::function<std::vector<Launch>(cudaGraphConditionalHandle)> &body);
 
 // The blocks of 256 threads that a baseline with two or three indices chooses from.
@@ -61,6 +70,7 @@ class Chain {
 
     void launch();
     void wait();
+    cudaStream_t own_stream() const { return stream; }
 
   private:
     cudaStream_t stream = nullptr;

@@ -1,6 +1,7 @@
 #include "cases.hpp"
 
 #include "../../cudastf_module.hpp"
+#include "../blas/cg_systems.hpp"
 #include "../measure.hpp"
 #include "problem.hpp"
 #include "systems.hpp"
@@ -11,7 +12,7 @@ namespace bench::cg {
 namespace {
 
 constexpr unsigned sides[] = {256, 1024, 2048};
-constexpr unsigned iterations = 1000;
+constexpr unsigned loop_iterations = 1000;
 
 // A run is long, and is itself an average.
 constexpr applications::Schedule schedule = {warm_up_runs, 5, 1, 0};
@@ -20,12 +21,16 @@ std::unique_ptr<System> make_cudastf_system(const Vectors &vectors, unsigned set
     return (*static_cast<MakeSystem **>(cudastf_symbol("cg_cudastf_graph")))(vectors, setting);
 }
 
-constexpr struct Entrant {
+struct Entrant {
     const char *name;
     MakeSystem *make;
     unsigned settings;
     bool built = true;
-} entrants[] = {
+};
+
+using Entrants = std::vector<Entrant>;
+
+const Entrants loop_entrants = {
     {"stf", make_stf_system, 1},
     {"graph", make_graph_system, 2 * shape_count},
     {"fused", make_fused_system, shape_count},
@@ -51,7 +56,7 @@ class Solve final : public applications::Trial {
     std::string check() override {
         system->return_vectors();
         const std::string misuse = system->check_counters();
-        const std::string wrong = count == iterations ? problem.check() : "";
+        const std::string wrong = count == problem.iterations() ? problem.check() : "";
         return wrong.empty() ? misuse : wrong;
     }
 
@@ -67,36 +72,49 @@ unsigned fastest_setting(Problem &problem, const Entrant &entrant) {
     });
 }
 
-std::vector<Result> run(unsigned side, const Names &names, const Announce &announce) {
-    Problem problem(side, iterations);
+std::vector<Result> run(Problem &problem, const Entrants &entrants, const Names &names,
+                        const Announce &announce) {
     const auto make = [&](const std::string &name) {
-        const Entrant *entrant =
-            std::find_if(std::begin(entrants), std::end(entrants),
-                         [&](const Entrant &each) { return each.name == name; });
+        const auto entrant = std::find_if(entrants.begin(), entrants.end(),
+                                          [&](const Entrant &each) { return each.name == name; });
         return std::make_unique<Solve>(problem, entrant->make, fastest_setting(problem, *entrant),
-                                       iterations);
+                                       problem.iterations());
     };
-    return applications::measure(names, make, iterations, announce, schedule);
+    return applications::measure(names, make, problem.iterations(), announce, schedule);
+}
+
+Case case_of(const std::string &workload, unsigned side, unsigned iterations,
+             const Entrants &entrants) {
+    Case each;
+    each.workload = workload;
+    each.scenario = "steady";
+    for (const Entrant &entrant : entrants) {
+        if (entrant.built)
+            each.systems.emplace_back(entrant.name);
+    }
+    each.run = [=](const Names &names, const Announce &announce) {
+        Problem problem(side, iterations);
+        return run(problem, entrants, names, announce);
+    };
+    return each;
 }
 
 } // namespace
 
 std::vector<Case> cases() {
     std::vector<Case> all;
-    for (const unsigned side : sides) {
-        Case each;
-        each.workload = "cg-" + std::to_string(side);
-        each.scenario = "steady";
-        for (const Entrant &entrant : entrants) {
-            if (entrant.built)
-                each.systems.emplace_back(entrant.name);
-        }
-        each.run = [side](const Names &names, const Announce &announce) {
-            return run(side, names, announce);
-        };
-        all.push_back(std::move(each));
-    }
+    for (const unsigned side : sides)
+        all.push_back(case_of("cg-" + std::to_string(side), side, loop_iterations, loop_entrants));
     return all;
 }
+
+#if BENCH_HAVE_LINEAR_ALGEBRA
+Case cublas_case() {
+    // x is then still moving, so the check notices a while that ends one iteration off.
+    constexpr unsigned iterations = 400;
+    return case_of("cg-cublas", 256, iterations,
+                   {{"stf", make_cublas_stf_system, 1}, {"graph", make_cublas_graph_system, 2}});
+}
+#endif
 
 } // namespace bench::cg

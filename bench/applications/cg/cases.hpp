@@ -8,6 +8,9 @@ namespace bench::cg {
 
 std::vector<Case> cases();
 
+// The same problem, solved by cuBLAS calls in a while. Only in a build with cuBLAS.
+Case cublas_case();
+
 } // namespace bench::cg
 
 #endif

@@ -40,7 +40,8 @@ bool is_residual(size_t side, const std::vector<double> &b, const std::vector<do
 
 Problem::Problem(unsigned side, unsigned iterations)
     : x(size_t{side} * side), r(size_t{side} * side), p(size_t{side} * side),
-      expected(size_t{side} * side), addresses{side, x.get(), r.get(), p.get()} {
+      expected(size_t{side} * side), addresses{side, x.get(), r.get(), p.get()},
+      iteration_count(iterations) {
     const size_t count = length(addresses);
     restore();
     const std::vector<double> b = download(r.get(), count);

@@ -14,6 +14,9 @@ class Problem {
 
     const Vectors &vectors() const { return addresses; }
 
+    // Those that the expected x took.
+    unsigned iterations() const { return iteration_count; }
+
     // Puts the vectors back to the start of a run, and waits.
     void restore();
 
@@ -23,6 +26,7 @@ class Problem {
   private:
     applications::DeviceArray<double> x, r, p, expected;
     Vectors addresses;
+    unsigned iteration_count;
 };
 
 } // namespace bench::cg

@@ -1,6 +1,6 @@
 // stf, with the textbook's seven loops in a repeat, recorded anew for every run.
 #include "../fusion_watch.hpp"
-#include "system.hpp"
+#include "with_stf.hpp"
 
 namespace bench::cg {
 namespace {
@@ -31,31 +31,9 @@ STF_LOOP(update_p, (i, j),
 
 STF_LOOP(keep, (i), (STF_SCALAR(double, from), STF_EACH_OUT(double, to)), { *to = from; });
 
-class StfSystem final : public System {
+class StfSystem final : public WithStf {
   public:
-    explicit StfSystem(const Vectors &vectors) {
-        const stf_shape shape = stf_shape_2d(vectors.side, vectors.side, sizeof(double));
-        x = stf_data_wrap_shape(ctx, vectors.x, shape);
-        r = stf_data_wrap_shape(ctx, vectors.r, shape);
-        p = stf_data_wrap_shape(ctx, vectors.p, shape);
-        return_vectors();
-    }
-
-    ~StfSystem() override {
-        take_vectors();
-        check_stf(stf_context_destroy(ctx));
-    }
-
-    void take_vectors() override {
-        for (const stf_data data : {x, r, p})
-            check_stf(stf_data_unfreeze(ctx, data, nullptr));
-    }
-
-    void return_vectors() override {
-        stf_view view;
-        for (const stf_data data : {x, r, p})
-            check_stf(stf_data_freeze(ctx, stf_inout(data), nullptr, &view));
-    }
+    using WithStf::WithStf;
 
     void submit(unsigned iterations) override {
         stf_shape shape;
@@ -81,16 +59,12 @@ class StfSystem final : public System {
         check_stf(stf_submit(ctx));
     }
 
-    void wait() override { check_stf(stf_wait(ctx)); }
-
     std::string check_counters() override {
         const std::string unfused = fusion.check_run(ctx);
         return unfused.empty() ? check_one_miss(ctx) : unfused;
     }
 
   private:
-    stf_context *const ctx = create_stf_context(STF_GRAPH_BACKEND);
-    stf_data x = {}, r = {}, p = {};
     applications::FusionWatch fusion{warm_up_runs, 1};
 };
 

@@ -1,6 +1,7 @@
 #include "cases.hpp"
 
 #include "first_step.hpp"
+#include "snapshots.hpp"
 #include "steady.hpp"
 
 namespace bench::solvers {
@@ -62,12 +63,18 @@ std::vector<Case> cases() {
         if (!solver.torch_program.empty())
             systems.emplace_back("torch");
         all.emplace_back(case_of(solver, "steady", systems, measure_steady)).groups = groups;
+        if (solver.record_step)
+            all.back().extra_systems = {"stf-automatic"};
+        if (solver.name == "flow-200")
+            all.back().systems_in_group["engine"] = {"stf", "stf-automatic"};
         if (solver.name == "flow-800" || solver.name == "many-loops") {
             all.push_back(
                 case_of(solver, "first-process", {"stf", "nvrtc"}, measure_first_process));
             all.push_back(case_of(solver, "later-process", {"stf"}, measure_later_process));
         }
     }
+    all.emplace_back(case_of(snapshots(), "steady", {"stf", "graph"}, measure_snapshots)).groups = {
+        "engine"};
     return all;
 }
 

@@ -1,5 +1,5 @@
-// Whole programs, as a textbook would write them: the stencils, the array programs, flow, vcycle
-// and many-loops.
+// Whole programs, as a textbook would write them: the stencils, the array programs, flow, vcycle,
+// many-loops and snapshots.
 #ifndef BENCH_SOLVERS_CASES_HPP
 #define BENCH_SOLVERS_CASES_HPP
 

@@ -106,6 +106,9 @@ Solver flow(int cells_along_x) {
             check_stf(stf_submit(ctx));
         }
     };
+    solver.record_step = [=](stf_context *ctx, const std::vector<stf_data> &data) {
+        record_step(ctx, c, data[0]);
+    };
 
     const std::string source = reinterpret_cast<const char *>(flow_kernels_text);
     solver.scratch_size = 3 * slot_size(c);

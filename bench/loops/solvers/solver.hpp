@@ -42,6 +42,9 @@ struct Solver {
     std::function<std::vector<stf_data>(stf_context *, double *state)> wrap;
     std::function<void(stf_context *, const std::vector<stf_data> &, unsigned steps)> submit;
 
+    // One step with no stf_submit, if the solver has the system stf-automatic.
+    std::function<void(stf_context *, const std::vector<stf_data> &)> record_step;
+
     // "graph", which is the same loops as plain kernels, and any others; or else just one.
     std::map<std::string, Baseline> baselines;
     size_t scratch_size = 1; // in doubles
