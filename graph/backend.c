@@ -1,5 +1,7 @@
 /* The graph and stream back ends: this folder's parts, behind the engine's interface. The two
  * differ only in their executables. */
+#include "graph/backend.h"
+
 #include "graph/device/kernels.h"
 #include "graph/device/outside.h"
 #include "graph/device/spares.h"
@@ -7,30 +9,13 @@
 #include "graph/jit/compile.h"
 #include "graph/lower/discard.h"
 #include "graph/memory/classify.h"
-#include "graph/memory/pinned.h"
 #include "graph/stream/copies.h"
 #include "graph/stream/executor.h"
-#include "graph/stream/issue.h"
+#include "graph/stream/in_order.h"
 #include "graph/stream/stores.h"
-#include "lib/exec/gpu.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-struct cuda_backend {
-    struct stfi_backend base;
-    struct stfi_device device;
-    struct stfi_lowering lowering;
-    struct stfi_pool pool;
-    struct stfi_host_queue host_queue;
-    struct stfi_pinned pinned;
-    struct stfi_devices devices;
-    struct stfi_streams streams;
-};
-
-static struct cuda_backend *cuda_of(struct stfi_backend *backend) {
-    return (struct cuda_backend *)backend;
-}
 
 static stf_status enter(struct stfi_backend *backend) {
     return stfi_devices_enter(&cuda_of(backend)->devices);
@@ -54,6 +39,7 @@ static stf_status wait_for_stream(struct stfi_backend *backend) {
         status = stfi_devices_wait(&cuda->devices);
     if (status == STF_OK) {
         stfi_pinned_note_idle(&cuda->pinned);
+        stfi_host_queue_note_idle(&cuda->host_queue);
         stfi_discarded_destroy(&cuda->lowering, true);
     } else {
         stfi_host_queue_outlast(&cuda->host_queue);
@@ -85,8 +71,9 @@ stf_status stfi_gpu_precede_stream(struct stfi_backend *backend, cudaStream_t st
     return status == STF_OK ? stfi_outside_precede(device, outside) : status;
 }
 
-stf_status stfi_gpu_follow_event(struct stfi_backend *backend, cudaEvent_t event) {
-    return STFI_CUDA(backend->error, cudaStreamWaitEvent, backend->stream, event, 0);
+uint64_t stfi_gpu_losses(struct stfi_backend *backend) {
+    const struct stfi_poller *poller = cuda_of(backend)->host_queue.poller;
+    return poller ? stfi_poller_losses(poller) : 0;
 }
 
 static stf_status adopt(struct stfi_backend *backend, const void *memory, size_t size,
@@ -111,8 +98,12 @@ static stf_status release(struct stfi_backend *backend, enum stfi_place place, s
                           void *memory) {
     if (place == STFI_DEVICE)
         return stfi_pool_release(&cuda_of(backend)->pool, &cuda_of(backend)->device, size, memory);
-    stfi_pinned_release(&cuda_of(backend)->pinned, size, memory);
+    stfi_pinned_release(&cuda_of(backend)->pinned, size, false, memory);
     return STF_OK;
+}
+
+void stfi_gpu_release_idle(struct stfi_backend *backend, size_t size, void *memory) {
+    stfi_pinned_release(&cuda_of(backend)->pinned, size, true, memory);
 }
 
 stf_status stfi_gpu_allocate_in(struct stfi_backend *backend, unsigned store, size_t size,
@@ -139,6 +130,7 @@ static stf_status trim(struct stfi_backend *backend) {
     stfi_lingering_destroy(&cuda->device.context);
     for (unsigned member = 0; member < cuda->devices.count; member++)
         stfi_spares_destroy(&cuda->devices.members[member].device->context);
+    stfi_spare_chains_destroy(&cuda->lowering);
     stfi_host_queue_trim(&cuda->host_queue);
     stfi_pinned_trim(&cuda->pinned, &status);
     stfi_pool_trim(&cuda->pool, &cuda->device, &status);
@@ -147,7 +139,7 @@ static stf_status trim(struct stfi_backend *backend) {
 }
 
 static stf_status move(struct stfi_backend *backend, const struct stfi_move_request *request) {
-    return stfi_mover_run(&cuda_of(backend)->device, request);
+    return stfi_gpu_move(backend, STFI_MAIN_QUEUE, request);
 }
 
 stf_status stfi_gpu_inspect_kernel(struct stfi_backend *backend, const stf_function *function,
@@ -195,8 +187,13 @@ static bool uses_graphs(const struct stfi_backend *backend) {
 
 static stf_status build(struct stfi_backend *backend, const struct stfi_job *job,
                         struct stfi_executable **executable) {
-    return (uses_graphs(backend) && !job->assignment ? stfi_graph_build : stfi_executor_build)(
-        &cuda_of(backend)->lowering, job, executable);
+    const bool is_graph = uses_graphs(backend) && !job->assignment && !job->plan->runs_in_order;
+    return (is_graph ? stfi_graph_build : stfi_executor_build)(&cuda_of(backend)->lowering, job,
+                                                               executable);
+}
+
+size_t stfi_gpu_graph_bytes(const struct stfi_dag *plan) {
+    return stfi_graph_estimate(plan);
 }
 
 stf_status stfi_gpu_patch(struct stfi_backend *backend, struct stfi_executable *executable,
@@ -265,6 +262,10 @@ static stf_status destroy(struct stfi_backend *backend) {
     }
     stfi_host_queue_destroy(&cuda->host_queue, &status);
     stfi_discarded_destroy(&cuda->lowering, true);
+    stfi_spare_chains_destroy(&cuda->lowering);
+    for (int queue = 0; queue < STFI_QUEUES; queue++)
+        if (cuda->queues[queue])
+            STFI_CLEAN_UP(&cuda->device, &status, cudaStreamDestroy, cuda->queues[queue]);
     stfi_pinned_destroy(&cuda->pinned, &status);
     stfi_streams_close(&cuda->streams, &status);
     stfi_devices_close(&cuda->devices, &status);
@@ -380,6 +381,7 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
     cuda->pinned.unpinnings = &cuda->base.unpinnings;
     cuda->host_queue.device = &cuda->device;
     cuda->host_queue.failures = &cuda->base.host_failures;
+    cuda->host_queue.polls = &cuda->base.polls;
     cuda->host_queue.capacity = params->max_in_flight;
     cuda->lowering = (struct stfi_lowering){
         .backend = &cuda->base,

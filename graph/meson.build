@@ -26,11 +26,11 @@ endforeach
 # Each of the library's own kernels becomes an array in NAME_image.h.
 kernel_images = []
 kernel_fatbins = []
-foreach name : ['control', 'move', 'stamp']
+foreach name : ['control', 'doorbell', 'move', 'stamp']
   fatbin = custom_target(
     input: 'builtin' / name + '.cu',
     output: name + '.fatbin',
-    depend_files: 'builtin' / name + '.h',
+    depend_files: ['builtin' / name + '.h', 'builtin/clock.cuh'],
     command: [nvcc, '-fatbin', kernel_targets, '-Xfatbin=-compress-all',
               '-Wno-deprecated-gpu-targets', '-o', '@OUTPUT@', '@INPUT@'],
   )
@@ -63,11 +63,13 @@ graph_sources = kernel_images + header_texts + files(
   'device/calls.c',
   'device/context.c',
   'device/device.c',
-  'device/host_queue.c',
   'device/kernels.c',
   'device/outside.c',
   'device/spares.c',
   'device/stopwatch.c',
+  'export.c',
+  'host/poller.c',
+  'host/queue.c',
   'jit/compile.c',
   'jit/facts.c',
   'jit/nvrtc.c',
@@ -84,9 +86,11 @@ graph_sources = kernel_images + header_texts + files(
   'memory/pool.c',
   'memory/shared.c',
   'op/params.c',
+  'queues.c',
   'stream/copies.c',
   'stream/devices.c',
   'stream/executor.c',
+  'stream/in_order.c',
   'stream/issue.c',
   'stream/stores.c',
   'stream/streams.c',

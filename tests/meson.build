@@ -72,6 +72,9 @@ foreach name, suite : suites
   if suite.get('stream', false)
     backends += {'_stream': {'STF_TEST_STREAM': '1'}}
   endif
+  if suite.get('polled', false)
+    backends += {'_polled': {'STF_TEST_STREAM': '0', 'STF_HOST_TASKS': 'polled'}}
+  endif
   if suite.get('places', false)
     backends += {'_places': {'STF_TEST_STREAM': '0', 'STF_TEST_PLACES': '1'}}
   endif

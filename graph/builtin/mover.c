@@ -77,16 +77,11 @@ stf_status stfi_mover_prepare(const struct stfi_device *device,
     return STF_OK;
 }
 
-stf_status stfi_mover_run(const struct stfi_device *device,
-                          const struct stfi_move_request *request) {
-    if (request->traversal.rank == 0 && request->value_size == 0)
+stf_status stfi_mover_run(const struct stfi_device *device, const struct stfi_move_request *request,
+                          cudaStream_t stream) {
+    if (request->traversal.rank == 0 && request->value_size == 0 && !request->by_kernel)
         return STFI_CUDA(device->error, cudaMemcpyAsync, request->target, request->source,
-                         request->traversal.run, cudaMemcpyDefault, device->stream);
-    return stfi_mover_launch(device, request, device->stream);
-}
-
-stf_status stfi_mover_launch(const struct stfi_device *device,
-                             const struct stfi_move_request *request, cudaStream_t stream) {
+                         request->traversal.run, cudaMemcpyDefault, stream);
     struct stfi_move_launch launch;
     const stf_status status = stfi_mover_prepare(device, request, &launch);
     if (status != STF_OK)

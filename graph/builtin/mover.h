@@ -19,12 +19,8 @@ stf_status stfi_mover_prepare(const struct stfi_device *device,
                               const struct stfi_move_request *request,
                               struct stfi_move_launch *launch);
 
-/* Queues a request on the device's stream, as a plain copy if it is one. */
-stf_status stfi_mover_run(const struct stfi_device *device,
-                          const struct stfi_move_request *request);
-
-/* Always by the kernel, on a stream of the current device, which is like `device`. */
-stf_status stfi_mover_launch(const struct stfi_device *device,
-                             const struct stfi_move_request *request, cudaStream_t stream);
+/* Queues a request on a stream of the current device, which is like `device`. */
+stf_status stfi_mover_run(const struct stfi_device *device, const struct stfi_move_request *request,
+                          cudaStream_t stream);
 
 #endif

@@ -1,10 +1,5 @@
+#include "clock.cuh"
 #include "stamp.h"
-
-static __device__ __forceinline__ uint64_t now() {
-    uint64_t ns = 0;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns) : : "memory");
-    return ns;
-}
 
 /* Taking a slot is kept out of the interval that two stamps enclose. */
 extern "C" __global__ void stf_stamp(const stfi_stamp_request request) {

@@ -104,6 +104,16 @@ stf_status stfi_outside_follow(struct stfi_device *device, struct stfi_outside_s
     return status;
 }
 
+stf_status stfi_outside_await(struct stfi_outside_stream stream, cudaEvent_t event,
+                              struct stfi_error *error) {
+    stf_status status = stfi_cuda_push(stream.context, error);
+    if (status == STF_OK) {
+        status = STFI_CUDA(error, cudaStreamWaitEvent, stream.handle, event, 0);
+        stfi_cuda_pop();
+    }
+    return status;
+}
+
 stf_status stfi_outside_precede(struct stfi_device *device, struct stfi_outside_stream stream) {
     if (stream.context == device->context.handle)
         return stfi_device_order(device, device->stream, stream.handle);
@@ -111,11 +121,7 @@ stf_status stfi_outside_precede(struct stfi_device *device, struct stfi_outside_
     stf_status status = mark((struct stfi_outside_stream){device->stream, device->context.handle},
                              &event, device->error);
     if (status == STF_OK)
-        status = stfi_cuda_push(stream.context, device->error);
-    if (status == STF_OK) {
-        status = STFI_CUDA(device->error, cudaStreamWaitEvent, stream.handle, event, 0);
-        stfi_cuda_pop();
-    }
+        status = stfi_outside_await(stream, event, device->error);
     STFI_DISCARD(device, cudaEventDestroy, event);
     return status;
 }

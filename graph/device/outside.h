@@ -22,6 +22,9 @@ stf_status stfi_outside_check_events(const struct stfi_device *device,
 stf_status stfi_outside_follow(struct stfi_device *device, struct stfi_outside_stream stream);
 stf_status stfi_outside_precede(struct stfi_device *device, struct stfi_outside_stream stream);
 
+stf_status stfi_outside_await(struct stfi_outside_stream stream, cudaEvent_t event,
+                              struct stfi_error *error);
+
 /* Waits for every stream of the back end's CUDA context, and of the caller's. That would end any
  * capture, so it first waits until no back end has one open. */
 stf_status stfi_outside_wait(const struct stfi_device *device);

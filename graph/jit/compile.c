@@ -3,9 +3,9 @@
 #include "graph/jit/compile.h"
 
 #include "graph/jit/programs.h"
+#include "lib/base/process.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -108,13 +108,8 @@ static void work_on_threads(struct batch *batch, size_t cores) {
     batch->threads = count;
     pthread_t threads[MOST_THREADS];
     size_t started = 0;
-    sigset_t all;
-    sigset_t before;
-    if (sigfillset(&all) == 0 && pthread_sigmask(SIG_SETMASK, &all, &before) == 0) {
-        while (started + 1 < count && pthread_create(&threads[started], NULL, work, batch) == 0)
-            started++;
-        (void)pthread_sigmask(SIG_SETMASK, &before, NULL); /* it has just worked */
-    }
+    while (started + 1 < count && stfi_thread_start(&threads[started], work, batch))
+        started++;
     (void)work(batch);
     while (started != 0)
         (void)pthread_join(threads[--started], NULL); /* fails only for a thread that is not one */

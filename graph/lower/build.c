@@ -21,6 +21,11 @@ static size_t count_roots(const struct stfi_dag *plan, uint32_t first, uint32_t 
     return count;
 }
 
+size_t stfi_graph_estimate(const struct stfi_dag *plan) {
+    return (size_t)plan->op_count * BYTES_PER_NODE +
+           count_roots(plan, plan->arena_size != 0, plan->op_count) * MORE_BYTES_PER_ROOT;
+}
+
 /* Covers the segment with chains, and finds whether any edge is left between them. */
 static stf_status count_chains(const struct stfi_build *b, const struct stfi_segment *segment,
                                size_t *chains, bool *are_linked) {
@@ -71,10 +76,11 @@ static stf_status add_nodes(const struct stfi_build *b, const struct stfi_segmen
     struct stfi_node front = {0};
     if (root_count > MAX_ROOTS) {
         first += allocates;
-        if (allocates)
+        if (allocates) {
             status = stfi_add_range(b, site, 0, 1);
-        site->parents = allocates ? &graph->nodes[0].handle : NULL;
-        site->parent_count = allocates;
+            site->parents = &graph->nodes[0].handle;
+            site->parent_count = 1;
+        }
         if (status == STF_OK)
             status = stfi_node_add_idle_kernel(b->lowering, site, &front);
         site->parents = &front.handle;
@@ -82,7 +88,7 @@ static stf_status add_nodes(const struct stfi_build *b, const struct stfi_segmen
     }
     if (status == STF_OK)
         status = stfi_add_range(b, site, first, segment->end_op);
-    site->parents = NULL;
+    site->parents = site->parents == &front.handle ? NULL : site->parents;
     graph->node_count += site->inner_nodes;
     graph->base.bytes += root_count * MORE_BYTES_PER_ROOT;
     graph->arena = site->arena;
@@ -156,6 +162,26 @@ static stf_status add_segments(const struct stfi_build *b) {
     return status;
 }
 
+/* On failure too, both of the build's parts are to be freed, unless they are NULL. */
+static stf_status begin(struct stfi_build *b) {
+    const struct stfi_dag *plan = b->job->plan;
+    const size_t op_count = plan->op_count;
+    struct stfi_graph_executable *graph =
+        calloc(1, sizeof *graph + op_count * sizeof *graph->nodes);
+    if (!graph)
+        return stfi_fail_host_memory(b->lowering->device->error, "a graph");
+    graph->base.is_graph = true;
+    graph->segments = calloc(2 * (size_t)plan->direct_count + 1, sizeof *graph->segments);
+    graph->host_ops = calloc((size_t)plan->host_count + 1, sizeof *graph->host_ops);
+    const bool has_regions = plan->has_regions;
+    graph->first_copies = has_regions ? calloc(op_count, sizeof *graph->first_copies) : NULL;
+    b->executable = graph;
+    b->parents = calloc(2 * op_count + 4, sizeof *b->parents);
+    return graph->segments && graph->host_ops && b->parents && (graph->first_copies || !has_regions)
+               ? STF_OK
+               : stfi_fail_host_memory(b->lowering->device->error, "a graph");
+}
+
 stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_job *job,
                             struct stfi_executable **executable) {
     struct stfi_error *error = lowering->device->error;
@@ -166,27 +192,57 @@ stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_jo
                          lowering->device->properties.totalGlobalMem);
 
     stfi_discarded_destroy(lowering, false);
-    const size_t op_count = plan->op_count;
-    struct stfi_graph_executable *graph =
-        calloc(1, sizeof *graph + op_count * sizeof *graph->nodes);
-    if (!graph)
-        return stfi_fail_host_memory(error, "a graph");
-
-    graph->base.is_graph = true;
-    graph->segments = calloc(2 * (size_t)plan->direct_count + 1, sizeof *graph->segments);
-    graph->host_ops = calloc((size_t)plan->host_count + 1, sizeof *graph->host_ops);
-    const bool has_regions = plan->has_regions;
-    graph->first_copies = has_regions ? calloc(op_count, sizeof *graph->first_copies) : NULL;
-    const struct stfi_build b = {lowering, job, graph, calloc(2 * op_count + 4, sizeof *b.parents)};
-    const stf_status status =
-        graph->segments && graph->host_ops && b.parents && (graph->first_copies || !has_regions)
-            ? add_segments(&b)
-            : stfi_fail_host_memory(error, "a graph");
-    free(b.parents);
-    graph->base.bytes += graph->node_count * BYTES_PER_NODE + graph->traits.capacity;
+    struct stfi_build b = {.lowering = lowering, .job = job};
+    stf_status status = begin(&b);
     if (status == STF_OK)
+        status = add_segments(&b);
+    free(b.parents);
+    struct stfi_graph_executable *graph = b.executable;
+    if (status == STF_OK) {
+        graph->base.bytes += graph->node_count * BYTES_PER_NODE + graph->traits.capacity;
         *executable = &graph->base;
-    else
+    } else if (graph) {
         stfi_graph_discard(lowering, &graph->base);
+    }
     return stfi_mention_arena(job, status, error);
+}
+
+/* The operations after the last region that have no child. With none, the site follows that region.
+ */
+static bool list_exits(const struct stfi_build *b, const struct stfi_segment *whole,
+                       const struct stfi_node_site *site, struct stfi_buffer *exits) {
+    const struct stfi_dag *plan = b->job->plan;
+    struct stfi_node *nodes = b->executable->nodes;
+    uint32_t op = whole->end_op;
+    if (stfi_kind_is_marker(plan->ops[op - 1].kind))
+        return stfi_buffer_append(exits, site->parents, site->parent_count * sizeof *site->parents);
+    while (op-- > whole->first_op && !stfi_kind_is_marker(plan->ops[op].kind)) {
+        if (nodes[op].handle &&
+            !stfi_buffer_append(exits, &nodes[op].handle, sizeof(cudaGraphNode_t)))
+            return false;
+        STFI_FOR_PARENTS (parent, &plan->edges, op)
+            nodes[*parent].handle = NULL;
+    }
+    return true;
+}
+
+stf_status stfi_graph_add_whole(struct stfi_lowering *lowering, const struct stfi_job *job,
+                                struct stfi_node_site *site, struct stfi_buffer *exits) {
+    const struct stfi_dag *plan = job->plan;
+    const bool has_arena = plan->op_count != 0 && plan->ops[0].kind == STFI_ARENA_ALLOC;
+    const struct stfi_segment whole = {.first_op = has_arena, .end_op = plan->op_count - has_arena};
+    if (whole.first_op == whole.end_op)
+        return STF_OK;
+    struct stfi_build b = {.lowering = lowering, .job = job};
+    stf_status status = begin(&b);
+    if (status == STF_OK) {
+        site->traits = &b.executable->traits;
+        status = add_nodes(&b, &whole, site);
+    }
+    if (status == STF_OK && !list_exits(&b, &whole, site, exits))
+        status = stfi_fail_host_memory(lowering->device->error, "a graph");
+    free(b.parents);
+    if (b.executable)
+        stfi_graph_discard(lowering, &b.executable->base);
+    return status;
 }

@@ -123,6 +123,10 @@ static stf_status survey_node(struct surveyor *s, cudaGraphNode_t node) {
     note(s, type);
     s->capture->allocates |= type == cudaGraphNodeTypeMemAlloc || type == cudaGraphNodeTypeMemFree;
     s->capture->calls_host |= type == cudaGraphNodeTypeHost;
+    s->capture->fits_conditional &=
+        type == cudaGraphNodeTypeKernel || type == cudaGraphNodeTypeMemcpy ||
+        type == cudaGraphNodeTypeMemset || type == cudaGraphNodeTypeEmpty ||
+        type == cudaGraphNodeTypeGraph;
     if (type == cudaGraphNodeTypeKernel)
         return survey_kernel(s, node);
     if (type == cudaGraphNodeTypeConditional)
@@ -204,7 +208,7 @@ static stf_status record(struct stfi_lowering *lowering, struct stfi_bound_job b
 
 stf_status stfi_capture(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                         const struct stfi_op *op, struct stfi_capture *capture) {
-    *capture = (struct stfi_capture){.urgent = op->urgent};
+    *capture = (struct stfi_capture){.fits_conditional = true, .urgent = op->urgent};
     cudaStream_t stream = NULL;
     stf_status status = stfi_device_side_stream(lowering->device, op->capture_stream, &stream);
     if (status != STF_OK)

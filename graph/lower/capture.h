@@ -21,7 +21,8 @@ struct stfi_capture {
     /* It has memory nodes, so it can only be moved into its parent, and never swapped. */
     bool allocates;
     bool calls_host;
-    bool urgent; /* its kernels are given that priority */
+    bool fits_conditional; /* a conditional node's body may hold all its nodes */
+    bool urgent;           /* its kernels are given that priority */
 };
 
 /* Captures on the stream that the plan gives it, and surveys the graph. On failure no stream is

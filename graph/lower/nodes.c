@@ -6,25 +6,6 @@
     STFI_CUDA(error, function, &node->handle, site->graph, site->parents, site->parent_count,      \
               __VA_ARGS__)
 
-/* The driver's function takes a cudaKernel_t as it is. The runtime's first looks for it among its
- * stubs, and takes half as long again. */
-static stf_status set_kernel(const struct stfi_lowering *lowering, cudaGraphExec_t executable,
-                             cudaGraphNode_t node, const struct cudaKernelNodeParams *from) {
-    const CUDA_KERNEL_NODE_PARAMS params = {
-        .kern = from->func,
-        .gridDimX = from->gridDim.x,
-        .gridDimY = from->gridDim.y,
-        .gridDimZ = from->gridDim.z,
-        .blockDimX = from->blockDim.x,
-        .blockDimY = from->blockDim.y,
-        .blockDimZ = from->blockDim.z,
-        .sharedMemBytes = from->sharedMemBytes,
-        .kernelParams = from->kernelParams,
-    };
-    return STFI_DRIVER(lowering->device->error, cuGraphExecKernelNodeSetParams, executable, node,
-                       &params);
-}
-
 static bool has_traits(const struct stfi_buffer *traits, struct stfi_node node,
                        const struct stfi_buffer *wanted) {
     return wanted->size == node.trait_count * sizeof(uint64_t) &&
@@ -62,7 +43,9 @@ stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t execu
         return swap_child(lowering, executable, traits, node, bound, op);
     struct stfi_error *error = lowering->device->error;
     struct stfi_node_params params;
-    const stf_status status = stfi_node_params_make(lowering, bound, op, &params);
+    const stf_status status =
+        (node.is_kernel_fetch ? stfi_kernel_params_make : stfi_node_params_make)(lowering, bound,
+                                                                                 op, &params);
     if (status != STF_OK)
         return status;
     if (params.type == cudaGraphNodeTypeMemcpy)
@@ -74,7 +57,7 @@ stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t execu
                          &params.memset);
     if (node.fixed_kernel && node.fixed_kernel != params.launch.params.func)
         return stfi_fail(error, STF_ERROR_CUDA, "a cooperative node cannot take another kernel");
-    return set_kernel(lowering, executable, node.handle, &params.launch.params);
+    return stfi_kernel_node_set(error, executable, node.handle, &params.launch.params);
 }
 
 static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_site *site,
@@ -92,7 +75,11 @@ static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_sit
     node->fixed = capture.allocates;
     node->first_trait = site->traits->size / sizeof(uint64_t);
     node->trait_count = lowering->traits.size / sizeof(uint64_t);
-    if (!stfi_buffer_append(site->traits, lowering->traits.bytes, lowering->traits.size)) {
+    if (site->depth != 0 && !capture.fits_conditional) {
+        lowering->backend->refused_regions = true;
+        status = stfi_fail(error, STF_ERROR_NOT_CAPTURABLE,
+                           "it is in a region, and captures more than kernels, copies and memsets");
+    } else if (!stfi_buffer_append(site->traits, lowering->traits.bytes, lowering->traits.size)) {
         status = stfi_fail_host_memory(error, "a captured graph");
     } else if (capture.allocates) {
         struct cudaGraphNodeParams params = {.type = cudaGraphNodeTypeGraph};
@@ -129,7 +116,11 @@ static stf_status add_patchable(struct stfi_lowering *lowering, struct stfi_node
                                 struct stfi_node *node) {
     struct stfi_error *error = lowering->device->error;
     struct stfi_node_params params;
-    stf_status status = stfi_node_params_make(lowering, bound, op, &params);
+    node->is_kernel_fetch = op->kind == STFI_FETCH_CONTIGUOUS &&
+                            bound.job->plan->fetches_by_kernel &&
+                            stfi_job_move(bound, op).traversal.run <= STFI_SMALL_MOVE_BYTES;
+    stf_status status = (node->is_kernel_fetch ? stfi_kernel_params_make : stfi_node_params_make)(
+        lowering, bound, op, &params);
     if (status != STF_OK)
         return status;
     if (params.type == cudaGraphNodeTypeMemcpy)
@@ -170,11 +161,14 @@ stf_status stfi_node_add(struct stfi_lowering *lowering, struct stfi_node_site *
     const struct stfi_bound_job bound = {job, site->arena};
     switch (op->kind) {
     case STFI_HOST_CALL: {
-        site->fragile = true;
-        struct cudaHostNodeParams params;
+        struct stfi_host_node call;
         const stf_status status =
-            stfi_host_queue_node(lowering->host_queue, site->host_count++, &params);
-        return status == STF_OK ? ADD_NODE(cudaGraphAddHostNode, &params) : status;
+            stfi_host_queue_node(lowering->host_queue, site->host_count++, &call);
+        if (status != STF_OK)
+            return status;
+        site->fragile = true;
+        return call.is_polled ? ADD_NODE(cudaGraphAddKernelNode, &call.kernel.params)
+                              : ADD_NODE(cudaGraphAddHostNode, &call.host);
     }
     case STFI_ARENA_ALLOC: {
         struct cudaMemAllocNodeParams params = {

@@ -14,6 +14,7 @@ struct stfi_node {
     cudaGraphNode_t last;     /* what its children follow in its place, or NULL */
     const void *fixed_kernel; /* or NULL; see stfi_node_patch */
     bool fixed;               /* CUDA cannot patch it */
+    bool is_kernel_fetch;     /* in place of a memcpy node, at any later size too */
 
     /* A capture's, among its executable's: see capture.h. */
     size_t first_trait;
@@ -27,6 +28,7 @@ static inline cudaGraphNode_t stfi_node_exit(const struct stfi_node *node) {
 /* A graph under construction, and the node being added to it. */
 struct stfi_node_site {
     cudaGraph_t graph;
+    unsigned depth; /* of conditional nodes around it */
     const cudaGraphNode_t *parents;
     size_t parent_count;
     unsigned char *arena;       /* set by the mem-alloc node, which comes first */

@@ -283,12 +283,14 @@ static stf_status add_loop(const struct region *region, struct stfi_node_site *s
     return status;
 }
 
+/* Each copy of a stream task would call its function. */
 static uint32_t copies_of_body(const struct region *region) {
     const struct stfi_op *opening = &region->ops[region->opening];
     if (opening->kind != STFI_REGION_REPEAT)
         return 1;
     for (uint32_t op = region->opening + 1; op < opening->partner; op++)
-        if (stfi_kind_is_marker(region->ops[op].kind))
+        if (stfi_kind_is_marker(region->ops[op].kind) ||
+            stfi_kind_is_stream_task(region->ops[op].kind))
             return 1;
     const uint32_t fitting = STFI_MAX_UNROLLED_NODES / (opening->partner - region->opening);
     return fitting < MAX_COPIES ? fitting : MAX_COPIES;
@@ -303,12 +305,16 @@ static stf_status add_region(const struct stfi_build *build, struct stfi_node_si
     stf_status status = stfi_builtin_load(&control, &build->lowering->control, region.error);
     if (status != STF_OK)
         return status;
-    if (region.ops[opening].kind == STFI_REGION_IF)
-        return add_if(&region, site);
     const uint32_t copies = copies_of_body(&region);
+    site->depth++;
     if (copies > 1)
         status = add_loop(&region, site, copies, true);
-    return status == STF_OK ? add_loop(&region, site, 1, copies <= 1) : status;
+    if (status == STF_OK)
+        status = region.ops[opening].kind == STFI_REGION_IF
+                     ? add_if(&region, site)
+                     : add_loop(&region, site, 1, copies <= 1);
+    site->depth--;
+    return status;
 }
 
 // NOLINTEND(misc-no-recursion)

@@ -137,7 +137,7 @@ stf_status stfi_pinned_allocate(struct stfi_pinned *pinned, size_t size, bool id
     return status;
 }
 
-void stfi_pinned_release(struct stfi_pinned *pinned, size_t size, void *chunk) {
+void stfi_pinned_release(struct stfi_pinned *pinned, size_t size, bool idle, void *chunk) {
     unsigned number = stfi_size_class(size);
     if (size > MAX_SMALL_BYTES) {
         unsigned char *header = (unsigned char *)chunk - HEADER_BYTES;
@@ -148,7 +148,12 @@ void stfi_pinned_release(struct stfi_pinned *pinned, size_t size, void *chunk) {
         memcpy(&number, header, sizeof number);
     }
     struct stfi_pinned_class *size_class = &pinned->classes[number];
-    ((void **)size_class->free.bytes)[free_count(size_class)] = chunk;
+    void **stack = size_class->free.bytes;
+    stack[free_count(size_class)] = chunk;
+    if (idle) {
+        stack[free_count(size_class)] = stack[size_class->idle_count];
+        stack[size_class->idle_count++] = chunk;
+    }
     size_class->free.size += sizeof chunk;
     pinned->any_busy = true;
 }

@@ -39,7 +39,8 @@ struct stfi_pinned {
 };
 
 stf_status stfi_pinned_allocate(struct stfi_pinned *pinned, size_t size, bool idle, void **chunk);
-void stfi_pinned_release(struct stfi_pinned *pinned, size_t size, void *chunk);
+/* `idle` says that no queued work uses it. */
+void stfi_pinned_release(struct stfi_pinned *pinned, size_t size, bool idle, void *chunk);
 
 /* To be called after each wait for the stream. */
 void stfi_pinned_note_idle(struct stfi_pinned *pinned);

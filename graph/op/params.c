@@ -2,11 +2,15 @@
 
 #include <string.h>
 
+bool stfi_reserve_arguments(struct stfi_lowering *lowering, size_t operands) {
+    return stfi_buffer_reserve(&lowering->arguments, 2 * operands * sizeof(void *));
+}
+
 static stf_status kernel_params(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                                 const struct stfi_op *op, struct cudaKernelNodeParams *out) {
     struct stfi_params params = stfi_job_params(bound.job, op);
     const size_t most = (size_t)(params.end - params.next);
-    if (!stfi_buffer_reserve(&lowering->arguments, 2 * most * sizeof(void *)))
+    if (!stfi_reserve_arguments(lowering, most))
         return stfi_fail_host_memory(lowering->device->error, "a kernel's arguments");
     void **pointers = lowering->arguments.bytes;
     void **addresses = pointers + most;
@@ -38,23 +42,43 @@ static struct cudaMemsetParams memset_params(const struct stfi_move_request *req
     return params;
 }
 
-stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_bound_job bound,
-                                 const struct stfi_op *op, struct stfi_node_params *out) {
+stf_status stfi_kernel_params_make(struct stfi_lowering *lowering, struct stfi_bound_job bound,
+                                   const struct stfi_op *op, struct stfi_node_params *out) {
     out->type = cudaGraphNodeTypeKernel;
     if (op->kind == STFI_KERNEL)
         return kernel_params(lowering, bound, op, &out->launch.params);
-
     out->request = stfi_job_move(bound, op);
-    if (op->kind == STFI_COPY_CONTIGUOUS || op->kind == STFI_FETCH_CONTIGUOUS) {
-        out->type = cudaGraphNodeTypeMemcpy;
-        return STF_OK;
-    }
-    if (op->kind == STFI_FILL_MEMSET) {
-        out->type = cudaGraphNodeTypeMemset;
-        out->memset = memset_params(&out->request);
-        return STF_OK;
-    }
     return stfi_mover_prepare(lowering->device, &out->request, &out->launch);
+}
+
+stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_bound_job bound,
+                                 const struct stfi_op *op, struct stfi_node_params *out) {
+    const bool is_memset = op->kind == STFI_FILL_MEMSET;
+    if (stfi_op_is_kernel(op) && !is_memset)
+        return stfi_kernel_params_make(lowering, bound, op, out);
+    out->type = is_memset ? cudaGraphNodeTypeMemset : cudaGraphNodeTypeMemcpy;
+    out->request = stfi_job_move(bound, op);
+    if (is_memset)
+        out->memset = memset_params(&out->request);
+    return STF_OK;
+}
+
+/* The driver's function takes a cudaKernel_t as it is. The runtime's first looks for it among its
+ * stubs, and takes half as long again. */
+stf_status stfi_kernel_node_set(struct stfi_error *error, cudaGraphExec_t executable,
+                                cudaGraphNode_t node, const struct cudaKernelNodeParams *from) {
+    const CUDA_KERNEL_NODE_PARAMS params = {
+        .kern = from->func,
+        .gridDimX = from->gridDim.x,
+        .gridDimY = from->gridDim.y,
+        .gridDimZ = from->gridDim.z,
+        .blockDimX = from->blockDim.x,
+        .blockDimY = from->blockDim.y,
+        .blockDimZ = from->blockDim.z,
+        .sharedMemBytes = from->sharedMemBytes,
+        .kernelParams = from->kernelParams,
+    };
+    return STFI_DRIVER(error, cuGraphExecKernelNodeSetParams, executable, node, &params);
 }
 
 unsigned stfi_launch_attributes(struct stfi_attributes attributes,

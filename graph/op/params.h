@@ -4,7 +4,7 @@
 #define STF_GRAPH_OP_PARAMS_H
 
 #include "graph/builtin/mover.h"
-#include "graph/device/host_queue.h"
+#include "graph/host/queue.h"
 #include "graph/memory/pool.h"
 #include "graph/watch/stamps.h"
 #include "lib/exec/backend.h"
@@ -19,9 +19,10 @@ struct stfi_lowering {
     struct stfi_pool *pool;
     struct stfi_graph_executable *first_discarded;
     struct stfi_graph_executable *last_discarded;
-    struct stfi_buffer arguments; /* working space for one operation's */
-    struct stfi_buffer traits;    /* and for those of a capture: see graph/lower/capture.h */
-    uint32_t absent_attributes;   /* the same */
+    struct stfi_spare_chains *spare_chains; /* see graph/stream/in_order.h */
+    struct stfi_buffer arguments;           /* working space for one operation's */
+    struct stfi_buffer traits;  /* and for those of a capture: see graph/lower/capture.h */
+    uint32_t absent_attributes; /* the same */
 };
 
 /* For a kernel or a move. It points into itself, so must not be copied. */
@@ -35,6 +36,16 @@ struct stfi_node_params {
 /* They are valid until the next use of `lowering`. */
 stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                                  const struct stfi_op *op, struct stfi_node_params *out);
+
+/* The same, for a kernel also where a memcpy or a memset would do. */
+stf_status stfi_kernel_params_make(struct stfi_lowering *lowering, struct stfi_bound_job bound,
+                                   const struct stfi_op *op, struct stfi_node_params *out);
+
+/* After this, neither allocates for an operation with so many operands. */
+bool stfi_reserve_arguments(struct stfi_lowering *lowering, size_t operands);
+
+stf_status stfi_kernel_node_set(struct stfi_error *error, cudaGraphExec_t executable,
+                                cudaGraphNode_t node, const struct cudaKernelNodeParams *from);
 
 #define STFI_MAX_LAUNCH_ATTRIBUTES 3
 #define STFI_URGENT_PRIORITY (-1)

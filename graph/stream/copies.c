@@ -58,8 +58,10 @@ static stf_status issue(const struct copier *copier, const struct stfi_move_requ
                         unsigned to, unsigned from, cudaStream_t stream) {
     const struct stfi_member *members = copier->streams->devices->members;
     struct stfi_error *error = backend_of(copier)->error;
+    struct stfi_move_request for_kernel = *request;
+    for_kernel.by_kernel = true;
     if (needs_kernel(request, to, from))
-        return stfi_mover_launch(members[0].device, request, stream);
+        return stfi_mover_run(members[0].device, &for_kernel, stream);
     if (stfi_store_is_device(to) && stfi_store_is_device(from))
         return STFI_CUDA(error, cudaMemcpyPeerAsync, request->target,
                          members[to].device->context.ordinal, request->source,

@@ -1,7 +1,7 @@
 #include "graph/stream/executor.h"
 
 #include "graph/stream/copies.h"
-#include "graph/stream/issue.h"
+#include "graph/stream/in_order.h"
 #include "graph/stream/stores.h"
 #include "graph/stream/timing.h"
 #include "lib/base/ranking.h"
@@ -70,7 +70,8 @@ stf_status stfi_executor_build(struct stfi_lowering *lowering, const struct stfi
     if (!made)
         return stfi_fail_host_memory(lowering->device->error, "a plan's streams");
     bool failed = false;
-    made->progress = reserve(made, plan->op_count, sizeof *made->progress, &failed);
+    made->progress =
+        reserve(made, plan->runs_in_order ? 0 : plan->op_count, sizeof *made->progress, &failed);
     made->host_ops = reserve(made, plan->host_count, sizeof *made->host_ops, &failed);
     if (job->assignment) {
         size_t moments = 0;
@@ -219,6 +220,20 @@ static stf_status run_stretch(struct stfi_walker *walker, uint32_t first, uint32
     return status;
 }
 
+static stf_status run_in_order(struct stfi_walker *walker, uint32_t first, uint32_t end) {
+    struct launch *l = (struct launch *)walker;
+    struct stfi_host_queue *queue = l->issuer.lowering->host_queue;
+    const struct stfi_host_ops hosts =
+        stfi_host_ops_list(l->job->plan, first, end, l->space->host_ops);
+    stf_status status = stfi_host_queue_open(queue, l->job, hosts);
+    if (status == STF_OK)
+        status = stfi_issue_in_order(&l->issuer, first, end);
+    if (status == STF_OK)
+        stfi_host_queue_close(queue, hosts);
+    walker->backend->traffic.in_order_epochs += status == STF_OK;
+    return status;
+}
+
 /* The walker works on a marker's scalars on device 0. */
 static stf_status at_marker(struct stfi_walker *walker, const struct stfi_op *marker, bool after) {
     struct launch *l = (struct launch *)walker;
@@ -279,7 +294,7 @@ stf_status stfi_executor_launch(struct stfi_lowering *lowering, struct stfi_stre
     const size_t arena_size = job->plan->arena_size;
     void *arena = NULL;
     stf_status status = stfi_admit_placed_streams(lowering->device, job);
-    if (status == STF_OK)
+    if (status == STF_OK && !job->plan->runs_in_order)
         status = stfi_streams_reserve(streams, job->plan->stream_count);
     if (status == STF_OK && arena_size != 0) {
         status = stfi_pool_allocate(lowering->pool, lowering->device, arena_size, &arena);
@@ -294,13 +309,13 @@ stf_status stfi_executor_launch(struct stfi_lowering *lowering, struct stfi_stre
                        .job = &own,
                        .space = (struct executor *)executable,
                        .streams = streams};
-    l.issuer.walker.run_stretch = run_stretch;
+    l.issuer.walker.run_stretch = job->plan->runs_in_order ? run_in_order : run_stretch;
     status = job->assignment ? walk_on_devices(&l, &own) : stfi_walk_plan(&l.issuer.walker);
-    if (arena && status == STF_OK)
+    if (arena && status == STF_OK && !job->plan->runs_in_order)
         return stfi_issuer_finish(
             &l.issuer, job, stfi_pool_release(lowering->pool, lowering->device, arena_size, arena));
     status = stfi_issuer_finish(&l.issuer, job, status);
-    if (arena)
+    if (arena) /* an epoch in order stands for a graph, which cannot fail once it is launched */
         stfi_pool_release_quietly(lowering->pool, lowering->device, arena_size, arena);
     return status;
 }

@@ -1,6 +1,6 @@
-/* The stream executor runs every epoch of the stream back end, and the multi-device epochs of the
- * graph back end. Each launch issues every operation with the job's values, so nothing is patched.
- * The back-end interface describes these functions. */
+/* The stream executor runs every epoch of the stream back end, and those of the
+ * graph back end that are multi-device or run in order. Each launch issues every operation with the
+ * job's values, so nothing is patched. The back-end interface describes these functions. */
 #ifndef STF_GRAPH_STREAM_EXECUTOR_H
 #define STF_GRAPH_STREAM_EXECUTOR_H
 

@@ -93,20 +93,21 @@ static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *o
         return stfi_stream_task_call(lowering, issuer->walker.bound, op, stream);
     }
     if (op->kind == STFI_HOST_CALL) {
-        struct cudaHostNodeParams host;
+        struct stfi_host_node call;
         const stf_status status =
-            stfi_host_queue_node(lowering->host_queue, issuer->host_position++, &host);
-        return status == STF_OK
-                   ? STFI_CUDA(error, cudaLaunchHostFunc, stream, host.fn, host.userData)
-                   : status;
+            stfi_host_queue_node(lowering->host_queue, issuer->host_position++, &call);
+        if (status != STF_OK)
+            return status;
+        return call.is_polled
+                   ? issue_kernel(issuer, op, &call.kernel.params, stream)
+                   : STFI_CUDA(error, cudaLaunchHostFunc, stream, call.host.fn, call.host.userData);
     }
 
     /* The runtime's memset on a stream sets only bytes, so the kernel does every fill. */
-    struct stfi_op plain = *op;
-    plain.kind = op->kind == STFI_FILL_MEMSET ? STFI_FILL_KERNEL : op->kind;
     struct stfi_node_params params;
     const stf_status status =
-        stfi_node_params_make(lowering, issuer->walker.bound, &plain, &params);
+        (stfi_op_is_kernel(op) ? stfi_kernel_params_make : stfi_node_params_make)(
+            lowering, issuer->walker.bound, op, &params);
     if (status != STF_OK)
         return status;
     if (issuer->walker.bound.job->skips_graph)

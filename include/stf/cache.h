@@ -7,10 +7,15 @@
  * - which arguments name the same datum, and their access modes;
  * - each datum's kind of memory, and where its contents are valid;
  * - whether each grid and each datum is empty;
- * - each temporary's size, rounded up.
+ * - which data are temporaries. Each must also fit the room that the cached graph has for it.
  *
  * Functions, grid sizes, argument bytes, and the addresses and lengths of data are only values, so
- * changing them is still a hit. stf_context_counters reports the hits and misses. */
+ * changing them is still a hit. stf_context_counters reports the hits and misses.
+ *
+ * A new structure normally gets its graph at once. It runs in order, without a graph of its own, if
+ * the context's recent graphs have gone unused, or if it has over 32,768 tasks. It then gets its
+ * graph when it comes again, unless it has over 250,000. An epoch with regions, stream tasks or
+ * tasks on a stream of yours always gets a graph, and so does a watched one. */
 #ifndef STF_CACHE_H
 #define STF_CACHE_H
 
@@ -18,8 +23,8 @@
 
 STF_BEGIN_C_
 
-/* Describes an epoch with a new structure to stf_cache_params.admit. The epoch has just been
- * launched. Later releases may add fields. */
+/* Describes an epoch with a new structure to stf_cache_params.admit. Later releases may add fields.
+ */
 typedef struct stf_cache_candidate {
     size_t tasks;
     size_t bytes; /* the size of its cache entry, estimated as for stf_counters.cache_bytes */
@@ -31,8 +36,9 @@ typedef struct stf_cache_params {
     bool disabled;
 
     /* When either limit is exceeded, the least recently used entry is evicted. The newest entry
-     * always stays. */
-    size_t max_entries; /* default 64 */
+     * always stays. A structure that comes again does not evict one that has been used since it
+     * last came, so a cycle that is too long for the cache keeps most of its hits. */
+    size_t max_entries; /* by default any number that have come twice, and 64 that have not */
     size_t max_bytes;   /* default 1 GiB, as stf_counters.cache_bytes estimates it */
 
     /* The most executable graphs, or variants, that one entry may hold. The default is 4, and the
@@ -44,8 +50,8 @@ typedef struct stf_cache_params {
     unsigned max_variants;
 
     /* Optional. Decides whether to cache an epoch with a new structure. If it returns false, the
-     * epoch is not cached, and so evicts nothing. It is called inside stf_submit, and must not call
-     * stf. */
+     * epoch is not cached, and so evicts nothing. If it can run in order, no graph is built for it.
+     * It is called inside stf_submit, and must not call stf. */
     bool (*admit)(void *user, const stf_cache_candidate *candidate);
     void *admit_user;
 

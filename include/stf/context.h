@@ -24,8 +24,8 @@ typedef enum STF_WIDE_ stf_backend {
 
 /* When a recorded task runs. */
 typedef enum STF_WIDE_ stf_execution {
-    /* The mode that the environment variable STF_EXECUTION names: "deferred", "eager" or
-     * "blocking". If that is not set, deferred. */
+    /* The mode that the environment variable STF_EXECUTION names: "deferred", "eager",
+     * "blocking" or "automatic". If that is not set, deferred. */
     STF_EXECUTE_DEFAULT = 0,
     STF_EXECUTE_DEFERRED = 1, /* tasks run when their epoch is submitted */
 
@@ -37,7 +37,13 @@ typedef enum STF_WIDE_ stf_execution {
 
     /* Like eager, but the call that records a task also waits for it. A device fault is then
      * reported for the task that caused it. */
-    STF_EXECUTE_BLOCKING = 3
+    STF_EXECUTE_BLOCKING = 3,
+
+    /* stf ends epochs itself, so the program needs no stf_submit. It looks for a sequence of tasks
+     * that repeats, and ends an epoch where that does. The places depend only on the calls that the
+     * program makes. A call that records a task may first submit those before it, and fails as in
+     * the eager mode if that fails. */
+    STF_EXECUTE_AUTOMATIC = 4
 } stf_execution;
 
 typedef struct stf_context_params {
@@ -114,7 +120,7 @@ typedef struct stf_counters {
     uint64_t hits; /* hits + misses = epochs */
     uint64_t misses;
     uint64_t patched_nodes;  /* nodes given new values on a hit */
-    uint64_t instantiations; /* one per miss, and one per variant (see stf/cache.h) */
+    uint64_t instantiations; /* graphs built: for a miss, or as a variant (see stf/cache.h) */
     uint64_t evictions;      /* cache entries dropped for a limit or for lack of memory */
     uint64_t cache_entries;  /* held now */
     uint64_t cache_bytes;    /* held now: an estimate of host and device memory together */
@@ -146,7 +152,10 @@ typedef struct stf_counters {
      * all loops of such a kernel but its first, or all of a repeat's. */
     uint64_t stencil_loops;
 
-    uint64_t reserved[24];
+    uint64_t in_order_epochs; /* ran without a graph of their own (see stf/cache.h) */
+    uint64_t piece_tasks;     /* of those epochs' kernels, the ones that ran in a known piece */
+
+    uint64_t reserved[22];
 } stf_counters;
 
 /* Creates a context, which you must free with stf_context_destroy. `params` may be NULL for the
@@ -180,6 +189,12 @@ STF_API stf_status stf_submit(stf_context *ctx);
 /* Submits the pending epoch, and waits for all of the context's work. It does not write wrapped
  * host memory back: acquire or destroy the datum for that. */
 STF_API stf_status stf_wait(stf_context *ctx);
+
+/* Drops the pending epoch's tasks, and its error if it has failed. Data keep their contents, and
+ * those that were destroyed stay destroyed. It is refused while a region or a recording is open. In
+ * a concurrent context, other threads that had tasks in the epoch get STF_ERROR_INVALID_ARGUMENT,
+ * as for an epoch that failed. */
+STF_API stf_status stf_discard(stf_context *ctx);
 
 /* Sets *idle to whether the context has no pending or running task. It does not wait for tasks. */
 STF_API stf_status stf_context_is_idle(stf_context *ctx, bool *idle);

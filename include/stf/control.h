@@ -24,8 +24,10 @@
  * iteration. The results are the same, but the submit waits for each condition. A region is
  * host-driven:
  *
- * - if it holds anything but kernels, loops, copies, fills, uploads of up to 256 bytes, and regions
- *   that hold only those;
+ * - if it holds anything but kernels, loops, copies, fills, uploads of up to 256 bytes, captured
+ *   stream tasks, and regions that hold only those;
+ * - if it holds a stream task, and any such task in a region captures more than kernels, copies and
+ *   memsets, as a library does that allocates its own workspace;
  * - if it is a while with a predicate;
  * - if CUDA refuses the epoch's conditional nodes;
  * - in a multi-device epoch (see stf/place.h);

@@ -39,7 +39,8 @@ typedef enum stf_pass {
      * An epoch that is one long loop is launched in this way too, without its graph. */
     STF_PASS_OVERLAP = 1 << 5,
 
-    /* "fills": a fill becomes a kernel node, which starts sooner than a memset node. */
+    /* "fills": a fill becomes a kernel node, which starts sooner than a memset node. So does a copy
+       of up to 32 KiB between the host and the device. */
     STF_PASS_FILLS = 1 << 6,
 
     /* "priorities": kernels on the epoch's longest path get a higher priority. The pass is skipped

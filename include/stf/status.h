@@ -23,6 +23,10 @@
  * - for a multi-device epoch (see stf/place.h);
  * - in the checking mode (see stf/watch.h).
  *
+ * An epoch that runs in order (see stf/cache.h) has its memory and kernels before its first part.
+ * If CUDA then refuses a part, stf waits and issues its tasks one by one. Only if CUDA refuses that
+ * as well has the epoch run in part.
+ *
  * If such an epoch fails after its first part, the message says so, and every datum that the epoch
  * writes becomes unwritten. That keeps a partial result from being read or written back. Wrapped
  * data must then be overwritten completely before any other use.

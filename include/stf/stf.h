@@ -25,6 +25,8 @@
 #include <stf/context.h>
 #include <stf/control.h>
 #include <stf/data.h>
+#include <stf/event.h>
+#include <stf/export.h>
 #include <stf/host.h>
 #include <stf/interop.h>
 #include <stf/kernel.h>

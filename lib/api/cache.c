@@ -68,6 +68,8 @@ stf_status stf_context_counters(stf_context *ctx, stf_counters *counters) {
         .spread_epochs = ctx->backend->traffic.multi_device_epochs,
         .peer_bytes = ctx->backend->traffic.peer_bytes,
         .staged_bytes = ctx->backend->traffic.staged_bytes,
+        .in_order_epochs = ctx->backend->traffic.in_order_epochs,
+        .piece_tasks = ctx->backend->traffic.piece_tasks,
         .fused_loops = cache->counts.fused_loops,
         .register_temporaries = cache->counts.register_temporaries,
         .folded_loops = cache->counts.folded_loops,

@@ -9,8 +9,10 @@
 #include "lib/cache/cache.h"
 #include "lib/data/wraps.h"
 #include "lib/loop/registry.h"
+#include "lib/record/cutter.h"
 #include "lib/record/recorder.h"
 #include "lib/record/recording.h"
+#include "lib/storage/background.h"
 #include "lib/watch/watch.h"
 
 struct stf_context {
@@ -31,6 +33,13 @@ struct stf_context {
     bool cache_forced_off;
     struct stfi_pass_settings forced_optimiser; /* by the environment */
     stf_execution execution;
+    struct stfi_cutter *cutter; /* NULL unless that is automatic */
+    size_t data_count;          /* declared and not destroyed */
+    bool polling_is_forced;
+    size_t max_background_bytes;        /* 0 for the default */
+    struct stfi_background *background; /* NULL until it is needed */
+    struct stfi_export *exports;        /* a list */
+    uint64_t last_export;
     uint64_t tasks_launched;
     struct stfi_buffer recordings;
     uint32_t first_free_recording; /* a position plus one */
@@ -106,6 +115,13 @@ stf_status stfi_read_compile_for(int *capability, struct stfi_error *error);
 
 void stfi_free_recordings(stf_context *ctx);
 
+/* For exports whose graphs have finished, between enter and leave. */
+void stfi_end_exports(stf_context *ctx);
+
+/* Checks and records a background task, once there is room for it. */
+stf_status stfi_record_background(stf_context *ctx, const stf_host_params *params,
+                                  const stf_arg *args, size_t arg_count);
+
 /* Returns, once, a failure that is not this call's own: that of an epoch which dropped the thread's
  * tasks, or else a host task's, or else the watch's. */
 static inline stf_status stfi_take_late_failure(stf_context *ctx) {
@@ -133,6 +149,13 @@ struct stfi_datum *stfi_find_or_report(stf_context *ctx, stf_data handle, const 
 /* Readies the back end for queuing work. On success, stfi_leave must follow. */
 stf_status stfi_enter(stf_context *ctx);
 
+/* The same for a call that records a task, which cannot promise that nothing was done. */
+static inline stf_status stfi_enter_to_record(stf_context *ctx) {
+    const stf_status status = stfi_enter(ctx);
+    return status == STF_ERROR_CAPTURING ? (ctx->error.status = STF_ERROR_INVALID_ARGUMENT)
+                                         : status;
+}
+
 /* Passes the status on. */
 static inline stf_status stfi_leave(stf_context *ctx, stf_status status) {
     return stfi_backend_leave(ctx->backend, status);
@@ -153,6 +176,16 @@ stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch);
 /* Empties the pending epoch without running it, and forgets its failure. */
 void stfi_drop_pending(stf_context *ctx);
 
+/* The same because of ctx->error, which other threads that had tasks in it are owed. An open
+ * recording or region stays failed until it ends. */
+void stfi_give_up(stf_context *ctx);
+
+/* Fails if a region or a recording is open. */
+stf_status stfi_check_nothing_open(stf_context *ctx);
+
+/* Waits for the submitted epochs, and for their background tasks. */
+stf_status stfi_wait_for_all(stf_context *ctx);
+
 /* Whether the datum's contents depend on the pending epoch. A failed epoch may have been meant to
  * write any datum, so its error must not be passed by. */
 static inline bool stfi_must_submit_for(const stf_context *ctx, const struct stfi_datum *datum) {
@@ -171,8 +204,10 @@ stf_status stfi_finish(stf_context *ctx, stf_status status);
 /* Frees what memory the context is not using, and waits to do so. */
 stf_status stfi_release_idle_memory(stf_context *ctx);
 
-/* Also frees what it can make again: cached graphs, and copies of what the host has. */
-stf_status stfi_make_room(stf_context *ctx);
+/* Says whether to try again what has given *status. If that is a lack of memory, it frees a little
+ * more with each attempt: first what is idle or that the host has too, and then cached graphs, the
+ * stalest first. If that fails, *status is its failure. `attempts` starts at 0. */
+bool stfi_make_room(stf_context *ctx, unsigned *attempts, stf_status *status);
 
 /* Adds to ctx->error what is held and what is wanted. `epoch` may be NULL. */
 void stfi_explain_shortage(stf_context *ctx, const struct stfi_epoch *epoch);

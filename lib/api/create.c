@@ -14,16 +14,17 @@ struct stfi_context_settings {
     stf_context_params params; /* with their defaults filled in */
     bool may_fall_back;        /* the host will do if there is no GPU */
     bool cache_off;
+    bool polled;
     int compile_for;
     struct stfi_pass_settings optimiser;
 };
 
-enum { DEFAULT_IN_FLIGHT = 128, MAX_IN_FLIGHT = 65536 };
+enum { DEFAULT_IN_FLIGHT = 128, MAX_IN_FLIGHT = 65536, MOST_CHOICES = 5 };
 
 /* An environment variable's values, by the number of the enumerator that each stands for. */
 struct choices {
     const char *variable;
-    const char *values[4];
+    const char *values[MOST_CHOICES];
     const char *in_words;
 };
 
@@ -37,8 +38,9 @@ static const struct choices executions = {
     "STF_EXECUTION",
     {[STF_EXECUTE_DEFERRED] = "deferred",
      [STF_EXECUTE_EAGER] = "eager",
-     [STF_EXECUTE_BLOCKING] = "blocking"},
-    "deferred, eager or blocking",
+     [STF_EXECUTE_BLOCKING] = "blocking",
+     [STF_EXECUTE_AUTOMATIC] = "automatic"},
+    "deferred, eager, blocking or automatic",
 };
 
 enum { CACHE_ON = 1, CACHE_OFF };
@@ -51,7 +53,7 @@ static stf_status read_choice(const struct choices *choices, unsigned *choice,
     const char *text = getenv(choices->variable);
     if (*choice != 0 || !text || !*text)
         return STF_OK;
-    for (*choice = 1; *choice < 4; ++*choice)
+    for (*choice = 1; *choice < MOST_CHOICES; ++*choice)
         if (choices->values[*choice] && strcmp(text, choices->values[*choice]) == 0)
             return STF_OK;
     return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%s is '%.40s', and must be %s",
@@ -75,7 +77,7 @@ static stf_status check_params(const stf_context_params *params, struct stfi_err
     if ((unsigned)params->backend > STF_STREAM_BACKEND)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%d is no back end",
                          (int)params->backend);
-    if ((unsigned)params->execution > STF_EXECUTE_BLOCKING)
+    if ((unsigned)params->execution > STF_EXECUTE_AUTOMATIC)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "%d is no kind of execution",
                          (int)params->execution);
     if (params->max_in_flight > MAX_IN_FLIGHT)
@@ -113,8 +115,9 @@ static stf_status settle_params(stf_context_params *params, bool *may_fall_back,
     params->execution = execution == STF_EXECUTE_DEFAULT ? STF_EXECUTE_DEFERRED : execution;
     params->backend = backend;
     if (backend == STF_DEFAULT_BACKEND || (backend == STF_HOST_BACKEND && needs_gpu))
-        params->backend =
-            params->execution == STF_EXECUTE_DEFERRED ? STF_GRAPH_BACKEND : STF_STREAM_BACKEND;
+        params->backend = execution == STF_EXECUTE_EAGER || execution == STF_EXECUTE_BLOCKING
+                              ? STF_STREAM_BACKEND
+                              : STF_GRAPH_BACKEND;
     if (params->max_in_flight == 0)
         params->max_in_flight = DEFAULT_IN_FLIGHT;
     if (status == STF_OK && params->devices) {
@@ -135,6 +138,8 @@ static stf_status context_settings_read(struct stfi_context_settings *settings,
         status = stfi_disk_check_settings(error);
     if (status == STF_OK)
         status = stfi_read_compile_for(&settings->compile_for, error);
+    if (status == STF_OK)
+        status = stfi_read_switch("STF_HOST_TASKS", "polled", "nodes", &settings->polled, error);
     settings->cache_off = cache == CACHE_OFF;
     return status == STF_OK ? stfi_pass_settings_read(&settings->optimiser, error) : status;
 }
@@ -179,6 +184,7 @@ static stf_status make_new(const struct stfi_context_settings *settings, stf_con
  * by the first submit. */
 static void apply_settings(stf_context *ctx, const struct stfi_context_settings *settings) {
     ctx->execution = settings->params.execution;
+    ctx->backend->polls = ctx->polling_is_forced = settings->polled;
     ctx->on_error = settings->params.on_error;
     ctx->on_error_user = settings->params.on_error_user;
     ctx->cache_forced_off = settings->cache_off;
@@ -195,22 +201,29 @@ static stf_status create(struct stfi_context_settings *settings, stf_context **c
                          struct stfi_error *error) {
     const stf_context_params *params = &settings->params;
     struct stfi_threads *threads = NULL;
+    struct stfi_cutter *cutter = NULL;
     struct stfi_watch_change watching = {0};
     stf_status status = context_settings_read(settings, error);
     if (status == STF_OK)
         status = stfi_watch_prepare(NULL, &(stf_watch_params){0}, &watching, error);
     if (status == STF_OK && params->concurrent)
         status = stfi_threads_create(&threads, error);
+    if (status == STF_OK && params->execution == STF_EXECUTE_AUTOMATIC) {
+        cutter = stfi_cutter_create();
+        status = cutter ? STF_OK : stfi_fail_host_memory(error, "a context");
+    }
     if (status == STF_OK && params->shared_cache)
         *ctx = stfi_shared_cache_take(params->shared_cache, params);
     if (status == STF_OK && !*ctx)
         status = make_new(settings, ctx, error);
     if (status != STF_OK) {
+        free(cutter);
         stfi_threads_destroy(threads);
         stfi_watch_abandon(&watching);
         return status;
     }
     (*ctx)->threads = threads;
+    (*ctx)->cutter = cutter;
     (*ctx)->watch = watching.watch;
     stfi_watch_commit(&watching, &(*ctx)->storage);
     apply_settings(*ctx, settings);

@@ -56,8 +56,8 @@ static stf_status wrap(stf_context *ctx, const stf_data_params *params, struct s
     datum->write_back = true;
     for (int place = 0; place < STFI_PLACES; place++)
         datum->copies[place] = datum->valid & STFI_AT(place) ? datum->wrapped : NULL;
-    if (datum->valid & STFI_AT(STFI_DEVICE))
-        datum->busy_until = ++ctx->storage.queued; /* the work that adopting it ordered us after */
+    if (datum->valid & STFI_AT(STFI_DEVICE)) /* adopting it ordered us after some work */
+        datum->produced_at = datum->busy_until = ++ctx->storage.queued;
 
     if (!stfi_wraps_add(&ctx->wraps, &ctx->storage.table, datum))
         return stfi_fail_host_memory(&ctx->error, "a datum");
@@ -95,6 +95,7 @@ static stf_status declare(stf_context *ctx, const stf_data_params *params, stf_d
         *handle = stfi_table_handle(table, datum);
     else
         stfi_table_abandon(table, datum);
+    ctx->data_count += status == STF_OK;
     return status;
 }
 

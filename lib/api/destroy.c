@@ -63,6 +63,7 @@ static void end_datum(stf_context *ctx, struct stfi_datum *datum) {
         stfi_cache_forget_wraps(&ctx->cache, stfi_table_bit(&ctx->storage.table, datum));
     if (stfi_datum_is_wrapped(datum))
         stfi_wraps_remove(&ctx->wraps, datum);
+    ctx->data_count--;
     stfi_unsplit(&ctx->storage, datum);
     stfi_storage_end_handle(&ctx->storage, datum);
 }
@@ -120,6 +121,11 @@ stf_status stf_data_destroy(stf_context *ctx, stf_data data) {
 static void destroy_all_data(struct teardown *teardown) {
     stf_context *ctx = teardown->ctx;
     struct stfi_table *table = &ctx->storage.table;
+    stfi_background_destroy(ctx->background);
+    ctx->background = NULL;
+    if (ctx->exports && !stfi_has_faulted(ctx))
+        note(teardown, stfi_gpu_wait_for_device(ctx->backend));
+    stfi_end_exports(ctx);
     for (uint32_t slot = 0; slot < table->count; slot++) {
         struct stfi_datum *datum = &table->data[slot];
         if (!stfi_datum_is_live(datum) || datum->memory == STFI_MEMORY_TILE ||
@@ -169,6 +175,8 @@ stf_status stf_context_destroy(stf_context *ctx) {
     destroy_all_data(&teardown);
     if (!stfi_has_faulted(ctx))
         note(&teardown, stfi_storage_wait(&ctx->storage));
+    stfi_storage_stop(&ctx->storage);
+    free(ctx->cutter);
     if (ctx->threads)
         note(&teardown, stfi_threads_take_failure(ctx->threads, &ctx->error));
     note(&teardown, stfi_host_failures_take(&ctx->backend->host_failures, &ctx->error));

@@ -1,28 +1,16 @@
 /* Lending data: to the calling thread by acquire and read, and to the caller's streams by freezing.
  * Also ordering the context against those streams. */
-#include "lib/api/context.h"
-#include "lib/data/datum.h"
+#include "lib/api/lend.h"
 
 #include <stf/data.h>
 #include <stf/interop.h>
-
-/* Lending a datum to the caller: what acquiring, reading and freezing have in common. */
-
-struct stfi_loan {
-    struct stfi_datum *part; /* what the caller named: a tile, or the whole */
-    struct stfi_datum *whole;
-    unsigned mode;
-    unsigned char *memory; /* the whole's, once it has been brought */
-};
-
-/* Both report their own errors. */
 
 static inline stf_view stfi_loan_view(const struct stfi_loan *loan) {
     return (stf_view){loan->memory ? loan->memory + loan->part->family.offset : NULL,
                       stfi_layout_shape(&loan->part->layout)};
 }
 
-/* Checks the access that was given to `function`. */
+/* Checks the access that was given to `function`, and reports its own errors. */
 static stf_status loan_open(stf_context *ctx, stf_arg access, const char *function,
                             struct stfi_loan *loan) {
     const stf_status status = stfi_admit(ctx);
@@ -43,8 +31,7 @@ static stf_status loan_open(stf_context *ctx, stf_arg access, const char *functi
     return stfi_report(ctx, stfi_check_available(loan->whole, loan->mode, &ctx->error));
 }
 
-/* `what` is NULL where the caller named only the default stream. */
-static stf_status refuse_on_host(stf_context *ctx, const char *what) {
+stf_status stfi_refuse_on_host(stf_context *ctx, const char *what) {
     return what ? stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "the host back end has no %s",
                             what)
                 : STF_OK;
@@ -61,27 +48,33 @@ static stf_status fetch(stf_context *ctx, struct stfi_loan *loan, enum stfi_plac
     status = stfi_bring(ctx, loan->whole, place, needs != 0, &memory);
     if (status == STF_OK && place == STFI_DEVICE)
         status = stfi_has_gpu(ctx->backend) ? stfi_gpu_precede_stream(ctx->backend, stream)
-                                            : refuse_on_host(ctx, stream ? "streams" : NULL);
+                                            : stfi_refuse_on_host(ctx, stream ? "streams" : NULL);
     if (status != STF_OK)
         stfi_error_prefix(&ctx->error, "%s", stfi_datum_name(loan->whole).text);
     loan->memory = memory;
     return status;
 }
 
-/* Submits if it must, and makes the datum valid at the place. On the host it then waits; on the
- * device it makes `stream` wait. */
-static stf_status loan_bring(stf_context *ctx, struct stfi_loan *loan, enum stfi_place place,
-                             struct CUstream_st *stream) {
-    const bool submit = stfi_must_submit_for(ctx, loan->whole);
+stf_status stfi_enter_for(stf_context *ctx, const struct stfi_datum *whole) {
+    const bool submit = !whole || stfi_must_submit_for(ctx, whole);
     stf_status status = submit ? stfi_enter_to_submit(ctx) : stfi_enter(ctx);
     if (status != STF_OK)
-        return stfi_report(ctx, status);
+        return status;
     if (submit)
         status = stfi_submit_pending(ctx);
     if (status == STF_OK && ctx->threads)
         status = stfi_threads_take_failure(ctx->threads, &ctx->error);
-    if (status == STF_OK)
-        status = fetch(ctx, loan, place, stream);
+    return status == STF_OK ? STF_OK : stfi_leave(ctx, status);
+}
+
+/* Submits if it must, and makes the datum valid at the place. On the host it then waits; on the
+ * device it makes `stream` wait. */
+static stf_status loan_bring(stf_context *ctx, struct stfi_loan *loan, enum stfi_place place,
+                             struct CUstream_st *stream) {
+    stf_status status = stfi_enter_for(ctx, loan->whole);
+    if (status != STF_OK)
+        return stfi_report(ctx, status);
+    status = fetch(ctx, loan, place, stream);
     /* Only a call that has waited reports a host task's failure, so that it is predictable. */
     return place == STFI_HOST ? stfi_finish(ctx, status)
                               : stfi_report(ctx, stfi_leave(ctx, status));
@@ -133,22 +126,28 @@ stf_status stf_data_release(stf_context *ctx, stf_data data) {
     return stfi_report(ctx, status);
 }
 
+stf_status stfi_loan_open_to_read(stf_context *ctx, stf_data data, const void *out, size_t size,
+                                  const char *function, struct stfi_loan *loan) {
+    stf_status status = loan_open(ctx, stf_in(data), function, loan);
+    if (status != STF_OK)
+        return status;
+    const size_t bytes = stfi_layout_bytes(&loan->part->layout);
+    if (size != bytes)
+        status = stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
+                           "%s: the size is %zu, but the elements of %s have %zu bytes in all",
+                           function, size, stfi_datum_name(loan->part).text, bytes);
+    else if (!out && size != 0)
+        status = stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "%s: out is NULL", function);
+    return stfi_report(ctx, status);
+}
+
 stf_status stf_data_read(stf_context *ctx, stf_data data, void *out, size_t size) {
     STFI_TAKE_TURN(ctx);
     struct stfi_loan loan;
-    stf_status status = loan_open(ctx, stf_in(data), __func__, &loan);
+    stf_status status = stfi_loan_open_to_read(ctx, data, out, size, __func__, &loan);
     if (status != STF_OK)
         return status;
     const struct stfi_layout *layout = &loan.part->layout;
-    if (size != stfi_layout_bytes(layout))
-        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
-                                          "%s: the size is %zu, but the elements of %s have %zu "
-                                          "bytes in all",
-                                          __func__, size, stfi_datum_name(loan.part).text,
-                                          stfi_layout_bytes(layout)));
-    if (!out && size != 0)
-        return stfi_report_invalid(ctx, "stf_data_read: out is NULL");
-
     status = loan_bring(ctx, &loan, STFI_HOST, NULL);
     const void *memory = stfi_loan_view(&loan).ptr;
     if (status == STF_OK && out != memory) {
@@ -161,15 +160,15 @@ stf_status stf_data_read(stf_context *ctx, stf_data data, void *out, size_t size
 
 /* Ordering the context against the caller's streams and events, and freezing data for them. */
 
-static stf_status follow(stf_context *ctx, struct CUstream_st *stream, struct CUevent_st *event) {
+stf_status stfi_follow(stf_context *ctx, struct CUstream_st *stream, struct CUevent_st *event) {
     stf_status status = stfi_enter(ctx);
     if (status != STF_OK)
         return stfi_report(ctx, status);
     ctx->storage.queued++;
     if (!stfi_has_gpu(ctx->backend))
-        status = refuse_on_host(ctx, event ? "events" : stream ? "streams" : NULL);
+        status = stfi_refuse_on_host(ctx, event ? "events" : stream ? "streams" : NULL);
     else
-        status = event ? stfi_gpu_follow_event(ctx->backend, event)
+        status = event ? stfi_gpu_follow_event(ctx->backend, STFI_MAIN_QUEUE, event)
                        : stfi_gpu_follow_stream(ctx->backend, stream);
     return stfi_report(ctx, stfi_leave(ctx, status));
 }
@@ -177,7 +176,7 @@ static stf_status follow(stf_context *ctx, struct CUstream_st *stream, struct CU
 /* Tasks that ran without the order they were promised could give wrong results. */
 static stf_status follow_or_fail_epoch(stf_context *ctx, struct CUstream_st *stream,
                                        struct CUevent_st *event) {
-    const stf_status status = follow(ctx, stream, event);
+    const stf_status status = stfi_follow(ctx, stream, event);
     if (status == STF_OK)
         ctx->storage.followed = ctx->storage.queued;
     else if (status != STF_ERROR_CAPTURING)
@@ -218,6 +217,20 @@ stf_status stf_next_task_on_stream(stf_context *ctx, struct CUstream_st *stream)
     return STF_OK;
 }
 
+void stfi_freeze(struct stfi_datum *whole, bool to_write) {
+    whole->loans.freezes++;
+    whole->loans.frozen_to_write = to_write;
+    if (to_write)
+        stfi_storage_caller_wrote(whole, STFI_DEVICE);
+}
+
+void stfi_unfreeze(stf_context *ctx, struct stfi_datum *whole) {
+    whole->loans.freezes--;
+    whole->busy_until = ctx->storage.queued;
+    if (whole->loans.frozen_to_write)
+        whole->produced_at = whole->written_at = ctx->storage.queued;
+}
+
 stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st *stream,
                            stf_view *view) {
     STFI_TAKE_TURN(ctx);
@@ -227,17 +240,12 @@ stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st 
         return status;
     if (!view)
         return stfi_report_invalid(ctx, "stf_data_freeze: view is NULL");
-    if (loan.whole->loans.freezes == UINT16_MAX)
-        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_TOO_LARGE,
-                                          "%s is already frozen %d times",
-                                          stfi_datum_name(loan.whole).text, UINT16_MAX));
-    status = loan_bring(ctx, &loan, STFI_DEVICE, stream);
+    status = stfi_report(ctx, stfi_check_freezable(loan.whole, &ctx->error));
+    if (status == STF_OK)
+        status = loan_bring(ctx, &loan, STFI_DEVICE, stream);
     if (status != STF_OK)
         return status;
-    loan.whole->loans.freezes++;
-    loan.whole->loans.frozen_to_write = loan.mode & STFI_WRITES;
-    if (loan.whole->loans.frozen_to_write)
-        stfi_storage_caller_wrote(loan.whole, STFI_DEVICE);
+    stfi_freeze(loan.whole, loan.mode & STFI_WRITES);
     *view = stfi_loan_view(&loan);
     return STF_OK;
 }
@@ -251,14 +259,14 @@ stf_status stf_data_unfreeze(stf_context *ctx, stf_data data, struct CUstream_st
     if (!part)
         return STF_ERROR_INVALID_HANDLE;
     struct stfi_datum *whole = stfi_table_whole(&ctx->storage.table, part);
-    if (whole->loans.freezes == 0)
-        return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_FROZEN,
-                                          "%s is unfrozen but is not frozen",
-                                          stfi_datum_name(whole).text));
-    status = follow(ctx, stream, NULL);
-    if (status == STF_OK || status == STF_ERROR_DEVICE_FAULT) {
-        whole->loans.freezes--;
-        whole->busy_until = ctx->storage.queued;
-    }
+    if (whole->loans.freezes == whole->exports)
+        return stfi_report(ctx,
+                           stfi_fail(&ctx->error, STF_ERROR_FROZEN, "%s is unfrozen but is %s",
+                                     stfi_datum_name(whole).text,
+                                     whole->exports != 0 ? "frozen only by an export; release that"
+                                                         : "not frozen"));
+    status = stfi_follow(ctx, stream, NULL);
+    if (status == STF_OK || status == STF_ERROR_DEVICE_FAULT)
+        stfi_unfreeze(ctx, whole);
     return status;
 }

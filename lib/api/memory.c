@@ -17,9 +17,15 @@ static stf_status release_spare_copies(stf_context *ctx) {
     return status == STF_OK ? stfi_release_idle_memory(ctx) : status;
 }
 
-stf_status stfi_make_room(stf_context *ctx) {
-    stfi_cache_evict_all(&ctx->cache);
-    return release_spare_copies(ctx);
+/* Finished background tasks give their copies back. */
+bool stfi_make_room(stf_context *ctx, unsigned *attempts, stf_status *status) {
+    if (*status != STF_ERROR_OUT_OF_MEMORY || (*attempts != 0 && ctx->cache.entry_count == 0))
+        return false;
+    stfi_cache_evict(&ctx->cache, ((size_t)1 << (*attempts)++) / 2);
+    *status = stfi_wait_for_all(ctx);
+    if (*status == STF_OK)
+        *status = release_spare_copies(ctx);
+    return *status == STF_OK;
 }
 
 static bool wants_device_memory(const struct stfi_datum *datum) {

@@ -24,13 +24,13 @@ stf_status stfi_enter(stf_context *ctx) {
 void stfi_drop_pending(stf_context *ctx) {
     stfi_epoch_settle(&ctx->recorder.epoch, &ctx->storage, NULL, STFI_RAN_NOTHING);
     stfi_epoch_clear(&ctx->recorder.epoch);
+    if (ctx->background)
+        stfi_background_end_epoch(ctx->background, false);
     if (!stfi_has_faulted(ctx))
         ctx->epoch_error.status = STF_OK;
 }
 
-/* Drops the pending epoch because of ctx->error. An open recording or region stays failed until it
- * ends. */
-static void give_up(stf_context *ctx) {
+void stfi_give_up(stf_context *ctx) {
     if (ctx->threads)
         stfi_threads_end_epoch(ctx->threads, &ctx->error);
     stfi_drop_pending(ctx);
@@ -41,7 +41,7 @@ static void give_up(stf_context *ctx) {
 stf_status stfi_enter_to_submit(stf_context *ctx) {
     const stf_status status = stfi_enter(ctx);
     if (status != STF_OK && status != STF_ERROR_CAPTURING)
-        give_up(ctx);
+        stfi_give_up(ctx);
     return status;
 }
 
@@ -49,12 +49,11 @@ stf_status stfi_bring(stf_context *ctx, struct stfi_datum *whole, enum stfi_plac
                       bool contents, void **memory) {
     stf_status (*const bring)(struct stfi_storage *, struct stfi_datum *, bool, void **) =
         place == STFI_HOST ? stfi_storage_to_host : stfi_storage_to_device;
-    stf_status status = bring(&ctx->storage, whole, contents, memory);
-    if (status != STF_ERROR_OUT_OF_MEMORY)
-        return status;
-    status = stfi_make_room(ctx);
-    if (status == STF_OK)
+    stf_status status = STF_OK;
+    unsigned attempts = 0;
+    do
         status = bring(&ctx->storage, whole, contents, memory);
+    while (stfi_make_room(ctx, &attempts, &status));
     if (status == STF_ERROR_OUT_OF_MEMORY)
         stfi_explain_shortage(ctx, NULL);
     return status;
@@ -77,6 +76,7 @@ static stf_status try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct 
     if (status == STF_OK)
         status = stfi_epoch_seal(epoch, &ctx->storage, assignment, job);
     if (status == STF_OK) {
+        stfi_timeline_note_epoch(&ctx->storage, job->written);
         status = __builtin_expect(ctx->watch != NULL, 0) ? launch_watched(ctx, epoch, job)
                                                          : stfi_cache_launch(&ctx->cache, job);
         if (status != STF_OK)
@@ -100,8 +100,7 @@ stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
     struct stfi_job job = {0};
     stf_status status = try_launch(ctx, epoch, &job);
     if (status == STF_ERROR_OUT_OF_MEMORY && !job.ran_in_part) {
-        status = stfi_make_room(ctx);
-        if (status == STF_OK)
+        for (unsigned attempts = 0; !job.ran_in_part && stfi_make_room(ctx, &attempts, &status);)
             status = try_launch(ctx, epoch, &job);
         if (status == STF_ERROR_OUT_OF_MEMORY && !job.ran_in_part && ctx->cache.failed_hiding) {
             ctx->cache.hides_nothing = true;
@@ -127,6 +126,10 @@ stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
 stf_status stfi_submit_pending(stf_context *ctx) {
     if (ctx->epoch_error.status != STF_OK) {
         ctx->error = ctx->epoch_error;
+    } else if (ctx->storage.spoils_pending) {
+        stfi_error_set(&ctx->error, STF_ERROR_NEVER_WRITTEN,
+                       "the epoch uses data that became unwritten when the device gave up waiting "
+                       "for a polled host task");
     } else if (ctx->recorder.epoch.open_regions != 0) {
         stfi_error_set(&ctx->error, STF_ERROR_BLOCK,
                        "%s is open, and a call needed to submit; end the region first",
@@ -137,11 +140,13 @@ stf_status stfi_submit_pending(stf_context *ctx) {
     } else {
         const stf_status status = stfi_launch_epoch(ctx, &ctx->recorder.epoch);
         stfi_epoch_clear(&ctx->recorder.epoch);
+        if (ctx->background)
+            stfi_background_end_epoch(ctx->background, status == STF_OK);
         if (ctx->threads)
             stfi_threads_end_epoch(ctx->threads, status == STF_OK ? NULL : &ctx->error);
         return status;
     }
-    give_up(ctx);
+    stfi_give_up(ctx);
     return ctx->error.status;
 }
 
@@ -150,6 +155,15 @@ stf_status stfi_finish(stf_context *ctx, stf_status status) {
     if (status == STF_OK)
         status = stfi_take_late_failure(ctx);
     return stfi_report(ctx, status);
+}
+
+stf_status stfi_wait_for_all(stf_context *ctx) {
+    const stf_status status = stfi_storage_wait(&ctx->storage);
+    if (!ctx->background || status == STF_ERROR_DEVICE_FAULT)
+        return status;
+    const uint64_t last = stfi_background_load(ctx->background).launched;
+    const stf_status awaited = stfi_background_await(ctx->background, last, true, &(bool){false});
+    return awaited != STF_OK ? awaited : status;
 }
 
 static stf_status submit(stf_context *ctx, bool wait) {
@@ -164,7 +178,7 @@ static stf_status submit(stf_context *ctx, bool wait) {
     if (wait) {
         /* Earlier epochs are waited for even if this one has failed. A failed wait is the graver
          * error, and replaces that. */
-        const stf_status waited = stfi_storage_wait(&ctx->storage);
+        const stf_status waited = stfi_wait_for_all(ctx);
         status = waited != STF_OK ? waited : status;
     }
     return stfi_finish(ctx, status);
@@ -180,6 +194,30 @@ stf_status stf_wait(stf_context *ctx) {
     return submit(ctx, true);
 }
 
+stf_status stfi_check_nothing_open(stf_context *ctx) {
+    if (ctx->recorder.epoch.open_regions != 0)
+        return stfi_fail(&ctx->error, STF_ERROR_BLOCK, "a region is open; end it first");
+    return ctx->recorder.keeping
+               ? stfi_fail(&ctx->error, STF_ERROR_RECORDING, "a recording is open; end it first")
+               : STF_OK;
+}
+
+stf_status stf_discard(stf_context *ctx) {
+    STFI_TAKE_TURN(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    status = stfi_check_nothing_open(ctx);
+    if (status != STF_OK) {
+        stfi_error_prefix(&ctx->error, "stf_discard");
+        return stfi_report(ctx, status);
+    }
+    stfi_error_set(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "another thread discarded it");
+    stfi_give_up(ctx);
+    stfi_recorder_reset(&ctx->recorder);
+    return STF_OK;
+}
+
 stf_status stf_context_is_idle(stf_context *ctx, bool *idle) {
     STFI_TAKE_TURN(ctx);
     stf_status status = stfi_admit(ctx);
@@ -191,7 +229,10 @@ stf_status stf_context_is_idle(stf_context *ctx, bool *idle) {
     status = stfi_enter(ctx);
     if (status != STF_OK)
         return stfi_report(ctx, status);
-    if (ctx->recorder.epoch.task_count == 0)
+    const struct stfi_background_load load = stfi_background_load(ctx->background);
+    if (ctx->recorder.epoch.task_count == 0 && !load.has_pending)
         status = ctx->backend->ops->is_idle(ctx->backend, idle);
+    if (*idle)
+        status = stfi_background_await(ctx->background, load.launched, false, idle);
     return stfi_report(ctx, stfi_leave(ctx, status));
 }

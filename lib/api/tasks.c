@@ -22,6 +22,31 @@ __attribute__((cold, noinline)) static stf_status refuse(stf_context *ctx, const
     return status;
 }
 
+/* Outside regions and recordings. */
+static inline bool is_at_statement(const stf_context *ctx) {
+    return !ctx->recorder.keeping && ctx->recorder.epoch.open_regions == 0;
+}
+
+/* In the automatic mode, comes before a statement. A failure stays for the next submit to return.
+ */
+static void cut_if_due(stf_context *ctx) {
+    struct stfi_epoch *epoch = &ctx->recorder.epoch;
+    if (!is_at_statement(ctx) || ctx->epoch_error.status != STF_OK)
+        return;
+    const enum stfi_cut cut = stfi_cutter_decide(ctx->cutter, epoch, ctx->data_count);
+    if (cut == STFI_NO_CUT)
+        return;
+    stf_status status = stfi_enter(ctx);
+    if (status == STF_ERROR_CAPTURING) /* the epoch goes on */
+        return;
+    epoch->comes_once = cut == STFI_CUT_TO_KEEP_BUSY;
+    if (status == STF_OK)
+        status = stfi_leave(ctx, stfi_submit_pending(ctx));
+    if (stfi_report(ctx, status) != STF_OK)
+        stfi_fail_epoch(ctx);
+    stfi_cutter_follow(ctx->cutter, epoch, ctx->data_count);
+}
+
 /* `site` and `reserved` are NULL if the params are. */
 static inline stf_status begin(stf_context *ctx, const stf_site *site, const uint64_t *reserved) {
     const stf_status status = stfi_admit(ctx);
@@ -31,6 +56,8 @@ static inline stf_status begin(stf_context *ctx, const stf_site *site, const uin
         stfi_error_set(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "its params are NULL");
         return refuse(ctx, NULL);
     }
+    if (__builtin_expect(ctx->cutter != NULL, 0))
+        cut_if_due(ctx);
     if (ctx->epoch_error.status != STF_OK || stfi_check_zero(&ctx->error, reserved, 4) != STF_OK)
         return refuse(ctx, site);
     return STF_OK;
@@ -44,15 +71,15 @@ static inline stf_status begin(stf_context *ctx, const stf_site *site, const uin
 static stf_status run_now(stf_context *ctx) {
     const bool blocking = ctx->execution == STF_EXECUTE_BLOCKING;
     struct stfi_name task;
-    if (blocking)
+    if (blocking && ctx->recorder.epoch.task_count == 0)
+        task = (struct stfi_name){"a background task"};
+    else if (blocking)
         task = stfi_epoch_task_name(&ctx->recorder.epoch, 0);
-    stf_status status = stfi_enter(ctx);
-    if (status == STF_ERROR_CAPTURING) /* that would promise that nothing was done */
-        status = ctx->error.status = STF_ERROR_INVALID_ARGUMENT;
+    stf_status status = stfi_enter_to_record(ctx);
     if (status == STF_OK) {
         status = stfi_submit_pending(ctx);
         if (status == STF_OK && blocking) {
-            status = stfi_storage_wait(&ctx->storage);
+            status = stfi_wait_for_all(ctx);
             if (status != STF_OK)
                 stfi_error_prefix(&ctx->error, "%s", task.text);
         }
@@ -66,9 +93,12 @@ static stf_status run_now(stf_context *ctx) {
 static inline stf_status end(stf_context *ctx, const stf_site *site, stf_status status) {
     if (status != STF_OK)
         return refuse(ctx, site);
-    const bool waits = ctx->execution == STF_EXECUTE_DEFERRED || ctx->recorder.keeping ||
-                       ctx->recorder.epoch.open_regions != 0;
-    return waits ? STF_OK : run_now(ctx);
+    if (ctx->execution == STF_EXECUTE_DEFERRED || !is_at_statement(ctx))
+        return STF_OK;
+    if (!ctx->cutter)
+        return run_now(ctx);
+    stfi_cutter_note(ctx->cutter, &ctx->recorder.epoch, &ctx->storage.table);
+    return STF_OK;
 }
 
 static inline bool has_places(const stf_context *ctx) {
@@ -102,6 +132,15 @@ stf_status stf_record_host(stf_context *ctx, const stf_host_params *params, cons
     if (status != STF_OK)
         return status;
     return end(ctx, &params->site, stfi_record_host(&ctx->recorder, params, args, arg_count));
+}
+
+stf_status stf_record_background(stf_context *ctx, const stf_host_params *params,
+                                 const stf_arg *args, size_t arg_count) {
+    STFI_TAKE_TURN(ctx);
+    const stf_status status = BEGIN(ctx, params);
+    if (status != STF_OK)
+        return status;
+    return end(ctx, &params->site, stfi_record_background(ctx, params, args, arg_count));
 }
 
 stf_status stf_record_stream(stf_context *ctx, const stf_stream_params *params, const stf_arg *args,
@@ -161,14 +200,19 @@ static stf_status record_loop(stf_context *ctx, const stf_loop_params *params, c
     const size_t value_size = ctx->recorder.epoch.values.size; /* the first to grow */
     const size_t key_size = ctx->recorder.epoch.key.size;      /* but for a snapshot's copy */
     stf_status status = try_loop(ctx, params, site, args, arg_count);
-    if (status != STF_ERROR_OUT_OF_MEMORY || ctx->recorder.epoch.values.size != value_size ||
-        ctx->recorder.epoch.key.size != key_size)
-        return status;
-    status = stfi_enter(ctx);
-    if (status == STF_OK)
-        status = stfi_leave(ctx, stfi_make_room(ctx));
-    if (status == STF_OK)
+    for (unsigned attempts = 0; status == STF_ERROR_OUT_OF_MEMORY;) {
+        if (ctx->recorder.epoch.values.size != value_size ||
+            ctx->recorder.epoch.key.size != key_size)
+            return status;
+        const stf_status entered = stfi_enter(ctx);
+        if (entered != STF_OK)
+            return entered;
+        const bool tries_again = stfi_make_room(ctx, &attempts, &status);
+        (void)stfi_leave(ctx, status);
+        if (!tries_again)
+            break;
         status = try_loop(ctx, params, site, args, arg_count);
+    }
     if (status == STF_ERROR_OUT_OF_MEMORY)
         stfi_explain_shortage(ctx, NULL);
     return status;
@@ -188,8 +232,11 @@ stf_status stf_record_loop(stf_context *ctx, const stf_loop_params *params, cons
 stf_status stf_block_begin(stf_context *ctx, const stf_block_params *params, const stf_arg *args,
                            size_t arg_count) {
     STFI_TAKE_TURN(ctx);
-    if (stfi_admit(ctx) == STF_OK)
+    if (stfi_admit(ctx) == STF_OK) {
+        if (ctx->cutter)
+            cut_if_due(ctx);
         stfi_region_open(&ctx->recorder);
+    }
     const stf_status status = BEGIN(ctx, params);
     if (status != STF_OK)
         return status;

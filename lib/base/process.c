@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 stf_status stfi_read_switch(const char *variable, const char *yes, const char *no, bool *on,
                             struct stfi_error *error) {
@@ -36,6 +38,44 @@ uint64_t stfi_thread_serial(void) {
     if (serial == 0)
         serial = ++threads_seen;
     return serial;
+}
+
+bool stfi_thread_start(pthread_t *thread, void *(*function)(void *), void *argument) {
+    sigset_t all;
+    sigset_t before;
+    if (sigfillset(&all) != 0 || pthread_sigmask(SIG_SETMASK, &all, &before) != 0)
+        return false;
+    const bool started = pthread_create(thread, NULL, function, argument) == 0;
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL); /* it has just worked */
+    return started;
+}
+
+bool stfi_monitor_init(struct stfi_monitor *monitor) {
+    pthread_condattr_t attributes;
+    *monitor =
+        (struct stfi_monitor){.mutex = PTHREAD_MUTEX_INITIALIZER, .fork_count = stfi_fork_count};
+    if (pthread_condattr_init(&attributes) != 0)
+        return false;
+    const bool made = pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC) == 0 &&
+                      pthread_cond_init(&monitor->changed, &attributes) == 0;
+    (void)pthread_condattr_destroy(&attributes);
+    return made;
+}
+
+void stfi_monitor_destroy(struct stfi_monitor *monitor) {
+    (void)pthread_cond_destroy(&monitor->changed);
+    (void)pthread_mutex_destroy(&monitor->mutex);
+}
+
+void stfi_monitor_wait_for(struct stfi_monitor *monitor, long ns) {
+    enum { SECOND = 1000000000 };
+    struct timespec until = {0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &until); /* fails only for a clock that does not exist */
+    until.tv_sec += (until.tv_nsec + ns) / SECOND;
+    until.tv_nsec = (until.tv_nsec + ns) % SECOND;
+    // NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp): callers
+    // loop
+    (void)pthread_cond_timedwait(&monitor->changed, &monitor->mutex, &until);
 }
 
 /* The fork count of the process in which a thread is trying a lock, or 0. A mutex here could be

@@ -52,6 +52,44 @@ static inline void stfi_lock_release(struct stfi_lock *lock) {
     (void)pthread_mutex_unlock(&lock->mutex);
 }
 
+/* Starts a thread that takes no signals. */
+bool stfi_thread_start(pthread_t *thread, void *(*function)(void *), void *argument);
+
+/* A mutex and a condition, for the library's own threads. None of their calls can fail once they
+ * are initialised. A child of fork has none of those threads, and must not use an inherited one. */
+struct stfi_monitor {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    unsigned fork_count;
+};
+
+bool stfi_monitor_init(struct stfi_monitor *monitor);
+void stfi_monitor_destroy(struct stfi_monitor *monitor);
+
+static inline bool stfi_monitor_is_inherited(const struct stfi_monitor *monitor) {
+    return monitor->fork_count != stfi_fork_count;
+}
+
+static inline void stfi_monitor_enter(struct stfi_monitor *monitor) {
+    (void)pthread_mutex_lock(&monitor->mutex);
+}
+
+static inline void stfi_monitor_leave(struct stfi_monitor *monitor) {
+    (void)pthread_mutex_unlock(&monitor->mutex);
+}
+
+static inline void stfi_monitor_wake_all(struct stfi_monitor *monitor) {
+    (void)pthread_cond_broadcast(&monitor->changed);
+}
+
+/* Both may return with nothing changed. `ns` is under a second. */
+static inline void stfi_monitor_wait(struct stfi_monitor *monitor) {
+    // NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp): callers
+    // loop
+    (void)pthread_cond_wait(&monitor->changed, &monitor->mutex);
+}
+void stfi_monitor_wait_for(struct stfi_monitor *monitor, long ns);
+
 /* Detects calls into the library from a host task or an error callback. A host task runs on a
  * thread of CUDA's while the context's own thread goes on, so no state in the context could tell
  * the two apart. */

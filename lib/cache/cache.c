@@ -1,7 +1,5 @@
 #include "lib/cache/cache.h"
 
-#include "lib/base/hash.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,34 +50,41 @@ static bool has_key(const struct stfi_entry *entry, struct stfi_key key) {
            memcmp(entry->key.words, key.words, key.word_count * sizeof *key.words) == 0;
 }
 
-struct stfi_entry *stfi_cache_find(struct stfi_cache *cache, struct stfi_key key, uint64_t *hash) {
+struct stfi_lookup stfi_cache_find(struct stfi_cache *cache, struct stfi_key key) {
     /* A loop repeats its last shape, and comparing is faster than hashing. */
     if (cache->newest && has_key(cache->newest, key)) {
         cache->newest->unchecked_wraps = UINT64_MAX;
-        return cache->newest;
+        return (struct stfi_lookup){.entry = cache->newest, .fit = STFI_FITS};
     }
 
-    *hash = stfi_hash_bytes(key.words, key.word_count * sizeof *key.words);
-    uint64_t bits = *hash;
+    const uint64_t hash = stfi_key_hash(key);
+    uint64_t bits = hash;
     for (struct stfi_entry *entry = cache->root; entry;
          entry = entry->branches[bits & 1], bits >>= 1) {
-        if (entry->hash == *hash && has_key(entry, key)) {
+        const enum stfi_fit fit =
+            entry->hash == hash ? stfi_key_fit(entry->key, key) : STFI_DIFFERS;
+        if (fit != STFI_DIFFERS) {
             unlink_from_order(cache, entry);
             link_as_newest(cache, entry);
-            return entry;
+            return (struct stfi_lookup){entry, fit, hash};
         }
     }
-    return NULL;
+    return (struct stfi_lookup){.hash = hash};
 }
 
-struct stfi_entry *stfi_cache_add(struct stfi_cache *cache, struct stfi_key key, uint64_t hash) {
+struct stfi_entry *stfi_cache_add(struct stfi_cache *cache, struct stfi_key key,
+                                  struct stfi_lookup found) {
     const size_t size = key.word_count * sizeof *key.words;
     struct stfi_entry *entry = calloc(1, sizeof *entry + size);
     if (!entry)
         return NULL;
     entry->key = (struct stfi_key){memcpy(entry + 1, key.words, size), key.word_count};
-    entry->hash = hash;
-    *link_to(cache, NULL, hash) = entry;
+    entry->hash = found.hash;
+    if (found.entry) {
+        stfi_key_make_room((uint32_t *)(entry + 1), found.entry->key);
+        stfi_cache_remove(cache, found.entry);
+    }
+    *link_to(cache, NULL, found.hash) = entry;
     link_as_newest(cache, entry);
     cache->entry_count++;
     return entry;
@@ -88,6 +93,8 @@ struct stfi_entry *stfi_cache_add(struct stfi_cache *cache, struct stfi_key key,
 void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry) {
     unlink_from_tree(cache, entry);
     unlink_from_order(cache, entry);
+    if (entry->trusted_at)
+        *entry->trusted_at = NULL;
     cache->entry_count--;
     cache->bytes -= entry->counted_bytes;
     stfi_tuner_clear(&entry->tuner, cache->backend);
@@ -120,9 +127,21 @@ void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps) {
     }
 }
 
-static void evict_oldest(struct stfi_cache *cache) {
-    cache->evicted[cache->evictions++ % STFI_EVICTIONS_REMEMBERED] = cache->oldest->hash;
-    stfi_cache_remove(cache, cache->oldest);
+static void evict(struct stfi_cache *cache, struct stfi_entry *entry) {
+    stfi_history_add(&cache->history, (struct stfi_sighting){entry->hash, entry->last_launch,
+                                                             entry->counted_bytes, true});
+    cache->evictions++;
+    stfi_cache_remove(cache, entry);
+}
+
+static void take_on_trust(struct stfi_cache *cache, struct stfi_entry *entry) {
+    struct stfi_entry **place = &cache->trusted[cache->next_trusted++ % STFI_MOST_ON_TRUST];
+    if (*place && !(*place)->has_returned && cache->settings.max_entries == 0)
+        evict(cache, *place);
+    else if (*place)
+        (*place)->trusted_at = NULL;
+    *place = entry;
+    entry->trusted_at = place;
 }
 
 void stfi_cache_enforce_limits(struct stfi_cache *cache) {
@@ -131,42 +150,40 @@ void stfi_cache_enforce_limits(struct stfi_cache *cache) {
     cache->refuses_newest = false;
     if (cache->settings.disabled)
         stfi_cache_clear(cache);
-    while (cache->entry_count > 1 && (cache->entry_count > cache->settings.max_entries ||
+    if (cache->newest && !cache->newest->has_returned && !cache->newest->trusted_at)
+        take_on_trust(cache, cache->newest);
+    while (cache->entry_count > 1 && (cache->entry_count > stfi_cache_most_entries(cache) ||
                                       cache->bytes > cache->settings.max_bytes))
-        evict_oldest(cache);
+        evict(cache, cache->oldest);
 }
 
-void stfi_cache_evict_all(struct stfi_cache *cache) {
-    while (cache->oldest)
-        evict_oldest(cache);
+void stfi_cache_evict(struct stfi_cache *cache, size_t count) {
+    for (; count != 0 && cache->oldest; count--)
+        evict(cache, cache->oldest);
 }
 
 void stfi_cache_clear(struct stfi_cache *cache) {
     while (cache->oldest)
         stfi_cache_remove(cache, cache->oldest);
+    stfi_history_clear(&cache->history);
 }
 
 void stfi_cache_drop_outdated(struct stfi_cache *cache) {
     const bool capped = cache->backend->memory.cap != 0;
     if (cache->made_with.passes_off != cache->optimiser.passes_off ||
         cache->made_with.times_all != cache->optimiser.times_all ||
-        cache->made_under_cap != capped || cache->settings.disabled)
+        cache->made_under_cap != capped || cache->made_polled != cache->backend->polls ||
+        cache->settings.disabled)
         stfi_cache_clear(cache);
     cache->made_with = cache->optimiser;
     cache->made_under_cap = capped;
-}
-
-bool stfi_cache_evicted_lately(const struct stfi_cache *cache, uint64_t hash) {
-    for (uint64_t i = 0; i < cache->evictions && i < STFI_EVICTIONS_REMEMBERED; i++)
-        if (cache->evicted[i] == hash)
-            return true;
-    return false;
+    cache->made_polled = cache->backend->polls;
 }
 
 static stf_cache_params with_defaults(const stf_cache_params *settings) {
     return (stf_cache_params){
         .disabled = settings->disabled,
-        .max_entries = settings->max_entries ? settings->max_entries : 64,
+        .max_entries = settings->max_entries,
         .max_bytes = settings->max_bytes ? settings->max_bytes : (size_t)1 << 30,
         .max_variants = settings->max_variants ? settings->max_variants : 4,
         .admit = settings->admit,

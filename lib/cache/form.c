@@ -22,7 +22,8 @@ stf_status stfi_form_create(const struct stfi_planner *planner, const struct stf
         return stfi_fail_host_memory(planner->backend->error, "a cache entry");
     }
     made->plan = plan;
-    made->is_graph = planner->backend->kind == STF_GRAPH_BACKEND && !job->assignment;
+    made->is_graph =
+        planner->backend->kind == STF_GRAPH_BACKEND && !job->assignment && !plan.runs_in_order;
     made->binding_size = job->binding_size;
     made->changes = (uint8_t *)(made + 1);
     *form = made;
@@ -35,6 +36,11 @@ void stfi_form_destroy(struct stfi_form *form, struct stfi_backend *backend) {
     stfi_form_keep_variants(form, backend, 0);
     stfi_dag_free(&form->plan);
     free(form);
+}
+
+void stfi_form_forgo_graph(struct stfi_form *form) {
+    form->is_graph = false;
+    form->plan.runs_in_order = true;
 }
 
 static void form_put_first(struct stfi_form *form, unsigned index) {
@@ -82,6 +88,10 @@ size_t stfi_form_bytes(const struct stfi_form *form) {
     for (unsigned i = 0; i < form->variant_count; i++)
         bytes += form->variants[i].executable->bytes + form->plan.value_size + form->binding_size;
     return bytes;
+}
+
+size_t stfi_form_variant_bytes(const struct stfi_form *form) {
+    return stfi_gpu_graph_bytes(&form->plan) + form->plan.value_size + form->binding_size;
 }
 
 /* About what instantiating a node costs, in patches. A variant is built once patching between

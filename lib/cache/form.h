@@ -37,6 +37,10 @@ stf_status stfi_form_create(const struct stfi_planner *planner, const struct stf
 /* Takes NULL too. */
 void stfi_form_destroy(struct stfi_form *form, struct stfi_backend *backend);
 
+/* For a form with no variant yet, whose key can run in order. A plan for a graph serves for that
+ * too, as its operations are in program order. */
+void stfi_form_forgo_graph(struct stfi_form *form);
+
 /* Builds a variant with the job's values and puts it first. There must be room. */
 stf_status stfi_form_add_variant(struct stfi_form *form, struct stfi_backend *backend,
                                  const struct stfi_job *job);
@@ -45,6 +49,9 @@ stf_status stfi_form_add_variant(struct stfi_form *form, struct stfi_backend *ba
 void stfi_form_keep_variants(struct stfi_form *form, struct stfi_backend *backend, unsigned most);
 
 size_t stfi_form_bytes(const struct stfi_form *form);
+
+/* What a graph would add, for a plan without regions or stream tasks. */
+size_t stfi_form_variant_bytes(const struct stfi_form *form);
 
 /* A hit: choosing one of a form's variants, and giving it the job's values. */
 

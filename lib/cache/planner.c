@@ -75,7 +75,9 @@ stf_status stfi_planner_plan(const struct stfi_planner *planner, const struct st
     struct stfi_backend *backend = planner->backend;
     const struct stfi_limits *limits = &backend->limits;
     struct stfi_pass_options options = {
-        .target = request.serial ? STFI_FOR_SERIAL : target_of(backend, job),
+        .target = request.serial     ? STFI_FOR_SERIAL
+                  : request.in_order ? STFI_FOR_IN_ORDER
+                                     : target_of(backend, job),
         .settings = planner->settings,
         .compiler = {planner->kernels, backend->capability, stfi_cuda_compile,
                      stfi_has_gpu(backend) ? load : NULL, backend},

@@ -14,7 +14,8 @@ struct stfi_planner {
 /* All zero is the default plan. */
 struct stfi_plan_request {
     unsigned passes_off; /* besides those of the settings */
-    bool drives_regions;
+    enum stfi_driven drives_regions;
+    bool in_order; /* in place of a graph */
     bool chains;
     bool serial; /* for the checking mode */
 };

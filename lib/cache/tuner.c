@@ -30,6 +30,7 @@ static stf_status make_form(const struct request *r, unsigned passes_off, bool c
                             struct stfi_form **form) {
     const struct stfi_plan_request request = {.passes_off = r->tuner->passes_off | passes_off,
                                               .drives_regions = r->tuner->drives_regions,
+                                              .in_order = r->tuner->runs_in_order,
                                               .chains = chains};
     const stf_status status = stfi_form_create(r->planner, r->job, request, form);
     if (status == STF_OK && !r->job->assignment &&

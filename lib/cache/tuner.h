@@ -19,7 +19,8 @@ enum { STFI_INCUMBENT, STFI_CHALLENGER, STFI_FORMS };
 struct stfi_tuner {
     struct stfi_form *forms[STFI_FORMS]; /* NULL until needed. A chained one stays the challenger */
     unsigned passes_off;                 /* by trials */
-    bool drives_regions;                 /* CUDA has refused them as conditional nodes */
+    enum stfi_driven drives_regions;     /* CUDA has refused them as conditional nodes */
+    bool runs_in_order;
 
     uint64_t launches;
     uint64_t next_trial;    /* none begins before that many launches */

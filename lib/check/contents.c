@@ -80,5 +80,5 @@ stf_status stfi_contents_zero(struct stfi_backend *backend, struct stfi_contents
                                       .extent = {span, 1, 1, 1},
                                       .stride = {1, span, span, span}};
     return move_now(backend, &(struct stfi_move_request){contents.memory, &zero, sizeof zero,
-                                                         stfi_traversal_fill(&bytes)});
+                                                         stfi_traversal_fill(&bytes), false});
 }

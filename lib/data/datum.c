@@ -26,3 +26,10 @@ stf_status stfi_check_written(const struct stfi_datum *whole, unsigned needs,
                      whole->spoilt ? "was left unwritten by an epoch that failed part way"
                                    : "was never written");
 }
+
+stf_status stfi_check_freezable(const struct stfi_datum *whole, struct stfi_error *error) {
+    if (whole->loans.freezes < UINT16_MAX)
+        return STF_OK;
+    return stfi_fail(error, STF_ERROR_TOO_LARGE, "%s is already frozen %d times",
+                     stfi_datum_name(whole).text, UINT16_MAX);
+}

@@ -80,6 +80,7 @@ struct stfi_family {
 struct stfi_held_memory {
     uint64_t allocation; /* the serial number of its device copy */
     bool is_listed;      /* among the data that hold memory */
+    bool came_home;      /* it has been copied to its home before */
     uint32_t earlier;    /* its neighbours in that list */
     uint32_t later;
 };
@@ -106,11 +107,16 @@ struct stfi_datum {
     uint64_t busy_until;       /* the storage's count of queued work when its own was last queued */
     struct stfi_layout layout;
 
+    /* The same counts, for the work that last wrote any of its copies, and its contents. */
+    uint64_t produced_at;
+    uint64_t written_at;
+
     struct stfi_family family;
     struct stfi_held_memory held;
     struct stfi_distribution devices;
-    uint32_t next; /* in the table's list of free slots, or the storage's of dead data */
-    bool spoilt;   /* an epoch that wrote it has failed part way */
+    uint32_t next;    /* in the table's list of free slots, or the storage's of dead data */
+    uint16_t exports; /* of its freezes. They keep its memory even if it was destroyed */
+    bool spoilt;      /* an epoch that wrote it has failed part way */
 
     /* As it was declared. */
     void *wrapped;
@@ -164,6 +170,8 @@ stf_status stfi_check_available(const struct stfi_datum *whole, unsigned mode,
  * unless it is wrapped: the rest would be written back over the caller's. */
 stf_status stfi_check_written(const struct stfi_datum *whole, unsigned needs,
                               struct stfi_error *error);
+
+stf_status stfi_check_freezable(const struct stfi_datum *whole, struct stfi_error *error);
 
 /* `partly` says that a write does not cover the datum. */
 static inline unsigned stfi_needs(unsigned mode, bool partly) {

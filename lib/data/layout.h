@@ -25,6 +25,12 @@ stf_shape stfi_layout_shape(const struct stfi_layout *layout);
 /* The same elements, packed. */
 struct stfi_layout stfi_layout_packed(const struct stfi_layout *layout);
 
+/* As a host function sees a value. */
+static inline struct stfi_layout stfi_layout_of_value(size_t size) {
+    return (struct stfi_layout){
+        .element_size = size, .rank = 1, .extent = {1, 1, 1, 1}, .stride = {1, 1, 1, 1}};
+}
+
 /* The size of the elements alone. */
 static inline size_t stfi_layout_bytes(const struct stfi_layout *layout) {
     return layout->element_size * layout->extent[0] * layout->extent[1] * layout->extent[2] *

@@ -50,6 +50,8 @@ struct stfi_traffic {
     uint64_t multi_device_epochs;
     uint64_t peer_bytes;
     uint64_t staged_bytes;
+    uint64_t in_order_epochs;
+    uint64_t piece_tasks;
 };
 
 struct stfi_backend_ops {
@@ -107,6 +109,7 @@ struct stfi_backend {
     bool unified; /* host and device are one place */
     struct CUstream_st *stream;
     bool borrows_stream;
+    bool polls; /* the caller wants host tasks polled */
     struct stfi_limits limits;
     struct stfi_memory_account memory; /* device 0's */
     struct stfi_host_failures host_failures;

@@ -7,6 +7,7 @@
 #include "lib/ir/program.h"
 
 struct stfi_stopwatch;
+struct CUgraph_st;
 
 /* What a back end finds out about a kernel. */
 struct stfi_kernel_info {
@@ -37,14 +38,62 @@ bool stfi_cuda_backend_owns(const void *memory);
 void stfi_gpu_set_aside(struct stfi_backend *backend);
 bool stfi_gpu_take_over(struct stfi_backend *backend, const stf_context_params *params);
 
-/* Order later work after the caller's stream or event, or the stream's later work after all
+/* Order later work after the caller's stream, or the stream's later work after all
  * so far. NULL is the legacy stream. */
 stf_status stfi_gpu_follow_stream(struct stfi_backend *backend, struct CUstream_st *stream);
-stf_status stfi_gpu_follow_event(struct stfi_backend *backend, struct CUevent_st *event);
 stf_status stfi_gpu_precede_stream(struct stfi_backend *backend, struct CUstream_st *stream);
+
+/* Epochs, and all that backend.h describes, are on the main queue. Copies to the host can run
+ * beside them on the others, which only events order against it. */
+enum stfi_queue { STFI_MAIN_QUEUE, STFI_READ_QUEUE, STFI_BACKGROUND_QUEUE, STFI_QUEUES };
+
+/* Recording makes an event if there is none, also when it then fails. Freeing takes NULL too. */
+stf_status stfi_gpu_record_event(struct stfi_backend *backend, enum stfi_queue queue,
+                                 struct CUevent_st **event);
+void stfi_gpu_free_event(struct stfi_backend *backend, struct CUevent_st *event);
+
+/* These make a queue's later work, the calling thread, or a stream of the caller's wait for the
+ * event. The last only checks the stream if the event is NULL. */
+stf_status stfi_gpu_follow_event(struct stfi_backend *backend, enum stfi_queue queue,
+                                 struct CUevent_st *event);
+stf_status stfi_gpu_await_event(struct stfi_backend *backend, struct CUevent_st *event, bool blocks,
+                                bool *done);
+stf_status stfi_gpu_event_precedes(struct stfi_backend *backend, struct CUevent_st *event,
+                                   struct CUstream_st *stream);
+
+stf_status stfi_gpu_move(struct stfi_backend *backend, enum stfi_queue queue,
+                         const struct stfi_move_request *request);
+
+/* The function runs on a thread of CUDA's, unless the device faults first. */
+stf_status stfi_gpu_call(struct stfi_backend *backend, enum stfi_queue queue,
+                         void (*function)(void *), void *user);
+
+stf_status stfi_gpu_drain(struct stfi_backend *backend, enum stfi_queue queue);
+
+/* Changes whenever the device has gone on without a polled host task, which makes the results of
+ * its work wrong until the next wait. Any thread may ask, at any time. */
+uint64_t stfi_gpu_losses(struct stfi_backend *backend);
+
+/* Exporting a job that has no host calls and no direct operations. A failure in a capture
+ * invalidates it, unless it is the check's. */
+stf_status stfi_gpu_check_capture(struct stfi_backend *backend, struct CUstream_st *stream);
+stf_status stfi_gpu_export_to_capture(struct stfi_backend *backend, struct stfi_bound_job bound,
+                                      struct CUstream_st *stream);
+stf_status stfi_gpu_export_graph(struct stfi_backend *backend, struct stfi_bound_job bound,
+                                 struct CUgraph_st **graph);
+
+/* While the main queue's stream is idle and being captured, another stands in for it. A second call
+ * undoes the first, and cannot fail. */
+stf_status stfi_gpu_swap_main_queue(struct stfi_backend *backend);
+
+/* About what the graph of a plan takes, besides its regions and captures. */
+size_t stfi_gpu_graph_bytes(const struct stfi_dag *plan);
 
 /* Waits for the caller's streams too. */
 stf_status stfi_gpu_wait_for_device(struct stfi_backend *backend);
+
+/* Releases host memory that no queued work uses. */
+void stfi_gpu_release_idle(struct stfi_backend *backend, size_t size, void *memory);
 
 /* Allocate and release a replica, which only queued work touches. */
 stf_status stfi_gpu_allocate_in(struct stfi_backend *backend, unsigned store, size_t size,

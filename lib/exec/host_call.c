@@ -68,8 +68,7 @@ void stfi_host_call_pack(struct stfi_bound_job bound, const struct stfi_op *op, 
                      stfi_job_layout(job, number));
             continue;
         }
-        const struct stfi_layout one_element = {
-            .element_size = number, .rank = 1, .extent = {1, 1, 1, 1}, .stride = {1, 1, 1, 1}};
+        const struct stfi_layout one_element = stfi_layout_of_value(number);
         end = value_start(end, number);
         set_view(view, home + end, &one_element);
         memcpy(out + end, params.value, number);
@@ -92,12 +91,11 @@ static void lock(struct stfi_host_failures *failures) {
         (void)sched_yield();
 }
 
-static void add_failure(struct stfi_host_failures *failures, const struct header *header,
-                        int code) {
-    const struct stfi_name task = stfi_name("task", (size_t)header->task + 1, header->site);
+void stfi_host_failures_add(struct stfi_host_failures *failures, const struct stfi_name *task,
+                            int code) {
     lock(failures);
     if (atomic_fetch_add(&failures->count, 1) == 0) {
-        failures->task = task;
+        failures->task = *task;
         failures->code = code;
     }
     atomic_store(&failures->lock, 0);
@@ -121,8 +119,11 @@ int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream) {
 
 void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures) {
     const int code = stfi_host_call_invoke(packed, NULL);
-    if (code != 0)
-        add_failure(failures, packed, code);
+    if (code == 0)
+        return;
+    const struct header *header = packed;
+    const struct stfi_name task = stfi_name("task", (size_t)header->task + 1, header->site);
+    stfi_host_failures_add(failures, &task, code);
 }
 
 stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct stfi_error *error) {
@@ -134,8 +135,10 @@ stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct s
     const int code = failures->code;
     atomic_store(&failures->lock, 0);
 
-    if (code == STFI_CALL_OUT_OF_MEMORY)
-        stfi_error_set(error, STF_ERROR_HOST_TASK, "%s did not run: out of host memory", task.text);
+    if (code == STFI_CALL_OUT_OF_MEMORY || code == STFI_CALL_LACKS_DATA)
+        stfi_error_set(error, STF_ERROR_HOST_TASK, "%s did not run: %s", task.text,
+                       code == STFI_CALL_LACKS_DATA ? "its data could not be copied"
+                                                    : "out of host memory");
     else
         stfi_error_set(error, STF_ERROR_HOST_TASK, "%s: its host function returned %d", task.text,
                        code);

@@ -15,6 +15,9 @@
 /* What a host function of the library's own returns if it could not run for lack of memory. */
 #define STFI_CALL_OUT_OF_MEMORY (INT_MIN + 1)
 
+/* In place of the result of a background task whose copies have failed. */
+#define STFI_CALL_LACKS_DATA (INT_MIN + 2)
+
 /* Failures that have not been reported yet: their count, and the first of them. Any thread may
  * add one; the context's thread takes them. All zero is none. */
 struct stfi_host_failures {
@@ -36,6 +39,9 @@ int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream);
 
 /* For a host task: a failure is kept until it is taken. */
 void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures);
+
+void stfi_host_failures_add(struct stfi_host_failures *failures, const struct stfi_name *task,
+                            int code);
 
 /* Returns STF_ERROR_HOST_TASK, once, if any call has failed. */
 stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct stfi_error *error);

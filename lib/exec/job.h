@@ -48,6 +48,9 @@ struct stfi_job {
     size_t binding_size;                 /* of both */
     const struct stfi_origin *origins;   /* by task */
     const char *labels;
+    uint32_t task_count;
+    uint64_t written; /* a hash of the lasting data that it writes */
+    bool comes_once;  /* as far as the context can tell */
 
     struct stfi_probe *probe;                 /* NULL unless the launch is watched */
     const struct stfi_assignment *assignment; /* NULL unless the key is multi-device */
@@ -74,7 +77,11 @@ struct stfi_move_request {
     const void *source;
     size_t value_size; /* not 0 if the source is the task's value, in the job's host memory */
     struct stfi_traversal traversal;
+    bool by_kernel; /* also if it is one run of bytes, neither end of which may then be pageable */
 };
+
+/* Up to this size, a kernel moves bytes to or from pinned memory sooner than a copy engine. */
+#define STFI_SMALL_MOVE_BYTES (32 << 10)
 
 static inline stf_site stfi_origin_site(const struct stfi_origin *origin, const char *labels) {
     return (stf_site){origin->label ? labels + origin->label - 1 : origin->name, origin->file,

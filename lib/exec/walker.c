@@ -32,7 +32,7 @@ static stf_status test(struct stfi_backend *backend, const struct stfi_region_va
 
 static stf_status store(struct stfi_backend *backend, void *target, const void *value,
                         size_t size) {
-    const struct stfi_move_request request = {target, value, size, {.run = size}};
+    const struct stfi_move_request request = {target, value, size, {.run = size}, false};
     return target ? backend->ops->move(backend, &request) : STF_OK;
 }
 

@@ -335,6 +335,7 @@ struct stfi_dag {
     size_t value_size;
     bool has_tiles;
     bool has_regions;
+    bool runs_in_order;           /* without a graph of its own: see graph/stream/in_order.h */
     struct stfi_task_note *notes; /* by task; NULL with no loops */
 
     /* The rest is empty until the pass that is named has run. */
@@ -358,6 +359,7 @@ struct stfi_dag {
 
     struct stfi_edges edges; /* dependences; from prune on, each list is in rising order */
     size_t arena_size;       /* memory */
+    bool fetches_by_kernel;  /* fills: those that are small when its graph is built */
     bool could_chain;        /* chains: it is wide enough for those to be worth a trial */
     uint32_t stream_count;   /* streams, chains; the caller's aside */
     bool forks;              /* streams: some operation is not on stream 0 */
@@ -447,6 +449,13 @@ static inline bool stfi_kind_is_transfer(enum stfi_kind kind) {
 
 static inline enum stfi_place stfi_kind_place(enum stfi_kind kind) {
     return kind == STFI_HOST_CALL ? STFI_HOST : STFI_DEVICE;
+}
+
+/* Whether it is a kernel when it is issued on a stream: a task's, or the library's own. */
+static inline bool stfi_op_is_kernel(const struct stfi_op *op) {
+    return op->kind == STFI_KERNEL ||
+           (stfi_kind_is_transfer(op->kind) && op->kind != STFI_COPY_CONTIGUOUS &&
+            op->kind != STFI_FETCH_CONTIGUOUS);
 }
 
 /* Whether it must be issued on a real stream at each launch, and so cannot be part of a graph. */

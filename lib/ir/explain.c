@@ -160,7 +160,10 @@ static bool state_differs(struct stfi_difference *out, uint32_t position, uint32
     if (memory_text(before) != memory_text(now))
         return say(out, "argument %u is now %s, not %s", position, memory_text(now),
                    memory_text(before));
-    if (stfi_state_size_class(before) != stfi_state_size_class(now))
+    if (stfi_state_size_class(before) > stfi_state_size_class(now) &&
+        (before & STFI_STATE_VALID) == (now & STFI_STATE_VALID))
+        return false;
+    if (stfi_state_size_class(before) < stfi_state_size_class(now))
         return say(out, "argument %u, a temporary, now takes %zu bytes, not %zu", position,
                    stfi_size_class_bytes(stfi_state_size_class(now)),
                    stfi_size_class_bytes(stfi_state_size_class(before)));

@@ -16,6 +16,24 @@ struct stfi_key {
 bool stfi_key_decode(struct stfi_key key, struct stfi_dag *dag);
 bool stfi_key_decode_tasks(struct stfi_key tasks, uint32_t datum_count, struct stfi_dag *dag);
 
+/* A plan serves any key that differs from its own only by smaller temporaries. */
+enum stfi_fit { STFI_DIFFERS, STFI_OUTGROWS, STFI_FITS };
+
+enum stfi_fit stfi_key_fit(struct stfi_key known, struct stfi_key wanted);
+
+/* Keys that do not differ have the same one. */
+uint64_t stfi_key_hash(struct stfi_key key);
+
+/* Makes the temporaries of a key as large as those of another that it does not differ from. */
+void stfi_key_make_room(uint32_t *words, struct stfi_key other);
+
+/* For the words of tasks alone: a bit for each enum stfi_kind among them, and this. */
+#define STFI_SOME_ARE_PLACED (1U << 31)
+unsigned stfi_key_kinds(struct stfi_key tasks);
+
+/* Whether its tasks can be issued one by one, with nothing left that could fail after the first. */
+bool stfi_key_can_run_in_order(struct stfi_key key);
+
 struct stfi_difference {
     size_t task; /* of the new key, from 0 */
     char text[200];

@@ -48,6 +48,32 @@ stf_status stfi_block_counters_find(struct stfi_block_counters *counters,
     return STF_OK;
 }
 
+/* A generated kernel's counters begin its last value. No other value can hold their address. */
+stf_status stfi_block_counters_replace(const struct stfi_block_counters *old,
+                                       struct stfi_block_counters *counters,
+                                       struct stfi_backend *backend, struct stfi_key tasks,
+                                       unsigned char *values) {
+    struct stfi_dag dag;
+    if (!stfi_key_decode_tasks(tasks, 0, &dag))
+        return stfi_fail_host_memory(backend->error, "planning");
+    unsigned char *const *pages = old->pages.bytes;
+    stf_status status = STF_OK;
+    for (uint32_t task = 0; task < dag.op_count &&
+                            task / PAGE_TASKS < old->pages.size / sizeof *pages && status == STF_OK;
+         task++) {
+        const struct stfi_op *op = &dag.ops[task];
+        uint32_t end = op->kind == STFI_KERNEL && pages[task / PAGE_TASKS] ? op->operand_count : 0;
+        while (end != 0 && stfi_operands(&dag, op)[end - 1].mode != 0)
+            end--;
+        void **own =
+            end != 0 ? (void **)(void *)(values + stfi_value_start(&dag, op, end - 1)) : NULL;
+        if (own && *own == pages[task / PAGE_TASKS] + (size_t)(task % PAGE_TASKS) * TASK_BYTES)
+            status = stfi_block_counters_find(counters, backend, task, own);
+    }
+    stfi_dag_free(&dag);
+    return status;
+}
+
 stf_status stfi_block_counters_release(struct stfi_block_counters *counters,
                                        struct stfi_backend *backend) {
     void *const *pages = counters->pages.bytes;

@@ -22,4 +22,10 @@ stf_status stfi_block_counters_release(struct stfi_block_counters *counters,
 stf_status stfi_block_counters_find(struct stfi_block_counters *counters,
                                     struct stfi_backend *backend, uint32_t task, void **found);
 
+/* Gives the recorded tasks that have counters of one set those of another. */
+stf_status stfi_block_counters_replace(const struct stfi_block_counters *old,
+                                       struct stfi_block_counters *counters,
+                                       struct stfi_backend *backend, struct stfi_key tasks,
+                                       unsigned char *values);
+
 #endif

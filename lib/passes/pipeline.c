@@ -9,6 +9,16 @@ static stf_status find_dependences(struct stfi_dag *dag, const struct stfi_pass_
     return stfi_pass_result(stfi_find_dependences(dag, &dag->edges), options);
 }
 
+/* Each operation follows the one before it, which keeps every dependence. */
+static stf_status line_up(struct stfi_dag *dag, const struct stfi_pass_options *options) {
+    if (!stfi_edges_init(&dag->edges, dag->op_count, dag->op_count))
+        return stfi_pass_result(false, options);
+    for (uint32_t op = 0; op < dag->op_count; op++)
+        dag->edges.from[op] = dag->edges.start[op + 1] = op;
+    dag->runs_in_order = true;
+    return STF_OK;
+}
+
 static stf_status prune(struct stfi_dag *dag, const struct stfi_pass_options *options) {
     return stfi_pass_result(stfi_edges_prune(&dag->edges), options);
 }
@@ -16,7 +26,8 @@ static stf_status prune(struct stfi_dag *dag, const struct stfi_pass_options *op
 enum {
     STREAMS = 1 << STFI_FOR_STREAMS,
     GRAPH = 1 << STFI_FOR_GRAPH,
-    ONE_DEVICE = STREAMS | GRAPH,
+    IN_ORDER = 1 << STFI_FOR_IN_ORDER,
+    ONE_DEVICE = STREAMS | GRAPH | IN_ORDER,
     ANY = ONE_DEVICE | 1 << STFI_FOR_SERIAL | 1 << STFI_FOR_DEVICES
 };
 
@@ -44,9 +55,10 @@ static const struct pass {
     /* What makes the epoch right. */
     {"copies", stfi_pass_copies, ANY, 0},
     {"regions", stfi_pass_regions, ANY, 0},
-    {"dependences", find_dependences, ANY, 0},
+    {"dependences", find_dependences, ANY & ~IN_ORDER, 0},
+    {"line", line_up, IN_ORDER, 0},
     {"memory", stfi_pass_memory, ANY, 0},
-    {"prune", prune, ANY, 0},
+    {"prune", prune, ANY & ~IN_ORDER, 0},
 
     /* What suits it to its target. */
     {"priorities", stfi_pass_priorities, GRAPH, STF_PASS_PRIORITIES},

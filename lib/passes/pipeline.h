@@ -26,7 +26,8 @@ enum stfi_target {
     STFI_FOR_SERIAL, /* one operation at a time: the host back end, and checking */
     STFI_FOR_STREAMS,
     STFI_FOR_GRAPH,
-    STFI_FOR_DEVICES /* the streams of several devices */
+    STFI_FOR_IN_ORDER, /* the context's stream alone */
+    STFI_FOR_DEVICES   /* the streams of several devices */
 };
 
 /* All zero leaves loops as they are recorded, for the host. */
@@ -40,12 +41,15 @@ struct stfi_compiler {
     void *user;
 };
 
+/* The regions that the host drives, though their tasks' kinds would suit a conditional node. */
+enum stfi_driven { STFI_DRIVES_NO_MORE, STFI_DRIVES_STREAM_TASKS, STFI_DRIVES_ALL };
+
 struct stfi_pass_options {
     enum stfi_target target;
     struct stfi_pass_settings settings;
     struct stfi_compiler compiler;
-    bool drives_regions; /* none becomes a conditional node */
-    bool chains;         /* only for a plan that could_chain */
+    enum stfi_driven drives_regions;
+    bool chains; /* only for a plan that could_chain */
     struct stfi_error *error;
 };
 

@@ -30,16 +30,26 @@ static void apply_exit(struct stfi_datum *datum, struct stfi_exit exit) {
         datum->valid = STFI_AT_BOTH;
 }
 
+static void note_work(struct stfi_datum *datum, uint64_t count, bool has_moved) {
+    datum->busy_until = count;
+    if (has_moved || (datum->use.ways & (STFI_WAYS_WRITING | STFI_WAYS_HOST)))
+        datum->produced_at = count;
+    if (datum->use.ways & STFI_WAYS_WRITING)
+        datum->written_at = count;
+}
+
 void stfi_epoch_settle(const struct stfi_epoch *epoch, struct stfi_storage *storage,
                        const struct stfi_dag *plan, enum stfi_outcome outcome) {
     storage->queued += outcome != STFI_RAN_NOTHING;
+    storage->spoils_pending = false;
     for (uint32_t i = 0; i < stfi_epoch_datum_count(epoch); i++) {
         struct stfi_datum *datum = stfi_epoch_datum(epoch, storage, i);
 
-        if (outcome != STFI_RAN_NOTHING)
-            datum->busy_until = storage->queued;
+        const unsigned valid = datum->valid;
         if (outcome == STFI_RAN)
             apply_exit(datum, plan->data[i].exit);
+        if (outcome != STFI_RAN_NOTHING)
+            note_work(datum, storage->queued, datum->valid != valid);
         if (outcome == STFI_RAN_IN_PART && (datum->use.ways & STFI_WAYS_WRITING)) {
             datum->valid = 0;
             datum->spoilt = true;
@@ -47,7 +57,7 @@ void stfi_epoch_settle(const struct stfi_epoch *epoch, struct stfi_storage *stor
         datum->use = (struct stfi_use){0};
         if (datum->kept)
             datum->valid = 0;
-        else if (!stfi_datum_is_live(datum))
+        else if (!stfi_datum_is_live(datum) && datum->exports == 0)
             stfi_storage_retire(storage, datum);
     }
 }
@@ -86,6 +96,7 @@ void stfi_epoch_clear(struct stfi_epoch *epoch) {
         stfi_epoch_free(epoch);
     epoch->has_tiles = false;
     epoch->has_loops = false;
+    epoch->comes_once = false;
     epoch->key.size = 0;
     epoch->values.size = 0;
     epoch->origins.size = 0;
@@ -176,7 +187,7 @@ static stf_status fail_for_memory(const struct stfi_epoch *epoch, struct stfi_er
 }
 
 static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *storage,
-                                uint32_t *states, uint64_t *copied_wraps) {
+                                uint32_t *states, struct stfi_job *job) {
     struct stfi_error *error = storage->backend->error;
     const bool kernels_take_views = storage->backend->kind == STF_HOST_BACKEND;
     const uint32_t count = stfi_epoch_datum_count(epoch);
@@ -199,11 +210,15 @@ static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *s
             *detail = (struct stfi_binding_detail){datum->family.offset, datum->held.allocation,
                                                    datum->layout};
             if (stfi_datum_is_in_place(datum))
-                *copied_wraps |= stfi_table_bit(&storage->table, datum);
+                job->copied_wraps |= stfi_table_bit(&storage->table, datum);
             binding.detail = ++detail_count;
         }
         ((struct stfi_binding *)epoch->bindings.bytes)[i] = binding;
         states[i] = state;
+        if ((datum->use.ways & STFI_WAYS_WRITING) && stfi_datum_is_live(datum)) {
+            const uint64_t slot = ((const uint32_t *)epoch->used.bytes)[i];
+            job->written += (slot + 1) * (slot + 0x9e3779b9U);
+        }
         if (epoch->has_tiles)
             states[count + i] = parent_number(&storage->table, datum);
     }
@@ -225,20 +240,16 @@ stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storag
 
     const size_t task_words = epoch->key.size / sizeof(uint32_t);
     uint32_t *states = (uint32_t *)epoch->key.bytes + task_words;
-    uint64_t copied_wraps = 0;
-    const stf_status status = describe_data(epoch, storage, states, &copied_wraps);
+    *job = (struct stfi_job){
+        .task_count = epoch->task_count, .comes_once = epoch->comes_once, .assignment = assignment};
+    const stf_status status = describe_data(epoch, storage, states, job);
     states[state_words] = count | (epoch->has_tiles ? STFI_KEY_HAS_TILES : 0) |
                           (assignment ? STFI_KEY_MULTI_DEVICE : 0);
-    *job = (struct stfi_job){
-        .key = {epoch->key.bytes, task_words + state_words + 1},
-        .recorded = epoch->values.bytes,
-        .values = epoch->values.bytes,
-        .bindings = epoch->bindings.bytes,
-        .binding_size = epoch->bindings.size,
-        .origins = epoch->origins.bytes,
-        .labels = epoch->labels.bytes,
-        .assignment = assignment,
-        .copied_wraps = copied_wraps,
-    };
+    job->key = (struct stfi_key){epoch->key.bytes, task_words + state_words + 1};
+    job->recorded = job->values = epoch->values.bytes;
+    job->bindings = epoch->bindings.bytes;
+    job->binding_size = epoch->bindings.size;
+    job->origins = epoch->origins.bytes;
+    job->labels = epoch->labels.bytes;
     return status;
 }

@@ -20,6 +20,7 @@ struct stfi_epoch {
     uint32_t task_count;
     bool has_tiles;
     bool has_loops;
+    bool comes_once;     /* as far as the cutter can tell */
     size_t open_regions; /* outlasts a failed epoch, as the caller still ends them */
 
     /* See lib/record/recorder.h. */

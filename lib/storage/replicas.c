@@ -74,7 +74,7 @@ stf_status stfi_replicas_gather(struct stfi_storage *storage, struct stfi_datum 
     status = allocate(storage, whole, STFI_IN(0));
     if (status != STF_OK)
         return status;
-    whole->busy_until = ++storage->queued;
+    whole->produced_at = whole->busy_until = ++storage->queued;
     return stfi_gpu_gather(storage->backend, whole);
 }
 

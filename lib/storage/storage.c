@@ -41,16 +41,56 @@ void stfi_storage_reset(struct stfi_storage *storage) {
     const struct stfi_storage before = *storage;
     stfi_table_free(&storage->table);
     stfi_storage_init(storage, storage->backend);
+    storage->losses = before.losses;
     storage->allocations = before.allocations;
     storage->unpinned_at = before.unpinned_at;
     storage->unpinnings = before.unpinnings;
 }
 
+static stf_status fail_for_loss(const struct stfi_storage *storage) {
+    return stfi_fail(storage->backend->error, STF_ERROR_HOST_TASK,
+                     "the process stood still, so the device gave up waiting for a polled host "
+                     "task; all that was written since the wait before is now unwritten");
+}
+
+static stf_status spoil_lost_work(struct stfi_storage *storage) {
+    const struct stfi_table *table = &storage->table;
+    for (struct stfi_datum *datum = table->data; datum < table->data + table->count; datum++) {
+        if (datum->written_at <= storage->finished)
+            continue;
+        datum->valid = 0;
+        datum->spoilt = true;
+        stfi_replicas_outdate(datum);
+        storage->spoils_pending |= datum->use.number != 0;
+    }
+    storage->losses = stfi_gpu_losses(storage->backend);
+    storage->lost_after = storage->finished;
+    storage->lost_until = storage->queued;
+    return fail_for_loss(storage);
+}
+
 stf_status stfi_storage_wait(struct stfi_storage *storage) {
-    const stf_status status = storage->backend->ops->wait(storage->backend);
-    if (status == STF_OK)
-        storage->finished = storage->queued;
+    stf_status status = storage->backend->ops->wait(storage->backend);
+    if (status != STF_OK)
+        return status;
+    if (stfi_storage_has_lost_work(storage))
+        status = spoil_lost_work(storage);
+    storage->finished = storage->queued;
+    stfi_reads_end(storage, status == STF_OK);
     return status;
+}
+
+stf_status stfi_storage_check_work(struct stfi_storage *storage, uint64_t count) {
+    if (stfi_storage_has_lost_work(storage))
+        return stfi_storage_wait(storage);
+    return count > storage->lost_after && count <= storage->lost_until ? fail_for_loss(storage)
+                                                                       : STF_OK;
+}
+
+void stfi_storage_stop(struct stfi_storage *storage) {
+    stfi_reads_end(storage, false);
+    stfi_buffer_free(&storage->reads.pending);
+    stfi_timeline_free(storage);
 }
 
 stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi_datum *datum) {
@@ -129,8 +169,9 @@ static stf_status queue_move(struct stfi_storage *storage, struct stfi_datum *da
         .source = source,
         .traversal = target == datum->wrapped ? stfi_traversal_copy(layout, layout)
                                               : (struct stfi_traversal){.run = layout->span},
+        .by_kernel = target == datum->copies[STFI_HOST] && layout->span <= STFI_SMALL_MOVE_BYTES,
     };
-    datum->busy_until = ++storage->queued;
+    datum->produced_at = datum->busy_until = ++storage->queued;
     const stf_status status = storage->backend->ops->move(storage->backend, &request);
     if (status == STF_OK)
         note_copy(storage, datum,
@@ -237,7 +278,10 @@ static stf_status to_home(struct stfi_storage *storage, struct stfi_datum *datum
         return stfi_storage_wait_for(storage, datum);
 
     stf_status status = STF_OK;
-    if (datum->layout.has_gaps || (datum->valid & STFI_AT(STFI_HOST))) {
+    /* CUDA is slow to copy a few bytes to pageable memory, but slower to pin some. */
+    const bool is_read_often = datum->held.came_home && datum->layout.span <= STFI_SMALL_MOVE_BYTES;
+    datum->held.came_home = true;
+    if (datum->layout.has_gaps || is_read_often || (datum->valid & STFI_AT(STFI_HOST))) {
         status = to_host_copy(storage, datum, true);
         if (status == STF_OK)
             copy_on_host(storage, datum, datum->wrapped, datum->copies[STFI_HOST]);

@@ -6,7 +6,8 @@
 
 #include "lib/data/replicas.h"
 #include "lib/data/table.h"
-#include "lib/exec/gpu.h"
+#include "lib/storage/reads.h"
+#include "lib/storage/timeline.h"
 
 enum stfi_copy_way { STFI_COPY_TO_DEVICE, STFI_COPY_TO_HOST, STFI_COPY_ON_HOST };
 
@@ -21,6 +22,15 @@ struct stfi_storage {
     /* The count when the context was last ordered after outside work, which may write any wrapped
      * memory. The calling thread waits for that too before it touches some. */
     uint64_t followed;
+
+    struct stfi_timeline timeline;
+    struct stfi_reads reads;
+
+    /* Work that went on without a polled host task. */
+    uint64_t losses;     /* the back end's, as last dealt with */
+    uint64_t lost_after; /* the counts around the latest such work */
+    uint64_t lost_until;
+    bool spoils_pending; /* the pending epoch uses a datum that it wrote */
 
     uint64_t allocations; /* of device memory, so far */
     uint64_t
@@ -42,7 +52,31 @@ void stfi_storage_init(struct stfi_storage *storage, struct stfi_backend *backen
  * cached graphs know them by number. */
 void stfi_storage_reset(struct stfi_storage *storage);
 
+/* Delivers the reads too. It fails if work has been lost, and what that wrote is then unwritten. */
 stf_status stfi_storage_wait(struct stfi_storage *storage);
+
+static inline bool stfi_storage_has_lost_work(const struct stfi_storage *storage) {
+    return stfi_has_gpu(storage->backend) && stfi_gpu_losses(storage->backend) != storage->losses;
+}
+
+/* For work up to this count, which is over: fails if it may have been lost. */
+stf_status stfi_storage_check_work(struct stfi_storage *storage, uint64_t count);
+
+static inline bool stfi_storage_has_reached(const struct stfi_storage *storage, uint64_t count) {
+    return count <= storage->finished || count <= storage->timeline.reached ||
+           !stfi_has_gpu(storage->backend);
+}
+
+/* The count after which the datum's valid copies hold its present value. */
+static inline uint64_t stfi_storage_produced(const struct stfi_storage *storage,
+                                             const struct stfi_datum *whole) {
+    return stfi_datum_is_wrapped(whole) && storage->followed > whole->produced_at
+               ? storage->followed
+               : whole->produced_at;
+}
+
+/* Drops the reads and the events. Follows a wait, which may have failed. */
+void stfi_storage_stop(struct stfi_storage *storage);
 
 /* Waits unless the datum's work is known to be over. */
 stf_status stfi_storage_wait_for(struct stfi_storage *storage, const struct stfi_datum *datum);

@@ -284,9 +284,52 @@ static void write_region(struct stfi_file *file, const struct stfi_run *run, uin
     write_reason(file, run, why);
 }
 
+/* What keeps an operation out of a conditional node, or NULL. */
+static const char *unfit_because(const struct stfi_op *op, bool blames_captures) {
+    if (op->placed)
+        return "runs on a stream of yours";
+    if (op->kind == STFI_HOST_CALL)
+        return "runs on the host";
+    if (op->kind == STFI_STREAM_UNCAPTURED)
+        return "is not captured";
+    return blames_captures && stfi_kind_is_stream_task(op->kind)
+               ? "is a stream task, and CUDA refuses what it or another captures in a conditional "
+                 "node. Give each library a workspace with stf_scratch, so that it does not "
+                 "allocate"
+               : NULL;
+}
+
+static void write_driver(struct stfi_file *file, const struct stfi_run *run, uint32_t opening) {
+    const struct stfi_op *ops = run->job->plan->ops;
+    PRINT("  the region of ");
+    write_task(file, run, ops[opening].task);
+    PRINT(" is host-driven: ");
+    for (int blames_captures = 0; blames_captures < 2; blames_captures++) {
+        for (uint32_t op = opening; op < stfi_region_end(ops, opening); op++) {
+            const char *reason = unfit_because(&ops[op], blames_captures);
+            if (!reason)
+                continue;
+            write_task(file, run, ops[op].task);
+            PRINT(" %s.\n", reason);
+            return;
+        }
+    }
+    PRINT("CUDA refuses the epoch's conditional nodes, or it is being checked.\n");
+}
+
+/* On other back ends, and on several devices, the host drives every region. */
+static bool has_driven_regions(const struct stfi_run *run) {
+    const struct stfi_dag *plan = run->job->plan;
+    return run->storage->backend->kind == STF_GRAPH_BACKEND && !run->job->assignment &&
+           plan->stretch_end != plan->op_count;
+}
+
 static void write_regions(struct stfi_file *file, const struct stfi_run *run) {
     const struct stfi_dag *plan = run->job->plan;
-    for (uint32_t task = 0; task < plan->task_count; task++) {
+    for (uint32_t op = 0; has_driven_regions(run) && op < plan->op_count; op++)
+        if (stfi_kind_opens_region(plan->ops[op].kind) && plan->ops[op].host_driven)
+            write_driver(file, run, op);
+    for (uint32_t task = 0; plan->notes && task < plan->task_count; task++) {
         if (plan->notes[task].loop)
             continue;
         write_region(file, run, task, "fused over time", plan->notes[task].against_blocking);
@@ -316,7 +359,7 @@ stf_status stfi_explanation_add(struct stfi_explanation *explanation, struct stf
     size_t count = 0;
     const struct stfi_loop_launch *launches = stfi_launches(run->job->plan, &count);
     const uint64_t hash = hash_of(run->job->key, launches, count);
-    if (count == 0 || has_explained(explanation, hash))
+    if ((count == 0 && !has_driven_regions(run)) || has_explained(explanation, hash))
         return STF_OK;
     if (!stfi_buffer_append(&explanation->epochs, &hash, sizeof hash))
         return stfi_fail_host_memory(error, "explaining");

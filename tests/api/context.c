@@ -292,8 +292,8 @@ static void check_params_refused(stf_context_params params, stf_status status, c
 static void bad_params_are_refused_through_the_callback(void **state) {
     (void)state;
     const stf_status invalid = STF_ERROR_INVALID_ARGUMENT;
-    check_params_refused((stf_context_params){.execution = 4}, invalid,
-                         "4 is no kind of execution");
+    check_params_refused((stf_context_params){.execution = 5}, invalid,
+                         "5 is no kind of execution");
     check_params_refused((stf_context_params){.backend = 9}, invalid, "9 is no back end");
     check_params_refused((stf_context_params){.device = 1}, invalid, "use_device");
     check_params_refused((stf_context_params){.reserved[10] = 1}, invalid, "reserved");

@@ -33,8 +33,26 @@ static void each_task_becomes_the_cheapest_node_that_can_do_it(void **state) {
     assert_int_equal(graph.nodes, 5);
 }
 
+static void a_small_copy_is_a_kernel_at_any_later_size(void **state) {
+    static const size_t sizes[] = {8193, 8192, 100000};
+    struct fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const stf_data x = create_words(f->ctx, sizes[i]);
+        if (i == 1)
+            assert_ok(f->ctx, stf_cache_flush(f->ctx));
+        iota(f->ctx, x, 0);
+        host_add(f->ctx, x, 1);
+        add(f->ctx, x, 1);
+        assert_int_equal(submit_hits(f->ctx), i == 2);
+        assert_int_equal(sim_last_graph().copies, i == 0 ? 2 : 0);
+        assert_ramp(f->ctx, x, 2, 1);
+    }
+}
+
 static void data_is_copied_only_where_it_is_read_and_not_valid(void **state) {
     struct fixture *f = *state;
+    assert_ok(f->ctx, stf_optimiser_configure(
+                          f->ctx, &(stf_optimiser_params){.passes_off = STF_PASS_FILLS}));
     stf_data x = wrap_ramp(f, MEMORY_PINNED, N, 0);
     kernel_copy(f->ctx, create_words(f->ctx, N), x);
     kernel_copy(f->ctx, create_words(f->ctx, N), x);
@@ -359,6 +377,7 @@ static void an_uncaptured_task_splits_the_epoch_into_graphs_that_stay_cached(voi
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(each_task_becomes_the_cheapest_node_that_can_do_it),
+        TEST(a_small_copy_is_a_kernel_at_any_later_size),
         TEST(data_is_copied_only_where_it_is_read_and_not_valid),
         TEST(a_chain_has_one_edge_a_task_however_much_they_share),
         TEST(readers_do_not_wait_for_each_other),

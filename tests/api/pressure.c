@@ -53,9 +53,9 @@ static void instantiation_out_of_memory_evicts_and_tries_again(void **state) {
     stf_data counter = create_ramp(ctx, 1, 0);
     run_shape(ctx, counter, 0);
     sim_settings()->device_bytes = sim_usage().device_bytes + 10 * SIM_NODE_BYTES;
-    for (unsigned number = 1; number < 50; number++)
-        run_shape(ctx, counter, number);
-    assert_int_equal(read_word(ctx, counter), 50);
+    for (unsigned number = 1; number < 100; number++)
+        run_shape(ctx, counter, number / 2);
+    assert_int_equal(read_word(ctx, counter), 100);
     assert_true(counters_of(ctx).evictions >= 40);
     assert_int_equal(stf_error_status(ctx), STF_OK);
 }

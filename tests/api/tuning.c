@@ -100,6 +100,7 @@ static void a_failure_to_time_costs_only_the_lanes(void **state) {
     for (size_t i = 0; i < 2 * COUNT_OF(calls); i++) {
         fixture_restart(*state, i);
         begin_wide(&wide, state, 0);
+        assert_int_equal(run_wide(&wide, false, 2), 0); /* the first marks its start */
         sim_fail_call(calls[i / 2], 1 + i % 2, cudaErrorUnknown);
         assert_true(run_wide(&wide, false, 30) <= 2); /* those of the trial */
         assert_non_null(sim_stop_failing());

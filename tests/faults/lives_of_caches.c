@@ -68,7 +68,8 @@ LIFE(a_cap_and_trimming) {
         run_epoch(life, MOVES(by_fill), 1);
         read_arrays(life);
     }
-    assert_counted(life, evictions);
+    assert_true(life->trial->fired ||
+                counters_of(life->ctx).peak_device_bytes <= 2 * N * WORD + 300);
     ATTEMPT(life, stf_memory_trim(life->ctx, true));
     ATTEMPT(life, stf_memory_cap(life->ctx, 0));
     run_epoch(life, MOVES(by_fill, by_host_task), 1);

@@ -7,7 +7,7 @@ cd "$1"
 shared='lib/base lib/ir lib/data lib/exec'
 engine='lib/storage lib/codegen lib/passes lib/record lib/place lib/loop lib/cache lib/trace
         lib/check lib/watch lib/api'
-cuda='graph/device graph/builtin graph/memory graph/jit graph/watch graph/op graph/stream
+cuda='graph/device graph/builtin graph/host graph/memory graph/jit graph/watch graph/op graph/stream
       graph/lower graph'
 
 # check TOP FOLDER...: prints each include under TOP that goes against that order.

@@ -167,7 +167,7 @@ static void memory_is_flat_over_a_million_epochs(void **state) {
                   counters.epochs, counters.hits, counters.patched_nodes, counters.evictions);
     assert_int_equal(counters.epochs, epochs);
     assert_true(counters.hits > epochs * 9 / 10);
-    assert_true(counters.evictions > epochs / 100);
+    assert_true(counters.evictions + counters.in_order_epochs > epochs / 100);
     assert_true(world_backend() != STF_GRAPH_BACKEND || counters.patched_nodes > epochs / 4);
 }
 

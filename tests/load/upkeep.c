@@ -40,8 +40,8 @@ static stf_data fill_cache(stf_context *ctx, stf_data token, size_t n) {
     const stf_data x = create_words(ctx, 1);
     iota(ctx, x, 0);
     submit(ctx);
-    for (size_t i = 0; i < n; i++)
-        run_numbered(ctx, x, token, i);
+    for (size_t i = 0; i < 2 * n; i++)
+        run_numbered(ctx, x, token, i / 2);
     assert_int_equal(counters_of(ctx).cache_entries, n + 1);
     return x;
 }
@@ -52,8 +52,8 @@ void many_cache_entries(struct fixture *f, size_t n) {
     const stf_data x = fill_cache(ctx, token, n);
     for (size_t i = 0; i < n; i++)
         run_numbered(ctx, x, token, i);
-    assert_int_equal(counters_of(ctx).hits, n);
-    assert_int_equal(read_word(ctx, x), 2 * n);
+    assert_int_equal(counters_of(ctx).hits, 2 * n);
+    assert_int_equal(read_word(ctx, x), 3 * n);
 }
 
 /* Each destroy has to find the one graph that copies the datum. */

@@ -51,7 +51,7 @@ static void data_must_fit_their_parameters(void **state) {
     REFUSED(ctx, stf_run(ctx, scale, stf_range(0), 2, stf_data_token(ctx)), signature, "'scale'",
             "has no elements");
     REFUSED(ctx, stf_run(ctx, total, stf_box_2d(0, 8, 0, 2), row, unwritten), signature, "'total'",
-            "dimension 1");
+            "it has rank 1, and the loop has rank 2");
     REFUSED(ctx, stf_run(ctx, total, stf_box_2d(0, 2, 0, 2), gappy, row), signature, "'total'",
             "must have one");
     REFUSED(ctx, stf_run(ctx, total, stf_box_2d(0, 2, 0, 2), gappy, unwritten),

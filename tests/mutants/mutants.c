@@ -259,8 +259,9 @@ WRAP(stf_status, stfi_device_order, struct stfi_device *device, cudaStream_t ear
     return unjoined && later == unjoined ? STF_OK : REAL(stfi_device_order)(device, earlier, later);
 }
 
-WRAP(stf_status, stfi_gpu_follow_event, struct stfi_backend *backend, cudaEvent_t event) {
-    return is("ignore-callers-event") ? STF_OK : REAL(stfi_gpu_follow_event)(backend, event);
+WRAP(stf_status, stfi_gpu_follow_event, struct stfi_backend *backend, enum stfi_queue queue,
+     cudaEvent_t event) {
+    return is("ignore-callers-event") ? STF_OK : REAL(stfi_gpu_follow_event)(backend, queue, event);
 }
 
 WRAP(stf_status, stfi_gpu_follow_stream, struct stfi_backend *backend, cudaStream_t stream) {

@@ -64,9 +64,10 @@ void sim_block_map(struct sim_block *block) {
 }
 
 void sim_block_unmap(struct sim_block *block) {
-    if (block->bytes)
+    if (block->bytes && !block->is_registered) {
         memset(block->bytes, SIM_POISON, block->size);
-    heap_private_free(block->bytes);
+        heap_private_free(block->bytes);
+    }
     block->bytes = NULL;
 }
 
@@ -75,6 +76,14 @@ struct sim_block *sim_block_on_host(enum sim_memory memory, size_t size) {
     sim_block_map(&fields);
     fields.address = (uintptr_t)fields.bytes;
     return insert(fields);
+}
+
+struct sim_block *sim_block_register(void *bytes, size_t size) {
+    return insert((struct sim_block){.address = (uintptr_t)bytes,
+                                     .size = size,
+                                     .memory = SIM_PINNED,
+                                     .bytes = bytes,
+                                     .is_registered = true});
 }
 
 static uintptr_t take_offer(const struct sim_block *wanted, const struct sim_stream *stream) {

@@ -28,6 +28,8 @@ struct sim_block {
     bool allocated;       /* in the order of calls */
     unsigned char *bytes; /* in the order of execution; NULL while not allocated */
 
+    bool is_registered; /* its bytes are the caller's */
+
     size_t references; /* one while allocated, and one for each action that names it */
 };
 
@@ -35,9 +37,10 @@ static inline bool sim_is_on_device(enum sim_memory memory) {
     return memory >= SIM_DEVICE;
 }
 
-/* Both return a reference. Host memory has its bytes at once. A device block has none yet, and may
+/* These return a reference. Host memory has its bytes at once. A device block has none yet, and may
  * get an address that sim_block_offer_address has made available to `stream`. */
 struct sim_block *sim_block_on_host(enum sim_memory memory, size_t size);
+struct sim_block *sim_block_register(void *bytes, size_t size);
 struct sim_block *sim_block_on_device(enum sim_memory memory, int device, size_t size,
                                       const struct sim_stream *stream);
 void sim_block_offer_address(const struct sim_block *block, const struct sim_stream *stream);

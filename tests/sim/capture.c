@@ -224,6 +224,56 @@ CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureSta
                            get_status(hStream, (enum cudaStreamCaptureStatus *)captureStatus));
 }
 
+static cudaError_t get_info(cudaStream_t handle, enum cudaStreamCaptureStatus *status,
+                            cudaGraph_t *graph, const cudaGraphNode_t **nodes, size_t *count) {
+    const cudaError_t error = get_status(handle, status);
+    if (error == cudaSuccess && *status == cudaStreamCaptureStatusActive) {
+        const struct sim_frontier *frontier = &sim_stream_get(handle)->frontier;
+        *graph = frontier->graph;
+        *nodes = frontier->nodes;
+        *count = frontier->count;
+    }
+    return error;
+}
+
+static cudaError_t set_frontier(cudaStream_t handle, const cudaGraphNode_t *nodes, size_t count,
+                                bool replaces) {
+    struct sim_stream *stream = sim_stream_get(handle);
+    if (!stream || !sim_is_capturing(stream))
+        return sim_violate(cudaErrorIllegalState,
+                           "a stream that is not captured is given dependencies");
+    if (replaces)
+        restart(&stream->frontier, stream->frontier.graph);
+    extend(&stream->frontier, nodes, count);
+    return cudaSuccess;
+}
+
+#if CUDART_VERSION < 13000
+#define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
+#define cudaStreamUpdateCaptureDependencies cudaStreamUpdateCaptureDependencies_v2
+#endif
+
+// NOLINTBEGIN(readability-non-const-parameter): CUDA's signatures
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream,
+                                     enum cudaStreamCaptureStatus *captureStatus_out,
+                                     unsigned long long *id_out, cudaGraph_t *graph_out,
+                                     const cudaGraphNode_t **dependencies_out,
+                                     const cudaGraphEdgeData **edgeData_out,
+                                     size_t *numDependencies_out) {
+    (void)id_out, (void)edgeData_out;
+    return SIM_CALL(
+        get_info(stream, captureStatus_out, graph_out, dependencies_out, numDependencies_out));
+}
+
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies,
+                                                const cudaGraphEdgeData *dependencyData,
+                                                size_t numDependencies, unsigned int flags) {
+    (void)dependencyData;
+    return SIM_CALL(set_frontier(stream, dependencies, numDependencies,
+                                 flags == cudaStreamSetCaptureDependencies));
+}
+// NOLINTEND(readability-non-const-parameter)
+
 static cudaError_t exchange_mode(CUstreamCaptureMode *mode) {
     const CUstreamCaptureMode before = thread_mode;
     thread_mode = *mode;

@@ -2,6 +2,7 @@
  * kernels. A library of the second kind holds them all, compiled for the CPU. */
 #include "call.h"
 #include "conditional.h"
+#include "doorbell.h"
 #include "handle.h"
 #include "heap.h"
 #include "jit/compiler.h"
@@ -107,6 +108,7 @@ static cudaError_t load(cudaLibrary_t *handle, const void *image) {
     struct library *library = heap_private_alloc(sizeof *library);
     add_kernel(library, move_stub.name, sim_kernel_open(&move_stub));
     add_kernel(library, sim_control_stub.name, sim_kernel_open(&sim_control_stub));
+    add_kernel(library, sim_doorbell_stub.name, sim_kernel_open(&sim_doorbell_stub));
     add_kernel(library, sim_stamp_stub.name, sim_kernel_open(&sim_stamp_stub));
     *handle = sim_handle_open_lasting(SIM_LIBRARY, library, heap_private_free);
     return cudaSuccess;

@@ -153,6 +153,34 @@ cudaError_t cudaFreeHost(void *ptr) {
     return SIM_FINAL_CALL(release(ptr, true));
 }
 
+static cudaError_t register_host(void *bytes, size_t size) {
+    if (sim_block_find(bytes))
+        return sim_violate(cudaErrorHostMemoryAlreadyRegistered, "memory is registered twice");
+    if (!sim_host_charge(size))
+        return cudaErrorMemoryAllocation;
+    sim_memory_hand_out(sim_block_register(bytes, size));
+    return cudaSuccess;
+}
+
+static cudaError_t find_on_device(void **on_device, void *bytes) {
+    *on_device = bytes;
+    return sim_memory_of(bytes) == SIM_PINNED ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
+    (void)flags;
+    return SIM_CALL(register_host(ptr, size));
+}
+
+cudaError_t cudaHostUnregister(void *ptr) {
+    return SIM_FINAL_CALL(release(ptr, true));
+}
+
+cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags) {
+    (void)flags;
+    return SIM_CALL(find_on_device(pDevice, pHost));
+}
+
 cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr) {
     return SIM_CALL(describe(attributes, ptr));
 }

@@ -63,6 +63,7 @@ struct sim_settings {
     const char *dynamic_kernel; /* the name of one that counts as using dynamic parallelism */
     size_t pool_granule;        /* 0; otherwise a pool takes memory in multiples of this */
     bool has_watchdog;
+    bool host_stands_still;         /* as the doorbell kernel sees it */
     bool refuses_cooperative_grids; /* as too large, though the devices claim to take them */
     bool shut_down; /* calls return cudaErrorCudartUnloading, as when the process is ending */
 

@@ -4,10 +4,10 @@
  * graph's host nodes, and takes that call from the oldest unfinished launch. A launch whose calls
  * are the same as the one's before it shares its packet, so an unchanged epoch allocates nothing.
  */
-#ifndef STF_GRAPH_DEVICE_HOST_QUEUE_H
-#define STF_GRAPH_DEVICE_HOST_QUEUE_H
+#ifndef STF_GRAPH_HOST_QUEUE_H
+#define STF_GRAPH_HOST_QUEUE_H
 
-#include "graph/device/device.h"
+#include "graph/host/poller.h"
 #include "lib/exec/host_call.h"
 
 struct stfi_packet;
@@ -17,6 +17,8 @@ struct stfi_host_queue {
     const struct stfi_device *device;
     struct stfi_host_failures *failures;
     unsigned capacity;
+    const bool *polls;
+    _Atomic(struct stfi_poller *) poller; /* NULL until a call is polled */
 
     struct stfi_flight *flights; /* a ring of `capacity`, made on first use */
     uint64_t launched;
@@ -30,9 +32,17 @@ struct stfi_host_queue {
     struct stfi_buffer slots; /* chunks of what host nodes point to, which outlive any graph */
 };
 
-/* The parameters of the host node at this position among its graph's. */
+/* A host node, or the kernel that stands in for it. It must not be copied. */
+struct stfi_host_node {
+    bool is_polled;
+    struct cudaHostNodeParams host;
+    struct stfi_ring_launch kernel;
+};
+
+/* For the call at this position among its graph's. Once it has succeeded, it does for every earlier
+ * position. */
 stf_status stfi_host_queue_node(struct stfi_host_queue *queue, uint32_t position,
-                                struct cudaHostNodeParams *params);
+                                struct stfi_host_node *node);
 
 /* The operations of one launch that are host calls. */
 struct stfi_host_ops {
@@ -53,6 +63,9 @@ void stfi_host_queue_close(struct stfi_host_queue *queue, struct stfi_host_ops h
 
 /* In place of closing, where only part of a launch was queued. Follows a wait for the device. */
 void stfi_host_queue_reset(struct stfi_host_queue *queue);
+
+/* Follows each wait for the device. */
+void stfi_host_queue_note_idle(struct stfi_host_queue *queue);
 
 /* Waits for the calls that have begun. After a device fault a wait for the stream may not. */
 void stfi_host_queue_outlast(struct stfi_host_queue *queue);

@@ -1,4 +1,4 @@
-#include "graph/device/host_queue.h"
+#include "graph/host/queue.h"
 
 #include "lib/base/process.h"
 
@@ -29,18 +29,52 @@ struct call_slot {
     uint32_t position;
 };
 
-static void CUDART_CB run_call(void *argument) {
-    const struct call_slot *slot = argument;
-    struct stfi_host_queue *queue = slot->queue;
+static void run_call(void *user, uint32_t position) {
+    struct stfi_host_queue *queue = user;
     atomic_fetch_add(&queue->running, 1);
     struct stfi_flight *flight = &queue->flights[atomic_load(&queue->finished) % queue->capacity];
     (void)atomic_load(&flight->calls_left); /* pairs with the store that published the flight */
     const unsigned char *start = flight->packet->start;
-    stfi_host_call_run(start + ((const size_t *)(const void *)start)[slot->position],
-                       queue->failures);
+    stfi_host_call_run(start + ((const size_t *)(const void *)start)[position], queue->failures);
     if (atomic_fetch_sub(&flight->calls_left, 1) == 1)
         atomic_fetch_add(&queue->finished, 1);
     atomic_fetch_sub(&queue->running, 1);
+}
+
+/* Some calls were then never run, so the oldest unfinished launch is not the one that is running.
+ */
+static bool is_abandoned(const struct stfi_host_queue *queue) {
+    return queue->poller && stfi_poller_is_abandoned(queue->poller);
+}
+
+static void CUDART_CB run_node(void *argument) {
+    const struct call_slot *slot = argument;
+    if (!is_abandoned(slot->queue))
+        run_call(slot->queue, slot->position);
+}
+
+/* A kernel that waits for a long task would pass a display's limit. */
+static bool polls(const struct stfi_host_queue *queue) {
+    return *queue->polls && !queue->device->has_watchdog;
+}
+
+static stf_status start_polling(struct stfi_host_queue *queue) {
+    struct stfi_poller *poller = queue->poller;
+    if (poller || !polls(queue))
+        return STF_OK;
+    const stf_status status = stfi_poller_create(
+        queue->device, (struct stfi_polled_calls){run_call, queue, &queue->finished}, &poller);
+    queue->poller = poller;
+    return status;
+}
+
+void stfi_host_queue_note_idle(struct stfi_host_queue *queue) {
+    if (queue->poller)
+        stfi_poller_expect(queue->poller, 0); /* a launch that was opened may have failed */
+    if (!is_abandoned(queue))
+        return;
+    stfi_poller_recover(queue->poller);
+    stfi_host_queue_reset(queue);
 }
 
 void stfi_host_queue_outlast(struct stfi_host_queue *queue) {
@@ -50,7 +84,13 @@ void stfi_host_queue_outlast(struct stfi_host_queue *queue) {
 }
 
 stf_status stfi_host_queue_node(struct stfi_host_queue *queue, uint32_t position,
-                                struct cudaHostNodeParams *params) {
+                                struct stfi_host_node *node) {
+    const stf_status status = start_polling(queue);
+    node->is_polled = polls(queue) && position < STFI_BELLS;
+    if (status == STF_OK && node->is_polled)
+        stfi_poller_ring(queue->poller, position, &node->kernel);
+    if (status != STF_OK || node->is_polled)
+        return status;
     while (queue->slots.size / sizeof(void *) <= position / SLOTS_PER_CHUNK) {
         const uint32_t first = (uint32_t)(queue->slots.size / sizeof(void *)) * SLOTS_PER_CHUNK;
         struct call_slot *chunk = malloc(SLOTS_PER_CHUNK * sizeof *chunk);
@@ -64,7 +104,7 @@ stf_status stfi_host_queue_node(struct stfi_host_queue *queue, uint32_t position
         *slot = chunk;
     }
     struct call_slot *chunk = ((void **)queue->slots.bytes)[position / SLOTS_PER_CHUNK];
-    *params = (struct cudaHostNodeParams){run_call, &chunk[position % SLOTS_PER_CHUNK]};
+    node->host = (struct cudaHostNodeParams){run_node, &chunk[position % SLOTS_PER_CHUNK]};
     return STF_OK;
 }
 
@@ -180,7 +220,12 @@ stf_status stfi_host_queue_open(struct stfi_host_queue *queue, const struct stfi
                                 struct stfi_host_ops hosts) {
     if (hosts.count == 0)
         return STF_OK;
-    const stf_status status = wait_for_room(queue);
+    stf_status status = start_polling(queue);
+    if (status == STF_OK)
+        status = wait_for_room(queue);
+    if (status == STF_OK && is_abandoned(queue))
+        return stfi_fail(queue->device->error, STF_ERROR_HOST_TASK,
+                         "the device has given up waiting for an earlier host task; call stf_wait");
     if (status != STF_OK)
         return status;
     if (!stage(queue, (struct calls){job, hosts.ops, hosts.count}))
@@ -188,6 +233,8 @@ stf_status stfi_host_queue_open(struct stfi_host_queue *queue, const struct stfi
     struct stfi_flight *flight = &queue->flights[queue->launched % queue->capacity];
     flight->packet = queue->latest;
     atomic_store(&flight->calls_left, hosts.count);
+    if (polls(queue))
+        stfi_poller_expect(queue->poller, queue->launched + 1);
     return STF_OK;
 }
 
@@ -217,6 +264,7 @@ void stfi_host_queue_trim(struct stfi_host_queue *queue) {
 }
 
 void stfi_host_queue_destroy(struct stfi_host_queue *queue, stf_status *status) {
+    stfi_poller_destroy(queue->poller, status);
     stfi_host_queue_outlast(queue);
     stfi_host_queue_trim(queue);
     free_flights(queue, status);
