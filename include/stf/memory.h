@@ -3,9 +3,9 @@
  * An allocation can fail because of the cap, or because the device is full. The context then frees
  * the following, and tries again:
  *
- * - its cached graphs;
  * - its idle allocations;
- * - device copies of data that are also valid on the host.
+ * - device copies of data that are also valid on the host;
+ * - as many of its cached graphs as it must, the least recently used first.
  *
  * If that fails too, the call returns STF_ERROR_OUT_OF_MEMORY, and no datum has lost its contents.
  * The message gives the sizes involved, and names the largest data. stf_counters has the bytes held

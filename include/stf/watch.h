@@ -4,7 +4,8 @@
  * variable, which applies if the field is zero. For a bool, the variable is "on" or "off".
  *
  * One file setting has only a variable. STF_EXPLAIN reports the kernels that each distinct epoch's
- * loops have become, and why they were not fused further.
+ * loops have become, and why they were not fused further. It also says what makes a region
+ * host-driven.
  *
  * A file setting is a path, or "stderr". The file is complete once the context is destroyed, or
  * once stf_watch_configure stops naming it. A process never overwrites a file that it has written:

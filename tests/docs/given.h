@@ -41,6 +41,9 @@ int inspect(const stf_host_call *call);
 void legacy_solver(double *values, cudaStream_t on);
 void record_step(stf_context *in, stf_data from, stf_data to);
 
+#elif defined(IN_host_md) || defined(IN_guide_md)
+void record_step(stf_context *in, stf_data from, stf_data to);
+
 #elif defined(IN_memory_md)
 extern cudaMemPool_t my_pool;
 
