@@ -59,7 +59,7 @@ STF_API stf_status stf_record_host(stf_context *ctx, const stf_host_params *para
  * - It sees copies of its data as they are at its place in the program. Use each view's shape, as
  *   the copies may be packed.
  * - Background tasks run one at a time, in order, on a thread of stf's. They are not ordered with
- *   other host tasks. On the host back end they are ordinary host tasks.
+ *   other host tasks, and take no tokens. On the host back end they are ordinary host tasks.
  * - stf_wait and stf_context_destroy wait for them. A failure is reported as a host task's is.
  * - The call waits while the copies would pass max_background_bytes. If the pending epoch's own
  *   background tasks are the cause, it first submits that epoch.

@@ -110,8 +110,8 @@ stf_status stf_data_destroy(stf_context *ctx, stf_data data) {
             ctx, "stf_data_destroy: a tile ends only when its datum is destroyed or unsplit");
     if (datum->loans.freezes != 0)
         return stfi_report(ctx, stfi_fail(&ctx->error, STF_ERROR_FROZEN,
-                                          "%s is destroyed but is frozen; unfreeze it first",
-                                          stfi_datum_name(datum).text));
+                                          "%s is destroyed but is frozen; %s first",
+                                          stfi_datum_name(datum).text, stfi_how_to_thaw(datum)));
     if (stfi_datum_is_wrapped(datum))
         return destroy_wrapped(ctx, datum);
     end_datum(ctx, datum);

@@ -48,8 +48,9 @@ static stf_status check_tasks(stf_context *ctx) {
 static stf_status check(stf_context *ctx, struct target target) {
     struct stfi_error *error = &ctx->error;
     if (ctx->backend->kind != STF_GRAPH_BACKEND || ctx->execution != STF_EXECUTE_DEFERRED)
-        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
-                         "it needs the graph back end, and the deferred mode");
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "it needs the %s",
+                         ctx->backend->kind != STF_GRAPH_BACKEND ? "graph back end"
+                                                                 : "deferred mode");
     stf_status status = stfi_check_nothing_open(ctx);
     if (status == STF_OK)
         status = check_tasks(ctx);

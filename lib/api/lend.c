@@ -149,6 +149,12 @@ stf_status stf_data_read(stf_context *ctx, stf_data data, void *out, size_t size
         return status;
     const struct stfi_layout *layout = &loan.part->layout;
     status = loan_bring(ctx, &loan, STFI_HOST, NULL);
+    if (status == STF_OK && ctx->storage.reads.pending.size != 0) {
+        status = stfi_enter(ctx);
+        if (status == STF_OK)
+            status = stfi_leave(ctx, stfi_reads_yield(&ctx->storage, out, size));
+        status = stfi_report(ctx, status);
+    }
     const void *memory = stfi_loan_view(&loan).ptr;
     if (status == STF_OK && out != memory) {
         const struct stfi_layout packed = stfi_layout_packed(layout);

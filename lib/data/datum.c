@@ -9,9 +9,9 @@ stf_status stfi_check_available(const struct stfi_datum *whole, unsigned mode,
         return stfi_fail(error, STF_ERROR_ACQUIRED, "%s is acquired; release it first",
                          stfi_datum_name(whole).text);
     if (whole->loans.freezes != 0 && (whole->loans.frozen_to_write || (mode & STFI_WRITES)))
-        return stfi_fail(error, STF_ERROR_FROZEN, "%s is frozen for %s; unfreeze it first",
-                         stfi_datum_name(whole).text,
-                         whole->loans.frozen_to_write ? "writing" : "reading");
+        return stfi_fail(
+            error, STF_ERROR_FROZEN, "%s is frozen for %s; %s first", stfi_datum_name(whole).text,
+            whole->loans.frozen_to_write ? "writing" : "reading", stfi_how_to_thaw(whole));
     return STF_OK;
 }
 

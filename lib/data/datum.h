@@ -171,6 +171,10 @@ stf_status stfi_check_available(const struct stfi_datum *whole, unsigned mode,
 stf_status stfi_check_written(const struct stfi_datum *whole, unsigned needs,
                               struct stfi_error *error);
 
+static inline const char *stfi_how_to_thaw(const struct stfi_datum *whole) {
+    return whole->exports != 0 ? "release the export that uses it" : "unfreeze it";
+}
+
 stf_status stfi_check_freezable(const struct stfi_datum *whole, struct stfi_error *error);
 
 /* `partly` says that a write does not cover the datum. */

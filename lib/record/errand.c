@@ -27,6 +27,10 @@ static stf_status check_arg(const struct stfi_recorder *recorder, const stf_arg 
         stfi_table_explain(recorder->table, arg->as.data, error);
         return STF_ERROR_INVALID_HANDLE;
     }
+    if (datum->memory == STFI_MEMORY_TOKEN)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "%s cannot make later tasks wait for a background task; use stf_host",
+                         stfi_datum_name(datum).text);
     const struct stfi_datum *whole = stfi_table_whole(recorder->table, datum);
     *bytes = stfi_layout_bytes(&datum->layout);
     const stf_status status = stfi_check_available(whole, STFI_READS, error);
@@ -89,8 +93,6 @@ static struct stfi_errand *make_errand(const stf_arg *args, size_t arg_count,
 static stf_status add_datum(struct stfi_recorder *recorder, struct stfi_errand *errand,
                             stf_data source, const stf_site *site) {
     const struct stfi_datum *datum = stfi_table_find(recorder->table, source);
-    if (datum->memory == STFI_MEMORY_TOKEN) /* the task follows its whole epoch anyway */
-        return STF_OK;
     const struct stfi_layout packed = stfi_layout_packed(&datum->layout);
     stf_view *view = &errand->views[errand->arg_count];
     struct stfi_errand_arg *arg = &errand->args[errand->arg_count++];

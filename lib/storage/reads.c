@@ -12,6 +12,32 @@ static size_t read_count(const struct stfi_storage *storage) {
     return storage->reads.pending.size / sizeof(struct read);
 }
 
+static bool lies_within(const struct read *read, const void *out, size_t size) {
+    return (uintptr_t)read->out >= (uintptr_t)out &&
+           (uintptr_t)read->out + read->size <= (uintptr_t)out + size;
+}
+
+/* So that a value which arrives late does not replace a newer one. */
+static void cancel_older(struct stfi_storage *storage, uint64_t serial, const void *out,
+                         size_t size) {
+    struct read *all = storage->reads.pending.bytes;
+    for (size_t i = 0; i < read_count(storage); i++)
+        if (all[i].serial < serial && lies_within(&all[i], out, size))
+            all[i].out = NULL;
+}
+
+/* Delivers those that `out` overlaps and does not cover, as they cannot be cancelled. */
+static stf_status make_way(struct stfi_storage *storage, const void *out, size_t size) {
+    const struct read *all = storage->reads.pending.bytes;
+    uint64_t last = 0;
+    for (size_t i = 0; i < read_count(storage); i++)
+        if (all[i].out && (uintptr_t)all[i].out < (uintptr_t)out + size &&
+            (uintptr_t)out < (uintptr_t)all[i].out + all[i].size &&
+            !lies_within(&all[i], out, size))
+            last = all[i].serial;
+    return last != 0 ? stfi_reads_await(storage, 0, last, true, &(bool){false}) : STF_OK;
+}
+
 static void end_read(struct stfi_storage *storage, const struct read *read, bool delivers) {
     if (delivers && read->out)
         memcpy(read->out, read->pinned, read->size);
@@ -86,9 +112,11 @@ stf_status stfi_read_start(struct stfi_storage *storage, const struct stfi_datum
         return STF_OK;
 
     /* Queued work cannot read the home. Managed memory may be out of the host's reach meanwhile. */
-    const stf_status status = whole->valid == STFI_AT_HOME && storage->followed > storage->finished
-                                  ? stfi_storage_wait(storage)
-                                  : STF_OK;
+    stf_status status = whole->valid == STFI_AT_HOME && storage->followed > storage->finished
+                            ? stfi_storage_wait(storage)
+                            : STF_OK;
+    if (status == STF_OK)
+        status = make_way(storage, out, packed.span);
     if (status != STF_OK)
         return status;
     const bool is_final =
@@ -98,6 +126,7 @@ stf_status stfi_read_start(struct stfi_storage *storage, const struct stfi_datum
         return start(storage, whole, request, packed.span, part->family.offset, serial);
     const unsigned char *source =
         whole->valid & STFI_AT_HOME ? whole->wrapped : whole->copies[STFI_HOST];
+    cancel_older(storage, UINT64_MAX, out, packed.span);
     if (out != source + part->family.offset)
         stfi_traversal_run(&request.traversal, out, source + part->family.offset);
     return STF_OK;
@@ -113,12 +142,22 @@ stf_status stfi_reads_await(struct stfi_storage *storage, uint64_t first, uint64
         const bool is_wanted = *done && all[i].serial >= first && all[i].serial <= last;
         if (is_wanted)
             status = stfi_gpu_await_event(storage->backend, all[i].event, blocks, done);
-        if (is_wanted && *done && !stfi_storage_has_lost_work(storage))
+        if (is_wanted && *done && !stfi_storage_has_lost_work(storage)) {
+            if (all[i].out)
+                cancel_older(storage, all[i].serial, all[i].out, all[i].size);
             end_read(storage, &all[i], true);
-        else
+        } else {
             all[kept++] = all[i];
+        }
     }
     storage->reads.pending.size = kept * sizeof *all;
+    return status;
+}
+
+stf_status stfi_reads_yield(struct stfi_storage *storage, const void *out, size_t size) {
+    const stf_status status = make_way(storage, out, size);
+    if (status == STF_OK)
+        cancel_older(storage, UINT64_MAX, out, size);
     return status;
 }
 

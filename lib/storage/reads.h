@@ -21,6 +21,9 @@ stf_status stfi_read_start(struct stfi_storage *storage, const struct stfi_datum
 stf_status stfi_reads_await(struct stfi_storage *storage, uint64_t first, uint64_t last,
                             bool blocks, bool *done);
 
+/* For memory that is about to get a newer value: no pending read writes it afterwards. */
+stf_status stfi_reads_yield(struct stfi_storage *storage, const void *out, size_t size);
+
 /* The read writes nothing. Its memory is kept until it has finished. */
 void stfi_read_cancel(struct stfi_storage *storage, uint64_t serial);
 

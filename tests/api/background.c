@@ -107,13 +107,13 @@ static int check_arguments(const stf_host_call *call) {
            stf_host_count(call, 1) != 0 || stf_host_value(call, 2, struct blob).bytes[1000] != 9;
 }
 
-static void tiles_tokens_empty_data_and_large_values_are_arguments(void **state) {
+static void tiles_empty_data_and_large_values_are_arguments(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     const stf_data x = stf_data_create_shape(ctx, stf_shape_2d(10, 10, WORD));
     const struct blob blob = {.bytes[1000] = 9};
     iota(ctx, x, 10);
     assert_ok(ctx,
-              stf_background(ctx, check_arguments, stf_in(stf_data_token(ctx)),
+              stf_background(ctx, check_arguments,
                              stf_in(tile_at(ctx, stf_data_split(ctx, x, 2, 2, 0, 0), 1, 0)),
                              stf_in(create_words(ctx, 0)), stf_value_bytes(&blob, sizeof blob)));
     finish(ctx);
@@ -127,6 +127,11 @@ static void a_failure_is_reported_once_and_a_failed_epoch_runs_none(void **state
     assert_status(ctx, stf_wait(ctx), STF_ERROR_HOST_TASK);
     assert_message(ctx, "'writer'");
     assert_message(ctx, "returned 4");
+
+    assert_status(ctx, stf_background(ctx, note_ramp, stf_in(stf_data_token(ctx))),
+                  STF_ERROR_INVALID_ARGUMENT);
+    assert_message(ctx, "cannot make later tasks wait for a background task");
+    assert_status(ctx, stf_wait(ctx), STF_ERROR_INVALID_ARGUMENT);
 
     note(ctx, 0, x);
     assert_status(ctx, stf_background(ctx, note_ramp, stf_inout(x)), STF_ERROR_INVALID_ARGUMENT);
@@ -175,7 +180,7 @@ int main(int argc, char **argv) {
         TEST(each_sees_its_place_in_the_program_in_any_mode_and_memory),
         TEST(later_epochs_run_while_one_is_busy),
         TEST(their_copies_stay_within_the_bound),
-        TEST(tiles_tokens_empty_data_and_large_values_are_arguments),
+        TEST(tiles_empty_data_and_large_values_are_arguments),
         TEST(a_failure_is_reported_once_and_a_failed_epoch_runs_none),
         TEST(destroying_the_context_runs_those_that_are_left),
         TEST(a_device_fault_drops_those_that_are_queued),

@@ -49,6 +49,36 @@ static void a_wait_delivers_large_reads_and_tiles(void **state) {
     check_words(corner + 3, 3, 5 + 3 * SIDE + 3);
 }
 
+static void a_target_keeps_the_newest_value_that_it_was_given(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data x = stf_data_create(ctx, 4, WORD);
+    const stf_data idle = stf_data_create(ctx, 4, WORD);
+    uint32_t found[6];
+    stf_event event;
+    iota(ctx, idle, 500);
+    for (unsigned way = 0; way < 4; way++) {
+        iota(ctx, x, 0);
+        assert_ok(ctx, stf_data_read(ctx, idle, found, 4 * WORD));
+        for (unsigned i = 0; i < 3; i++) {
+            add(ctx, x, 10);
+            assert_ok(ctx, stf_data_read_async(ctx, x, found, 4 * WORD, &event));
+        }
+        add(ctx, x, 10);
+        uint32_t *target = way == 3 ? found + 2 : found;
+        if (way == 0)
+            assert_ok(ctx, stf_data_read_early(ctx, x, target, 4 * WORD));
+        else if (way == 1)
+            assert_ok(ctx, stf_data_read(ctx, idle, target, 4 * WORD));
+        else
+            assert_ok(ctx, stf_data_read_async(ctx, x, target, 4 * WORD, &event));
+        if (way > 1)
+            assert_ok(ctx, stf_event_wait(ctx, event));
+        finish(ctx);
+        check_words(target, 4, way == 1 ? 500 : 40);
+    }
+    check_words(found, 2, 30);
+}
+
 /* The second epoch reads x, and is held up at a gate. */
 static void run_two_epochs(struct fixture *f, stf_data x, stf_data y, cudaStream_t held) {
     add(f->ctx, x, 1);
@@ -175,6 +205,7 @@ static void a_discarded_epoch_changes_nothing(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(a_read_sees_the_value_as_of_its_call_in_any_memory),
+        TEST(a_target_keeps_the_newest_value_that_it_was_given),
         TEST(a_wait_delivers_large_reads_and_tiles),
         TEST(a_datum_is_ready_before_later_epochs_that_only_read_it),
         TEST(a_stream_waits_for_an_events_epochs),
