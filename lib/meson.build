@@ -3,6 +3,7 @@ lib_sources = files(
   'api/compile.c',
   'api/create.c',
   'api/declare.c',
+  'api/departures.c',
   'api/destroy.c',
   'api/events.c',
   'api/export.c',

@@ -123,6 +123,7 @@ static stf_status instantiate(const struct stfi_build *b, struct stfi_segment *s
     if (status == STF_OK)
         segment->instance = instance;
     b->executable->fragile |= site.fragile;
+    b->executable->base.has_copy_nodes |= site.has_copy_nodes;
     return status;
 }
 

@@ -123,6 +123,8 @@ static stf_status survey_node(struct surveyor *s, cudaGraphNode_t node) {
     note(s, type);
     s->capture->allocates |= type == cudaGraphNodeTypeMemAlloc || type == cudaGraphNodeTypeMemFree;
     s->capture->calls_host |= type == cudaGraphNodeTypeHost;
+    s->capture->has_copy_nodes |=
+        type == cudaGraphNodeTypeMemcpy || type == cudaGraphNodeTypeMemset;
     s->capture->fits_conditional &=
         type == cudaGraphNodeTypeKernel || type == cudaGraphNodeTypeMemcpy ||
         type == cudaGraphNodeTypeMemset || type == cudaGraphNodeTypeEmpty ||

@@ -21,6 +21,7 @@ struct stfi_capture {
     /* It has memory nodes, so it can only be moved into its parent, and never swapped. */
     bool allocates;
     bool calls_host;
+    bool has_copy_nodes;
     bool fits_conditional; /* a conditional node's body may hold all its nodes */
     bool urgent;           /* its kernels are given that priority */
 };

@@ -44,8 +44,8 @@ stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t execu
     struct stfi_error *error = lowering->device->error;
     struct stfi_node_params params;
     const stf_status status =
-        (node.is_kernel_fetch ? stfi_kernel_params_make : stfi_node_params_make)(lowering, bound,
-                                                                                 op, &params);
+        (node.is_kernel_move ? stfi_kernel_params_make : stfi_node_params_make)(lowering, bound, op,
+                                                                                &params);
     if (status != STF_OK)
         return status;
     if (params.type == cudaGraphNodeTypeMemcpy)
@@ -60,6 +60,13 @@ stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t execu
     return stfi_kernel_node_set(error, executable, node.handle, &params.launch.params);
 }
 
+static bool touches_wraps(const struct stfi_dag *plan, const struct stfi_op *op) {
+    STFI_FOR_DATA (operand, plan, op)
+        if (plan->data[plan->data[operand->datum].whole].wrapped != 0)
+            return true;
+    return false;
+}
+
 static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_site *site,
                             struct stfi_bound_job bound, const struct stfi_op *op,
                             struct stfi_node *node) {
@@ -69,6 +76,7 @@ static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_sit
     if (status != STF_OK)
         return status;
     site->has_captures = true;
+    site->has_copy_nodes |= capture.has_copy_nodes && touches_wraps(bound.job->plan, op);
     site->inner_nodes += capture.node_count;
     site->fragile |= capture.allocates || capture.calls_host;
     site->uses_priorities |= op->urgent;
@@ -111,18 +119,28 @@ static stf_status add_kernel(struct stfi_error *error, const struct stfi_node_si
                      &edge, 1);
 }
 
+/* A kernel node, unlike a memcpy or memset node, survives the memory that it names. */
+static bool prefers_kernel(struct stfi_bound_job bound, const struct stfi_op *op,
+                           bool outlives_memory) {
+    if (op->kind != STFI_FETCH_CONTIGUOUS)
+        return outlives_memory;
+    return (bound.job->plan->fetches_by_kernel || outlives_memory) &&
+           stfi_job_move(bound, op).traversal.run <= STFI_SMALL_MOVE_BYTES;
+}
+
 static stf_status add_patchable(struct stfi_lowering *lowering, struct stfi_node_site *site,
                                 struct stfi_bound_job bound, const struct stfi_op *op,
                                 struct stfi_node *node) {
     struct stfi_error *error = lowering->device->error;
     struct stfi_node_params params;
-    node->is_kernel_fetch = op->kind == STFI_FETCH_CONTIGUOUS &&
-                            bound.job->plan->fetches_by_kernel &&
-                            stfi_job_move(bound, op).traversal.run <= STFI_SMALL_MOVE_BYTES;
-    stf_status status = (node->is_kernel_fetch ? stfi_kernel_params_make : stfi_node_params_make)(
+    const bool is_wrapped = touches_wraps(bound.job->plan, op);
+    node->is_kernel_move =
+        prefers_kernel(bound, op, is_wrapped && lowering->backend->wraps_come_and_go);
+    stf_status status = (node->is_kernel_move ? stfi_kernel_params_make : stfi_node_params_make)(
         lowering, bound, op, &params);
     if (status != STF_OK)
         return status;
+    site->has_copy_nodes |= is_wrapped && params.type != cudaGraphNodeTypeKernel;
     if (params.type == cudaGraphNodeTypeMemcpy)
         return ADD_NODE(cudaGraphAddMemcpyNode1D, params.request.target, params.request.source,
                         params.request.traversal.run, cudaMemcpyDefault);

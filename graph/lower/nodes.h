@@ -14,7 +14,7 @@ struct stfi_node {
     cudaGraphNode_t last;     /* what its children follow in its place, or NULL */
     const void *fixed_kernel; /* or NULL; see stfi_node_patch */
     bool fixed;               /* CUDA cannot patch it */
-    bool is_kernel_fetch;     /* in place of a memcpy node, at any later size too */
+    bool is_kernel_move;      /* in place of a memcpy or memset node, at any later size too */
 
     /* A capture's, among its executable's: see capture.h. */
     size_t first_trait;
@@ -37,6 +37,7 @@ struct stfi_node_site {
     struct stfi_buffer *traits; /* the executable's */
     bool has_conditionals;
     bool has_captures;
+    bool has_copy_nodes; /* see struct stfi_executable */
     bool uses_priorities;
     bool fragile;  /* see discard.h */
     bool overlaps; /* the one parent is joined by a programmatic edge */

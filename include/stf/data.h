@@ -28,8 +28,9 @@ typedef enum STF_WIDE_ stf_data_kind {
      * with other temporaries. */
     STF_DATA_OWNED = 0,
 
-    /* The memory is yours. No two live data may share an element. Wrapping device or managed memory
-     * orders the context after the work that is already queued on the legacy default stream. */
+    /* The memory is yours. Two live data may share an element only if both are read-only. Wrapping
+     * device or managed memory orders the context after the work that is already queued on the
+     * legacy default stream. */
     STF_DATA_WRAPPED = 1,
 
     /* A token has no contents and no shape. It only orders the tasks that name it, such as those
@@ -70,6 +71,32 @@ STF_API stf_data stf_data_declare(stf_context *ctx, const stf_data_params *param
  * If any of that fails, the datum is still destroyed, except after STF_ERROR_CAPTURING and
  * STF_ERROR_IN_HOST_TASK. */
 STF_API stf_status stf_data_destroy(stf_context *ctx, stf_data data);
+
+/* Tells you that stf has finished with wrapped memory, and has written it back. It is called on the
+ * calling thread of a submit, a wait, stf_context_is_idle, stf_context_destroy, or a call that
+ * wraps or gives back memory. It may call CUDA, as to free the memory, but not stf. */
+typedef void (*stf_release_callback)(void *user, void *memory);
+
+/* Destroys a wrapped datum as stf_data_destroy does, but neither submits nor waits. Keep the memory
+ * until `callback`, which may be NULL, is called. That happens exactly once, at the latest in the
+ * next stf_wait that succeeds or in stf_context_destroy. On failure nothing is done.
+ *
+ * - Cached graphs survive, unless a stream task captured a copy or a memset while it used the
+ * datum, or over 32 KiB of it went between the host and the device.
+ * - You may wrap the memory again at once. That submits the pending epoch if it uses the old datum,
+ *   and waits unless the memory is device memory. */
+STF_API stf_status stf_data_destroy_async(stf_context *ctx, stf_data data,
+                                          stf_release_callback callback, void *user);
+
+/* Gives a wrapped datum other memory, whose contents become the datum's. The handle, the shape, the
+ * tiles and the recordings that use it stay valid. The old memory is given back as by
+ * stf_data_destroy_async.
+ *
+ * The new memory must be of the same kind, and as aligned for its elements. The call submits the
+ * pending epoch if that epoch uses the datum or has failed, and does not wait. On failure the datum
+ * keeps its memory. */
+STF_API stf_status stf_data_rebind(stf_context *ctx, stf_data data, const void *memory,
+                                   stf_release_callback callback, void *user);
 
 /* Lends you the datum in host memory until stf_data_release. Tasks may not name it meanwhile.
  * `access` is stf_in(data), stf_out(data) or stf_inout(data).

@@ -8,6 +8,11 @@ STF_BEGIN_C_
 
 #define STF_MAX_RANK 4
 
+/* A stride that repeats the same elements along its dimension. It is only for memory that is
+ * wrapped as read-only, and such a datum cannot be split. Shapes that stf gives you have 0 in its
+ * place. */
+#define STF_BROADCAST (SIZE_MAX / 2 + 1)
+
 /* The layout of an array of 1 to 4 dimensions. By default the first index varies fastest, so C's
  * m[rows][columns] is stf_shape_2d(columns, rows, size).
  *

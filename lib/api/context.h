@@ -30,6 +30,7 @@ struct stf_context {
     struct stfi_sections sections;
     stf_shared_cache *shared_cache;
     struct stfi_wraps wraps;
+    struct stfi_buffer departures;
     bool cache_forced_off;
     struct stfi_pass_settings forced_optimiser; /* by the environment */
     stf_execution execution;
@@ -198,6 +199,24 @@ stf_status stfi_bring(stf_context *ctx, struct stfi_datum *whole, enum stfi_plac
 
 /* Leaves; then, if all went well, takes a host task's failure; then reports. */
 stf_status stfi_finish(stf_context *ctx, stf_status status);
+
+/* Wrapped memory. These are called between enter and leave. */
+
+/* Says what kind of memory a datum with elements is to have, unless a live datum is in the way. */
+stf_status stfi_admit_memory(stf_context *ctx, const void *memory, const struct stfi_layout *layout,
+                             bool read_only, enum stfi_memory *kind);
+
+/* Gives back the memory whose work is over, and queues the write-backs that are due. */
+stf_status stfi_departures_advance(stf_context *ctx);
+
+/* The same for all that the pending epoch does not use, by waiting. */
+stf_status stfi_departures_wait(stf_context *ctx);
+
+/* Submits, and waits, as far as it takes for a departing datum to leave the index of wraps. */
+stf_status stfi_departures_hasten(stf_context *ctx, const struct stfi_datum *datum);
+
+/* Calls the callbacks, once the data have been written back and waited for. */
+void stfi_departures_end(stf_context *ctx);
 
 /* Memory pressure. These are called between enter and leave. */
 

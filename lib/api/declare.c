@@ -18,47 +18,37 @@ static stf_status check_kind(const stf_data_params *params, struct stfi_error *e
     return stfi_check_reserved(error, params);
 }
 
-static stf_status classify(stf_context *ctx, const void *memory, const struct stfi_layout *layout,
-                           enum stfi_memory *kind) {
+stf_status stfi_admit_memory(stf_context *ctx, const void *memory, const struct stfi_layout *layout,
+                             bool read_only, enum stfi_memory *kind) {
     if (!memory)
         return stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "its memory is NULL");
     if (layout->span > UINTPTR_MAX - (uintptr_t)memory)
         return stfi_fail(&ctx->error, STF_ERROR_TOO_LARGE, "it runs past the last address");
-    const struct stfi_datum *other =
-        stfi_wraps_find(&ctx->wraps, &ctx->storage.table, memory, layout);
-    if (other)
-        return stfi_fail(&ctx->error, STF_ERROR_OVERLAP, "its memory overlaps that of %s",
-                         stfi_datum_name(other).text);
-    const stf_status status = stfi_enter(ctx);
-    if (status != STF_OK)
-        return status;
-    return stfi_leave(ctx, ctx->backend->ops->adopt(ctx->backend, memory, layout->span, kind));
+    const struct stfi_datum *other = NULL;
+    while ((other = stfi_wraps_find(&ctx->wraps, &ctx->storage.table, memory, layout, read_only))) {
+        if (!other->departs)
+            return stfi_fail(&ctx->error, STF_ERROR_OVERLAP, "its memory overlaps that of %s",
+                             stfi_datum_name(other).text);
+        const stf_status status = stfi_departures_hasten(ctx, other);
+        if (status != STF_OK)
+            return status;
+    }
+    return ctx->backend->ops->adopt(ctx->backend, memory, layout->span, kind);
 }
 
 static stf_status wrap(stf_context *ctx, const stf_data_params *params, struct stfi_datum *datum) {
     enum stfi_memory kind = STFI_MEMORY_PAGEABLE;
     if (datum->layout.span != 0) {
-        const stf_status status = classify(ctx, params->memory, &datum->layout, &kind);
+        stf_status status = stfi_enter(ctx);
+        if (status == STF_OK)
+            status = stfi_leave(ctx, stfi_admit_memory(ctx, params->memory, &datum->layout,
+                                                       params->read_only, &kind));
         if (status != STF_OK)
             return status;
     }
-    static const uint8_t places[] = {
-        [STFI_MEMORY_PAGEABLE] = STFI_AT_HOME,
-        [STFI_MEMORY_PINNED] = STFI_AT(STFI_HOST),
-        [STFI_MEMORY_DEVICE] = STFI_AT(STFI_DEVICE),
-        [STFI_MEMORY_UNIFIED] = STFI_AT_BOTH,
-    };
-    datum->memory = (uint8_t)kind;
-    datum->valid = places[kind];
-    datum->wrapped = (void *)params->memory;
-    datum->unified = kind == STFI_MEMORY_UNIFIED;
     datum->read_only = params->read_only;
     datum->write_back = true;
-    for (int place = 0; place < STFI_PLACES; place++)
-        datum->copies[place] = datum->valid & STFI_AT(place) ? datum->wrapped : NULL;
-    if (datum->valid & STFI_AT(STFI_DEVICE)) /* adopting it ordered us after some work */
-        datum->produced_at = datum->busy_until = ++ctx->storage.queued;
-
+    stfi_storage_bind(&ctx->storage, datum, params->memory, kind);
     if (!stfi_wraps_add(&ctx->wraps, &ctx->storage.table, datum))
         return stfi_fail_host_memory(&ctx->error, "a datum");
     return STF_OK;
@@ -75,6 +65,9 @@ static stf_status describe(stf_context *ctx, const stf_data_params *params,
     const stf_status status = stfi_layout_make(&params->shape, &datum->layout, &ctx->error);
     if (status != STF_OK)
         return status;
+    if (stfi_layout_broadcasts(&datum->layout) && !params->read_only)
+        return stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
+                         "STF_BROADCAST is only for memory that is wrapped as read-only");
     if (params->kind == STF_DATA_WRAPPED)
         return wrap(ctx, params, datum);
     datum->memory = STFI_MEMORY_OWNED;

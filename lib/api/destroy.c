@@ -60,10 +60,11 @@ static void write_back(struct teardown *teardown, struct stfi_datum *datum) {
 
 static void end_datum(stf_context *ctx, struct stfi_datum *datum) {
     if (stfi_datum_is_in_place(datum))
-        stfi_cache_forget_wraps(&ctx->cache, stfi_table_bit(&ctx->storage.table, datum));
+        stfi_cache_forget_wraps(&ctx->cache, stfi_table_bit(&ctx->storage.table, datum),
+                                STFI_ALL_GRAPHS);
     if (stfi_datum_is_wrapped(datum))
-        stfi_wraps_remove(&ctx->wraps, datum);
-    ctx->data_count--;
+        stfi_wraps_remove(&ctx->wraps, &ctx->storage.table, datum);
+    ctx->data_count -= !datum->departs;
     stfi_unsplit(&ctx->storage, datum);
     stfi_storage_end_handle(&ctx->storage, datum);
 }
@@ -175,6 +176,9 @@ stf_status stf_context_destroy(stf_context *ctx) {
     destroy_all_data(&teardown);
     if (!stfi_has_faulted(ctx))
         note(&teardown, stfi_storage_wait(&ctx->storage));
+    else if (ctx->departures.size != 0)
+        (void)stfi_storage_wait(&ctx->storage); /* outlasts any host task that is running */
+    stfi_departures_end(ctx);
     stfi_storage_stop(&ctx->storage);
     free(ctx->cutter);
     if (ctx->threads)

@@ -144,6 +144,8 @@ stf_status stfi_submit_pending(stf_context *ctx) {
             stfi_background_end_epoch(ctx->background, status == STF_OK);
         if (ctx->threads)
             stfi_threads_end_epoch(ctx->threads, status == STF_OK ? NULL : &ctx->error);
+        if (status == STF_OK && ctx->departures.size != 0)
+            (void)stfi_departures_advance(ctx); /* a wait reports what goes on failing */
         return status;
     }
     stfi_give_up(ctx);
@@ -180,6 +182,8 @@ static stf_status submit(stf_context *ctx, bool wait) {
          * error, and replaces that. */
         const stf_status waited = stfi_wait_for_all(ctx);
         status = waited != STF_OK ? waited : status;
+        if (status == STF_OK && ctx->departures.size != 0)
+            status = stfi_departures_wait(ctx);
     }
     return stfi_finish(ctx, status);
 }
@@ -234,5 +238,7 @@ stf_status stf_context_is_idle(stf_context *ctx, bool *idle) {
         status = ctx->backend->ops->is_idle(ctx->backend, idle);
     if (*idle)
         status = stfi_background_await(ctx->background, load.launched, false, idle);
+    if (status == STF_OK)
+        status = stfi_departures_advance(ctx);
     return stfi_report(ctx, stfi_leave(ctx, status));
 }

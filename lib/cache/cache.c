@@ -109,15 +109,23 @@ void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry) {
     cache->bytes += entry->counted_bytes;
 }
 
+static bool has_copy_nodes(const struct stfi_form *form) {
+    bool found = false;
+    for (unsigned i = 0; i < form->variant_count; i++)
+        found |= form->variants[i].executable->has_copy_nodes;
+    return found;
+}
+
 /* Only a launch adds to an entry's wraps, and it makes that entry the newest. So the search ends
  * at the first entry that has not been launched since it was last checked for these. */
-void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps) {
+void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps, enum stfi_forgetting which) {
     for (struct stfi_entry *entry = cache->newest; entry && (entry->unchecked_wraps & wraps);
          entry = entry->older) {
         entry->unchecked_wraps &= ~wraps;
         for (int i = 0; i < STFI_FORMS; i++) {
             struct stfi_form *form = entry->tuner.forms[i];
-            if (!form || !(form->copied_wraps & wraps))
+            if (!form || !(form->copied_wraps & wraps) ||
+                (which == STFI_WITH_COPY_NODES && !has_copy_nodes(form)))
                 continue;
             form->lost_variants |= form->variant_count != 0;
             stfi_form_keep_variants(form, cache->backend, 0);

@@ -88,11 +88,13 @@ void stfi_cache_remove(struct stfi_cache *cache, struct stfi_entry *entry);
 /* To be called when an entry's variants have changed. */
 void stfi_cache_recount(struct stfi_cache *cache, struct stfi_entry *entry);
 
+enum stfi_forgetting { STFI_ALL_GRAPHS, STFI_WITH_COPY_NODES };
+
 /* Drops the executables that may have a memcpy node, a captured one too, on wrapped memory that is
  * about to be given back. Such a node holds on to the allocation and not just its address: once
  * that is freed, the driver can crash launching the graph, though a new allocation has the same
  * address. Keys and plans stay. */
-void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps);
+void stfi_cache_forget_wraps(struct stfi_cache *cache, uint64_t wraps, enum stfi_forgetting which);
 
 void stfi_cache_enforce_limits(struct stfi_cache *cache);
 

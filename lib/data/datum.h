@@ -117,6 +117,7 @@ struct stfi_datum {
     uint32_t next;    /* in the table's list of free slots, or the storage's of dead data */
     uint16_t exports; /* of its freezes. They keep its memory even if it was destroyed */
     bool spoilt;      /* an epoch that wrote it has failed part way */
+    bool departs;     /* its wrapped memory is being given back */
 
     /* As it was declared. */
     void *wrapped;

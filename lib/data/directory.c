@@ -70,8 +70,7 @@ size_t stfi_part_layout(const struct stfi_layout *whole, const struct stfi_part 
         shape.extent[d] = part->upper[d] - part->lower[d];
         offset += part->lower[d] * whole->stride[d] * whole->element_size;
     }
-    struct stfi_error unused; /* part of a valid layout is valid */
-    (void)stfi_layout_make(&shape, layout, &unused);
+    *layout = stfi_layout_again(shape);
     return offset;
 }
 

@@ -7,7 +7,7 @@
 unsigned stfi_layout_order(const struct stfi_layout *layout, unsigned order[STF_MAX_RANK]) {
     unsigned count = 0;
     for (unsigned d = 0; d < layout->rank; d++) {
-        if (layout->extent[d] <= 1)
+        if (!stfi_layout_steps(layout, d))
             continue;
         unsigned position = count++;
         for (; position > 0 && layout->stride[order[position - 1]] > layout->stride[d]; position--)
@@ -68,10 +68,30 @@ stf_status stfi_layout_make(const stf_shape *shape, struct stfi_layout *layout,
         layout->extent[d] = given ? shape->extent[d] : 1;
         layout->stride[d] = given && shape->stride[d] ? shape->stride[d] : packed_stride;
         empty |= layout->extent[d] == 0;
+        if (layout->stride[d] == STF_BROADCAST) {
+            layout->stride[d] = layout->extent[d] > 1 ? 0 : packed_stride;
+            layout->packed &= layout->extent[d] <= 1;
+            continue;
+        }
         if (__builtin_mul_overflow(layout->stride[d], layout->extent[d], &packed_stride))
             return fail_overflow(error);
     }
-    return empty ? STF_OK : measure(layout, error);
+    if (empty)
+        return STF_OK;
+    size_t bytes = layout->element_size; /* more than the span, where it broadcasts */
+    for (unsigned d = 0; d < layout->rank; d++)
+        if (__builtin_mul_overflow(bytes, layout->extent[d], &bytes) || bytes > STFI_MAX_BYTES)
+            return fail_overflow(error);
+    return measure(layout, error);
+}
+
+struct stfi_layout stfi_layout_again(stf_shape shape) {
+    struct stfi_layout layout;
+    struct stfi_error unused; /* part of a valid layout is valid */
+    for (unsigned d = 0; d < shape.rank; d++)
+        shape.stride[d] = shape.stride[d] != 0 ? shape.stride[d] : STF_BROADCAST;
+    (void)stfi_layout_make(&shape, &layout, &unused);
+    return layout;
 }
 
 stf_shape stfi_layout_shape(const struct stfi_layout *layout) {
@@ -127,7 +147,7 @@ struct stfi_band stfi_layout_band(uintptr_t start, const struct stfi_layout *lay
 static bool interleave(uintptr_t a_start, const struct stfi_layout *a, uintptr_t b_start,
                        const struct stfi_layout *b) {
     for (unsigned d = 0; d < a->rank; d++) {
-        if (a->extent[d] == 1)
+        if (!stfi_layout_steps(a, d))
             continue;
         const size_t period = a->stride[d] * a->element_size;
         if (stfi_bands_are_apart(stfi_layout_band(a_start, a, period),

@@ -20,6 +20,9 @@ struct stfi_layout {
 stf_status stfi_layout_make(const stf_shape *shape, struct stfi_layout *layout,
                             struct stfi_error *error);
 
+/* For a shape from stfi_layout_shape, or a part of one, in which a stride of 0 is a broadcast. */
+struct stfi_layout stfi_layout_again(stf_shape shape);
+
 stf_shape stfi_layout_shape(const struct stfi_layout *layout);
 
 /* The same elements, packed. */
@@ -37,7 +40,19 @@ static inline size_t stfi_layout_bytes(const struct stfi_layout *layout) {
            layout->extent[3];
 }
 
-/* Lists the dimensions with more than one position, by rising stride, and returns how many. */
+/* Whether a dimension has several positions in memory, which a broadcast one has not. */
+static inline bool stfi_layout_steps(const struct stfi_layout *layout, unsigned d) {
+    return layout->extent[d] > 1 && layout->stride[d] != 0;
+}
+
+static inline bool stfi_layout_broadcasts(const struct stfi_layout *layout) {
+    bool found = false;
+    for (unsigned d = 0; d < layout->rank; d++)
+        found |= layout->extent[d] > 1 && layout->stride[d] == 0;
+    return found && layout->span != 0;
+}
+
+/* Lists the dimensions that step, by rising stride, and returns how many. */
 unsigned stfi_layout_order(const struct stfi_layout *layout, unsigned order[STF_MAX_RANK]);
 
 /* Addresses modulo a period: `width` of them, from `start` on. Layouts that interleave, such as two

@@ -65,6 +65,12 @@ static inline void stfi_table_end_handle(struct stfi_datum *datum) {
     datum->generation++;
 }
 
+/* Makes the handle stale, and leaves the datum live. A slot's last generation must stay its last.
+ */
+static inline void stfi_table_withdraw_handle(struct stfi_datum *datum) {
+    datum->generation += datum->generation != UINT32_MAX ? 2 : 0;
+}
+
 /* Undoes stfi_table_add. */
 static inline void stfi_table_abandon(struct stfi_table *table, struct stfi_datum *datum) {
     stfi_table_end_handle(datum);

@@ -5,9 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A treap ordered by start, whose priorities are hashes of the starts. Starts are distinct: a first
- * byte always belongs to an element. The expected depth, which bounds the recursion here, is
- * logarithmic.
+/* A treap ordered by start and then by slot, whose priorities are hashes of those. The expected
+ * depth, which bounds the recursion here, is logarithmic.
  *
  * Spans may intersect, since strided data can interleave, so each node also knows the highest end
  * below it. All the rows of a matrix span each other, and what tells those apart is their band for
@@ -64,12 +63,16 @@ static bool may_reach(const struct stfi_wrap *node, uintptr_t start,
     return true;
 }
 
+static uint64_t priority(const struct stfi_wrap *node) {
+    return stfi_hash_word(node->start ^ (uint64_t)node->slot << 40);
+}
+
 // NOLINTBEGIN(misc-no-recursion)
 
 static struct stfi_wrap *join(struct stfi_wrap *low, struct stfi_wrap *high) {
     if (!low || !high)
         return low ? low : high;
-    if (stfi_hash_word(low->start) > stfi_hash_word(high->start)) {
+    if (priority(low) > priority(high)) {
         low->right = join(low->right, high);
         return refresh(low);
     }
@@ -77,16 +80,16 @@ static struct stfi_wrap *join(struct stfi_wrap *low, struct stfi_wrap *high) {
     return refresh(high);
 }
 
-/* Nodes that start below `start` go to *low, and the rest to *high. */
-static void split(struct stfi_wrap *node, uintptr_t start, struct stfi_wrap **low,
+/* Nodes that come before that start and slot go to *low, and the rest to *high. */
+static void split(struct stfi_wrap *node, uintptr_t start, uint32_t slot, struct stfi_wrap **low,
                   struct stfi_wrap **high) {
     if (!node) {
         *low = *high = NULL;
-    } else if (node->start < start) {
-        split(node->right, start, &node->right, high);
+    } else if (node->start != start ? node->start < start : node->slot < slot) {
+        split(node->right, start, slot, &node->right, high);
         *low = refresh(node);
     } else {
-        split(node->left, start, low, &node->left);
+        split(node->left, start, slot, low, &node->left);
         *high = refresh(node);
     }
 }
@@ -108,8 +111,11 @@ static const struct stfi_datum *find(const struct stfi_wrap *node, const struct 
 
 const struct stfi_datum *stfi_wraps_find(const struct stfi_wraps *wraps,
                                          const struct stfi_table *table, const void *memory,
-                                         const struct stfi_layout *layout) {
-    return layout->span ? find(wraps->root, table, (uintptr_t)memory, layout) : NULL;
+                                         const struct stfi_layout *layout, bool read_only) {
+    const struct stfi_datum *found = NULL;
+    for (int i = 0; layout->span != 0 && !found && i < (read_only ? 1 : 2); i++)
+        found = find(wraps->roots[i], table, (uintptr_t)memory, layout);
+    return found;
 }
 
 bool stfi_wraps_add(struct stfi_wraps *wraps, const struct stfi_table *table,
@@ -124,26 +130,28 @@ bool stfi_wraps_add(struct stfi_wraps *wraps, const struct stfi_table *table,
     node->slot = stfi_table_slot(table, datum);
     const struct stfi_layout *layout = &datum->layout;
     for (unsigned d = 0; layout->has_gaps && d < layout->rank; d++)
-        if (layout->extent[d] > 1)
+        if (stfi_layout_steps(layout, d))
             node->bands[d] =
                 stfi_layout_band(node->start, layout, layout->stride[d] * layout->element_size);
 
     struct stfi_wrap *low = NULL;
     struct stfi_wrap *high = NULL;
-    split(wraps->root, node->start, &low, &high);
-    wraps->root = join(join(low, refresh(node)), high);
+    struct stfi_wrap **root = &wraps->roots[datum->read_only];
+    split(*root, node->start, node->slot, &low, &high);
+    *root = join(join(low, refresh(node)), high);
     return true;
 }
 
-void stfi_wraps_remove(struct stfi_wraps *wraps, const struct stfi_datum *datum) {
-    if (datum->layout.span == 0)
-        return;
+void stfi_wraps_remove(struct stfi_wraps *wraps, const struct stfi_table *table,
+                       const struct stfi_datum *datum) {
+    const uint32_t slot = stfi_table_slot(table, datum);
+    struct stfi_wrap **root = &wraps->roots[datum->read_only];
     struct stfi_wrap *low = NULL;
     struct stfi_wrap *rest = NULL;
     struct stfi_wrap *node = NULL;
     struct stfi_wrap *high = NULL;
-    split(wraps->root, (uintptr_t)datum->wrapped, &low, &rest);
-    split(rest, (uintptr_t)datum->wrapped + 1, &node, &high);
+    split(*root, (uintptr_t)datum->wrapped, slot, &low, &rest);
+    split(rest, (uintptr_t)datum->wrapped, slot + 1, &node, &high);
     free(node);
-    wraps->root = join(low, high);
+    *root = join(low, high);
 }

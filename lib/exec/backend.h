@@ -20,8 +20,9 @@ struct stfi_backend;
 
 /* A plan made ready to launch, with the values of some job. Each back end defines it. */
 struct stfi_executable {
-    size_t bytes;  /* an estimate of the host and device memory that it holds */
-    bool is_graph; /* it holds values and addresses; any other takes them from each job */
+    size_t bytes;        /* an estimate of the host and device memory that it holds */
+    bool is_graph;       /* it holds values and addresses; any other takes them from each job */
+    bool has_copy_nodes; /* memcpy or memset nodes, which may hold on to wrapped memory */
 
     /* The back end's when it last got the shared arena's address, or 0 if it does not use that. */
     uint64_t arena_version;
@@ -123,6 +124,7 @@ struct stfi_backend {
     uint64_t arena_version; /* counts the addresses that the arena which graphs share has had */
     uint64_t unpinnings;    /* counts the host allocations that have gone back to CUDA */
     bool cache_has_start;   /* see struct stfi_launch_choices */
+    bool wraps_come_and_go; /* so graphs should move wrapped memory with kernels */
     bool refused_regions;   /* a build has failed that may work if the host drives its regions */
 };
 

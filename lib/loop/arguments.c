@@ -345,8 +345,8 @@ static stf_status take_datum(struct filler *filler, const stf_param *param, cons
             status = (has_by ? stfi_fit_by : stfi_fit_box)(&use, &covered, filler->error);
         if (status == STF_OK && description->is_stencil)
             stfi_note_geometry(&use);
-        const unsigned rank =
-            at->stride[1] == 0 ? 1 : datum->layout.rank; /* it may be seen as flat */
+        const bool is_flat = at->stride[1] == 0 && !stfi_layout_broadcasts(&datum->layout);
+        const unsigned rank = is_flat ? 1 : datum->layout.rank;
         note_indexing(filler, at, datum, has_by ? description->rank : rank);
     }
     set_access(access, param, arg, covered && writes_all(description, param->kind));

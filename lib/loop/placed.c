@@ -148,6 +148,12 @@ static bool is_seen_flat(const struct grid_call *call, size_t param) {
                              stfi_table_find(call->recorder->table, call->args[param].as.data));
 }
 
+/* Every device takes all of such a datum, whose slices would share elements. */
+static bool is_broadcast(const struct grid_call *call, size_t param) {
+    return stfi_layout_broadcasts(
+        &stfi_table_find(call->recorder->table, call->args[param].as.data)->layout);
+}
+
 static size_t find_twin(const struct grid_call *call, size_t param) {
     size_t twin = 0;
     while (twin < param && !(stfi_param_is_at_point(call->source->params[twin].kind) &&
@@ -186,7 +192,7 @@ static stf_status begin_slicing(struct grid_call *call, const struct stfi_partit
         call->twins[i] = stfi_param_is_at_point(kind) ? find_twin(call, i) : i;
         if (stfi_param_reduces(kind) && add_results(call, i, partition->part_count) != STF_OK)
             return call->recorder->error->status;
-        if (stfi_param_is_at_point(kind) && call->twins[i] == i)
+        if (stfi_param_is_at_point(kind) && call->twins[i] == i && !is_broadcast(call, i))
             call->sliced[i] = call->args[i].as.data;
         if (stf_data_is_null(call->sliced[i]))
             continue;

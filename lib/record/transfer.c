@@ -41,12 +41,8 @@ static stf_status append(struct stfi_recorder *recorder, enum stfi_kind kind, bo
 }
 
 static int copy_on_host(const stf_host_call *call) {
-    struct stfi_layout target;
-    struct stfi_layout source;
-    struct stfi_error unused;
-    if (stfi_layout_make(&call->args[0].shape, &target, &unused) != STF_OK ||
-        stfi_layout_make(&call->args[1].shape, &source, &unused) != STF_OK)
-        return 1;
+    const struct stfi_layout target = stfi_layout_again(call->args[0].shape);
+    const struct stfi_layout source = stfi_layout_again(call->args[1].shape);
     const struct stfi_traversal walk = stfi_traversal_copy(&target, &source);
     stfi_traversal_run(&walk, call->args[0].ptr, call->args[1].ptr);
     return 0;

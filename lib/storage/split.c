@@ -65,6 +65,9 @@ stf_status stfi_split(struct stfi_table *table, uint32_t whole, const size_t ext
     const struct stfi_datum *datum = &table->data[whole];
     if (datum->memory == STFI_MEMORY_TOKEN || datum->memory == STFI_MEMORY_TILE)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "a token or a tile cannot be split");
+    if (stfi_layout_broadcasts(&datum->layout))
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
+                         "it is broadcast, so its tiles would share elements");
     size_t settled[STF_MAX_RANK];
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
         if (d >= datum->layout.rank && extent[d] > 1)

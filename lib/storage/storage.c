@@ -258,14 +258,21 @@ static stf_status upload(struct stfi_storage *storage, struct stfi_datum *datum)
     return status;
 }
 
+/* Queues the copy from the device. */
+static stf_status download(struct stfi_storage *storage, struct stfi_datum *datum) {
+    stf_status status = ensure_copy(storage, datum, STFI_HOST, false);
+    if (status == STF_OK)
+        status = stfi_replicas_gather(storage, datum);
+    return status == STF_OK
+               ? queue_move(storage, datum, datum->copies[STFI_HOST], datum->copies[STFI_DEVICE])
+               : status;
+}
+
 static stf_status to_host_copy(struct stfi_storage *storage, struct stfi_datum *datum,
                                bool contents) {
     const bool fetch = contents && !(datum->valid & STFI_AT(STFI_HOST));
-    stf_status status = ensure_copy(storage, datum, STFI_HOST, !fetch);
-    if (status == STF_OK && fetch)
-        status = stfi_replicas_gather(storage, datum);
-    if (status == STF_OK && fetch)
-        status = queue_move(storage, datum, datum->copies[STFI_HOST], datum->copies[STFI_DEVICE]);
+    stf_status status =
+        fetch ? download(storage, datum) : ensure_copy(storage, datum, STFI_HOST, true);
     if (status == STF_OK)
         status = stfi_storage_wait_for(storage, datum);
     if (status == STF_OK && fetch)
@@ -340,6 +347,61 @@ void stfi_storage_caller_wrote(struct stfi_datum *datum, enum stfi_place place) 
 
 stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi_datum *datum) {
     return datum->memory == STFI_MEMORY_DEVICE ? upload(storage, datum) : STF_OK;
+}
+
+void stfi_storage_bind(struct stfi_storage *storage, struct stfi_datum *datum, const void *memory,
+                       enum stfi_memory kind) {
+    static const uint8_t places[] = {
+        [STFI_MEMORY_PAGEABLE] = STFI_AT_HOME,
+        [STFI_MEMORY_PINNED] = STFI_AT(STFI_HOST),
+        [STFI_MEMORY_DEVICE] = STFI_AT(STFI_DEVICE),
+        [STFI_MEMORY_UNIFIED] = STFI_AT_BOTH,
+    };
+    datum->memory = (uint8_t)kind;
+    datum->valid = places[kind];
+    datum->wrapped = (void *)memory;
+    datum->unified = kind == STFI_MEMORY_UNIFIED;
+    for (int place = 0; place < STFI_PLACES; place++)
+        datum->copies[place] = datum->valid & STFI_AT(place) ? datum->wrapped : NULL;
+    if (datum->valid & STFI_AT(STFI_DEVICE)) /* adopting it ordered us after some work */
+        datum->produced_at = datum->busy_until = ++storage->queued;
+    stfi_storage_relist(storage, datum);
+}
+
+void stfi_storage_hand_over(struct stfi_storage *storage, struct stfi_datum *from,
+                            struct stfi_datum *to) {
+    to->memory = from->memory;
+    to->valid = from->valid;
+    to->unified = from->unified;
+    memcpy(to->copies, from->copies, sizeof to->copies);
+    to->busy_until = from->busy_until;
+    to->produced_at = from->produced_at;
+    to->written_at = from->written_at;
+    to->devices = from->devices;
+    to->write_back = from->write_back;
+    to->site = from->site;
+    stfi_storage_relist(storage, to);
+
+    from->busy_until = from->produced_at = from->written_at = 0;
+    from->devices = (struct stfi_distribution){0};
+    from->spoilt = false;
+}
+
+stf_status stfi_storage_start_write_back(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if (datum->memory == STFI_MEMORY_DEVICE)
+        return upload(storage, datum);
+    if (!datum->write_back || datum->valid != STFI_AT(STFI_DEVICE))
+        return STF_OK;
+    const stf_status status = download(storage, datum);
+    if (status == STF_OK)
+        datum->valid |= STFI_AT(STFI_HOST);
+    return status;
+}
+
+void stfi_storage_end_write_back(struct stfi_storage *storage, struct stfi_datum *datum) {
+    if (datum->memory == STFI_MEMORY_PAGEABLE && datum->write_back && datum->valid != 0 &&
+        !(datum->valid & STFI_AT_HOME))
+        copy_on_host(storage, datum, datum->wrapped, datum->copies[STFI_HOST]);
 }
 
 void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum) {

@@ -120,6 +120,19 @@ void stfi_storage_caller_wrote(struct stfi_datum *datum, enum stfi_place place);
 /* Queues the copy that brings wrapped device memory up to date, if it is not. */
 stf_status stfi_storage_refresh_device(struct stfi_storage *storage, struct stfi_datum *datum);
 
+/* Makes this memory the only copy of a datum that has none. */
+void stfi_storage_bind(struct stfi_storage *storage, struct stfi_datum *datum, const void *memory,
+                       enum stfi_memory kind);
+
+/* Moves a wrapped datum's copies, and all that is known of them, to a new datum. */
+void stfi_storage_hand_over(struct stfi_storage *storage, struct stfi_datum *from,
+                            struct stfi_datum *to);
+
+/* Writing a wrapped datum back in two steps, neither of which waits. The second comes once the
+ * datum's work is over. */
+stf_status stfi_storage_start_write_back(struct stfi_storage *storage, struct stfi_datum *datum);
+void stfi_storage_end_write_back(struct stfi_storage *storage, struct stfi_datum *datum);
+
 /* Takes over a datum whose handle has ended and that no pending task uses. Calls no back end: its
  * memory goes at the next stfi_storage_reap. */
 void stfi_storage_retire(struct stfi_storage *storage, struct stfi_datum *datum);

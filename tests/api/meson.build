@@ -25,6 +25,7 @@ foreach topic, worlds : {
   'polled': ['sim', 'gpu'],
   'recovery': everywhere,
   'recordings': everywhere,
+  'releases': everywhere,
   'scratch': everywhere,
   'shared_cache': everywhere,
   'stream_tasks': everywhere,

@@ -149,7 +149,7 @@ static void check_index_of_wraps(struct stfi_layout (*draw_layout)(struct dice *
         const unsigned slot = step < 4 * TRIALS ? dice_below(&dice, SLOTS) : (unsigned)step % SLOTS;
         struct stfi_datum *datum = &data[slot];
         if (datum->wrapped) {
-            stfi_wraps_remove(&wraps, datum);
+            stfi_wraps_remove(&wraps, &table, datum);
             for (size_t i = 0; i < element_count(&datum->layout); i++)
                 memset((char *)datum->wrapped + offset_of(&datum->layout, i), 0,
                        datum->layout.element_size);
@@ -157,7 +157,8 @@ static void check_index_of_wraps(struct stfi_layout (*draw_layout)(struct dice *
         } else if (step < 4 * TRIALS) {
             unsigned char *start = owners + dice_below(&dice, ROOM / 4);
             datum->layout = draw_layout(&dice);
-            const bool found = stfi_wraps_find(&wraps, &table, start, &datum->layout) != NULL;
+            const bool found =
+                stfi_wraps_find(&wraps, &table, start, &datum->layout, false) != NULL;
             assert_int_equal(found, claim(start, &datum->layout, 0) != 0);
             if (found)
                 continue;
@@ -166,7 +167,7 @@ static void check_index_of_wraps(struct stfi_layout (*draw_layout)(struct dice *
             assert_true(stfi_wraps_add(&wraps, &table, datum));
         }
     }
-    assert_null(wraps.root);
+    assert_null(wraps.roots[0]);
 }
 
 static void the_index_of_wraps_finds_every_overlap(void **state) {
