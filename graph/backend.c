@@ -142,11 +142,17 @@ static stf_status move(struct stfi_backend *backend, const struct stfi_move_requ
     return stfi_gpu_move(backend, STFI_MAIN_QUEUE, request);
 }
 
+/* How many of the members, from the first, can run the kernel. */
+static unsigned members_for(const struct stfi_devices *devices,
+                            const struct stfi_kernel_info *info) {
+    return stfi_driver_function(info->handle) ? 1 : devices->count;
+}
+
 stf_status stfi_gpu_inspect_kernel(struct stfi_backend *backend, const stf_function *function,
                                    uint32_t param_count, struct stfi_kernel_info *info) {
     struct stfi_devices *devices = &cuda_of(backend)->devices;
     stf_status status = stfi_kernel_inspect(&cuda_of(backend)->device, function, param_count, info);
-    for (unsigned member = 1; member < devices->count && status == STF_OK; member++) {
+    for (unsigned member = 1; member < members_for(devices, info) && status == STF_OK; member++) {
         status = stfi_devices_select(devices, member);
         if (status == STF_OK)
             status = stfi_kernel_limit(info, backend->error);
@@ -166,7 +172,7 @@ stf_status stfi_gpu_prepare_launch(struct stfi_backend *backend,
     /* A kernel's attributes are per device, and a task's device may be chosen later. */
     struct stfi_devices *devices = &cuda_of(backend)->devices;
     stf_status status = STF_OK;
-    for (unsigned member = devices->count; member-- > 0 && status == STF_OK;) {
+    for (unsigned member = members_for(devices, info); member-- > 0 && status == STF_OK;) {
         status = stfi_devices_select(devices, member);
         if (status == STF_OK)
             status = stfi_kernel_prepare(devices->members[member].device, info, threads,

@@ -7,6 +7,7 @@ lib_sources = files(
   'api/events.c',
   'api/export.c',
   'api/host.c',
+  'api/kernels.c',
   'api/lend.c',
   'api/loops.c',
   'api/memory.c',

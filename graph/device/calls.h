@@ -45,7 +45,9 @@ static inline void stfi_cuda_keep_first(stf_status *status, struct stfi_error *e
     X(cuCtxGetDevResource, 12040) X(cuCtxRecordEvent, 12050) X(cuStreamGetCtx, 12040) \
     X(cuStreamIsCapturing, 12040) X(cuThreadExchangeStreamCaptureMode, 12040) \
     X(cuGraphExecKernelNodeSetParams, 12040) X(cuGraphKernelNodeGetParams, 12040) \
-    X(cuGraphLaunch, 12040) X(cuLaunchKernelEx, 12040) \
+    X(cuGraphAddKernelNode, 12040) X(cuGraphLaunch, 12040) X(cuLaunchKernelEx, 12040) \
+    X(cuFuncGetAttribute, 12040) X(cuFuncSetAttribute, 12040) X(cuFuncGetParamInfo, 12040) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 12040) \
     X(cuMemFree, 12040) X(cuMemPoolDestroy, 12040) X(cuPointerGetAttribute, 12040)
 /* clang-format on */
 

@@ -2,17 +2,50 @@
 
 enum { PORTABLE_CLUSTER_BLOCKS = 8, FIRST_PTX_THAT_WAITS = 90, MAX_PARAM_BYTES = 32764 };
 
+/* The runtime's functions take no CUfunction, so each question has a second form, the driver's. */
+
+/* For a CUfunction, sets only the fields that this file reads. */
+static stf_status get_attributes(const void *handle, struct cudaFuncAttributes *out,
+                                 struct stfi_error *error) {
+    CUfunction function = stfi_driver_function(handle);
+    if (!function)
+        return STFI_CUDA(error, cudaFuncGetAttributes, out, handle);
+    int static_shared_bytes = 0;
+    const struct {
+        CUfunction_attribute attribute;
+        int *value;
+    } fields[] = {
+        {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &out->maxThreadsPerBlock},
+        {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &static_shared_bytes},
+        {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, &out->maxDynamicSharedSizeBytes},
+        {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, &out->requiredClusterWidth},
+        {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, &out->requiredClusterHeight},
+        {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, &out->requiredClusterDepth},
+        {CU_FUNC_ATTRIBUTE_PTX_VERSION, &out->ptxVersion},
+    };
+    stf_status status = STF_OK;
+    for (size_t i = 0; i < sizeof fields / sizeof *fields && status == STF_OK; i++)
+        status =
+            STFI_DRIVER(error, cuFuncGetAttribute, fields[i].value, fields[i].attribute, function);
+    out->sharedSizeBytes = (size_t)static_shared_bytes;
+    return status;
+}
+
 static stf_status read_params(struct stfi_kernel_info *info, uint32_t count,
                               struct stfi_error *error) {
+    CUfunction function = stfi_driver_function(info->handle);
     for (info->param_count = 0; info->param_count < count; info->param_count++) {
         size_t offset = 0;
         size_t size = 0;
         const cudaError_t result =
-            cudaFuncGetParamInfo(info->handle, info->param_count, &offset, &size);
+            function
+                ? STFI_DRIVER_CALL(cuFuncGetParamInfo, function, info->param_count, &offset, &size)
+                : cudaFuncGetParamInfo(info->handle, info->param_count, &offset, &size);
         if (result == cudaErrorInvalidValue && count == STFI_UNKNOWN_COUNT)
             return STF_OK; /* the only way to learn that there are no more */
         if (result != cudaSuccess)
-            return stfi_cuda_check(error, "cudaFuncGetParamInfo", result);
+            return stfi_cuda_check(error, function ? "cuFuncGetParamInfo" : "cudaFuncGetParamInfo",
+                                   result);
         uint32_t *slot = stfi_buffer_extend(&info->param_sizes, sizeof *slot);
         if (!slot)
             return stfi_fail_host_memory(error, "a kernel's signature");
@@ -34,7 +67,7 @@ stf_status stfi_kernel_inspect(const struct stfi_device *device, const stf_funct
     }
     struct cudaFuncAttributes attributes = {0};
     if (status == STF_OK)
-        status = STFI_CUDA(error, cudaFuncGetAttributes, &attributes, info->handle);
+        status = get_attributes(info->handle, &attributes, error);
     if (status != STF_OK) {
         stfi_error_prefix(error, "loading the kernel");
         return status;
@@ -56,17 +89,37 @@ stf_status stfi_kernel_inspect(const struct stfi_device *device, const stf_funct
 
 stf_status stfi_kernel_limit(struct stfi_kernel_info *info, struct stfi_error *error) {
     struct cudaFuncAttributes attributes = {0};
-    const stf_status status = STFI_CUDA(error, cudaFuncGetAttributes, &attributes, info->handle);
+    const stf_status status = get_attributes(info->handle, &attributes, error);
     if (status == STF_OK && info->plain_shared_bytes > (size_t)attributes.maxDynamicSharedSizeBytes)
         info->plain_shared_bytes = (size_t)attributes.maxDynamicSharedSizeBytes;
     return status;
 }
 
+_Static_assert((int)cudaFuncAttributeMaxDynamicSharedMemorySize ==
+                       (int)CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
+                   (int)cudaFuncAttributeNonPortableClusterSizeAllowed ==
+                       (int)CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+               "the runtime numbers a kernel's attributes as the driver does");
+
 static stf_status set_attribute(const struct stfi_device *device,
                                 const struct stfi_kernel_info *info,
                                 enum cudaFuncAttribute attribute, int value) {
+    CUfunction function = stfi_driver_function(info->handle);
+    if (function)
+        return STFI_DRIVER(device->error, cuFuncSetAttribute, function,
+                           (CUfunction_attribute)attribute, value);
     return STFI_CUDA(device->error, cudaKernelSetAttributeForDevice, (cudaKernel_t)info->handle,
                      attribute, value, device->context.ordinal);
+}
+
+static stf_status get_occupancy(const void *handle, int threads, size_t shared_bytes, int *blocks,
+                                struct stfi_error *error) {
+    CUfunction function = stfi_driver_function(handle);
+    if (function)
+        return STFI_DRIVER(error, cuOccupancyMaxActiveBlocksPerMultiprocessor, blocks, function,
+                           threads, shared_bytes);
+    return STFI_CUDA(error, cudaOccupancyMaxActiveBlocksPerMultiprocessor, blocks, handle, threads,
+                     shared_bytes);
 }
 
 stf_status stfi_kernel_prepare(const struct stfi_device *device,
@@ -92,8 +145,8 @@ stf_status stfi_kernel_prepare(const struct stfi_device *device,
 
     int per_multiprocessor = 0;
     if (status == STF_OK && (attributes.cooperative || cluster_blocks == 0))
-        status = STFI_CUDA(device->error, cudaOccupancyMaxActiveBlocksPerMultiprocessor,
-                           &per_multiprocessor, info->handle, (int)threads, shared_bytes);
+        status = get_occupancy(info->handle, (int)threads, shared_bytes, &per_multiprocessor,
+                               device->error);
     *max_blocks = (size_t)per_multiprocessor * device->multiprocessors;
     return status;
 }

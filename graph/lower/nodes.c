@@ -100,11 +100,12 @@ static stf_status add_child(struct stfi_lowering *lowering, struct stfi_node_sit
 static stf_status add_kernel(struct stfi_error *error, const struct stfi_node_site *site,
                              const struct cudaKernelNodeParams *params, struct stfi_node *node) {
     if (!site->overlaps)
-        return ADD_NODE(cudaGraphAddKernelNode, params);
+        return stfi_kernel_node_add(error, &node->handle, site->graph, site->parents,
+                                    site->parent_count, params);
     const cudaGraphEdgeData edge = {.from_port = cudaGraphKernelNodePortProgrammatic,
                                     .type = cudaGraphDependencyTypeProgrammatic};
     const stf_status status =
-        STFI_CUDA(error, cudaGraphAddKernelNode, &node->handle, site->graph, NULL, 0, params);
+        stfi_kernel_node_add(error, &node->handle, site->graph, NULL, 0, params);
     if (status != STF_OK)
         return status;
     return STFI_CUDA(error, cudaGraphAddDependencies, site->graph, site->parents, &node->handle,

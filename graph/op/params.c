@@ -1,5 +1,7 @@
 #include "graph/op/params.h"
 
+#include "lib/exec/gpu.h"
+
 #include <string.h>
 
 bool stfi_reserve_arguments(struct stfi_lowering *lowering, size_t operands) {
@@ -63,12 +65,12 @@ stf_status stfi_node_params_make(struct stfi_lowering *lowering, struct stfi_bou
     return STF_OK;
 }
 
-/* The driver's function takes a cudaKernel_t as it is. The runtime's first looks for it among its
- * stubs, and takes half as long again. */
-stf_status stfi_kernel_node_set(struct stfi_error *error, cudaGraphExec_t executable,
-                                cudaGraphNode_t node, const struct cudaKernelNodeParams *from) {
-    const CUDA_KERNEL_NODE_PARAMS params = {
-        .kern = from->func,
+/* CUDA reads `kern` only if `func` is NULL. */
+static inline CUDA_KERNEL_NODE_PARAMS for_driver(const struct cudaKernelNodeParams *from) {
+    CUfunction function = stfi_driver_function(from->func);
+    return (CUDA_KERNEL_NODE_PARAMS){
+        .func = function,
+        .kern = function ? NULL : from->func,
         .gridDimX = from->gridDim.x,
         .gridDimY = from->gridDim.y,
         .gridDimZ = from->gridDim.z,
@@ -78,7 +80,51 @@ stf_status stfi_kernel_node_set(struct stfi_error *error, cudaGraphExec_t execut
         .sharedMemBytes = from->sharedMemBytes,
         .kernelParams = from->kernelParams,
     };
+}
+
+stf_status stfi_kernel_node_add(struct stfi_error *error, cudaGraphNode_t *node, cudaGraph_t graph,
+                                const cudaGraphNode_t *parents, size_t parent_count,
+                                const struct cudaKernelNodeParams *from) {
+    if (!stfi_driver_function(from->func))
+        return STFI_CUDA(error, cudaGraphAddKernelNode, node, graph, parents, parent_count, from);
+    const CUDA_KERNEL_NODE_PARAMS params = for_driver(from);
+    return STFI_DRIVER(error, cuGraphAddKernelNode, node, graph, parents, parent_count, &params);
+}
+
+/* The driver's function takes a cudaKernel_t as it is. The runtime's first looks for it among its
+ * stubs, and takes half as long again. */
+stf_status stfi_kernel_node_set(struct stfi_error *error, cudaGraphExec_t executable,
+                                cudaGraphNode_t node, const struct cudaKernelNodeParams *from) {
+    const CUDA_KERNEL_NODE_PARAMS params = for_driver(from);
     return STFI_DRIVER(error, cuGraphExecKernelNodeSetParams, executable, node, &params);
+}
+
+_Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute) &&
+                   offsetof(cudaLaunchAttribute, val) == offsetof(CUlaunchAttribute, value) &&
+                   (int)cudaLaunchAttributeClusterDimension ==
+                       (int)CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
+                   (int)cudaLaunchAttributeCooperative == (int)CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
+                   (int)cudaLaunchAttributePriority == (int)CU_LAUNCH_ATTRIBUTE_PRIORITY,
+               "the runtime's launch attributes are the driver's");
+
+stf_status stfi_kernel_launch(struct stfi_error *error, const cudaLaunchConfig_t *config,
+                              const void *handle, void **args) {
+    CUfunction function = stfi_driver_function(handle);
+    if (!function)
+        return STFI_CUDA(error, cudaLaunchKernelExC, config, handle, args);
+    const CUlaunchConfig alike = {
+        .gridDimX = config->gridDim.x,
+        .gridDimY = config->gridDim.y,
+        .gridDimZ = config->gridDim.z,
+        .blockDimX = config->blockDim.x,
+        .blockDimY = config->blockDim.y,
+        .blockDimZ = config->blockDim.z,
+        .sharedMemBytes = (unsigned)config->dynamicSmemBytes,
+        .hStream = config->stream,
+        .attrs = config->numAttrs != 0 ? (CUlaunchAttribute *)config->attrs : NULL,
+        .numAttrs = config->numAttrs,
+    };
+    return STFI_DRIVER(error, cuLaunchKernelEx, &alike, function, args, NULL);
 }
 
 unsigned stfi_launch_attributes(struct stfi_attributes attributes,

@@ -44,8 +44,14 @@ stf_status stfi_kernel_params_make(struct stfi_lowering *lowering, struct stfi_b
 /* After this, neither allocates for an operation with so many operands. */
 bool stfi_reserve_arguments(struct stfi_lowering *lowering, size_t operands);
 
+/* A task's kernel may be a CUfunction (see lib/exec/gpu.h), so it goes to CUDA through these. */
+stf_status stfi_kernel_node_add(struct stfi_error *error, cudaGraphNode_t *node, cudaGraph_t graph,
+                                const cudaGraphNode_t *parents, size_t parent_count,
+                                const struct cudaKernelNodeParams *from);
 stf_status stfi_kernel_node_set(struct stfi_error *error, cudaGraphExec_t executable,
                                 cudaGraphNode_t node, const struct cudaKernelNodeParams *from);
+stf_status stfi_kernel_launch(struct stfi_error *error, const cudaLaunchConfig_t *config,
+                              const void *handle, void **args);
 
 #define STFI_MAX_LAUNCH_ATTRIBUTES 3
 #define STFI_URGENT_PRIORITY (-1)

@@ -77,8 +77,9 @@ static stf_status fill(const struct run *run, struct chain *chain, uint32_t firs
             status = stfi_kernel_node_set(error, chain->instance, chain->nodes[i],
                                           &params.launch.params);
         else if (status == STF_OK)
-            status = STFI_CUDA(error, cudaGraphAddKernelNode, &chain->nodes[i], chain->source,
-                               i != 0 ? &chain->nodes[i - 1] : NULL, i != 0, &params.launch.params);
+            status = stfi_kernel_node_add(error, &chain->nodes[i], chain->source,
+                                          i != 0 ? &chain->nodes[i - 1] : NULL, i != 0,
+                                          &params.launch.params);
     }
     return status;
 }

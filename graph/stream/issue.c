@@ -80,8 +80,8 @@ static stf_status issue_kernel(const struct stfi_issuer *issuer, const struct st
     };
     if (op->kind == STFI_KERNEL)
         config.numAttrs = stfi_launch_attributes(op->attributes, attributes);
-    return STFI_CUDA(issuer->lowering->device->error, cudaLaunchKernelExC, &config, params->func,
-                     params->kernelParams);
+    return stfi_kernel_launch(issuer->lowering->device->error, &config, params->func,
+                              params->kernelParams);
 }
 
 static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *op,

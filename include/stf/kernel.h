@@ -34,6 +34,7 @@
 #include <stf/host.h>
 
 struct CUkern_st; /* cudaKernel_t points to this */
+struct CUfunc_st; /* and CUfunction to this */
 
 STF_BEGIN_C_
 
@@ -42,10 +43,11 @@ STF_BEGIN_C_
  * So a stub comes with a resolver, which calls your runtime's cudaGetKernel. */
 typedef int (*stf_kernel_resolver)(struct CUkern_st **kernel, const void *stub);
 
-/* A kernel and its host version. Make one with STF_EXPORT_KERNEL, stf_function_from_kernel or
- * stf_function_from_stub. */
+/* A kernel and its host version. Make one with STF_EXPORT_KERNEL, stf_function_from_kernel,
+ * stf_function_from_driver or stf_function_from_stub. */
 typedef struct stf_function {
-    /* A host stub if `resolve` is set, and otherwise a cudaKernel_t. */
+    /* A host stub if `resolve` is set, and otherwise a cudaKernel_t. What stf_function_from_driver
+     * puts here is private. */
     const void *kernel;
     stf_kernel_resolver resolve;
 
@@ -78,6 +80,27 @@ static inline stf_function stf_function_from_kernel(struct CUkern_st *kernel,
     stf_function function = {kernel, NULL, host, NULL, {0, 0}};
     return function;
 }
+
+/* Makes an stf_function from a CUfunction of the driver API, such as CuPy and Triton hand out.
+ * `host` may be NULL.
+ *
+ * - The function must be loaded in the CUDA context that the stf context uses for its device 0. stf
+ *   does not check that. It does refuse the task at a place that may choose another device.
+ * - stf remembers kernels by their handles, which CUDA reuses. So keep the module loaded until
+ *   every context that was given the function is destroyed, along with any shared cache that such a
+ *   context used. To unload it earlier, submit the pending tasks, destroy the recordings and
+ *   exported graphs that hold it, and call stf_cache_flush.
+ * - A launch with more dynamic shared memory than the function allows raises the function's limit,
+ *   as for any kernel. Do not lower the limit afterwards. */
+STF_API stf_function stf_function_from_driver(struct CUfunc_st *function, stf_host_function host);
+
+/* Gives the number of the kernel's parameters, and the sizes in bytes of the first `capacity`.
+ * `sizes` may be NULL if `capacity` is 0. The context remembers the kernel, as if it had run it.
+ *
+ * A failure sets *count to 0, and does not fail the epoch. The host back end has no compiled kernel
+ * to ask, and gives STF_ERROR_NO_GPU. */
+STF_API stf_status stf_kernel_param_sizes(stf_context *ctx, const stf_function *function,
+                                          size_t *sizes, size_t capacity, size_t *count);
 
 /* These exist only if cuda_runtime_api.h is included before this header, as it is under nvcc. */
 #ifdef __CUDA_RUNTIME_API_H__

@@ -78,6 +78,11 @@ stf_status stfi_record_at_place(stf_context *ctx, enum stfi_placeable what, cons
     if (recorder->next_is_placed && stfi_place_is_multi_device(recorder, &place))
         return stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
                          "a task on a stream of the caller's must be on device 0 or the host");
+    if (what == STFI_A_KERNEL && stfi_place_is_multi_device(recorder, &place) &&
+        stfi_driver_function(((const stf_kernel_params *)params)->function.kernel))
+        return stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
+                         "a CUfunction belongs to one CUDA context, so its task must be on device "
+                         "0 or the host; a cudaKernel_t can run on any device");
 
     recorder->at_host_place = place.kind == STF_PLACE_HOST;
     recorder->on_host = recorder->at_host_place && !ctx->backend->unified;

@@ -9,6 +9,21 @@
 struct stfi_stopwatch;
 struct CUgraph_st;
 
+/* A kernel's handle is a cudaKernel_t, or a CUfunction with this bit set, which no address in a
+ * process has. So only the code that passes a handle to CUDA need tell them apart. */
+#define STFI_DRIVER_FUNCTION_BIT (~(UINTPTR_MAX >> 1))
+
+static inline const void *stfi_handle_of_driver_function(struct CUfunc_st *function) {
+    return function ? (const void *)((uintptr_t)function | STFI_DRIVER_FUNCTION_BIT) : NULL;
+}
+
+/* NULL if the handle is no CUfunction. */
+static inline struct CUfunc_st *stfi_driver_function(const void *handle) {
+    const uintptr_t bits = (uintptr_t)handle;
+    return bits & STFI_DRIVER_FUNCTION_BIT ? (struct CUfunc_st *)(bits ^ STFI_DRIVER_FUNCTION_BIT)
+                                           : NULL;
+}
+
 /* What a back end finds out about a kernel. */
 struct stfi_kernel_info {
     const void *handle;

@@ -11,6 +11,7 @@ foreach topic, worlds : {
   'cache': everywhere,
   'context': everywhere,
   'data': everywhere,
+  'driver_functions': everywhere,
   'events': everywhere,
   'execution': everywhere,
   'exports': everywhere,

@@ -42,6 +42,7 @@ void legacy_solver(double *values, cudaStream_t on);
 void record_step(stf_context *in, stf_data from, stf_data to);
 
 #elif defined(IN_host_md) || defined(IN_guide_md)
+extern struct CUfunc_st *cu_function;
 void record_step(stf_context *in, stf_data from, stf_data to);
 
 #elif defined(IN_memory_md)

@@ -2,10 +2,34 @@
 #include "driver.h"
 
 #include "graph/device/calls.h"
+#include "kernel.h"
 
 #include <string.h>
 
-/* These three are the runtime's under other names, and are counted and made to fail as those. */
+static cudaError_t find_kernel(CUfunction function, void **kernel) {
+    *kernel = sim_kernel_of_function(function);
+    return cudaSuccess;
+}
+
+/* As sim_kernel_of_function, from outside the lock. */
+static void *kernel_of(CUfunction function) {
+    void *kernel = NULL;
+    (void)SIM_RENAMED_CALL("cuFunction", SIM_CALL_UNSEEN, find_kernel(function, &kernel));
+    return kernel;
+}
+
+static struct cudaKernelNodeParams for_runtime(const CUDA_KERNEL_NODE_PARAMS *params) {
+    return (struct cudaKernelNodeParams){
+        .func = params->func ? kernel_of(params->func) : params->kern,
+        .gridDim = {params->gridDimX, params->gridDimY, params->gridDimZ},
+        .blockDim = {params->blockDimX, params->blockDimY, params->blockDimZ},
+        .sharedMemBytes = params->sharedMemBytes,
+        .kernelParams = params->kernelParams,
+        .extra = params->extra,
+    };
+}
+
+/* These four are the runtime's under other names, and are counted and made to fail as those. */
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
     return (CUresult)cudaGraphLaunch(hGraphExec, hStream);
@@ -22,19 +46,22 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
         .attrs = (void *)config->attrs,
         .numAttrs = config->numAttrs,
     };
+    const void *kernel = kernel_of(f); /* it also takes a cudaKernel_t as it is */
     return extra ? CUDA_ERROR_NOT_SUPPORTED
-                 : (CUresult)cudaLaunchKernelExC(&alike, f, kernelParams);
+                 : (CUresult)cudaLaunchKernelExC(&alike, kernel ? kernel : f, kernelParams);
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
+                              const CUgraphNode *dependencies, size_t numDependencies,
+                              const CUDA_KERNEL_NODE_PARAMS *nodeParams) {
+    const struct cudaKernelNodeParams params = for_runtime(nodeParams);
+    return (CUresult)cudaGraphAddKernelNode(phGraphNode, hGraph, dependencies, numDependencies,
+                                            &params);
 }
 
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
                                         const CUDA_KERNEL_NODE_PARAMS *nodeParams) {
-    const struct cudaKernelNodeParams params = {
-        .func = nodeParams->kern,
-        .gridDim = {nodeParams->gridDimX, nodeParams->gridDimY, nodeParams->gridDimZ},
-        .blockDim = {nodeParams->blockDimX, nodeParams->blockDimY, nodeParams->blockDimZ},
-        .sharedMemBytes = nodeParams->sharedMemBytes,
-        .kernelParams = nodeParams->kernelParams,
-    };
+    const struct cudaKernelNodeParams params = for_runtime(nodeParams);
     return (CUresult)cudaGraphExecKernelNodeSetParams(hGraphExec, hNode, &params);
 }
 

@@ -74,8 +74,9 @@ void *sim_handle_find(enum sim_object kind, const void *handle) {
 }
 
 void *sim_handle_get(enum sim_object kind, const void *handle) {
-    static const char *const names[SIM_OBJECT_KINDS] = {
-        "stream", "event", "pool", "library", "kernel", "graph", "executable", "condition"};
+    static const char *const names[SIM_OBJECT_KINDS] = {"stream",  "event",      "pool",
+                                                        "library", "kernel",     "function",
+                                                        "graph",   "executable", "condition"};
     void *object = sim_handle_find(kind, handle);
     if (!object)
         sim_violate(cudaErrorInvalidResourceHandle, "%p is not a live %s", handle, names[kind]);

@@ -11,6 +11,7 @@ enum sim_object {
     SIM_POOL,
     SIM_LIBRARY,
     SIM_KERNEL,
+    SIM_FUNCTION,
     SIM_GRAPH,
     SIM_EXECUTABLE,
     SIM_CONDITION,

@@ -3,6 +3,7 @@
 #include "call.h"
 #include "context.h"
 #include "device.h"
+#include "driver.h"
 #include "handle.h"
 #include "heap.h"
 #include "jit/grid.h"
@@ -27,6 +28,12 @@ struct generated_kernel {
     struct kernel kernel;
     struct sim_stub stub;
     struct sim_param params[];
+};
+
+/* A CUfunction: a kernel in one context. It ends with that, and the runtime's calls refuse it. */
+struct function {
+    void *kernel;
+    const struct sim_context *context;
 };
 
 static struct kernel *resolved;
@@ -309,6 +316,49 @@ static cudaError_t get_occupancy(int *blocks, const void *handle, int threads, s
     return cudaSuccess;
 }
 
+static cudaError_t open_function(cudaFunction_t *handle, const void *stub) {
+    cudaKernel_t kernel = NULL;
+    const cudaError_t error = resolve(&kernel, stub);
+    if (error != cudaSuccess)
+        return error;
+    struct function *function = heap_private_alloc(sizeof *function);
+    *function = (struct function){kernel, sim_current_context()->base};
+    *handle = sim_handle_open(SIM_FUNCTION, function, heap_private_free);
+    return cudaSuccess;
+}
+
+void *sim_kernel_of_function(const void *handle) {
+    const struct function *function = sim_handle_find(SIM_FUNCTION, handle);
+    const struct sim_context *current = sim_current_context();
+    if (!function)
+        return NULL;
+    if (current && current->base == function->context)
+        return function->kernel;
+    (void)sim_violate(cudaErrorInvalidResourceHandle, "a CUfunction is used outside its context");
+    return NULL;
+}
+
+static cudaError_t get_attribute(int *value, CUfunction_attribute attribute, const void *handle) {
+    struct cudaFuncAttributes all;
+    const cudaError_t error = get_attributes(&all, handle);
+    if (error != cudaSuccess)
+        return error;
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+        *value = all.maxThreadsPerBlock;
+    else if (attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
+        *value = (int)all.sharedSizeBytes;
+    else if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        *value = all.maxDynamicSharedSizeBytes;
+    else if (attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION)
+        *value = all.ptxVersion;
+    else if (attribute >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH &&
+             attribute <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)
+        *value = 0;
+    else
+        return sim_violate(cudaErrorNotSupported, "attribute %d is not simulated", (int)attribute);
+    return cudaSuccess;
+}
+
 cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr) {
     return SIM_CALL(resolve(kernelPtr, entryFuncAddr));
 }
@@ -330,4 +380,31 @@ cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAt
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func,
                                                           int blockSize, size_t dynamicSMemSize) {
     return SIM_CALL(get_occupancy(numBlocks, func, blockSize, dynamicSMemSize));
+}
+
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr) {
+    return SIM_CALL(open_function(functionPtr, symbolPtr));
+}
+
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
+    return SIM_DRIVER_CALL(SIM_CALL_PLAIN,
+                           get_attribute(pi, attrib, sim_kernel_of_function(hfunc)));
+}
+
+CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value) {
+    return SIM_DRIVER_CALL(SIM_CALL_PLAIN, set_attribute(sim_kernel_of_function(hfunc),
+                                                         (enum cudaFuncAttribute)attrib, value,
+                                                         sim_current_device()));
+}
+
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
+                            size_t *paramSize) {
+    return SIM_DRIVER_CALL(SIM_CALL_PLAIN, get_param(sim_kernel_of_function(func), paramIndex,
+                                                     paramOffset, paramSize));
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize,
+                                                     size_t dynamicSMemSize) {
+    return SIM_DRIVER_CALL(SIM_CALL_PLAIN, get_occupancy(numBlocks, sim_kernel_of_function(func),
+                                                         blockSize, dynamicSMemSize));
 }

@@ -11,6 +11,9 @@ void *sim_kernel_open(const struct sim_stub *stub);
 /* The same for a generated kernel. */
 void *sim_kernel_open_generated(struct sim_module *module);
 
+/* The cudaKernel_t behind a CUfunction of the current context, or NULL. */
+void *sim_kernel_of_function(const void *handle);
+
 /* Checks a launch on `device`, and copies its arguments. */
 cudaError_t sim_kernel_action(struct sim_action **action, const struct cudaKernelNodeParams *params,
                               int device);

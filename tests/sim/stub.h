@@ -1,5 +1,6 @@
 /* How a kernel is described to the simulated runtime. The address of a sim_stub stands in for a
- * host stub: cudaGetKernel turns it into a cudaKernel_t, and no other call takes it. */
+ * host stub: cudaGetKernel turns it into a cudaKernel_t, and cudaGetFuncBySymbol into a CUfunction.
+ * No other call takes it. */
 #ifndef STF_TESTS_SIM_STUB_H
 #define STF_TESTS_SIM_STUB_H
 
