@@ -9,9 +9,21 @@ project('stf', 'c',
 cc = meson.get_compiler('c')
 fs = import('fs')
 
+# A wheel is built with the toolkit of NVIDIA's wheels, whose NVRTC it will load.
+builds_python = get_option('wheel') or get_option('python') != ''
+nvcc_names = ['nvcc', '/usr/local/cuda/bin/nvcc']
+if builds_python
+  python = import('python').find_installation(get_option('python'), pure: false)
+  assert(python.language_version().version_compare('>=3.11'), 'stf needs Python 3.11 or later')
+endif
+if get_option('wheel')
+  nvcc_names = run_command(python, '-c', 'import nvidia.cu13 as c; print(c.__path__[0], end="")',
+                           check: true).stdout() / 'bin' / 'nvcc'
+endif
+
 # The toolkit is that of the nvcc on PATH, which says where its files are. dependency('cuda') would
 # search apart from nvcc, could pick another toolkit, and in Meson 1.0 cannot read conda's layout.
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc')
+nvcc = find_program(nvcc_names)
 nvcc_settings = {'_TARGET_DIR_': ''}
 foreach line : run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null',
                            check: true).stderr().split('\n')
@@ -29,7 +41,7 @@ if fs.is_dir(cuda_target_dir / 'include')
   cuda_include_args += '-isystem' + cuda_target_dir / 'include'
 endif
 foreach name : ['lib', 'lib64']
-  if fs.exists(cuda_target_dir / name / 'libcudart.so')
+  if fs.exists(cuda_target_dir / name / 'libcudart_static.a')
     cuda_library_dirs += cuda_target_dir / name
     break
   endif
@@ -39,7 +51,8 @@ cuda_headers = declare_dependency(compile_args: cuda_include_args)
 cuda_version = cc.get_define('CUDART_VERSION', prefix: '#include <cuda_runtime_api.h>',
                              dependencies: cuda_headers)
 assert(cuda_version.to_int() >= 12090, 'stf needs CUDA Toolkit 12.9 or later')
-cudart_library = cc.find_library('cudart', dirs: cuda_library_dirs)
+cudart_library = cc.find_library(get_option('wheel') ? 'cudart_static' : 'cudart',
+                                 dirs: cuda_library_dirs)
 cudart = declare_dependency(dependencies: [cuda_headers, cudart_library])
 
 # NVRTC is loaded on first use, so only its header is needed here. Without OpenMP, loops on the host
@@ -87,12 +100,15 @@ install_subdir('include/stf', install_dir: get_option('includedir'))
 subdir('lib')
 subdir('graph')
 
+# Where NVRTC is also looked for. The toolkit that builds a wheel lies in a temporary folder.
+lasting_toolkit = get_option('wheel') ? '' : ''.join(cuda_library_dirs)
+
 # Compiled once and without cudart, so that the tests can link these very objects against their
 # simulated runtime.
 engine = static_library('stf_engine', lib_sources, graph_sources,
   c_args: private_args + ['-DSTF_VERSION_TEXT="@0@"'.format(meson.project_version()),
                           '-DSTFI_OLDEST_CAPABILITY=@0@'.format(capabilities[0]),
-                          '-DSTFI_TOOLKIT_LIBRARIES="@0@"'.format(''.join(cuda_library_dirs))],
+                          '-DSTFI_TOOLKIT_LIBRARIES="@0@"'.format(lasting_toolkit)],
   include_directories: private_includes,
   dependencies: [cuda_headers, system_libraries],
   gnu_symbol_visibility: 'hidden',
@@ -144,6 +160,9 @@ import('pkgconfig').generate(libstf,
   libraries_private: [cudart_library, cuda_rpath_args], # for a static program's own CUDA calls
 )
 
+if builds_python
+  subdir('python')
+endif
 if cmocka.found()
   subdir('tests')
 endif

@@ -1,0 +1,132 @@
+"""Python functions as tasks."""
+
+import abc
+import contextlib
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arrays import Layout, host_view, is_array
+from ._core import Access
+from ._data import IN, Data
+
+HOST, BACKGROUND, PURE, UNCAPTURED = range(4)
+
+_serials = itertools.count(1)
+
+
+class Operand(NamedTuple):
+    """A datum's place among a task's arguments. It does not keep the datum from being a temporary."""
+
+    layout: Layout
+    extents: tuple[int, ...]  # stf's
+    readonly: bool
+
+
+class Library(abc.ABC):
+    """An array library, as one context's tasks use it."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do on the device what may not be done during a capture."""
+
+    @abc.abstractmethod
+    def view(self, address: int, operand: Operand, on_device: bool) -> object:
+        """The array that a function receives."""
+
+    def scope(self, stream: int) -> contextlib.AbstractContextManager[object]:
+        """Sends the library's work to the stream, which is 0 on the host."""
+        return contextlib.nullcontext()
+
+
+class NumPy(Library):
+    def view(self, address: int, operand: Operand, on_device: bool) -> object:
+        return host_view(address, operand.layout, operand.readonly)
+
+
+class Snapshots(Library):
+    """A background task's copies, in which stf's first index is the fastest."""
+
+    def view(self, address: int, operand: Operand, on_device: bool) -> object:
+        extents = operand.extents
+        strides = tuple(math.prod(extents[:d]) for d in range(len(extents)))
+        copy = host_view(address, Layout(operand.layout.dtype, extents, strides), True)
+        return copy.reshape(operand.layout.shape)
+
+
+class Function:
+    """A function of PyTorch's or CuPy's arrays, which Context.call records as a task."""
+
+    def __init__(self, function: Callable[..., object], library: Callable[[], Library],
+                 capture: bool) -> None:
+        self.__wrapped__ = function
+        self.__doc__ = function.__doc__
+        self._library = library
+        self._kind = PURE if capture else UNCAPTURED
+
+    def __call__(self, *args: Any, **kwargs: Any) -> object:
+        """Run it at once, on ordinary arrays."""
+        return self.__wrapped__(*args, **kwargs)
+
+
+class Task:
+    """A function with its arguments. The extension calls it with its data's addresses."""
+
+    def __init__(self, function: Callable[..., object], library: Library, args: Sequence[object],
+                 kind: int, failures: list[BaseException]) -> None:
+        self.function, self.library, self.args, self.kind = function, library, args, kind
+        self.name = str(getattr(function, "__name__", type(function).__name__))
+        self.serial = next(_serials)
+        self.failures = failures
+
+    def __call__(self, addresses: Iterable[int], stream: int) -> bool:
+        try:
+            left = iter(addresses)
+            with self.library.scope(stream):
+                result = self.function(*[
+                    self.library.view(next(left), arg, stream != 0) if type(arg) is Operand else arg
+                    for arg in self.args])
+                if self.kind >= PURE and result is not None:
+                    raise TypeError(f"{self.name} returned a {type(result).__name__}, which would be "
+                                    "lost; write results into its arguments, as with out[...] = x")
+        except BaseException as error:
+            if not self.failures:
+                self.failures.append(error)
+            return False
+        return True
+
+
+def split_arguments(args: Iterable[object]) -> tuple[list[Access | Data], tuple[object, ...]]:
+    """The data, and the function's arguments with an Operand for each datum but a token."""
+    data: list[Access | Data] = []
+    passed: list[object] = []
+    for arg in args:
+        if isinstance(arg, Access):
+            datum, readonly = arg.data, arg._kind == IN
+        elif isinstance(arg, Data):
+            datum, readonly = arg, arg.readonly
+        else:
+            passed.append(arg)
+            continue
+        data.append(arg)
+        if not datum._is_token:
+            passed.append(Operand(datum._layout, datum._extents, readonly))
+    return data, tuple(passed)
+
+
+def identity_of(value: object) -> Hashable:
+    """Equal only for arguments that a captured function cannot tell apart, unlike 0, 0.0 and -0.0."""
+    if type(value) is Operand:
+        return value
+    if isinstance(value, tuple):
+        return type(value), *map(identity_of, value)
+    if isinstance(value, float | complex | np.generic):
+        return type(value), np.asarray(value).tobytes()
+    if is_array(value) or isinstance(value, Data | Access):
+        raise TypeError("each array must be wrapped by the context, and be an argument by itself")
+    if not isinstance(value, Hashable):
+        raise TypeError(f"stf compares a captured function's arguments, so a {type(value).__name__} "
+                        "will not do; pass something hashable, such as a tuple")
+    return type(value), value
