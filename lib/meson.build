@@ -1,4 +1,25 @@
-lib_sources = files(
+# What the host version of a loop from text is compiled with, as one string. An installed program
+# may have no headers. Each file comes after those that it includes.
+host_headers = []
+foreach name : ['api', 'status', 'type', 'shape', 'arg', 'box', 'body', 'loop_dialect',
+                'loop_expand', 'loop']
+  host_headers += files('../include/stf' / name + '.h')
+endforeach
+joined_host_headers = custom_target(
+  input: host_headers + files('codegen/host_prelude.h'),
+  output: 'host_headers.txt',
+  command: [find_program('sed'), '/^#include <stf/d', '@INPUT@'],
+  capture: true,
+)
+host_headers_text = custom_target(
+  input: joined_host_headers,
+  output: 'host_headers_text.h',
+  command: [find_program('bin2c', dirs: cuda_bin_dir), '--static', '--const', '--padd', '0',
+            '--name', 'host_headers_text', '@INPUT@'],
+  capture: true,
+)
+
+lib_sources = [host_headers_text] + files(
   'api/cache.c',
   'api/compile.c',
   'api/create.c',
@@ -25,6 +46,8 @@ lib_sources = files(
   'base/error.c',
   'base/process.c',
   'base/ranking.c',
+  'base/scratch_folder.c',
+  'base/shared_object.c',
   'cache/cache.c',
   'cache/form.c',
   'cache/history.c',
@@ -46,6 +69,7 @@ lib_sources = files(
   'codegen/generate.c',
   'codegen/generate_strips.c',
   'codegen/generate_sweeps.c',
+  'codegen/host_unit.c',
   'codegen/narrowing.c',
   'codegen/refusals.c',
   'codegen/tokens.c',
@@ -89,6 +113,8 @@ lib_sources = files(
   'loop/description.c',
   'loop/host.c',
   'loop/host_arrays.c',
+  'loop/host_compiler.c',
+  'loop/host_version.c',
   'loop/index_uses.c',
   'loop/iteration.c',
   'loop/neighbourhoods.c',

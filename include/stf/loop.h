@@ -366,8 +366,12 @@ typedef struct stf_loop {
 /* Makes a loop from text at run time. All of `source` is copied. The context owns the loop, and
  * frees it when it is destroyed. On failure *loop is NULL.
  *
- * The loop has no host version. It is compiled when it is first recorded or checked. A process
- * compiles the same text only once. */
+ * The loop is compiled when it is first recorded or checked. A process compiles the same text only
+ * once, and keeps the code in the disk cache.
+ *
+ * Recording it for the host runs the system's C compiler: STF_CC, or else CC, or else cc. That
+ * gives STF_ERROR_NO_HOST_VERSION if there is none, and STF_ERROR_COMPILE with the compiler's log
+ * if the text uses what only CUDA has. A loop that runs only on devices needs no such compiler. */
 STF_API stf_status stf_loop_create(stf_context *ctx, const stf_loop_source *source,
                                    const stf_loop **loop);
 

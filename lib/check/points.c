@@ -68,7 +68,7 @@ static int64_t reach(const stf_checker_ *checker, unsigned count, int64_t i, int
 static void run_point(struct inspection *in, const stf_operand_ *operands,
                       const stf_sweep_ *sweep) {
     if (sigsetjmp(in->end_of_point, 0) == 0)
-        stfi_run_sweep(in->check->description->loop, operands, sweep);
+        stfi_run_sweep(in->check->description->on_host, operands, sweep);
 }
 
 static int64_t number_of(const struct stfi_frame_head *head, const int64_t *point) {

@@ -234,7 +234,8 @@ static void write_sums(const struct writer *writer) {
     PRINT("};\n");
 }
 
-static void forget_macros_of(const struct writer *writer, const char *code) {
+static void list_macros_of(struct stfi_text *text, const char *code, const char *before,
+                           const char *after) {
     static const char blanks[] = " \t\\\r\n";
     for (code = strchr(code, '#'); code; code = strchr(code, '#')) {
         code += 1 + strspn(code + 1, blanks);
@@ -246,17 +247,21 @@ static void forget_macros_of(const struct writer *writer, const char *code) {
         while (stfi_is_name_character(code[length]))
             length++;
         if (length != 0)
-            PRINT("#undef %.*s\n", length, code);
+            stfi_text_print(text, "%s%.*s%s", before, length, code, after);
     }
+}
+
+void stfi_list_macros(struct stfi_text *text, const stf_loop_source *source, const char *before,
+                      const char *after) {
+    for (size_t i = 0; i < source->definition_count; i++)
+        list_macros_of(text, source->definitions[i]->text, before, after);
+    list_macros_of(text, source->body, before, after);
 }
 
 /* A unit's macros must not reach the units and the kernel after it. */
 static void forget_macros(const struct writer *writer) {
-    if (stfi_loop_is_expanded(writer->description->loop))
-        return;
-    for (size_t i = 0; i < writer->source->definition_count; i++)
-        forget_macros_of(writer, writer->source->definitions[i]->text);
-    forget_macros_of(writer, writer->source->body);
+    if (!stfi_loop_is_expanded(writer->description->loop))
+        stfi_list_macros(writer->text, writer->source, "#undef ", "\n");
 }
 
 void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,

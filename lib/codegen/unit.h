@@ -20,6 +20,10 @@ void stfi_write_unit(struct stfi_text *text, const struct stfi_description *desc
 /* `name` may be NULL, and may hold any characters. */
 void stfi_make_identifier(char *out, size_t size, const char *prefix, const char *name);
 
+/* Writes the name of each macro that the loop's text may define, between the two strings. */
+void stfi_list_macros(struct stfi_text *text, const stf_loop_source *source, const char *before,
+                      const char *after);
+
 /* The function that folds two terms of a reduction, as a unit names it. */
 const char *stfi_combine_of(const stf_param *param);
 

@@ -29,6 +29,11 @@ struct stfi_index_uses {
 
 struct stfi_description {
     const stf_loop *loop;
+
+    /* Has the host's functions. It is `loop`, unless that was made from text. Then it is NULL until
+     * the loop is first recorded for the host. */
+    const stf_loop *on_host;
+
     unsigned rank; /* 0 for a launch */
     struct {
         const char *start;

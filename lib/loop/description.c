@@ -234,7 +234,8 @@ static stf_status check_accesses(struct stfi_description *description, struct st
 stf_status stfi_describe_loop(const stf_loop *loop, struct stfi_description *description,
                               struct stfi_error *error) {
     const stf_loop_source *source = &loop->source;
-    *description = (struct stfi_description){.loop = loop, .self_contained = true};
+    *description = (struct stfi_description){
+        .loop = loop, .on_host = stfi_loop_is_expanded(loop) ? loop : NULL, .self_contained = true};
     stf_status status = stfi_check_reserved(error, loop);
     if (status == STF_OK)
         status = CHECK_DIALECT(error, source);

@@ -123,7 +123,7 @@ void stfi_run_sweep(const stf_loop *loop, const stf_operand_ *operands, const st
 static void run_sweep(const struct run *run, const stf_operand_ *operands,
                       const stf_sweep_ *sweep) {
     if (!run->visitor) {
-        stfi_run_sweep(run->description->loop, operands, sweep);
+        stfi_run_sweep(run->description->on_host, operands, sweep);
         return;
     }
     stf_sweep_ one = {.length_ = 1, .rows_ = 1, .team_ = sweep->team_};
@@ -197,7 +197,7 @@ static void start_set(const struct run *run, int64_t set) {
     void *sums[STF_MAX_LOOP_PARAMS] = {0};
     for (int64_t row = 0; row < run->rows; row++) {
         find_sums(run, set, row, sums);
-        run->description->loop->fold_(sums, NULL);
+        run->description->on_host->fold_(sums, NULL);
     }
 }
 
@@ -256,6 +256,7 @@ static void find_results(const struct run *run, int64_t row, void **results) {
 /* The old values are one more set of terms. A result that is overwritten gives the identity. */
 static void write_results(const struct run *run) {
     const stf_loop *loop = run->description->loop;
+    const stf_loop *on_host = run->description->on_host;
     _Alignas(STFI_MAX_ALIGNMENT) unsigned char identities[STFI_MAX_SUMS_BYTES];
     void *starts[STF_MAX_LOOP_PARAMS] = {0};
     void *totals[STF_MAX_LOOP_PARAMS] = {0};
@@ -263,12 +264,12 @@ static void write_results(const struct run *run) {
     void *results[STF_MAX_LOOP_PARAMS] = {0};
     for (unsigned r = 0; r < run->description->reduction_count; r++)
         starts[r] = identities + run->description->sum_offsets[r];
-    loop->fold_(starts, NULL);
+    on_host->fold_(starts, NULL);
     for (int64_t row = 0; row < run->rows; row++) {
         find_sums(run, 0, row, totals);
         for (int64_t set = 1; set < set_count(run); set++) {
             find_sums(run, set, row, terms);
-            loop->fold_(totals, terms);
+            on_host->fold_(totals, terms);
         }
         find_results(run, row, results);
         for (size_t i = 0, r = 0; i < loop->source.param_count; i++) {
@@ -277,7 +278,7 @@ static void write_results(const struct run *run) {
             terms[r] = loop->source.params[i].accumulate ? results[r] : starts[r];
             r++;
         }
-        loop->fold_(totals, terms);
+        on_host->fold_(totals, terms);
         for (size_t i = 0, r = 0; i < loop->source.param_count; i++) {
             if (!stfi_param_reduces(loop->source.params[i].kind))
                 continue;
@@ -342,7 +343,7 @@ static bool take_block_memory(struct run *run, int workers) {
  * run only along its first. */
 static void choose_order(struct run *run) {
     const struct stfi_index_order order = stfi_loop_order(run->description, run->frame);
-    const bool first_stays = !run->description->loop->sweep_;
+    const bool first_stays = !run->description->on_host->sweep_;
     unsigned level = first_stays;
     for (unsigned single = 0; single < 2; single++) {
         for (unsigned place = 0; place < STF_MAX_RANK; place++) {

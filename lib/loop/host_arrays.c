@@ -27,7 +27,8 @@ struct stfi_frame_head stfi_points_that_run(struct stfi_host_loop loop) {
             continue;
         const unsigned d = stfi_bounded_index(param_of(loop, n));
         int64_t bound = 0;
-        own->apply_(&(stf_typed_work_){n, &bound, loop.call->args[n].ptr, 1, 1});
+        loop.description->on_host->apply_(
+            &(stf_typed_work_){n, &bound, loop.call->args[n].ptr, 1, 1});
         if (bound < head.lower[d] + head.count[d])
             head.count[d] = bound > head.lower[d] ? bound - head.lower[d] : 0;
     }
@@ -66,8 +67,8 @@ static void combine(struct stfi_host_loop loop, unsigned n, unsigned char *to,
             (size_t)(row % extent[1] * at->stride[1] + row / extent[1] % extent[2] * at->stride[2] +
                      row / extent[1] / extent[2] * at->stride[3]) *
             param_of(loop, n)->size;
-        loop.description->loop->apply_(&(stf_typed_work_){n, to + start, from ? from + start : NULL,
-                                                          extent[0], at->stride[0]});
+        loop.description->on_host->apply_(&(stf_typed_work_){
+            n, to + start, from ? from + start : NULL, extent[0], at->stride[0]});
     }
 }
 
@@ -108,7 +109,7 @@ void stfi_scans_end(struct stfi_host_loop loop, const struct stfi_frame_head *po
         const stf_indexing_ *at = indexing_of(loop, n);
         unsigned char *first = loop.call->args[n].ptr;
         first += stfi_offset_at(at, points->lower) * param_of(loop, n)->size;
-        loop.description->loop->apply_(
+        loop.description->on_host->apply_(
             &(stf_typed_work_){n, first, NULL, points->count[0], at->stride[0]});
     }
 }

@@ -4,6 +4,7 @@
 #include "lib/ir/launch.h"
 #include "lib/loop/arguments.h"
 #include "lib/loop/compile.h"
+#include "lib/loop/host_version.h"
 #include "lib/loop/snapshots.h"
 
 /* Not the number of cores, which would make a reduction's bits depend on the machine. */
@@ -53,11 +54,12 @@ static stf_status record_on_host(struct call *call, struct stfi_registry *regist
     struct stfi_recorder *recorder = call->recorder;
     const struct stfi_description *description = &call->known->description;
     const bool compiles_ahead = !recorder->at_host_place && recorder->backend->capability != 0;
-    if (!stfi_loop_is_expanded(description->loop))
-        return stfi_fail(recorder->error, STF_ERROR_NO_HOST_VERSION,
-                         "a loop that was made from text cannot run on the host");
+    stf_status status = description->on_host
+                            ? STF_OK
+                            : stfi_make_host_version(&call->known->description, recorder->error);
+    if (status != STF_OK)
+        return status;
     call->frame.head.with.description = description;
-    stf_status status = STF_OK;
     if (description->rank == 0) {
         const size_t blocks = call->widths->blocks != 0 ? call->widths->blocks : HOST_BLOCKS;
         call->frame.head.count[0] = description->syncs_grid ? 1 : (int64_t)blocks;

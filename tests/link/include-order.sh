@@ -18,6 +18,7 @@ check() {
         function rank(path) { sub("/[^/]*$", "", path); return ranks[path] }
         BEGIN { for (i = split(order, folders, " "); i > 0; i--) ranks[folders[i]] = i }
         $4 ~ /^graph\/[a-z_]*_(image|text)\.h$/ && $1 ~ /^graph/ { next } # made by the build
+        $4 == "lib/host_headers_text.h" && $1 ~ /^lib/ { next } # likewise
         !rank($4) || rank($4) > rank($1) { print $1 ":" $2 ": must not include " $4; bad = 1 }
         END { exit bad || NR == 0 }'
 }

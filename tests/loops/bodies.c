@@ -212,13 +212,8 @@ static void a_loop_is_made_from_text(void **state) {
         const stf_loop_params params = {.loop = make_from_text(f->ctx, factor),
                                         .box = stf_range(1000)};
         assert_ok(f->ctx, stf_fill(f->ctx, x, stf_value(double, 1)));
-        const stf_status expected = world_has_cuda() ? STF_OK : STF_ERROR_NO_HOST_VERSION;
-        assert_status(f->ctx, stf_record_loop(f->ctx, &params, args, 2), expected);
-        assert_status(f->ctx, stf_submit(f->ctx), expected);
-        if (world_has_cuda())
-            assert_true(read_double(f->ctx, sum) == 1000 * factor);
-        else
-            assert_message(f->ctx, "'from text' (");
+        assert_ok(f->ctx, stf_record_loop(f->ctx, &params, args, 2));
+        assert_true(read_double(f->ctx, sum) == 1000 * factor);
     }
 }
 

@@ -17,6 +17,9 @@ released_loops = static_library('released_loops', 'released_loops.c',
 suites += {'loops_orders': {'sources': files('orders.c'), 'stream': true,
                             'dependencies': declare_dependency(link_whole: released_loops)}}
 
+suites += {'loops_host_text': {'sources': files('host_text.c')}}
+suites += {'loops_host_compiler': {'sources': files('host_compiler.c'), 'on': ['host', 'gpu']}}
+
 suites += {'loops_compile_threads': {'sources': files('compile_threads.c'), 'on': ['sim']}}
 
 # One source under several compilers' flags. Each exports a table of the variant's name.

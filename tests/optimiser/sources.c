@@ -34,7 +34,7 @@ static void run_text(stf_context *ctx, stf_data x, const char *shared, const cha
     record(ctx, make_loop(ctx, &one_element, 1, shared, body), &arg);
 }
 
-/* Loops that are made from text have no host version. */
+/* Only a device fuses loops. */
 static stf_context *create_device_context(struct fixture *f) {
     require_cuda();
     return fixture_create_context(f, NULL);
