@@ -46,7 +46,7 @@ static bool stores(int number) {
     stf_context *ctx = NULL;
     const stf_loop *loop = NULL;
     int64_t found = 0;
-    if (stf_context_create(&on_host, &ctx) != STF_OK)
+    if (stf_context_create(&ctx, &on_host) != STF_OK)
         return false;
     const stf_data x = stf_data_scalar(ctx, sizeof found);
     const bool ran = stf_loop_create(ctx, &source, &loop) == STF_OK &&

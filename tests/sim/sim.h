@@ -109,6 +109,7 @@ uint64_t sim_calls(const char *function);
 uint64_t sim_compiled_programs(void);
 uint64_t sim_compiled_units(void);
 uint64_t sim_checked_programs(void); /* by the front end alone */
+uint64_t sim_host_versions(void);    /* of loops from text, that have been loaded */
 
 /* Calls the function inside the calling thread's next compile. */
 void sim_during_next_compile(void (*function)(void *user), void *user);

@@ -16,8 +16,8 @@ struct fixture_buffer {
 
 /* The engine keeps each compiled program's entry and image until the process ends. */
 static int64_t heap_blocks_to_free(void) {
-    return heap_usage().blocks -
-           (int64_t)(sim_compiled_programs() + sim_compiled_units() + sim_checked_programs());
+    return heap_usage().blocks - (int64_t)(sim_compiled_programs() + sim_compiled_units() +
+                                           sim_checked_programs() + sim_host_versions());
 }
 
 static void begin_watching(struct fixture *f, uint64_t seed) {

@@ -5,6 +5,7 @@
 #include "object.h"
 #include "translate.h"
 
+#include "lib/codegen/host_unit.h"
 #include "lib/ir/program.h"
 
 #include <elf.h>
@@ -165,6 +166,12 @@ static nvrtcResult get_image(nvrtcProgram program, char *image) {
     return NVRTC_SUCCESS;
 }
 
+static _Atomic uint64_t host_version_count;
+
+uint64_t sim_host_versions(void) {
+    return host_version_count;
+}
+
 void *diverted_dlsym(void *library, const char *name) {
     typedef void function(void);
     static const struct {
@@ -181,6 +188,7 @@ void *diverted_dlsym(void *library, const char *name) {
         {"nvrtcGetCUBIN", (function *)get_image, &real_cubin},
     };
     void *found = real_dlsym(library, name);
+    host_version_count += found && strcmp(name, STFI_HOST_VERSION_SYMBOL) == 0;
     for (size_t i = 0; found && i < sizeof diversions / sizeof *diversions; i++) {
         if (strcmp(name, diversions[i].name) != 0)
             continue;
