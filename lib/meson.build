@@ -124,6 +124,7 @@ lib_sources = [host_headers_text] + files(
   'loop/placed.c',
   'loop/record.c',
   'loop/registry.c',
+  'loop/sites.c',
   'loop/snapshots.c',
   'loop/traits.c',
   'passes/captures.c',

@@ -351,8 +351,8 @@ typedef struct stf_loop_source {
     uint64_t reserved[4];
 } stf_loop_source;
 
-/* A loop or a launch, made by the macros above or by stf_loop_create. It must outlive every context
- * that it is used in. */
+/* A loop or a launch, made by the macros above or by stf_loop_create. A macro's loop must outlive
+ * every context that it is used in. */
 typedef struct stf_loop {
     stf_loop_source source;
     void (*run_)(const stf_operand_ *operands, const stf_piece_ *piece); /* by 0.1.0's macros */
@@ -364,7 +364,7 @@ typedef struct stf_loop {
 } stf_loop;
 
 /* Makes a loop from text at run time. All of `source` is copied. The context owns the loop, and
- * frees it when it is destroyed. On failure *loop is NULL.
+ * frees it in stf_loop_destroy or at its own end. On failure *loop is NULL.
  *
  * The loop is compiled when it is first recorded or checked. A process compiles the same text only
  * once, and keeps the code in the disk cache.
@@ -374,6 +374,19 @@ typedef struct stf_loop {
  * if the text uses what only CUDA has. A loop that runs only on devices needs no such compiler. */
 STF_API stf_status stf_loop_create(stf_context *ctx, const stf_loop_source *source,
                                    const stf_loop **loop);
+
+/* Frees a loop that stf_loop_create made on this context. NULL is accepted, and any other loop
+ * gives STF_ERROR_INVALID_HANDLE. After any failure the loop still exists.
+ *
+ * A loop that was never recorded is freed at once. For any other, the call:
+ *
+ * - gives STF_ERROR_RECORDING if a recording uses the loop or is open, and STF_ERROR_BLOCK if a
+ *   region is open;
+ * - submits the pending epoch if that uses the loop, so all of the loop's tasks run;
+ * - waits for the submitted epochs, and empties the context's cache of graphs.
+ *
+ * Exported graphs stay valid. The process keeps the loop's compiled code. */
+STF_API stf_status stf_loop_destroy(stf_context *ctx, const stf_loop *loop);
 
 /* Compiles the loop for the context's device, without running it. On the host back end it compiles
  * for a typical device, which needs NVRTC but no GPU. The message of STF_ERROR_COMPILE includes

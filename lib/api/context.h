@@ -115,6 +115,8 @@ stf_status stfi_read_compile_for(int *capability, struct stfi_error *error);
 
 void stfi_free_recordings(stf_context *ctx);
 
+bool stfi_recordings_use_text_loop(const stf_context *ctx, uint64_t serial);
+
 /* For exports whose graphs have finished, between enter and leave. */
 void stfi_end_exports(stf_context *ctx);
 

@@ -1,4 +1,5 @@
-/* What loops need besides recording: making and checking them, and the indices of data. */
+/* What loops need besides recording: making, checking and destroying them, and the indices of data.
+ */
 #include "lib/api/context.h"
 #include "lib/loop/compile.h"
 
@@ -25,6 +26,52 @@ stf_status stf_loop_check(stf_context *ctx, const stf_loop *loop) {
     status = stfi_registry_find(&ctx->loops, loop, &known, &ctx->error);
     if (status == STF_OK)
         status = stfi_loop_compile(known, ctx->backend);
+    return stfi_report(ctx, status);
+}
+
+/* Runs the loop's tasks, and then drops all that may point to it. An export needs nothing: its
+ * graph has only kernels, which last as long as the process. */
+static stf_status end_uses(stf_context *ctx, const struct stfi_description *description) {
+    stf_status status = stfi_check_nothing_open(ctx);
+    if (status == STF_OK && stfi_recordings_use_text_loop(ctx, description->serial))
+        status =
+            stfi_fail(&ctx->error, STF_ERROR_RECORDING, "a recording uses %s; destroy that first",
+                      stfi_loop_name(description->loop).text);
+    if (status != STF_OK) {
+        stfi_error_prefix(&ctx->error, "stf_loop_destroy");
+        return status;
+    }
+    const bool is_pending = stfi_epoch_uses_text_loop(&ctx->recorder.epoch, description->serial);
+    status = is_pending ? stfi_enter_to_submit(ctx) : stfi_enter(ctx);
+    if (status != STF_OK)
+        return status;
+    if (is_pending)
+        status = stfi_submit_pending(ctx);
+    if (status == STF_OK)
+        status = stfi_storage_wait(&ctx->storage);
+    if (status == STF_OK) {
+        stfi_cache_clear(&ctx->cache);
+        stfi_kernel_table_clear(&ctx->cache.kernels);
+        if (ctx->watch)
+            stfi_explanation_forget(&ctx->watch->explanation);
+    }
+    return stfi_leave(ctx, status);
+}
+
+stf_status stf_loop_destroy(stf_context *ctx, const stf_loop *loop) {
+    STFI_TAKE_TURN(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK || !loop)
+        return status;
+    struct stfi_known_loop *known = stfi_registry_find_created(&ctx->loops, loop);
+    if (!known)
+        status = stfi_fail(&ctx->error, STF_ERROR_INVALID_HANDLE,
+                           "stf_loop_destroy: the loop is not from stf_loop_create on this "
+                           "context, or has been destroyed");
+    else if (known->was_recorded)
+        status = end_uses(ctx, &known->description);
+    if (status == STF_OK)
+        stfi_registry_remove(&ctx->loops, known);
     return stfi_report(ctx, status);
 }
 

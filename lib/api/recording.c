@@ -149,3 +149,11 @@ void stfi_free_recordings(stf_context *ctx) {
                                  &ctx->storage);
     stfi_buffer_free(&ctx->recordings);
 }
+
+bool stfi_recordings_use_text_loop(const stf_context *ctx, uint64_t serial) {
+    const struct recording_slot *slots = ctx->recordings.bytes;
+    for (size_t i = 0; i < slot_count(ctx); i++)
+        if (stfi_epoch_uses_text_loop(&slots[i].kept.epoch, serial))
+            return true;
+    return false;
+}

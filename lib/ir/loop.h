@@ -29,6 +29,7 @@ struct stfi_index_uses {
 
 struct stfi_description {
     const stf_loop *loop;
+    uint64_t serial; /* in its context. Unlike its address, no later loop has the same */
 
     /* Has the host's functions. It is `loop`, unless that was made from text. Then it is NULL until
      * the loop is first recorded for the host. */

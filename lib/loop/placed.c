@@ -321,7 +321,7 @@ stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_regis
                              .label_size = recorder->next_label.size,
                              .args = args};
     struct stfi_partition partition = {0};
-    stf_status status = stfi_registry_find(registry, params->loop, &call.known, recorder->error);
+    stf_status status = stfi_find_to_record(recorder, registry, params->loop, &call.known);
     if (status == STF_OK && stfi_place_is_grid(place))
         status = divide(&call, params, arg_count, &partition);
     if (status != STF_OK)

@@ -245,7 +245,7 @@ stf_status stfi_record_share(struct stfi_recorder *recorder, struct stfi_registr
     call.recorder = recorder;
     call.widths = &params->widths;
     call.site = site;
-    stf_status status = stfi_registry_find(registry, params->loop, &call.known, recorder->error);
+    stf_status status = stfi_find_to_record(recorder, registry, params->loop, &call.known);
     if (status == STF_OK)
         status = check_call(&call, &params->box, args, arg_count);
     if (status != STF_OK)

@@ -8,6 +8,20 @@
 
 #include <stf/host.h>
 
+/* Finds the loop of a call. For one from text it notes the use, which stf_loop_destroy asks about.
+ */
+static inline stf_status stfi_find_to_record(struct stfi_recorder *recorder,
+                                             struct stfi_registry *registry, const stf_loop *loop,
+                                             struct stfi_known_loop **known) {
+    const stf_status status = stfi_registry_find(registry, loop, known, recorder->error);
+    if (status != STF_OK || stfi_loop_is_expanded(loop))
+        return status;
+    (*known)->was_recorded = true;
+    return stfi_epoch_note_text_loop(&recorder->epoch, (*known)->description.serial)
+               ? STF_OK
+               : stfi_fail_host_memory(recorder->error, "recording");
+}
+
 /* `site` is the task's, in place of that of the params. */
 stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry *registry,
                             const stf_loop_params *params, const stf_site *site,

@@ -57,8 +57,6 @@ static const stf_definitions *const *append_definitions(struct block *block,
 static stf_loop *append_loop(struct block *block, const stf_loop_source *source) {
     stf_loop *loop = append(block, NULL, sizeof *loop);
     stf_loop_source copy = *source;
-    copy.site.name = append_text(block, source->site.name);
-    copy.site.file = append_text(block, source->site.file);
     copy.indices = append_text(block, source->indices);
     copy.body = append_text(block, source->body);
     copy.params = append_params(block, source);
@@ -68,8 +66,8 @@ static stf_loop *append_loop(struct block *block, const stf_loop_source *source)
     return loop;
 }
 
-/* A loop with a copy of a checked source and of all that it points to, in one block for free().
- * NULL when out of memory. */
+/* A loop with a copy of a checked source and of all that it points to but its site, in one block
+ * for free(). NULL when out of memory. */
 static stf_loop *loop_copy(const stf_loop_source *source) {
     struct block measured = {0};
     (void)append_loop(&measured, source);
@@ -112,6 +110,7 @@ static stf_status add(struct stfi_registry *registry, const stf_loop *loop,
     if (!*known)
         return stfi_fail_host_memory(error, "a loop");
     (*known)->description = description;
+    (*known)->description.serial = ++registry->last_serial;
     *probe(registry, loop) = *known;
     registry->count++;
     return STF_OK;
@@ -143,12 +142,13 @@ stf_status stfi_registry_adopt(struct stfi_registry *registry, stf_loop *loop,
 
 stf_status stfi_registry_create(struct stfi_registry *registry, const stf_loop_source *source,
                                 const stf_loop **loop, struct stfi_error *error) {
-    const stf_loop given = {.source = *source};
+    stf_loop given = {.source = *source};
     struct stfi_description description;
     stf_status status = stfi_describe_loop(&given, &description, error);
     if (status != STF_OK)
         return status;
-    stf_loop *copy = loop_copy(source);
+    stf_loop *copy =
+        stfi_sites_keep(&registry->sites, &given.source.site) ? loop_copy(&given.source) : NULL;
     if (!copy)
         return stfi_fail_host_memory(error, "a loop");
     status = stfi_registry_adopt(registry, copy, error);
@@ -159,6 +159,36 @@ stf_status stfi_registry_create(struct stfi_registry *registry, const stf_loop_s
     return STF_OK;
 }
 
+struct stfi_known_loop *stfi_registry_find_created(const struct stfi_registry *registry,
+                                                   const stf_loop *loop) {
+    struct stfi_known_loop *known = registry->count != 0 ? *probe(registry, loop) : NULL;
+    return known && known->owned && !stfi_loop_is_expanded(known->owned) ? known : NULL;
+}
+
+/* The entries after it are put in again, as a search stops at an empty slot. */
+static void remove_one(struct stfi_registry *registry, const stf_loop *loop) {
+    struct stfi_known_loop **slot = loop ? probe(registry, loop) : NULL;
+    if (!slot || !*slot)
+        return;
+    free((*slot)->owned);
+    free(*slot);
+    *slot = NULL;
+    registry->count--;
+    const size_t mask = registry->capacity - 1;
+    for (size_t i = (size_t)(slot - registry->slots) + 1; registry->slots[i & mask]; i++) {
+        struct stfi_known_loop *moved = registry->slots[i & mask];
+        registry->slots[i & mask] = NULL;
+        *probe(registry, moved->description.loop) = moved;
+    }
+}
+
+void stfi_registry_remove(struct stfi_registry *registry, struct stfi_known_loop *known) {
+    remove_one(registry, known->for_part);
+    for (size_t i = 0; i < STF_MAX_LOOP_PARAMS; i++)
+        remove_one(registry, known->for_total[i]);
+    remove_one(registry, known->description.loop);
+}
+
 void stfi_registry_free(struct stfi_registry *registry) {
     for (size_t i = 0; i < registry->capacity; i++) {
         if (registry->slots[i])
@@ -166,6 +196,7 @@ void stfi_registry_free(struct stfi_registry *registry) {
         free(registry->slots[i]);
     }
     free(registry->slots);
+    stfi_sites_free(&registry->sites);
     stfi_buffer_free(&registry->counters.pages);
     *registry = (struct stfi_registry){0};
 }

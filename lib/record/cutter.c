@@ -197,7 +197,7 @@ static void add_task(struct statement *statement, const struct stfi_epoch *epoch
     uint64_t structure =
         mix(statement->hashes[STRUCTURE], (uint64_t)task->kind << 32 | (uint32_t)origin->line);
     uint64_t data = statement->hashes[DATA];
-    structure = mix(structure, task->loop ? (uintptr_t)stfi_task_traits(task).description
+    structure = mix(structure, task->loop ? stfi_task_traits(task).description->serial
                                           : (uintptr_t)origin->file);
     for (uint32_t i = 0; i < task->arg_count; i++) {
         const unsigned mode = stfi_arg_mode(task->args[i]);

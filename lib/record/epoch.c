@@ -104,6 +104,7 @@ void stfi_epoch_clear(struct stfi_epoch *epoch) {
     epoch->used.size = 0;
     epoch->placements.size = 0;
     epoch->arg_placements.size = 0;
+    epoch->text_loops.size = 0;
     epoch->sections.size = 0;
     epoch->tasks_in_sections = 0;
     epoch->task_count = 0;
@@ -119,6 +120,22 @@ void stfi_epoch_free(struct stfi_epoch *epoch) {
     stfi_buffer_free(&epoch->arg_placements);
     stfi_buffer_free(&epoch->bindings);
     stfi_buffer_free(&epoch->sections);
+    stfi_buffer_free(&epoch->text_loops);
+}
+
+bool stfi_epoch_note_text_loop(struct stfi_epoch *epoch, uint64_t serial) {
+    uint64_t *added = stfi_buffer_extend(&epoch->text_loops, sizeof *added);
+    if (added)
+        *added = serial;
+    return added != NULL;
+}
+
+bool stfi_epoch_uses_text_loop(const struct stfi_epoch *epoch, uint64_t serial) {
+    const uint64_t *serials = epoch->text_loops.bytes;
+    for (size_t i = 0; i < epoch->text_loops.size / sizeof *serials; i++)
+        if (serials[i] == serial)
+            return true;
+    return false;
 }
 
 /* Sealing: the part of the key, and the values, that come from the epoch's data. */

@@ -27,6 +27,9 @@ struct stfi_epoch {
     struct stfi_buffer placements;
     struct stfi_buffer arg_placements;
 
+    /* The serials of the loops from text that its tasks use, as uint64_t. They may repeat. */
+    struct stfi_buffer text_loops;
+
     /* For giving back the buffers of a huge epoch. */
     uint32_t small_epochs; /* since the last that needed them */
     uint32_t shrinkings;
@@ -35,6 +38,11 @@ struct stfi_epoch {
 static inline bool stfi_epoch_names_places(const struct stfi_epoch *epoch) {
     return (epoch->placements.size | epoch->arg_placements.size) != 0;
 }
+
+/* Returns false when out of memory. */
+bool stfi_epoch_note_text_loop(struct stfi_epoch *epoch, uint64_t serial);
+
+bool stfi_epoch_uses_text_loop(const struct stfi_epoch *epoch, uint64_t serial);
 
 /* The tasks' words alone. */
 static inline struct stfi_key stfi_epoch_tasks(const struct stfi_epoch *epoch) {

@@ -381,6 +381,13 @@ stf_status stfi_explanation_add(struct stfi_explanation *explanation, struct stf
     return status;
 }
 
+/* The kernels keep their places, which number the sources. */
+void stfi_explanation_forget(struct stfi_explanation *explanation) {
+    explanation->epochs.size = 0;
+    if (explanation->kernels.size != 0)
+        memset(explanation->kernels.bytes, 0, explanation->kernels.size);
+}
+
 void stfi_explanation_clear(struct stfi_explanation *explanation) {
     stfi_buffer_free(&explanation->epochs);
     stfi_buffer_free(&explanation->kernels);

@@ -16,6 +16,9 @@ struct stfi_explanation {
 stf_status stfi_explanation_add(struct stfi_explanation *explanation, struct stfi_file *file,
                                 const struct stfi_run *run, struct stfi_error *error);
 
+/* For when the kernels are freed, as later ones may get their addresses. */
+void stfi_explanation_forget(struct stfi_explanation *explanation);
+
 void stfi_explanation_clear(struct stfi_explanation *explanation);
 
 #endif

@@ -17,6 +17,7 @@ released_loops = static_library('released_loops', 'released_loops.c',
 suites += {'loops_orders': {'sources': files('orders.c'), 'stream': true,
                             'dependencies': declare_dependency(link_whole: released_loops)}}
 
+suites += {'loops_destroying': {'sources': files('destroying.c'), 'stream': true}}
 suites += {'loops_host_text': {'sources': files('host_text.c')}}
 suites += {'loops_host_compiler': {'sources': files('host_compiler.c'), 'on': ['host', 'gpu']}}
 

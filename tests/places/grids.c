@@ -243,6 +243,7 @@ static void a_loop_from_text_is_split_and_takes_data_at_a_place(void **state) {
     stf_on(ctx, stf_place_blocked()) assert_ok(ctx, stf_record_loop(ctx, &call, args, 2));
     submit(ctx);
     assert_int_equal(traffic_of(ctx), 2 * WORD); /* the results of two parts */
+    assert_ok(ctx, stf_loop_destroy(ctx, call.loop));
     assert_int_equal(read_word(ctx, low), 7);
     assert_ramp(ctx, x, 7, 1);
 }
