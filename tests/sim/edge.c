@@ -97,6 +97,9 @@ static cudaError_t add_edge(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNo
         heap_private_resize(target->predecessors, (target->predecessor_count + 1) * sizeof source);
     target->predecessors[target->predecessor_count++] = source;
     target->programmatic_count += data != NULL;
+    struct sim_node *origin = sim_node_get(from);
+    if (origin->last_successor <= sim_handle_part(graph, to))
+        origin->last_successor = sim_handle_part(graph, to) + 1;
     return cudaSuccess;
 }
 

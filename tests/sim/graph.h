@@ -9,7 +9,7 @@ struct sim_node {
     size_t *predecessors;
     size_t predecessor_count;
     size_t programmatic_count; /* of those edges */
-    size_t last_successor;     /* plus 1, to find duplicate edges */
+    size_t last_successor;     /* plus 1, to find duplicate edges and leaves */
     cudaGraph_t child;         /* owned */
 };
 
