@@ -20,7 +20,8 @@ typedef struct stf_event {
 } stf_event;
 
 /* Gives an event for the datum's value as of now. It is done when the last epoch that writes the
- * datum, or uses it on the host, has finished. For a tile, that is the whole datum.
+ * datum, uses it on the host, or has several devices and uses it at all, has finished. For a tile,
+ * that is the whole datum.
  *
  * The call submits the pending epoch if that epoch uses the datum or has failed. It does not wait.
  *

@@ -1,6 +1,7 @@
 #include "lib/record/epoch.h"
 
 #include "lib/base/size.h"
+#include "lib/data/replicas.h"
 #include "lib/ir/encoding.h"
 
 struct stfi_name stfi_epoch_task_name(const struct stfi_epoch *epoch, uint32_t task) {
@@ -42,14 +43,16 @@ void stfi_epoch_settle(const struct stfi_epoch *epoch, struct stfi_storage *stor
                        const struct stfi_dag *plan, enum stfi_outcome outcome) {
     storage->queued += outcome != STFI_RAN_NOTHING;
     storage->spoils_pending = false;
+    const bool is_multi_device = stfi_epoch_names_places(epoch);
     for (uint32_t i = 0; i < stfi_epoch_datum_count(epoch); i++) {
         struct stfi_datum *datum = stfi_epoch_datum(epoch, storage, i);
 
         const unsigned valid = datum->valid;
         if (outcome == STFI_RAN)
             apply_exit(datum, plan->data[i].exit);
-        if (outcome != STFI_RAN_NOTHING)
-            note_work(datum, storage->queued, datum->valid != valid);
+        if (outcome != STFI_RAN_NOTHING) /* a copy between devices leaves `valid` as it is */
+            note_work(datum, storage->queued,
+                      datum->valid != valid || (is_multi_device && stfi_is_scattered(datum)));
         if (outcome == STFI_RAN_IN_PART && (datum->use.ways & STFI_WAYS_WRITING)) {
             datum->valid = 0;
             datum->spoilt = true;

@@ -1,5 +1,6 @@
 /* Events, asynchronous reads, and discarding an epoch. */
 #include "stream_steps.h"
+#include "support/places.h"
 
 static void check_words(const uint32_t *words, size_t n, uint32_t first) {
     for (size_t i = 0; i < n; i++)
@@ -202,6 +203,27 @@ static void a_discarded_epoch_changes_nothing(void **state) {
     assert_ramp(ctx, x, 10, 1);
 }
 
+/* The second epoch only reads x, but it is what brings x to device 0. */
+static void a_read_waits_for_the_epoch_that_fetched_its_datum(void **state) {
+    if (!world_has_cuda())
+        skip();
+    stf_context *ctx = create_with_devices(*state, 2, true);
+#if TEST_SIM
+    sim_settings()->early_percent = 0;
+#endif
+    const stf_data x = create_ramp(ctx, N, 0), y = create_words(ctx, N), z = create_ramp(ctx, N, 0);
+    for (uint32_t round = 1; round <= 20; round++) {
+        uint32_t found[N];
+        stf_on(ctx, stf_place_device(1)) add(ctx, x, 1);
+        finish(ctx);
+        kernel_copy(ctx, y, x);
+        stf_on(ctx, stf_place_device(1)) add(ctx, z, 1);
+        submit(ctx);
+        assert_ok(ctx, stf_data_read_early(ctx, x, found, sizeof found));
+        check_words(found, N, round);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(a_read_sees_the_value_as_of_its_call_in_any_memory),
@@ -210,6 +232,7 @@ int main(int argc, char **argv) {
         TEST(a_datum_is_ready_before_later_epochs_that_only_read_it),
         TEST(a_stream_waits_for_an_events_epochs),
         TEST(reads_that_are_never_followed_by_a_wait_reuse_their_memory),
+        BARE_TEST(a_read_waits_for_the_epoch_that_fetched_its_datum),
         TEST(misuse_is_refused),
         TEST(an_event_reports_a_host_tasks_failure_once),
         TEST(a_discarded_epoch_changes_nothing),
