@@ -158,12 +158,16 @@ stf_status stfi_finish(stf_context *ctx, stf_status status) {
 }
 
 stf_status stfi_wait_for_all(stf_context *ctx) {
-    const stf_status status = stfi_storage_wait(&ctx->storage);
-    if (!ctx->background || status == STF_ERROR_DEVICE_FAULT)
-        return status;
+    /* Background tasks come first, as freeing their copies is more work for the stream. */
     const uint64_t last = stfi_background_load(ctx->background).launched;
     const stf_status awaited = stfi_background_await(ctx->background, last, true, &(bool){false});
-    return awaited != STF_OK ? awaited : status;
+    if (ctx->background && awaited == STF_OK) {
+        const struct stfi_error earlier = ctx->error;
+        (void)stfi_storage_reap(&ctx->storage); /* a release that fails does not concern the wait */
+        ctx->error = earlier;
+    }
+    const stf_status status = stfi_storage_wait(&ctx->storage);
+    return status != STF_OK ? status : awaited;
 }
 
 static stf_status submit(stf_context *ctx, bool wait) {

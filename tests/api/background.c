@@ -175,10 +175,23 @@ static void a_device_fault_drops_those_that_are_queued(void **state) {
 #endif
 }
 
+static void the_context_is_idle_after_a_wait(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data x = create_ramp(ctx, N, 0);
+    for (int round = 0; round < 20; round++) {
+        bool idle = false;
+        note(ctx, 0, x);
+        finish(ctx);
+        assert_ok(ctx, stf_context_is_idle(ctx, &idle));
+        assert_true(idle);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(each_sees_its_place_in_the_program_in_any_mode_and_memory),
         TEST(later_epochs_run_while_one_is_busy),
+        TEST(the_context_is_idle_after_a_wait),
         TEST(their_copies_stay_within_the_bound),
         TEST(tiles_empty_data_and_large_values_are_arguments),
         TEST(a_failure_is_reported_once_and_a_failed_epoch_runs_none),
