@@ -4,6 +4,7 @@
 #include "lib/base/size.h"
 
 #include <sched.h>
+#include <stdio.h>
 #include <string.h>
 
 /* A packed call is this, then its views, its values and its label. */
@@ -92,11 +93,12 @@ static void lock(struct stfi_host_failures *failures) {
 }
 
 void stfi_host_failures_add(struct stfi_host_failures *failures, const struct stfi_name *task,
-                            int code) {
+                            int code, const char *cause) {
     lock(failures);
     if (atomic_fetch_add(&failures->count, 1) == 0) {
         failures->task = *task;
         failures->code = code;
+        (void)snprintf(failures->cause.text, sizeof failures->cause.text, "%s", cause ? cause : "");
     }
     atomic_store(&failures->lock, 0);
 }
@@ -123,7 +125,7 @@ void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures)
         return;
     const struct header *header = packed;
     const struct stfi_name task = stfi_name("task", (size_t)header->task + 1, header->site);
-    stfi_host_failures_add(failures, &task, code);
+    stfi_host_failures_add(failures, &task, code, NULL);
 }
 
 stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct stfi_error *error) {
@@ -133,6 +135,7 @@ stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct s
     const size_t count = atomic_exchange(&failures->count, 0);
     const struct stfi_name task = failures->task;
     const int code = failures->code;
+    const struct stfi_name cause = failures->cause;
     atomic_store(&failures->lock, 0);
 
     if (code == STFI_CALL_OUT_OF_MEMORY || code == STFI_CALL_LACKS_DATA)
@@ -142,6 +145,8 @@ stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct s
     else
         stfi_error_set(error, STF_ERROR_HOST_TASK, "%s: its host function returned %d", task.text,
                        code);
+    if (cause.text[0] != '\0')
+        stfi_error_append(error, " (%s)", cause.text);
     if (count > 1)
         stfi_error_append(error, ", and %zu more failed after it", count - 1);
     return STF_ERROR_HOST_TASK;

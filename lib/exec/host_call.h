@@ -25,6 +25,7 @@ struct stfi_host_failures {
     atomic_size_t count;
     struct stfi_name task;
     int code;
+    struct stfi_name cause; /* why it did not run, or empty */
 };
 
 size_t stfi_host_call_size(const struct stfi_job *job, const struct stfi_op *op);
@@ -40,8 +41,9 @@ int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream);
 /* For a host task: a failure is kept until it is taken. */
 void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures);
 
+/* `cause` may be NULL. */
 void stfi_host_failures_add(struct stfi_host_failures *failures, const struct stfi_name *task,
-                            int code);
+                            int code, const char *cause);
 
 /* Returns STF_ERROR_HOST_TASK, once, if any call has failed. */
 stf_status stfi_host_failures_take(struct stfi_host_failures *failures, struct stfi_error *error);

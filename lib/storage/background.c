@@ -45,7 +45,7 @@ static void run(struct stfi_backend *backend, const struct stfi_errand *errand, 
         stfi_callback_end();
     }
     if (code != 0)
-        stfi_host_failures_add(&backend->host_failures, &errand->name, code);
+        stfi_host_failures_add(&backend->host_failures, &errand->name, code, NULL);
 }
 
 static void *serve(void *argument) {
@@ -57,9 +57,10 @@ static void *serve(void *argument) {
             stfi_monitor_wait(&background->monitor);
             continue;
         }
-        const bool has_arrived = errand->arrival != 0 && errand->arrival <= background->arrived;
+        const bool has_arrived = errand->arrival <= background->arrived;
         stfi_monitor_leave(&background->monitor);
-        run(background->storage->backend, errand, has_arrived);
+        if (errand->arrival != 0) /* otherwise its launch has reported it */
+            run(background->storage->backend, errand, has_arrived);
         stfi_monitor_enter(&background->monitor);
         background->finished = errand->serial;
         background->next_to_run = errand->next;
@@ -160,8 +161,11 @@ static void launch(struct stfi_background *background, struct stfi_errand *erran
         errand->arrival = ++background->expected;
         status = stfi_gpu_record_event(backend, STFI_BACKGROUND_QUEUE, &errand->event);
     }
-    if (status !=
-        STF_OK) /* no event says when its memory is free. A fault shows in the next call */
+    if (errand->arrival == 0)
+        stfi_host_failures_add(&backend->host_failures, &errand->name, STFI_CALL_LACKS_DATA,
+                               backend->error->message);
+    /* No event then says when its memory is free. A fault shows in the next call. */
+    if (status != STF_OK)
         (void)stfi_gpu_drain(backend, STFI_BACKGROUND_QUEUE);
 
     stfi_monitor_enter(&background->monitor);
