@@ -11,9 +11,10 @@
  *
  * Do not launch the graph after the release, or after the context is destroyed.
  *
- * An exported epoch may hold kernels, loops, copies, fills, uploads of up to 256 bytes, captured
- * stream tasks, and regions that are not host-driven, all on device 0. It is optimised as usual,
- * but not timed, cached, watched or counted. It needs the graph back end, and the deferred mode.
+ * An exported epoch may hold kernels, loops, copies, fills and uploads of values up to 256 bytes,
+ * captured stream tasks, and regions that are not host-driven, all on device 0. It is optimised as
+ * usual, but not timed, cached, watched or counted. It needs the graph back end, and the deferred
+ * mode.
  *
  * Both calls wait for the context's earlier work, so the graph needs no ordering against that. If
  * they refuse an argument, or the kind of a task, the epoch stays pending. Any other failure drops
