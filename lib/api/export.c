@@ -150,7 +150,7 @@ static void free_export(stf_context *ctx, struct stfi_export *export) {
 
 static stf_status export_pending(stf_context *ctx, struct target target, stf_export *exported) {
     const size_t slots_size = stfi_epoch_datum_count(&ctx->recorder.epoch) * sizeof(uint32_t);
-    if (ctx->epoch_error.status != STF_OK)
+    if (ctx->epoch_error.status != STF_OK || ctx->storage.spoils_pending)
         return stfi_submit_pending(ctx); /* which drops it */
     struct stfi_export *export = calloc(1, sizeof *export + slots_size);
     const stf_status status =

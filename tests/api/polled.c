@@ -127,6 +127,23 @@ static void what_ran_while_the_process_stood_still_is_unwritten(void **state) {
     assert_ramp(ctx, x, 11, 1);
 }
 
+static void an_epoch_that_reads_what_became_unwritten_is_not_exported(void **state) {
+    require_graphs();
+    stf_context *ctx = polling(((struct fixture *)*state)->ctx);
+    const stf_data x = create_ramp(ctx, N, 0);
+    cudaGraph_t graph = NULL;
+    stf_export exported;
+    stf_event event;
+#if TEST_SIM
+    sim_settings()->host_stands_still = true;
+#endif
+    assert_ok(ctx, stf_host(ctx, stand_still, stf_inout(x)));
+    assert_ok(ctx, stf_event_for_all(ctx, &event));
+    add(ctx, x, 1);
+    assert_status(ctx, stf_event_wait(ctx, event), STF_ERROR_HOST_TASK);
+    assert_status(ctx, stf_submit_to_graph(ctx, &graph, &exported), STF_ERROR_NEVER_WRITTEN);
+}
+
 static void a_device_fault_ends_the_polling(void **state) {
 #if TEST_SIM
     struct fixture *f = *state;
@@ -163,6 +180,7 @@ int main(int argc, char **argv) {
         TEST(more_tasks_than_bells_all_run),
         TEST(a_long_task_is_no_failure),
         TEST(what_ran_while_the_process_stood_still_is_unwritten),
+        TEST(an_epoch_that_reads_what_became_unwritten_is_not_exported),
         TEST(a_device_fault_ends_the_polling),
         TEST(a_display_keeps_its_host_nodes),
     };
