@@ -66,7 +66,9 @@ void player_check(struct player *player, unsigned slot) {
     assert_ok(ctx, stf_data_release(ctx, datum->handle));
 }
 
-void player_read(struct player *player, struct operand operand) {
+typedef stf_status reader(stf_context *ctx, stf_data data, void *out, size_t size);
+
+static void read_with(reader *read, struct player *player, struct operand operand) {
     stf_context *ctx = player->f->ctx;
     const struct datum *datum = player_bind(player, &operand);
     if (operand.is_token || !is_readable(datum, &operand))
@@ -76,10 +78,13 @@ void player_read(struct player *player, struct operand operand) {
     const struct mix_layout packed = layout_packed(operand.part.layout);
     unsigned char found[MAX_UPLOAD_BYTES];
     assert_true(layout_bytes(&packed) <= sizeof found);
-    assert_status(ctx, stf_data_read(ctx, operand.arg.as.data, found, layout_bytes(&packed)),
-                  expected);
+    assert_status(ctx, read(ctx, operand.arg.as.data, found, layout_bytes(&packed)), expected);
     if (expected == STF_OK)
         expect_elements(&operand, found, &packed);
+}
+
+void player_read(struct player *player, struct operand operand) {
+    read_with(stf_data_read, player, operand);
 }
 
 static void play_acquire(struct player *player, struct statement *s) {
@@ -87,7 +92,10 @@ static void play_acquire(struct player *player, struct statement *s) {
 }
 
 static void play_read(struct player *player, struct statement *s) {
-    player_read(player, s->operands[0]);
+    if (s->flavour == 0)
+        player_read_async(player, s->operands[0]);
+    else
+        read_with(s->salt % 2 ? stf_data_read_early : stf_data_read, player, s->operands[0]);
 }
 
 static void play_flush(struct player *player, struct statement *s) {
@@ -103,7 +111,7 @@ static int never_runs(const stf_host_call *call) {
 /* A recording may read what is yet to be written. */
 static bool cannot_be_read(const struct player *player, const struct datum *datum) {
     const size_t span = layout_span(&datum->promised.layout);
-    return !player->open_recording && span != 0 && datum->promised.known &&
+    return !player->open_recording && span != 0 && datum->promised.known && !datum->has_junk &&
            !memchr(datum->promised.known, true, span);
 }
 
@@ -130,6 +138,8 @@ static void play_mistake(struct player *player, struct statement *s) {
         status = stf_kernel(ctx, k_nothing, stf_grid(1, 0));
     }
     player_trace(player, "a task that is refused: %s\n", stf_status_text(expected));
+    if (player->is_automatic)
+        player_follow_cut(player);
     if (player->failure == STF_OK)
         player->failure = expected;
     assert_status(ctx, status, player->failure);

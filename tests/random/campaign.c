@@ -78,8 +78,8 @@ void campaign_add_up(struct campaign *c) {
     add_counts(&c->counters, &counters, sizeof counters);
     add_counts(c->tally, c->player.tally, sizeof c->tally);
     add_counts(&c->history, &c->player.history, sizeof c->history);
-    if (counters.instantiations > counters.misses)
-        c->variants += counters.instantiations - counters.misses;
+    if (counters.instantiations + counters.in_order_epochs > counters.misses)
+        c->variants += counters.instantiations + counters.in_order_epochs - counters.misses;
 }
 
 static void report_sums(const struct campaign *c) {
@@ -100,6 +100,14 @@ static void report_sums(const struct campaign *c) {
         {"placed tasks", c->tally[TALLY_PLACED]},
         {"freezes", c->tally[TALLY_FREEZES]},
         {"launches of recordings", c->tally[TALLY_REPLAYS]},
+        {"background tasks", c->tally[TALLY_BACKGROUND_TASKS]},
+        {"epochs that stf ended", c->tally[TALLY_CUTS]},
+        {"discards", c->tally[TALLY_DISCARDS]},
+        {"events", c->tally[TALLY_EVENTS]},
+        {"asynchronous reads", c->tally[TALLY_ASYNC_READS]},
+        {"exports", c->tally[TALLY_EXPORTS]},
+        {"epochs in order", c->counters.in_order_epochs},
+        {"tasks in known pieces", c->counters.piece_tasks},
         {"iterations", c->history.iterations},
         {"fused loops", c->counters.fused_loops},
         {"loops in stencil kernels", c->counters.stencil_loops},

@@ -70,7 +70,7 @@ static void play_epoch(struct campaign *c, bool is_first) {
         player_forget(player, 0);
     } else {
         player_play(player, script);
-        player_submit(player);
+        (dice_chance(&c->dice, 10) ? player_export : player_submit)(player);
     }
 
     /* Reading waits, and changes where data are valid, so most epochs go on without it. */
@@ -86,9 +86,13 @@ static void play_epoch(struct campaign *c, bool is_first) {
 static void play(struct campaign *c) {
     stf_context_params params = {.backend = world_backend()};
     params.execution = dice_chance(&c->dice, 8) ? STF_EXECUTE_EAGER : STF_EXECUTE_DEFERRED;
+    if (dice_chance(&c->dice, 8))
+        params.execution = STF_EXECUTE_AUTOMATIC;
     params.max_in_flight = dice_chance(&c->dice, 20);
     draw_devices(&params, c->dice.seed);
     player_begin(&c->player, c->f, &c->program, &c->dice, &params);
+    const stf_host_settings host = {.polled = dice_chance(&c->dice, 5)};
+    assert_ok(c->f->ctx, stf_host_configure(c->f->ctx, &host));
 #if TEST_SIM
     sim_settings()->refusal_percent = c->dice.seed % 8 == 0 ? 2 : 0;
 #endif

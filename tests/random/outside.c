@@ -3,8 +3,7 @@
 #include "player.h"
 #include "work.h"
 
-/* A mix on the stream, of the loan if there is one, and otherwise of the stream's inbox. */
-static void work_outside(struct player *player, unsigned stream, const struct loan *loan) {
+void player_work_outside(struct player *player, unsigned stream, const struct loan *loan) {
     struct statement s = {&kernel_kind, .salt = dice_bits(player->dice), .launch = stf_grid(1, 1)};
     s.witness = player_cell(player, FIRST_STREAM_CELL + stream, STF_ARG_INOUT);
     if (loan)
@@ -29,7 +28,7 @@ static void play_send(struct player *player, struct statement *s) {
     /* Epochs in flight may still be reading the inbox. */
     if (player->has_streams)
         assert_cuda(stream_follow(stream, stf_context_stream(ctx), player->event));
-    work_outside(player, s->stream, NULL);
+    player_work_outside(player, s->stream, NULL);
     if (s->flavour == 0) {
         assert_ok(ctx, stf_after_stream(ctx, stream));
         return;
@@ -45,7 +44,7 @@ static void unfreeze(struct player *player, unsigned stream) {
     if (!loan->datum)
         return;
     player_trace(player, "unfreeze on stream %u\n", stream);
-    work_outside(player, stream, loan);
+    player_work_outside(player, stream, loan);
     /* The datum may have been unsplit meanwhile. */
     const stf_data handle =
         loan->operand.mode == STF_ARG_IN ? loan->datum->handle : loan->operand.arg.as.data;
@@ -82,7 +81,7 @@ void player_freeze(struct player *player, struct operand operand, unsigned strea
     if (operand.mode != STF_ARG_IN || briefly)
         unfreeze(player, stream);
     else
-        work_outside(player, stream, &player->loans[stream]);
+        player_work_outside(player, stream, &player->loans[stream]);
 }
 
 static void play_freeze(struct player *player, struct statement *s) {

@@ -23,7 +23,9 @@ void player_begin(struct player *player, struct fixture *f, const struct program
     player->program = program;
     player->tracing = world_setting("STF_RANDOM_TRACE", 0) != 0;
     player->draws_places = draws_places();
-    player->is_eager = params && params->execution >= STF_EXECUTE_EAGER;
+    player->is_eager = params && (params->execution == STF_EXECUTE_EAGER ||
+                                  params->execution == STF_EXECUTE_BLOCKING);
+    player->is_automatic = params && params->execution == STF_EXECUTE_AUTOMATIC;
     fixture_create_context(f, params);
     player->cells = fixture_alloc(f, MEMORY_PINNED, sizeof player->expected_cells);
     player_open_streams(player);
@@ -35,6 +37,26 @@ struct cell player_cell(struct player *player, unsigned number, stf_arg_kind mod
     return (struct cell){&player->cells[number], &player->expected_cells[number], mode};
 }
 
+static bool is_in_background(const struct player *player, const struct statement *s) {
+    return s->kind == &background_kind && player->has_streams;
+}
+
+/* All that a background task adds to its epoch is a copy of each datum that has elements. */
+static bool is_copied(const struct operand *operand) {
+    return mix_count(&operand->part.layout) != 0;
+}
+
+uint64_t player_pending_tasks(const struct player *player) {
+    const struct statement *first = player->pending.statements;
+    uint64_t count = 0;
+    for (const struct statement *s = first; s < first + player->pending.count; s++) {
+        count += !is_in_background(player, s);
+        for (unsigned i = 0; is_in_background(player, s) && i < s->operand_count; i++)
+            count += is_copied(&s->operands[i]);
+    }
+    return count;
+}
+
 /* This also shows that no call submitted unless it is documented to. */
 static void check_counters(const struct player *player) {
     stf_counters counters = counters_of(player->f->ctx);
@@ -44,7 +66,7 @@ static void check_counters(const struct player *player) {
         return; /* a loop or a predicate may count as more than one task */
     assert_int_equal(counters.tasks, player->tasks);
     if (player->failure == STF_OK)
-        assert_int_equal(counters.pending_tasks, player->pending.count);
+        assert_int_equal(counters.pending_tasks, player_pending_tasks(player));
 }
 
 static void check_cells(const struct player *player) {
@@ -54,6 +76,8 @@ static void check_cells(const struct player *player) {
         if (i < FIRST_STREAM_CELL)
             fail_msg("statement %zu of a script saw something wrong, or ran too often or seldom",
                      i);
+        if (i == BACKGROUND_CELL)
+            fail_msg("background tasks saw something wrong, or did not each run once in order");
         if (i < FIRST_TOKEN_CELL)
             fail_msg("work on the caller's stream %zu saw wrong inputs or ran out of order",
                      (i - FIRST_STREAM_CELL) % OUTSIDE_STREAMS);
@@ -99,17 +123,36 @@ void player_print(const struct player *player) {
     }
 }
 
+void player_follow_cut(struct player *player) {
+    if (player->is_eager || counters_of(player->f->ctx).epochs == player->epochs)
+        return;
+    assert_int_equal(player->depth, 0);
+    assert_int_equal(player_end_epoch(player), STF_OK);
+    player->tally[TALLY_CUTS]++;
+}
+
+static void choose_witness(struct player *player, struct statement *s) {
+    if (is_in_background(player, s))
+        s->witness = player_cell(player, BACKGROUND_CELL, STF_ARG_INOUT);
+    else if (player->is_automatic && s->witness.real) /* an epoch may hold a script many times */
+        s->witness = player_cell(player, player->statements % MAX_STATEMENTS, STF_ARG_INOUT);
+    player->statements++;
+}
+
+static bool is_datum(const struct operand *operand) {
+    return operand->mode != 0 && operand->mode != STF_ARG_SCRATCH;
+}
+
 void player_record(struct player *player, struct statement *s, unsigned allowed_places) {
     stf_context *ctx = player->f->ctx;
     allowed_places = s->placed ? 0 : allowed_places; /* the caller's streams are device 0's */
+    const bool may_be_on_host =
+        s->kind == &host_kind || s->kind == &background_kind || allowed_places & MAY_BE_ON_HOST;
+    choose_witness(player, s);
     trace_statement(player, s);
-    for (struct operand *o = s->operands; o < s->operands + s->operand_count; o++) {
-        if (o->mode == 0 || o->mode == STF_ARG_SCRATCH)
-            continue;
-        note_use(player, o);
-        if (player->draws_places && s->kind != &host_kind && !(allowed_places & MAY_BE_ON_HOST))
+    for (struct operand *o = s->operands; o < s->operands + s->operand_count; o++)
+        if (player->draws_places && is_datum(o) && !may_be_on_host)
             draw_data_places(&o->arg, 1, s->salt);
-    }
     if (s->placed)
         assert_ok(ctx, stf_next_task_on_stream(ctx, player->streams[s->stream]));
     player->tally[TALLY_PLACED] += s->placed;
@@ -119,6 +162,11 @@ void player_record(struct player *player, struct statement *s, unsigned allowed_
     assert_status(ctx, s->kind->record(ctx, s), player->failure);
     if (player->draws_places)
         pop_drawn_place(ctx);
+    if (player->is_automatic || s->kind == &background_kind)
+        player_follow_cut(player);
+    for (const struct operand *o = s->operands; o < s->operands + s->operand_count; o++)
+        if (is_datum(o) && (!is_in_background(player, s) || is_copied(o)))
+            note_use(player, o);
     player->pending.statements[player->pending.count++] = *s;
     player->depth += (s->kind == &begin_kind) - (s->kind == &end_kind);
     if (player->is_eager && player->depth == 0 && !player->open_recording &&
@@ -174,15 +222,7 @@ static void settle_data(struct player *player) {
         free_destroyed(player);
 }
 
-stf_status player_end_epoch(struct player *player) {
-    const stf_status status = player->failure;
-    const struct statement *first = player->pending.statements;
-    player_trace(player, "-- the epoch %s\n", status != STF_OK ? "fails" : "ends");
-    if (status == STF_OK && player->pending.count != 0) {
-        reference_run((struct statements){first, first + player->pending.count}, &player->history);
-        player->tasks += player->pending.count;
-        player->epochs++;
-    }
+void player_clear_epoch(struct player *player) {
     if (player->history.unknown_reads != 0)
         fail_msg("the generator is wrong: its program reads what was never written");
     if (player->pending.count != 0)
@@ -190,8 +230,21 @@ stf_status player_end_epoch(struct player *player) {
     player->pending.count = 0;
     player->failure = STF_OK;
     player->endings++;
-    player->tally[TALLY_FAILED_EPOCHS] += status != STF_OK;
     settle_data(player);
+}
+
+stf_status player_end_epoch(struct player *player) {
+    const stf_status status = player->failure;
+    const struct statement *first = player->pending.statements;
+    player_trace(player, "-- the epoch %s\n", status != STF_OK ? "fails" : "ends");
+    if (status == STF_OK && player->pending.count != 0) {
+        reference_run((struct statements){first, first + player->pending.count}, &player->history);
+        const uint64_t tasks = player_pending_tasks(player);
+        player->tasks += tasks;
+        player->epochs += tasks != 0;
+    }
+    player->tally[TALLY_FAILED_EPOCHS] += status != STF_OK;
+    player_clear_epoch(player);
     return status;
 }
 
@@ -210,8 +263,20 @@ void player_wait(struct player *player) {
     player_trace(player, "wait\n");
     assert_status(player->f->ctx, stf_wait(player->f->ctx), expected);
     check_counters(player);
-    if (expected != STF_OK)
-        return;
+    if (expected == STF_OK)
+        player_check_all(player);
+}
+
+void player_discard(struct player *player) {
+    player_trace(player, "discard\n");
+    assert_ok(player->f->ctx, stf_discard(player->f->ctx));
+    player->tally[TALLY_DISCARDS]++;
+    player_clear_epoch(player);
+    check_counters(player);
+}
+
+void player_check_all(struct player *player) {
+    player_check_reads(player);
     player_await_loans(player);
     check_cells(player);
     for (unsigned slot = 0; slot < MAX_SLOTS; slot++) {

@@ -7,12 +7,13 @@
 #include "wrapped.h"
 
 /* First a witness for each statement of a script. Then, for each of the caller's streams, a cell
- * that all work on it updates, and an inbox that outside work writes and tasks read. Last a cell
- * for each token that an epoch can name. */
+ * that all work on it updates, and an inbox that outside work writes and tasks read. Then the
+ * witness of all background tasks. Last a cell for each token that an epoch can name. */
 enum {
     FIRST_STREAM_CELL = MAX_STATEMENTS,
     FIRST_INBOX_CELL = FIRST_STREAM_CELL + OUTSIDE_STREAMS,
-    FIRST_TOKEN_CELL = FIRST_INBOX_CELL + OUTSIDE_STREAMS,
+    BACKGROUND_CELL = FIRST_INBOX_CELL + OUTSIDE_STREAMS,
+    FIRST_TOKEN_CELL,
     CELL_COUNT = FIRST_TOKEN_CELL + MAX_STATEMENTS + MAX_SLOTS
 };
 
@@ -30,6 +31,7 @@ struct datum {
     unsigned cell;              /* if it is a token */
 
     bool ever_written;
+    bool has_junk;    /* it counts as written, by an exported graph that was never launched */
     bool used;        /* by a pending task */
     unsigned freezes; /* for reading */
 
@@ -54,8 +56,16 @@ enum tally {
     TALLY_PLACED,
     TALLY_FREEZES,
     TALLY_REPLAYS,
+    TALLY_BACKGROUND_TASKS,
+    TALLY_CUTS,
+    TALLY_DISCARDS,
+    TALLY_EVENTS,
+    TALLY_ASYNC_READS,
+    TALLY_EXPORTS, /* this last one needs a device */
     TALLIES
 };
+
+enum { MAX_READS = 3 };
 
 struct bound_script {
     struct statement statements[MAX_STATEMENTS];
@@ -68,7 +78,7 @@ struct player {
     const struct program *program;
     bool tracing;
     bool draws_places;
-    bool is_eager;
+    bool is_eager, is_automatic;
 
     uint64_t *cells; /* in pinned memory */
     uint64_t expected_cells[CELL_COUNT];
@@ -83,6 +93,7 @@ struct player {
     unsigned depth;         /* of open regions */
     uint64_t endings;       /* of epochs, whether or not they ran */
     uint64_t tasks, epochs; /* that have run */
+    uint64_t statements;    /* that have been recorded */
     uint64_t tally[TALLIES];
     struct history history;
 
@@ -96,6 +107,14 @@ struct player {
         struct operand operand;
         unsigned char *memory;
     } loans[OUTSIDE_STREAMS];
+
+    /* Asynchronous reads, which are checked when they must have arrived. */
+    struct async_read {
+        stf_event event;
+        bool is_open;
+        size_t size;
+        unsigned char found[MAX_UPLOAD_BYTES], expected[MAX_UPLOAD_BYTES];
+    } reads[MAX_READS];
 
     const stf_loop *made_loops[MAX_DRAFTS]; /* from the program's drafts, or NULL */
     unsigned latest_count;                  /* of the statements of the epoch that ended last */
@@ -118,6 +137,13 @@ void player_play(struct player *player, const struct script *script);
 
 void player_submit(struct player *player);
 void player_wait(struct player *player);
+void player_discard(struct player *player);
+
+/* For when all that was submitted has finished. */
+void player_check_all(struct player *player);
+
+/* As the library counts them, in a careless program. */
+uint64_t player_pending_tasks(const struct player *player);
 
 /* Destroys the context, with whatever is pending and alive. */
 void player_end(struct player *player);
@@ -133,6 +159,12 @@ stf_status player_end_epoch(struct player *player);
 
 /* The same, for a call that submits only if it has to. */
 stf_status player_end_epoch_for(struct player *player, const struct datum *datum);
+
+/* Ends the reference's epoch without counting it, once it has run as often as it should. */
+void player_clear_epoch(struct player *player);
+
+/* After a call that records: ends the reference's epoch if the library chose to submit first. */
+void player_follow_cut(struct player *player);
 
 struct cell player_cell(struct player *player, unsigned number, stf_arg_kind mode);
 
@@ -178,9 +210,21 @@ void player_read(struct player *player, struct operand operand);
 /* For a lent part that the caller writes. No pending task may use its datum. */
 void note_overwritten(struct datum *datum, const struct operand *operand);
 
+/* events.c: waits and reads through events. */
+void player_wait_by_event(struct player *player);
+void player_read_async(struct player *player, struct operand operand);
+void player_check_reads(struct player *player); /* all of which must have arrived */
+
+/* exports.c: ends the epoch in a graph of the caller's, and launches that a few times. If the
+ * library must refuse, it submits instead. */
+void player_export(struct player *player);
+
 /* outside.c: the caller's streams. */
 void player_open_streams(struct player *player);
 void player_freeze(struct player *player, struct operand operand, unsigned stream, bool briefly);
+
+/* Runs a mix on the stream: of the loan if there is one, and otherwise of the stream's inbox. */
+void player_work_outside(struct player *player, unsigned stream, const struct loan *loan);
 
 /* Unfreezes the datum, or with NULL all data. */
 void player_thaw(struct player *player, const struct datum *datum);

@@ -200,6 +200,7 @@ struct tile tile_named(const struct program *program, struct name name);
 
 /* tasks.c. A task is of any kind, and draw_temporary writes a new datum with one. */
 production draw_kernel, draw_host_task, draw_stream_task, draw_task, draw_temporary;
+production draw_background_task;
 
 /* These start with the given operand. The first runs a mix, and the second may be a loop. */
 void add_mix(struct author *a, struct name name, stf_arg_kind mode);
@@ -226,9 +227,9 @@ bool add_convergence_test(struct author *a, struct name condition);
 /* regions.c */
 production draw_repeat, draw_while, draw_if, draw_relay;
 
-/* data.c, calls.c and outside.c */
+/* data.c, calls.c, events.c and outside.c */
 production draw_destroy, draw_unsplit, draw_acquire, draw_read, draw_flush, draw_mistake;
-production draw_send, draw_freeze;
+production draw_event, draw_send, draw_freeze;
 void add_destroy(struct author *a, unsigned slot);
 
 /* A call on any datum or tile. */

@@ -10,7 +10,7 @@
 enum { PROGRAMS_FOR_COVERAGE = 100 };
 
 /* The position in the profile from which on productions end epochs. */
-enum { FIRST_TO_SUBMIT = 9 };
+enum { FIRST_TO_SUBMIT = 10 };
 
 /* Drawn with each program, apart from has_memory. */
 static struct {
@@ -59,7 +59,7 @@ static void draw_settings(struct dice *dice) {
         settings.backend = STF_HOST_BACKEND;
     settings.execution = dice_chance(dice, 30) ? STF_EXECUTE_BLOCKING : STF_EXECUTE_EAGER;
     if (dice_chance(dice, 90))
-        settings.execution = STF_EXECUTE_DEFERRED;
+        settings.execution = dice_chance(dice, 15) ? STF_EXECUTE_AUTOMATIC : STF_EXECUTE_DEFERRED;
     for (unsigned kind = 0; kind < MEMORY_KINDS; kind++) {
         bool usable = settings.has_memory[kind] &&
                       (settings.backend != STF_HOST_BACKEND || kind == MEMORY_PINNED);
@@ -99,9 +99,11 @@ static const struct profile profile = {
                 {draw_destroy, 30, 0, 30},
                 {draw_unsplit, 5, 0, 75},
                 {draw_send, 10, 0, 75},
+                {draw_background_task, 25, 0, 70},
                 [FIRST_TO_SUBMIT] = {draw_freeze, 12, 0, 70},
+                {draw_event, 12, 0, 75},
                 {draw_acquire, 8, 0, 65},
-                {draw_read, 8, 0, 65},
+                {draw_read, 14, 0, 60},
                 {draw_flush, 2, 0, 90},
                 {draw_mistake, 4, 0, 85}},
     .odds = {[ODDS_TILE] = {60, 40, 100},
@@ -130,6 +132,17 @@ static void vary_simulation(struct dice *dice) {
 #endif
 }
 
+/* An epoch that is refused runs in order if it can. */
+static bool admit_none(void *user, const stf_cache_candidate *candidate) {
+    (void)user, (void)candidate;
+    return false;
+}
+
+static bool admit_odd(void *user, const stf_cache_candidate *candidate) {
+    (void)user;
+    return candidate->tasks % 2 != 0;
+}
+
 static void configure_cache(stf_context *ctx, struct dice *dice) {
     stf_cache_params params = {.disabled = dice_chance(dice, 8)};
     if (dice_chance(dice, 30))
@@ -138,7 +151,16 @@ static void configure_cache(stf_context *ctx, struct dice *dice) {
         params.max_bytes = (size_t)1 << dice_below(dice, 20);
     if (dice_chance(dice, 30))
         params.max_variants = dice_between(dice, 1, 3);
+    if (dice_chance(dice, 25))
+        params.admit = dice_chance(dice, 70) ? admit_none : admit_odd;
     assert_ok(ctx, stf_cache_configure(ctx, &params));
+}
+
+static void configure_host(stf_context *ctx, struct dice *dice) {
+    stf_host_settings host = {.polled = dice_chance(dice, 12)};
+    if (dice_chance(dice, 40)) /* room for one to three small tasks */
+        host.max_background_bytes = dice_between(dice, 1, 200000);
+    assert_ok(ctx, stf_host_configure(ctx, &host));
 }
 
 static void begin(struct campaign *c) {
@@ -152,6 +174,7 @@ static void begin(struct campaign *c) {
     draw_devices(&params, dice->seed);
     player_begin(&c->player, c->f, &c->program, dice, &params);
     configure_cache(c->f->ctx, dice);
+    configure_host(c->f->ctx, dice);
 }
 
 /* For drawing parts of a program anew. */
@@ -252,6 +275,44 @@ static void disturb(struct player *player, struct program *program, struct dice 
         player_play(player, &program->scripts[dice_below(dice, program->script_count)]);
 }
 
+static void end_epoch(struct player *player, unsigned wait_percent, unsigned export_percent) {
+    struct dice *dice = player->dice;
+    if (dice_chance(dice, 2))
+        player_discard(player);
+    else if (dice_chance(dice, export_percent))
+        player_export(player);
+    else if (dice_chance(dice, wait_percent))
+        (dice_chance(dice, 30) ? player_wait_by_event : player_wait)(player);
+    else
+        player_submit(player);
+}
+
+/* Epochs that are each a stretch of one script, and so rarely repeat. Their graphs go unused, and
+ * the later ones run in order, partly in pieces that are known from the earlier ones. */
+static void play_novelties(struct player *player, struct program *program, struct dice *dice) {
+    enum { LENGTH = 60 };
+    static struct script stretch;
+    struct author author = reviser(program, dice);
+    while (author.script->count < LENGTH)
+        (void)(dice_chance(dice, 90) ? draw_kernel(&author) : draw_host_task(&author));
+    for (unsigned rounds = dice_between(dice, 20, 30); rounds != 0; rounds--) {
+        const struct statement *from = &author.script->statements[dice_below(dice, LENGTH / 4)];
+        stretch.count = dice_between(dice, 1, LENGTH - LENGTH / 4);
+        for (unsigned i = 0; i < stretch.count; i++) {
+            stretch.statements[i] = from[i];
+            stretch.statements[i].placed = false;
+        }
+        script_draw_values(&stretch, dice, 50, 0);
+        player_play(player, &stretch);
+        end_epoch(player, 5, 0);
+    }
+}
+
+/* Whether the player has room for any script after those that are pending. */
+static bool can_go_on(const struct player *player) {
+    return player->failure == STF_OK && player->pending.count < MAX_STATEMENTS / 2;
+}
+
 /* A stretch of epochs like a real program's loop: one script or several in turn, perhaps with
  * buffers that swap or tiles that advance after each. */
 static void play_loop(struct player *player, struct program *program, struct dice *dice) {
@@ -266,9 +327,12 @@ static void play_loop(struct player *player, struct program *program, struct dic
     uint64_t swapped_pairs = dice_chance(dice, 35) ? dice_bits(dice) | 1 : 0;
     /* Only a swap that goes on for a while earns a variant. */
     bool is_long = swapped_pairs && program->scripts[0].count < 50 && dice_chance(dice, 50);
+    unsigned export_percent = dice_chance(dice, 20) ? 40 : 0;
+    bool leaves_ends = player->is_automatic && !replays && dice_chance(dice, 80);
+    is_long |= leaves_ends;
     for (unsigned rounds = dice_between(dice, 2, is_long ? 40 : 10); rounds != 0; rounds--) {
         struct script *script = &program->scripts[next];
-        surroundings.tide += dice_chance(dice, tide_percent);
+        surroundings.tide += dice_chance(dice, tide_percent) && player->pending.count == 0;
         if (replays) {
             disturb(player, program, dice);
             if (dice_chance(dice, 5))
@@ -277,10 +341,8 @@ static void play_loop(struct player *player, struct program *program, struct dic
         } else {
             player_play(player, script);
         }
-        if (dice_chance(dice, wait_percent))
-            player_wait(player);
-        else
-            player_submit(player);
+        if (!leaves_ends || rounds == 1 || !can_go_on(player))
+            end_epoch(player, wait_percent, export_percent);
         for (unsigned slot = 0; slot < program->lasting_count; slot += 2)
             if (swapped_pairs >> slot & 1)
                 player_swap(player, slot, slot + 1);
@@ -297,10 +359,14 @@ static void play(struct campaign *c) {
     struct dice *dice = &c->dice;
     watchdog_start(dice->seed);
     begin(c);
+    if (dice_chance(dice, 4))
+        play_novelties(player, &c->program, dice);
     for (unsigned loops = dice_between(dice, 1, 5); loops != 0; loops--) {
         play_loop(player, &c->program, dice);
         if (dice_chance(dice, 10))
             configure_cache(c->f->ctx, dice);
+        if (dice_chance(dice, 5))
+            configure_host(c->f->ctx, dice);
     }
     for (unsigned slot = 0; slot < c->program.lasting_count; slot++)
         if (dice_chance(dice, 50))
@@ -320,12 +386,17 @@ static bool can_share_managed_memory(void) {
 }
 
 static void check_coverage(const struct campaign *c) {
-    for (unsigned i = 0; i < TALLIES; i++)
+    const bool exports = world_has_cuda() && !draws_places();
+    for (unsigned i = 0; i < (exports ? TALLIES : TALLY_EXPORTS); i++)
         assert_true(c->tally[i] > 0);
     assert_true(c->counters.hits > c->counters.epochs / 4);
     if (world_has_cuda()) {
         assert_true(c->counters.patched_nodes > 0);
         assert_true(c->variants > 0);
+    }
+    if (world_has_cuda() && !draws_places()) {
+        assert_true(c->counters.in_order_epochs > c->counters.epochs / 100);
+        assert_true(c->counters.piece_tasks > 0);
     }
     assert_true(c->counters.evictions > 0);
     if (world_has_cuda() && draws_places()) {

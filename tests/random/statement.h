@@ -15,6 +15,9 @@
 
 enum { MAX_OPERANDS = 8, MAX_SCRATCH_BYTES = 512, MAX_UPLOAD_BYTES = 1200 };
 
+/* A longer upload, or a fill with a longer value, goes through a host task. */
+enum { SHORT_UPLOAD_BYTES = 256 };
+
 /* The datum in one of a program's slots, or a tile of it. */
 struct name {
     unsigned slot;
@@ -120,8 +123,8 @@ struct kind {
     bool may_submit;
 };
 
-/* tasks.c. The first three run a mix. A scaling multiplies packed words by `number`. */
-extern const struct kind kernel_kind, host_kind, stream_kind, scaling_kind;
+/* tasks.c. The first four run a mix. A scaling multiplies packed words by `number`. */
+extern const struct kind kernel_kind, host_kind, background_kind, stream_kind, scaling_kind;
 
 /* transfers.c. A setting fills words with `number`. */
 extern const struct kind copy_kind, fill_kind, upload_kind, setting_kind;

@@ -1,4 +1,4 @@
-/* Kernel, host and stream tasks. */
+/* Kernel, host, background and stream tasks. */
 #include "player.h"
 #include "support/places.h"
 #include "work.h"
@@ -115,6 +115,14 @@ static stf_status record_host(stf_context *ctx, const struct statement *s) {
     return stf_record_host(ctx, &params, args, gather_args(s, args));
 }
 
+static stf_status record_background(stf_context *ctx, const struct statement *s) {
+    const struct mix mix = mix_of(s, true);
+    stf_arg args[1 + MAX_OPERANDS] = {stf_value_bytes(&mix, sizeof mix)};
+    const stf_host_params params = {.function = background_task,
+                                    .site = STF_HERE("mix in the background")};
+    return stf_record_background(ctx, &params, args, gather_args(s, args));
+}
+
 static stf_status record_stream(stf_context *ctx, const struct statement *s) {
     struct work work = work_of(s, true);
     memset(work.mix.layouts, 0, sizeof work.mix.layouts);
@@ -172,6 +180,26 @@ static void play_task(struct player *player, struct statement *s) {
     player_record(player, s, MAY_BE_ELSEWHERE | MAY_BE_GRID | (s->flavour ? MAY_BE_ON_HOST : 0));
 }
 
+/* It keeps only what it can read. It uses no cells, as it is not ordered with other tasks. */
+static void play_background(struct player *player, struct statement *s) {
+    unsigned kept = 0;
+    for (struct operand *o = s->operands; o < s->operands + s->operand_count; o++) {
+        if (o->mode == STF_ARG_SCRATCH || kept == MIX_MAX_OPERANDS)
+            continue;
+        o->mode = STF_ARG_IN;
+        if (is_readable(player_bind(player, o), o))
+            s->operands[kept++] = *o;
+    }
+    s->operand_count = kept;
+    s->flavour = 0;
+    s->placed = false;
+    /* The call may submit to make room, and no counter would show that for an epoch of no tasks. */
+    if (player->pending.count != 0 && player_pending_tasks(player) == 0)
+        player_submit(player);
+    player->tally[TALLY_BACKGROUND_TASKS]++;
+    player_record(player, s, 0);
+}
+
 static void play_stream(struct player *player, struct statement *s) {
     /* Work that may turn out to be none cannot promise to overwrite. */
     for (unsigned i = 0; i < s->operand_count; i++)
@@ -201,6 +229,8 @@ static void describe_stream(const struct statement *s) {
 const struct kind kernel_kind = {"kernel", play_task, record_kernel, run_kernel,
                                  .describe = describe_kernel};
 const struct kind host_kind = {"host task", play_task, record_host, .run = run_host};
+const struct kind background_kind = {"background task", play_background, record_background,
+                                     run_host, .may_submit = true};
 const struct kind stream_kind = {"stream task", play_stream, record_stream, run_stream,
                                  .describe = describe_stream};
 const struct kind scaling_kind = {"scaling", play_task, record_scaling, .run = run_scaling};
@@ -252,6 +282,10 @@ bool draw_kernel(struct author *a) {
 
 bool draw_host_task(struct author *a) {
     return add_mix_of(a, &host_kind, NULL);
+}
+
+bool draw_background_task(struct author *a) {
+    return add_mix_of(a, &background_kind, NULL);
 }
 
 bool draw_stream_task(struct author *a) {

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* A longer upload goes through a host task. */
-enum { SHORT_UPLOAD_BYTES = 256 };
-
 void transfer_bytes(unsigned char *bytes, size_t size, uint64_t salt) {
     random_bytes(bytes, size, salt);
     size_t period = salt % 8 < 4 ? (size_t)1 << salt % 8 : size;

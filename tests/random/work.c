@@ -124,6 +124,20 @@ static int host_task(const stf_host_call *call, unsigned flavour) {
     return 0;
 }
 
+int background_task(const stf_host_call *call) {
+    struct mix mix = stf_host_value(call, 0, struct mix);
+    unsigned char *data[MIX_MAX_OPERANDS] = {0};
+    const size_t count = call->arg_count - 1;
+    if (call->launch || call->stream || count > MIX_MAX_OPERANDS)
+        return 1;
+    for (size_t i = 0; i < count; i++) {
+        mix.layouts[i] = layout_of(&call->args[i + 1].shape);
+        data[i] = call->args[i + 1].ptr;
+    }
+    mix_run(&mix, HOST_IDENTITY(0), data, count);
+    return 0;
+}
+
 static int stream_task(const stf_host_call *call, unsigned flavour, bool on_host) {
     struct work work = stf_host_value(call, 0, struct work);
     unsigned char *data[MIX_MAX_OPERANDS] = {0};

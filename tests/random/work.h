@@ -54,4 +54,7 @@ void work_here(const struct work *work, unsigned flavour, unsigned char **data, 
  * mix for a host task, and a struct work for the others. */
 extern const stf_host_function host_tasks[2], stream_tasks[2], stream_tasks_on_host[2];
 
+/* Like host_tasks[0], but its views may have other strides than the mix's layouts. */
+int background_task(const stf_host_call *call);
+
 #endif
