@@ -18,17 +18,23 @@ void intend(const struct statement *s) {
     reference.statements[reference.count++] = *s;
 }
 
-stf_status perform(struct life *life, const struct statement *s) {
-    intend(s);
-    return s->kind->record(life->ctx, s);
-}
-
 /* The list is valid until the next statement, unless it is kept. */
 static struct statements take_pending(void) {
     const struct statement *all = reference.statements;
     const struct statements pending = {all + reference.kept_count, all + reference.count};
     reference.count = reference.kept_count;
     return pending;
+}
+
+stf_status perform(struct life *life, const struct statement *s) {
+    const stf_status status = s->kind->record(life->ctx, s);
+    if (life->params.execution == STF_EXECUTE_AUTOMATIC && life->ctx &&
+        counters_of(life->ctx).epochs != life->epochs) { /* it has submitted those before */
+        life->epochs++;
+        expect(life, take_pending());
+    }
+    intend(s);
+    return status;
 }
 
 static bool has_had(const struct array *array, uint64_t digest) {
@@ -189,7 +195,8 @@ static struct array *target_of(struct life *life, size_t position) {
 }
 
 static bool is_eager(const struct life *life) {
-    return life->params.execution >= STF_EXECUTE_EAGER;
+    return life->params.execution == STF_EXECUTE_EAGER ||
+           life->params.execution == STF_EXECUTE_BLOCKING;
 }
 
 static bool ran_in_part(const struct life *life, stf_status status) {
@@ -215,9 +222,14 @@ static bool settle_epoch(struct life *life, move *const *moves, struct statement
                          stf_status status) {
     const bool only_watching_failed =
         status == STF_ERROR_FILE || strstr(stf_error_message(life->ctx), "watching epoch");
-    const bool ran = status == STF_OK || only_watching_failed;
+    const bool earlier_task_failed = status == STF_ERROR_HOST_TASK && life->has_background_tasks;
+    const bool ran = status == STF_OK || only_watching_failed || earlier_task_failed;
     if (ran)
         expect(life, statements);
+    life->epochs = life->ctx ? counters_of(life->ctx).epochs : 0;
+    if (life->is_all_or_nothing && ran_in_part(life, status) &&
+        life->trial->failure != CUDA_BROKEN && life->trial->failure != DEVICE_FAULT)
+        fail_msg("an epoch must run whole or not at all: %s", life->log->message);
     for (size_t i = 0; moves[i] && !is_eager(life); i++)
         target_of(life, i)->unwritten |= ran_in_part(life, status);
     return must_repeat(life, status) && !ran;
@@ -227,6 +239,78 @@ void run_epoch(struct life *life, move *const *moves, uint32_t amount) {
     do
         record_moves(life, moves, amount);
     while (settle_epoch(life, moves, take_pending(), stf_submit(life->ctx)));
+}
+
+void discard_epoch(struct life *life, move *const *moves, uint32_t amount) {
+    record_moves(life, moves, amount);
+    (void)take_pending();
+    /* The discard takes a refusal with it, so no later call reports that. */
+    if (life->log->count != life->errors_seen)
+        (void)take_status(life, stf_error_status(life->ctx));
+    const stf_status status = stf_discard(life->ctx);
+    assert_true(status == STF_OK || !life->ctx);
+}
+
+/* The caller's own calls fail only after a fault. */
+static stf_status export_pending(struct life *life, cudaStream_t captured, cudaGraph_t *graph,
+                                 stf_export *exported) {
+    if (!captured)
+        return stf_submit_to_graph(life->ctx, graph, exported);
+    pause_failures(life);
+    const bool has_begun =
+        cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal) == cudaSuccess;
+    resume_failures(life);
+    const stf_status status = stf_submit_to_capture(life->ctx, captured, exported);
+    pause_failures(life);
+    size_t nodes = 0;
+    if (!has_begun || cudaStreamEndCapture(captured, graph) != cudaSuccess) {
+        assert_true(status != STF_OK || sim_has_faulted());
+        *graph = NULL;
+    } else if (status != STF_OK) { /* no part of the epoch may be left to launch */
+        assert_true(cudaGraphGetNodes(*graph, NULL, &nodes) != cudaSuccess || nodes == 0);
+        (void)cudaGraphDestroy(*graph);
+        *graph = NULL;
+    }
+    (void)cudaGetLastError();
+    resume_failures(life);
+    return status;
+}
+
+static void launch_twice(struct life *life, cudaGraph_t graph, struct statements statements) {
+    cudaGraphExec_t instance = NULL;
+    pause_failures(life);
+    if (cudaGraphInstantiate(&instance, graph, 0) == cudaSuccess) {
+        for (int i = 0; i < 2; i++) {
+            assert_cuda(cudaGraphLaunch(instance, life->stream));
+            expect(life, statements);
+        }
+        assert_cuda(cudaGraphExecDestroy(instance));
+    }
+    assert_true(instance || sim_has_faulted());
+    (void)cudaGraphDestroy(graph);
+    resume_failures(life);
+}
+
+void export_epoch(struct life *life, move *const *moves, cudaStream_t captured) {
+    stf_export exported = {0};
+    for (bool repeats = true; repeats;) {
+        cudaGraph_t graph = NULL;
+        record_moves(life, moves, RECORDED_AMOUNT);
+        const struct statements statements = take_pending();
+        const stf_status status = export_pending(life, captured, &graph, &exported);
+        if (graph)
+            launch_twice(life, graph, statements);
+        if (status != STF_OK) {
+            assert_true(!graph && exported.context_ == 0);
+            (void)stf_discard(life->ctx); /* a check that fails leaves the epoch pending */
+        }
+        repeats = must_repeat(life, status);
+    }
+    for (size_t i = 0; i < life->array_count; i++)
+        life->arrays[i].frozen = true;
+    ATTEMPT(life, stf_export_release(life->ctx, exported, life->stream));
+    for (size_t i = 0; i < life->array_count; i++)
+        life->arrays[i].frozen = false;
 }
 
 static stf_status keep(struct life *life, struct recording *recording) {
@@ -330,6 +414,7 @@ void destroy_array(struct life *life, struct array *array) {
 void begin_context(struct life *life) {
     ATTEMPT(life, stf_context_create(&life->trial->f->ctx, &life->params));
     life->ctx = life->trial->f->ctx;
+    life->epochs = 0;
 }
 
 void end_context(struct life *life) {

@@ -42,7 +42,10 @@ struct life {
     struct error_log *log;
     unsigned errors_seen;
     bool has_failed;
-    bool allocator_refused; /* so lack of memory is a fair report of any failure */
+    bool has_background_tasks; /* whose failure a later submit reports, though its epoch runs */
+    bool is_all_or_nothing;    /* no epoch may run in part, unless CUDA fails for good */
+    uint64_t epochs;           /* that the reference has run, in the automatic mode */
+    bool allocator_refused;    /* so lack of memory is a fair report of any failure */
 };
 
 /* Performs statements that change x in a way that depends on `amount`, and checks no status.
@@ -104,7 +107,14 @@ void read_arrays(struct life *life);
 /* Records the moves and submits them. */
 void run_epoch(struct life *life, move *const *moves, uint32_t amount);
 
-/* The same in two steps. */
+/* Records the moves and discards them. */
+void discard_epoch(struct life *life, move *const *moves, uint32_t amount);
+
+/* Records the moves, exports them, and launches the graph twice. A NULL stream asks for a new
+ * graph, and any other is captured. */
+void export_epoch(struct life *life, move *const *moves, cudaStream_t captured);
+
+/* run_epoch in two steps. */
 struct recording {
     stf_recording handle;
     move *const *moves;

@@ -4,6 +4,10 @@
 
 #include <pthread.h>
 
+/* The program's own threads are not made to fail. */
+DECLARE_DIVERSION(int, pthread_create,
+                  (pthread_t *, const pthread_attr_t *, void *(*)(void *), void *));
+
 struct errand {
     struct life *life;
     stf_status (*run)(struct errand *errand);
@@ -20,7 +24,7 @@ static void *run_errand(void *user) {
 
 static stf_status on_new_thread(struct errand errand) {
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, run_errand, &errand), 0);
+    assert_int_equal(real_pthread_create(&thread, NULL, run_errand, &errand), 0);
     assert_int_equal(pthread_join(thread, NULL), 0);
     return errand.status;
 }

@@ -14,18 +14,19 @@ suites += {'faults_device': {'sources': files('device.c', '../api/steps.c'), 'on
 # Whole programs.
 diversions = []
 foreach name : ['fclose', 'fdopen', 'fflush', 'fopen64', 'fopencookie', 'fprintf', 'fsync',
-                'ftruncate64', 'fwrite', 'pthread_mutex_init', 'pthread_mutexattr_init', 'rename',
-                'vfprintf', 'stfi_buffer_append', 'stfi_buffer_reserve', 'stfi_table_add']
+                'ftruncate64', 'fwrite', 'pthread_cond_init', 'pthread_create',
+                'pthread_mutex_init', 'pthread_mutexattr_init', 'rename', 'vfprintf',
+                'stfi_buffer_append', 'stfi_buffer_reserve', 'stfi_table_add']
   diversions += '-Wl,--wrap=' + name
 endforeach
 life_sources = sweep_sources + files('life.c', 'loop_moves.c', 'task_moves.c',
                                      '../watch/reports.c')
 diverted_sources = files('growth.c', 'system.c')
-foreach topic : ['all', 'caches', 'files', 'loops', 'places', 'tasks', 'threads']
+foreach topic : ['all', 'caches', 'epochs', 'files', 'hosts', 'loops', 'places', 'tasks', 'threads']
   suites += {'faults_lives_of_' + topic: {
     'sources': files('lives_of_@0@.c'.format(topic)) + diverted_sources + life_sources,
     'on': ['sim'],
-    'stream': topic in ['caches', 'tasks'],
+    'stream': topic in ['caches', 'hosts', 'tasks'],
     'dependencies': [random_programs, declare_dependency(link_args: diversions)],
     'timeout': 900,
   }}

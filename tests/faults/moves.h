@@ -26,6 +26,7 @@ move by_copies; /* takes any stride */
 move by_tiles;  /* writes in several tasks */
 move by_captured_stream, by_pure_stream, by_uncaptured_stream, by_allocating_stream;
 move by_long_stream, by_callers_stream;
+move by_chain; /* writes in enough kernels for a spare chain */
 move by_repeat, by_while, by_if, by_driven_region;
 
 /* loop_moves.c */

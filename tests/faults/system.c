@@ -35,6 +35,11 @@ DIVERT(size_t, fwrite, (const void *bytes, size_t size, size_t count, FILE *file
 DIVERT(int, vfprintf, (FILE *file, const char *format, va_list args), (file, format, args), -1)
 DIVERT(int, pthread_mutex_init, (pthread_mutex_t *lock, const pthread_mutexattr_t *attributes),
        (lock, attributes), ENOMEM)
+DIVERT(int, pthread_cond_init, (pthread_cond_t *condition, const pthread_condattr_t *attributes),
+       (condition, attributes), ENOMEM)
+DIVERT(int, pthread_create,
+       (pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *argument),
+       (thread, attributes, run, argument), ENOMEM)
 DIVERT(int, pthread_mutexattr_init, (pthread_mutexattr_t *attributes), (attributes), ENOMEM)
 
 DECLARE_DIVERSION(int, fclose, (FILE *file));

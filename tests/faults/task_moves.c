@@ -46,6 +46,12 @@ stf_status by_kernel(struct life *life, struct operand x, uint32_t amount) {
     return scale(life, x, 2 * amount + 3, stf_grid(1, 32));
 }
 
+stf_status by_chain(struct life *life, struct operand x, uint32_t amount) {
+    for (uint32_t i = 1; i < 5; i++)
+        (void)by_kernel(life, x, amount + i);
+    return by_kernel(life, x, amount);
+}
+
 stf_status by_special_kernel(struct life *life, struct operand x, uint32_t amount) {
     stf_launch clustered = stf_grid(2, 2), cooperative = stf_grid(2, 2);
     clustered.cluster = stf_xyz(2, 1, 1);
