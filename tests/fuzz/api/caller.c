@@ -64,7 +64,8 @@ static void follow_counters(struct caller *c, stf_status status, const char *cal
     if (launched != 0)
         expect(c->replay);
     if (counters.pending_tasks == 0) {
-        require(c->pending_tasks == 0 || status != STF_OK, "%s dropped tasks silently", call);
+        require(c->pending_tasks == 0 || status != STF_OK || c->discards,
+                "%s dropped tasks silently", call);
         const struct statements dropped = take_pending(c);
         if (c->ran_in_part) {
             reference_spoil(dropped);
@@ -96,13 +97,19 @@ stf_status note_call(struct caller *c, stf_status status, const char *call) {
     require(!blames_others || c->has_met_failure || sim_has_faulted(),
             "%s left a mistake for CUDA or NVRTC to find: %s", call, stf_error_message(c->ctx));
     follow_counters(c, status, call);
-    c->must_fail = c->ran_in_part = false;
+    c->must_fail = c->ran_in_part = c->discards = false;
     c->replay = (struct statements){0};
     return status;
 }
 
 stf_status note_task(struct caller *c, const struct statement *statement, stf_status status,
                      const char *call) {
+    /* In the automatic mode, or for a background task, the call may have submitted first. */
+    if (!c->is_eager && counters_of(c->ctx).epochs != c->epochs) {
+        require(!c->epoch_has_refusal, "%s ran an epoch with a refused task", call);
+        expect(take_pending(c));
+        c->epochs++;
+    }
     log_statement(c, statement);
     /* A task that runs at once may have been launched by the time that CUDA fails. */
     const bool failed_under_it = stop_failing(c) || status == STF_ERROR_DEVICE_FAULT;

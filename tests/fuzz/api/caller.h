@@ -37,6 +37,13 @@ struct kept {
     bool live;
 };
 
+struct read {
+    stf_event event;
+    bool is_open; /* the library may still write `found` */
+    struct mix_layout layout;
+    unsigned char found[MAX_SPAN], expected[MAX_SPAN], known[MAX_SPAN];
+};
+
 struct caller {
     struct input *in;
     struct caller *other;
@@ -53,6 +60,10 @@ struct caller {
     struct kept recordings[MAX_KEPT];
     unsigned handle_count, split_count, recording_count;
     const stf_loop *text_loop;
+    stf_event events[MAX_KEPT];
+    struct read reads[MAX_KEPT];
+    stf_export held_export;
+    bool is_eager;
 
     struct {
         unsigned regions, places;
@@ -60,6 +71,7 @@ struct caller {
     } open;
 
     /* The call in hand. */
+    bool discards;            /* it drops the pending epoch on purpose */
     bool must_fail;           /* it has been given something that is never right */
     bool ran_in_part;         /* an error has said so */
     struct statements replay; /* the recording that it launches */

@@ -48,13 +48,13 @@ static void take_devices(struct input *in, stf_context_params *params, int *devi
 }
 
 void create_context(struct caller *c) {
-    static const stf_execution executions[] = {0, 0, 1, 1, 1, 1, 2, 3};
+    static const stf_execution executions[] = {0, 0, 1, 1, 1, 1, 2, 3, 4, 4};
     struct input *in = c->in;
     const stf_allocator allocator = {allocate, release, NULL, c, {0}};
     int devices[4];
     stf_context_params params = {.on_error = on_error, .on_error_user = c};
     params.backend = (stf_backend)take_number(in, 4);
-    params.execution = take_mistake(in) ? 4 + take_byte(in) : TAKE_FROM(in, executions);
+    params.execution = take_mistake(in) ? 5 + take_byte(in) : TAKE_FROM(in, executions);
     params.max_in_flight = (unsigned)take_number(in, 3);
     params.stream = take_one_in(in, 8) ? c->lent_stream : NULL;
     params.allocator = take_one_in(in, 4) ? &allocator : NULL;
@@ -69,6 +69,7 @@ void create_context(struct caller *c) {
     if (!c->ctx)
         return;
     c->epochs = 0;
+    c->is_eager = params.execution == STF_EXECUTE_EAGER || params.execution == STF_EXECUTE_BLOCKING;
     declare_first_data(c);
     if (take_one_in(in, 2))
         configure_optimiser(c);
@@ -81,7 +82,9 @@ static void end_handles(struct caller *c, bool written_back) {
         handle->live = false;
     }
     for (size_t i = 0; i < MAX_KEPT; i++)
-        c->splits[i].live = c->recordings[i].live = false;
+        c->splits[i].live = c->recordings[i].live = c->reads[i].is_open = false;
+    memset(c->events, 0, sizeof c->events);
+    c->held_export = (stf_export){0};
     c->text_loop = NULL;
     memset(&c->open, 0, sizeof c->open);
 }
@@ -125,9 +128,18 @@ void submit_or_wait(struct caller *c) {
         CALL(c, stf_submit(c->ctx));
     } else if (CALL(c, stf_wait(c->ctx)) == STF_OK) {
         bool idle = false;
+        check_reads(c);
         if (CALL(c, stf_context_is_idle(c->ctx, &idle)) == STF_OK)
             require(idle, "it is busy after a wait");
     }
+}
+
+void discard(struct caller *c) {
+    c->must_fail = c->open.regions != 0 || c->open.recording;
+    c->discards = !c->must_fail;
+    const bool discards = c->discards;
+    const stf_status status = CALL(c, stf_discard(c->ctx));
+    require(!discards || (status == STF_OK && c->pending_tasks == 0), "an epoch stays pending");
 }
 
 void query(struct caller *c) {

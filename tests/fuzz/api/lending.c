@@ -49,19 +49,25 @@ void release_data(struct caller *c) {
     CALL(c, stf_data_release(c->ctx, handle->data));
 }
 
-stf_status read_and_check(struct caller *c, const struct handle *handle) {
+typedef stf_status reader(stf_context *ctx, stf_data data, void *out, size_t size);
+
+static stf_status read_with(reader *read, struct caller *c, const struct handle *handle) {
     unsigned char out[MAX_SPAN];
     const struct mix_layout *layout = &handle->elements.layout;
-    const stf_status status =
-        CALL(c, stf_data_read(c->ctx, handle->data, out, layout_bytes(layout)));
+    const stf_status status = CALL(c, read(c->ctx, handle->data, out, layout_bytes(layout)));
     const struct mix_layout packed = layout_packed(*layout);
     if (status == STF_OK)
         check_elements(&handle->elements, out, &packed);
     return status;
 }
 
+stf_status read_and_check(struct caller *c, const struct handle *handle) {
+    return read_with(stf_data_read, c, handle);
+}
+
 void read_data(struct caller *c) {
-    read_and_check(c, take_handle(c));
+    const struct handle *handle = take_handle(c);
+    read_with(take_one_in(c->in, 2) ? stf_data_read_early : stf_data_read, c, handle);
 }
 
 /* A write is left queued, so that only the order that unfreezing sets up makes it visible. */

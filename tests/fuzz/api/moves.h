@@ -7,7 +7,7 @@
 typedef void move(struct caller *c);
 
 /* contexts.c. Creating leaves c->ctx NULL if it fails. */
-move create_context, destroy_context, renew_shared_cache, submit_or_wait, query;
+move create_context, destroy_context, renew_shared_cache, submit_or_wait, discard, query;
 void destroy_shared_cache(void);
 
 /* data.c */
@@ -32,8 +32,17 @@ void use_view(struct caller *c, const struct handle *handle, uint32_t mode, cons
 /* Compares the part of a pool that is behind the elements with the reference. */
 void check_pool(struct caller *c, const struct elements *elements);
 
+/* events.c */
+move make_event, use_event, start_read;
+
+/* Checks all open reads, which must have arrived. */
+void check_reads(struct caller *c);
+
+/* exports.c */
+move export_to_graph, export_to_capture, release_export;
+
 /* tasks.c */
-move record_kernel, record_host, record_stream, record_many, record_fault;
+move record_kernel, record_host, record_background, record_stream, record_many, record_fault;
 
 /* transfers.c */
 move record_copy, record_write;
@@ -46,7 +55,8 @@ move begin_region, else_region, end_region, push_place, pop_place, change_sectio
 move begin_recording, end_recording, launch_recording, destroy_recording;
 
 /* settings.c */
-move configure_cache, configure_optimiser, configure_memory, configure_watch, use_costs, label_task;
+move configure_cache, configure_host, configure_optimiser, configure_memory, configure_watch,
+    use_costs, label_task;
 
 /* nulls.c */
 move pass_null;

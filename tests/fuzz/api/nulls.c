@@ -28,6 +28,10 @@ static stf_status record_null(struct caller *c, unsigned which) {
         return stf_record_fill(c->ctx, NULL);
     case 8:
         return stf_record_loop(c->ctx, &(stf_loop_params){0}, NULL, 0);
+    case 9:
+        return stf_record_background(c->ctx, &host, NULL, 1 + take_byte(c->in));
+    case 10:
+        return stf_record_background(c->ctx, &host, &arg, 1);
     default:
         c->open.regions++;
         return stf_block_begin(c->ctx, NULL, NULL, 0);
@@ -62,6 +66,22 @@ static stf_status call_with_null(struct caller *c, unsigned which, stf_data data
         return stf_loop_check(c->ctx, NULL);
     case 12:
         return stf_costs_load(c->ctx, NULL);
+    case 13:
+        return stf_event_for_data(c->ctx, data, NULL);
+    case 14:
+        return stf_event_for_all(c->ctx, NULL);
+    case 15:
+        return stf_event_query(c->ctx, c->events[0], NULL);
+    case 16:
+        return stf_data_read_async(c->ctx, data, NULL, 48, &(stf_event){0});
+    case 17:
+        return stf_data_read_early(c->ctx, data, NULL, 48);
+    case 18:
+        return stf_submit_to_graph(c->ctx, NULL, &(stf_export){0});
+    case 19:
+        return stf_submit_to_graph(c->ctx, &(cudaGraph_t){NULL}, NULL);
+    case 20:
+        return stf_submit_to_capture(c->ctx, NULL, &(stf_export){0});
     default:
         c->open.places++;
         return stf_place_push(c->ctx, NULL);
@@ -70,10 +90,10 @@ static stf_status call_with_null(struct caller *c, unsigned which, stf_data data
 
 void pass_null(struct caller *c) {
     const stf_data data = take_handle(c)->data;
-    const unsigned which = take_below(c->in, 24);
+    const unsigned which = take_below(c->in, 34);
     c->must_fail = true;
-    if (which < 10)
+    if (which < 12)
         TASK(c, &(struct statement){0}, record_null(c, which));
     else
-        CALL(c, call_with_null(c, which - 10, data));
+        CALL(c, call_with_null(c, which - 12, data));
 }

@@ -11,6 +11,7 @@ static void unwind(struct caller *c) {
         pop_place(c);
     if (c->open.recording)
         end_recording(c);
+    release_export(c);
     c->allocator_room = SIZE_MAX;
     CALL(c, stf_memory_cap(c->ctx, 0));
     for (int failures = 0; CALL(c, stf_wait(c->ctx)) != STF_OK && !sim_has_faulted(); failures++)

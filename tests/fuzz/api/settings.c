@@ -1,4 +1,4 @@
-/* The settings of the cache, the optimiser, memory and watching, and costs. */
+/* The settings of the cache, host tasks, the optimiser, memory and watching, and costs. */
 #include "moves.h"
 
 static bool admit_small(void *user, const stf_cache_candidate *candidate) {
@@ -19,6 +19,14 @@ void configure_cache(struct caller *c) {
     params.admit = take_one_in(c->in, 4) ? admit_small : NULL;
     params.reserved[5] = take_reserved(c);
     CALL(c, stf_cache_configure(c->ctx, &params));
+}
+
+void configure_host(struct caller *c) {
+    stf_host_settings settings = {.polled = take_one_in(c->in, 4)};
+    settings.max_background_bytes = take_number(c->in, 4) * 50000;
+    const bool restores = take_one_in(c->in, 8);
+    settings.reserved[5] = restores ? 0 : take_reserved(c);
+    CALL(c, stf_host_configure(c->ctx, restores ? NULL : &settings));
 }
 
 /* Each new fused kernel takes as long to compile as a thousand inputs take to run. */

@@ -1,5 +1,5 @@
-/* Kernel, host and stream tasks. All run a mix, which touches exactly its data's elements. To the
- * reference each is a kernel. */
+/* Kernel, host and stream tasks all run a mix, which touches exactly its data's elements. To the
+ * reference each is a kernel. Background tasks change nothing. */
 #include "moves.h"
 #include "random/work.h"
 
@@ -113,6 +113,33 @@ void record_host(struct caller *c) {
     stf_host_params params = {.function = run_function, .site = take_site(c)};
     params.reserved[0] = take_reserved(c);
     TASK(c, &task.statement, stf_record_host(c->ctx, &params, task.args, task.arg_count));
+}
+
+/* It reads its views, for a sanitizer to check. */
+static int read_function(const stf_host_call *call) {
+    require(stf_wait(NULL) == STF_ERROR_IN_HOST_TASK, "a background task could call stf");
+    uint64_t digest = 0;
+    for (size_t i = 1; i < call->arg_count; i++) {
+        const struct mix_layout layout = layout_of(&call->args[i].shape);
+        digest = mix_read(digest, &layout, call->args[i].ptr);
+    }
+    return stf_host_value(call, 0, bool) ? (int)(digest % 2) : 0;
+}
+
+void record_background(struct caller *c) {
+    const bool may_fail = take_one_in(c->in, 16);
+    stf_arg args[1 + MIX_MAX_OPERANDS] = {stf_value(bool, may_fail)};
+    const size_t count = 1 + take_below(c->in, MIX_MAX_OPERANDS);
+    for (size_t i = 1; i < count; i++) {
+        const struct handle *handle = take_handle(c);
+        args[i] = take_one_in(c->in, 16) ? take_access(c, handle) : stf_in(handle->data);
+        c->must_fail |= args[i].kind != STF_ARG_IN;
+    }
+    stf_host_params params = {.function = read_function, .site = take_site(c)};
+    params.reserved[2] = take_reserved(c);
+    c->must_fail |= c->open.regions != 0 || c->open.recording;
+    TASK(c, &(struct statement){.kind = &idle_kind},
+         stf_record_background(c->ctx, &params, args, count));
 }
 
 void record_stream(struct caller *c) {
