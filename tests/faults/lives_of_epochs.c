@@ -32,7 +32,7 @@ LIFE(uploads_loops_and_polled_tasks_in_order) {
     begin_without_graphs(life);
     ATTEMPT(life, stf_host_configure(life->ctx, &(stf_host_settings){.polled = true}));
     add_array(life, MEMORY_DEVICE, 1);
-    run_epoch(life, MOVES(by_kernel, by_small_upload, by_large_upload, by_loop, by_reduction), 1);
+    run_epoch(life, MOVES(by_kernel, by_small_upload, by_large_upload, by_loop), 1);
     assert_counted(life, in_order_epochs);
     end_context(life);
 }
@@ -135,7 +135,8 @@ static void export_between_epochs(struct life *life, cudaStream_t captured) {
     run_epoch(life, MOVES(by_host_task), 1);
     ATTEMPT(life, stf_wait(life->ctx));
     resume_failures(life);
-    export_epoch(life, MOVES(by_fill, by_reduction, by_captures_in_a_region), captured);
+    export_epoch(life, MOVES(by_fill, captured ? by_copies : by_reduction, by_captures_in_a_region),
+                 captured);
     run_epoch(life, MOVES(by_kernel), 1);
     read_arrays(life);
     end_context(life);

@@ -180,14 +180,15 @@ static void play_task(struct player *player, struct statement *s) {
     player_record(player, s, MAY_BE_ELSEWHERE | MAY_BE_GRID | (s->flavour ? MAY_BE_ON_HOST : 0));
 }
 
-/* It keeps only what it can read. It uses no cells, as it is not ordered with other tasks. */
+/* It keeps only the memory that it can read. It uses no cells, as it is not ordered with other
+ * tasks. */
 static void play_background(struct player *player, struct statement *s) {
     unsigned kept = 0;
     for (struct operand *o = s->operands; o < s->operands + s->operand_count; o++) {
         if (o->mode == STF_ARG_SCRATCH || kept == MIX_MAX_OPERANDS)
             continue;
         o->mode = STF_ARG_IN;
-        if (is_readable(player_bind(player, o), o))
+        if (is_readable(player_bind(player, o), o) && !o->is_token)
             s->operands[kept++] = *o;
     }
     s->operand_count = kept;

@@ -133,7 +133,7 @@ void record_background(struct caller *c) {
     for (size_t i = 1; i < count; i++) {
         const struct handle *handle = take_handle(c);
         args[i] = take_one_in(c->in, 16) ? take_access(c, handle) : stf_in(handle->data);
-        c->must_fail |= args[i].kind != STF_ARG_IN;
+        c->must_fail |= args[i].kind != STF_ARG_IN || handle->params.kind == STF_DATA_TOKEN;
     }
     stf_host_params params = {.function = read_function, .site = take_site(c)};
     params.reserved[2] = take_reserved(c);
