@@ -89,7 +89,7 @@ static stf_status build(const struct run *run, struct chain *chain, uint32_t fir
     struct stfi_error *error = run->issuer->lowering->device->error;
     cudaGraph_t source = NULL;
     cudaGraphExec_t instance = NULL;
-    *chain = (struct chain){.nodes = malloc(length * sizeof *chain->nodes), .length = length};
+    *chain = (struct chain){.nodes = calloc(length, sizeof *chain->nodes), .length = length};
     stf_status status = chain->nodes ? STFI_CUDA(error, cudaGraphCreate, &source, 0)
                                      : stfi_fail_host_memory(error, "a graph");
     chain->source = status == STF_OK ? source : NULL;
@@ -123,10 +123,11 @@ static stf_status launch(const struct run *run, struct chain *chain, uint32_t fi
 
 static stf_status launch_in_blanks(const struct run *run, uint32_t first, uint32_t end) {
     stf_status status = STF_OK;
-    for (unsigned size = BLANK_LENGTHS; size-- > 0;)
-        for (const uint32_t length = SHORTEST_BLANK << size;
-             end - first >= length && status == STF_OK; first += length)
-            status = launch(run, &run->spares->blanks[size], first, length);
+    struct chain *blank = run->spares->blanks + BLANK_LENGTHS;
+    for (uint32_t length = SHORTEST_BLANK << (BLANK_LENGTHS - 1); length >= SHORTEST_BLANK;
+         length /= 2)
+        for (blank--; end - first >= length && status == STF_OK; first += length)
+            status = launch(run, blank, first, length);
     for (; first < end && status == STF_OK; first++)
         status = issue_alone(run->issuer, &run->ops[first]);
     return status;

@@ -4,8 +4,8 @@
 PyTypeObject *context_type, *data_type, *access_type, *launcher_type;
 
 static PyObject *texts;       /* a dict that keeps each string, and so its UTF-8 */
-static PyObject *own_folder;  /* the package's, with a slash */
-static PyObject *latest_code; /* of a caller outside it */
+static PyObject *own_files;   /* a tuple: how the names of files begin whose lines are no site */
+static PyObject *latest_code; /* of a caller in none of them */
 static const char *latest_file;
 
 const char *lasting_text(PyObject *text) {
@@ -30,8 +30,9 @@ static int note_code(PyObject *code) {
     PyObject *name = PyObject_GetAttrString(code, "co_filename");
     if (!name)
         return -1;
-    const Py_ssize_t is_own =
-        own_folder ? PyUnicode_Tailmatch(name, own_folder, 0, PY_SSIZE_T_MAX, -1) : 0;
+    Py_ssize_t is_own = 0;
+    for (Py_ssize_t i = 0; own_files && is_own == 0 && i < PyTuple_Size(own_files); i++)
+        is_own = PyUnicode_Tailmatch(name, PyTuple_GetItem(own_files, i), 0, PY_SSIZE_T_MAX, -1);
     const char *file = is_own == 0 ? lasting_text(name) : NULL;
     Py_DECREF(name);
     if (!file)
@@ -61,10 +62,10 @@ bool site_of_caller(const char *name, stf_site *site) {
     return found >= 0;
 }
 
-static PyObject *set_own_folder(PyObject *module, PyObject *folder) {
+static PyObject *set_own_files(PyObject *module, PyObject *files) {
     (void)module;
-    Py_XDECREF(own_folder);
-    own_folder = Py_NewRef(folder);
+    Py_XDECREF(own_files);
+    own_files = Py_NewRef(files);
     Py_RETURN_NONE;
 }
 
@@ -74,7 +75,7 @@ static PyObject *in_task(PyObject *module, PyObject *unused) {
 }
 
 static PyMethodDef functions[] = {
-    {"set_own_folder", set_own_folder, METH_O, NULL},
+    {"set_own_files", set_own_files, METH_O, NULL},
     {"in_task", in_task, METH_NOARGS, NULL},
     {"stop_tasks", stop_tasks, METH_NOARGS, NULL},
     {"read_dlpack", read_dlpack, METH_O, NULL},

@@ -4,6 +4,7 @@ Record tasks in order, each with the data that it reads and writes. A context fi
 fuses loops, and runs each epoch as a cached CUDA graph.
 """
 
+import contextlib
 import os
 
 from . import _core
@@ -45,4 +46,4 @@ __all__ = [
     "point_out", "reduction", "scalar", "torch_task", "upper_bound", "value",
 ]
 
-_core.set_own_folder(os.path.dirname(__file__) + os.sep)
+_core.set_own_files((os.path.dirname(__file__) + os.sep, contextlib.__file__))

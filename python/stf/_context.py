@@ -380,18 +380,15 @@ class Context(_core.Context):
 
     def _end_region(self) -> None:
         self._regions.pop()
-        is_spoilt = self._is_region_spoilt and not self._regions
-        try:
-            if is_spoilt and not self._defers:  # ending it would run it, unless the epoch has failed
-                with contextlib.suppress(Error):
-                    self._submit()
+        if self._regions or not self._is_region_spoilt:
             self._region_end()
-        finally:
-            if is_spoilt:
-                self._is_region_spoilt = False
-                self.discard()
-        if is_spoilt:
-            raise Error("an exception left an inner region, so the epoch was discarded", Status.BLOCK)
+            return
+        self._is_region_spoilt = False
+        for end in (self._submit, self._region_end):  # the first fails, so the second runs nothing
+            with contextlib.suppress(Error):
+                end()
+        self.discard()
+        raise Error("an exception left an inner region, so the epoch was discarded", Status.BLOCK)
 
     # Epochs.
 

@@ -58,7 +58,7 @@ def stf_code(dtype: DType) -> int:
 
 
 def c_name(dtype: DType) -> str:
-    name: str | None = (dtype.metadata or {}).get("c_name", _C_NAMES.get(dtype))
+    name: str | None = dtype.metadata.get("c_name") if dtype.metadata else _C_NAMES.get(dtype)
     if name is None:
         raise TypeError(f"{dtype} has no name in C; give it one with stf.c_type")
     return name

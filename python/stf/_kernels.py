@@ -97,7 +97,7 @@ def cuda_launcher(context: "Context", kernel: Any) -> _core.Launcher:
     else:
         raise TypeError(f"launch takes a kernel of CuPy's or cuda.core's, not {kernel!r}; "
                         "see also Context.triton, run and call")
-    sizes = memoryview(context._parameter_sizes(which, handle)).cast("N")
+    sizes = memoryview(context._parameter_sizes(which, handle)).cast("Q")
     slots = [Slot(str(number), size=size) for number, size in enumerate(sizes, 1)]
     return Helper(getattr(kernel, "name", "kernel"), slots, kept).launcher(which, handle)
 
@@ -151,7 +151,7 @@ def triton_launcher(context: "Context", kernel: Any, args: Sequence[object],
         slots.append(Slot(key, None if kind[0] == "*" else as_dtype(_TRITON_TYPES[kind]), 0,
                           names.index(key) if key in names else -1, defaults.get(key)))
     # Triton appends pointers to that scratch memory.
-    sizes = memoryview(context._parameter_sizes(CUFUNCTION, compiled.function)).cast("N")
+    sizes = memoryview(context._parameter_sizes(CUFUNCTION, compiled.function)).cast("Q")
     slots += [Slot("scratch", size=size) for size in sizes[len(slots):]]
     return Helper(name, slots, compiled, names, defaults).launcher(
         CUFUNCTION, compiled.function, _WARP * metadata.num_warps, metadata.shared,

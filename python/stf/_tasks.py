@@ -116,7 +116,7 @@ def split_arguments(args: Iterable[object]) -> tuple[list[Access | Data], tuple[
     return data, tuple(passed)
 
 
-def identity_of(value: object) -> Hashable:
+def identity_of(value: object) -> object:
     """Equal only for arguments that a captured function cannot tell apart, unlike 0, 0.0 and -0.0."""
     if type(value) is Operand:
         return value

@@ -14,6 +14,19 @@ def has_gpu():
         return context.backend != "host"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        backend = item.callspec.params.get("ctx") if hasattr(item, "callspec") else None
+        if "gpu" in item.fixturenames or backend in ("graph", "stream"):
+            item.add_marker("gpu")
+
+
+def pytest_sessionfinish(session):
+    if session.config.option.markexpr == "gpu" and session.exitstatus == 0 and not has_gpu():
+        session.exitstatus = 77  # Meson's status for a skipped test
+
+
 def open_context(backend):
     if backend != "host" and not has_gpu():
         pytest.skip("there is no GPU")

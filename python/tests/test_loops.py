@@ -147,10 +147,11 @@ def test_a_loop_may_be_dropped_before_it_has_run(ctx):
 
 
 def test_a_drawing_names_the_tasks(ctx):
-    x = ctx.full(3, 0, np.int32, label="tally")
-    with ctx.draw() as drawing:
+    x = ctx.full(3, 0, np.int32)
+    with ctx.draw() as drawing, ctx.repeat(2):
         ctx.run(add, x, 1, x)
-    assert "digraph" in drawing.dot and "add" in drawing.dot and "tally" in drawing.dot
+    assert "contextlib" not in drawing.dot
+    assert "digraph" in drawing.dot and "add\\ntest_loops.py:" in drawing.dot
     if (svg := drawing._repr_svg_()) is None:
         pytest.skip("Graphviz is not installed")
     assert "<svg" in svg
