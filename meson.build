@@ -100,8 +100,8 @@ install_subdir('include/stf', install_dir: get_option('includedir'))
 subdir('lib')
 subdir('graph')
 
-# Where NVRTC is also looked for. The toolkit that builds a wheel lies in a temporary folder.
-lasting_toolkit = get_option('wheel') ? '' : ''.join(cuda_library_dirs)
+# Where NVRTC is also looked for. A wheel has NVIDIA's beside it, and the loader expands $ORIGIN.
+lasting_toolkit = get_option('wheel') ? '$ORIGIN/../nvidia/cu13/lib' : ''.join(cuda_library_dirs)
 
 # Compiled once and without cudart, so that the tests can link these very objects against their
 # simulated runtime.

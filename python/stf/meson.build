@@ -7,7 +7,7 @@ foreach file : package_files
   package += fs.copyfile(file)
 endforeach
 
-# NVIDIA's wheel of NVRTC lies beside the package. Compiled loops outlive it, as for libstf.
+# It has a copy of the library, and must call that one even if the process has libstf too.
 package += shared_module('_core', sealed,
   files('../core/context.c', '../core/data.c', '../core/dlpack.c', '../core/launcher.c',
         '../core/module.c', '../core/record.c', '../core/tasks.c', '../core/turns.c'),
@@ -17,8 +17,7 @@ package += shared_module('_core', sealed,
   dependencies: [python.dependency(include_type: 'system').partial_dependency(compile_args: true),
                  system_libraries, cc.find_library('m')],
   gnu_symbol_visibility: 'hidden',
-  link_args: ['-Wl,-z,nodelete', '-Wl,-Bsymbolic',
-              '-Wl,-rpath,$ORIGIN/../nvidia/cu@0@/lib'.format(cuda_version.to_int() / 1000)],
+  link_args: ['-Wl,-z,nodelete', '-Wl,-Bsymbolic'],
   install: get_option('wheel'),
   install_dir: package_folder,
   install_tag: 'python-runtime',

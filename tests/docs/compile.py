@@ -17,7 +17,7 @@ from pathlib import Path
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 IN_COMMENT = re.compile(r"(?<=^ \*\n)(?: \*     \S.*\n)(?: \*     .*\n| \*\n(?= \*     ))*", re.M)
 AT_FILE_SCOPE = re.compile(r"#|static |__global__ |STF_[A-Z_]+\(|\w+ \w+\(.*\) \{$")
-NOT_CODE = ("", "sh", "meson", "cmake")
+NOT_CODE = ("", "sh", "meson", "cmake", "python")  # python/tests checks the last
 WARNINGS = ["-Wall", "-Werror", "-Wno-unused-function", "-Wno-unused-variable"]
 
 
