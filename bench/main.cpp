@@ -52,6 +52,7 @@ std::vector<Case> all_cases(std::uint64_t seed) {
 #if BENCH_HAVE_LINEAR_ALGEBRA
     add("engine", {cg::cublas_case()});
 #endif
+    add("python", solvers::python_cases());
     return all;
 }
 

@@ -94,17 +94,17 @@ loop_sources = files(
   'loops/solvers/flow.cpp',
   'loops/solvers/hdiff.cpp',
   'loops/solvers/many_loops.cpp',
+  'loops/solvers/python_process.cpp',
   'loops/solvers/scatters.cpp',
   'loops/solvers/snapshots.cpp',
   'loops/solvers/steady.cpp',
   'loops/solvers/sweeps.cpp',
-  'loops/solvers/torch_process.cpp',
   'loops/solvers/vcycle.cpp',
 )
-# The kernels that NVRTC compiles, and the Python script, become strings in NAME_text.h.
+# The kernels that NVRTC compiles, and the Python scripts, become strings in NAME_text.h.
 foreach file : ['arrays_kernels.cuh', 'decode_kernels.cuh', 'fdtd_kernels.cuh', 'flow_kernels.cuh',
-                'hdiff_kernels.cuh', 'scatters_kernels.cuh', 'sweeps_kernels.cuh',
-                'torch_programs.py', 'vcycle_kernels.cuh']
+                'hdiff_kernels.cuh', 'python_programs.py', 'scatters_kernels.cuh',
+                'sweeps_kernels.cuh', 'torch_programs.py', 'vcycle_kernels.cuh']
   name = fs.stem(file)
   loop_sources += custom_target(
     input: 'loops/solvers' / file,

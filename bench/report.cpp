@@ -49,8 +49,9 @@ void print_heading(const std::string &gpu) {
 }
 
 void print_results(const Case &each, const std::vector<Result> &results) {
-    const auto stf = std::find_if(results.begin(), results.end(),
-                                  [](const Result &result) { return result.system == "stf"; });
+    const auto stf = std::find_if(results.begin(), results.end(), [](const Result &result) {
+        return result.system == "stf" || result.system == "stf-python";
+    });
     for (const Result &result : results) {
         const bool first = &result == &results.front();
         const bool compare = stf != results.end() && &result != &*stf;

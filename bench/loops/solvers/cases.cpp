@@ -67,6 +67,10 @@ std::vector<Case> cases() {
             all.back().extra_systems = {"stf-automatic"};
         if (solver.name == "flow-200")
             all.back().systems_in_group["engine"] = {"stf", "stf-automatic"};
+        if (!solver.python_program.empty()) {
+            all.back().extra_systems.emplace_back("stf-python");
+            all.back().systems_in_group["python"] = {"stf", "stf-python"};
+        }
         if (solver.name == "flow-800" || solver.name == "many-loops") {
             all.push_back(
                 case_of(solver, "first-process", {"stf", "nvrtc"}, measure_first_process));
@@ -75,6 +79,23 @@ std::vector<Case> cases() {
     }
     all.emplace_back(case_of(snapshots(), "steady", {"stf", "graph"}, measure_snapshots)).groups = {
         "engine"};
+    return all;
+}
+
+std::vector<Case> python_cases() {
+    const PythonWorkload workloads[] = {{"chain", {"stf-python", "torch", "torch-graph"}, 0},
+                                        {"triton", {"stf-python", "triton"}, 0},
+                                        {"torch", {"stf-python", "torch", "torch-graph"}, 1e-3}};
+    std::vector<Case> all;
+    for (const PythonWorkload &workload : workloads) {
+        Case &each = all.emplace_back();
+        each.workload = "python-" + workload.program;
+        each.scenario = "steady";
+        each.systems = workload.systems;
+        each.run = [=](const Names &named, const Announce &announce) {
+            return measure_in_python(workload, named, announce);
+        };
+    }
     return all;
 }
 

@@ -10,6 +10,9 @@ namespace bench::solvers {
 // These know their groups.
 std::vector<Case> cases();
 
+// The workloads that exist only in Python.
+std::vector<Case> python_cases();
+
 // What a process of first-process or later-process does: see first_step.hpp. Returns false if
 // there is no such workload or system.
 bool run_first_step(const std::string &workload, const std::string &system);

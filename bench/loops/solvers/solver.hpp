@@ -49,7 +49,8 @@ struct Solver {
     std::map<std::string, Baseline> baselines;
     size_t scratch_size = 1; // in doubles
 
-    Names torch_program; // the arguments of torch_programs.py, if that has this solver
+    Names torch_program;  // the arguments of torch_programs.py, if that has this solver
+    Names python_program; // its name and sizes in python_programs.py, likewise
 
     unsigned iterations_a_run() const { return steps_a_run * iterations_a_step; }
 };

@@ -75,9 +75,11 @@ Solver sweeps_over(const stf_shape &shape, unsigned sweeps, const char *kernel) 
 Solver jacobi(int n) {
     Solver solver = sweeps_over(stf_shape_2d(n, n, sizeof(double)), 64, "relax");
     solver.name = "jacobi-" + std::to_string(n);
+    const Names program = {"jacobi", std::to_string(n), std::to_string(solver.iterations_a_run())};
+    if (n == 2048)
+        solver.python_program = program;
     if (n == 8192)
-        solver.torch_program = {"jacobi", std::to_string(n),
-                                std::to_string(solver.iterations_a_run())};
+        solver.torch_program = program;
     return solver;
 }
 
