@@ -47,7 +47,7 @@ struct data {
     stf_data handle;
     bool read_only;
     bool is_token;
-    int pointer_class; /* what Triton specialises a pointer on */
+    int pointer_class; /* twice its stf_type, plus 1 if it is aligned to 16 bytes */
 };
 
 /* A datum, and how a task uses it. */
@@ -102,6 +102,8 @@ bool as_data_arg(PyObject *object, stf_arg *arg, const struct data **data);
 
 /* Tasks that call Python. */
 bool is_in_task(void);
+PyObject *defer_interrupt(PyObject *module, PyObject *unused);
+void resume_interrupt(void);
 PyObject *stop_tasks(PyObject *module, PyObject *unused);
 
 /* Methods and functions that other files list. */
@@ -120,10 +122,13 @@ PyObject *read_dlpack(PyObject *module, PyObject *capsule);
 
 enum launcher_kind { LAUNCH_CUKERNEL, LAUNCH_CUFUNCTION, LAUNCH_LOOP, LAUNCH_GRID_LOOP };
 
+enum { IS_TYPED = 1, IS_WRITTEN = 2 };
+
 struct parameter {
     int format; /* 'i', 'u' or 'f' for that kind of number, '?' for any, or 'x' for none */
     Py_ssize_t size;
     Py_ssize_t source;  /* the argument's position, or -1 if it is a default */
+    int rules;          /* for a loop's datum */
     PyObject *fallback; /* the default, which the launcher's tuple keeps */
 };
 

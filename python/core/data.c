@@ -294,9 +294,15 @@ static PyMemberDef members[] = {
     {0},
 };
 
+static PyObject *has_handle(struct data *self, void *unused) {
+    (void)unused;
+    return PyBool_FromLong(self->keeper != NULL);
+}
+
 static int kinds[] = {STF_ARG_IN, STF_ARG_OUT, STF_ARG_INOUT};
 
 static PyGetSetDef properties[] = {
+    {"_has_handle", (getter)has_handle, NULL, NULL, NULL},
     {"in_", (getter)access_new, NULL, "For a task that only reads the datum.", &kinds[0]},
     {"out", (getter)access_new, NULL, "For a task that writes all of it and reads none.",
      &kinds[1]},

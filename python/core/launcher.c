@@ -15,9 +15,9 @@ static bool read_parameters(struct launcher *self) {
         return PyErr_NoMemory() != NULL;
     for (Py_ssize_t i = 0; i < self->parameter_count; i++) {
         struct parameter *parameter = &self->parameters[i];
-        if (!PyArg_ParseTuple(PyTuple_GetItem(self->parameter_tuples, i), "CnnO",
+        if (!PyArg_ParseTuple(PyTuple_GetItem(self->parameter_tuples, i), "CnniO",
                               &parameter->format, &parameter->size, &parameter->source,
-                              &parameter->fallback))
+                              &parameter->rules, &parameter->fallback))
             return false;
     }
     return true;

@@ -77,6 +77,7 @@ static PyObject *in_task(PyObject *module, PyObject *unused) {
 static PyMethodDef functions[] = {
     {"set_own_files", set_own_files, METH_O, NULL},
     {"in_task", in_task, METH_NOARGS, NULL},
+    {"defer_interrupt", defer_interrupt, METH_NOARGS, NULL},
     {"stop_tasks", stop_tasks, METH_NOARGS, NULL},
     {"read_dlpack", read_dlpack, METH_O, NULL},
     {0},

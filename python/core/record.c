@@ -103,6 +103,19 @@ static bool take_value(const struct launcher *launcher, Py_ssize_t position, PyO
     return is_taken || convert(launcher, position, object, arguments, arg);
 }
 
+/* stf lets untyped data match any type, and ignores the access that a loop is given. */
+static bool check_rules(const struct launcher *launcher, Py_ssize_t position, PyObject *object,
+                        const struct data *data, const stf_arg *arg) {
+    const int rules = launcher->parameters[position].rules;
+    const char *problem = NULL;
+    if ((rules & IS_TYPED) && data->pointer_class / 2 == STF_UNTYPED && !data->is_token)
+        problem = "has another dtype than its parameter";
+    else if ((rules & IS_WRITTEN) && arg->kind == STF_ARG_IN && object != (PyObject *)data)
+        problem = "is given as in_, but the loop writes it";
+    return !problem || PyErr_Format(PyExc_TypeError, "%s: argument %zd, %R, %s", launcher->name,
+                                    position + 1, data, problem);
+}
+
 /* One for each parameter, with tokens anywhere among them. */
 static bool take_in_order(const struct launcher *launcher, PyObject *const *args, Py_ssize_t count,
                           struct arguments *arguments) {
@@ -110,8 +123,10 @@ static bool take_in_order(const struct launcher *launcher, PyObject *const *args
     for (Py_ssize_t i = 0; i < count; i++) {
         stf_arg *arg = &arguments->list[arguments->count++];
         const struct data *data = NULL;
-        if (!as_data_arg(args[i], arg, &data) && position < launcher->parameter_count &&
-            !take_value(launcher, position, args[i], arguments, arg))
+        const bool is_datum = as_data_arg(args[i], arg, &data);
+        if (position < launcher->parameter_count &&
+            !(is_datum ? check_rules(launcher, position, args[i], data, arg)
+                       : take_value(launcher, position, args[i], arguments, arg)))
             return false;
         position += !data || !data->is_token;
     }

@@ -26,6 +26,34 @@ PyObject *stop_tasks(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+/* A task on the main thread must not be cut short, so Ctrl-C waits for the end of the call. */
+static _Thread_local bool is_interrupt_deferred;
+
+PyObject *defer_interrupt(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    const bool was_deferred = is_interrupt_deferred;
+    is_interrupt_deferred = true;
+    return PyBool_FromLong(was_deferred);
+}
+
+void resume_interrupt(void) {
+    if (!is_interrupt_deferred)
+        return;
+    is_interrupt_deferred = false;
+    PyErr_SetInterrupt();
+}
+
+static void take_signals(void) {
+    if (PyErr_CheckSignals() == 0)
+        return;
+    if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
+        PyErr_Clear();
+        is_interrupt_deferred = true;
+    } else {
+        PyErr_WriteUnraisable(NULL);
+    }
+}
+
 static PyObject *addresses_of(const stf_host_call *call) {
     PyObject *addresses = PyTuple_New((Py_ssize_t)call->arg_count - 1);
     for (size_t i = 1; addresses && i < call->arg_count; i++) {
@@ -43,6 +71,7 @@ static int run_python_task(const stf_host_call *call) {
     PyObject *callable = stf_host_value(call, 0, struct callee).callable;
     open_tasks++;
     const PyGILState_STATE gil = PyGILState_Ensure();
+    take_signals();
     PyObject *result =
         PyObject_CallFunction(callable, "NN", addresses_of(call), PyLong_FromVoidPtr(call->stream));
     const bool ok = result == Py_True;

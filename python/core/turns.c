@@ -107,6 +107,7 @@ bool turn_end(const struct turn *turn, stf_status status) {
     struct context *context = turn->context;
     if (turn->thread)
         PyEval_RestoreThread(turn->thread);
+    resume_interrupt();
     char *message = NULL;
     if (status != STF_OK)
         message = strdup(context->ctx ? stf_error_message(context->ctx) : context->message);

@@ -1,14 +1,16 @@
 """Other libraries' arrays and streams: finding their memory, and showing them ours."""
 
+import dataclasses
 import math
 import sys
+import weakref
 from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _core
-from ._dtypes import DType, as_dtype, from_dlpack
+from ._dtypes import DType, Foreign, as_dtype, from_dlpack
 
 MAX_RANK = 4
 LEGACY_STREAM = 1
@@ -52,6 +54,23 @@ class Layout(NamedTuple):
         return 0 in self.strides
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class Operand:
+    """A datum as a task's function sees it. Equal ones are the same object, so they compare fast."""
+
+    layout: Layout
+    extents: tuple[int, ...]  # stf's
+    readonly: bool
+
+    @classmethod
+    def of(cls, layout: Layout, readonly: bool) -> "Operand":
+        return _operands.get((layout, readonly)) or _operands.setdefault(
+            (layout, readonly), cls(layout, layout.for_stf()[1], readonly))
+
+
+_operands: weakref.WeakValueDictionary[tuple[Layout, bool], Operand] = weakref.WeakValueDictionary()
+
+
 class Memory(NamedTuple):
     """Where an array's elements are, for as long as `owner` lives."""
 
@@ -76,7 +95,7 @@ def _from_interface(array: object, interface: dict[str, Any], dtype: object) -> 
                   interface.get("stream"))
 
 
-def _from_dlpack(array: Any, stream: int) -> Memory:
+def _from_dlpack(array: Foreign, stream: int) -> Memory:
     on_device = _DLPACK_ON_DEVICE.get(int(array.__dlpack_device__()[0]))
     if on_device is None:
         raise TypeError("the array is neither on the host nor on a CUDA device")
@@ -91,7 +110,7 @@ def _from_dlpack(array: Any, stream: int) -> Memory:
                   bool(flags & _DLPACK_READ_ONLY) or is_jax, (capsule, array))
 
 
-def find_memory(array: Any, stream: int) -> Memory:
+def find_memory(array: Foreign, stream: int) -> Memory:
     """Make `stream` wait for the array's producer, or else say which stream it must wait for."""
     if isinstance(array, np.ma.MaskedArray):
         raise TypeError("masked arrays are not supported")
@@ -126,6 +145,8 @@ class _View:
 
 
 class _HostView(_View):
+    owner: object = None
+
     @property
     def __array_interface__(self) -> dict[str, Any]:
         return self.interface
@@ -143,14 +164,15 @@ class DeviceView(_View):
         return self.interface
 
 
-def host_view(address: int, layout: Layout, readonly: bool) -> npt.NDArray[Any]:
+def host_view(address: int, layout: Layout, readonly: bool, owner: object = None) -> npt.NDArray[Any]:
     if 0 in layout.shape:
         return np.empty(layout.shape, layout.dtype)
     view = _HostView(address, layout, readonly, f"|V{layout.dtype.itemsize}")
+    view.owner = owner
     return np.asarray(view).view(layout.dtype)
 
 
-def stream_handle(stream: Any) -> int:
+def stream_handle(stream: Foreign) -> int:
     """A cudaStream_t that is never 0. None is PyTorch's current stream, or else CuPy's."""
     if stream is None:
         torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")

@@ -3,6 +3,7 @@
 import atexit
 import collections
 import contextlib
+import inspect
 import operator
 import os
 import sys
@@ -17,7 +18,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core, _errors, _kernels, _tasks
-from ._arrays import Layout, Memory, find_memory, stream_handle
+from ._arrays import Layout, Memory, Operand, find_memory, stream_handle
 from ._data import Data
 from ._drawing import Drawing
 from ._dtypes import as_dtype, as_elements
@@ -293,11 +294,11 @@ class Context(_core.Context):
     def host(self, function: Callable[..., object], /, *args: object, background: bool = False) -> None:
         """Record a call on the CPU, with a NumPy array in place of each datum.
 
-        The function runs on another thread. It must not keep the arrays, or call stf or CUDA. A
-        `background` one only reads, gets copies, and holds no later task up.
+        On a GPU the function runs on another thread. It must not keep the arrays, or call stf or
+        CUDA. A `background` one only reads, gets copies, and holds no later task up.
         """
-        if not callable(function):
-            raise TypeError(f"host takes a function, not {function!r}")
+        if not callable(function) or inspect.iscoroutinefunction(function):
+            raise TypeError(f"host takes an ordinary function, not {function!r}")
         data, passed = _tasks.split_arguments(args)
         is_copied = background and self.stream != 0
         task = Task(function, _tasks.Snapshots() if is_copied else _tasks.NumPy(), passed,
@@ -310,7 +311,7 @@ class Context(_core.Context):
         if not isinstance(function, Function):
             raise TypeError(f"call takes an stf.torch_task or an stf.cupy_task, not {function!r}")
         data, passed = _tasks.split_arguments(args)
-        key = (function, *map(_tasks.identity_of, passed))
+        key = (function, *[arg if type(arg) is Operand else _tasks.identity_of(arg) for arg in passed])
         with self._turn():
             task = self._calls.pop(key, None) or Task(
                 function.__wrapped__, self._library_for(function), passed, function._kind,
@@ -366,6 +367,8 @@ class Context(_core.Context):
         """Half a body must not run, so an exception discards the epoch once no region is open."""
         if limit < 0:
             raise ValueError(f"a region cannot run {limit} times")
+        if isinstance(condition, Data) and condition.dtype.kind not in "biu":
+            raise TypeError(f"a condition must be a bool or an integer, not {condition.dtype}")
         with self._turn():
             self._region_begin(kind, limit, condition, index, capped)
             self._regions.append(kind)
@@ -393,7 +396,7 @@ class Context(_core.Context):
     # Epochs.
 
     def submit(self) -> None:
-        """End the pending epoch and launch it, without waiting for it."""
+        """End the pending epoch and launch it. Only on the CPU does this wait for it."""
         try:
             self._submit()
         finally:

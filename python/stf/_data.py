@@ -2,14 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _core
-from ._arrays import DeviceView, Layout, Memory, host_view
-from ._dtypes import DType, as_elements, stf_code
+from ._arrays import DeviceView, Layout, Memory, Operand, host_view
+from ._dtypes import DType, as_elements, bfloat16, stf_code
 
 if TYPE_CHECKING:
     from ._context import Context
@@ -33,9 +33,11 @@ class Data(_core.Data):
     `x.in_` if it is read-only. Dropping the last reference destroys the datum without waiting.
     """
 
-    __slots__ = ("__weakref__", "_extents", "_layout")
+    __slots__ = ("__weakref__", "_extents", "_layout", "_memory", "_operands")
     _layout: Layout
     _extents: tuple[int, ...]
+    _memory: Memory | None
+    _operands: list[Operand | None]  # by whether the task only reads
 
     @classmethod
     def _make(cls, context: "Context", source: Memory | Layout | None, label: str | None) -> Self:
@@ -49,11 +51,17 @@ class Data(_core.Data):
         self = cls(context, kind, layout, stf_code(memory.layout.dtype), memory.address,
                    memory.owner, memory.readonly, label)
         self._layout, self._extents = memory.layout, layout[1]
-        self._classify(memory.address)
+        self._operands = [None, None]
+        self._note(memory)
         return self
 
-    def _classify(self, address: int) -> None:
-        self._pointer_class = 2 * self._layout.dtype.num + (address % 16 == 0)
+    def _note(self, memory: Memory) -> None:
+        self._memory = memory
+        self._pointer_class = 2 * stf_code(self._layout.dtype) + (memory.address % 16 == 0)
+
+    def _operand(self, readonly: bool) -> Operand:
+        operand = self._operands[readonly] = Operand.of(self._layout, readonly)
+        return operand
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -76,9 +84,18 @@ class Data(_core.Data):
     def __reduce__(self) -> str:
         raise TypeError("a datum cannot be pickled or copied; use read() or copy_from()")
 
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a datum has no truth value; use item(), or a context's if_ or while_")
+
+    def __array__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("a datum is no NumPy array; use read() or acquire()")
+
     def fill(self, value: object) -> None:
         """Record a task that sets every element to the value."""
-        self._write(as_elements(value, self.dtype).tobytes(), True)
+        element = as_elements(value, self.dtype)
+        if element.size != 1:
+            raise ValueError(f"fill takes one value, and not {element.size}; see upload")
+        self._write(element.tobytes(), True)
 
     def upload(self, values: npt.ArrayLike) -> None:
         """Record a task that sets the elements to a copy of small host values, taken now."""
@@ -89,35 +106,60 @@ class Data(_core.Data):
 
     def read(self) -> npt.NDArray[Any]:
         """Return the contents as a new NumPy array. It submits if need be, and waits."""
-        with self.acquire("in") as array:
-            return array.copy()
+        with self._acquired(IN) as address:
+            return host_view(address, self._layout, True).copy()
 
-    def item(self) -> Any:
+    def item(self) -> Any:  # noqa: ANN401
         """Read the only element, as a Python number."""
-        return self.read().item()
+        array = self.read()
+        if self.dtype == bfloat16:
+            array = (array.view(np.uint16).astype(np.uint32) << np.uint32(16)).view(np.float32)
+        return array.item()
 
     @contextlib.contextmanager
     def acquire(self, mode: Mode = "inout") -> Iterator[npt.NDArray[Any]]:
-        """Borrow the contents as a NumPy array, until the `with` ends.
+        """Borrow the contents as a NumPy array, whose changes count until the `with` ends.
 
         It submits if need be, and waits. A wrapped host array is itself up to date meanwhile.
         """
-        kind, context = _mode_number(mode), self.context
+        kind = _mode_number(mode)
+        with self._acquired(kind) as address:
+            memory = self._memory
+            if memory is not None and memory.address == address:
+                yield host_view(address, self._layout, kind == IN, memory.owner)
+                return
+            # The caller may keep the array for longer than stf keeps its memory.
+            lent = host_view(address, self._layout, kind == IN)
+            array = lent.copy()
+            array.flags.writeable = kind != IN
+            try:
+                yield array
+            finally:
+                if kind != IN and self._is_open():
+                    lent[...] = array
+
+    def _is_open(self) -> bool:
+        return self._memory is not None and not self.context.closed
+
+    @contextlib.contextmanager
+    def _acquired(self, kind: int) -> Iterator[int]:
+        context = self.context
         with context._turn():
             context._await(context._event(self))
             address = self._borrow(kind, None)
             try:
                 context._retire()
-                yield host_view(address, self._layout, kind == IN)
+                yield address
             finally:
-                if not context.closed:
+                if self._is_open():
                     self._give_back(None)
 
     @contextlib.contextmanager
     def freeze(self, mode: Mode = "inout", stream: object = None) -> Iterator[DeviceView | Any]:
         """Borrow the device memory for work on a stream, until the `with` ends, without waiting.
 
-        Pass what it gives to torch.as_tensor or cupy.asarray. The stream defaults to the current one.
+        Pass what it gives to torch.as_tensor or cupy.asarray. Neither that nor the tensor may be used
+        afterwards. The stream defaults to the current one.
         """
         kind, context = _mode_number(mode), self.context
         handle = context._stream_for(stream)
@@ -137,8 +179,12 @@ class Data(_core.Data):
         if memory.readonly and not self.readonly:
             raise ValueError("the array is read-only, and the datum is not")
         self._rebind(memory.address, memory.owner)
-        self._classify(memory.address)
+        self._note(memory)
 
     def close(self) -> None:
         """Destroy the datum now. For a wrapped one this submits, waits and writes the array back."""
-        self._destroy()
+        try:
+            self._destroy()
+        finally:
+            if not self._has_handle:
+                self._memory = None

@@ -6,6 +6,7 @@ import numpy as np
 import numpy.typing as npt
 
 DType: TypeAlias = np.dtype[Any]
+Foreign: TypeAlias = Any  # an object of a library that stf does not depend on
 
 bfloat16: DType = np.dtype([("bfloat16", np.uint16)], align=True)
 """Stands for the type that NumPy lacks. Its one field holds the bits."""
@@ -69,7 +70,7 @@ def plain_name(dtype: DType) -> str:
     return "bfloat16" if dtype == bfloat16 else dtype.name
 
 
-def as_elements(values: Any, dtype: DType) -> npt.NDArray[Any]:
+def as_elements(values: object, dtype: DType) -> npt.NDArray[Any]:
     """Convert numbers, but never drop a fraction, an imaginary part or an integer's high bits."""
     given = np.asarray(values, dtype) if dtype.names and dtype != bfloat16 else np.asarray(values)
     if given.dtype == dtype:

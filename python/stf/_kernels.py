@@ -2,19 +2,20 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from . import _core
 from ._arrays import is_array
 from ._data import Data
-from ._dtypes import DType, as_dtype, as_elements, plain_name
+from ._dtypes import DType, Foreign, as_dtype, as_elements, plain_name
 
 if TYPE_CHECKING:
     from ._context import Context
 
 CUKERNEL, CUFUNCTION, LOOP, GRID_LOOP = range(4)
+IS_TYPED, IS_WRITTEN = 1, 2
 _WARP = 32
 _TRITON_TYPES = {
     "u1": "bool", "i1": "bool", "bf16": "bfloat16",
@@ -32,12 +33,13 @@ class Slot:
     size: int = 0
     source: int = -1
     default: object = None
+    rules: int = 0
 
-    def describe(self) -> tuple[str, int, int, object]:
+    def describe(self) -> tuple[str, int, int, int, object]:
         if self.dtype is None:
-            return "?" if self.size else "x", self.size, self.source, self.default
+            return "?" if self.size else "x", self.size, self.source, self.rules, self.default
         form = self.dtype.kind if self.dtype.kind in "iuf" else "x"
-        return form, self.dtype.itemsize, self.source, self.default
+        return form, self.dtype.itemsize, self.source, self.rules, self.default
 
     def convert(self, value: object) -> bytes:
         if is_array(value):
@@ -68,9 +70,11 @@ class Helper:
     keywords: Sequence[str] = ()  # of Triton's arguments, in the call's order
     defaults: dict[str, object] = dataclasses.field(default_factory=dict)
 
-    def launcher(self, kind: int, handle: int, *launch: Any) -> _core.Launcher:
+    def launcher(self, kind: int, handle: int, threads: int = 1, shared_bytes: int = 0,
+                 cluster: int = 1, cooperative: bool = False) -> _core.Launcher:
         parameters = tuple(slot.describe() for slot in self.slots)
-        return _core.Launcher(kind, handle, self.name, parameters, self, *launch)
+        return _core.Launcher(kind, handle, self.name, parameters, self, threads, shared_bytes,
+                              cluster, cooperative)
 
     def convert(self, position: int, value: object) -> bytes:
         slot = self.slots[position]
@@ -87,10 +91,10 @@ def _library_of(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
-def cuda_launcher(context: "Context", kernel: Any) -> _core.Launcher:
+def cuda_launcher(context: "Context", kernel: Foreign) -> _core.Launcher:
     library, kind = _library_of(kernel), type(kernel).__name__
     if library == "cupy" and kind in ("RawKernel", "Function"):
-        function = getattr(kernel, "kernel", kernel)
+        function = kernel.kernel if kind == "RawKernel" else kernel
         which, handle, kept = CUFUNCTION, function.ptr, (kernel, function)
     elif library == "cuda" and kind == "Kernel":
         which, handle, kept = CUKERNEL, int(kernel.handle), (kernel, None)
@@ -102,7 +106,7 @@ def cuda_launcher(context: "Context", kernel: Any) -> _core.Launcher:
     return Helper(getattr(kernel, "name", "kernel"), slots, kept).launcher(which, handle)
 
 
-def triton_entry(kernel: Any) -> "_core._TritonEntry":
+def triton_entry(kernel: Foreign) -> "_core._TritonEntry":
     if _library_of(kernel) != "triton" or not hasattr(kernel, "params"):
         raise TypeError(f"triton takes a triton.jit function, not {kernel!r}. For an autotuned one, "
                         "pass its .fn and the configuration that you want")
@@ -128,7 +132,7 @@ def _for_triton(argument: object) -> object:
     return _Pointer(data) if isinstance(data, Data) else data
 
 
-def triton_launcher(context: "Context", kernel: Any, args: Sequence[object],
+def triton_launcher(context: "Context", kernel: Foreign, args: Sequence[object],
                     keywords: Sequence[str]) -> _core.Launcher:
     """Compile for these arguments, whose last ones have the keywords."""
     name, count = kernel.__name__, len(args) - len(keywords)

@@ -11,9 +11,9 @@ import importlib
 from collections.abc import Callable, Iterator
 from typing import Any, overload
 
-from ._arrays import DeviceView, Layout, host_view
+from ._arrays import DeviceView, Layout, Operand, host_view
 from ._dtypes import as_dtype, bfloat16, plain_name
-from ._tasks import Function, Library, Operand
+from ._tasks import Function, Library
 
 
 class Torch(Library):

@@ -8,8 +8,8 @@ from typing import TypeAlias
 from . import _core
 from ._arrays import MAX_RANK
 from ._data import Data
-from ._dtypes import DType, as_dtype, c_name
-from ._kernels import GRID_LOOP, LOOP, Helper, Slot
+from ._dtypes import DType, as_dtype, c_name, stf_code
+from ._kernels import GRID_LOOP, IS_TYPED, IS_WRITTEN, LOOP, Helper, Slot
 
 Reach: TypeAlias = int | tuple[int, int]
 
@@ -19,6 +19,7 @@ _OPERATIONS = {name: kind for kind, name in enumerate(
     ["sum", "product", "min", "max", "all", "any", "bit_and", "bit_or"], 9)}
 _REDUCE, _NEAR, _POINT_OUT, _POINT_INOUT, _EACH_IN_BY, _BINS = range(17, 23)
 _INCLUSIVE_SCAN, _EXCLUSIVE_SCAN, _UPPER_BOUND = range(23, 26)
+_INPUTS = (_SCALAR, _IN, _EACH_IN, _NEAR, _EACH_IN_BY, _UPPER_BOUND)
 _MAX_OFFSET = 127
 
 
@@ -162,6 +163,13 @@ def _describe(name: str, parameter: Parameter, indices: list[str]) -> tuple[obje
             numbers[0], len(listed), tuple(numbers), tuple(offsets[:2 * MAX_RANK]))
 
 
+def _slot(name: str, parameter: Parameter) -> Slot:
+    if parameter._kind == _VALUE:
+        return Slot(name, parameter.dtype)
+    return Slot(name, rules=(IS_TYPED if stf_code(parameter.dtype) else 0)
+                | (0 if parameter._kind in _INPUTS else IS_WRITTEN))
+
+
 class Loop:
     """A parallel loop, which Context.run records.
 
@@ -185,8 +193,7 @@ class Loop:
         self._source = ((name, caller.f_code.co_filename, caller.f_lineno), indices,
                         f"{{{body}\n}}", definitions, strict, fast,
                         tuple(_describe(*item, names) for item in parameters.items()))
-        self._slots = [Slot(key, parameter.dtype if parameter._kind == _VALUE else None)
-                       for key, parameter in parameters.items()]
+        self._slots = [_slot(*item) for item in parameters.items()]
 
     def __repr__(self) -> str:
         return f"<stf.Loop {self.name}>"

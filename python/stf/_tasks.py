@@ -4,26 +4,20 @@ import abc
 import contextlib
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+import signal
+import threading
+import traceback
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ._arrays import Layout, host_view, is_array
-from ._core import Access
+from ._arrays import Layout, Operand, host_view, is_array
+from ._core import Access, defer_interrupt
 from ._data import IN, Data
 
 HOST, BACKGROUND, PURE, UNCAPTURED = range(4)
 
 _serials = itertools.count(1)
-
-
-class Operand(NamedTuple):
-    """A datum's place among a task's arguments. It does not keep the datum from being a temporary."""
-
-    layout: Layout
-    extents: tuple[int, ...]  # stf's
-    readonly: bool
 
 
 class Library(abc.ABC):
@@ -66,9 +60,38 @@ class Function:
         self._library = library
         self._kind = PURE if capture else UNCAPTURED
 
-    def __call__(self, *args: Any, **kwargs: Any) -> object:
+    def __call__(self, *args: object, **kwargs: object) -> object:
         """Run it at once, on ordinary arrays."""
         return self.__wrapped__(*args, **kwargs)
+
+
+def _on_interrupt(number: int, frame: object) -> None:
+    if defer_interrupt():
+        raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def _sheltered() -> Iterator[None]:
+    """A first Ctrl-C lets a task on the main thread finish, and a second does not."""
+    if (threading.current_thread() is not threading.main_thread()
+            or signal.getsignal(signal.SIGINT) is not signal.default_int_handler):
+        yield
+        return
+    signal.signal(signal.SIGINT, _on_interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _forget_locals(error: BaseException | None, seen: set[int]) -> None:
+    """A traceback would keep the task's arrays for longer than their memory lasts."""
+    if error is None or id(error) in seen:
+        return
+    seen.add(id(error))
+    traceback.clear_frames(error.__traceback__)
+    for other in (error.__cause__, error.__context__, *getattr(error, "exceptions", ())):
+        _forget_locals(other, seen)
 
 
 class Task:
@@ -84,7 +107,7 @@ class Task:
     def __call__(self, addresses: Iterable[int], stream: int) -> bool:
         try:
             left = iter(addresses)
-            with self.library.scope(stream):
+            with _sheltered(), self.library.scope(stream):
                 result = self.function(*[
                     self.library.view(next(left), arg, stream != 0) if type(arg) is Operand else arg
                     for arg in self.args])
@@ -92,6 +115,7 @@ class Task:
                     raise TypeError(f"{self.name} returned a {type(result).__name__}, which would be "
                                     "lost; write results into its arguments, as with out[...] = x")
         except BaseException as error:
+            _forget_locals(error, set())
             if not self.failures:
                 self.failures.append(error)
             return False
@@ -103,7 +127,7 @@ def split_arguments(args: Iterable[object]) -> tuple[list[Access | Data], tuple[
     data: list[Access | Data] = []
     passed: list[object] = []
     for arg in args:
-        if isinstance(arg, Access):
+        if type(arg) is Access:
             datum, readonly = arg.data, arg._kind == IN
         elif isinstance(arg, Data):
             datum, readonly = arg, arg.readonly
@@ -112,14 +136,12 @@ def split_arguments(args: Iterable[object]) -> tuple[list[Access | Data], tuple[
             continue
         data.append(arg)
         if not datum._is_token:
-            passed.append(Operand(datum._layout, datum._extents, readonly))
+            passed.append(datum._operands[readonly] or datum._operand(readonly))
     return data, tuple(passed)
 
 
 def identity_of(value: object) -> object:
     """Equal only for arguments that a captured function cannot tell apart, unlike 0, 0.0 and -0.0."""
-    if type(value) is Operand:
-        return value
     if isinstance(value, tuple):
         return type(value), *map(identity_of, value)
     if isinstance(value, float | complex | np.generic):

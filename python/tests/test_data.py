@@ -54,7 +54,7 @@ def test_values_are_not_silently_truncated(ctx):
         with pytest.raises(error):
             x.fill(value)
     assert x.read().tolist() == [200, 200]
-    assert ctx.full((), 1.00390626 + 1e-4, stf.bfloat16).item() == (0x3F81,)
+    assert ctx.full((), 1.00390626 + 1e-4, stf.bfloat16).item() == 1.0078125
 
 
 def test_broadcasts_and_read_only_views_may_overlap(ctx):
@@ -132,6 +132,27 @@ def test_acquiring_lends_the_contents(ctx):
     ctx.run(twice, x, x)
     with x.acquire("in") as array:
         assert (array.tolist(), array.flags.writeable) == ([2, 10, 2], False)
+
+
+def test_an_acquired_array_may_outlive_its_datum_and_its_context(ctx):
+    kept = []
+    with stf.Context(backend=ctx.backend) as own:
+        for x in (own.full(10 ** 6, 3), own.array(np.full(10 ** 6, 3.0))):
+            with x.acquire() as array:
+                kept.append(array)
+                x.close()
+            own.full(10 ** 6, 9).read()
+    gc.collect()
+    assert [array.sum() for array in kept] == [3e6, 3e6]
+
+
+def test_a_datum_is_not_mistaken_for_its_contents_or_another_type(ctx):
+    x = ctx.full(2, 0)
+    for mistake in (lambda: bool(x), lambda: np.asarray(x), lambda: ctx.if_(x).__enter__(),
+                    lambda: ctx.run(twice, 2, x.in_), lambda: ctx.run(twice, 2, ctx.full(2, 0, "c8"))):
+        with pytest.raises(TypeError):
+            mistake()
+    assert x.read().tolist() == [0, 0]
 
 
 def test_closed_and_foreign_data_are_refused(ctx):

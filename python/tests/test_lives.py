@@ -51,6 +51,7 @@ def test_an_exception_in_a_task_comes_back_once_with_its_cause(ctx):
     with pytest.raises(stf.TaskError, match=r"'scale'.*test_lives.py.*raised ValueError") as caught:
         ctx.wait()
     assert "read-only" in str(caught.value.__cause__)
+    assert caught.value.__cause__.__traceback__.tb_next.tb_frame.f_locals == {}
     ctx.host(ctx.submit)
     with pytest.raises(stf.TaskError, match="may not call stf"):
         ctx.wait()
@@ -142,16 +143,17 @@ def test_ctrl_c_ends_a_wait_and_loses_nothing(ctx, script):
         ctx = stf.Context(backend=sys.argv[1])
         x = ctx.full(1, 0)
         def slow(a):
-            a += 1
             time.sleep(1)
+            a += 1
         ctx.host(slow, x)
+        ctx.host(lambda a: a.__imul__(5), x)
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         start = time.monotonic()
         try:
             ctx.wait()
         except KeyboardInterrupt:
             print(time.monotonic() - start < 0.9, x.item())
-    """, ctx.backend) == ["True", "1.0"]
+    """, ctx.backend) == [str(ctx.backend != "host"), "5.0"]
 
 
 def test_exit_runs_what_is_pending_and_a_child_leaves_it_alone(ctx, script):

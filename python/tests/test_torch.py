@@ -45,7 +45,7 @@ def test_a_function_is_captured_again_only_when_its_own_arguments_change(gpu):
         gpu.run(increment, 4, gpu.wrap(torch.zeros(4, device="cuda")))
         gpu.submit()
     assert (calls, gpu.counters.misses) == ([2, 3], 1)
-    assert x.read()[0].item() == (torch.tensor(72, dtype=torch.bfloat16).view(torch.int16).item(),)
+    assert x.read()[0].item() == (0x4290,)  # 72
 
 
 def test_a_new_tensor_in_each_step_never_waits(gpu):
