@@ -212,6 +212,8 @@ class Context(_core.Context):
             self._close()
         finally:
             if self.closed:
+                for library in self._libraries.values():
+                    library.close()
                 for held in (self._calls, self._pending, self._running, self._exported,
                              self._libraries):
                     held.clear()

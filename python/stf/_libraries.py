@@ -8,6 +8,7 @@ tasks that may run together are captured on different streams, so such tasks nev
 import contextlib
 import functools
 import importlib
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, overload
 
@@ -20,11 +21,14 @@ class Torch(Library):
     def __init__(self) -> None:
         self.torch: Any = importlib.import_module("torch")
         self.pool: Any = None
+        self.thread = threading.local()
 
     def prepare(self) -> None:
-        if self.pool is None:
-            self.pool = self.torch.cuda.MemPool()
-        self.torch.cuda.current_blas_handle()
+        if not hasattr(self.thread, "blas") and not self.torch.cuda.is_current_stream_capturing():
+            self.thread.blas = self.torch.cuda.current_blas_handle()
+
+    def close(self) -> None:
+        self.pool = None
 
     def view(self, address: int, operand: Operand, on_device: bool) -> object:
         torch, layout = self.torch, operand.layout
@@ -43,6 +47,8 @@ class Torch(Library):
         with self.torch.autograd.set_multithreading_enabled(False), contextlib.ExitStack() as stack:
             if stream:
                 cuda = self.torch.cuda
+                if self.pool is None:  # made here, where the context's device is current
+                    self.pool = cuda.MemPool()
                 stack.enter_context(cuda.stream(cuda.ExternalStream(stream)))
                 stack.enter_context(cuda.use_mem_pool(self.pool))
             yield
@@ -74,6 +80,9 @@ class CuPy(Library):
             return blocks[-1]
 
         self.pool = cuda.MemoryPool(allocate)
+
+    def close(self) -> None:
+        self.pool = None
 
     def view(self, address: int, operand: Operand, on_device: bool) -> object:
         if not on_device:

@@ -26,6 +26,9 @@ class Library(abc.ABC):
     def prepare(self) -> None:  # noqa: B027
         """Do on the device what may not be done during a capture."""
 
+    def close(self) -> None:  # noqa: B027
+        """Free the memory now. The collector might otherwise do so during a capture."""
+
     @abc.abstractmethod
     def view(self, address: int, operand: Operand, on_device: bool) -> object:
         """The array that a function receives."""

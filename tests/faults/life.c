@@ -389,7 +389,8 @@ struct array *add_array(struct life *life, int kind, size_t stride) {
  * whole, unless it is pinned: host tasks work on its tiles in place. */
 static bool is_written_back(struct life *life, const struct array *array) {
     uint32_t words[2 * N];
-    if (!array->memory || array->unwritten || array->in_doubt || stf_data_is_null(array->data) ||
+    if (!array->memory || array->unwritten || array->in_doubt ||
+        (stf_data_is_null(array->data) && !array->departs) ||
         (array->kind == MEMORY_DEVICE && sim_has_faulted()))
         return true;
     const struct mix_layout *layout = &array->expected.layout;

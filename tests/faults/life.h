@@ -23,6 +23,7 @@ struct array {
     uint64_t versions[MAX_VERSIONS]; /* digests of all the contents that it has had */
     size_t version_count;
     bool frozen;
+    bool departs; /* its handle is gone, and its write-back is still owed */
     bool unwritten;
     bool in_doubt; /* unwritten, or as it was */
 };

@@ -83,6 +83,34 @@ LIFE(events) {
     end_context(life);
 }
 
+static void count_release(void *count, void *memory) {
+    (void)memory;
+    ++*(unsigned *)count;
+}
+
+/* Ending the context checks what was written back. */
+LIFE(releases_that_do_not_wait) {
+    static const int kinds[] = {MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_DEVICE};
+    unsigned accepted = 0, released = 0;
+    begin_context(life);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        add_array(life, kinds[i], 1 + i % 2);
+    run_epoch(life, MOVES(by_kernel, by_copies, by_host_task), 1);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        struct array *array = &life->arrays[i];
+        stf_status status = STF_ERROR_INVALID_HANDLE;
+        if (array->memory && !stf_data_is_null(array->data))
+            ATTEMPT(life, status = stf_data_destroy_async(life->ctx, array->data, count_release,
+                                                          &released));
+        array->departs = status == STF_OK;
+        accepted += array->departs;
+        array->data = array->departs ? (stf_data){0} : array->data;
+    }
+    ATTEMPT(life, stf_context_is_idle(life->ctx, &(bool){false}));
+    end_context(life);
+    assert_int_equal(released, accepted);
+}
+
 /* What the background tasks of a life have done. */
 static struct { unsigned runs, wrong_inputs; } seen;
 
@@ -131,6 +159,7 @@ int main(int argc, char **argv) {
         SWEEP_TEST(polled_host_tasks),
         SWEEP_TEST(reads_beside_later_epochs),
         SWEEP_TEST(events),
+        SWEEP_TEST(releases_that_do_not_wait),
         SWEEP_TEST(background_tasks),
     };
     RUN_SUITE(argc, argv, tests);
