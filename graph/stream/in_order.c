@@ -123,11 +123,10 @@ static stf_status launch(const struct run *run, struct chain *chain, uint32_t fi
 
 static stf_status launch_in_blanks(const struct run *run, uint32_t first, uint32_t end) {
     stf_status status = STF_OK;
-    struct chain *blank = run->spares->blanks + BLANK_LENGTHS;
-    for (uint32_t length = SHORTEST_BLANK << (BLANK_LENGTHS - 1); length >= SHORTEST_BLANK;
-         length /= 2)
-        for (blank--; end - first >= length && status == STF_OK; first += length)
-            status = launch(run, blank, first, length);
+    for (unsigned size = BLANK_LENGTHS; size-- > 0;)
+        for (const uint32_t length = SHORTEST_BLANK << size;
+             end - first >= length && status == STF_OK; first += length)
+            status = launch(run, &run->spares->blanks[size], first, length);
     for (; first < end && status == STF_OK; first++)
         status = issue_alone(run->issuer, &run->ops[first]);
     return status;
@@ -156,7 +155,7 @@ static stf_status launch_run(const struct run *run, uint32_t count) {
         const struct stfi_piece_match piece = stfi_pieces_match(
             &run->spares->pieces, run->kernels + next, count - next, follows_piece);
         follows_piece = piece.length != 0;
-        if (piece.is_known) {
+        if (follows_piece && piece.is_known) {
             status = launch_in_blanks(run, issued, next);
             if (status == STF_OK)
                 status = launch_piece(run, piece, next);

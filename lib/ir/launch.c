@@ -169,7 +169,7 @@ static void put_box(struct packer *packer, const struct stfi_box_mapping *mappin
 /* Rows are split only until the device is full. */
 static uint64_t parts_of_row(const struct stfi_generated *kernel, uint64_t groups, uint64_t rows,
                              uint64_t steps) {
-    if (rows == 0)
+    if (rows == 0 || groups == 0)
         return 1;
     const uint64_t limits[] = {kernel->occupancy.blocks / groups, STFI_MOST_PARTIALS / rows};
     uint64_t parts = kernel->iterates ? steps : steps / LEAST_STEPS;

@@ -186,7 +186,7 @@ static void note_param(struct stfi_description *description, unsigned position) 
     description->bins |= (uint32_t)(param->kind == STF_PARAM_BINS) << position;
     description->scans |= (uint32_t)stfi_param_scans(param->kind) << position;
     if (param->kind == STF_PARAM_UPPER_BOUND)
-        description->bounded |= 1U << stfi_bounded_index(param);
+        description->bounded |= 1U << stfi_param_detail(param) >> 1; /* which counts from 1 */
     description->types[position] = (uint8_t)type_of(description->loop, param);
 }
 

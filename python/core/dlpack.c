@@ -45,9 +45,10 @@ PyObject *read_dlpack(PyObject *module, PyObject *capsule) {
     } else if (!(tensor = PyCapsule_GetPointer(capsule, "dltensor"))) {
         return NULL;
     }
-    return Py_BuildValue(
-        "K(iii)NNK", (unsigned long long)((uintptr_t)tensor->data + tensor->byte_offset),
-        tensor->type_code, tensor->bits, tensor->lanes, tuple_of(tensor->shape, tensor->rank),
-        tensor->strides ? tuple_of(tensor->strides, tensor->rank) : Py_NewRef(Py_None),
-        (unsigned long long)flags);
+    const unsigned long long address = (uintptr_t)tensor->data + tensor->byte_offset;
+    return Py_BuildValue("K(iii)NNK", address, tensor->type_code, tensor->bits, tensor->lanes,
+                         tuple_of(tensor->shape, tensor->rank),
+                         tensor->strides ? tuple_of(tensor->strides, tensor->rank)
+                                         : Py_NewRef(Py_None),
+                         (unsigned long long)flags);
 }

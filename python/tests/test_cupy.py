@@ -55,9 +55,9 @@ def test_parallel_functions_keep_their_intermediates_apart(gpu, cupy):
     calls = []
 
     @stf.cupy_task
-    def update(x, power):
-        calls.append(power)
-        x[...] = (x + 1) ** power - cupy.ones_like(x)
+    def update(x, factor):
+        calls.append(factor)
+        x[...] = (x + 1) * factor - cupy.ones_like(x)
 
     xs = [gpu.full((300, 1000), n) for n in range(4)]
     gpu.submit()

@@ -150,6 +150,7 @@ def test_a_drawing_names_the_tasks(ctx):
     x = ctx.full(3, 0, np.int32)
     with ctx.draw() as drawing, ctx.repeat(2):
         ctx.run(add, x, 1, x)
+        ctx.host(lambda a: None, x)
     assert "contextlib" not in drawing.dot
     assert "digraph" in drawing.dot and "add\\ntest_loops.py:" in drawing.dot
     if (svg := drawing._repr_svg_()) is None:

@@ -10,10 +10,11 @@ STF_LOOP(count_up, (i), (STF_IN(int32_t, x), STF_SUM(int64_t, sum)), { *sum += x
 
 _Static_assert(STF_TYPE_OF(const real) == STF_TYPE_FLOAT &&
                    STF_TYPE_OF(size_t) == STF_TYPE_UINT64 &&
-                   STF_TYPE_OF(stf_bfloat16) == STF_TYPE_BFLOAT16 &&
-                   STF_TYPE_OF(halves) == STF_UNTYPED && STF_TYPE_OF(float *) == STF_UNTYPED &&
-                   STF_TYPE_OF(char) == STF_UNTYPED,
+                   STF_TYPE_OF(stf_bfloat16) == STF_TYPE_BFLOAT16,
                "it sees through typedefs and qualifiers");
+_Static_assert(STF_TYPE_OF(halves) == STF_UNTYPED, "a struct has no type");
+_Static_assert(STF_TYPE_OF(float *) == STF_UNTYPED, "nor has a pointer");
+_Static_assert(STF_TYPE_OF(char) == STF_UNTYPED, "nor has plain char");
 
 static stf_type type_of(stf_context *ctx, stf_data data) {
     stf_type type = STF_TYPE_BOOL;
