@@ -149,6 +149,16 @@ void stfi_announce(stf_error_callback callback, void *user, struct stfi_error *e
 /* The datum, or NULL after reporting why `function` cannot use the handle. */
 struct stfi_datum *stfi_find_or_report(stf_context *ctx, stf_data handle, const char *function);
 
+/* stfi_admit, and then that. */
+static inline stf_status stfi_admit_datum(stf_context *ctx, stf_data handle, const char *function,
+                                          struct stfi_datum **datum) {
+    const stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    *datum = stfi_find_or_report(ctx, handle, function);
+    return *datum ? STF_OK : STF_ERROR_INVALID_HANDLE;
+}
+
 /* Readies the back end for queuing work. On success, stfi_leave must follow. */
 stf_status stfi_enter(stf_context *ctx);
 

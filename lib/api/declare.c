@@ -110,12 +110,10 @@ stf_data stf_data_declare(stf_context *ctx, const stf_data_params *params) {
 
 stf_status stf_data_set_write_back(stf_context *ctx, stf_data data, bool write_back) {
     STFI_TAKE_TURN(ctx);
-    const stf_status status = stfi_admit(ctx);
+    struct stfi_datum *datum = NULL;
+    const stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);
     if (status != STF_OK)
         return status;
-    struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
-    if (!datum)
-        return STF_ERROR_INVALID_HANDLE;
     if (!stfi_datum_is_wrapped(datum))
         return stfi_report(ctx,
                            stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
@@ -127,12 +125,10 @@ stf_status stf_data_set_write_back(stf_context *ctx, stf_data data, bool write_b
 
 stf_status stf_data_set_label(stf_context *ctx, stf_data data, const char *label) {
     STFI_TAKE_TURN(ctx);
-    const stf_status status = stfi_admit(ctx);
+    struct stfi_datum *datum = NULL;
+    const stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);
     if (status != STF_OK)
         return status;
-    struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
-    if (!datum)
-        return STF_ERROR_INVALID_HANDLE;
     if (!label)
         return stfi_report_invalid(ctx, "stf_data_set_label: the label is NULL");
     return stfi_buffer_set_text(&datum->label, label)
@@ -157,12 +153,10 @@ static stf_status check_type(const struct stfi_datum *datum, stf_type type,
 
 stf_status stf_data_set_type(stf_context *ctx, stf_data data, stf_type type) {
     STFI_TAKE_TURN(ctx);
-    stf_status status = stfi_admit(ctx);
+    struct stfi_datum *datum = NULL;
+    stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);
     if (status != STF_OK)
         return status;
-    struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
-    if (!datum)
-        return STF_ERROR_INVALID_HANDLE;
     status = check_type(datum, type, &ctx->error);
     if (status == STF_OK)
         datum->type = (uint8_t)type;
@@ -173,12 +167,10 @@ stf_status stf_data_set_type(stf_context *ctx, stf_data data, stf_type type) {
 
 stf_status stf_data_get_type(stf_context *ctx, stf_data data, stf_type *type) {
     STFI_TAKE_TURN(ctx);
-    const stf_status status = stfi_admit(ctx);
+    struct stfi_datum *datum = NULL;
+    const stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);
     if (status != STF_OK)
         return status;
-    const struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
-    if (!datum)
-        return STF_ERROR_INVALID_HANDLE;
     if (!type)
         return stfi_report_invalid(ctx, "stf_data_get_type: type is NULL");
     *type = stfi_table_whole(&ctx->storage.table, datum)->type;
@@ -187,12 +179,10 @@ stf_status stf_data_get_type(stf_context *ctx, stf_data data, stf_type *type) {
 
 stf_status stf_data_get_shape(stf_context *ctx, stf_data data, stf_shape *shape) {
     STFI_TAKE_TURN(ctx);
-    const stf_status status = stfi_admit(ctx);
+    struct stfi_datum *datum = NULL;
+    const stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);
     if (status != STF_OK)
         return status;
-    const struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
-    if (!datum)
-        return STF_ERROR_INVALID_HANDLE;
     if (!shape)
         return stfi_report_invalid(ctx, "stf_data_get_shape: shape is NULL");
     *shape = stfi_layout_shape(&datum->layout);

@@ -144,12 +144,10 @@ static stf_status conclude(stf_context *ctx, stf_status status, const char *func
 stf_status stf_data_destroy_async(stf_context *ctx, stf_data data, stf_release_callback callback,
                                   void *user) {
     STFI_TAKE_TURN(ctx);
-    stf_status status = stfi_admit(ctx);
+    struct stfi_datum *datum = NULL;
+    stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);
     if (status != STF_OK)
         return status;
-    struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
-    if (!datum)
-        return STF_ERROR_INVALID_HANDLE;
     status = prepare(ctx, datum);
     if (status == STF_OK)
         status = stfi_enter(ctx);
@@ -234,12 +232,10 @@ static stf_status rebind(stf_context *ctx, stf_data data, const void *memory,
 stf_status stf_data_rebind(stf_context *ctx, stf_data data, const void *memory,
                            stf_release_callback callback, void *user) {
     STFI_TAKE_TURN(ctx);
-    stf_status status = stfi_admit(ctx);
+    struct stfi_datum *datum = NULL;
+    stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);
     if (status != STF_OK)
         return status;
-    struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
-    if (!datum)
-        return STF_ERROR_INVALID_HANDLE;
     status = prepare(ctx, datum);
     if (status == STF_OK)
         status = stfi_check_available(datum, STFI_READS, &ctx->error);

@@ -63,12 +63,10 @@ stf_status stf_section_pop(stf_context *ctx) {
 
 stf_status stf_data_set_checksummed(stf_context *ctx, stf_data data, bool checksummed) {
     STFI_TAKE_TURN(ctx);
-    const stf_status status = stfi_admit(ctx);
+    struct stfi_datum *datum = NULL;
+    const stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);
     if (status != STF_OK)
         return status;
-    struct stfi_datum *datum = stfi_find_or_report(ctx, data, __func__);
-    if (!datum)
-        return STF_ERROR_INVALID_HANDLE;
     datum->unlisted = !checksummed;
     return STF_OK;
 }
