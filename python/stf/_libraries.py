@@ -10,7 +10,7 @@ import functools
 import importlib
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, overload
+from typing import Any, NoReturn, overload
 
 from ._arrays import DeviceView, Layout, Operand, host_view
 from ._dtypes import as_dtype, bfloat16, plain_name
@@ -64,6 +64,11 @@ class _Handle:
         return 0, self.stream
 
 
+class _NoRandomNumbers:
+    def __getattr__(self, name: str) -> NoReturn:
+        raise RuntimeError(f"cupy.random's {name} would give the same numbers in every epoch")
+
+
 class CuPy(Library):
     def __init__(self) -> None:
         self.cupy: Any = importlib.import_module("cupy")
@@ -94,9 +99,24 @@ class CuPy(Library):
         with contextlib.ExitStack() as stack:
             if stream:
                 cuda = self.cupy.cuda
-                stack.enter_context(cuda.Stream.from_external(_Handle(stream)))
+                given = stack.enter_context(cuda.Stream.from_external(_Handle(stream)))
+                if given.is_capturing():
+                    stack.enter_context(self._without_random_numbers())
                 stack.enter_context(cuda.using_allocator(self.pool.malloc))
             yield
+
+    @contextlib.contextmanager
+    def _without_random_numbers(self) -> Iterator[None]:
+        """CuPy's global state lives on the host, so a graph would repeat what it has drawn."""
+        states, device = self.cupy.random._generator._random_states, self.cupy.cuda.Device().id
+        own = states.get(device)
+        states[device] = _NoRandomNumbers()
+        try:
+            yield
+        finally:
+            del states[device]
+            if own is not None:
+                states[device] = own
 
 
 class _Decorator:

@@ -71,6 +71,21 @@ def test_parallel_functions_keep_their_intermediates_apart(gpu, cupy):
     assert len(calls) == 4
 
 
+def test_random_numbers_are_refused_in_a_capture_and_fresh_without_one(gpu, cupy):
+    def draw(x):
+        x[...] = cupy.random.rand()
+
+    x = gpu.empty(())
+    gpu.call(stf.cupy_task(draw), x.out)
+    with pytest.raises(stf.TaskError, match="same numbers.*\n.*capture=False"):
+        gpu.submit()
+    uncaptured, found = stf.cupy_task(capture=False)(draw), set()
+    for _ in range(3):
+        gpu.call(uncaptured, x.out)
+        found.add(x.item())
+    assert len(found) == 3
+
+
 def test_freezing_lends_device_memory(gpu, cupy):
     x = gpu.full((2, 2), 3)
     with x.freeze() as view:
