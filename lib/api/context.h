@@ -96,6 +96,13 @@ static inline bool stfi_has_faulted(const stf_context *ctx) {
 /* Unless `status` is STF_OK, makes ctx->error the context's error. Returns `status`. */
 stf_status stfi_report(stf_context *ctx, stf_status status);
 
+/* The same with the function's name in front, unless the error is an earlier call's. */
+static inline stf_status stfi_report_in(stf_context *ctx, stf_status status, const char *function) {
+    if (status != STF_OK && !ctx->error.announced)
+        stfi_error_prefix(&ctx->error, "%s", function);
+    return stfi_report(ctx, status);
+}
+
 /* Reports a fixed message about a bad argument. */
 stf_status stfi_report_invalid(stf_context *ctx, const char *message);
 

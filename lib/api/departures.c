@@ -135,12 +135,6 @@ static void depart(stf_context *ctx, struct stfi_datum *datum, struct departure 
     (void)advance_from(ctx, departure_count(ctx) - 1);
 }
 
-static stf_status conclude(stf_context *ctx, stf_status status, const char *function) {
-    if (status != STF_OK && !ctx->error.announced)
-        stfi_error_prefix(&ctx->error, "%s", function);
-    return stfi_report(ctx, status);
-}
-
 stf_status stf_data_destroy_async(stf_context *ctx, stf_data data, stf_release_callback callback,
                                   void *user) {
     STFI_TAKE_TURN(ctx);
@@ -152,7 +146,7 @@ stf_status stf_data_destroy_async(stf_context *ctx, stf_data data, stf_release_c
     if (status == STF_OK)
         status = stfi_enter(ctx);
     if (status != STF_OK)
-        return conclude(ctx, status, __func__);
+        return stfi_report_in(ctx, status, __func__);
     stfi_unsplit(&ctx->storage, datum);
     stfi_table_withdraw_handle(datum);
     ctx->data_count--;
@@ -249,5 +243,5 @@ stf_status stf_data_rebind(stf_context *ctx, stf_data data, const void *memory,
     if (status == STF_OK)
         status = stfi_leave(
             ctx, rebind(ctx, data, memory, (struct departure){.callback = callback, .user = user}));
-    return conclude(ctx, status, __func__);
+    return stfi_report_in(ctx, status, __func__);
 }

@@ -208,9 +208,7 @@ static stf_status export_to(stf_context *ctx, struct target target, stf_export *
                       : stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "exported is NULL");
     if (status == STF_OK)
         status = stfi_leave(ctx, export_entered(ctx, target, exported));
-    if (status != STF_OK && !ctx->error.announced)
-        stfi_error_prefix(&ctx->error, "%s", function);
-    return stfi_report(ctx, status);
+    return stfi_report_in(ctx, status, function);
 }
 
 stf_status stf_submit_to_capture(stf_context *ctx, struct CUstream_st *stream,

@@ -94,10 +94,7 @@ stf_status stfi_record_copy(struct stfi_recorder *recorder, const stf_copy_param
  * for a kernel's parameter. Their arguments already get a copy per launch in flight. */
 static int write_on_host(const stf_host_call *call,
                          struct stfi_traversal (*walk_to)(const struct stfi_layout *)) {
-    struct stfi_layout layout;
-    struct stfi_error unused;
-    if (stfi_layout_make(&call->args[0].shape, &layout, &unused) != STF_OK)
-        return 1;
+    const struct stfi_layout layout = stfi_layout_again(call->args[0].shape);
     const struct stfi_traversal walk = walk_to(&layout);
     stfi_traversal_run(&walk, call->args[0].ptr, call->args[1].ptr);
     return 0;

@@ -151,9 +151,9 @@ class Context(_core.Context):
         self._running: collections.deque[tuple[bytes, list[Task]]] = collections.deque()
         self._exported: dict[bytes, list[Task]] = {}
         self._dead_loops: list[int] = []
-        self._regions: list[int] = []
+        self._open_regions = 0
         self._is_region_spoilt = False
-        self._borrowed_stream = stream
+        self._borrowed_stream = stream  # which must outlive the context
 
         if device is not None and device < 0:
             raise ValueError(f"there is no device {device}")
@@ -334,7 +334,7 @@ class Context(_core.Context):
     def _record(self, task: Task, data: list[_core.Access | Data]) -> None:
         self._pending.append(task)
         self._record_task(task.kind, task, task.serial, task.name, data)
-        if not self._defers and len(self._pending) > _MOST_UNRETIRED_TASKS and not self._regions:
+        if not self._defers and len(self._pending) > _MOST_UNRETIRED_TASKS and not self._open_regions:
             self.submit()
 
     # Regions.
@@ -373,7 +373,7 @@ class Context(_core.Context):
             raise TypeError(f"a condition must be a bool or an integer, not {condition.dtype}")
         with self._turn():
             self._region_begin(kind, limit, condition, index, capped)
-            self._regions.append(kind)
+            self._open_regions += 1
             try:
                 yield
             except BaseException:
@@ -384,8 +384,8 @@ class Context(_core.Context):
             self._end_region()
 
     def _end_region(self) -> None:
-        self._regions.pop()
-        if self._regions or not self._is_region_spoilt:
+        self._open_regions -= 1
+        if self._open_regions or not self._is_region_spoilt:
             self._region_end()
             return
         self._is_region_spoilt = False
@@ -467,12 +467,9 @@ class Context(_core.Context):
         with contextlib.suppress(Error), self._turn():
             while self._running and self._poll(self._running[0][0], 0):
                 self._running.popleft()
-            if self._pending and not self._regions and not self._is_epoch_open():
+            if self._pending and not self._open_regions and not self.counters.pending_tasks:
                 self._running.append((self._event(None), self._pending))
                 self._pending = []
-
-    def _is_epoch_open(self) -> bool:
-        return memoryview(self._counters()).cast("Q")[1] != 0
 
     def _raise(self, status: int, message: str, filename: str | None, lineno: int) -> NoReturn:
         kind = _errors.TYPES.get(Status(status), Error)
