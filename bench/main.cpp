@@ -9,6 +9,7 @@
 #include "loops/bodies/cases.hpp"
 #include "loops/solvers/cases.hpp"
 #include "select.hpp"
+#include "spilling/workloads.hpp"
 #include "supervise.hpp"
 
 #include <cerrno>
@@ -53,6 +54,10 @@ std::vector<Case> all_cases(std::uint64_t seed) {
     add("engine", {cg::cublas_case()});
 #endif
     add("python", solvers::python_cases());
+#if BENCH_HAVE_LINEAR_ALGEBRA
+    add("spilling", {spilling::cholesky_case()});
+#endif
+    add("spilling", {spilling::sweep_case()});
     return all;
 }
 

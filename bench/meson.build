@@ -23,7 +23,8 @@ if '@0@'.format(meson.version()).version_compare('<1.7')
                     'applications/distance.hpp', 'applications/cg/kernels.hpp',
                     'applications/cg/system.hpp', 'applications/elementwise/kernels.hpp',
                     'applications/elementwise/steps.hpp', 'loops/solvers/cub_scan.hpp',
-                    'applications/cg/glue_kernels.hpp', 'engine/kernels.hpp']
+                    'applications/cg/glue_kernels.hpp', 'engine/kernels.hpp',
+                    'spilling/kernels.hpp']
     fs.read(header)
     bench_header_stamps += '-DBENCH_HEADER_' + fs.hash(header, 'md5')
   endforeach
@@ -32,6 +33,7 @@ endif
 bench_kernels = static_library('bench_kernels', 'launch/kernels.cu', 'applications/random_fill.cu',
   'applications/distance.cu', 'applications/cg/kernels.cu', 'applications/elementwise/kernels.cu',
   'applications/cg/glue_kernels.cu', 'engine/kernels.cu', 'loops/solvers/cub_scan.cu',
+  'spilling/kernels.cu',
   cuda_args: bench_cuda_args + bench_header_stamps,
   override_options: bench_cuda_options,
   pic: true,
@@ -65,6 +67,7 @@ if have_linear_algebra
     'applications/cholesky/problem.cpp',
     'applications/cholesky/stf_system.cpp',
     'applications/cholesky/stream_system.cpp',
+    'spilling/cholesky.cpp',
   )
   cudastf_sources += files('applications/cholesky/cudastf_system.cu')
   cholesky_calls = static_library('cholesky_calls', 'applications/cholesky/libraries.cpp',
@@ -165,6 +168,7 @@ executable('stf-bench',
   'launch/stf_system.cpp',
   'launch/stream_system.cpp',
   'launch/workloads.cpp',
+  'spilling/sweep.cpp',
   application_sources,
   loop_sources,
   cpp_args: ['-DBENCH_TOOLKIT_LIBRARIES="@0@"'.format(''.join(cuda_library_dirs)),

@@ -89,9 +89,16 @@ static stf_status adopt(struct stfi_backend *backend, const void *memory, size_t
 static stf_status allocate(struct stfi_backend *backend, enum stfi_place place, size_t size,
                            bool idle, void **memory) {
     struct cuda_backend *cuda = cuda_of(backend);
-    if (place == STFI_HOST)
-        return stfi_pinned_allocate(&cuda->pinned, size, idle, memory);
-    return stfi_pool_allocate(&cuda->pool, &cuda->device, size, memory);
+    if (place == STFI_DEVICE)
+        return stfi_pool_allocate(&cuda->pool, &cuda->device, size, memory);
+    const stf_status status = stfi_pinned_allocate(&cuda->pinned, size, idle, memory);
+    if (status == STF_ERROR_OUT_OF_MEMORY)
+        backend->shortage.kind = STFI_SHORT_OF_PINNED;
+    return status;
+}
+
+stf_status stfi_gpu_memory_info(struct stfi_backend *backend, size_t *unused, size_t *total) {
+    return STFI_CUDA(backend->error, cudaMemGetInfo, unused, total);
 }
 
 static stf_status release(struct stfi_backend *backend, enum stfi_place place, size_t size,
@@ -381,9 +388,12 @@ stf_status stfi_cuda_backend_create(const stf_context_params *params, struct stf
     cuda->base.error = error;
     cuda->base.kind = params->backend;
     cuda->pool.account = &cuda->base.memory;
+    cuda->pool.shortage = &cuda->base.shortage;
+    cuda->base.has_allocator = params->allocator != NULL;
     if (params->allocator)
         cuda->pool.allocator = *params->allocator;
     cuda->pinned.device = &cuda->device;
+    cuda->pinned.bytes = &cuda->base.pinned_bytes;
     cuda->pinned.unpinnings = &cuda->base.unpinnings;
     cuda->host_queue.device = &cuda->device;
     cuda->host_queue.failures = &cuda->base.host_failures;

@@ -7,6 +7,7 @@
 #   'timeout'  in seconds
 #   'stream'   true to run it in sim and gpu once more, on the stream back end
 #   'places'   true to run it in sim and gpu once more, with places drawn (see support/places.h)
+#   'spills'   true to run it in sim and gpu once more, under low caps (see random/player.h)
 #   'dependencies'  what it needs besides the library
 suites = {}
 
@@ -77,6 +78,9 @@ foreach name, suite : suites
   endif
   if suite.get('places', false)
     backends += {'_places': {'STF_TEST_STREAM': '0', 'STF_TEST_PLACES': '1'}}
+  endif
+  if suite.get('spills', false)
+    backends += {'_spills': {'STF_TEST_STREAM': '0', 'STF_TEST_SPILLS': '1'}}
   endif
 
   if 'sim' in worlds

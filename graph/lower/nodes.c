@@ -61,6 +61,8 @@ stf_status stfi_node_patch(struct stfi_lowering *lowering, cudaGraphExec_t execu
 }
 
 static bool touches_wraps(const struct stfi_dag *plan, const struct stfi_op *op) {
+    if (stfi_kind_is_fetch(op->kind))
+        return plan->data[plan->data[stfi_accesses(plan, op)->datum].whole].wrapped != 0;
     STFI_FOR_DATA (operand, plan, op)
         if (plan->data[plan->data[operand->datum].whole].wrapped != 0)
             return true;

@@ -70,6 +70,7 @@ static stf_status cut_from_slab(struct stfi_pinned *pinned, size_t size, void **
         }
         pinned->slab_next = *slab;
         pinned->slab_left = SLAB_BYTES;
+        *pinned->bytes += SLAB_BYTES;
     }
     *chunk = pinned->slab_next;
     pinned->slab_next += size;
@@ -96,6 +97,7 @@ static bool drop_one(struct stfi_pinned *pinned, unsigned number, stf_status *st
     unsigned char *chunk = reuse(&pinned->classes[number], false);
     if (chunk) {
         pinned->classes[number].chunk_count--;
+        *pinned->bytes -= stfi_size_class_bytes(number);
         unpin(pinned, chunk - HEADER_BYTES, status);
     }
     return chunk != NULL;
@@ -112,9 +114,11 @@ static stf_status pin_large(struct stfi_pinned *pinned, unsigned number, void **
     void *memory = NULL;
     if (status == STF_OK)
         status = pin(pinned, HEADER_BYTES + stfi_size_class_bytes(number), &memory);
-    if (status == STF_OK)
-        *chunk = (unsigned char *)memcpy(memory, &number, sizeof number) + HEADER_BYTES;
-    return status;
+    if (status != STF_OK)
+        return status;
+    *chunk = (unsigned char *)memcpy(memory, &number, sizeof number) + HEADER_BYTES;
+    *pinned->bytes += stfi_size_class_bytes(number);
+    return STF_OK;
 }
 
 stf_status stfi_pinned_allocate(struct stfi_pinned *pinned, size_t size, bool idle, void **chunk) {

@@ -18,9 +18,10 @@ struct stfi_pinned_class {
     size_t idle_count; /* how many at the bottom of the stack no work uses */
 };
 
-/* All zero after the first four fields is an empty one. */
+/* All zero after the first five fields is an empty one. */
 struct stfi_pinned {
     const struct stfi_device *device;
+    size_t *bytes;               /* that it has, headers aside */
     uint64_t *unpinnings;        /* counts the chunks that go back to CUDA */
     int guests[STF_MAX_DEVICES]; /* the context's other GPUs */
     unsigned guest_count;

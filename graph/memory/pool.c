@@ -60,10 +60,14 @@ stf_status stfi_pool_allocate_uncounted(struct stfi_pool *pool, const struct stf
     return status == STF_OK ? take_from(pool->shared, device, size, memory) : status;
 }
 
+static bool passes_cap(const struct stfi_memory_account *account, size_t size) {
+    return account->cap != 0 && account->held + size > account->cap;
+}
+
 static stf_status take(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
                        void **memory) {
     const struct stfi_memory_account *account = pool->account;
-    if (account->cap != 0 && account->held + size > account->cap)
+    if (passes_cap(account, size))
         return stfi_fail(device->error, STF_ERROR_OUT_OF_MEMORY, "the cap is %zu", account->cap);
     if (pool->allocator.allocate)
         return ask_caller(pool, device, size, memory);
@@ -79,6 +83,10 @@ static stf_status take(struct stfi_pool *pool, const struct stfi_device *device,
 stf_status stfi_pool_allocate(struct stfi_pool *pool, const struct stfi_device *device, size_t size,
                               void **memory) {
     const stf_status status = take(pool, device, size, memory);
+    if (status == STF_ERROR_OUT_OF_MEMORY && pool->shortage)
+        *pool->shortage = (struct stfi_shortage){
+            passes_cap(pool->account, size) ? STFI_SHORT_OF_CAP : STFI_SHORT_OF_DEVICE,
+            pool->account->held + size};
     if (status != STF_OK) {
         stfi_error_prefix(device->error, "allocating %zu bytes of device memory", size);
         return status;

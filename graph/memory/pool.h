@@ -18,8 +18,9 @@ struct stfi_shared_arena {
 
 struct stfi_pool {
     struct stfi_memory_account *account;
-    stf_allocator allocator;     /* all zero unless the caller has given one */
-    int guests[STF_MAX_DEVICES]; /* the other GPUs whose kernels may touch its memory */
+    struct stfi_shortage *shortage; /* NULL unless it is device 0's */
+    stf_allocator allocator;        /* all zero unless the caller has given one */
+    int guests[STF_MAX_DEVICES];    /* the other GPUs whose kernels may touch its memory */
     unsigned guest_count;
     cudaMemPool_t shared; /* each is NULL until it is needed */
     cudaMemPool_t own;

@@ -18,7 +18,7 @@ static stf_status kernel_params(struct stfi_lowering *lowering, struct stfi_boun
     void **addresses = pointers + most;
     for (size_t i = 0; stfi_params_next(&params); i++) {
         if (!params.value)
-            addresses[i] = stfi_job_address(bound, params.size_or_datum, STFI_DEVICE);
+            addresses[i] = stfi_job_address(bound, op, params.size_or_datum, STFI_DEVICE);
         pointers[i] = params.value ? (void *)params.value : &addresses[i];
     }
 

@@ -4,6 +4,7 @@
 #define STF_LIB_API_CONTEXT_H
 
 #include "lib/api/places.h"
+#include "lib/api/pressure.h"
 #include "lib/api/threads.h"
 #include "lib/base/process.h"
 #include "lib/cache/cache.h"
@@ -56,6 +57,7 @@ struct stf_context {
     void *on_error_user;
 
     struct stfi_placing placing;
+    struct stfi_pressure pressure;
 };
 
 #define STFI_CONTEXT_OWN_PART offsetof(struct stf_context, threads)
@@ -190,6 +192,18 @@ stf_status stfi_enter_to_submit(stf_context *ctx);
 /* Launches the pending epoch, or drops it if it has failed. Either way the next one is empty. */
 stf_status stfi_submit_pending(stf_context *ctx);
 
+/* One attempt at launching an epoch, which leaves it unsettled. */
+stf_status stfi_try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job);
+
+/* As many as it takes. */
+static inline stf_status stfi_launch_making_room(stf_context *ctx, struct stfi_epoch *epoch,
+                                                 struct stfi_job *job) {
+    const stf_status status = stfi_try_launch(ctx, epoch, job);
+    return status == STF_ERROR_OUT_OF_MEMORY && !job->ran_in_part
+               ? stfi_launch_after_shortage(ctx, epoch, job)
+               : status;
+}
+
 /* Launches an epoch whose uses are noted in its data, and settles it. */
 stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch);
 
@@ -236,19 +250,6 @@ stf_status stfi_departures_hasten(stf_context *ctx, const struct stfi_datum *dat
 
 /* Calls the callbacks, once the data have been written back and waited for. */
 void stfi_departures_end(stf_context *ctx);
-
-/* Memory pressure. These are called between enter and leave. */
-
-/* Frees what memory the context is not using, and waits to do so. */
-stf_status stfi_release_idle_memory(stf_context *ctx);
-
-/* Says whether to try again what has given *status. If that is a lack of memory, it frees a little
- * more with each attempt: first what is idle or that the host has too, and then cached graphs, the
- * stalest first. If that fails, *status is its failure. `attempts` starts at 0. */
-bool stfi_make_room(stf_context *ctx, unsigned *attempts, stf_status *status);
-
-/* Adds to ctx->error what is held and what is wanted. `epoch` may be NULL. */
-void stfi_explain_shortage(stf_context *ctx, const struct stfi_epoch *epoch);
 
 /* A shared cache holds contexts that have been destroyed, emptied of all but their back end and
  * what it has cached. A new context takes one over. So a graph serves one context at a time, and

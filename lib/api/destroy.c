@@ -2,6 +2,7 @@
  * and no work still uses the caller's memory afterwards. Each failure is reported as it happens,
  * and the first is returned. */
 #include "lib/api/context.h"
+#include "lib/exec/spill_space.h"
 #include "lib/storage/storage.h"
 
 #include <stf/data.h>
@@ -140,7 +141,10 @@ static void destroy_all_data(struct teardown *teardown) {
     }
     stfi_free_recordings(ctx);
     stfi_placing_free(&ctx->placing);
+    stfi_pressure_reset(&ctx->pressure);
     /* Memory that cannot be released goes with the back end's pools. */
+    for (int place = 0; place < STFI_PLACES; place++)
+        (void)stfi_spill_space_release(ctx->backend, place);
     (void)stfi_storage_reap(&ctx->storage);
 }
 

@@ -104,6 +104,7 @@ static void empty(stf_context *ctx) {
         struct stfi_memory_account *account = stfi_account_of(ctx->backend, device);
         *account = (struct stfi_memory_account){.held = account->held, .peak = account->held};
     }
+    ctx->backend->spill_cap = 0;
     ctx->backend->traffic = (struct stfi_traffic){0};
     stfi_gpu_set_aside(ctx->backend);
 }

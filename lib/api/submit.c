@@ -69,7 +69,7 @@ static bool involves_places(const stf_context *ctx, const struct stfi_epoch *epo
     return __builtin_expect(ctx->storage.replicated != 0 || stfi_epoch_names_places(epoch), 0);
 }
 
-static stf_status try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job) {
+stf_status stfi_try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job) {
     const struct stfi_assignment *assignment = NULL;
     stf_status status =
         involves_places(ctx, epoch) ? stfi_ready_places(ctx, epoch, &assignment) : STF_OK;
@@ -98,18 +98,9 @@ stf_status stfi_launch_epoch(stf_context *ctx, struct stfi_epoch *epoch) {
     if (epoch->task_count == 0)
         return STF_OK;
     struct stfi_job job = {0};
-    stf_status status = try_launch(ctx, epoch, &job);
-    if (status == STF_ERROR_OUT_OF_MEMORY && !job.ran_in_part) {
-        for (unsigned attempts = 0; !job.ran_in_part && stfi_make_room(ctx, &attempts, &status);)
-            status = try_launch(ctx, epoch, &job);
-        if (status == STF_ERROR_OUT_OF_MEMORY && !job.ran_in_part && ctx->cache.failed_hiding) {
-            ctx->cache.hides_nothing = true;
-            status = try_launch(ctx, epoch, &job);
-            ctx->cache.hides_nothing = false;
-        }
-        if (status == STF_ERROR_OUT_OF_MEMORY)
-            stfi_explain_shortage(ctx, epoch);
-    }
+    const stf_status status = (ctx->backend->memory.cap | ctx->pressure.limit) != 0
+                                  ? stfi_launch_within_limit(ctx, epoch, &job)
+                                  : stfi_launch_making_room(ctx, epoch, &job);
     const enum stfi_outcome failure = job.ran_in_part ? STFI_RAN_IN_PART : STFI_RAN_NOTHING;
     const enum stfi_outcome outcome = status == STF_OK ? STFI_RAN : failure;
     if (involves_places(ctx, epoch))

@@ -13,6 +13,19 @@ static inline int stfi_greater(int a, int b) {
     return a > b ? a : b;
 }
 
+static inline size_t stfi_smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t stfi_larger(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+/* The sum, or SIZE_MAX if that is less. */
+static inline size_t stfi_add_bytes(size_t a, size_t b) {
+    return a + stfi_smaller(b, SIZE_MAX - a);
+}
+
 static inline size_t stfi_round_up(size_t size, size_t multiple) {
     return (size + multiple - 1) / multiple * multiple;
 }

@@ -170,6 +170,16 @@ void stfi_cache_evict(struct stfi_cache *cache, size_t count) {
         evict(cache, cache->oldest);
 }
 
+void stfi_cache_evict_temporaries(struct stfi_cache *cache, size_t bytes) {
+    for (struct stfi_entry *next = cache->oldest; next;) {
+        struct stfi_entry *entry = next;
+        const struct stfi_form *form = entry->tuner.forms[STFI_INCUMBENT];
+        next = entry->newer;
+        if (form && form->is_graph && form->plan.arena_size > bytes)
+            evict(cache, entry);
+    }
+}
+
 void stfi_cache_clear(struct stfi_cache *cache) {
     while (cache->oldest)
         stfi_cache_remove(cache, cache->oldest);

@@ -101,6 +101,9 @@ void stfi_cache_enforce_limits(struct stfi_cache *cache);
 /* Evicts up to so many of the least recently used. */
 void stfi_cache_evict(struct stfi_cache *cache, size_t count);
 
+/* Evicts the entries whose temporaries take more than this, and so may hold a shared arena. */
+void stfi_cache_evict_temporaries(struct stfi_cache *cache, size_t bytes);
+
 /* Destroys the entries, and forgets the history. */
 void stfi_cache_clear(struct stfi_cache *cache);
 

@@ -16,7 +16,7 @@ stf_status stfi_form_create(const struct stfi_planner *planner, const struct stf
     const stf_status status = stfi_planner_plan(planner, job, request, &plan);
     if (status != STF_OK)
         return status;
-    struct stfi_form *made = calloc(1, sizeof *made + plan.datum_count + 1);
+    struct stfi_form *made = calloc(1, sizeof *made + stfi_accessed_count(&plan));
     if (!made) {
         stfi_dag_free(&plan);
         return stfi_fail_host_memory(planner->backend->error, "a cache entry");
@@ -63,6 +63,8 @@ stf_status stfi_form_add_variant(struct stfi_form *form, struct stfi_backend *ba
         free(variant.bindings);
         return status;
     }
+    if (stfi_dag_spills(job->plan))
+        variant.executable->arena_version = backend->arena_version;
     form->variants[form->variant_count] = variant;
     form_put_first(form, form->variant_count++);
     return STF_OK;

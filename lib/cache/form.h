@@ -16,7 +16,7 @@ struct stfi_variant {
 struct stfi_form {
     struct stfi_dag plan;
     size_t binding_size;
-    uint8_t *changes; /* by datum, and then for the arena; working space for patching */
+    uint8_t *changes; /* by what accesses name; working space for patching */
 
     struct stfi_variant variants[STFI_MAX_VARIANTS]; /* the most recently used first */
     unsigned variant_count;

@@ -2,6 +2,7 @@
 
 #include "lib/base/process.h"
 #include "lib/cache/form.h"
+#include "lib/exec/spill_space.h"
 #include "lib/ir/key.h"
 
 #include <stdio.h>
@@ -145,10 +146,14 @@ static bool asks_early(const struct stfi_cache *cache, const struct stfi_form *f
 
 /* Leaves the form's first variant with the job's values. A form that the optimiser has just turned
  * to has no variant, and building that is no miss. */
-static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form,
-                             const struct stfi_job *job, struct outcome *outcome) {
+static stf_status make_ready(struct stfi_cache *cache, struct stfi_form *form, struct stfi_job *job,
+                             struct outcome *outcome) {
     struct stfi_backend *backend = cache->backend;
     const unsigned max_variants = cache->settings.max_variants;
+    const stf_status fitted =
+        stfi_dag_spills(&form->plan) ? stfi_spill_space_fit(backend, job) : STF_OK;
+    if (fitted != STF_OK)
+        return fitted;
     if (form->is_graph) /* otherwise executables hold no addresses */
         form->copied_wraps |= job->copied_wraps;
     const bool timed = job->probe && job->probe->timed;

@@ -16,7 +16,7 @@ static bool is_lone(const struct stfi_form *form) {
     size_t count = 0;
     const struct stfi_loop_launch *launch = stfi_launches(plan, &count);
     return form->is_graph && count == 1 && plan->op_count == 1 && plan->ops[0].may_follow &&
-           !launch->tiny;
+           !launch->tiny && !stfi_dag_spills(plan);
 }
 
 void stfi_lone_begin(struct stfi_lone *lone, const struct stfi_form *form) {

@@ -70,6 +70,23 @@ static stf_status compile_ahead(struct stfi_key key, struct stfi_pass_options op
     return has_compiled ? stfi_disk_check_writable(options.error) : STF_OK;
 }
 
+/* A fused kernel needs all its loops' data at once, which the window may have no room for. */
+static stf_status plan_to_fit(const struct stfi_job *job, struct stfi_pass_options options,
+                              struct stfi_dag *plan) {
+    uint32_t task = STFI_NONE;
+    options.crowded_task = &task;
+    stf_status status = stfi_plan_make(job->key, &options, plan);
+    if (task != STFI_NONE) {
+        task = STFI_NONE;
+        options.settings.passes_off |=
+            STF_PASS_FUSE | STF_PASS_FOLD | STF_PASS_PHASES | STF_PASS_RESIDENT;
+        status = stfi_plan_make(job->key, &options, plan);
+    }
+    if (task != STFI_NONE)
+        stfi_error_prefix(options.error, "%s", stfi_job_task_name(job, task).text);
+    return status;
+}
+
 stf_status stfi_planner_plan(const struct stfi_planner *planner, const struct stfi_job *job,
                              struct stfi_plan_request request, struct stfi_dag *plan) {
     struct stfi_backend *backend = planner->backend;
@@ -99,5 +116,5 @@ stf_status stfi_planner_plan(const struct stfi_planner *planner, const struct st
         options.settings.passes_off |= STF_PASS_OVERLAP;
     if (backend->borrows_stream || limits->first_priority >= 0)
         options.settings.passes_off |= STF_PASS_PRIORITIES;
-    return stfi_plan_make(job->key, &options, plan);
+    return plan_to_fit(job, options, plan);
 }

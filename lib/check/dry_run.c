@@ -49,9 +49,9 @@ static bool take_arguments(struct copies *copies, struct stfi_bound_job bound,
                 return false;
             memcpy(copies->memory[i], params.value, params.size_or_datum);
         } else if (copies->check->data[i]->layout.span != 0) {
-            copies->originals[i] =
-                (struct stfi_contents){stfi_job_address(bound, params.size_or_datum, STFI_DEVICE),
-                                       STFI_DEVICE, &copies->check->data[i]->layout};
+            copies->originals[i] = (struct stfi_contents){
+                stfi_job_address(bound, op, params.size_or_datum, STFI_DEVICE), STFI_DEVICE,
+                &copies->check->data[i]->layout};
         }
     }
     copies->views[copies->source->param_count].ptr = (void *)head_of(bound.job, op);

@@ -32,8 +32,8 @@ static inline bool uses(const struct check *check, uint32_t arg, unsigned modes)
 static inline struct stfi_contents contents_of(const struct check *check, uint32_t arg) {
     const uint32_t datum = check->operands[arg].datum;
     const enum stfi_place place = stfi_accesses(check->walker->bound.job->plan, check->op)->place;
-    return (struct stfi_contents){stfi_job_address(check->walker->bound, datum, place), place,
-                                  &stfi_run_datum(check->run, datum)->layout};
+    return (struct stfi_contents){stfi_job_address(check->walker->bound, check->op, datum, place),
+                                  place, &stfi_run_datum(check->run, datum)->layout};
 }
 
 struct operand_name {
@@ -187,15 +187,16 @@ struct serial {
 
 /* Memory that nothing has written holds whatever was there, which would differ between runs in the
  * checksum of a datum that is written in part. A temporary's bytes are its own only from its first
- * use, so this waits for that. */
-static stf_status zero_if_fresh(struct serial *s, uint32_t datum, enum stfi_place place) {
+ * use, so this waits for that. A datum that spills is never on the device as a whole. */
+static stf_status zero_if_fresh(struct serial *s, const struct stfi_op *op, uint32_t datum,
+                                enum stfi_place place) {
     const uint32_t number = s->run->job->plan->data[datum].whole;
     const struct stfi_datum *whole = stfi_run_datum(s->run, number);
     if (whole->memory != STFI_MEMORY_OWNED || whole->valid != 0 || whole->layout.span == 0 ||
-        (s->touched[number] & STFI_AT(place)))
+        (s->touched[number] & STFI_AT(place)) || s->run->job->plan->data[number].spills)
         return STF_OK;
     s->touched[number] |= whole->unified ? STFI_AT_BOTH : STFI_AT(place);
-    void *memory = stfi_job_address(s->walker.bound, number, place);
+    void *memory = stfi_job_address(s->walker.bound, op, number, place);
     return memory ? stfi_contents_zero(s->backend,
                                        (struct stfi_contents){memory, place, &whole->layout})
                   : STF_OK;
@@ -208,7 +209,7 @@ static stf_status zero_fresh_data(struct serial *s, const struct stfi_op *op) {
     for (const struct stfi_access *a = accesses; a < accesses + op->access_count; a++)
         for (unsigned place = 0; place < STFI_PLACES && status == STF_OK; place++)
             if (a->datum < plan->datum_count && (a->place == place || a->mode == STFI_FETCHES))
-                status = zero_if_fresh(s, a->datum, place);
+                status = zero_if_fresh(s, op, a->datum, place);
     return status;
 }
 

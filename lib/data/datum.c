@@ -33,3 +33,19 @@ stf_status stfi_check_freezable(const struct stfi_datum *whole, struct stfi_erro
     return stfi_fail(error, STF_ERROR_TOO_LARGE, "%s is already frozen %d times",
                      stfi_datum_name(whole).text, UINT16_MAX);
 }
+
+/* A tile with gaps takes its neighbours along, up to whole steps of the slowest index. Gaps in
+ * wrapped memory are the user's, and only a copy of the whole leaves them alone. */
+struct stfi_range stfi_datum_range(const struct stfi_datum *datum, const struct stfi_datum *whole) {
+    const size_t span = whole->layout.span;
+    if (datum == whole || (whole->memory == STFI_MEMORY_PINNED && whole->layout.has_gaps))
+        return (struct stfi_range){0, span, datum != whole};
+    const size_t start = datum->family.offset;
+    if (!datum->layout.has_gaps)
+        return (struct stfi_range){start, datum->layout.span, false};
+    unsigned order[STF_MAX_RANK];
+    const unsigned count = stfi_layout_order(&whole->layout, order);
+    const size_t step = whole->layout.stride[order[count - 1]] * whole->layout.element_size;
+    const size_t end = stfi_smaller(stfi_round_up(start + datum->layout.span, step), span);
+    return (struct stfi_range){start - start % step, end - (start - start % step), true};
+}

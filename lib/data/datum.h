@@ -79,9 +79,13 @@ struct stfi_family {
 /* The memory that the library has given a datum; lib/storage/storage.c owns this. */
 struct stfi_held_memory {
     uint64_t allocation; /* the serial number of its device copy */
-    bool is_listed;      /* among the data that hold memory */
-    bool came_home;      /* it has been copied to its home before */
-    uint32_t earlier;    /* its neighbours in that list */
+    bool is_listed : 1;  /* among the data that hold memory */
+    bool came_home : 1;  /* it has been copied to its home before */
+    bool is_fixed : 1;   /* another queue reads its device copy, which must not be evicted */
+    bool spills : 1;     /* in the epoch that is being launched */
+    uint16_t period; /* the epochs between its last two uses; this and the next under pressure */
+    uint32_t last_epoch;
+    uint32_t earlier; /* its neighbours in the list of those that hold memory */
     uint32_t later;
 };
 
@@ -160,6 +164,9 @@ static inline struct stfi_name stfi_datum_name(const struct stfi_datum *datum) {
         return stfi_name("a tile of data", 0, site);
     return stfi_name(datum->memory == STFI_MEMORY_TOKEN ? "token" : "data", 0, site);
 }
+
+/* For a whole that spills, or one of its tiles. */
+struct stfi_range stfi_datum_range(const struct stfi_datum *datum, const struct stfi_datum *whole);
 
 /* Who may use a datum now. Tasks, recordings, acquires and freezes all ask here. */
 

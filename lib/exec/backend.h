@@ -24,7 +24,8 @@ struct stfi_executable {
     bool is_graph;       /* it holds values and addresses; any other takes them from each job */
     bool has_copy_nodes; /* memcpy or memset nodes, which may hold on to wrapped memory */
 
-    /* The back end's when it last got the shared arena's address, or 0 if it does not use that. */
+    /* The back end's when it last got the address of the shared arena or of the spill space, or 0
+     * if it uses neither. */
     uint64_t arena_version;
 };
 
@@ -47,12 +48,31 @@ struct stfi_memory_account {
     size_t peak;
 };
 
+/* What the latest allocation that failed was short of. */
+enum stfi_shortage_kind {
+    STFI_SHORT_OF_OTHER, /* the heap, or whatever CUDA needs for graphs */
+    STFI_SHORT_OF_CAP,
+    STFI_SHORT_OF_DEVICE,
+    STFI_SHORT_OF_PINNED
+};
+
+struct stfi_shortage {
+    enum stfi_shortage_kind kind;
+    size_t bytes; /* that the context would have held on the device */
+};
+
+struct stfi_allocation {
+    void *memory;
+    size_t size;
+};
+
 struct stfi_traffic {
     uint64_t multi_device_epochs;
     uint64_t peer_bytes;
     uint64_t staged_bytes;
     uint64_t in_order_epochs;
     uint64_t piece_tasks;
+    uint64_t evicted_bytes;
 };
 
 struct stfi_backend_ops {
@@ -121,7 +141,14 @@ struct stfi_backend {
     struct stfi_memory_account other_memory[STF_MAX_DEVICES - 1];
     struct stfi_traffic traffic;
 
-    uint64_t arena_version; /* counts the addresses that the arena which graphs share has had */
+    /* For spilling. */
+    struct stfi_shortage shortage;
+    struct stfi_allocation spill_space[STFI_PLACES]; /* the staging and the window */
+    size_t pinned_bytes;
+    size_t spill_cap;   /* on those; 0 for the default */
+    bool has_allocator; /* the caller's, of whose memory the device's says nothing */
+
+    uint64_t arena_version; /* counts the addresses of the shared arena, and of the spill space */
     uint64_t unpinnings;    /* counts the host allocations that have gone back to CUDA */
     bool cache_has_start;   /* see struct stfi_launch_choices */
     bool wraps_come_and_go; /* so graphs should move wrapped memory with kernels */

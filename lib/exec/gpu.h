@@ -53,6 +53,9 @@ bool stfi_cuda_backend_owns(const void *memory);
 void stfi_gpu_set_aside(struct stfi_backend *backend);
 bool stfi_gpu_take_over(struct stfi_backend *backend, const stf_context_params *params);
 
+/* Device 0's, in bytes. */
+stf_status stfi_gpu_memory_info(struct stfi_backend *backend, size_t *unused, size_t *total);
+
 /* Order later work after the caller's stream, or the stream's later work after all
  * so far. NULL is the legacy stream. */
 stf_status stfi_gpu_follow_stream(struct stfi_backend *backend, struct CUstream_st *stream);

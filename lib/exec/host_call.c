@@ -65,7 +65,7 @@ void stfi_host_call_pack(struct stfi_bound_job bound, const struct stfi_op *op, 
     for (struct stfi_params params = stfi_job_params(job, op); stfi_params_next(&params); view++) {
         const uint32_t number = params.size_or_datum;
         if (!params.value) {
-            set_view(view, stfi_job_address(bound, number, stfi_kind_place(op->kind)),
+            set_view(view, stfi_job_address(bound, op, number, stfi_kind_place(op->kind)),
                      stfi_job_layout(job, number));
             continue;
         }

@@ -2,14 +2,44 @@
 
 #include <time.h>
 
+void *stfi_job_window_address(const struct stfi_job *job, const struct stfi_op *op,
+                              uint32_t datum) {
+    const struct stfi_dag *plan = job->plan;
+    const size_t offset =
+        plan->data[datum].whole == datum ? 0 : stfi_detail_of(job, job->bindings, datum)->offset;
+    STFI_FOR_DATA (operand, plan, op)
+        if (operand->datum == datum)
+            return job->window + (plan->spill.origins[operand - plan->operands] + offset);
+    return NULL;
+}
+
+static struct stfi_move_request spill_request(const struct stfi_job *job,
+                                              const struct stfi_op *op) {
+    const struct stfi_access *access = stfi_accesses(job->plan, op);
+    const struct stfi_spill_move *move = stfi_spill_move(job->plan, op);
+    unsigned char *host = move->staged_at == STFI_NOT_STAGED
+                              ? job->bindings[access->datum].copies[STFI_HOST]
+                              : job->staging + move->staged_at;
+    unsigned char *const ends[] = {[STFI_HOST] = host + move->start,
+                                   [STFI_DEVICE] = job->window + (move->origin + move->start)};
+    struct stfi_move_request request = {.target = ends[access->place],
+                                        .source = ends[access->place == STFI_HOST],
+                                        .traversal.run = move->size};
+    if (op->kind == STFI_FETCH_STRIDED) {
+        const struct stfi_layout *layout = stfi_job_layout(job, access->datum);
+        request.traversal = stfi_traversal_copy(layout, layout);
+    }
+    return request;
+}
+
 static struct stfi_move_request fetch_request(struct stfi_bound_job bound,
                                               const struct stfi_op *op) {
     const struct stfi_access *access = &bound.job->plan->accesses[op->first_access];
     const struct stfi_layout *layout = stfi_job_layout(bound.job, access->datum);
     const enum stfi_place from = access->place == STFI_HOST ? STFI_DEVICE : STFI_HOST;
     return (struct stfi_move_request){
-        .target = stfi_job_address(bound, access->datum, access->place),
-        .source = stfi_job_address(bound, access->datum, from),
+        .target = stfi_job_address(bound, op, access->datum, access->place),
+        .source = stfi_job_address(bound, op, access->datum, from),
         .traversal = op->kind == STFI_FETCH_STRIDED ? stfi_traversal_copy(layout, layout)
                                                     : (struct stfi_traversal){.run = layout->span},
     };
@@ -17,16 +47,16 @@ static struct stfi_move_request fetch_request(struct stfi_bound_job bound,
 
 struct stfi_move_request stfi_job_move(struct stfi_bound_job bound, const struct stfi_op *op) {
     if (stfi_kind_is_fetch(op->kind))
-        return fetch_request(bound, op);
+        return op->spill_move != 0 ? spill_request(bound.job, op) : fetch_request(bound, op);
 
     const struct stfi_job *job = bound.job;
     const struct stfi_operand *operands = stfi_operands(job->plan, op);
     const uint32_t target = operands[0].datum;
     const struct stfi_layout *layout = stfi_job_layout(job, target);
-    struct stfi_move_request request = {.target = stfi_job_address(bound, target, STFI_DEVICE)};
+    struct stfi_move_request request = {.target = stfi_job_address(bound, op, target, STFI_DEVICE)};
     if (op->kind == STFI_COPY_CONTIGUOUS || op->kind == STFI_COPY_STRIDED) {
         const uint32_t source = operands[1].datum;
-        request.source = stfi_job_address(bound, source, STFI_DEVICE);
+        request.source = stfi_job_address(bound, op, source, STFI_DEVICE);
         request.traversal = stfi_traversal_copy(layout, stfi_job_layout(job, source));
     } else {
         request.source = job->values + op->value_start;

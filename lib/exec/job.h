@@ -52,6 +52,8 @@ struct stfi_job {
     uint64_t written; /* a hash of the lasting data that it writes */
     bool comes_once;  /* as far as the context can tell */
 
+    unsigned char *window, *staging; /* if its plan spills: see spill_space.h */
+
     struct stfi_probe *probe;                 /* NULL unless the launch is watched */
     const struct stfi_assignment *assignment; /* NULL unless the key is multi-device */
 
@@ -117,13 +119,19 @@ static inline const struct stfi_layout *stfi_job_layout(const struct stfi_job *j
     return &stfi_detail_of(job, job->bindings, datum)->layout;
 }
 
-static inline void *stfi_job_address(struct stfi_bound_job bound, uint32_t datum,
-                                     enum stfi_place place) {
+/* For one of the operation's operands that spills. */
+void *stfi_job_window_address(const struct stfi_job *job, const struct stfi_op *op, uint32_t datum);
+
+/* Where the datum is while this operation, which uses it, runs. */
+static inline void *stfi_job_address(struct stfi_bound_job bound, const struct stfi_op *op,
+                                     uint32_t datum, enum stfi_place place) {
     const struct stfi_job *job = bound.job;
     if (datum < stfi_bound_count(job->plan) && job->bindings[datum].copies[place])
         return job->bindings[datum].copies[place];
     const uint32_t whole = job->plan->data[datum].whole;
     const struct stfi_dag_datum *planned = &job->plan->data[whole];
+    if (planned->spills && place == STFI_DEVICE)
+        return stfi_job_window_address(job, op, datum);
     unsigned char *start = stfi_is_in_arena(planned, place) ? bound.arena + planned->arena_offset
                                                             : job->bindings[whole].copies[place];
     return whole == datum ? start : start + stfi_detail_of(job, job->bindings, datum)->offset;

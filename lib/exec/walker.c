@@ -1,16 +1,17 @@
 #include "lib/exec/walker.h"
 
-static void *address_of(struct stfi_bound_job bound, struct stfi_operand operand) {
-    return operand.mode != 0 ? stfi_job_address(bound, operand.datum, STFI_DEVICE) : NULL;
+static void *address_of(struct stfi_bound_job bound, const struct stfi_op *op, unsigned position) {
+    const struct stfi_operand operand = stfi_operands(bound.job->plan, op)[position];
+    return operand.mode != 0 ? stfi_job_address(bound, op, operand.datum, STFI_DEVICE) : NULL;
 }
 
 struct stfi_region_values stfi_job_region(struct stfi_bound_job bound,
                                           const struct stfi_op *opening) {
     const struct stfi_operand *args = stfi_operands(bound.job->plan, opening);
     struct stfi_region_values values = {
-        .condition = address_of(bound, args[STFI_REGION_CONDITION]),
-        .index = address_of(bound, args[STFI_REGION_INDEX]),
-        .capped = address_of(bound, args[STFI_REGION_CAPPED]),
+        .condition = address_of(bound, opening, STFI_REGION_CONDITION),
+        .index = address_of(bound, opening, STFI_REGION_INDEX),
+        .capped = address_of(bound, opening, STFI_REGION_CAPPED),
     };
     memcpy(&values.limit, bound.job->values + opening->value_start, sizeof values.limit);
     if (values.condition)

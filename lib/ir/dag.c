@@ -14,6 +14,8 @@ void stfi_dag_free(struct stfi_dag *dag) {
     free(dag->fusion.values);
     free(dag->notes);
     free(dag->fates);
+    free(dag->spill.origins);
+    stfi_buffer_free(&dag->spill.moves);
     stfi_edges_free(&dag->edges);
     *dag = (struct stfi_dag){0};
 }
@@ -24,7 +26,8 @@ size_t stfi_dag_bytes(const struct stfi_dag *dag) {
            dag->access_count * (sizeof *dag->accesses + sizeof *dag->edges.from) +
            dag->datum_count * sizeof *dag->data + dag->loop_count * sizeof *dag->loops +
            dag->fusion.pieces.capacity + dag->fusion.launches.capacity +
-           dag->fusion.sources.capacity +
+           dag->fusion.sources.capacity + dag->spill.moves.capacity +
+           (dag->spill.origins ? dag->operand_count * sizeof *dag->spill.origins : 0) +
            (dag->fusion.values ? dag->value_size + dag->fusion.recorded_size : 0) +
            (dag->notes ? dag->task_count * sizeof *dag->notes : 0);
 }
@@ -42,6 +45,9 @@ void stfi_pass_counts_add(struct stfi_pass_counts *total, const struct stfi_pass
     total->phased_loops += more->phased_loops;
     total->batched_kernels += more->batched_kernels;
     total->stencil_loops += more->stencil_loops;
+    total->spill_epochs += more->spill_epochs;
+    total->spill_in_bytes += more->spill_in_bytes;
+    total->spill_out_bytes += more->spill_out_bytes;
 }
 
 stf_status stfi_accesses_add(struct stfi_buffer *accesses, struct stfi_access access) {

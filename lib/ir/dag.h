@@ -8,6 +8,7 @@
 #define STF_LIB_IR_DAG_H
 
 #include "lib/base/buffer.h"
+#include "lib/base/size.h"
 #include "lib/ir/edges.h"
 #include "lib/ir/loop.h"
 
@@ -82,8 +83,9 @@ struct stfi_attributes {
     uint16_t awaits; /* it waits for its predecessor itself, so may be launched early */
 };
 
-/* A fetch reads its datum at one place and writes it at the other, the access's place. */
-enum { STFI_READS = STF_ARG_IN, STFI_WRITES = STF_ARG_OUT, STFI_FETCHES = 4 };
+/* A fetch reads its datum at one place and writes it at the other, the access's place. One that the
+ * spill pass has made only names its datum, and other accesses order it. */
+enum { STFI_NAMES, STFI_READS = STF_ARG_IN, STFI_WRITES = STF_ARG_OUT, STFI_FETCHES = 4 };
 
 /* Which of a datum's elements one point of a loop may touch. Passes reason from this, and never
  * from a body's text. Every datum of a task that is no loop is STFI_WHOLE. */
@@ -245,6 +247,7 @@ struct stfi_op {
     uint32_t partner;     /* regions: a marker's next one, or for an end the opening */
     uint32_t stretch_end; /* regions: for a host-driven marker the next one, or op_count */
     uint32_t served;      /* copies: the device task's operand that a fetch is for, or STFI_NONE */
+    uint32_t spill_move;  /* spill: a fetch's position among the moves plus one, or 0 */
     bool urgent;          /* priorities: on a longest path */
     uint8_t capture_stream; /* captures */
     bool may_lead;          /* overlap: may still run when its only child is launched */
@@ -262,8 +265,15 @@ struct stfi_exit {
     bool written;  /* so that no other copy is valid any more */
 };
 
-/* Data are numbered in order of first use. Of a tile only `has_gaps` is its own, and all else is
- * its whole's. Tiles of one split are disjoint, and anything else of one whole may overlap. */
+/* The bytes of its whole that a datum which spills needs on the device. */
+struct stfi_range {
+    size_t start;
+    size_t size;   /* 0 for all of a temporary's size class */
+    bool is_wider; /* it has elements of other tiles too */
+};
+
+/* Data are numbered in order of first use. A tile has its own gaps and range, and all else is its
+ * whole's. Tiles of one split are disjoint, and anything else of one whole may overlap. */
 struct stfi_dag_datum {
     uint32_t whole;     /* itself, unless it is a tile */
     uint32_t split;     /* a tile's; otherwise STFI_NONE */
@@ -274,6 +284,8 @@ struct stfi_dag_datum {
     bool empty;         /* it has no memory, like tokens and splits */
     bool unified;       /* one copy serves both places */
     bool has_gaps;      /* its wrapped memory has, or the tile has */
+    bool spills;        /* it has no device copy but its stays in the window; set for tiles too */
+    struct stfi_range range;
 
     uint32_t mentions;     /* from the group pass: the operands that name it or its tiles */
     struct stfi_exit exit; /* from the copies pass */
@@ -304,6 +316,24 @@ struct stfi_fusion {
     size_t recorded_size;
 };
 
+/* A copy between the window and the host, of `size` bytes of a whole from `start` on. */
+struct stfi_spill_move {
+    size_t start, size;
+    size_t origin;    /* where the whole would start in the window, modulo SIZE_MAX + 1 */
+    size_t staged_at; /* where it starts in the staging, unless it has a host copy of its own */
+};
+
+#define STFI_NOT_STAGED SIZE_MAX
+
+/* For an epoch that spills; otherwise all zero. The spill pass adds all but the limit. */
+struct stfi_spill {
+    size_t window_limit;
+    size_t window_size, staging_size;
+    size_t *origins; /* by operand, as a move's */
+    struct stfi_buffer moves;
+    uint32_t order_count; /* the things that accesses name after the arena: see passes/stays.h */
+};
+
 /* What the optional passes have done; see stf_counters. */
 struct stfi_pass_counts {
     uint64_t fused_loops;
@@ -318,6 +348,9 @@ struct stfi_pass_counts {
     uint64_t phased_loops;
     uint64_t batched_kernels;
     uint64_t stencil_loops;
+    uint64_t spill_epochs;
+    uint64_t spill_in_bytes;
+    uint64_t spill_out_bytes;
 };
 
 /* All zero is an empty one. */
@@ -348,6 +381,8 @@ struct stfi_dag {
      * write it, which makes them barriers. */
     struct stfi_access *accesses;
     uint32_t access_count;
+
+    struct stfi_spill spill;
 
     /* Regions. */
     bool has_partners;
@@ -507,7 +542,21 @@ static inline bool stfi_data_may_overlap(const struct stfi_dag *dag, uint32_t a,
 
 /* Whether the datum's copy at this place lies in the arena. */
 static inline bool stfi_is_in_arena(const struct stfi_dag_datum *datum, enum stfi_place place) {
-    return datum->size_class != 0 && (place == STFI_DEVICE || datum->unified);
+    return datum->size_class != 0 && !datum->spills && (place == STFI_DEVICE || datum->unified);
+}
+
+static inline bool stfi_dag_spills(const struct stfi_dag *dag) {
+    return dag->spill.window_limit != 0;
+}
+
+static inline const struct stfi_spill_move *stfi_spill_move(const struct stfi_dag *dag,
+                                                            const struct stfi_op *op) {
+    return (const struct stfi_spill_move *)dag->spill.moves.bytes + op->spill_move - 1;
+}
+
+/* All that accesses can name: the data, the arena, and what orders spills. */
+static inline size_t stfi_accessed_count(const struct stfi_dag *dag) {
+    return (size_t)dag->datum_count + 1 + dag->spill.order_count;
 }
 
 static inline bool stfi_access_is_in_arena(const struct stfi_dag *dag,

@@ -100,6 +100,17 @@ bool stfi_key_decode_tasks(struct stfi_key tasks, uint32_t datum_count, struct s
     return true;
 }
 
+static void decode_ranges(struct stfi_key key, struct stfi_dag *dag) {
+    const uint32_t *words = stfi_key_ranges(key);
+    for (uint32_t i = 0; i < dag->datum_count; i++, words += STFI_RANGE_WORDS) {
+        uint64_t range[2];
+        memcpy(range, words, sizeof range);
+        dag->data[i].range = (struct stfi_range){range[0], range[1] / 2, range[1] % 2};
+        dag->data[i].spills = range[1] != 0;
+    }
+    memcpy(&dag->spill.window_limit, words, STFI_LIMIT_WORDS * sizeof *words);
+}
+
 bool stfi_key_decode(struct stfi_key key, struct stfi_dag *dag) {
     const struct stfi_key tasks = {key.words, stfi_key_task_words(key)};
     if (!stfi_key_decode_tasks(tasks, stfi_key_datum_count(key), dag))
@@ -107,5 +118,7 @@ bool stfi_key_decode(struct stfi_key key, struct stfi_dag *dag) {
     for (uint32_t datum = 0; datum < dag->datum_count; datum++)
         dag->data[datum] = decode_datum(key, datum);
     dag->has_tiles = stfi_key_has_tiles(key);
+    if (stfi_key_spills(key))
+        decode_ranges(key, dag);
     return true;
 }

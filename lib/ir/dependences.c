@@ -53,12 +53,12 @@ static void track_write(struct tracker *t, const struct stfi_access *access) {
 static void track(struct tracker *t, uint32_t index, const struct stfi_access *access) {
     if (access->mode & STFI_WRITES)
         track_write(t, access);
-    else
+    else if (access->mode != STFI_NAMES)
         track_read(t, index, access);
 }
 
 static void track_all(struct tracker *t, const struct stfi_dag *dag) {
-    memset(t->data, 0xff, ((size_t)dag->datum_count + 1) * sizeof *t->data);
+    memset(t->data, 0xff, stfi_accessed_count(dag) * sizeof *t->data);
     for (t->op = 0; t->op < dag->op_count; t->op++) {
         const struct stfi_op *op = &dag->ops[t->op];
         if (dag->accesses)
@@ -75,7 +75,7 @@ static void track_all(struct tracker *t, const struct stfi_dag *dag) {
 bool stfi_find_dependences(const struct stfi_dag *dag, struct stfi_edges *edges) {
     const size_t use_count = dag->accesses ? dag->access_count : dag->operand_count;
     struct tracker t = {
-        .data = malloc(((size_t)dag->datum_count + 1) * sizeof *t.data),
+        .data = malloc(stfi_accessed_count(dag) * sizeof *t.data),
         .reads = calloc(use_count + 1, sizeof *t.reads),
         .last_target = calloc((size_t)dag->op_count + 1, sizeof *t.last_target),
         .edges = edges,
@@ -95,7 +95,7 @@ enum { MAX_CARRIED_ACCESSES = 1024 };
 bool stfi_can_carry(const struct stfi_dag *plan, uint32_t first, uint32_t end) {
     const uint32_t start = plan->ops[first].first_access;
     const uint32_t stop = plan->ops[end].first_access;
-    if (first == end || stop - start > MAX_CARRIED_ACCESSES)
+    if (first == end || stfi_dag_spills(plan) || stop - start > MAX_CARRIED_ACCESSES)
         return false;
     for (uint32_t i = start; i < stop; i++) {
         const uint32_t datum = plan->accesses[i].datum;

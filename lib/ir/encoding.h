@@ -3,7 +3,8 @@
  *     for each task:   header, [launch attributes], [a loop's traits], one word per argument
  *     for each datum:  its state on entry; data are numbered by first use
  *     if any is a tile: for each datum, its parent: a tile's split, a split's whole, else 0
- *     last:            the number of data, and whether there are tiles and several devices
+ *     if it spills:    for each datum, its range; then the window's limit
+ *     last:            the number of data, and whether there are tiles, spills and several devices
  */
 #ifndef STF_LIB_IR_ENCODING_H
 #define STF_LIB_IR_ENCODING_H
@@ -60,6 +61,7 @@ static inline unsigned stfi_state_size_class(uint32_t state) {
 }
 
 #define STFI_KEY_HAS_TILES 0x80000000U
+#define STFI_KEY_SPILLS 0x20000000U
 #define STFI_KEY_MULTI_DEVICE 0x10000000U /* see lib/record/recorder.h */
 
 static inline uint32_t stfi_key_datum_count(struct stfi_key key) {
@@ -74,9 +76,28 @@ static inline bool stfi_key_has_tiles(struct stfi_key key) {
     return key.words[key.word_count - 1] & STFI_KEY_HAS_TILES;
 }
 
+static inline bool stfi_key_spills(struct stfi_key key) {
+    return key.words[key.word_count - 1] & STFI_KEY_SPILLS;
+}
+
+/* A range is its start, and twice its size plus `is_wider`. It is all zero for a datum that does
+ * not spill. Those numbers and the limit take two words each. */
+enum { STFI_RANGE_WORDS = 4, STFI_LIMIT_WORDS = 2 };
+
+static inline size_t stfi_spill_words(size_t datum_count) {
+    return datum_count * STFI_RANGE_WORDS + STFI_LIMIT_WORDS;
+}
+
 /* Where the tasks end and the states begin. */
 static inline size_t stfi_key_task_words(struct stfi_key key) {
-    return key.word_count - 1 - ((size_t)stfi_key_datum_count(key) << stfi_key_has_tiles(key));
+    const size_t count = stfi_key_datum_count(key);
+    return key.word_count - 1 - (count << stfi_key_has_tiles(key)) -
+           (stfi_key_spills(key) ? stfi_spill_words(count) : 0);
+}
+
+/* Only for a key that spills. */
+static inline const uint32_t *stfi_key_ranges(struct stfi_key key) {
+    return key.words + key.word_count - 1 - stfi_spill_words(stfi_key_datum_count(key));
 }
 
 static inline const uint32_t *stfi_key_states(struct stfi_key key) {

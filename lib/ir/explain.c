@@ -223,8 +223,13 @@ struct stfi_difference stfi_key_explain(struct stfi_key before, struct stfi_key 
         out.task = 0;
         say(&out, "its epoch %s places besides device 0",
             stfi_key_is_multi_device(now) ? "now names" : "no longer names");
+    } else if (stfi_key_spills(before) != stfi_key_spills(now)) {
+        out.task = 0;
+        say(&out, "its epoch %s spills", stfi_key_spills(now) ? "now" : "no longer");
     } else {
         explain_states(&out, before, now);
+        if (out.text[0] == '\0' && stfi_key_spills(now))
+            say(&out, "its epoch now spills other bytes, or has other room for them");
     }
     return out;
 }

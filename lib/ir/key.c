@@ -54,6 +54,6 @@ bool stfi_key_can_run_in_order(struct stfi_key key) {
     const unsigned needs_graph = 1 << STFI_STREAM_CAPTURED | 1 << STFI_STREAM_PURE |
                                  1 << STFI_STREAM_UNCAPTURED | 1 << STFI_REGION_END |
                                  STFI_SOME_ARE_PLACED;
-    return !stfi_key_is_multi_device(key) &&
+    return !stfi_key_is_multi_device(key) && !stfi_key_spills(key) &&
            !(stfi_key_kinds((struct stfi_key){key.words, stfi_key_task_words(key)}) & needs_graph);
 }

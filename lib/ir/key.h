@@ -31,7 +31,8 @@ void stfi_key_make_room(uint32_t *words, struct stfi_key other);
 #define STFI_SOME_ARE_PLACED (1U << 31)
 unsigned stfi_key_kinds(struct stfi_key tasks);
 
-/* Whether its tasks can be issued one by one, with nothing left that could fail after the first. */
+/* Whether its tasks can be issued one by one, with nothing left that could fail after the first.
+ * Spills cannot, as they must overlap the tasks. */
 bool stfi_key_can_run_in_order(struct stfi_key key);
 
 struct stfi_difference {

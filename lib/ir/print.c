@@ -21,7 +21,8 @@ static void print_datum(const struct stfi_dag *dag, uint32_t number, struct stfi
         PRINT(" offset=%zu", datum->arena_offset);
     if (datum->wrapped != 0)
         PRINT(" wrapped=%s", places[datum->wrapped]);
-    PRINT("%s%s\n", datum->unified ? " unified" : "", datum->has_gaps ? " gaps" : "");
+    PRINT("%s%s%s\n", datum->unified ? " unified" : "", datum->has_gaps ? " gaps" : "",
+          datum->spills ? " spills" : "");
 }
 
 static void print_name(const struct stfi_op *op, struct stfi_text *text) {
@@ -78,10 +79,15 @@ static void print_operands(const struct stfi_dag *dag, const struct stfi_op *op,
     }
     if (op->operand_count != 0)
         PRINT(")");
-    if (stfi_op_joins(op) || stfi_kind_is_fetch(op->kind))
+    if ((stfi_op_joins(op) || stfi_kind_is_fetch(op->kind)) &&
+        stfi_accesses(dag, op)->datum < dag->datum_count)
         PRINT(" d%u", stfi_accesses(dag, op)->datum);
     if (stfi_kind_is_fetch(op->kind))
         PRINT(" to %s", places[STFI_AT(stfi_accesses(dag, op)->place)]);
+    if (op->spill_move != 0) {
+        const struct stfi_spill_move *move = stfi_spill_move(dag, op);
+        PRINT(" bytes=%zu+%zu window=%zu", move->start, move->size, move->origin + move->start);
+    }
 }
 
 static void print_flags(const struct stfi_dag *dag, const struct stfi_op *op,

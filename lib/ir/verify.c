@@ -26,8 +26,12 @@ static const char *check_operands(const struct stfi_dag *dag, const struct stfi_
             return "an operand's pattern does not suit it";
     }
     for (uint32_t i = 0; i < op->access_count; i++)
-        if (stfi_accesses(dag, op)[i].datum > dag->datum_count)
+        if (stfi_accesses(dag, op)[i].datum >= stfi_accessed_count(dag))
             return "an access is to no datum";
+    if (op->spill_move != 0 && stfi_spill_move(dag, op)->origin + stfi_spill_move(dag, op)->start +
+                                       stfi_spill_move(dag, op)->size >
+                                   stfi_smaller(dag->spill.window_size, dag->spill.window_limit))
+        return "it spills past the end of the window";
     if (op->link != STFI_LINK_NONE && !op->loop && op->kind != STFI_REGION_END)
         return "it shares a kernel, but is no loop";
     return NULL;
@@ -62,7 +66,8 @@ static bool conflict(const struct stfi_dag *dag, uint32_t earlier, uint32_t late
     STFI_FOR_ACCESSES (a, dag, &dag->ops[earlier]) {
         STFI_FOR_ACCESSES (b, dag, &dag->ops[later]) {
             const bool provides = a->mode == STFI_FETCHES && a->place == b->place;
-            if (a->datum == b->datum && (((a->mode | b->mode) & STFI_WRITES) || provides))
+            if (a->datum == b->datum && a->mode != STFI_NAMES && b->mode != STFI_NAMES &&
+                (((a->mode | b->mode) & STFI_WRITES) || provides))
                 return true;
         }
     }

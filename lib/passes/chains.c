@@ -38,7 +38,7 @@ static bool make_chains(struct stfi_dag *dag, const struct stfi_pass_options *op
 
 /* A trial builds another graph, which would call the functions of pure stream tasks again. */
 static bool find_whether_wide(struct stfi_dag *dag) {
-    if (dag->op_count <= NARROW_ENOUGH || dag->has_regions ||
+    if (dag->op_count <= NARROW_ENOUGH || dag->has_regions || stfi_dag_spills(dag) ||
         dag->host_count + dag->stream_task_count + dag->direct_count != 0)
         return true;
     uint32_t *depths = stfi_edges_depths(&dag->edges);

@@ -13,7 +13,9 @@
  *
  * Regions. One plan is right for any number of iterations because a body leaves each datum as it
  * found it: one that it only reads is valid wherever it is read, and one that it writes is valid at
- * one place. */
+ * one place.
+ *
+ * Data that spill get their order here, and their fetches from the spill pass. */
 #include "lib/passes/passes.h"
 
 #include <stdlib.h>
@@ -102,10 +104,14 @@ static void insert_op(struct inserter *p, enum stfi_kind kind) {
     add_op(p, (struct stfi_op){.kind = kind, .task = p->task->task, .served = p->served});
 }
 
+static bool needs_no_fetch(const struct stfi_dag_datum *whole) {
+    return whole->unified || whole->spills;
+}
+
 /* Whether the whole has contents that are not valid at the place. */
 static bool lacks(const struct inserter *p, uint32_t whole, enum stfi_place place) {
     const struct stfi_dag_datum *datum = &p->dag->data[whole];
-    return !datum->empty && !datum->unified && datum->exit.valid != 0 &&
+    return !datum->empty && !needs_no_fetch(datum) && datum->exit.valid != 0 &&
            !(datum->exit.valid & STFI_AT(place));
 }
 
@@ -162,7 +168,7 @@ static void fetch_whole(struct inserter *p, uint32_t whole, enum stfi_place plac
 }
 
 static bool is_away_from_anchor(const struct inserter *p, uint32_t whole) {
-    return p->place != p->tiling[whole].anchor && !p->dag->data[whole].unified;
+    return p->place != p->tiling[whole].anchor && !needs_no_fetch(&p->dag->data[whole]);
 }
 
 /* A tile's gaps are its neighbours. */
@@ -366,7 +372,7 @@ static void add_all(struct inserter *p) {
     bool has_arena = false;
     for (struct stfi_dag_datum *datum = dag->data; datum < dag->data + dag->datum_count; datum++) {
         datum->exit.valid = datum->valid;
-        has_arena |= datum->size_class != 0;
+        has_arena |= stfi_is_in_arena(datum, STFI_DEVICE);
     }
     find_anchors(p);
     if (dag->has_regions)

@@ -134,7 +134,8 @@ static void add_second_home(struct fuser *w, uint32_t k) {
     struct second_home *home = &w->homes[datum];
     if (home->datum == 0) {
         home->datum = w->dag->datum_count + w->dag->hidden_count++;
-        const struct stfi_dag_datum added = {.whole = home->datum, .split = STFI_NONE};
+        const struct stfi_dag_datum added = {
+            .whole = home->datum, .split = STFI_NONE, .spills = stfi_dag_spills(w->dag)};
         append(w, &w->hidden_data, &added, sizeof added);
     }
     if (w->failed)
@@ -224,8 +225,10 @@ static void add_scratch(struct fuser *w, const struct stfi_op *first) {
             continue;
         }
         append(w, &w->operands, scratch, sizeof *scratch);
-        if (!stfi_kernel_is_in_place(kernel)) /* else it is large enough as recorded */
+        if (!stfi_kernel_is_in_place(kernel)) { /* else it is large enough as recorded */
             w->dag->data[scratch->datum].size_class = (uint8_t)stfi_size_class(bytes);
+            w->dag->data[scratch->datum].range.size = 0;
+        }
         bytes = 0;
     }
 }

@@ -54,6 +54,7 @@ static const struct pass {
 
     /* What makes the epoch right. */
     {"copies", stfi_pass_copies, ANY, 0},
+    {"spill", stfi_pass_spill, ANY, 0},
     {"regions", stfi_pass_regions, ANY, 0},
     {"dependences", find_dependences, ANY & ~IN_ORDER, 0},
     {"line", line_up, IN_ORDER, 0},

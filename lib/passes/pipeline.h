@@ -51,6 +51,7 @@ struct stfi_pass_options {
     enum stfi_driven drives_regions;
     bool chains; /* only for a plan that could_chain */
     struct stfi_error *error;
+    uint32_t *crowded_task; /* set to the task that an epoch which spills has no room for */
 };
 
 /* On failure there is nothing to free. */

@@ -1,8 +1,11 @@
 /* The streams pass gives each operation one of a few streams. An operation follows a parent on that
- * parent's stream where it can, which needs no event. All streams join at each marker. */
+ * parent's stream where it can, which needs no event. All streams join at each marker. Spills have
+ * a stream for each direction to themselves, so that they never queue behind a task. */
 #include "lib/passes/passes.h"
 
 #include <string.h>
+
+enum { SPILL_STREAM = 1, FIRST_AFTER_SPILLS = SPILL_STREAM + STFI_PLACES };
 
 static bool takes_stream(const struct stfi_op *op) {
     return !stfi_kind_is_arena(op->kind) && !stfi_kind_is_marker(op->kind);
@@ -14,11 +17,15 @@ static bool takes_stream(const struct stfi_op *op) {
 static uint8_t choose_stream(const struct stfi_dag *dag, const uint32_t *tails, uint32_t op) {
     if (dag->ops[op].placed)
         return STFI_CALLERS_STREAM;
+    if (dag->ops[op].spill_move != 0)
+        return SPILL_STREAM + stfi_accesses(dag, &dag->ops[op])->place;
     STFI_FOR_PARENTS (parent, &dag->edges, op)
-        if (!dag->ops[*parent].placed && tails[dag->ops[*parent].stream] == *parent + 1)
+        if (!dag->ops[*parent].placed && dag->ops[*parent].spill_move == 0 &&
+            tails[dag->ops[*parent].stream] == *parent + 1)
             return dag->ops[*parent].stream;
     unsigned stalest = 0;
-    for (unsigned stream = 1; stream < STFI_MAX_STREAMS; stream++)
+    for (unsigned stream = stfi_dag_spills(dag) ? FIRST_AFTER_SPILLS : 1; stream < STFI_MAX_STREAMS;
+         stream++)
         stalest = tails[stream] < tails[stalest] ? stream : stalest;
     return (uint8_t)stalest;
 }
@@ -27,7 +34,7 @@ stf_status stfi_pass_streams(struct stfi_dag *dag, const struct stfi_pass_option
     (void)options;
     uint32_t tails[STFI_CALLERS_STREAM + 1] = {0};
     uint32_t first = 0; /* the operation after the latest marker */
-    dag->stream_count = 1;
+    dag->stream_count = stfi_dag_spills(dag) ? FIRST_AFTER_SPILLS : 1;
     for (uint32_t i = 0; i < dag->op_count; i++) {
         struct stfi_op *op = &dag->ops[i];
         if (stfi_kind_is_marker(op->kind)) {

@@ -187,6 +187,8 @@ static struct stfi_binding bind(const struct stfi_datum *datum, uint32_t state) 
                           : touched_places(datum) | (state & STFI_STATE_VALID);
     if (stfi_state_size_class(state) != 0) /* it may still have a copy from an earlier life */
         places &= state & STFI_STATE_UNIFIED ? 0 : STFI_AT(STFI_HOST);
+    else if (datum->held.spills)
+        places = STFI_AT(STFI_HOST);
     return (struct stfi_binding){
         .copies[STFI_HOST] = places & STFI_AT(STFI_HOST) ? datum->copies[STFI_HOST] : NULL,
         .copies[STFI_DEVICE] = places & STFI_AT(STFI_DEVICE) ? datum->copies[STFI_DEVICE] : NULL,
@@ -198,7 +200,7 @@ static struct stfi_binding bind(const struct stfi_datum *datum, uint32_t state) 
  * back end runs kernels as host calls. */
 static bool needs_detail(const struct stfi_datum *datum, uint32_t state, bool kernels_take_views) {
     return kernels_take_views || (datum->use.ways & ~(STFI_WAYS_KERNEL | STFI_WAY_TOKEN)) ||
-           (state & (STFI_STATE_TILE | STFI_AT(STFI_HOST)));
+           (state & (STFI_STATE_TILE | STFI_AT(STFI_HOST))) || datum->held.spills;
 }
 
 static stf_status fail_for_memory(const struct stfi_epoch *epoch, struct stfi_error *error) {
@@ -245,13 +247,28 @@ static stf_status describe_data(struct stfi_epoch *epoch, struct stfi_storage *s
     return STF_OK;
 }
 
+static void describe_spills(const struct stfi_epoch *epoch, const struct stfi_storage *storage,
+                            uint32_t *words) {
+    for (uint32_t i = 0; i < stfi_epoch_datum_count(epoch); i++, words += STFI_RANGE_WORDS) {
+        const struct stfi_datum *datum = stfi_epoch_datum(epoch, storage, i);
+        const struct stfi_datum *whole = stfi_table_whole(&storage->table, datum);
+        const struct stfi_range range = datum->memory != STFI_MEMORY_SPLIT && whole->held.spills
+                                            ? stfi_datum_range(datum, whole)
+                                            : (struct stfi_range){0};
+        const uint64_t numbers[] = {range.start, 2 * range.size + range.is_wider};
+        memcpy(words, numbers, sizeof numbers);
+    }
+    memcpy(words, &epoch->window_limit, STFI_LIMIT_WORDS * sizeof *words);
+}
+
 stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storage,
                            const struct stfi_assignment *assignment, struct stfi_job *job) {
     const uint32_t count = stfi_epoch_datum_count(epoch);
     if (count > STFI_MAX_KEY_DATA)
         return stfi_fail(storage->backend->error, STF_ERROR_TOO_LARGE,
                          "an epoch must use under 2^28 data, splits and tiles together");
-    const size_t state_words = (size_t)count << epoch->has_tiles;
+    const size_t spill_words = epoch->window_limit != 0 ? stfi_spill_words(count) : 0;
+    const size_t state_words = ((size_t)count << epoch->has_tiles) + spill_words;
     epoch->bindings.size = 0;
     if (!stfi_buffer_reserve(&epoch->key, (state_words + 1) * sizeof(uint32_t)) ||
         !stfi_buffer_extend(&epoch->bindings, count * sizeof(struct stfi_binding)) ||
@@ -263,7 +280,10 @@ stf_status stfi_epoch_seal(struct stfi_epoch *epoch, struct stfi_storage *storag
     *job = (struct stfi_job){
         .task_count = epoch->task_count, .comes_once = epoch->comes_once, .assignment = assignment};
     const stf_status status = describe_data(epoch, storage, states, job);
-    states[state_words] = count | (epoch->has_tiles ? STFI_KEY_HAS_TILES : 0) |
+    if (spill_words != 0)
+        describe_spills(epoch, storage, states + state_words - spill_words);
+    states[state_words] = count | (spill_words != 0 ? STFI_KEY_SPILLS : 0) |
+                          (epoch->has_tiles ? STFI_KEY_HAS_TILES : 0) |
                           (assignment ? STFI_KEY_MULTI_DEVICE : 0);
     job->key = (struct stfi_key){epoch->key.bytes, task_words + state_words + 1};
     job->recorded = job->values = epoch->values.bytes;

@@ -21,6 +21,7 @@ struct stfi_epoch {
     bool has_tiles;
     bool has_loops;
     bool comes_once;     /* as far as the cutter can tell */
+    size_t window_limit; /* not 0 while it is launched to spill: see spilling.h */
     size_t open_regions; /* outlasts a failed epoch, as the caller still ends them */
 
     /* See lib/record/recorder.h. */

@@ -109,6 +109,7 @@ static stf_status add_datum(struct stfi_recorder *recorder, struct stfi_errand *
     status = stfi_add_workspace(recorder, packed.span, "a background task's copy", &snapshot);
     if (status != STF_OK)
         return status;
+    snapshot->held.is_fixed = true;
     snapshot->layout = packed;
     arg->snapshot = stfi_table_handle(recorder->table, snapshot);
     return stfi_record_copy(

@@ -187,8 +187,8 @@ static void copy_on_host(const struct stfi_storage *storage, const struct stfi_d
     note_copy(storage, datum, STFI_COPY_ON_HOST, stfi_layout_bytes(&datum->layout));
 }
 
-/* The home alone is valid only before the first use and after an acquire, which has waited. So no
- * queued work can be using the host copy, and this thread may write it. */
+/* The home becomes valid only before the first use and by a call that has waited, and queued work
+ * on the host copy would have made that valid too. So this thread may write it. */
 static stf_status load_home(struct stfi_storage *storage, struct stfi_datum *datum,
                             enum stfi_place place) {
     stf_status status = storage->followed > storage->finished ? stfi_storage_wait(storage) : STF_OK;
@@ -207,11 +207,13 @@ stf_status stfi_storage_prepare(struct stfi_storage *storage, struct stfi_datum 
     if (datum->layout.span == 0 || datum->memory == STFI_MEMORY_TILE)
         return STF_OK;
     stf_status status = STF_OK;
+    const bool stays_away = datum->devices.avoids_device_0 || datum->held.spills;
     if (datum->valid == STFI_AT_HOME && (datum->use.first_needs & STFI_NEEDS_CONTENTS))
-        status = load_home(storage, datum,
-                           datum->devices.avoids_device_0 ? STFI_HOST : datum->use.first_place);
+        status = load_home(storage, datum, stays_away ? STFI_HOST : datum->use.first_place);
 
     unsigned places = stfi_use_places(datum->use);
+    if (datum->held.spills && !stfi_datum_is_temporary(datum))
+        places = STFI_AT(STFI_HOST);
     if (stfi_datum_is_temporary(datum) || datum->devices.avoids_device_0)
         places &= datum->unified ? 0 : STFI_AT(STFI_HOST);
     for (int place = 0; place < STFI_PLACES && status == STF_OK; place++)
@@ -246,6 +248,18 @@ stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage) {
     return status;
 }
 
+stf_status stfi_storage_drop_stale_host_copies(struct stfi_storage *storage) {
+    stf_status status = STF_OK;
+    for (uint32_t slot = storage->first_allocated; slot != STFI_NO_SLOT && status == STF_OK;) {
+        struct stfi_datum *datum = &storage->table.data[slot];
+        slot = datum->held.later;
+        if (!datum->unified && !(datum->valid & STFI_AT(STFI_HOST)) && !datum->loans.acquired &&
+            datum->loans.freezes == 0 && datum->use.number == 0)
+            status = release_copy(storage, datum, STFI_HOST);
+    }
+    return status;
+}
+
 /* From the host copy, if that is valid and the device's is not. */
 static stf_status upload(struct stfi_storage *storage, struct stfi_datum *datum) {
     if ((datum->valid & STFI_AT_BOTH) != STFI_AT(STFI_HOST))
@@ -258,8 +272,7 @@ static stf_status upload(struct stfi_storage *storage, struct stfi_datum *datum)
     return status;
 }
 
-/* Queues the copy from the device. */
-static stf_status download(struct stfi_storage *storage, struct stfi_datum *datum) {
+stf_status stfi_storage_download(struct stfi_storage *storage, struct stfi_datum *datum) {
     stf_status status = ensure_copy(storage, datum, STFI_HOST, false);
     if (status == STF_OK)
         status = stfi_replicas_gather(storage, datum);
@@ -271,8 +284,8 @@ static stf_status download(struct stfi_storage *storage, struct stfi_datum *datu
 static stf_status to_host_copy(struct stfi_storage *storage, struct stfi_datum *datum,
                                bool contents) {
     const bool fetch = contents && !(datum->valid & STFI_AT(STFI_HOST));
-    stf_status status =
-        fetch ? download(storage, datum) : ensure_copy(storage, datum, STFI_HOST, true);
+    stf_status status = fetch ? stfi_storage_download(storage, datum)
+                              : ensure_copy(storage, datum, STFI_HOST, true);
     if (status == STF_OK)
         status = stfi_storage_wait_for(storage, datum);
     if (status == STF_OK && fetch)
@@ -392,7 +405,7 @@ stf_status stfi_storage_start_write_back(struct stfi_storage *storage, struct st
         return upload(storage, datum);
     if (!datum->write_back || datum->valid != STFI_AT(STFI_DEVICE))
         return STF_OK;
-    const stf_status status = download(storage, datum);
+    const stf_status status = stfi_storage_download(storage, datum);
     if (status == STF_OK)
         datum->valid |= STFI_AT(STFI_HOST);
     return status;

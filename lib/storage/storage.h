@@ -105,6 +105,12 @@ static inline bool stfi_storage_owns_copy(const struct stfi_datum *datum, enum s
  * task or a freeze is using them. */
 stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage);
 
+/* Follows a wait. Releases the host copies that are out of date and that nothing is using. */
+stf_status stfi_storage_drop_stale_host_copies(struct stfi_storage *storage);
+
+/* Queues the copy from the device to the host copy, and leaves `valid` as it is. */
+stf_status stfi_storage_download(struct stfi_storage *storage, struct stfi_datum *datum);
+
 /* Waits for the datum, and gives the calling thread its memory on the host: with `contents`, up to
  * date. That is the wrapped memory wherever the host can touch it. */
 stf_status stfi_storage_to_host(struct stfi_storage *storage, struct stfi_datum *datum,

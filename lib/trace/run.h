@@ -19,8 +19,11 @@ static inline const struct stfi_datum *stfi_run_datum(const struct stfi_run *run
     return stfi_epoch_datum(run->epoch, run->storage, datum);
 }
 
+/* A stencil's second allocation has no datum of the caller's. */
 static inline const struct stfi_datum *stfi_run_whole(const struct stfi_run *run, uint32_t datum) {
-    return stfi_run_datum(run, run->job->plan->data[datum].whole);
+    static const struct stfi_datum hidden = {.site.name = "a stencil's second allocation"};
+    const struct stfi_dag *plan = run->job->plan;
+    return datum < stfi_bound_count(plan) ? stfi_run_datum(run, plan->data[datum].whole) : &hidden;
 }
 
 static inline stf_site stfi_run_site(const struct stfi_run *run, uint32_t task) {
@@ -34,6 +37,8 @@ static inline const struct stfi_access *stfi_run_fetch(const struct stfi_run *ru
 }
 
 static inline size_t stfi_run_fetch_bytes(const struct stfi_run *run, const struct stfi_op *op) {
+    if (op->spill_move != 0 && op->kind == STFI_FETCH_CONTIGUOUS)
+        return stfi_spill_move(run->job->plan, op)->size;
     const struct stfi_layout *layout = &stfi_run_datum(run, stfi_run_fetch(run, op)->datum)->layout;
     return op->kind == STFI_FETCH_CONTIGUOUS ? layout->span : stfi_layout_bytes(layout);
 }

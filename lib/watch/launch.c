@@ -2,6 +2,7 @@
 #include "lib/cache/cache.h"
 
 #include "lib/check/serial.h"
+#include "lib/exec/spill_space.h"
 #include "lib/watch/watch.h"
 
 #include <inttypes.h>
@@ -37,7 +38,9 @@ static stf_status launch_checked(struct stfi_watch *watch, struct stfi_cache *ca
     job->plan = &watch->plan;
     job->values = stfi_plan_values(job->plan, job->recorded, &(struct stfi_launch_choices){0});
     const struct stfi_checks checks = {file_of(watch, STFI_OUTPUTS), watch->dump, &watch->failure};
-    status = stfi_serial_launch(backend, run, job, checks);
+    status = stfi_spill_space_fit(backend, job);
+    if (status == STF_OK)
+        status = stfi_serial_launch(backend, run, job, checks);
     if (status == STF_OK)
         stfi_cache_count_bypass(cache, "checking runs each task by itself");
     return status;

@@ -65,6 +65,10 @@ class Counters(NamedTuple):
     stencil_loops: int
     in_order_epochs: int
     piece_tasks: int
+    spill_epochs: int
+    spill_in_bytes: int
+    spill_out_bytes: int
+    pinned_bytes: int
 
 
 class Event:

@@ -153,7 +153,7 @@ static void cached_graphs_give_up_their_temporaries(void **state) {
     assert_int_equal(counters_of(ctx).peak_device_bytes, 2 * BYTES);
 }
 
-static void an_epoch_that_cannot_fit_names_the_largest_and_loses_nothing(void **state) {
+static void a_task_that_cannot_fit_names_the_largest_and_loses_nothing(void **state) {
     stf_context *ctx = ((struct fixture *)*state)->ctx;
     assert_ok(ctx, stf_memory_cap(ctx, 4 * BYTES));
     const stf_data kept = create_words(ctx, 2 * WORDS), big = create_ramp(ctx, 3 * WORDS, 9);
@@ -162,12 +162,14 @@ static void an_epoch_that_cannot_fit_names_the_largest_and_loses_nothing(void **
     iota(ctx, kept, 5);
     submit(ctx);
     add(ctx, kept, 100);
-    add(ctx, big, 100);
+    assert_ok(ctx, stf_kernel(ctx, k_copy, stf_grid(1, 64), stf_value(size_t, WORDS), stf_in(kept),
+                              stf_inout(big)));
     assert_status(ctx, stf_submit(ctx), STF_ERROR_OUT_OF_MEMORY);
-    assert_message(ctx, "allocating 196608 bytes of device memory: the cap is 262144. The context "
-                        "holds 131072 bytes on the device, and the epoch's data want up to 196608 "
-                        "more. The largest are 196608 for data 'big'");
-    assert_message(ctx, "131072 for data 'kept'");
+    assert_message(ctx, "task 2 'k_copy' (");
+    assert_message(ctx, "its data need 327680 bytes of device memory at once, and 262144 can be "
+                        "had. That includes 131072 for data 'kept'");
+    assert_message(ctx, "196608 for data 'big'");
+    assert_message(ctx, "The context holds 131072 bytes on the device");
     assert_ramp(ctx, big, 9, 1);
 
     assert_ok(ctx, stf_memory_cap(ctx, 0));
@@ -237,7 +239,7 @@ int main(int argc, char **argv) {
         BARE_TEST(copies_give_way_when_the_allocator_runs_out),
         TEST(copies_give_way_when_the_device_is_full),
         TEST(cached_graphs_give_up_their_temporaries),
-        TEST(an_epoch_that_cannot_fit_names_the_largest_and_loses_nothing),
+        TEST(a_task_that_cannot_fit_names_the_largest_and_loses_nothing),
         TEST(the_first_loop_makes_room_for_its_counters),
         TEST(copies_of_temporaries_are_patched_after_a_trim),
         TEST(trimming_spares_what_only_the_device_has),

@@ -29,6 +29,7 @@ foreach topic, worlds : {
   'releases': everywhere,
   'scratch': everywhere,
   'shared_cache': everywhere,
+  'spilling': ['sim', 'gpu'],
   'stream_tasks': everywhere,
   'threads': everywhere,
   'tiles': everywhere,

@@ -84,11 +84,12 @@ static void an_epoch_that_does_not_fit_gives_back_what_it_took(void **state) {
     const stf_data halves[] = {stf_data_create(ctx, 2 << 20, 1), stf_data_create(ctx, 2 << 20, 1)};
     assert_ok(ctx, stf_data_set_label(ctx, halves[1], "second"));
     assert_ok(ctx, stf_fill(ctx, halves[0], stf_value(char, 0)));
-    assert_ok(ctx, stf_fill(ctx, halves[1], stf_value(char, 0)));
+    assert_ok(ctx, stf_copy(ctx, halves[1], halves[0]));
     assert_status(ctx, stf_submit(ctx), STF_ERROR_OUT_OF_MEMORY);
-    assert_message(ctx, "task 2 'fill' (");
-    assert_message(ctx, "data 'second' (");
-    assert_message(ctx, "2097152 bytes of device memory");
+    assert_message(ctx, "task 2 'copy' (");
+    assert_message(ctx, "2097152 for data 'second' (");
+    assert_message(ctx, "4194304 bytes of device memory");
+    assert_int_equal(counters_of(ctx).device_bytes, 0);
     assert_ok(ctx, stf_fill(ctx, halves[1], stf_value(char, 0)));
     finish(ctx);
 }

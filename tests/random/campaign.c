@@ -114,6 +114,7 @@ static void report_sums(const struct campaign *c) {
         {"temporaries in registers", c->counters.register_temporaries},
         {"folded loops", c->counters.folded_loops},
         {"resident regions", c->counters.resident_blocks},
+        {"epochs that spilled", c->counters.spill_epochs},
         {"multi-device epochs", c->counters.spread_epochs},
     };
     print_message("%s: %" PRIu64 " programs", world_name(), c->count);

@@ -64,7 +64,7 @@ static void play_epoch(struct campaign *c, bool is_first) {
     struct script *script = &c->program.scripts[0];
     script_draw_values(script, &c->dice, is_first || dice_chance(&c->dice, 50) ? 100 : 20,
                        UINT_MAX);
-    if (dice_chance(&c->dice, 10)) {
+    if (dice_chance(&c->dice, 10) || player->spills) {
         player_replay(player, 0);
         player_replay(player, 0);
         player_forget(player, 0);
@@ -115,7 +115,7 @@ static void programs_match_the_reference(void **state) {
         campaign_run(*state, &profile, world() == WORLD_GPU ? 100 : 2000, play);
     if (c->count < 20)
         return;
-    assert_true(c->counters.hits > c->count);
+    assert_true((c->player.spills ? c->counters.spill_epochs : c->counters.hits) > c->count);
     assert_true(c->history.iterations > 5 * c->count);
     assert_true(!draws_places() || !world_has_cuda() || c->counters.spread_epochs > c->count);
     if (c->count < 100)

@@ -15,17 +15,20 @@ suites += {
     'sources': files('random.c', 'watchdog.c'),
     'dependencies': random_programs,
     'places': true,
+    'spills': true,
   },
   'control_random': {
     'sources': files('control_random.c'),
     'dependencies': random_programs,
     'stream': true,
     'places': true,
+    'spills': true,
   },
   'optimiser_random': {
     'sources': files('optimiser_random.c'),
     'dependencies': random_programs,
     'stream': true,
+    'spills': true,
     'timeout': 600,
   },
   'array_random': {
@@ -37,6 +40,7 @@ suites += {
     'sources': files('stencil_random.c', 'watchdog.c'),
     'dependencies': random_programs,
     'stream': true,
+    'spills': true,
     'timeout': 600,
   },
 }

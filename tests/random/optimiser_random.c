@@ -143,8 +143,7 @@ static void check_data(struct campaign *c) {
 static void run(struct campaign *c, bool checks_epochs) {
     for (unsigned i = 0; i < c->program.script_count; i++) {
         script_draw_values(&c->program.scripts[i], &c->dice, 100, current.most_iterations);
-        player_play(&c->player, &c->program.scripts[i]);
-        player_submit(&c->player);
+        player_run(&c->player, i);
         if (checks_epochs)
             check_data(c);
     }

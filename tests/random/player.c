@@ -23,6 +23,7 @@ void player_begin(struct player *player, struct fixture *f, const struct program
     player->program = program;
     player->tracing = world_setting("STF_RANDOM_TRACE", 0) != 0;
     player->draws_places = draws_places();
+    player->spills = world_setting("STF_TEST_SPILLS", 0) != 0;
     player->is_eager = params && (params->execution == STF_EXECUTE_EAGER ||
                                   params->execution == STF_EXECUTE_BLOCKING);
     player->is_automatic = params && params->execution == STF_EXECUTE_AUTOMATIC;

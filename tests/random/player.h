@@ -78,6 +78,8 @@ struct player {
     const struct program *program;
     bool tracing;
     bool draws_places;
+    bool spills; /* STF_TEST_SPILLS: scripts run as recordings, under low caps */
+    size_t cap;  /* the latest of those */
     bool is_eager, is_automatic;
 
     uint64_t *cells; /* in pinned memory */
@@ -234,6 +236,10 @@ void player_await_loans(const struct player *player);
 
 /* recordings.c: launches a script's recording, which is made first if there is none. */
 void player_replay(struct player *player, unsigned number);
+
+/* Runs a script as an epoch of its own. */
+void player_run(struct player *player, unsigned number);
+
 void player_forget(struct player *player, unsigned number);
 
 #endif

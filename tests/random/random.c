@@ -320,7 +320,7 @@ static void play_loop(struct player *player, struct program *program, struct dic
     unsigned change_percent = DICE_PICK(dice, change_percents);
     unsigned wait_percent = dice_chance(dice, 30) ? 40 : 0;
     unsigned next = dice_below(dice, program->script_count);
-    bool replays = dice_chance(dice, 20);
+    bool replays = dice_chance(dice, player->spills ? 80 : 20);
     unsigned tide_percent = 50 * dice_below(dice, 3);
     bool advances = dice_chance(dice, 15);
     bool in_turn = dice_chance(dice, 30);

@@ -271,8 +271,7 @@ static void play_round(struct campaign *c, struct size_class class, unsigned run
             player_replay(&c->player, 0);
             player_forget(&c->player, 0);
         } else {
-            player_play(&c->player, script);
-            player_submit(&c->player);
+            player_run(&c->player, 0);
         }
         /* Checking waits, and changes where data are valid, so some runs go without it. */
         if (run == runs || script->survivors || dice_chance(&c->dice, 70))

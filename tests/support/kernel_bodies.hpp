@@ -31,6 +31,11 @@ KERNEL(k_add, size_t n, uint32_t a, uint32_t *x) {
         x[i] += a;
 }
 
+KERNEL(k_add_across, size_t n, uint32_t a, uint32_t *x, uint32_t * /*next*/) {
+    for (size_t i = self.index; i < n; i += self.count)
+        x[i] += a;
+}
+
 KERNEL(k_multiply, size_t n, uint32_t a, uint32_t *x) {
     for (size_t i = self.index; i < n; i += self.count)
         x[i] *= a;

@@ -22,6 +22,9 @@ STF_IMPORT_KERNEL(k_sum);      /* (n, in, total):   *total = the sum of in */
 STF_IMPORT_KERNEL(k_append);   /* (value, log):     log[++log[0]] = value */
 STF_IMPORT_KERNEL(k_is_given); /* (in, out):        *out = in != NULL */
 
+/* (n, a, x, next): k_add, which runs on from x into the tile after it. */
+STF_IMPORT_KERNEL(k_add_across);
+
 /* (value, log): k_append, where `log` is not a datum but stf_value(uint32_t *, pinned memory). */
 STF_IMPORT_KERNEL(k_append_raw);
 

@@ -1,24 +1,9 @@
-// stf, used as its documentation shows: every task is recorded anew for every factorisation.
-#include "../../stf_context.hpp"
-#include "libraries.hpp"
+// stf, on tiles of one matrix in device memory.
+#include "stf_tasks.hpp"
 #include "systems.hpp"
 
 namespace bench::cholesky {
 namespace {
-
-// The arguments are the libraries, the workspace, the output, and then the inputs or potrf's info.
-template <Kind kind> int issue(const stf_host_call *call) {
-    Operands operands = {stf_host_pointer(call, 2, double), {}, nullptr};
-    if (kind == Kind::potrf)
-        operands.info = stf_host_pointer(call, 3, int);
-    for (size_t i = 0; i < input_count(kind); i++)
-        operands.inputs[i] = stf_host_pointer(call, 3 + i, const double);
-
-    Libraries *const libraries = stf_host_value(call, 0, Libraries *);
-    libraries->bind(kind, call->stream, stf_host_pointer(call, 1, void));
-    libraries->call(kind, operands);
-    return 0;
-}
 
 class StfSystem final : public System {
   public:
@@ -48,8 +33,11 @@ class StfSystem final : public System {
     }
 
     void submit() override {
+        const auto at = [&](Tile tile) {
+            return stf_tile(ctx, tiles, tile.row, tile.column, 0, 0);
+        };
         for (const Task &task : tasks)
-            record(task);
+            record(ctx, libraries, task, at, infos);
         check_stf(stf_submit(ctx));
     }
 
@@ -64,30 +52,6 @@ class StfSystem final : public System {
     }
 
   private:
-    stf_status record(const Task &task) {
-        const auto at = [&](Tile tile) {
-            return stf_tile(ctx, tiles, tile.row, tile.column, 0, 0);
-        };
-        const auto handles = stf_value(Libraries *, &libraries);
-        const auto workspace = stf_scratch(libraries.workspace_bytes());
-        const auto output = stf_inout(at(task.output));
-        switch (task.kind) {
-        case Kind::potrf:
-            return stf_stream_pure(ctx, issue<Kind::potrf>, handles, workspace, output,
-                                   stf_out(stf_tile(ctx, infos, task.output.row, 0, 0, 0)));
-        case Kind::trsm:
-            return stf_stream_pure(ctx, issue<Kind::trsm>, handles, workspace, output,
-                                   stf_in(at(task.inputs[0])));
-        case Kind::syrk:
-            return stf_stream_pure(ctx, issue<Kind::syrk>, handles, workspace, output,
-                                   stf_in(at(task.inputs[0])));
-        case Kind::gemm:
-            break;
-        }
-        return stf_stream_pure(ctx, issue<Kind::gemm>, handles, workspace, output,
-                               stf_in(at(task.inputs[0])), stf_in(at(task.inputs[1])));
-    }
-
     const std::vector<Task> tasks = make_tasks();
     Libraries libraries;
     stf_context *const ctx = create_stf_context(STF_GRAPH_BACKEND);
