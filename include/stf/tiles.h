@@ -10,6 +10,7 @@
  * - stf_out of a tile promises to write only that tile. The datum counts as written once any of its
  *   tiles is.
  * - Acquiring, reading or freezing a tile acts on the whole datum, though you see only the tile.
+ * - If its datum does not fit on the device, it may lie apart from other tiles (see stf/memory.h).
  * - A tile cannot be the condition or an output of a region (see stf/control.h).
  *
  * A datum may have several splits at once. stf assumes that tiles of different splits overlap, and

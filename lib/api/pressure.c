@@ -78,13 +78,12 @@ struct capacity {
 };
 
 static stf_status find_capacity(stf_context *ctx, struct capacity *capacity) {
-    enum { RESERVED_PART = 64 };
     size_t unused = 0;
     size_t total = 0;
     const stf_status status = stfi_gpu_memory_info(ctx->backend, &unused, &total);
     const size_t bytes = ctx->backend->memory.held + unused;
-    *capacity = (struct capacity){bytes + ctx->cache.bytes,
-                                  bytes - stfi_smaller(bytes, total / RESERVED_PART)};
+    *capacity =
+        (struct capacity){bytes + ctx->cache.bytes, bytes - stfi_smaller(bytes / 8, total / 64)};
     return status;
 }
 
@@ -99,38 +98,46 @@ static bool is_short(stf_status status, const struct stfi_job *job) {
     return status == STF_ERROR_OUT_OF_MEMORY && !job->ran_in_part;
 }
 
-static stf_status try_spilling(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job,
+static stf_status spill_within(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job,
                                size_t budget, size_t *least) {
-    stfi_cache_evict_temporaries(&ctx->cache, budget / 16);
-    stf_status status =
-        stfi_spilling_begin(&ctx->pressure.choices, epoch, &ctx->storage, budget, least);
-    if (status == STF_OK)
-        status = stfi_try_launch(ctx, epoch, job);
-    stfi_spilling_end(epoch, &ctx->storage);
+    stf_status status = STF_OK;
+    unsigned attempts = 0;
+    do {
+        stfi_cache_evict_temporaries(&ctx->cache, budget / 16);
+        status = stfi_spilling_begin(&ctx->pressure.choices, epoch, &ctx->storage, budget, least);
+        if (status == STF_OK)
+            status = stfi_try_launch(ctx, epoch, job);
+        stfi_spilling_end(epoch, &ctx->storage);
+    } while (!job->ran_in_part && stfi_make_room(ctx, &attempts, &status));
+    if (status == STF_OK && budget != ctx->backend->memory.cap)
+        ctx->pressure.limit = budget;
     return status;
 }
 
 /* Nothing says how much an allocator has, or what CUDA will take. So a budget that proves too large
- * shrinks, by more each time. */
+ * shrinks, by more each time, and only the cap refuses a task without a try. If no budget will do,
+ * the first error stands. */
 static stf_status spill(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job,
                         size_t budget) {
     const struct stfi_shortage *shortage = &ctx->backend->shortage;
     size_t least = 0;
-    stf_status status = try_spilling(ctx, epoch, job, budget, &least);
-    for (unsigned attempts = 0, part = 16; is_short(status, job);) {
-        if (!stfi_make_room(ctx, &attempts, &status)) {
-            if (!is_short(status, job) || shortage->kind == STFI_SHORT_OF_PINNED || budget <= least)
-                break;
-            if (shortage->kind == STFI_SHORT_OF_DEVICE)
-                budget = stfi_smaller(budget, shortage->bytes);
-            budget = stfi_larger(least, budget - stfi_divide_up(budget, part));
-            part = (unsigned)stfi_larger(part / 2, 2);
-            attempts = 0;
+    stf_status status = spill_within(ctx, epoch, job, budget, &least);
+    if (!is_short(status, job))
+        return status;
+    const struct stfi_error first = ctx->error;
+    for (unsigned part = 16; is_short(status, job); part = (unsigned)stfi_larger(part / 2, 2)) {
+        if (shortage->kind == STFI_SHORT_OF_PINNED)
+            return status;
+        if (budget == least || least == SIZE_MAX ||
+            least > or_unlimited(ctx->backend->memory.cap)) {
+            ctx->error = first;
+            break;
         }
-        status = try_spilling(ctx, epoch, job, budget, &least);
+        if (shortage->kind == STFI_SHORT_OF_DEVICE)
+            budget = stfi_smaller(budget, shortage->bytes);
+        budget = stfi_larger(least, budget - stfi_divide_up(budget, part));
+        status = spill_within(ctx, epoch, job, budget, &least);
     }
-    if (status == STF_OK && budget != ctx->backend->memory.cap)
-        ctx->pressure.limit = budget;
     return status;
 }
 

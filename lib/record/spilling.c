@@ -100,7 +100,7 @@ static stf_status refuse(const struct chooser *c, uint32_t task) {
     const size_t bytes = stfi_footprint_bytes(f, task);
     stfi_error_set(error, STF_ERROR_OUT_OF_MEMORY,
                    "%s: its data need %zu bytes of device memory at once, and %zu can be had",
-                   stfi_epoch_task_name(c->epoch, task).text, bytes, c->choice.room);
+                   stfi_epoch_task_name(c->epoch, task).text, c->choice.least_room, c->choice.room);
     const uint32_t count = f->first_need[task + 1] - f->first_need[task];
     unsigned named = 0;
     STFI_FOR_NEEDS (need, f, task, task + 1)
@@ -113,14 +113,21 @@ static stf_status refuse(const struct chooser *c, uint32_t task) {
     return STF_ERROR_OUT_OF_MEMORY;
 }
 
+/* The scalars of the regions around a task stay on the device too. */
 static stf_status check_tasks(struct chooser *c) {
-    for (uint32_t task = 0; task < c->dag.op_count; task++) {
-        const size_t bytes = stfi_footprint_bytes(&c->footprints, task);
-        if (bytes > c->choice.room)
-            return refuse(c, task);
+    size_t around[STFI_MAX_DEPTH + 1] = {0};
+    uint32_t largest = 0;
+    for (uint32_t task = 0, depth = 0; task < c->dag.op_count; task++) {
+        const enum stfi_kind kind = c->dag.ops[task].kind;
+        depth -= kind == STFI_REGION_END && depth > 0;
+        const size_t bytes =
+            stfi_add_bytes(around[depth], stfi_footprint_bytes(&c->footprints, task));
+        if (stfi_kind_opens_region(kind))
+            around[++depth] = bytes;
+        largest = bytes > c->choice.least_room ? task : largest;
         c->choice.least_room = stfi_larger(c->choice.least_room, bytes);
     }
-    return STF_OK;
+    return c->choice.least_room > c->choice.room ? refuse(c, largest) : STF_OK;
 }
 
 static bool choose_residents(struct chooser *c) {
@@ -145,7 +152,7 @@ static bool choose_residents(struct chooser *c) {
     return true;
 }
 
-/* The choice comes with its hash, count and room. */
+/* The choice comes with its hash, count and room. A refusal still gives it its least room. */
 static stf_status choose(const struct stfi_epoch *epoch, const struct stfi_storage *storage,
                          struct stfi_spill_choice *choice) {
     struct chooser c = {.epoch = epoch, .storage = storage, .choice = *choice};
@@ -160,34 +167,37 @@ static stf_status choose(const struct stfi_epoch *epoch, const struct stfi_stora
     stf_status status = ok ? check_tasks(&c) : STF_OK;
     if (status == STF_OK && !(ok && choose_residents(&c)))
         status = stfi_fail_host_memory(storage->backend->error, "choosing what to spill");
-    if (status == STF_OK)
-        *choice = c.choice;
-    else
+    if (status != STF_OK) {
         free(c.choice.spills);
+        c.choice.spills = NULL;
+    }
+    *choice = c.choice;
     free(c.candidates);
     stfi_footprints_free(&c.footprints);
     stfi_dag_free(&c.dag);
     return status;
 }
 
-/* An earlier choice serves unless there is less room now, or much more. */
+/* An earlier choice serves unless there is less room now, or much more. The list keeps owning it.
+ */
 static stf_status find_choice(struct stfi_spill_choices *choices, const struct stfi_epoch *epoch,
                               const struct stfi_storage *storage, size_t room,
-                              const struct stfi_spill_choice **found) {
-    struct stfi_spill_choice choice = {
+                              struct stfi_spill_choice *choice) {
+    *choice = (struct stfi_spill_choice){
         .hash = hash_of(epoch, storage), .room = room, .count = stfi_epoch_datum_count(epoch)};
-    unsigned position = recall(choices, choice.hash, choice.count);
-    if (position == STFI_SPILL_CHOICES || choices->recent[position].room > room ||
-        choices->recent[position].room < room - room / 16) {
-        const stf_status status = choose(epoch, storage, &choice);
-        if (status != STF_OK)
-            return status;
-        if (position == STFI_SPILL_CHOICES)
-            position = choices->made++ % STFI_SPILL_CHOICES;
-        free(choices->recent[position].spills);
-        choices->recent[position] = choice;
+    unsigned position = recall(choices, choice->hash, choice->count);
+    if (position != STFI_SPILL_CHOICES && choices->recent[position].room <= room &&
+        choices->recent[position].room >= room - room / 16) {
+        *choice = choices->recent[position];
+        return STF_OK;
     }
-    *found = &choices->recent[position];
+    const stf_status status = choose(epoch, storage, choice);
+    if (status != STF_OK)
+        return status;
+    if (position == STFI_SPILL_CHOICES)
+        position = choices->made++ % STFI_SPILL_CHOICES;
+    free(choices->recent[position].spills);
+    choices->recent[position] = *choice;
     return STF_OK;
 }
 
@@ -231,19 +241,18 @@ stf_status stfi_spilling_begin(struct stfi_spill_choices *choices, struct stfi_e
                                struct stfi_storage *storage, size_t budget, size_t *least) {
     const size_t fixed = fixed_bytes(epoch, storage);
     const size_t room = stfi_smaller(budget - stfi_smaller(budget, fixed), STFI_MAX_BYTES);
-    const struct stfi_spill_choice *choice = NULL;
+    struct stfi_spill_choice choice;
     stf_status status = find_choice(choices, epoch, storage, room, &choice);
-    *least = SIZE_MAX;
+    *least = choice.least_room != 0 ? stfi_add_bytes(fixed, choice.least_room) : SIZE_MAX;
     if (status != STF_OK)
         return status;
-    status = move_data(choice, epoch, storage);
+    status = move_data(&choice, epoch, storage);
     if (status != STF_OK) {
         stfi_error_prefix(storage->backend->error, "in the epoch that starts with %s",
                           stfi_epoch_task_name(epoch, 0).text);
         return status;
     }
-    *least = fixed + choice->least_room;
-    epoch->window_limit = stfi_larger(choice->window_limit, 1);
+    epoch->window_limit = stfi_larger(choice.window_limit, 1);
     return STF_OK;
 }
 

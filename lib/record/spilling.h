@@ -42,7 +42,7 @@ struct stfi_device_demand stfi_epoch_demand(const struct stfi_epoch *epoch,
                                             const struct stfi_storage *storage);
 
 /* Sets the epoch's window limit and its data's `spills`, so that the context then holds at most
- * `budget` bytes. *least is the lowest budget that it could do with, or SIZE_MAX after a failure.
+ * `budget` bytes. *least is the lowest budget that it could do with, or SIZE_MAX if unknown.
  * No datum's contents change. Whatever it returns, stfi_spilling_end must follow. */
 stf_status stfi_spilling_begin(struct stfi_spill_choices *choices, struct stfi_epoch *epoch,
                                struct stfi_storage *storage, size_t budget, size_t *least);

@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+/* At least this part of the data go at a time, which pays for ranking them all. */
+enum { LEAST_PART = 32 };
+
 void stfi_note_epoch_of_use(struct stfi_datum *whole, uint32_t epoch) {
     struct stfi_held_memory *held = &whole->held;
     if (held->last_epoch != 0 && held->last_epoch != epoch)
@@ -76,7 +79,8 @@ stf_status stfi_evict_unused(struct stfi_storage *storage, size_t bytes, uint32_
         ranked[count++] = (struct stfi_ranked){rank_of(&data[slot], epoch), slot};
     stfi_sort_ranked(ranked, count);
     stf_status status = STF_OK;
-    for (size_t i = 0, freed = 0; i < count && freed < bytes && status == STF_OK; i++) {
+    for (size_t i = 0, freed = 0;
+         i < count && (freed < bytes || i < count / LEAST_PART) && status == STF_OK; i++) {
         freed += data[ranked[i].index].layout.span;
         status = stfi_evict(storage, &data[ranked[i].index]);
     }

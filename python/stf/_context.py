@@ -452,6 +452,15 @@ class Context(_core.Context):
             self._exported[handle] = self._pending[:]
         return Export(self, handle)
 
+    def cap_memory(self, device: int = 0, *, pinned: int = 0) -> None:
+        """Limit the bytes of device memory that stf holds, and of pinned memory that it spills to.
+
+        Data that do not fit take turns on the device. 0 restores a default: all of the device, and half of the host.
+        """
+        if device < 0 or pinned < 0:
+            raise ValueError("a cap cannot be negative")
+        self._cap_memory(device, pinned)
+
     def trim(self) -> None:
         """Give back the device memory that is not in use."""
         self._trim()

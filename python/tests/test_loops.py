@@ -156,3 +156,18 @@ def test_a_drawing_names_the_tasks(ctx):
     if (svg := drawing._repr_svg_()) is None:
         pytest.skip("Graphviz is not installed")
     assert "<svg" in svg
+
+
+def test_data_beyond_the_cap_spill(ctx):
+    arrays = [np.full(1 << 16, k, np.int32) for k in range(12)]
+    data = [ctx.array(array) for array in arrays]
+    ctx.cap_memory(1 << 20)
+    with ctx.repeat(3):
+        for x in data:
+            ctx.run(add, 1 << 16, 5, x)
+    for k, x in enumerate(data):
+        assert np.all(x.read() == k + 15)
+    assert ctx.counters.peak_device_bytes <= 1 << 20
+    assert ctx.counters.spill_epochs == (ctx.backend != "host")
+    with pytest.raises(ValueError, match="negative"):
+        ctx.cap_memory(pinned=-1)

@@ -45,6 +45,9 @@ void record_step(stf_context *in, stf_data from, stf_data to);
 extern struct CUfunc_st *cu_function;
 void record_step(stf_context *in, stf_data from, stf_data to);
 
+#elif defined(IN_spilling_md)
+STF_LOOP(scale, (i), (STF_VALUE(double, a), STF_EACH_INOUT(double, x)), { *x *= a; });
+
 #elif defined(IN_memory_md)
 extern cudaMemPool_t my_pool;
 

@@ -77,6 +77,22 @@ LIFE(a_cap_and_trimming) {
     end_context(life);
 }
 
+/* There is room for a move's array and its temporaries, and not for all the arrays. */
+LIFE(spilling) {
+    begin_context(life);
+    ATTEMPT(life, stf_memory_cap(life->ctx, 1600));
+    for (int i = 0; i < MAX_ARRAYS; i++)
+        add_array(life, i % 3 == 2 ? OWNED : i % 3 == 1 ? MEMORY_PINNED : MEMORY_PAGEABLE, 1);
+    run_epoch(life, MOVES(by_kernel, by_fill), 1);
+    for (uint32_t amount = 1; amount <= 2; amount++)
+        run_epoch(life, MOVES(by_tiles, by_repeat, by_kernel, by_copies, by_fill, by_if), amount);
+    assert_counted(life, spill_epochs);
+    for (life->first_target = 0; life->first_target < MAX_ARRAYS; life->first_target++)
+        run_epoch(life, MOVES(by_kernel), 1);
+    read_arrays(life);
+    end_context(life);
+}
+
 struct ledger {
     struct life *life;
     size_t held;
@@ -134,9 +150,13 @@ LIFE(a_shared_cache_is_handed_on) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        SWEEP_TEST(variants_and_eviction), SWEEP_TEST(refused_patches_and_no_cache),
-        SWEEP_TEST(a_trial_of_lanes),      SWEEP_TEST(a_cap_and_trimming),
-        SWEEP_TEST(the_callers_allocator), SWEEP_TEST(a_shared_cache_is_handed_on),
+        SWEEP_TEST(variants_and_eviction),
+        SWEEP_TEST(refused_patches_and_no_cache),
+        SWEEP_TEST(a_trial_of_lanes),
+        SWEEP_TEST(a_cap_and_trimming),
+        SWEEP_TEST(spilling),
+        SWEEP_TEST(the_callers_allocator),
+        SWEEP_TEST(a_shared_cache_is_handed_on),
     };
     RUN_SUITE(argc, argv, tests);
 }

@@ -358,6 +358,10 @@ static void programs_match_the_reference(void **state) {
     if (count != world_setting("STF_RANDOM_COUNT", counts[world()]) ||
         count < (world_setting("STF_RANDOM_SEED", 1) == 1 ? SIM_PROGRAMS : 30))
         return;
+    if (c->player.spills) { /* which takes most stencil kernels apart */
+        assert_true(c->counters.spill_epochs > 0);
+        return;
+    }
     assert_true(totals->hits > count);
     if (!world_has_cuda())
         return;

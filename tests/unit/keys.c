@@ -73,6 +73,16 @@ struct stfi_key key_end(void) {
     return (struct stfi_key){draft.words, draft.word_count + draft.datum_count + 1};
 }
 
+struct stfi_key key_end_spilling(size_t bytes, size_t window_limit) {
+    uint32_t *words = draft.words + key_end().word_count - 1;
+    const uint64_t range[] = {0, 2 * bytes};
+    for (uint32_t datum = 0; datum < draft.datum_count; datum++, words += STFI_RANGE_WORDS)
+        memcpy(words, range, sizeof range);
+    memcpy(words, &window_limit, sizeof window_limit);
+    words[STFI_LIMIT_WORDS] = draft.datum_count | STFI_KEY_SPILLS;
+    return (struct stfi_key){draft.words, (size_t)(words - draft.words) + STFI_LIMIT_WORDS + 1};
+}
+
 struct stfi_dag plan_through(struct stfi_key key, struct stfi_pass_options options,
                              const char *pass) {
     struct stfi_dag plan;

@@ -26,6 +26,9 @@ void key_kernel(uint32_t in, uint32_t out);
 
 struct stfi_key key_end(void);
 
+/* For an epoch in which every datum spills, and has this size. */
+struct stfi_key key_end_spilling(size_t bytes, size_t window_limit);
+
 /* Both fail the test if planning does. The first is the plan that a serial run takes. */
 struct stfi_dag plan_of(struct stfi_key key);
 struct stfi_dag plan_through(struct stfi_key key, struct stfi_pass_options options,

@@ -22,9 +22,9 @@ static void drop_plain_data(char *text) {
 }
 
 /* The text leaves out data that are simply valid on the device. NULL options are for_graph. */
-static void expect(const char *pass, const struct stfi_pass_options *options,
-                   const char *expected) {
-    struct stfi_dag dag = plan_through(key_end(), options ? *options : for_graph, pass);
+static void expect_of(struct stfi_key key, const char *pass,
+                      const struct stfi_pass_options *options, const char *expected) {
+    struct stfi_dag dag = plan_through(key, options ? *options : for_graph, pass);
     struct stfi_text text = {0};
     stfi_dag_print(&dag, &text);
     assert_false(text.failed);
@@ -33,6 +33,11 @@ static void expect(const char *pass, const struct stfi_pass_options *options,
         fail_msg("after %s:\n%s", pass, (const char *)text.buffer.bytes);
     stfi_buffer_free(&text.buffer);
     stfi_dag_free(&dag);
+}
+
+static void expect(const char *pass, const struct stfi_pass_options *options,
+                   const char *expected) {
+    expect_of(key_end(), pass, options, expected);
 }
 
 /* Starts a key with so many data that are valid on the device. */
@@ -447,6 +452,33 @@ UNIT(ordered_temporaries_share_memory) {
            "4: free after 3 2 1\n");
 }
 
+/* d1 makes way for d2 after it has been stored, as d0 is needed sooner. */
+UNIT(what_is_needed_last_spills) {
+    key_begin();
+    for (int i = 0; i < 3; i++)
+        key_datum(STFI_AT(STFI_HOST));
+    task(STFI_KERNEL, IN, 0);
+    task(STFI_KERNEL, INOUT, 1);
+    task(STFI_KERNEL, OUT, 2);
+    task(STFI_KERNEL, IN, 0);
+    task(STFI_KERNEL, INOUT, 1);
+    expect_of(key_end_spilling(BYTES, 2 * (size_t)BYTES), "prune", NULL,
+              "d0: valid=host spills\n"
+              "d1: valid=host spills\n"
+              "d2: valid=host spills\n"
+              "0: fetch d0 to device bytes=0+1024 window=0\n"
+              "1: t1 kernel (in d0) after 0\n"
+              "2: fetch d1 to device bytes=0+1024 window=1024 after 0\n"
+              "3: t2 kernel (inout d1) after 2\n"
+              "4: fetch d1 to host bytes=0+1024 window=1024 after 3\n"
+              "5: t3 kernel (out d2) after 4\n"
+              "6: fetch d2 to host bytes=0+1024 window=1024 after 5\n"
+              "7: t4 kernel (in d0) after 0\n"
+              "8: fetch d1 to device bytes=0+1024 window=1024 after 6\n"
+              "9: t5 kernel (inout d1) after 8\n"
+              "10: fetch d1 to host bytes=0+1024 window=1024 after 9\n");
+}
+
 /* A chain of two kernels, beside so many single ones. */
 static void chain_beside(uint32_t others) {
     begin(2 + others);
@@ -582,6 +614,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_host_drives_only_a_region_that_has_a_host_task),
         cmocka_unit_test(pruning_drops_the_dependence_that_a_path_implies),
         cmocka_unit_test(ordered_temporaries_share_memory),
+        cmocka_unit_test(what_is_needed_last_spills),
         cmocka_unit_test(the_longest_path_is_urgent),
         cmocka_unit_test(streams_follow_edges_and_signal_across),
         cmocka_unit_test(chaining_orders_what_shares_a_stream),
