@@ -126,8 +126,9 @@ static stf_status add_next_copy(const struct stfi_build *build, struct stfi_node
 }
 
 /* An iteration of a while node, with its control kernel, costs as much as four small kernels. So a
- * repeat is a loop over several copies of its body, and then a loop over one copy for the rest. */
-enum { MAX_COPIES = 32 };
+ * repeat is a loop over many copies of its body, a loop over a few, and a loop over one for the
+ * rest. The second saves nothing unless the first has this many. */
+enum { MAX_COPIES = 32, FEW_COPIES = 4, LEAST_FOR_FEW = 12 };
 
 struct region {
     const struct stfi_build *build;
@@ -309,6 +310,8 @@ static stf_status add_region(const struct stfi_build *build, struct stfi_node_si
     site->depth++;
     if (copies > 1)
         status = add_loop(&region, site, copies, true);
+    if (status == STF_OK && copies >= LEAST_FOR_FEW)
+        status = add_loop(&region, site, FEW_COPIES, false);
     if (status == STF_OK)
         status = region.ops[opening].kind == STFI_REGION_IF
                      ? add_if(&region, site)

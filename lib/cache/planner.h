@@ -16,7 +16,7 @@ struct stfi_plan_request {
     unsigned passes_off; /* besides those of the settings */
     enum stfi_driven drives_regions;
     bool in_order; /* in place of a graph */
-    bool chains;
+    enum stfi_chaining chains;
     bool serial; /* for the checking mode */
 };
 

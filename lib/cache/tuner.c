@@ -15,6 +15,11 @@ enum {
 #define FORM_WINS_AT 0.95
 #define SHAPE_WINS_AT 0.98
 
+/* For each operation: the least that a chain takes, and the most that a launch does unless it has
+ * waited for the device. */
+#define CHAINED_US 1.0
+#define LAUNCHED_US 5.0
+
 static const stf_pass timed_passes[] = {STF_PASS_STENCILS, STF_PASS_RESIDENT, STF_PASS_PHASES,
                                         STF_PASS_FUSE, STF_PASS_BATCH};
 
@@ -26,7 +31,7 @@ struct request {
     const struct stfi_job *job;
 };
 
-static stf_status make_form(const struct request *r, unsigned passes_off, bool chains,
+static stf_status make_form(const struct request *r, unsigned passes_off, enum stfi_chaining chains,
                             struct stfi_form **form) {
     const struct stfi_plan_request request = {.passes_off = r->tuner->passes_off | passes_off,
                                               .drives_regions = r->tuner->drives_regions,
@@ -54,7 +59,7 @@ static bool try_without_pass(const struct request *r) {
     while (r->planner->settings.times_all && t->next_pass < TIMED_PASSES) {
         const stf_pass pass = timed_passes[t->next_pass++];
         if (has_effect(pass, &t->forms[STFI_INCUMBENT]->plan.counts) &&
-            make_form(r, pass, false, &t->forms[STFI_CHALLENGER]) == STF_OK) {
+            make_form(r, pass, STFI_UNCHAINED, &t->forms[STFI_CHALLENGER]) == STF_OK) {
             t->subject = STFI_TRYING_PASS;
             stfi_trial_begin(&t->trial, 1 << STFI_CHALLENGER, FORM_WINS_AT);
             return true;
@@ -65,6 +70,7 @@ static bool try_without_pass(const struct request *r) {
 
 static void put_chains_off(struct stfi_tuner *t) {
     t->chains.chosen = false;
+    t->chains.host_us = 0;
     t->chains.next_trial = t->launches + ((uint64_t)CHAINS_WAIT << t->chains.trials);
     t->chains.trials += t->chains.trials < MOST_DOUBLINGS;
 }
@@ -75,7 +81,8 @@ static bool try_chains(const struct request *r) {
         t->launches < t->chains.next_trial)
         return false;
     put_chains_off(t);
-    if (!t->forms[STFI_CHALLENGER] && make_form(r, 0, true, &t->forms[STFI_CHALLENGER]) != STF_OK)
+    if (!t->forms[STFI_CHALLENGER] &&
+        make_form(r, 0, STFI_FEW_CHAINS, &t->forms[STFI_CHALLENGER]) != STF_OK)
         return false;
     t->subject = STFI_TRYING_CHAINS;
     stfi_trial_begin(&t->trial, 1 << STFI_CHALLENGER, CHAINS_WIN_AT);
@@ -154,21 +161,69 @@ static void watch_chains(struct stfi_tuner *t, struct stfi_backend *backend) {
     }
 }
 
+/* The host was the limit if the device took about as long as the launch did. The chain starts as if
+ * it had been slow once, which has it timed. */
+static void line_up_if_host_bound(const struct request *r) {
+    struct stfi_tuner *t = r->tuner;
+    struct stfi_backend *backend = r->planner->backend;
+    double us = 0;
+    bool ready = false;
+    const stf_status status = stfi_gpu_read_stopwatch(backend, t->chains.stopwatch, &ready, &us);
+    t->chains.awaits_time = status == STF_OK && !ready;
+    if (t->chains.awaits_time)
+        return;
+    const bool is_host_bound =
+        ready && us > t->chains.host_us * 0.8 && us < t->chains.host_us * 1.5;
+    put_chains_off(t);
+    if (status != STF_OK || !is_host_bound || t->trial.under_way ||
+        (!t->forms[STFI_CHALLENGER] &&
+         make_form(r, 0, STFI_ONE_CHAIN, &t->forms[STFI_CHALLENGER]) != STF_OK))
+        return;
+    choose_chains(t, backend, true);
+    t->chains.unchained_us = us;
+    t->chains.slow_runs = 1;
+}
+
+/* Only the second of two slow launches in a row gets a stopwatch, which is not free. */
+static stf_status launch_on_clock(struct stfi_tuner *t, struct stfi_backend *backend,
+                                  struct stfi_executable *executable, struct stfi_job *job) {
+    const bool is_timed =
+        t->chains.host_us != 0 && stfi_gpu_start_stopwatch(backend, &t->chains.stopwatch) == STF_OK;
+    const uint64_t start = stfi_host_ns();
+    const stf_status status = backend->ops->launch(backend, executable, job);
+    const double us = (double)(stfi_host_ns() - start) / 1e3;
+    const double each = us / job->plan->op_count;
+    if (status != STF_OK || each * CHAINS_WIN_AT < CHAINED_US || each > LAUNCHED_US) {
+        put_chains_off(t);
+        return status;
+    }
+    t->chains.host_us = us;
+    t->chains.awaits_time =
+        is_timed && stfi_gpu_stop_stopwatch(backend, t->chains.stopwatch) == STF_OK;
+    return STF_OK;
+}
+
 stf_status stfi_tuner_choose(struct stfi_tuner *t, const struct stfi_planner *planner,
                              struct stfi_job *job, struct stfi_form **form) {
     const struct request r = {t, planner, job};
     if (!t->forms[STFI_INCUMBENT]) {
-        const stf_status status = make_form(&r, 0, false, &t->forms[STFI_INCUMBENT]);
+        const stf_status status = make_form(&r, 0, STFI_UNCHAINED, &t->forms[STFI_INCUMBENT]);
         if (status != STF_OK)
             return status;
         t->next_trial =
             stfi_has_gpu(planner->backend) && !job->assignment ? FIRST_WAIT : UINT64_MAX;
+        /* A graph's first launch also uploads it, and trials of passes need the challenger. */
+        t->chains.next_trial =
+            planner->settings.times_all && t->forms[STFI_INCUMBENT]->plan.could_line_up ? UINT64_MAX
+                                                                                        : 1;
         stfi_lone_begin(&t->lone, t->forms[STFI_INCUMBENT]);
     }
     if (t->lone.awaits_time)
         stfi_lone_watch(&t->lone, planner->backend, t->launches);
-    if (t->chains.awaits_time)
+    if (t->chains.awaits_time && t->chains.chosen)
         watch_chains(t, planner->backend);
+    else if (t->chains.awaits_time)
+        line_up_if_host_bound(&r);
     if (t->launches >= t->next_trial && !t->trial.under_way && t->lone.launches_left == 0)
         begin_trial(&r);
 
@@ -204,8 +259,12 @@ stf_status stfi_tuner_launch(struct stfi_tuner *t, struct stfi_backend *backend,
         return stfi_trial_launch(&t->trial, backend, executable, job);
     if (times_lone_loop)
         return stfi_lone_launch_timed(&t->lone, backend, executable, job, t->launches);
+    if (form->plan.could_line_up && form->is_graph && t->launches > t->chains.next_trial &&
+        !t->chains.awaits_time && !job->probe)
+        return launch_on_clock(t, backend, executable, job);
     if (t->chains.chosen && !t->chains.awaits_time &&
-        (changed || t->chains.slow_runs != 0 || t->launches % WATCH_EVERY == 0))
+        ((changed && t->forms[STFI_INCUMBENT]->plan.could_chain) || t->chains.slow_runs != 0 ||
+         t->launches % WATCH_EVERY == 0))
         return stfi_launch_timed(backend, executable, job, &t->chains.stopwatch,
                                  &t->chains.awaits_time);
     return backend->ops->launch(backend, executable, job);

@@ -5,7 +5,10 @@
  *     chains           which suit a wide epoch of tiny kernels, and not an uneven one
  *     launch shapes    of each kernel
  *
- * The work may change, so chains are tried again after a while, or else watched. */
+ * The work may change, so chains are tried again after a while, or else watched.
+ *
+ * A graph with branches takes the host longer to launch than a single chain does. If that is all
+ * that a narrow epoch waits for, it becomes one chain with no trial, and is then watched. */
 #ifndef STF_LIB_CACHE_TUNER_H
 #define STF_LIB_CACHE_TUNER_H
 
@@ -41,6 +44,7 @@ struct stfi_tuner {
         unsigned slow_runs; /* in a row */
         struct stfi_stopwatch *stopwatch;
         bool awaits_time;
+        double host_us; /* of the latest launch, if a single chain might run in that time */
     } chains;
 
     struct stfi_lone lone;

@@ -396,6 +396,7 @@ struct stfi_dag {
     size_t arena_size;       /* memory */
     bool fetches_by_kernel;  /* fills: those that are small when its graph is built */
     bool could_chain;        /* chains: it is wide enough for those to be worth a trial */
+    bool could_line_up;      /* chains: it is narrow, but has branches that one chain would save */
     uint32_t stream_count;   /* streams, chains; the caller's aside */
     bool forks;              /* streams: some operation is not on stream 0 */
     struct stfi_pass_counts counts;

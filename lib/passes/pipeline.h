@@ -44,12 +44,15 @@ struct stfi_compiler {
 /* The regions that the host drives, though their tasks' kinds would suit a conditional node. */
 enum stfi_driven { STFI_DRIVES_NO_MORE, STFI_DRIVES_STREAM_TASKS, STFI_DRIVES_ALL };
 
+/* For a plan that could_chain, and one that could_line_up. */
+enum stfi_chaining { STFI_UNCHAINED, STFI_FEW_CHAINS, STFI_ONE_CHAIN };
+
 struct stfi_pass_options {
     enum stfi_target target;
     struct stfi_pass_settings settings;
     struct stfi_compiler compiler;
     enum stfi_driven drives_regions;
-    bool chains; /* only for a plan that could_chain */
+    enum stfi_chaining chains;
     struct stfi_error *error;
     uint32_t *crowded_task; /* set to the task that an epoch which spills has no room for */
 };

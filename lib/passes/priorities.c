@@ -34,7 +34,7 @@ static void mark_urgent(struct stfi_dag *dag, const uint32_t *depths) {
 }
 
 stf_status stfi_pass_priorities(struct stfi_dag *dag, const struct stfi_pass_options *options) {
-    if (options->chains)
+    if (options->chains != STFI_UNCHAINED)
         return STF_OK;
     uint32_t *depths = stfi_edges_depths(&dag->edges);
     const bool ok = depths != NULL;

@@ -93,6 +93,40 @@ static void lanes_can_be_turned_off(void **state) {
 }
 
 #if TEST_SIM
+/* Returns how many of 20 epochs of four branches ran as a chain. The launches are timed on the real
+ * clock, so it tries again if the process was held up. */
+static uint64_t run_behind_a_slow_host(void **state, double kernel_us) {
+    enum { BRANCHES = 4, TASKS = 64, EPOCHS = 20, TRIES = 200 };
+    uint64_t chained = 0;
+    for (uint64_t try = 0; try < TRIES && chained == 0; try++) {
+        fixture_restart(*state, try);
+        stf_context *ctx = graph_context(state, 0);
+        sim_settings()->branched_launch_us = 3 * TASKS;
+        sim_settings()->early_percent = 0;
+        sim_set_kernel_cost("k_add", kernel_us);
+        stf_data x[BRANCHES];
+        for (int i = 0; i < BRANCHES; i++)
+            iota(ctx, x[i] = create_words(ctx, 1), 0);
+        for (int task = 0; task < EPOCHS * TASKS; task++) {
+            if (task % TASKS == 0)
+                finish(ctx);
+            add(ctx, x[task % BRANCHES], 1);
+        }
+        for (int i = 0; i < BRANCHES; i++)
+            assert_int_equal(read_word(ctx, x[i]), EPOCHS * TASKS / BRANCHES);
+        assert_int_equal(counters_of(ctx).misses, 2);
+        chained = counters_of(ctx).laned_epochs;
+    }
+    return chained;
+}
+
+static void an_epoch_that_waits_for_its_launch_becomes_one_chain(void **state) {
+    assert_int_equal(run_behind_a_slow_host(state, 1), 17);
+    assert_int_equal(sim_last_graph().roots, 1);
+    assert_int_equal(run_behind_a_slow_host(state, 10), 2);
+    assert_int_equal(sim_last_graph().roots, 4);
+}
+
 static void a_failure_to_time_costs_only_the_lanes(void **state) {
     static const char *const calls[] = {"cudaEventCreateWithFlags", "cudaEventRecord",
                                         "cudaEventQuery", "cudaEventElapsedTime"};
@@ -213,6 +247,7 @@ int main(int argc, char **argv) {
         BARE_TEST(lanes_are_given_up_when_the_work_turns_uneven),
         BARE_TEST(lanes_can_be_turned_off),
 #if TEST_SIM
+        BARE_TEST(an_epoch_that_waits_for_its_launch_becomes_one_chain),
         BARE_TEST(a_failure_to_time_costs_only_the_lanes),
 #endif
         BARE_TEST(loops_overlap_the_one_kernel_before_them),

@@ -31,8 +31,8 @@ static void copies_and_allocations_are_hoisted(void **state) {
     host_add(f->ctx, x, 1);
     submit(f->ctx);
     const struct sim_graph_summary graph = sim_last_graph();
-    assert_int_equal(graph.conditionals, 2);
-    assert_int_equal(graph.memsets, 32 + 1);
+    assert_int_equal(graph.conditionals, 3);
+    assert_int_equal(graph.memsets, 32 + 4 + 1);
     assert_int_equal(graph.copies, 2);
     assert_int_equal(graph.allocs, 1);
     assert_ramp(f->ctx, x, 21, 1);
@@ -67,7 +67,7 @@ static void a_driven_loop_keeps_its_inner_loops_on_the_device(void **state) {
     }
     submit(ctx);
     assert_in_range(sim_calls("cudaGraphLaunch"), 3, 5);
-    assert_int_equal(sim_calls("cudaGraphConditionalHandleCreate"), 2);
+    assert_int_equal(sim_calls("cudaGraphConditionalHandleCreate"), 3);
     assert_ramp(ctx, x, 360, 1);
 }
 

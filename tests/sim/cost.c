@@ -55,6 +55,10 @@ static uint64_t kernel_cost(const struct sim_action *action) {
     return pricer ? (uint64_t)(pricer(&launch) * 1000) : NODE_COST;
 }
 
+uint64_t sim_launch_cost(const struct sim_snapshot *snapshot) {
+    return snapshot->summary.roots > 1 ? 1000ULL * sim_settings()->branched_launch_us : 0;
+}
+
 // NOLINTBEGIN(misc-no-recursion): graphs nest
 
 static uint64_t conditional_cost(const struct sim_conditional *conditional) {
@@ -101,7 +105,7 @@ uint64_t sim_snapshot_cost(const struct sim_snapshot *snapshot) {
         }
     }
     heap_private_free(at);
-    return larger(critical_path, crowded * CROWDING_COST);
+    return larger(larger(critical_path, crowded * CROWDING_COST), sim_launch_cost(snapshot));
 }
 
 // NOLINTEND(misc-no-recursion)

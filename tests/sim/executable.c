@@ -1,5 +1,7 @@
 #include "executable.h"
 
+#include <time.h>
+
 #include "call.h"
 #include "capture.h"
 #include "chance.h"
@@ -158,6 +160,12 @@ static cudaError_t take_memory(const struct executable *executable) {
     return sim_snapshot_visit(snapshot, book_memory);
 }
 
+static uint64_t real_ns(void) {
+    struct timespec now = {0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
 static cudaError_t launch(cudaGraphExec_t handle, cudaStream_t stream_handle) {
     struct executable *executable = sim_handle_get(SIM_EXECUTABLE, handle);
     struct sim_stream *stream = NULL;
@@ -173,6 +181,8 @@ static cudaError_t launch(cudaGraphExec_t handle, cudaStream_t stream_handle) {
                     snapshot->summary.alloc_bytes, sim_snapshot_cost(snapshot));
     executable->last_launch = sim_end_of(stream);
     last_launched = snapshot->summary;
+    for (const uint64_t end = real_ns() + sim_launch_cost(snapshot); real_ns() < end;) {
+    }
     return cudaSuccess;
 }
 

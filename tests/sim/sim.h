@@ -53,6 +53,9 @@ struct sim_settings {
     unsigned reuse_percent;   /* 50: device allocations that take a freed address if one fits */
     unsigned refusal_percent; /* 0: valid patches that are refused all the same */
 
+    /* 0: what launching a graph of several roots takes, on the real clock and the simulated one. */
+    unsigned branched_launch_us;
+
     /* 1: the most blocks of a generated kernel on each of the 8 multiprocessors. */
     unsigned generated_blocks;
 

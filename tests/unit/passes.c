@@ -511,7 +511,8 @@ UNIT(chaining_orders_what_shares_a_stream) {
     begin(0);
     for (int i = 0; i <= STFI_MAX_STREAMS; i++)
         key_kernel(STFI_NONE, STFI_NONE);
-    expect("chains", &(struct stfi_pass_options){.target = STFI_FOR_GRAPH, .chains = true},
+    expect("chains",
+           &(struct stfi_pass_options){.target = STFI_FOR_GRAPH, .chains = STFI_FEW_CHAINS},
            "0: t1 kernel stream=0\n"
            "1: t2 kernel stream=1\n"
            "2: t3 kernel stream=2\n"
