@@ -30,6 +30,7 @@ lib_sources = [host_headers_text] + files(
   'api/export.c',
   'api/host.c',
   'api/kernels.c',
+  'api/lambdas.c',
   'api/lend.c',
   'api/loops.c',
   'api/memory.c',

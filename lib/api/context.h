@@ -46,6 +46,8 @@ struct stf_context {
     struct stfi_buffer recordings;
     uint32_t first_free_recording; /* a position plus one */
     uint32_t last_recording;       /* its serial number */
+    struct stfi_buffer lambdas;    /* the copies that tasks on the host call */
+    size_t lambdas_after_sweep;
 
     /* What the pending epoch has failed with; its status is STF_OK if it has not. A device fault
      * stays here for good, and so fails every later epoch. */
@@ -123,7 +125,22 @@ void stfi_set_reported(stf_context *ctx, const struct stfi_error *error);
 /* The environment's STF_COMPILE_FOR, or 0. */
 stf_status stfi_read_compile_for(int *capability, struct stfi_error *error);
 
+/* Reports ctx->error as the refusal of the next task, and fails the epoch. If that has failed
+ * already, its error is reported instead. `site` may be NULL. */
+__attribute__((cold)) stf_status stfi_refuse_task(stf_context *ctx, const stf_site *site);
+
+/* Once no task is running. */
+void stfi_free_lambdas(stf_context *ctx);
+
 void stfi_free_recordings(stf_context *ctx);
+
+/* The serial number that the open recording will get. */
+static inline uint32_t stfi_next_recording(const stf_context *ctx) {
+    return ctx->last_recording % UINT32_MAX + 1;
+}
+
+/* The open one counts. */
+bool stfi_recording_exists(const stf_context *ctx, uint32_t serial);
 
 bool stfi_recordings_use_text_loop(const stf_context *ctx, uint64_t serial);
 

@@ -180,9 +180,10 @@ stf_status stf_context_destroy(stf_context *ctx) {
     destroy_all_data(&teardown);
     if (!stfi_has_faulted(ctx))
         note(&teardown, stfi_storage_wait(&ctx->storage));
-    else if (ctx->departures.size != 0)
+    else if (ctx->departures.size != 0 || ctx->lambdas.size != 0)
         (void)stfi_storage_wait(&ctx->storage); /* outlasts any host task that is running */
     stfi_departures_end(ctx);
+    stfi_free_lambdas(ctx);
     stfi_storage_stop(&ctx->storage);
     free(ctx->cutter);
     if (ctx->threads)

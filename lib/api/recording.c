@@ -78,7 +78,7 @@ static stf_status keep(stf_context *ctx, stf_recording *recording) {
         stfi_recorded_epoch_take(&slot->kept, &ctx->recorder.epoch, &ctx->storage);
     if (status != STF_OK)
         return status;
-    slot->serial = ctx->last_recording = ctx->last_recording % UINT32_MAX + 1;
+    slot->serial = ctx->last_recording = stfi_next_recording(ctx);
     ctx->first_free_recording = slot->next_free;
     const uint32_t position = position_of(ctx, slot);
     *recording =
@@ -148,6 +148,14 @@ void stfi_free_recordings(stf_context *ctx) {
         stfi_recorded_epoch_free(&((struct recording_slot *)ctx->recordings.bytes)[i].kept,
                                  &ctx->storage);
     stfi_buffer_free(&ctx->recordings);
+}
+
+bool stfi_recording_exists(const stf_context *ctx, uint32_t serial) {
+    const struct recording_slot *slots = ctx->recordings.bytes;
+    for (size_t i = 0; i < slot_count(ctx); i++)
+        if (slots[i].serial == serial)
+            return true;
+    return ctx->recorder.keeping && serial == stfi_next_recording(ctx);
 }
 
 bool stfi_recordings_use_text_loop(const stf_context *ctx, uint64_t serial) {

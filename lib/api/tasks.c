@@ -6,7 +6,7 @@
 
 #include <stf/stf.h>
 
-__attribute__((cold, noinline)) static stf_status refuse(stf_context *ctx, const stf_site *site) {
+__attribute__((noinline)) stf_status stfi_refuse_task(stf_context *ctx, const stf_site *site) {
     if (ctx->epoch_error.status != STF_OK) {
         ctx->error = ctx->epoch_error;
     } else {
@@ -54,12 +54,12 @@ static inline stf_status begin(stf_context *ctx, const stf_site *site, const uin
         return status;
     if (!site) {
         stfi_error_set(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "its params are NULL");
-        return refuse(ctx, NULL);
+        return stfi_refuse_task(ctx, NULL);
     }
     if (__builtin_expect(ctx->cutter != NULL, 0))
         cut_if_due(ctx);
     if (ctx->epoch_error.status != STF_OK || stfi_check_zero(&ctx->error, reserved, 4) != STF_OK)
-        return refuse(ctx, site);
+        return stfi_refuse_task(ctx, site);
     return STF_OK;
 }
 
@@ -92,7 +92,7 @@ static stf_status run_now(stf_context *ctx) {
 
 static inline stf_status end(stf_context *ctx, const stf_site *site, stf_status status) {
     if (status != STF_OK)
-        return refuse(ctx, site);
+        return stfi_refuse_task(ctx, site);
     if (ctx->execution == STF_EXECUTE_DEFERRED || !is_at_statement(ctx))
         return STF_OK;
     if (!ctx->cutter)
@@ -119,7 +119,7 @@ stf_status stf_record_kernel(stf_context *ctx, const stf_kernel_params *params, 
         return status;
     if (stfi_check_reserved(&ctx->error, &params->launch) != STF_OK ||
         stfi_check_reserved(&ctx->error, &params->function) != STF_OK)
-        return refuse(ctx, &params->site);
+        return stfi_refuse_task(ctx, &params->site);
     if (has_places(ctx))
         return at_place(ctx, STFI_A_KERNEL, params, &params->site, args, arg_count);
     return end(ctx, &params->site, stfi_record_kernel(&ctx->recorder, params, args, arg_count));

@@ -39,17 +39,25 @@ suites += {'loops_dialects': {'sources': files('dialects.c'), 'timeout': 300,
                               'dependencies': [libm, declare_dependency(link_whole: dialects)]}}
 
 # Called directly for the reason given in support/meson.build.
-cuda_loops = custom_target(
-  input: 'from_cuda.cu',
-  output: 'from_cuda.o',
-  depfile: 'from_cuda.d',
-  command: [nvcc, '-c', '-std=c++17', '--extended-lambda', '-Xcompiler=-fPIC,-Wall,-Wextra',
-            '-Wno-deprecated-gpu-targets', get_option('werror') ? ['-Werror=all-warnings'] : [],
-            '-I' + meson.project_source_root() / 'include',
-            '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
-)
-suites += {'loops_cuda_callers': {'sources': [files('cuda_callers.c', 'fields.c'), cuda_loops],
-                                  'on': ['host', 'gpu']}}
+cuda_objects = {}
+foreach name : ['from_cuda', 'lambda_bodies']
+  cuda_objects += {name: custom_target(
+    input: name + '.cu',
+    output: name + '.o',
+    depfile: name + '.d',
+    command: [nvcc, '-c', '-std=c++17', '--extended-lambda', '-Xcompiler=-fPIC,-Wall,-Wextra',
+              get_option('werror') ? ['-Werror=all-warnings'] : [],
+              '-gencode=arch=compute_90,code=sm_90', '-gencode=arch=compute_75,code=compute_75',
+              '-I' + meson.project_source_root() / 'include',
+              '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@'],
+  )}
+endforeach
+suites += {'loops_cuda_callers': {'sources': [files('cuda_callers.c', 'fields.c'),
+                                              cuda_objects['from_cuda']], 'on': ['host', 'gpu']}}
+suites += {'loops_lambdas': {'sources': [files('lambdas.c'), cuda_objects['lambda_bodies']],
+                             'on': ['host', 'gpu'], 'stream': true, 'dependencies': libm}}
+suites += {'loops_lambda_copies': {'sources': files('lambda_copies.c'), 'stream': true,
+                                   'polled': true}}
 
 # A distribution's toolkit has no folder of its own to fall back on.
 if cuda_library_dirs.length() != 0
