@@ -57,3 +57,12 @@ void stfi_sections_find(const struct stfi_sections *sections, const struct stfi_
         extend_path(path, (const void *)(run + 1), run->count);
     }
 }
+
+uint32_t stfi_sections_shared(const struct stfi_section_path *a,
+                              const struct stfi_section_path *b) {
+    uint32_t count = 0;
+    while (count < a->count && count < b->count &&
+           a->sections[count]->serial == b->sections[count]->serial)
+        count++;
+    return count;
+}

@@ -58,4 +58,7 @@ struct stfi_section_path {
 void stfi_sections_find(const struct stfi_sections *sections, const struct stfi_epoch *epoch,
                         uint32_t task, struct stfi_section_path *path);
 
+/* How many sections, from the outermost, are the same in both. */
+uint32_t stfi_sections_shared(const struct stfi_section_path *a, const struct stfi_section_path *b);
+
 #endif

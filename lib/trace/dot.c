@@ -93,26 +93,46 @@ static void open_scope(const struct drawing *d, uint32_t number) {
                     scope->is_region ? "rounded,dashed" : "rounded");
 }
 
-static void write_scopes(const struct drawing *d) {
+/* The first scope from `first` on that has a node of its own, or STFI_NONE. */
+static uint32_t next_with_node(const struct drawing *d, uint32_t first) {
+    uint32_t found = STFI_NONE;
+    for (uint32_t op = 0; op < d->drawn; op++) {
+        const uint32_t scope = d->drawing->outline.items[op].scope;
+        if (is_drawn(d, op) && scope >= first && scope < found)
+            found = scope;
+    }
+    return found;
+}
+
+/* Closes and opens clusters, to get from inside one scope to inside another. */
+static void change_scope(const struct drawing *d, uint32_t from, uint32_t to) {
     const struct stfi_outline *outline = &d->drawing->outline;
-    uint32_t last = 0;
-    for (uint32_t op = 0; op < d->drawn; op++)
-        if (is_drawn(d, op) && outline->items[op].scope > last)
-            last = outline->items[op].scope;
-    uint32_t open = 0;
-    for (uint32_t scope = 0; scope <= last; scope++) {
-        for (; open != stfi_outline_scope(outline, scope)->parent;
-             open = stfi_outline_scope(outline, open)->parent)
+    uint32_t entered[STFI_MAX_SCOPE_DEPTH];
+    uint32_t count = 0;
+    while (from != to) {
+        if (to > from) {
+            entered[count++] = to;
+            to = stfi_outline_scope(outline, to)->parent;
+        } else {
             stfi_file_print(d->file, "  }\n");
-        if (scope != 0)
-            open_scope(d, scope);
+            from = stfi_outline_scope(outline, from)->parent;
+        }
+    }
+    while (count != 0)
+        open_scope(d, entered[--count]);
+}
+
+/* A scope with no node in it, as when its loops are part of a larger kernel, gets no cluster. */
+static void write_scopes(const struct drawing *d) {
+    uint32_t open = 0;
+    for (uint32_t scope = 0; (scope = next_with_node(d, scope)) != STFI_NONE; scope++) {
+        change_scope(d, open, scope);
         open = scope;
         for (uint32_t op = 0; op < d->drawn; op++)
-            if (is_drawn(d, op) && outline->items[op].scope == scope)
+            if (is_drawn(d, op) && d->drawing->outline.items[op].scope == scope)
                 write_node(d, op);
     }
-    for (; open != 0; open = stfi_outline_scope(outline, open)->parent)
-        stfi_file_print(d->file, "  }\n");
+    change_scope(d, open, 0);
 }
 
 static void write_edges(const struct drawing *d) {

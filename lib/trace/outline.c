@@ -17,66 +17,88 @@ struct level {
 struct walk {
     const struct stfi_run *run;
     struct stfi_buffer *scopes;
-    struct stfi_section_path path;
-    uint32_t regions[STFI_MAX_DEPTH];
-    uint32_t region_count;
-    struct level levels[1 + 2 * STFI_MAX_SECTIONS + STFI_MAX_DEPTH];
+    struct level levels[1 + STFI_MAX_SCOPE_DEPTH]; /* of the latest task */
     uint32_t depth;
+    uint32_t reached; /* how many of them the task in hand is known to be in */
 };
 
-static bool enter(struct walk *walk, bool is_region, uint64_t identity, const char *name) {
+/* Goes one level further in. That is the latest task's if it can be, and otherwise a new scope. */
+static bool descend(struct walk *walk, bool is_region, uint64_t identity, const char *name) {
+    struct level *level = &walk->levels[walk->reached++];
+    if (walk->reached <= walk->depth && level->is_region == is_region &&
+        level->identity == identity)
+        return true;
     const uint32_t number = (uint32_t)(walk->scopes->size / sizeof(struct stfi_scope));
     struct stfi_scope *scope = stfi_buffer_extend(walk->scopes, sizeof *scope);
     if (!scope)
         return false;
-    scope->parent = walk->depth != 0 ? walk->levels[walk->depth - 1].scope : 0;
+    scope->parent = level != walk->levels ? level[-1].scope : 0;
     scope->is_region = is_region;
     (void)snprintf(scope->name, sizeof scope->name, "%s", name ? name : "region");
-    walk->levels[walk->depth++] = (struct level){is_region, identity, number};
+    *level = (struct level){is_region, identity, number};
+    walk->depth = walk->reached;
     return true;
 }
 
-/* Leaves all levels from the first that has ended, and enters those that are then missing. */
-static bool follow(struct walk *walk) {
-    const struct stfi_section_path *path = &walk->path;
-    uint32_t section = 0;
-    uint32_t region = 0;
-    for (; 1 + section + region < walk->depth;) {
-        const struct level *level = &walk->levels[1 + section + region];
-        if (level->is_region && region < walk->region_count &&
-            level->identity == walk->regions[region])
-            region++;
-        else if (!level->is_region && section < path->count &&
-                 level->identity == path->sections[section]->serial)
-            section++;
-        else
-            break;
-    }
-    walk->depth = 1 + section + region;
+static bool descend_sections(struct walk *walk, const struct stfi_section_path *path,
+                             uint32_t *next, uint32_t end) {
     bool ok = true;
-    for (; ok && section < path->count; section++)
-        ok = enter(walk, false, path->sections[section]->serial, path->sections[section]->name);
-    for (; ok && region < walk->region_count; region++)
-        ok = enter(walk, true, walk->regions[region],
-                   stfi_run_site(walk->run, walk->regions[region]).name);
+    for (; ok && *next < end; ++*next)
+        ok = descend(walk, false, path->sections[*next]->serial, path->sections[*next]->name);
     return ok;
+}
+
+/* For each task that opens a region, counts the sections that are open from there to its end. */
+static void count_sections_around(const struct stfi_run *run, const struct stfi_dag *recorded,
+                                  uint32_t *by_task) {
+    struct {
+        uint32_t task;
+        struct stfi_section_path path;
+    } open[STFI_MAX_DEPTH];
+    struct stfi_section_path path = {0};
+    uint32_t depth = 0;
+    for (uint32_t task = 0; task < run->epoch->task_count; task++) {
+        stfi_sections_find(run->sections, run->epoch, task, &path);
+        if (stfi_kind_opens_region(recorded->ops[task].kind)) {
+            open[depth].task = task;
+            open[depth++].path = path;
+        } else if (recorded->ops[task].kind == STFI_REGION_END && depth != 0) {
+            depth--;
+            by_task[open[depth].task] = stfi_sections_shared(&open[depth].path, &path);
+        }
+    }
 }
 
 /* Appends the scopes, and sets each recorded task's. Returns false when out of memory. */
 static bool scopes_find(const struct stfi_run *run, const struct stfi_dag *recorded,
                         struct stfi_buffer *scopes, uint32_t *by_task) {
     struct walk walk = {.run = run, .scopes = scopes};
-    if (!enter(&walk, false, 0, ""))
-        return false;
-    for (uint32_t number = 0; number < run->epoch->task_count; number++) {
-        const enum stfi_kind kind = recorded->ops[number].kind;
-        stfi_sections_find(run->sections, run->epoch, number, &walk.path);
-        if (stfi_kind_opens_region(kind))
-            walk.regions[walk.region_count++] = number;
-        if (!follow(&walk))
+    struct stfi_section_path path = {0};
+    struct {
+        uint32_t task, sections_around;
+    } regions[STFI_MAX_DEPTH];
+    uint32_t region_count = 0;
+    count_sections_around(run, recorded, by_task);
+    for (uint32_t task = 0; task < run->epoch->task_count; task++) {
+        const enum stfi_kind kind = recorded->ops[task].kind;
+        stfi_sections_find(run->sections, run->epoch, task, &path);
+        if (stfi_kind_opens_region(kind)) {
+            regions[region_count].task = task;
+            regions[region_count++].sections_around = by_task[task];
+        }
+        uint32_t section = 0;
+        walk.reached = 0;
+        bool ok = descend(&walk, false, 0, "");
+        for (uint32_t r = 0; ok && r < region_count; r++)
+            ok = descend_sections(&walk, &path, &section, regions[r].sections_around) &&
+                 descend(&walk, true, regions[r].task, stfi_run_site(run, regions[r].task).name);
+        if (ok && !stfi_kind_is_marker(kind))
+            ok = descend_sections(&walk, &path, &section, path.count);
+        if (!ok)
             return false;
-        by_task[number] = walk.levels[walk.depth - 1].scope;
-        walk.region_count -= kind == STFI_REGION_END;
+        walk.depth = walk.reached;
+        by_task[task] = walk.levels[walk.depth - 1].scope;
+        region_count -= kind == STFI_REGION_END && region_count != 0;
     }
     return true;
 }
@@ -86,6 +108,7 @@ struct outliner {
     const struct stfi_run *run;
     struct stfi_outline *outline;
     struct stfi_dag recorded; /* the tasks, before any pass */
+    uint32_t *scopes;         /* by task */
     bool failed;
 };
 
@@ -103,7 +126,21 @@ static const char *base_name(const char *file) {
     return slash ? slash + 1 : file;
 }
 
+/* Starts a text with the scopes from inside `outer` down to `scope`. */
+static void add_path(struct outliner *w, uint32_t outer, uint32_t scope) {
+    uint32_t path[STFI_MAX_SCOPE_DEPTH];
+    uint32_t depth = 0;
+    for (; scope > outer; scope = stfi_outline_scope(w->outline, scope)->parent)
+        path[depth++] = scope;
+    while (depth-- > 0) {
+        const char *name = stfi_outline_scope(w->outline, path[depth])->name;
+        w->failed |= !stfi_buffer_append(&w->outline->text, name, strlen(name)) ||
+                     !stfi_buffer_append(&w->outline->text, " / ", 3);
+    }
+}
+
 static void add_name(struct outliner *w, struct stfi_item *item, uint32_t task) {
+    add_path(w, item->scope, w->scopes[task]);
     const char *name = stfi_run_site(w->run, task).name;
     if (name)
         add_text(w, "%.100s", name);
@@ -179,14 +216,25 @@ static bool is_outside_region(const struct outliner *w, const struct stfi_op *op
     return follows ? kind == STFI_REGION_END : stfi_kind_opens_region(kind);
 }
 
-static void add_items(struct outliner *w, const uint32_t *scopes) {
+/* The innermost scope that holds the task, and all that follow it in its kernel. */
+static uint32_t scope_of(const struct outliner *w, uint32_t task) {
+    uint32_t scope = w->scopes[task];
+    while ((task = stfi_next_in_kernel(w->run->job->plan, task)) != STFI_NONE)
+        for (uint32_t other = w->scopes[task]; other != scope;) {
+            uint32_t *later = other > scope ? &other : &scope;
+            *later = stfi_outline_scope(w->outline, *later)->parent;
+        }
+    return scope;
+}
+
+static void add_items(struct outliner *w) {
     const struct stfi_op *ops = w->run->job->plan->ops;
     uint32_t latest_marker = STFI_NONE;
     for (uint32_t i = 0; i < w->outline->item_count; i++) {
         struct stfi_item *item = &w->outline->items[i];
         *item = (struct stfi_item){.role = role_of(w->run->job, &ops[i]),
                                    .task = ops[i].task,
-                                   .scope = scopes[ops[i].task],
+                                   .scope = scope_of(w, ops[i].task),
                                    .text = w->outline->text.size};
         if (is_outside_region(w, &ops[i], latest_marker == item->task))
             item->scope = stfi_outline_scope(w->outline, item->scope)->parent;
@@ -207,13 +255,13 @@ bool stfi_outline_make(const struct stfi_run *run, struct stfi_outline *outline)
     const uint32_t count = run->job->plan->op_count;
     *outline =
         (struct stfi_outline){.items = calloc(count, sizeof *outline->items), .item_count = count};
-    uint32_t *scopes = calloc(run->epoch->task_count, sizeof *scopes);
     struct outliner w = {.run = run, .outline = outline};
-    w.failed = !outline->items || !scopes || !stfi_key_decode(run->job->key, &w.recorded) ||
-               !scopes_find(run, &w.recorded, &outline->scopes, scopes);
+    w.scopes = calloc(run->epoch->task_count, sizeof *w.scopes);
+    w.failed = !outline->items || !w.scopes || !stfi_key_decode(run->job->key, &w.recorded) ||
+               !scopes_find(run, &w.recorded, &outline->scopes, w.scopes);
     if (!w.failed)
-        add_items(&w, scopes);
-    free(scopes);
+        add_items(&w);
+    free(w.scopes);
     stfi_dag_free(&w.recorded);
     if (w.failed)
         stfi_outline_free(outline);

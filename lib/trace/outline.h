@@ -5,8 +5,11 @@
 
 #include "lib/trace/run.h"
 
-/* Scopes: an epoch's sections and regions as one tree. Where a section and a region overlap without
- * nesting, the inner one is cut in two. */
+/* Scopes: an epoch's sections and regions as one tree. A region is always one scope, and its
+ * markers are directly in it. So a section is cut where it crosses a marker, unless it holds the
+ * whole region. */
+
+#define STFI_MAX_SCOPE_DEPTH (2 * STFI_MAX_SECTIONS + STFI_MAX_DEPTH)
 
 /* Scope 0 is the epoch. Each comes before those inside it, and after those before it. */
 struct stfi_scope {
@@ -32,7 +35,7 @@ enum stfi_role {
 struct stfi_item {
     enum stfi_role role;
     uint32_t task;
-    uint32_t scope;
+    uint32_t scope;      /* the innermost that holds all its tasks */
     uint32_t name_count; /* a fused kernel has one for each loop */
     size_t text;         /* where its names start, each terminated; a note follows them */
 };

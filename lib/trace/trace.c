@@ -54,7 +54,7 @@ static size_t take_track(struct stfi_trace *trace, struct stfi_file *file,
 
 static void write_scope(struct stfi_file *file, const struct stfi_outline *outline,
                         uint32_t scope) {
-    uint32_t path[2 * STFI_MAX_SECTIONS + STFI_MAX_DEPTH];
+    uint32_t path[STFI_MAX_SCOPE_DEPTH];
     uint32_t depth = 0;
     for (; scope != 0; scope = stfi_outline_scope(outline, scope)->parent)
         path[depth++] = scope;

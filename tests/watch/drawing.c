@@ -1,6 +1,7 @@
 /* The DAG as DOT. */
 #include "reports.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -15,6 +16,8 @@ static const char *clusters_of(const char *dot, const char *label) {
     size_t lengths[16] = {0};
     size_t depth = 0;
     snprintf(node, sizeof node, "[label=\"%s\\n", label);
+    if (!strstr(dot, node)) /* a marker has no second line */
+        snprintf(node, sizeof node, "[label=\"%s\"", label);
     assert_contains(dot, node);
     path[0] = '\0';
     for (const char *at = dot; at < strstr(dot, node); at++) {
@@ -76,8 +79,88 @@ static void sections_nest_and_span_epochs_and_blocks(void **state) {
     assert_string_equal(clusters_of(dot, "a"), "outer/");
     assert_string_equal(clusters_of(dot, "b"), "outer/");
     assert_string_equal(clusters_of(dot, "c"), "outer/repeat/inner/");
+    assert_string_equal(clusters_of(dot, "end"), "outer/repeat/");
     assert_string_equal(clusters_of(dot, "d"), "outer/inner/");
     assert_string_equal(clusters_of(dot, "e"), "");
+}
+
+/* Draws a script. A capital pushes a section of that name, and '.' pops one. '(' begins a repeat,
+ * '?' an if, ':' its else, and ')' ends either. A small letter is a task. */
+static const char *draw(struct fixture *f, size_t number, const char *script) {
+    char file[32];
+    snprintf(file, sizeof file, "script%zu.dot", number);
+    stf_context *ctx = WATCH(f, .dot = path_of(file));
+    const stf_data x = create_words(ctx, N);
+    const stf_data flag = stf_data_scalar(ctx, sizeof(int));
+    assert_ok(ctx, stf_fill(ctx, flag, stf_value(int, 1)));
+    iota(ctx, x, 0);
+    const stf_block_params repeat = {.limit = 2, .site.name = "repeat"};
+    const stf_block_params branch = {STF_BLOCK_IF, .condition = flag, .site.name = "if"};
+    for (; *script != '\0'; script++) {
+        const char name[] = {*script, '\0'};
+        if (*name == '(' || *name == '?')
+            assert_ok(ctx, stf_block_begin(ctx, *name == '(' ? &repeat : &branch, NULL, 0));
+        else if (*name == ':' || *name == ')')
+            assert_ok(ctx, (*name == ':' ? stf_block_else : stf_block_end)(ctx));
+        else if (*name == '.')
+            assert_ok(ctx, stf_section_pop(ctx));
+        else if (isupper((unsigned char)*name))
+            assert_ok(ctx, stf_section_push(ctx, name));
+        else
+            named_add(ctx, name, x);
+    }
+    return finish_report(f, file);
+}
+
+static void a_section_is_cut_where_it_crosses_a_region(void **state) {
+    static const struct {
+        const char *script, *task, *clusters;
+        size_t frames;
+    } cases[] = {
+        {"AB(CaD(b).).c..", "b", "A/B/repeat/C/D/repeat/", 6},
+        {"A(a).B(b).", "b", "B/repeat/", 4},
+        {"Aa.Ab.", "b", "A/", 2},
+        {"Aa(b.c)d", "b", "repeat/A/", 3},
+        {"Aa(b.c)d", "c", "repeat/", 3},
+        {"Aa(b.c)d", "repeat", "repeat/", 3},
+        {"A(.a)", "a", "repeat/", 1},
+        {"ABa(b.Cc)d..", "c", "A/repeat/C/", 6},
+        {"A(a(b.c)d)", "a", "repeat/A/", 4},
+        {"A(a(b.c)d)", "b", "repeat/repeat/A/", 4},
+        {"(Aa(b))c.", "b", "repeat/A/repeat/", 4},
+        {"?Aa:b.)", "b", "if/A/", 3},
+        {"?Aa:b.)", "else", "if/", 3},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *dot = draw(*state, i, cases[i].script);
+        assert_string_equal(clusters_of(dot, cases[i].task), cases[i].clusters);
+        assert_int_equal(count_in(dot, "labeljust"), cases[i].frames);
+    }
+}
+
+static void a_kernel_lies_in_the_sections_that_hold_all_its_loops(void **state) {
+    require_cuda();
+    struct fixture *f = *state;
+    stf_context *ctx = WATCH(f, .dot = path_of("a.dot"));
+    const stf_data x = create_words(ctx, N);
+    const stf_data y = labelled(ctx, create_ramp(ctx, N, 0), "y");
+    assert_ok(ctx, stf_section_push(ctx, "step"));
+    assert_ok(ctx, stf_section_push(ctx, "start"));
+    assert_ok(ctx, stf_section_push(ctx, "\"x\""));
+    stf_run(ctx, set, stf_range(N), x);
+    assert_ok(ctx, stf_section_pop(ctx));
+    assert_ok(ctx, stf_section_pop(ctx));
+    stf_run(ctx, twice, stf_range(N), y);
+    stf_repeat(ctx, 3) {
+        stf_run(ctx, plus_one, stf_range(N), x);
+        assert_ok(ctx, stf_section_push(ctx, "late"));
+        stf_run(ctx, twice, stf_range(N), x);
+    }
+    const char *dot = finish_report(f, "a.dot");
+    assert_string_equal(clusters_of(dot, "start / \\\"x\\\" / set\\ntwice"), "step/");
+    assert_string_equal(clusters_of(dot, "copy y to device"), "step/");
+    assert_string_equal(clusters_of(dot, "plus_one\\nlate / twice"), "step/repeat/");
+    assert_int_equal(count_in(dot, "labeljust"), 2);
 }
 
 static void a_recording_runs_inside_the_sections_of_its_launch(void **state) {
@@ -206,6 +289,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         WATCH_TEST(a_structure_is_drawn_once_with_its_copies),
         WATCH_TEST(sections_nest_and_span_epochs_and_blocks),
+        WATCH_TEST(a_section_is_cut_where_it_crosses_a_region),
+        WATCH_TEST(a_kernel_lies_in_the_sections_that_hold_all_its_loops),
         WATCH_TEST(a_recording_runs_inside_the_sections_of_its_launch),
         WATCH_TEST(sections_leave_the_key_alone_and_are_checked),
         WATCH_TEST(fused_loops_share_a_node),
