@@ -1,8 +1,9 @@
 # Each target is a test with replay.c as its main. In the build that tests/fuzz/run sets up, it is
 # also linked with libFuzzer.
 fuzz_targets = {
-  'api': files('api/arguments.c', 'api/caller.c', 'api/contexts.c', 'api/data.c', 'api/events.c',
-               'api/exports.c', 'api/lending.c', 'api/loops.c', 'api/nulls.c', 'api/recover.c', 'api/scopes.c',
+  'api': files('api/arguments.c', 'api/caller.c', 'api/contexts.c', 'api/data.c',
+               'api/departures.c', 'api/events.c', 'api/exports.c', 'api/lambdas.c',
+               'api/lending.c', 'api/loops.c', 'api/nulls.c', 'api/recover.c', 'api/scopes.c',
                'api/sequence.c', 'api/settings.c', 'api/tasks.c', 'api/tiles.c', 'api/transfers.c'),
   'costs': files('costs.c'),
   'environment': files('environment.c'),

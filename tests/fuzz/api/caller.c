@@ -97,6 +97,7 @@ stf_status note_call(struct caller *c, stf_status status, const char *call) {
     require(!blames_others || c->has_met_failure || sim_has_faulted(),
             "%s left a mistake for CUDA or NVRTC to find: %s", call, stf_error_message(c->ctx));
     follow_counters(c, status, call);
+    follow_departures(c, true);
     c->must_fail = c->ran_in_part = c->discards = false;
     c->replay = (struct statements){0};
     return status;
@@ -110,7 +111,8 @@ stf_status note_task(struct caller *c, const struct statement *statement, stf_st
         expect(take_pending(c));
         c->epochs++;
     }
-    log_statement(c, statement);
+    if (statement)
+        log_statement(c, statement);
     /* A task that runs at once may have been launched by the time that CUDA fails. */
     const bool failed_under_it = stop_failing(c) || status == STF_ERROR_DEVICE_FAULT;
     c->epoch_has_refusal |= status != STF_OK && !failed_under_it;
@@ -146,4 +148,11 @@ size_t span_of(const stf_shape *shape) {
     size_t span = 0;
     overflows |= __builtin_mul_overflow(elements, shape->element_size, &span);
     return overflows ? SIZE_MAX : span;
+}
+
+struct mix_layout layout_of_given(const stf_shape *shape) {
+    struct mix_layout layout = layout_of(shape);
+    for (unsigned d = 0; d < STF_MAX_RANK; d++)
+        layout.stride[d] = (uint32_t)shape->stride[d];
+    return layout;
 }

@@ -44,6 +44,13 @@ struct read {
     unsigned char found[MAX_SPAN], expected[MAX_SPAN], known[MAX_SPAN];
 };
 
+struct departure {
+    enum { NOT_DEPARTING, DEPARTING, GIVEN_BACK } state;
+    const void *memory;
+    struct elements elements;
+    bool read_only, no_write_back;
+};
+
 struct caller {
     struct input *in;
     struct caller *other;
@@ -62,8 +69,10 @@ struct caller {
     const stf_loop *text_loop;
     stf_event events[MAX_KEPT];
     struct read reads[MAX_KEPT];
+    struct departure departures[MAX_KEPT];
     stf_export held_export;
     bool is_eager;
+    bool is_on_device_0; /* which the caller's CUfunctions belong to */
 
     struct {
         unsigned regions, places;
@@ -89,12 +98,16 @@ struct caller {
 };
 
 /* Every status goes through one of these. They check its message, and bring the reference up to
- * date. A task's statement is logged whether or not it was refused. */
+ * date. A task's statement is logged whether or not it was refused, unless it is NULL. */
 #define CALL(c, call) note_call((c), (call), #call)
 #define TASK(c, statement, call) note_task((c), (statement), (call), #call)
 stf_status note_call(struct caller *c, stf_status status, const char *call);
 stf_status note_task(struct caller *c, const struct statement *statement, stf_status status,
                      const char *call);
+
+/* Checks the memory that has been given back since the last call, once the reference is up to date.
+ */
+void follow_departures(struct caller *c, bool written_back);
 
 /* Returns whether an allocation or a CUDA call has been made to fail. */
 bool stop_failing(struct caller *c);
@@ -146,5 +159,8 @@ struct operand operand_of(struct caller *c, const struct handle *handle, uint32_
 
 /* Of a shape that the library gave, or SIZE_MAX if that overflows. */
 size_t span_of(const stf_shape *shape);
+
+/* Of a shape that the library gave, where a stride of 0 repeats the elements. */
+struct mix_layout layout_of_given(const stf_shape *shape);
 
 #endif

@@ -51,7 +51,7 @@ void create_context(struct caller *c) {
     static const stf_execution executions[] = {0, 0, 1, 1, 1, 1, 2, 3, 4, 4};
     struct input *in = c->in;
     const stf_allocator allocator = {allocate, release, NULL, c, {0}};
-    int devices[4];
+    int devices[4] = {0};
     stf_context_params params = {.on_error = on_error, .on_error_user = c};
     params.backend = (stf_backend)take_number(in, 4);
     params.execution = take_mistake(in) ? 5 + take_byte(in) : TAKE_FROM(in, executions);
@@ -69,6 +69,7 @@ void create_context(struct caller *c) {
     if (!c->ctx)
         return;
     c->epochs = 0;
+    c->is_on_device_0 = params.devices ? devices[0] == 0 : !params.use_device || params.device == 0;
     c->is_eager = params.execution == STF_EXECUTE_EAGER || params.execution == STF_EXECUTE_BLOCKING;
     declare_first_data(c);
     if (take_one_in(in, 2))
@@ -100,6 +101,8 @@ void destroy_context(struct caller *c) {
     if (status == STF_OK)
         expect(pending);
     end_handles(c, status == STF_OK);
+    follow_departures(c, status == STF_OK);
+    require_departures_over(c);
     for (size_t kind = 0; kind < MEMORY_KINDS; kind++) {
         const struct elements pool =
             elements_from(c, kind * POOL_BYTES, mix_bytes_layout(POOL_BYTES));
@@ -129,6 +132,7 @@ void submit_or_wait(struct caller *c) {
     } else if (CALL(c, stf_wait(c->ctx)) == STF_OK) {
         bool idle = false;
         check_reads(c);
+        require_departures_over(c);
         if (CALL(c, stf_context_is_idle(c->ctx, &idle)) == STF_OK)
             require(idle, "it is busy after a wait");
     }

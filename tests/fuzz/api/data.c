@@ -26,7 +26,7 @@ static struct handle *declare(struct caller *c, const stf_data_params *params, s
         return handle;
     if (params->kind != STF_DATA_WRAPPED)
         start = MEMORY_KINDS * POOL_BYTES + (size_t)(handle - c->handles) * MAX_SPAN;
-    handle->elements = elements_from(c, start, layout_of(&handle->params.shape));
+    handle->elements = elements_from(c, start, layout_of_given(&handle->params.shape));
     if (params->kind != STF_DATA_WRAPPED)
         elements_mark(&handle->elements, false);
     return handle;
@@ -50,12 +50,19 @@ static stf_shape take_shape(struct input *in) {
 /* Whether the shape, if it is valid, lies within MAX_SPAN. */
 static bool fits_a_pool(stf_shape shape) {
     size_t packed = 1;
+    size_t bytes = shape.element_size; /* more than the span, where it broadcasts */
     for (unsigned d = 0; d < STF_MAX_RANK; d++) {
         shape.extent[d] = d < shape.rank ? shape.extent[d] : 1;
+        if (__builtin_mul_overflow(bytes, shape.extent[d], &bytes))
+            return false;
+        if (shape.stride[d] == STF_BROADCAST) {
+            shape.stride[d] = 0;
+            continue;
+        }
         shape.stride[d] = shape.stride[d] ? shape.stride[d] : packed;
         packed = shape.stride[d] * shape.extent[d];
     }
-    return span_of(&shape) <= MAX_SPAN;
+    return span_of(&shape) <= MAX_SPAN && bytes <= MAX_SPAN;
 }
 
 static void write_first(struct caller *c, const struct handle *handle, uint64_t salt) {
@@ -75,6 +82,10 @@ void declare_data(struct caller *c) {
     stf_data_params params = {.kind = take_mistake(in) ? take_byte(in) : TAKE_FROM(in, kinds)};
     params.shape = take_shape(in);
     params.site = take_site(c);
+    const bool broadcasts = params.kind == STF_DATA_WRAPPED ? take_one_in(in, 8) : take_mistake(in);
+    const unsigned along = broadcasts ? take_below(in, 2) : 0;
+    if (broadcasts)
+        params.shape.stride[along] = STF_BROADCAST;
     if (params.kind == STF_DATA_WRAPPED && !fits_a_pool(params.shape))
         params.kind = STF_DATA_OWNED;
     size_t start = 0;
@@ -84,8 +95,11 @@ void declare_data(struct caller *c) {
         const size_t offset = take_below(in, 255) * WORD + take_one_in(in, 16);
         start = pool * POOL_BYTES + offset;
         params.memory = take_mistake(in) ? NULL : c->pools[pool] + offset;
-        params.read_only = take_one_in(in, 16);
+        params.read_only = take_one_in(in, 16) != broadcasts;
     }
+    c->must_fail = broadcasts && params.kind != STF_DATA_TOKEN && !params.read_only &&
+                   along < params.shape.rank && params.shape.extent[along] > 1 &&
+                   stf_shape_count(&params.shape) != 0;
     params.reserved[7] = take_reserved(c);
     const struct handle *handle = declare(c, &params, start);
     if (params.kind == STF_DATA_OWNED && take_one_in(in, 2))
@@ -120,6 +134,17 @@ void destroy_data(struct caller *c) {
     check_pool(c, &handle->elements);
 }
 
+stf_type type_of(const struct caller *c, const struct handle *handle) {
+    stf_type type = STF_UNTYPED;
+    return stf_data_get_type(c->ctx, handle->data, &type) == STF_OK ? type : STF_UNTYPED;
+}
+
+static void set_type(struct caller *c, const struct handle *handle, stf_type type) {
+    const stf_type old = type_of(c, handle);
+    const bool is_set = CALL(c, stf_data_set_type(c->ctx, handle->data, type)) == STF_OK;
+    require(type_of(c, handle) == (is_set ? type : old), "a datum has another type");
+}
+
 void set_data_option(struct caller *c) {
     struct handle *handle = take_handle(c);
     const unsigned option = take_below(c->in, 4);
@@ -130,9 +155,8 @@ void set_data_option(struct caller *c) {
         CALL(c, stf_data_set_label(c->ctx, handle->data, take_text(c->in, label, sizeof label)));
     } else if (option == 1) {
         CALL(c, stf_data_set_checksummed(c->ctx, handle->data, on));
-        CALL(c, stf_data_set_type(c->ctx, handle->data,
-                                  on ? STF_TYPE_UINT32
-                                     : (stf_type)take_number(c->in, STF_TYPE_COMPLEX + 2)));
+        set_type(c, handle,
+                 on ? STF_TYPE_UINT32 : (stf_type)take_number(c->in, STF_TYPE_COMPLEX + 2));
     } else if (option == 2) {
         if (CALL(c, stf_data_set_write_back(c->ctx, handle->data, on)) == STF_OK)
             handle->no_write_back = !on;

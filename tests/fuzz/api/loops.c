@@ -1,4 +1,4 @@
-/* Loops. Compiling one is slow, so there are few, and each takes (a, x, y). They follow the
+/* Loops. Compiling one is slow, so there are few. Most take (a, x, y), and follow the
  * scheme of random/menu.h. */
 #include "moves.h"
 
@@ -62,8 +62,7 @@ static struct statement statement_of(struct caller *c, const struct loop_form *f
     return s;
 }
 
-void record_loop(struct caller *c) {
-    const struct loop_form *form = TAKE_FROM(c->in, forms);
+static void record_form(struct caller *c, const struct loop_form *form) {
     const unsigned rank = form == &launch ? 0 : form->rank;
     const struct handle *x = take_handle_like(c, WORD, rank == 0);
     const size_t count = rank == 0 ? 0 : stf_shape_count(&x->params.shape);
@@ -102,6 +101,10 @@ void record_loop(struct caller *c) {
     TASK(c, &statement, stf_record_loop(c->ctx, &params, args, arg_count));
 }
 
+void record_loop(struct caller *c) {
+    record_form(c, TAKE_FROM(c->in, forms));
+}
+
 /* Next to each other, and perhaps as a region's whole body, as the optimiser wants them. */
 void record_loops(struct caller *c) {
     const bool in_region = take_one_in(c->in, 3);
@@ -111,6 +114,38 @@ void record_loops(struct caller *c) {
         record_loop(c);
     if (in_region)
         end_region(c);
+}
+
+/* The reference does not run these, and their outputs become unknown. */
+STF_LOOP(row_sums, (i, j),
+         (STF_BY((j), STF_EACH_IN(uint32_t, x)), STF_BY((i), STF_SUM(uint32_t, y))), { *y += x; });
+STF_LOOP(first_bin, (i), (STF_EACH_IN(uint32_t, x), STF_BINS(STF_SUM(uint32_t, y))),
+         { y[0] += x; });
+STF_LOOP(prefixes, (i), (STF_EACH_IN(uint32_t, x), STF_EXCLUSIVE_SCAN(STF_SUM(uint32_t, y))),
+         { *y += x; });
+STF_LOOP(bounded, (i), (STF_UPPER_BOUND(i, uint32_t, x), STF_EACH_INOUT(uint32_t, y)),
+         { *y += x; });
+
+void record_array_loop(struct caller *c) {
+    static const stf_loop *const loops[] = {&row_sums, &first_bin, &prefixes, &bounded};
+    stf_loop_params params = {.loop = TAKE_FROM(c->in, loops), .site = take_site(c)};
+    const struct handle *x = take_handle_like(c, WORD, params.loop == &bounded);
+    const struct handle *y = take_handle_like(c, WORD, 0);
+    params.box = take_box(c, params.loop == &bounded ? y : x, 1);
+    if (params.loop == &row_sums) {
+        const stf_box rows = take_box(c, y, 1);
+        params.box =
+            stf_box_2d(rows.lower[0], rows.upper[0], params.box.lower[0], params.box.upper[0]);
+    }
+    if (params.loop == &first_bin && (y->origin[0] != 0 || mix_count(&y->elements.layout) == 0))
+        params.box = stf_range(0); /* there may be no bin 0 */
+    stf_arg args[2] = {take_placed_access(c, x)};
+    args[1] = take_placed_access(c, y);
+    const struct statement statement = {
+        &racing_kind,
+        {operand_of(c, x, STF_ARG_IN), operand_of(c, y, STF_ARG_OUT)},
+        .operand_count = 2};
+    TASK(c, &statement, stf_record_loop(c->ctx, &params, args, COUNT_OF(args)));
 }
 
 static void spoil_reach(struct input *in, stf_param *param) {
@@ -168,9 +203,24 @@ void create_loop(struct caller *c) {
     if (spoilt)
         spoil_source(c->in, &source, &TAKE_FROM(c->in, params));
     const stf_loop *loop = NULL;
-    if (CALL(c, stf_loop_create(c->ctx, &source, &loop)) != STF_OK || spoilt)
+    if (CALL(c, stf_loop_create(c->ctx, &source, &loop)) != STF_OK)
         return;
+    if (spoilt) {
+        if (take_one_in(c->in, 2))
+            CALL(c, stf_loop_destroy(c->ctx, loop));
+        return;
+    }
     c->text_loop = loop;
     if (take_one_in(c->in, 4))
         CALL(c, stf_loop_check(c->ctx, loop));
+    if (take_one_in(c->in, 2))
+        record_form(c, &menu[MAP]);
+}
+
+void destroy_loop(struct caller *c) {
+    const stf_loop *const foreign[] = {&stir_2d, c->other->text_loop};
+    const stf_loop *loop = take_one_in(c->in, 8) ? TAKE_FROM(c->in, foreign) : c->text_loop;
+    c->must_fail = loop && loop != c->text_loop;
+    if (CALL(c, stf_loop_destroy(c->ctx, loop)) == STF_OK && loop)
+        c->text_loop = NULL;
 }

@@ -14,8 +14,15 @@ void destroy_shared_cache(void);
 move declare_data, destroy_data, set_data_option;
 struct handle *add_handle(struct caller *c, stf_data data, stf_data_params params);
 
+/* STF_UNTYPED for a bad handle. */
+stf_type type_of(const struct caller *c, const struct handle *handle);
+
 /* Owned and written: a vector, a matrix, and scalars for regions. */
 move declare_first_data;
+
+/* departures.c */
+move destroy_async, rebind_data;
+void require_departures_over(const struct caller *c);
 
 /* tiles.c */
 move split_data, name_tile, unsplit_data;
@@ -43,12 +50,16 @@ move export_to_graph, export_to_capture, release_export;
 
 /* tasks.c */
 move record_kernel, record_host, record_background, record_stream, record_many, record_fault;
+move ask_param_sizes;
 
 /* transfers.c */
 move record_copy, record_write;
 
 /* loops.c */
-move record_loop, record_loops, create_loop;
+move record_loop, record_loops, record_array_loop, create_loop, destroy_loop;
+
+/* lambdas.c */
+move record_lambdas;
 
 /* scopes.c */
 move begin_region, else_region, end_region, push_place, pop_place, change_section;
@@ -56,7 +67,7 @@ move begin_recording, end_recording, launch_recording, destroy_recording;
 
 /* settings.c */
 move configure_cache, configure_host, configure_optimiser, configure_memory, configure_watch,
-    use_costs, label_task;
+    configure_compiling, use_costs, label_task;
 
 /* nulls.c */
 move pass_null;

@@ -82,6 +82,14 @@ static stf_status call_with_null(struct caller *c, unsigned which, stf_data data
         return stf_submit_to_graph(c->ctx, &(cudaGraph_t){NULL}, NULL);
     case 20:
         return stf_submit_to_capture(c->ctx, NULL, &(stf_export){0});
+    case 21:
+        return stf_data_get_type(c->ctx, data, NULL);
+    case 22:
+        return stf_kernel_param_sizes(c->ctx, NULL, NULL, 0, &(size_t){0});
+    case 23:
+        return stf_kernel_param_sizes(c->ctx, &k_nothing, NULL, 0, NULL);
+    case 24:
+        return stf_kernel_param_sizes(c->ctx, &k_add, NULL, 1, &(size_t){0});
     default:
         c->open.places++;
         return stf_place_push(c->ctx, NULL);
@@ -90,7 +98,7 @@ static stf_status call_with_null(struct caller *c, unsigned which, stf_data data
 
 void pass_null(struct caller *c) {
     const stf_data data = take_handle(c)->data;
-    const unsigned which = take_below(c->in, 34);
+    const unsigned which = take_below(c->in, 38);
     c->must_fail = true;
     if (which < 12)
         TASK(c, &(struct statement){0}, record_null(c, which));

@@ -9,15 +9,15 @@ static const struct {
     move *make;
     unsigned weight;
 } moves[] = {
-    {record_kernel, 22},
+    {record_kernel, 18},
     {record_many, 1},
     {record_host, 8},
-    {record_stream, 9},
-    {record_copy, 7},
-    {record_write, 8},
+    {record_stream, 7},
+    {record_copy, 6},
+    {record_write, 7},
     {record_loop, 10},
     {record_loops, 6},
-    {submit_or_wait, 20},
+    {submit_or_wait, 18},
     {declare_data, 12},
     {destroy_data, 6},
     {set_data_option, 3},
@@ -32,12 +32,12 @@ static const struct {
     {use_streams, 3},
     {begin_region, 5},
     {else_region, 1},
-    {end_region, 12},
+    {end_region, 10},
     {push_place, 5},
     {pop_place, 6},
     {change_section, 2},
     {begin_recording, 2},
-    {end_recording, 10},
+    {end_recording, 8},
     {launch_recording, 5},
     {destroy_recording, 1},
     {configure_cache, 2},
@@ -61,6 +61,13 @@ static const struct {
     {export_to_graph, 2},
     {export_to_capture, 2},
     {release_export, 1},
+    {destroy_async, 3},
+    {rebind_data, 3},
+    {record_array_loop, 3},
+    {destroy_loop, 1},
+    {record_lambdas, 2},
+    {ask_param_sizes, 1},
+    {configure_compiling, 1},
 };
 
 enum { FIRST_SPECIAL = 227, SWITCH_CALLER = 230, UNDER_CAPTURE = 233, WITH_FAILURE = 239 };
@@ -96,11 +103,12 @@ static void move_under_capture(struct caller *c) {
  * their own before that. */
 static void move_with_failure(struct caller *c) {
     static move *const fallible[] = {
-        submit_or_wait,  submit_or_wait,    submit_or_wait, launch_recording, record_kernel,
-        record_loop,     begin_region,      end_recording,  destroy_data,     name_tile,
-        acquire_data,    read_data,         freeze_data,    configure_cache,  configure_memory,
-        configure_watch, record_background, configure_host, discard,          make_event,
-        use_event,       start_read,        export_to_graph};
+        submit_or_wait,    submit_or_wait,    submit_or_wait,  launch_recording, record_kernel,
+        record_loop,       begin_region,      end_recording,   destroy_data,     name_tile,
+        acquire_data,      read_data,         freeze_data,     configure_cache,  configure_memory,
+        configure_watch,   record_background, configure_host,  discard,          make_event,
+        use_event,         start_read,        export_to_graph, destroy_async,    rebind_data,
+        record_array_loop, destroy_loop,      record_lambdas,  ask_param_sizes};
     static const cudaError_t errors[] = {cudaErrorMemoryAllocation, cudaErrorInvalidValue};
     move *make = TAKE_FROM(c->in, fallible);
     const unsigned nth = 1 + take_below(c->in, take_one_in(c->in, 2) ? 64 : 8);
@@ -194,4 +202,5 @@ void fuzz_target(struct fixture *f, struct input *in) {
         destroy_context(c);
     }
     destroy_shared_cache();
+    require(stf_disk_cache_configure(NULL) == STF_OK, "cannot restore the disk cache's settings");
 }

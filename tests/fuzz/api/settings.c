@@ -31,15 +31,18 @@ void configure_host(struct caller *c) {
 
 /* Each new fused kernel takes as long to compile as a thousand inputs take to run. */
 static bool may_fuse(void) {
-    return sim_compiled_programs() < world_setting("STF_FUZZ_PROGRAMS", 12);
+    return sim_compiled_programs() < world_setting("STF_FUZZ_PROGRAMS", 16);
 }
 
 void configure_optimiser(struct caller *c) {
     stf_optimiser_params params = {.fuse_at_once = !take_one_in(c->in, 4)};
     params.passes_off = take_one_in(c->in, 2) ? (unsigned)take_number(c->in, 256) : 0;
+    params.passes_off |= take_one_in(c->in, 4) ? take_below(c->in, 32) * STF_PASS_PHASES : 0;
     params.passes_off |= may_fuse() ? 0 : STF_PASS_FUSE | STF_PASS_FOLD | STF_PASS_RESIDENT;
     params.reserved[7] = take_reserved(c);
     CALL(c, stf_optimiser_configure(c->ctx, &params));
+    if (take_one_in(c->in, 4))
+        CALL(c, stf_optimiser_time_all(c->ctx, !take_one_in(c->in, 4)));
 }
 
 void configure_memory(struct caller *c) {
@@ -72,6 +75,31 @@ void configure_watch(struct caller *c) {
     params.nvtx = take_one_in(in, 8);
     params.reserved[7] = take_reserved(c);
     CALL(c, stf_watch_configure(c->ctx, &params));
+}
+
+/* The folder is hidden, so that it lasts from one input to the next. */
+static void configure_disk_cache(struct caller *c) {
+    stf_disk_cache_params params = {.disabled = take_one_in(c->in, 4)};
+    params.folder = take_one_in(c->in, 16) ? "" : path_of(".cache");
+    params.max_bytes = take_number(c->in, 4) * 10000;
+    params.reserved[5] = take_one_in(c->in, 16);
+    const bool is_valid = *params.folder && params.reserved[5] == 0;
+    require(stf_disk_cache_configure(&params) == (is_valid ? STF_OK : STF_ERROR_INVALID_ARGUMENT),
+            "the disk cache's settings are misjudged");
+}
+
+void configure_compiling(struct caller *c) {
+    static const int bad_capabilities[] = {-1, 49, 1000, INT32_MAX};
+    if (take_one_in(c->in, 2)) {
+        configure_disk_cache(c);
+        return;
+    }
+    const bool is_bad = take_one_in(c->in, 8);
+    const int capability = is_bad                  ? TAKE_FROM(c->in, bad_capabilities)
+                           : take_one_in(c->in, 4) ? 0
+                                                   : 90;
+    c->must_fail = is_bad || (capability != 0 && stf_context_backend(c->ctx) != STF_HOST_BACKEND);
+    CALL(c, stf_compile_for(c->ctx, capability));
 }
 
 void use_costs(struct caller *c) {

@@ -85,6 +85,32 @@ static stf_launch take_launch(struct input *in) {
     return launch;
 }
 
+/* The kernel as it is, if CUDA gives no CUfunction. A failure that is to be injected is stf's. */
+static stf_function from_driver(struct caller *c, stf_function kernel) {
+    cudaFunction_t function = NULL;
+    stop_failing(c);
+    return c->is_on_device_0 && cudaGetFuncBySymbol(&function, kernel.kernel) == cudaSuccess
+               ? stf_function_from_driver(function, kernel.host)
+               : kernel;
+}
+
+void ask_param_sizes(struct caller *c) {
+    const unsigned operands = take_below(c->in, MIX_MAX_OPERANDS + 1);
+    stf_function function = mix_kernel(0, operands);
+    if (take_one_in(c->in, 2))
+        function = from_driver(c, function);
+    function.reserved[1] = take_reserved(c);
+    size_t sizes[3] = {0};
+    size_t count = SIZE_MAX;
+    const size_t capacity = take_below(c->in, COUNT_OF(sizes));
+    c->must_fail |= stf_context_backend(c->ctx) == STF_HOST_BACKEND;
+    const bool is_known = CALL(c, stf_kernel_param_sizes(c->ctx, &function, capacity ? sizes : NULL,
+                                                         capacity, &count)) == STF_OK;
+    require(count == (is_known ? 1 + operands : 0), "a kernel has %zu parameters", count);
+    require(sizes[capacity] == 0 && (!is_known || capacity == 0 || sizes[0] == sizeof(struct mix)),
+            "a kernel's parameters have other sizes");
+}
+
 void record_kernel(struct caller *c) {
     struct task task;
     take_task(c, &task, sizeof(struct mix));
@@ -98,6 +124,8 @@ void record_kernel(struct caller *c) {
         params.function.host = NULL;
     if (!wrong_kernel && take_one_in(c->in, 16))
         params.function.signature_ = NULL;
+    if (!wrong_kernel && take_one_in(c->in, 8))
+        params.function = from_driver(c, params.function);
     params.launch = take_launch(c->in);
     params.site = take_site(c);
     params.reserved[3] = take_reserved(c);
@@ -120,7 +148,7 @@ static int read_function(const stf_host_call *call) {
     require(stf_wait(NULL) == STF_ERROR_IN_HOST_TASK, "a background task could call stf");
     uint64_t digest = 0;
     for (size_t i = 1; i < call->arg_count; i++) {
-        const struct mix_layout layout = layout_of(&call->args[i].shape);
+        const struct mix_layout layout = layout_of_given(&call->args[i].shape);
         digest = mix_read(digest, &layout, call->args[i].ptr);
     }
     return stf_host_value(call, 0, bool) ? (int)(digest % 2) : 0;

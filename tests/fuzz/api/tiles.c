@@ -44,7 +44,7 @@ void name_tile(struct caller *c) {
     for (unsigned d = 0; d < STF_MAX_RANK; d++)
         offset += at[d] * split->sizes[d] * whole->layout.stride[d] * whole->layout.element_size;
     if (whole->bytes)
-        handle->elements = elements_at(*whole, offset, layout_of(&handle->params.shape));
+        handle->elements = elements_at(*whole, offset, layout_of_given(&handle->params.shape));
 }
 
 void unsplit_data(struct caller *c) {

@@ -33,7 +33,14 @@ void record_write(struct caller *c) {
     else
         transfer_bytes(bytes, params.size, statement.salt);
     params.reserved[3] = take_reserved(c);
-    if (uploads)
+    if (!uploads && params.bytes && params.size == WORD && params.reserved[3] == 0 &&
+        take_one_in(c->in, 2)) {
+        uint32_t word = 0;
+        memcpy(&word, bytes, sizeof word);
+        const stf_type type = type_of(c, target);
+        c->must_fail |= type != STF_UNTYPED && type != STF_TYPE_UINT32;
+        TASK(c, &statement, stf_fill(c->ctx, target->data, stf_value(uint32_t, word)));
+    } else if (uploads)
         TASK(c, &statement, stf_record_upload(c->ctx, &params));
     else
         TASK(c, &statement, stf_record_fill(c->ctx, &params));
