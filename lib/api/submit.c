@@ -154,7 +154,7 @@ stf_status stfi_wait_for_all(stf_context *ctx) {
     /* Background tasks come first, as freeing their copies is more work for the stream. */
     const uint64_t last = stfi_background_load(ctx->background).launched;
     const stf_status awaited = stfi_background_await(ctx->background, last, true, &(bool){false});
-    if (ctx->background && awaited == STF_OK) {
+    if (awaited == STF_OK) {
         const struct stfi_error earlier = ctx->error;
         (void)stfi_storage_reap(&ctx->storage); /* a release that fails does not concern the wait */
         ctx->error = earlier;
@@ -179,6 +179,8 @@ static stf_status submit(stf_context *ctx, bool wait) {
         status = waited != STF_OK ? waited : status;
         if (status == STF_OK && ctx->departures.size != 0)
             status = stfi_departures_wait(ctx);
+        if (status == STF_OK && ctx->storage.first_dead != STFI_NO_SLOT)
+            status = stfi_wait_for_all(ctx); /* or freeing their copies would make it busy again */
     }
     return stfi_finish(ctx, status);
 }

@@ -204,6 +204,8 @@ static bool needs_detail(const struct stfi_datum *datum, uint32_t state, bool ke
 }
 
 static stf_status fail_for_memory(const struct stfi_epoch *epoch, struct stfi_error *error) {
+    if (epoch->task_count == 0) /* an export may have none */
+        return stfi_fail_host_memory(error, "an epoch");
     return stfi_fail(error, STF_ERROR_OUT_OF_MEMORY, "%s: out of host memory for its epoch",
                      stfi_epoch_task_name(epoch, 0).text);
 }

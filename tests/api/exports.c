@@ -170,6 +170,25 @@ static void destroying_the_context_ends_its_exports(void **state) {
     assert_memory_ramp(memory, N, 8, 7);
 }
 
+#if TEST_SIM
+static void an_empty_export_survives_running_out_of_memory(void **state) {
+    require_graphs();
+    bool has_failed = true;
+    for (uint64_t nth = 1; has_failed; nth++) {
+        stf_context *ctx = fixture_create_context(*state, NULL);
+        cudaGraph_t graph = NULL;
+        stf_export exported;
+        heap_fail_allocation(nth);
+        const stf_status status = stf_submit_to_graph(ctx, &graph, &exported);
+        has_failed = heap_stop_failing();
+        if (status == STF_OK)
+            assert_cuda(cudaGraphDestroy(graph));
+        else
+            assert_status(ctx, status, STF_ERROR_OUT_OF_MEMORY);
+    }
+}
+#endif
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(a_graph_runs_as_often_as_it_is_launched),
@@ -178,6 +197,9 @@ int main(int argc, char **argv) {
         TEST(a_refusal_leaves_the_epoch_pending),
         TEST(a_failure_invalidates_the_capture_and_changes_no_data),
         TEST(destroying_the_context_ends_its_exports),
+#if TEST_SIM
+        BARE_TEST(an_empty_export_survives_running_out_of_memory),
+#endif
     };
     RUN_SUITE(argc, argv, tests);
 }

@@ -218,6 +218,19 @@ static void a_broadcast_repeats_its_elements_in_reads_copies_and_loops(void **st
     }
 }
 
+static void a_context_is_idle_after_a_wait_that_gave_memory_back(void **state) {
+    struct fixture *f = *state;
+    for (int round = 0; round < 20; round++) {
+        const stf_data x = wrap_words(f->ctx, alloc_ramp(f, MEMORY_PAGEABLE, N, 0), N);
+        add(f->ctx, x, 1);
+        assert_ok(f->ctx, stf_data_destroy_async(f->ctx, x, NULL, NULL));
+        assert_ok(f->ctx, stf_wait(f->ctx));
+        bool idle = false;
+        assert_ok(f->ctx, stf_context_is_idle(f->ctx, &idle));
+        assert_true(idle);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(memory_of_any_kind_comes_back_written_and_without_a_wait),
@@ -225,6 +238,7 @@ int main(int argc, char **argv) {
         TEST(memory_may_be_wrapped_again_while_it_departs),
         TEST(a_recording_runs_on_each_buffer_that_its_datum_is_given),
         TEST(destroying_the_context_gives_back_the_rest),
+        TEST(a_context_is_idle_after_a_wait_that_gave_memory_back),
         TEST(misuse_is_refused_and_changes_nothing),
         TEST(read_only_data_may_overlap_each_other_only),
         TEST(a_broadcast_repeats_its_elements_in_reads_copies_and_loops),
