@@ -32,12 +32,16 @@ static stf_status refuse_side(const struct stfi_local_use *use, unsigned d,
                          "%s is smaller than the box: it has rank %u, and the loop has rank %u",
                          stfi_datum_name(use->datum).text, use->datum->layout.rank,
                          use->traits->description->rank);
-    return stfi_fail(error, STF_ERROR_SIGNATURE,
-                     "%s is smaller than the box%s: along dimension %u it has %" PRId64
-                     " elements from %" PRId64 ", and the %s %" PRId64 " from %" PRId64,
-                     stfi_datum_name(use->datum).text, has_reach ? " and its neighbourhood" : "", d,
-                     use->at->extent[d], origin_of(use)[d], has_reach ? "loop reads" : "box",
-                     head->count[d] + reach[1] - reach[0], head->lower[d] + reach[0]);
+    return stfi_fail(
+        error, STF_ERROR_SIGNATURE,
+        "%s is smaller than the box%s: along dimension %u it has %" PRId64 " elements from %" PRId64
+        ", and the %s %" PRId64 " from %" PRId64 "%s",
+        stfi_datum_name(use->datum).text, has_reach ? " and its neighbourhood" : "", d,
+        use->at->extent[d], origin_of(use)[d], has_reach ? "loop reads" : "box",
+        head->count[d] + reach[1] - reach[0], head->lower[d] + reach[0],
+        use->datum->memory == STFI_MEMORY_TILE && origin_of(use)[d] == 0
+            ? "; a tile's indices start at 0, unless stf_data_set_origin says otherwise"
+            : "");
 }
 
 stf_status stfi_fit_box(const struct stfi_local_use *use, bool *covered, struct stfi_error *error) {

@@ -139,15 +139,21 @@ PLAIN_METHOD(region_else, stf_block_else)
 PLAIN_METHOD(region_end, stf_block_end)
 PLAIN_METHOD(trim, trim_memory)
 
-static PyObject *cap_memory(struct context *self, PyObject *args) {
-    Py_ssize_t device = 0;
-    Py_ssize_t pinned = 0;
+static PyObject *set_cap(struct context *self, PyObject *number,
+                         stf_status (*set)(stf_context *, size_t)) {
+    const size_t bytes = PyLong_AsSize_t(number);
     struct turn turn;
-    if (!PyArg_ParseTuple(args, "nn", &device, &pinned) || !turn_begin(self, &turn))
+    if (PyErr_Occurred() || !turn_begin(self, &turn))
         return NULL;
-    const stf_status status = stf_memory_cap(self->ctx, (size_t)device);
-    return none_if(turn_end(
-        &turn, status == STF_OK ? stf_memory_spill_cap(self->ctx, (size_t)pinned) : status));
+    return none_if(turn_end(&turn, set(self->ctx, bytes)));
+}
+
+static PyObject *cap_memory(struct context *self, PyObject *number) {
+    return set_cap(self, number, stf_memory_cap);
+}
+
+static PyObject *cap_spilling(struct context *self, PyObject *number) {
+    return set_cap(self, number, stf_memory_spill_cap);
 }
 
 static int to_handle(PyObject *object, stf_data *handle) {
@@ -336,7 +342,8 @@ static PyMethodDef methods[] = {
     {"_submit", AS_METHOD(submit), METH_NOARGS, NULL},
     {"_wait", AS_METHOD(wait_for_all), METH_NOARGS, NULL},
     {"_discard", AS_METHOD(discard), METH_NOARGS, NULL},
-    {"_cap_memory", AS_METHOD(cap_memory), METH_VARARGS, NULL},
+    {"_cap_memory", AS_METHOD(cap_memory), METH_O, NULL},
+    {"_cap_spilling", AS_METHOD(cap_spilling), METH_O, NULL},
     {"_trim", AS_METHOD(trim), METH_NOARGS, NULL},
     {"_region_begin", AS_METHOD(region_begin), METH_VARARGS, NULL},
     {"_region_else", AS_METHOD(region_else), METH_NOARGS, NULL},

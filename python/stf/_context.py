@@ -4,6 +4,7 @@ import atexit
 import collections
 import contextlib
 import inspect
+import numbers
 import operator
 import os
 import sys
@@ -33,6 +34,16 @@ _SPIN_SECONDS = 0.005  # between checks for Ctrl-C
 _MOST_REMEMBERED_CALLS = 4096
 _MOST_UNRETIRED_TASKS = 1024  # where stf ends epochs itself
 _EXIT_PATIENCE_SECONDS = 5
+
+
+def _as_cap(size: float | None) -> int:
+    if size is None:
+        return 0
+    if not isinstance(size, numbers.Real):
+        raise TypeError(f"a cap is a number of bytes or None, not {size!r}")
+    if not size >= 1:
+        raise ValueError(f"a cap must be at least 1 byte, not {size!r}; None lifts it")
+    return int(size)
 
 
 class Counters(NamedTuple):
@@ -452,14 +463,13 @@ class Context(_core.Context):
             self._exported[handle] = self._pending[:]
         return Export(self, handle)
 
-    def cap_memory(self, device: int = 0, *, pinned: int = 0) -> None:
-        """Limit the bytes of device memory that stf holds, and of pinned memory that it spills to.
+    def cap_memory(self, size: float | None) -> None:
+        """Limit the bytes of device memory that stf holds. Data that do not fit spill. None lifts the limit."""
+        self._cap_memory(_as_cap(size))
 
-        Data that do not fit take turns on the device. 0 restores a default: all of the device, and half of the host.
-        """
-        if device < 0 or pinned < 0:
-            raise ValueError("a cap cannot be negative")
-        self._cap_memory(device, pinned)
+    def cap_spilling(self, size: float | None) -> None:
+        """Limit the bytes of pinned host memory that spilling may take. None is half of the machine's memory."""
+        self._cap_spilling(_as_cap(size))
 
     def trim(self) -> None:
         """Give back the device memory that is not in use."""

@@ -169,5 +169,9 @@ def test_data_beyond_the_cap_spill(ctx):
         assert np.all(x.read() == k + 15)
     assert ctx.counters.peak_device_bytes <= 1 << 20
     assert ctx.counters.spill_epochs == (ctx.backend != "host")
-    with pytest.raises(ValueError, match="negative"):
-        ctx.cap_memory(pinned=-1)
+    ctx.cap_spilling(1e9)
+    ctx.cap_memory(None)
+    with pytest.raises(ValueError, match="at least 1 byte"):
+        ctx.cap_spilling(-1)
+    with pytest.raises(TypeError, match="number of bytes"):
+        ctx.cap_memory("1G")

@@ -47,6 +47,9 @@ static void data_must_fit_their_parameters(void **state) {
             "smaller than the box");
     REFUSED(ctx, stf_run(ctx, scale, stf_box_1d(-1, 3), 2, row), signature, "'scale'",
             "the box 4 from -1");
+    const stf_data half = stf_tile(ctx, stf_data_split(ctx, row, 4, 0, 0, 0), 1, 0, 0, 0);
+    REFUSED(ctx, stf_run(ctx, scale, stf_box_1d(4, 8), 2, half), signature, "'scale'",
+            "a tile's indices start at 0");
     REFUSED(ctx, stf_run(ctx, scale, stf_range(2), 2, gappy), signature, "'scale'", "has rank 2");
     REFUSED(ctx, stf_run(ctx, scale, stf_range(0), 2, stf_data_token(ctx)), signature, "'scale'",
             "has no elements");
