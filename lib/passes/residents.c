@@ -11,12 +11,13 @@ struct gap {
     uint32_t from, to;
     uint32_t chunk;
     uint32_t candidate;
-    uint32_t order;
+    uint64_t order;
 };
 
 struct standing {
     size_t first_use; /* its position among the uses */
     size_t bytes;     /* of its chunks that have gaps */
+    uint32_t first_op; /* plus one */
     bool is_in_region;
     bool has_lost_a_gap;
 };
@@ -107,7 +108,9 @@ static void list_gaps_in_round(struct chooser *c) {
             if (!contender(c, need))
                 continue;
             const uint32_t number = (uint32_t)(contender(c, need) - c->candidates);
-            c->standings[number].is_in_region |= depth != 0;
+            struct standing *standing = &c->standings[number];
+            standing->first_op = standing->first_op != 0 ? standing->first_op : op + 1;
+            standing->is_in_region |= depth != 0;
             for (uint32_t chunk = need->chunks.first; chunk < need->chunks.end; chunk++) {
                 struct use *use = use_of(c, number, chunk);
                 if (use->last != 0)
@@ -146,17 +149,27 @@ static int by_order(const void *left, const void *right) {
     return (a->from > b->from) - (a->from < b->from);
 }
 
+static uint32_t reversed(uint32_t bits) {
+    uint32_t result = 0;
+    for (int i = 0; i < 32; i++, bits >>= 1)
+        result = result << 1 | (bits & 1);
+    return result;
+}
+
 /* What an inner region uses comes first, as that runs more often. Lengths are rounded, so that gaps
- * which are much alike go to the same few candidates. */
+ * which are much alike go to the same few candidates. Those are spread over the round, so that the
+ * copies for the others go on while the residents' tasks run. */
 static void sort_gaps(const struct chooser *c) {
     struct gap *gaps = c->gaps.bytes;
     const size_t count = c->gaps.size / sizeof *gaps;
     for (struct gap *gap = gaps; gap < gaps + count; gap++) {
+        const struct standing *standing = &c->standings[gap->candidate];
         const int64_t length =
             (int64_t)gap->to - gap->from + (gap->from < gap->to ? 0 : c->op_count);
-        gap->order = (uint32_t)!c->standings[gap->candidate].is_in_region << 8 |
-                     (uint32_t)stfi_count_class(length + length / 2, 63) << 1 |
-                     (c->candidates[gap->candidate].tenure != STFI_TENURE_LIKELY);
+        const unsigned rank = (unsigned)!standing->is_in_region << 8 |
+                              (unsigned)stfi_count_class(length + length / 2, 63) << 1 |
+                              (c->candidates[gap->candidate].tenure != STFI_TENURE_LIKELY);
+        gap->order = (uint64_t)rank << 32 | reversed(standing->first_op);
     }
     qsort(gaps, count, sizeof *gaps, by_order);
 }
