@@ -350,6 +350,7 @@ static stf_status open_device(struct cuda_backend *cuda, const stf_context_param
     cuda->base.capability = 10 * device->properties.major + device->properties.minor;
     (void)snprintf(cuda->base.device_kind, sizeof cuda->base.device_kind, "%.256s, %zu",
                    device->properties.name, (size_t)device->multiprocessors);
+    cuda->base.device_size = device->properties.totalGlobalMem;
     limits->cache_bytes = (size_t)device->properties.l2CacheSize;
     limits->overlaps_kernels = device->properties.major >= 9;
     limits->holds_resident = device->properties.cooperativeLaunch && !device->has_watchdog;

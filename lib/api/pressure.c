@@ -25,6 +25,25 @@ void stfi_pressure_reset(struct stfi_pressure *pressure) {
     *pressure = (struct stfi_pressure){0};
 }
 
+static size_t or_unlimited(size_t limit) {
+    return limit != 0 ? limit : SIZE_MAX;
+}
+
+/* What the context is sure never to hold more than. */
+static size_t ceiling_of(const struct stfi_backend *backend) {
+    return stfi_smaller(or_unlimited(backend->memory.cap),
+                        backend->has_allocator ? SIZE_MAX : backend->device_size);
+}
+
+static bool eviction_may_help(const stf_context *ctx) {
+    const struct stfi_shortage shortage = ctx->backend->shortage;
+    const size_t evictable = stfi_evictable_bytes(&ctx->storage);
+    if (shortage.kind == STFI_SHORT_OF_PINNED || evictable == 0)
+        return false;
+    return shortage.kind == STFI_SHORT_OF_OTHER ||
+           shortage.bytes <= stfi_add_bytes(ceiling_of(ctx->backend), evictable);
+}
+
 static uint32_t epoch_number(const stf_context *ctx) {
     return (uint32_t)(ctx->cache.hits + ctx->cache.misses + 1);
 }
@@ -45,7 +64,7 @@ bool stfi_make_room(stf_context *ctx, unsigned *attempts, stf_status *status) {
     if (*attempts == 0)
         ctx->pressure.evictions = 0;
     const bool evicts = *attempts != 0 && ctx->cache.entry_count == 0;
-    if (evicts && (kind == STFI_SHORT_OF_PINNED || stfi_evictable_bytes(&ctx->storage) == 0))
+    if (evicts && !eviction_may_help(ctx))
         return false;
     ctx->pressure.device_was_short = evicts && kind != STFI_SHORT_OF_CAP;
     backend->shortage.kind = STFI_SHORT_OF_OTHER;
@@ -62,10 +81,6 @@ bool stfi_make_room(stf_context *ctx, unsigned *attempts, stf_status *status) {
 }
 
 /* Limits. */
-
-static size_t or_unlimited(size_t limit) {
-    return limit != 0 ? limit : SIZE_MAX;
-}
 
 static size_t limit_of(const stf_context *ctx) {
     return stfi_smaller(or_unlimited(ctx->backend->memory.cap), or_unlimited(ctx->pressure.limit));
@@ -98,6 +113,7 @@ static bool is_short(stf_status status, const struct stfi_job *job) {
     return status == STF_ERROR_OUT_OF_MEMORY && !job->ran_in_part;
 }
 
+/* A task that needs more than the budget is not helped by evictions, which that counts on. */
 static stf_status spill_within(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job,
                                size_t budget, size_t *least) {
     stf_status status = STF_OK;
@@ -108,6 +124,8 @@ static stf_status spill_within(stf_context *ctx, struct stfi_epoch *epoch, struc
         if (status == STF_OK)
             status = stfi_try_launch(ctx, epoch, job);
         stfi_spilling_end(epoch, &ctx->storage);
+        if (*least > budget && *least != SIZE_MAX && attempts != 0 && ctx->cache.entry_count == 0)
+            break;
     } while (!job->ran_in_part && stfi_make_room(ctx, &attempts, &status));
     if (status == STF_OK && budget != ctx->backend->memory.cap)
         ctx->pressure.limit = budget;
@@ -115,8 +133,8 @@ static stf_status spill_within(stf_context *ctx, struct stfi_epoch *epoch, struc
 }
 
 /* Nothing says how much an allocator has, or what CUDA will take. So a budget that proves too large
- * shrinks, by more each time, and only the cap refuses a task without a try. If no budget will do,
- * the first error stands. */
+ * shrinks, by more each time, and only the ceiling refuses a task without a try. If no budget will
+ * do, the first error stands. */
 static stf_status spill(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job,
                         size_t budget) {
     const struct stfi_shortage *shortage = &ctx->backend->shortage;
@@ -128,8 +146,7 @@ static stf_status spill(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_
     for (unsigned part = 16; is_short(status, job); part = (unsigned)stfi_larger(part / 2, 2)) {
         if (shortage->kind == STFI_SHORT_OF_PINNED)
             return status;
-        if (budget == least || least == SIZE_MAX ||
-            least > or_unlimited(ctx->backend->memory.cap)) {
+        if (budget == least || least == SIZE_MAX || least > ceiling_of(ctx->backend)) {
             ctx->error = first;
             break;
         }

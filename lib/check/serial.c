@@ -22,10 +22,12 @@ struct check {
     const struct stfi_operand *operands;
 };
 
-/* Whether the argument is a datum with elements, in a mode that has one of these bits. */
+/* Whether the argument is a datum with elements, in a mode that has one of these bits. A task
+ * that is empty brings no data to the window. */
 static inline bool uses(const struct check *check, uint32_t arg, unsigned modes) {
     const struct stfi_operand operand = check->operands[arg];
-    return (operand.mode & modes) && stfi_run_datum(check->run, operand.datum)->layout.span != 0;
+    return (operand.mode & modes) && stfi_run_datum(check->run, operand.datum)->layout.span != 0 &&
+           !(check->op->empty && check->run->job->plan->data[operand.datum].spills);
 }
 
 /* The copy that the task works on. */
@@ -187,16 +189,21 @@ struct serial {
 
 /* Memory that nothing has written holds whatever was there, which would differ between runs in the
  * checksum of a datum that is written in part. A temporary's bytes are its own only from its first
- * use, so this waits for that. A datum that spills is never on the device as a whole. */
+ * use, so this waits for that. A datum that spills is zeroed on the host, before its first load. */
 static stf_status zero_if_fresh(struct serial *s, const struct stfi_op *op, uint32_t datum,
                                 enum stfi_place place) {
     const uint32_t number = s->run->job->plan->data[datum].whole;
     const struct stfi_datum *whole = stfi_run_datum(s->run, number);
+    if (op->spill_move != 0)
+        place = STFI_HOST;
+    else if (s->run->job->plan->data[number].spills && (place == STFI_DEVICE || op->empty))
+        return STF_OK;
     if (whole->memory != STFI_MEMORY_OWNED || whole->valid != 0 || whole->layout.span == 0 ||
-        (s->touched[number] & STFI_AT(place)) || s->run->job->plan->data[number].spills)
+        (s->touched[number] & STFI_AT(place)))
         return STF_OK;
     s->touched[number] |= whole->unified ? STFI_AT_BOTH : STFI_AT(place);
-    void *memory = stfi_job_address(s->walker.bound, op, number, place);
+    void *memory = op->spill_move != 0 ? stfi_job_spill_home(s->run->job, op)
+                                       : stfi_job_address(s->walker.bound, op, number, place);
     return memory ? stfi_contents_zero(s->backend,
                                        (struct stfi_contents){memory, place, &whole->layout})
                   : STF_OK;

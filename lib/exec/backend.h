@@ -146,6 +146,7 @@ struct stfi_backend {
     struct stfi_allocation spill_space[STFI_PLACES]; /* the staging and the window */
     size_t pinned_bytes;
     size_t spill_cap;   /* on those; 0 for the default */
+    size_t device_size; /* all of device 0's memory */
     bool has_allocator; /* the caller's, of whose memory the device's says nothing */
 
     uint64_t arena_version; /* counts the addresses of the shared arena, and of the spill space */

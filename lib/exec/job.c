@@ -13,14 +13,18 @@ void *stfi_job_window_address(const struct stfi_job *job, const struct stfi_op *
     return NULL;
 }
 
+unsigned char *stfi_job_spill_home(const struct stfi_job *job, const struct stfi_op *op) {
+    const size_t staged_at = stfi_spill_move(job->plan, op)->staged_at;
+    return staged_at == STFI_NOT_STAGED
+               ? job->bindings[stfi_accesses(job->plan, op)->datum].copies[STFI_HOST]
+               : job->staging + staged_at;
+}
+
 static struct stfi_move_request spill_request(const struct stfi_job *job,
                                               const struct stfi_op *op) {
     const struct stfi_access *access = stfi_accesses(job->plan, op);
     const struct stfi_spill_move *move = stfi_spill_move(job->plan, op);
-    unsigned char *host = move->staged_at == STFI_NOT_STAGED
-                              ? job->bindings[access->datum].copies[STFI_HOST]
-                              : job->staging + move->staged_at;
-    unsigned char *const ends[] = {[STFI_HOST] = host + move->start,
+    unsigned char *const ends[] = {[STFI_HOST] = stfi_job_spill_home(job, op) + move->start,
                                    [STFI_DEVICE] = job->window + (move->origin + move->start)};
     struct stfi_move_request request = {.target = ends[access->place],
                                         .source = ends[access->place == STFI_HOST],

@@ -122,6 +122,9 @@ static inline const struct stfi_layout *stfi_job_layout(const struct stfi_job *j
 /* For one of the operation's operands that spills. */
 void *stfi_job_window_address(const struct stfi_job *job, const struct stfi_op *op, uint32_t datum);
 
+/* For a spill: where its whole starts on the host. */
+unsigned char *stfi_job_spill_home(const struct stfi_job *job, const struct stfi_op *op);
+
 /* Where the datum is while this operation, which uses it, runs. */
 static inline void *stfi_job_address(struct stfi_bound_job bound, const struct stfi_op *op,
                                      uint32_t datum, enum stfi_place place) {

@@ -189,6 +189,10 @@ static void enter_region(struct spiller *p) {
     struct stfi_stays *s = &p->stays;
     const uint32_t end = find_end(s->dag, s->op);
     const size_t room = p->rooms[p->depth];
+    if (p->depth == 0) {
+        s->region_start = s->op;
+        s->region_end = end;
+    }
     uint32_t count = list_region(p, end);
     const bool fits = room_to_pin(p, count) <= room;
     if (!fits)
@@ -258,6 +262,7 @@ stf_status stfi_pass_spill(struct stfi_dag *dag, const struct stfi_pass_options 
                         .rooms = {dag->spill.window_limit}};
     dag->spill.origins = calloc(count, sizeof *dag->spill.origins);
     stfi_stays_begin(&p.stays, dag);
+    p.stays.always_loads = options->target == STFI_FOR_SERIAL; /* checking zeroes the host's copy */
     if (!p.needs || !p.candidates || !dag->spill.origins)
         p.stays.status = STF_ERROR_OUT_OF_MEMORY;
     if (is_well(&p))

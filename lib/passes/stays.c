@@ -76,15 +76,18 @@ static uint32_t last_use_of(const struct stfi_stays *s, struct stfi_chunks chunk
     return last;
 }
 
-/* A temporary takes the first slot that is large enough and whose last one is dead. */
+/* A temporary takes the first slot that is large enough and whose last one is dead. One that lasts
+ * through a region needs a slot that no iteration uses. */
 static void stage(struct stfi_stays *s, uint32_t whole) {
     const struct stfi_chunks chunks = s->footprints.of_datum[whole];
     const struct staging_slot wanted = {s->dag->spill.staging_size,
                                         stfi_chunks_room(&s->footprints, chunks),
                                         last_use_of(s, chunks)};
+    const bool lasts_through = s->op <= s->region_end && wanted.last_use >= s->region_end;
+    const uint32_t first_use = lasts_through ? s->region_start : s->op;
     struct staging_slot *slots = s->staging.bytes;
     for (size_t i = 0; i < s->staging.size / sizeof *slots; i++) {
-        if (slots[i].last_use < s->op && slots[i].size >= wanted.size) {
+        if (slots[i].last_use < first_use && slots[i].size >= wanted.size) {
             slots[i].last_use = wanted.last_use;
             s->staged_at[whole] = slots[i].offset;
             order(s, &s->accesses, LOADS, STFI_READS);
@@ -214,7 +217,7 @@ static bool must_load(const struct stfi_stays *s, const struct stfi_need *need) 
     bool has_contents = false;
     for (uint32_t c = need->chunks.first; c < need->chunks.end; c++)
         has_contents |= s->chunks[c].has_contents;
-    return has_contents && !need->overwrites;
+    return s->always_loads || (has_contents && !need->overwrites);
 }
 
 static void find_next_op(const struct stfi_stays *s, struct stfi_stay *stay) {

@@ -45,9 +45,11 @@ struct stfi_stays {
 
     uint32_t op; /* in hand */
     uint32_t stretch;
+    uint32_t region_start, region_end; /* of the outermost region around it, or else of the last */
     uint64_t clock; /* counts the bytes that have been given room, scratch aside */
     size_t lead;
-    bool claim_loads; /* of the claim in hand */
+    bool always_loads; /* even what has no contents, or is overwritten */
+    bool claim_loads;  /* of the claim in hand */
 
     struct stfi_window window;
     struct stfi_buffer stays;

@@ -15,15 +15,16 @@ struct stfi_run {
     const char *miss_reason;    /* NULL for a hit */
 };
 
+/* A stencil's second allocation has no datum of the caller's. */
 static inline const struct stfi_datum *stfi_run_datum(const struct stfi_run *run, uint32_t datum) {
-    return stfi_epoch_datum(run->epoch, run->storage, datum);
+    static const struct stfi_datum hidden = {.site.name = "a stencil's second allocation"};
+    return datum < stfi_bound_count(run->job->plan)
+               ? stfi_epoch_datum(run->epoch, run->storage, datum)
+               : &hidden;
 }
 
-/* A stencil's second allocation has no datum of the caller's. */
 static inline const struct stfi_datum *stfi_run_whole(const struct stfi_run *run, uint32_t datum) {
-    static const struct stfi_datum hidden = {.site.name = "a stencil's second allocation"};
-    const struct stfi_dag *plan = run->job->plan;
-    return datum < stfi_bound_count(plan) ? stfi_run_datum(run, plan->data[datum].whole) : &hidden;
+    return stfi_run_datum(run, run->job->plan->data[datum].whole);
 }
 
 static inline stf_site stfi_run_site(const struct stfi_run *run, uint32_t task) {

@@ -114,6 +114,25 @@ static void a_repeat_keeps_its_residents_for_any_count(void **state) {
     }
 }
 
+/* Both temporaries go to the host, and `brief` is dead before `lasting` first does. */
+static void a_temporary_keeps_its_staging_from_one_iteration_to_the_next(void **state) {
+    stf_context *ctx = capped_at(state, 2);
+    const stf_data total = create_ramp(ctx, WORDS, 0), other = create_ramp(ctx, 2 * WORDS, 0);
+    const stf_data lasting = create_words(ctx, WORDS), brief = create_words(ctx, WORDS);
+    const stf_data is_first = create_ramp(ctx, 1, 1);
+    stf_repeat(ctx, 2) {
+        iota(ctx, brief, 1000);
+        add(ctx, other, 1);
+        accumulate(ctx, total, brief);
+        stf_if(ctx, is_first) iota(ctx, lasting, 7);
+        multiply(ctx, is_first, 0);
+        accumulate(ctx, total, lasting);
+    }
+    destroy(ctx, brief);
+    destroy(ctx, lasting);
+    assert_ramp(ctx, total, 2 * 1007, 5);
+}
+
 static void host_tasks_see_and_change_tiles_that_spill(void **state) {
     stf_context *ctx = capped_at(state, 4);
     stf_data tiles[TILES];
@@ -247,6 +266,56 @@ static void an_epoch_that_needs_too_much_pinned_memory_moves_nothing(void **stat
     assert_ramp(ctx, kept, 3, 1);
 }
 
+static void a_task_that_can_never_fit_leaves_other_data_on_the_device(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data kept = create_words(ctx, WORDS);
+    iota(ctx, kept, 3);
+    submit(ctx);
+    size_t free_bytes = 0, total_bytes = 0;
+    assert_cuda(cudaMemGetInfo(&free_bytes, &total_bytes));
+    const stf_data huge = stf_data_create(ctx, 2 * total_bytes, 1);
+    for (size_t cap = 0; cap <= 4 * BYTES; cap += 4 * BYTES) {
+        assert_ok(ctx, stf_memory_cap(ctx, cap));
+        assert_ok(ctx, stf_fill(ctx, huge, stf_value(char, 0)));
+        assert_status(ctx, stf_submit(ctx), STF_ERROR_OUT_OF_MEMORY);
+        assert_message(ctx, "bytes of device memory at once");
+        assert_int_equal(counters_of(ctx).spill_out_bytes, 0);
+        assert_status(ctx, stf_data_freeze(ctx, stf_out(huge), NULL, &(stf_view){0}),
+                      STF_ERROR_OUT_OF_MEMORY);
+        assert_int_equal(counters_of(ctx).spill_out_bytes, 0);
+    }
+    assert_ramp(ctx, kept, 3, 1);
+}
+
+static void checking_passes_over_a_task_with_no_threads(void **state) {
+    stf_context *ctx = capped_at(state, 2);
+    assert_ok(ctx, stf_watch_configure(ctx, &(stf_watch_params){.check = true}));
+    stf_data tiles[TILES];
+    const stf_data whole = split_all(ctx, create_ramp(ctx, (size_t)TILES * WORDS, 0), tiles);
+    add_to_all(ctx, tiles, 1);
+    assert_ok(ctx, stf_kernel(ctx, k_copy, stf_grid_for(0, 64), stf_value(size_t, 0),
+                              stf_in(tiles[TILES - 1]), stf_out(tiles[0])));
+    assert_ramp(ctx, whole, 1, 1);
+}
+
+static void checking_starts_data_that_spill_as_zeros(void **state) {
+    stf_context *ctx = capped_at(state, 2);
+    assert_ok(ctx, stf_watch_configure(ctx, &(stf_watch_params){.check = true}));
+    stf_data data[TILES];
+    create_all(ctx, data);
+    const stf_data lasting = create_words(ctx, WORDS), temporary = create_words(ctx, WORDS);
+    const stf_data fresh[] = {lasting, temporary};
+    for (size_t i = 0; i < COUNT_OF(fresh); i++) {
+        add_to_all(ctx, data, 1);
+        assert_ok(ctx, stf_kernel(ctx, k_iota, stf_grid(1, 64), stf_value(size_t, 1),
+                                  stf_value(uint32_t, 0), stf_out(fresh[i])));
+    }
+    accumulate(ctx, data[0], temporary);
+    destroy(ctx, temporary);
+    assert_ramp(ctx, lasting, 0, 0);
+    check_all(ctx, data, 2);
+}
+
 static struct { size_t held, room; } ledger;
 
 static void *allocate(void *user, size_t size, int device, struct CUstream_st *stream) {
@@ -331,6 +400,7 @@ int main(int argc, char **argv) {
         TEST(what_is_only_read_or_only_written_goes_one_way),
         TEST(temporaries_spill_only_while_they_are_needed),
         TEST(a_repeat_keeps_its_residents_for_any_count),
+        TEST(a_temporary_keeps_its_staging_from_one_iteration_to_the_next),
         TEST(host_tasks_see_and_change_tiles_that_spill),
         TEST(a_kernel_can_step_into_a_neighbour_that_it_names),
         TEST(tiles_with_gaps_spill_with_their_band),
@@ -339,6 +409,9 @@ int main(int argc, char **argv) {
         TEST(frozen_data_stay_and_a_freeze_makes_room),
         TEST(pinned_memory_is_bounded_and_nothing_is_lost),
         TEST(an_epoch_that_needs_too_much_pinned_memory_moves_nothing),
+        TEST(a_task_that_can_never_fit_leaves_other_data_on_the_device),
+        TEST(checking_passes_over_a_task_with_no_threads),
+        TEST(checking_starts_data_that_spill_as_zeros),
         BARE_TEST(an_allocator_that_runs_out_makes_the_epoch_spill),
         BARE_TEST(a_full_device_makes_the_epoch_spill),
         TEST(a_trim_gives_the_window_back),

@@ -256,6 +256,34 @@ static void sweeps_run_unfused_if_the_second_allocation_does_not_fit(void **stat
     assert_int_equal(counters_of(ctx).stencil_loops, world_has_cuda() ? 2 : 0);
 }
 
+/* The task between the two kernels takes the whole window, while the first field is hidden. */
+static void a_second_allocation_spills_like_any_temporary(void **state) {
+    if (!world_has_cuda())
+        skip();
+    struct fixture *f = *state;
+    stf_context *ctx = fixture_create_context(f, NULL);
+    assert_ok(ctx, stf_watch_configure(ctx, &(stf_watch_params){.dot = path_of("run.dot"),
+                                                                .trace = path_of("run.json"),
+                                                                .summary = path_of("run.txt")}));
+    const struct fields capped = make_fields(ctx, 2), roomy = make_fields(ctx, 2);
+    const size_t room = 4 * sizeof(uint32_t[CELLS]);
+    const stf_data large = stf_data_create(ctx, room - 512, 1);
+    record_written_out(ctx, &capped);
+    assert_ok(ctx, stf_memory_cap(ctx, counters_of(ctx).device_bytes + room));
+    assert_ok(ctx, stf_fill(ctx, large, stf_value(char, 0)));
+    record_written_out(ctx, &capped);
+    assert_ok(ctx, stf_submit(ctx));
+    assert_int_equal(counters_of(ctx).stencil_loops, 2);
+    assert_ok(ctx, stf_watch_configure(ctx, NULL));
+    assert_contains(read_report(f, "run.dot"), "copy a stencil's second allocation to host");
+    assert_contains(read_report(f, "run.txt"), "a stencil's second allocation");
+
+    assert_ok(ctx, stf_memory_cap(ctx, 0));
+    record_written_out(ctx, &roomy);
+    record_written_out(ctx, &roomy);
+    assert_same(ctx, &capped, &roomy);
+}
+
 STF_LOOP_USING(shifted, (stf_strict), (i), (STF_NEAR(double, x, (1, 1)), STF_EACH_OUT(double, y)),
                { *y = STF_AT(x, i + 1); });
 STF_LOOP_USING(divide, (stf_strict), (i),
@@ -315,6 +343,7 @@ int main(int argc, char **argv) {
         FOLDER_TEST(the_explanation_names_what_stands_in_the_way),
         BARE_TEST(a_read_beyond_the_declaration_stays_within_it),
         BARE_TEST(sweeps_run_unfused_if_the_second_allocation_does_not_fit),
+        FOLDER_TEST(a_second_allocation_spills_like_any_temporary),
         BARE_TEST(quotients_that_share_a_reciprocal_are_correctly_rounded),
     };
     RUN_SUITE(argc, argv, tests);
