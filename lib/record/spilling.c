@@ -17,8 +17,9 @@ static bool takes_room(const struct stfi_datum *datum) {
            datum->memory <= STFI_MEMORY_PINNED;
 }
 
+/* Every temporary does, since the spill pass knows of no arena. */
 static bool can_spill(const struct stfi_datum *datum) {
-    return takes_room(datum) && stfi_datum_can_leave(datum);
+    return takes_room(datum) && (stfi_datum_can_leave(datum) || stfi_datum_is_temporary(datum));
 }
 
 struct stfi_device_demand stfi_epoch_demand(const struct stfi_epoch *epoch,

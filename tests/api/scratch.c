@@ -105,7 +105,7 @@ static void scratch_that_cannot_be_had_fails_its_epoch_alone(void **state) {
         assert_ok(ctx, stf_stream(ctx, add_on_stream, stf_value(uint32_t, 1), stf_inout(x),
                                   stf_scratch((size_t)1 << 42)));
         assert_status(ctx, stf_submit(ctx), STF_ERROR_OUT_OF_MEMORY);
-        assert_message(ctx, "temporaries");
+        assert_message(ctx, "4398046511104 for data 'scratch'");
     }
     add_with_scratch(ctx, STF_CAPTURE_ALWAYS, x, 5);
     assert_ramp(ctx, x, 5, 1);

@@ -1,5 +1,6 @@
 /* Data that do not fit on the device: within an epoch, across epochs, and what bounds them. */
-#include "steps.h"
+#include "stream_steps.h"
+#include "support/places.h"
 
 enum { WORDS = 1 << 15, BYTES = WORDS * sizeof(uint32_t), TILES = 16, SLACK = 4096 };
 
@@ -379,6 +380,28 @@ static void a_full_device_makes_the_epoch_spill(void **state) {
     assert_int_equal(counters_of(ctx).spill_epochs, 5);
 }
 
+/* A failure has left it unwritten, and with memory on another device. */
+static void a_temporary_that_was_on_several_devices_spills(void **state) {
+    stf_context *ctx = create_with_devices(*state, 2, true);
+    const stf_data spoilt = create_words(ctx, WORDS);
+    stf_on(ctx, stf_place_device(1)) {
+        iota(ctx, spoilt, 0);
+        assert_ok(ctx, stream_task(ctx, STF_CAPTURE_NEVER, return_value, stf_value(int, 1),
+                                   stf_inout(spoilt)));
+    }
+    assert_status(ctx, stf_submit(ctx), STF_ERROR_STREAM_TASK);
+
+    stf_data tiles[TILES];
+    const stf_data whole = split_all(ctx, create_ramp(ctx, (size_t)TILES * WORDS, 0), tiles);
+    capped_at(state, 4);
+    assert_ok(ctx, stf_fill(ctx, spoilt, stf_value(uint32_t, 3)));
+    for (size_t i = 0; i < TILES; i++) {
+        stf_repeat(ctx, 1) accumulate(ctx, tiles[i], spoilt);
+    }
+    destroy(ctx, spoilt);
+    assert_ramp(ctx, whole, 3, 1);
+}
+
 static void a_trim_gives_the_window_back(void **state) {
     stf_context *ctx = capped_at(state, 3);
     stf_data data[TILES];
@@ -414,6 +437,7 @@ int main(int argc, char **argv) {
         TEST(checking_starts_data_that_spill_as_zeros),
         BARE_TEST(an_allocator_that_runs_out_makes_the_epoch_spill),
         BARE_TEST(a_full_device_makes_the_epoch_spill),
+        BARE_TEST(a_temporary_that_was_on_several_devices_spills),
         TEST(a_trim_gives_the_window_back),
     };
     RUN_SUITE(argc, argv, tests);
