@@ -262,12 +262,12 @@ static stf_status run_host_loop(struct serial *s, const struct check *check, uin
     while (stfi_params_next(&params)) /* to the frame, which is the last */
         continue;
     const size_t start = check->op->value_start;
-    const size_t end = (size_t)(params.next_value - job.values);
+    const size_t end = start + check->op->value_size;
     if (!stfi_buffer_reserve(&s->values, end))
         return stfi_fail_host_memory(s->backend->error, "checking");
     unsigned char *values = s->values.bytes;
     memcpy(values + start, job.values + start, end - start);
-    struct stfi_frame_head *head = (void *)(values + end - stfi_padded(params.size_or_datum));
+    struct stfi_frame_head *head = (void *)(values + ((const unsigned char *)params.value - job.values));
     struct stfi_loop_check loop = {.description = head->with.description};
     find_loop_data(check, &loop);
     head->with.counters = &loop;

@@ -316,6 +316,15 @@ static void checking_keeps_a_reductions_bits(void **state) {
     assert_int_equal(bits[0], bits[1]);
 }
 
+static void a_loop_keeps_the_stream_that_it_is_placed_on(void **state) {
+    if (!world_has_cuda())
+        skip();
+    stf_context *ctx = CHECKING(state);
+    const stf_data u = create_square(ctx);
+    assert_ok(ctx, stf_next_task_on_stream(ctx, fixture_stream(*state)));
+    expect_silence(ctx, poke, stf_range(1), 0, 0, u);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         AT_BOTH_PLACES(each_index_is_checked_against_its_own_dimension),
@@ -331,6 +340,7 @@ int main(int argc, char **argv) {
         AT_BOTH_PLACES(correct_loops_raise_no_alarm),
         AT_BOTH_PLACES(overlapping_tiles_race_only_where_they_meet),
         AT_BOTH_PLACES(a_loop_that_reaches_other_memory_runs_once),
+        AT_BOTH_PLACES(a_loop_keeps_the_stream_that_it_is_placed_on),
         WATCH_TEST(a_loop_from_text_runs_unchecked),
         AT_BOTH_PLACES(checking_keeps_a_reductions_bits),
     };
