@@ -17,7 +17,8 @@ struct spiller {
     struct stfi_need *needs;           /* working space, with room for all */
     struct stfi_candidate *candidates; /* the same */
     uint32_t depth;
-    size_t rooms[STFI_MAX_DEPTH + 1]; /* by depth: what is not pinned */
+    size_t rooms[STFI_MAX_DEPTH + 1];                /* by depth: what is not pinned */
+    struct stfi_pins outer_pins[STFI_MAX_DEPTH + 1]; /* by depth */
     bool lacks_room;
 };
 
@@ -30,7 +31,7 @@ static uint32_t stay_at(const struct spiller *p, uint32_t chunk) {
 }
 
 static bool is_pinned(const struct spiller *p, uint32_t chunk) {
-    return stay_at(p, chunk) != STFI_NONE && stfi_stay(&p->stays, stay_at(p, chunk))->pinned_by;
+    return stfi_stay_is_pinned(&p->stays, stay_at(p, chunk));
 }
 
 /* Tasks. */
@@ -62,10 +63,7 @@ static void store_final_results(struct spiller *p) {
     STFI_FOR_NEEDS (need, p->footprints, s->op, s->op + 1) {
         const uint32_t number = stay_at(p, need->chunks.first);
         const struct stfi_stay *stay = stfi_stay(s, number);
-        bool is_final = stay->last_use == STFI_NONE;
-        for (uint32_t c = stay->chunks.first; is_final && c < stay->chunks.end; c++)
-            is_final = p->footprints->chunks[c].last_write <= s->op;
-        if (is_final)
+        if (stay->last_use == STFI_NONE && stay->last_write <= s->op)
             stfi_stay_store(s, number);
     }
 }
@@ -82,7 +80,7 @@ static void for_overlapped(struct spiller *p, unsigned mode,
 }
 
 static void evict_unless_pinned(struct stfi_stays *s, uint32_t number) {
-    if (stfi_stay(s, number)->pinned_by == 0)
+    if (!stfi_stay_is_pinned(s, number))
         stfi_stay_evict(s, number);
 }
 
@@ -161,16 +159,6 @@ static uint32_t keep_residents(struct spiller *p, uint32_t count, uint32_t end) 
     return kept;
 }
 
-static void repin(const struct spiller *p, uint32_t from_depth, uint32_t to_depth) {
-    const struct stfi_window *window = &p->stays.window;
-    for (size_t i = 0; i < stfi_window_count(window); i++) {
-        const uint32_t number = stfi_window_blocks(window)[i].stay;
-        struct stfi_stay *stay = number != STFI_NONE ? stfi_stay(&p->stays, number) : NULL;
-        if (stay && stay->is_resident && stay->pinned_by == from_depth)
-            stay->pinned_by = to_depth;
-    }
-}
-
 /* An iteration finds what the one before it has written. */
 static void note_region_writes(struct spiller *p, uint32_t end) {
     struct stfi_stays *s = &p->stays;
@@ -201,7 +189,7 @@ static void enter_region(struct spiller *p) {
     p->lacks_room = is_well(p) && !stfi_stays_claim(s, p->needs, count, !fits);
     if (!is_well(p))
         return;
-    repin(p, 0, p->depth);
+    p->outer_pins[p->depth] = stfi_stays_pin_all(s);
     note_region_writes(p, end);
 }
 
@@ -216,7 +204,7 @@ static void add_op(struct spiller *p) {
         (kind == STFI_HOST_CALL ? add_host_task : add_device_op)(p);
     s->stretch += stfi_kind_is_marker(kind);
     if (kind == STFI_REGION_END)
-        repin(p, p->depth--, 0);
+        s->pins = p->outer_pins[p->depth--];
     else if (is_well(p) && p->depth == 0 && kind != STFI_HOST_CALL)
         store_final_results(p);
 }

@@ -8,6 +8,9 @@ enum { ROOM, CONTENTS };
 
 #define UNSTAGED (SIZE_MAX - 1)
 
+/* For each temporary, which keeps planning linear. */
+enum { MOST_SLOTS_TRIED = 1024 };
+
 struct staging_slot {
     size_t offset, size;
     uint32_t last_use;
@@ -86,7 +89,9 @@ static void stage(struct stfi_stays *s, uint32_t whole) {
     const bool lasts_through = s->op <= s->region_end && wanted.last_use >= s->region_end;
     const uint32_t first_use = lasts_through ? s->region_start : s->op;
     struct staging_slot *slots = s->staging.bytes;
-    for (size_t i = 0; i < s->staging.size / sizeof *slots; i++) {
+    const size_t count = s->staging.size / sizeof *slots;
+    for (size_t tried = 0; tried < stfi_smaller(count, MOST_SLOTS_TRIED); tried++) {
+        const size_t i = count > MOST_SLOTS_TRIED ? s->staging_cursor++ % count : tried;
         if (slots[i].last_use < first_use && slots[i].size >= wanted.size) {
             slots[i].last_use = wanted.last_use;
             s->staged_at[whole] = slots[i].offset;
@@ -158,7 +163,7 @@ void stfi_stay_store(struct stfi_stays *s, uint32_t number) {
     order(s, &s->pending, order_of(s, number, CONTENTS), STFI_WRITES);
     add_copy(s, number, dirty, STFI_HOST, first_pending);
     stay->was_stored = true;
-    if (stay->pinned_by == 0)
+    if (!stfi_stay_is_pinned(s, number))
         stay->dirty = (struct stfi_chunks){0};
 }
 
@@ -172,15 +177,15 @@ void stfi_stay_evict(struct stfi_stays *s, uint32_t number) {
         s->chunks[c].stay = STFI_NONE;
 }
 
-static bool is_pinned(const struct stfi_stays *s, uint32_t number) {
-    return number != STFI_NONE && stfi_stay(s, number)->pinned_by != 0;
+struct stfi_pins stfi_stays_pin_all(struct stfi_stays *s) {
+    const struct stfi_pins outer = s->pins;
+    s->pins = (struct stfi_pins){stay_count(s), stay_count(s)};
+    return outer;
 }
 
 void stfi_stays_evict_unpinned(struct stfi_stays *s) {
-    const struct stfi_window_block *blocks = stfi_window_blocks(&s->window);
-    for (size_t i = 0; i < stfi_window_count(&s->window); i++)
-        if (!is_pinned(s, blocks[i].stay))
-            stfi_stay_evict(s, blocks[i].stay);
+    for (; s->pins.swept < stay_count(s); s->pins.swept++)
+        stfi_stay_evict(s, s->pins.swept);
 }
 
 /* Finding room. */
@@ -200,7 +205,7 @@ static uint64_t price_of(const void *user, const struct stfi_window_block *block
     if (block->stay == STFI_NONE)
         return priced(FREE, block->size);
     const struct stfi_stay *stay = stfi_stay(s, block->stay);
-    if (stay->is_resident && (stay->pinned_by != 0 || stay->held_for == s->op + 1))
+    if (stay->is_resident && (stfi_stay_is_pinned(s, block->stay) || stay->held_for == s->op + 1))
         return STFI_PRICELESS;
     const bool is_live = stay->is_resident && stay->last_use >= s->op;
     if (is_live && stay->next_op != STFI_NONE &&
@@ -225,6 +230,20 @@ static void find_next_op(const struct stfi_stays *s, struct stfi_stay *stay) {
     for (uint32_t c = stay->chunks.first; c < stay->chunks.end; c++)
         next = (uint32_t)stfi_smaller(next, s->chunks[c].next_need);
     stay->next_op = next != STFI_NONE ? s->footprints.needs[next].op : STFI_NONE;
+}
+
+/* A stay of many chunks is often needed again after fewer needs than that. */
+static void find_op_after(const struct stfi_stays *s, struct stfi_stay *stay,
+                          const struct stfi_need *used) {
+    const struct stfi_footprints *f = &s->footprints;
+    const size_t later = (size_t)(f->needs + f->first_need[s->dag->op_count] - used) - 1;
+    for (size_t i = 1; i <= stfi_smaller(later, stay->chunks.end - stay->chunks.first); i++) {
+        if (used[i].chunks.first < stay->chunks.end && stay->chunks.first < used[i].chunks.end) {
+            stay->next_op = used[i].op;
+            return;
+        }
+    }
+    find_next_op(s, stay);
 }
 
 /* Without a load, the operation in hand waits for the room's earlier users itself. */
@@ -254,6 +273,8 @@ static bool begin_stay(struct stfi_stays *s, const struct stfi_need *need) {
                              .is_resident = true};
     s->clock += stay.last_use > s->op ? room : 0;
     find_next_op(s, &stay);
+    for (uint32_t c = need->chunks.first; c < need->chunks.end; c++)
+        stay.last_write = (uint32_t)stfi_larger(stay.last_write, f->chunks[c].last_write);
     check(s, stfi_buffer_append(&s->stays, &stay, sizeof stay) &&
                  stfi_window_take(&s->window, run, room, number));
     if (s->status != STF_OK)
@@ -293,7 +314,7 @@ static void start_afresh(struct stfi_stays *s) {
     add_op(s, (struct stfi_op){.kind = STFI_NOTHING, .task = s->dag->ops[s->op].task}, true);
     size_t first = 0;
     while (first < stfi_window_count(&s->window) &&
-           is_pinned(s, stfi_window_blocks(&s->window)[first].stay))
+           stfi_stay_is_pinned(s, stfi_window_blocks(&s->window)[first].stay))
         first++;
     check(s, stfi_window_clear(&s->window, first, s->dag->spill.window_limit));
 }
@@ -341,7 +362,7 @@ void stfi_stays_use(struct stfi_stays *s, const struct stfi_need *need) {
         if (s->chunks[c].stay == STFI_NONE)
             continue;
         struct stfi_stay *stay = stfi_stay(s, s->chunks[c].stay);
-        find_next_op(s, stay);
+        find_op_after(s, stay, need);
         c = stay->chunks.end - 1;
     }
     if (!is_on_device)

@@ -20,10 +20,10 @@ struct stfi_stay {
     size_t origin;            /* where its whole's first byte would be, modulo SIZE_MAX + 1 */
     uint64_t clock;           /* when it was last used */
     uint32_t last_op;
-    uint32_t next_op;   /* or STFI_NONE */
-    uint32_t last_use;  /* as a chunk's */
-    uint32_t held_for;  /* the operation that is being given it, plus one */
-    uint32_t pinned_by; /* the depth of the region that it stays for, or 0 */
+    uint32_t next_op;    /* or STFI_NONE */
+    uint32_t last_use;   /* as a chunk's */
+    uint32_t last_write; /* the same */
+    uint32_t held_for;   /* the operation that is being given it, plus one */
     bool is_resident;
     bool was_stored;
 };
@@ -32,6 +32,12 @@ struct stfi_chunk_state {
     uint32_t stay; /* or STFI_NONE */
     uint32_t next_need;
     bool has_contents;
+};
+
+/* A region pins all that is resident when it starts. Stays are numbered as they begin. */
+struct stfi_pins {
+    uint32_t end;   /* the resident stays below this are pinned */
+    uint32_t swept; /* and those from there up to this have left */
 };
 
 /* Running out of memory sets `status`, after which nothing else may be relied on. */
@@ -53,6 +59,7 @@ struct stfi_stays {
 
     struct stfi_window window;
     struct stfi_buffer stays;
+    struct stfi_pins pins; /* of the innermost region */
     struct stfi_chunk_state *chunks;
     uint32_t *next_needs; /* for each chunk of each need, in order; `used_needs` are past */
     size_t used_needs;
@@ -60,6 +67,7 @@ struct stfi_stays {
 
     size_t *staged_at; /* by datum: see struct stfi_spill_move */
     struct stfi_buffer staging;
+    size_t staging_cursor; /* the slot at which a long search starts */
 };
 
 /* The stays are to be freed whatever their status. */
@@ -70,11 +78,20 @@ static inline struct stfi_stay *stfi_stay(const struct stfi_stays *s, uint32_t n
     return (struct stfi_stay *)s->stays.bytes + number;
 }
 
+/* `number` may be STFI_NONE. */
+static inline bool stfi_stay_is_pinned(const struct stfi_stays *s, uint32_t number) {
+    return number < s->pins.end && stfi_stay(s, number)->is_resident;
+}
+
+/* Returns the pins to go back to at the region's end. */
+struct stfi_pins stfi_stays_pin_all(struct stfi_stays *s);
+
 /* Gives each of these disjoint needs a stay, and sorts them by size. With `packs`, all that is not
  * pinned leaves first, and the new stays lie side by side. Returns false if there is no room. */
 bool stfi_stays_claim(struct stfi_stays *s, struct stfi_need *needs, uint32_t count, bool packs);
 
-/* Notes a use by the operation in hand. Its needs must come in order. */
+/* Notes a use by the operation in hand. Its needs must be the footprints' own, and come in order.
+ */
 void stfi_stays_use(struct stfi_stays *s, const struct stfi_need *need);
 
 void stfi_stay_note_written(struct stfi_stays *s, struct stfi_chunks chunks);

@@ -59,6 +59,8 @@ static const struct growth_case cases[] = {
     CASE(many_cache_entries, 500),
     CASE(wraps_beside_a_large_cache, 500),
     CASE(data_under_a_cap, 2000),
+    CASE(spilling_tiles_that_came_together, 2000),
+    CASE(spilling_tiles_in_many_regions, 2000),
     CASE(shuffled_tiles_on_devices, 500),
     CASE(readers_of_scattered_data, 500),
     CASE(tasks_by_earliest_finish, 500),

@@ -83,3 +83,28 @@ void data_under_a_cap(struct fixture *f, size_t n) {
     assert_int_equal(read_word(ctx, total), (uint32_t)(n * (n - 1) / 2));
     assert_true(counters_of(ctx).peak_device_bytes <= (CAPPED_DATA + 1) * WORD);
 }
+
+/* All tiles of `whole` are in the window at once, for which the other datum makes way. */
+static void spill_tiles(struct fixture *f, size_t n, bool in_regions) {
+    enum { TILE = 64 };
+    stf_context *ctx = f->ctx;
+    const stf_data whole = create_ramp(ctx, n * TILE, 0), other = create_ramp(ctx, n * TILE, 0);
+    const stf_tiles tiles = stf_data_split(ctx, whole, TILE, 0, 0, 0);
+    assert_ok(ctx, stf_memory_cap(ctx, (n + 1) * TILE * WORD));
+    add(ctx, other, 1);
+    if (!in_regions)
+        add(ctx, whole, 1);
+    for (size_t i = 0; i < n; i++)
+        add(ctx, cell(ctx, tiles, i), 1);
+    for (size_t i = 0; in_regions && i < n; i++)
+        stf_repeat(ctx, 1) add(ctx, cell(ctx, tiles, i), 1);
+    assert_ramp(ctx, whole, 2, 1);
+}
+
+void spilling_tiles_that_came_together(struct fixture *f, size_t n) {
+    spill_tiles(f, n, false);
+}
+
+void spilling_tiles_in_many_regions(struct fixture *f, size_t n) {
+    spill_tiles(f, n, true);
+}

@@ -20,6 +20,7 @@ workload owned_data, wrapped_ascending, wrapped_descending, wrapped_shuffled, wr
 
 /* upkeep.c */
 workload many_recordings, many_cache_entries, wraps_beside_a_large_cache, data_under_a_cap;
+workload spilling_tiles_that_came_together, spilling_tiles_in_many_regions;
 
 /* places.c */
 workload shuffled_tiles_on_devices, readers_of_scattered_data, tasks_by_earliest_finish,
