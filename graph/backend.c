@@ -205,10 +205,6 @@ static stf_status build(struct stfi_backend *backend, const struct stfi_job *job
                                                                executable);
 }
 
-size_t stfi_gpu_graph_bytes(const struct stfi_dag *plan) {
-    return stfi_graph_estimate(plan);
-}
-
 stf_status stfi_gpu_patch(struct stfi_backend *backend, struct stfi_executable *executable,
                           const struct stfi_job *job, uint32_t op) {
     return stfi_graph_patch(&cuda_of(backend)->lowering, executable, job, op);

@@ -1,6 +1,7 @@
 /* A miss: from a plan to instantiated graphs. */
 #include "graph/lower/discard.h"
 #include "graph/lower/range.h"
+#include "lib/exec/gpu.h"
 
 #include <stdlib.h>
 
@@ -21,7 +22,7 @@ static size_t count_roots(const struct stfi_dag *plan, uint32_t first, uint32_t 
     return count;
 }
 
-size_t stfi_graph_estimate(const struct stfi_dag *plan) {
+size_t stfi_gpu_graph_bytes(const struct stfi_dag *plan) {
     return (size_t)plan->op_count * BYTES_PER_NODE +
            count_roots(plan, plan->arena_size != 0, plan->op_count) * MORE_BYTES_PER_ROOT;
 }

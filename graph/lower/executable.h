@@ -72,8 +72,6 @@ stf_status stfi_graph_build(struct stfi_lowering *lowering, const struct stfi_jo
                             struct stfi_executable **executable);
 void stfi_graph_discard(struct stfi_lowering *lowering, struct stfi_executable *executable);
 
-size_t stfi_graph_estimate(const struct stfi_dag *plan);
-
 /* Adds a job that has no direct operations to the site's graph, after its parents and with its
  * arena. Lists the nodes that later work must follow in `exits`, unless it has added none. */
 stf_status stfi_graph_add_whole(struct stfi_lowering *lowering, const struct stfi_job *job,

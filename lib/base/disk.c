@@ -12,6 +12,7 @@
 
 #include "lib/base/disk_settings.h"
 #include "lib/base/hash.h"
+#include "lib/base/scratch_folder.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -67,13 +68,7 @@ static bool read_all(int file, void *bytes, size_t size) {
 }
 
 static bool write_all(int file, const void *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t count = write(file, (const char *)bytes + done, size - done);
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return false;
-        done += count > 0 ? (size_t)count : 0;
-    }
-    return true;
+    return stfi_write_whole(file, bytes, size) == 0;
 }
 
 /* Getting. */

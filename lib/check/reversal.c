@@ -79,14 +79,6 @@ static bool is_comparable(const stf_param *param) {
            param->size <= sizeof(uint64_t);
 }
 
-static const void *address_of(const struct stfi_checked_datum *data, size_t element) {
-    const struct stfi_layout *layout = &data->datum->layout;
-    size_t offset = 0;
-    for (unsigned d = 0; d < layout->rank; element /= layout->extent[d++])
-        offset += element % layout->extent[d] * layout->stride[d];
-    return data->first + offset * layout->element_size;
-}
-
 /* Points may write different members of one element, so each byte is judged by itself. */
 static bool differs(const struct trials *t, size_t param, size_t at, size_t size) {
     const unsigned char *other = copy_of(t, OTHERWISE, param);
@@ -106,7 +98,8 @@ static size_t find_difference(struct trials *t) {
             if (!differs(t, i, at, data->param->size))
                 continue;
             t->difference->param = i;
-            t->difference->address = address_of(data, at / data->param->size);
+            t->difference->address =
+                data->first + stfi_layout_offset(&data->datum->layout, at / data->param->size);
             return at;
         }
     }

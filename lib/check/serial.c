@@ -71,9 +71,7 @@ static bool must_stay(const struct check *check, uint32_t arg) {
 static bool is_in_output(const struct check *check, struct stfi_contents input, size_t element) {
     const size_t size = input.layout->element_size;
     const struct stfi_layout one = {.span = size, .element_size = size, .extent = {1, 1, 1, 1}};
-    uintptr_t address = (uintptr_t)input.memory;
-    for (unsigned d = 0; d < input.layout->rank; element /= input.layout->extent[d++])
-        address += element % input.layout->extent[d] * input.layout->stride[d] * size;
+    const uintptr_t address = (uintptr_t)input.memory + stfi_layout_offset(input.layout, element);
     for (uint32_t arg = 0; arg < check->op->operand_count; arg++) {
         if (!uses(check, arg, STFI_WRITES))
             continue;
@@ -267,7 +265,8 @@ static stf_status run_host_loop(struct serial *s, const struct check *check, uin
         return stfi_fail_host_memory(s->backend->error, "checking");
     unsigned char *values = s->values.bytes;
     memcpy(values + start, job.values + start, end - start);
-    struct stfi_frame_head *head = (void *)(values + ((const unsigned char *)params.value - job.values));
+    struct stfi_frame_head *head =
+        (void *)(values + ((const unsigned char *)params.value - job.values));
     struct stfi_loop_check loop = {.description = head->with.description};
     find_loop_data(check, &loop);
     head->with.counters = &loop;

@@ -45,6 +45,14 @@ static inline bool stfi_layout_steps(const struct stfi_layout *layout, unsigned 
     return layout->extent[d] > 1 && layout->stride[d] != 0;
 }
 
+/* In bytes, for an element that is numbered as in a packed copy. */
+static inline size_t stfi_layout_offset(const struct stfi_layout *layout, size_t element) {
+    size_t offset = 0;
+    for (unsigned d = 0; d < layout->rank; element /= layout->extent[d++])
+        offset += element % layout->extent[d] * layout->stride[d];
+    return offset * layout->element_size;
+}
+
 static inline bool stfi_layout_broadcasts(const struct stfi_layout *layout) {
     bool found = false;
     for (unsigned d = 0; d < layout->rank; d++)
