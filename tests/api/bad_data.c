@@ -212,7 +212,7 @@ static void data_too_large_for_the_device_fails_only_its_epoch(void **state) {
             destroy(ctx, huge);
         assert_status(ctx, stf_submit(ctx), STF_ERROR_OUT_OF_MEMORY);
         assert_message(ctx, "1125899906842624 bytes");
-        assert_message(ctx, temporary ? "task 1 'k_add' (" : "task 2 'fill' (");
+        assert_message(ctx, "task 2 'fill' (");
         add(ctx, x, 1);
         assert_ramp(ctx, x, temporary + 1, 1);
     }
