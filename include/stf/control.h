@@ -20,9 +20,9 @@
  *   body does not run.
  *
  * On the graph back end a region is normally a conditional node, and its copies between host and
- * device are made before that node. Otherwise it is host-driven: the submitting thread issues each
- * iteration. The results are the same, but the submit waits for each condition. A region is
- * host-driven:
+ * device are made before that node, spills aside. Otherwise it is host-driven: the submitting
+ * thread issues each iteration. The results are the same, but the submit waits for each condition.
+ * A region is host-driven:
  *
  * - if it holds anything but kernels, loops, copies, fills, uploads of up to 256 bytes, captured
  *   stream tasks, and regions that hold only those;

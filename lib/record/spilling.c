@@ -100,8 +100,9 @@ static stf_status refuse(const struct chooser *c, uint32_t task) {
     const struct stfi_footprints *f = &c->footprints;
     const size_t bytes = stfi_footprint_bytes(f, task);
     stfi_error_set(error, STF_ERROR_OUT_OF_MEMORY,
-                   "%s: its data need %zu bytes of device memory at once, and %zu can be had",
-                   stfi_epoch_task_name(c->epoch, task).text, c->choice.least_room, c->choice.room);
+                   "%s: its data need %zu bytes of device memory at once, and %zu can be had%s",
+                   stfi_epoch_task_name(c->epoch, task).text, c->choice.least_room, c->choice.room,
+                   c->storage->backend->memory.cap != 0 ? " under the cap" : "");
     const uint32_t count = f->first_need[task + 1] - f->first_need[task];
     unsigned named = 0;
     STFI_FOR_NEEDS (need, f, task, task + 1)
@@ -111,6 +112,13 @@ static stf_status refuse(const struct chooser *c, uint32_t task) {
                               stfi_datum_name(stfi_epoch_datum(c->epoch, c->storage,
                                                                f->chunks[need->chunks.first].whole))
                                   .text);
+    bool has_wider_range = false;
+    STFI_FOR_DATA (operand, &c->dag, &c->dag.ops[task])
+        has_wider_range |= c->dag.data[operand->datum].range.is_wider;
+    stfi_error_append(
+        error, has_wider_range ? ". A tile with gaps brings its neighbours along, so split only "
+                                 "the slowest index"
+                               : ". Divide the task, and give each part a tile or a smaller datum");
     return STF_ERROR_OUT_OF_MEMORY;
 }
 

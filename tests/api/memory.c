@@ -167,8 +167,9 @@ static void a_task_that_cannot_fit_names_the_largest_and_loses_nothing(void **st
     assert_status(ctx, stf_submit(ctx), STF_ERROR_OUT_OF_MEMORY);
     assert_message(ctx, "task 2 'k_copy' (");
     assert_message(ctx, "its data need 327680 bytes of device memory at once, and 262144 can be "
-                        "had. That includes 131072 for data 'kept'");
+                        "had under the cap. That includes 131072 for data 'kept'");
     assert_message(ctx, "196608 for data 'big'");
+    assert_message(ctx, "Divide the task");
     assert_message(ctx, "The context holds 131072 bytes on the device");
     assert_ramp(ctx, big, 9, 1);
 

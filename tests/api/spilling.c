@@ -169,6 +169,10 @@ static void tiles_with_gaps_spill_with_their_band(void **state) {
     uint32_t *memory = alloc_ramp(*state, MEMORY_PINNED, (size_t)SIDE * SIDE, 0);
     const stf_data whole = stf_data_wrap_shape(ctx, memory, stf_shape_2d(SIDE, SIDE, WORD));
     const stf_tiles tiles = stf_data_split(ctx, whole, PIECE, PIECE, 0, 0);
+    const stf_data rows = stf_tile(ctx, stf_data_split(ctx, whole, PIECE, 0, 0, 0), 0, 0, 0, 0);
+    assert_ok(ctx, stf_fill(ctx, rows, stf_value(uint32_t, 1)));
+    assert_status(ctx, stf_submit(ctx), STF_ERROR_OUT_OF_MEMORY);
+    assert_message(ctx, "split only the slowest index");
     for (size_t k = 0; k < SIDE / PIECE; k++)
         assert_ok(ctx, stf_fill(ctx, stf_tile(ctx, tiles, k, k, 0, 0), stf_value(uint32_t, 7)));
     destroy(ctx, whole);
