@@ -92,6 +92,7 @@ graph_sources = kernel_images + header_texts + files(
   'stream/executor.c',
   'stream/in_order.c',
   'stream/issue.c',
+  'stream/placing.c',
   'stream/stores.c',
   'stream/streams.c',
   'stream/timing.c',

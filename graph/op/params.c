@@ -144,16 +144,29 @@ unsigned stfi_launch_attributes(struct stfi_attributes attributes,
     return count;
 }
 
-stf_status stfi_stream_task_call(struct stfi_lowering *lowering, struct stfi_bound_job bound,
-                                 const struct stfi_op *op, cudaStream_t stream) {
-    struct stfi_error *error = lowering->device->error;
+stf_status stfi_stream_task_call_on(struct stfi_lowering *lowering, struct stfi_bound_job bound,
+                                    const struct stfi_op *op, const struct stfi_device *current,
+                                    const struct stfi_member_stream *streams, unsigned count) {
+    struct stfi_error *error = current->error;
     if (!stfi_buffer_reserve(&lowering->arguments,
                              stfi_host_call_size(bound.job, op) + STFI_CALL_ALIGNMENT))
         return stfi_fail_host_memory(error, "a stream task's arguments");
     unsigned char *call = stfi_call_aligned(lowering->arguments.bytes);
     stfi_host_call_pack(bound, op, call, call);
-    const int code = stfi_host_call_invoke(call, stream);
+    const int code = stfi_host_call_invoke(call, streams, count);
+
+    /* It may have left another member's device current. All that follows counts on this one. */
+    stf_status status = STF_OK;
+    if (stfi_call_is_across(stfi_job_call(bound.job, op)) &&
+        !stfi_cuda_try(STFI_DRIVER_CALL(cuCtxSetCurrent, current->context.handle)))
+        status = STFI_DRIVER(error, cuCtxSetCurrent, current->context.handle);
     if (code != 0)
         return stfi_fail(error, STF_ERROR_STREAM_TASK, "its function returned %d", code);
-    return STF_OK;
+    return status;
+}
+
+stf_status stfi_stream_task_call(struct stfi_lowering *lowering, struct stfi_bound_job bound,
+                                 const struct stfi_op *op, cudaStream_t stream) {
+    const struct stfi_member_stream only = {stream, 0, lowering->device->context.ordinal};
+    return stfi_stream_task_call_on(lowering, bound, op, lowering->device, &only, 1);
 }

@@ -60,7 +60,13 @@ stf_status stfi_kernel_launch(struct stfi_error *error, const cudaLaunchConfig_t
 unsigned stfi_launch_attributes(struct stfi_attributes attributes,
                                 cudaLaunchAttribute out[STFI_MAX_LAUNCH_ATTRIBUTES]);
 
-/* Calls a stream task's function. */
+/* Calls a stream task's function, with the streams of stfi_host_call_invoke. `current` is the
+ * first one's device. */
+stf_status stfi_stream_task_call_on(struct stfi_lowering *lowering, struct stfi_bound_job bound,
+                                    const struct stfi_op *op, const struct stfi_device *current,
+                                    const struct stfi_member_stream *streams, unsigned count);
+
+/* The same, on one stream of device 0. */
 stf_status stfi_stream_task_call(struct stfi_lowering *lowering, struct stfi_bound_job bound,
                                  const struct stfi_op *op, cudaStream_t stream);
 

@@ -133,9 +133,9 @@ static stf_status bring(const struct copier *copier, const struct stfi_part *par
         if (status != STF_OK)
             return status;
     }
-    /* A piece that is there already may still be on its way. */
-    if (stfi_directory_holding(&replicas->directory, part).owners & ~STFI_IN(store))
-        stfi_moment_add(copier->done, replicas->arrivals[store]);
+    /* A piece that is there already may still be on its way. That holds even if the store owns it,
+     * as the parts of a loop write a whole output side by side. */
+    stfi_moment_add(copier->done, replicas->arrivals[store]);
     return STF_OK;
 }
 
@@ -183,49 +183,58 @@ static struct stfi_parts parts_of(const struct stfi_assignment *assignment, uint
                          &datum->layout);
 }
 
-stf_status stfi_copy_inputs(struct stfi_streams *streams, const struct stfi_assignment *assignment,
-                            uint32_t task, struct stfi_binding *bindings,
-                            const struct stfi_moment *after, struct stfi_moment *done) {
-    const struct stfi_op *op = &assignment->tasks.ops[task];
+/* NULL for data that need no copies. A fused kernel's scratch is the launch's own. */
+static const struct stfi_datum *whole_of(const struct stfi_job *job, const struct stfi_op *op,
+                                         const struct stfi_operand *operand) {
+    return op->kind == STFI_HOST_CALL || job->plan->data[operand->datum].size_class != 0
+               ? NULL
+               : stfi_assigned_whole(job->assignment, operand);
+}
+
+stf_status stfi_copy_inputs(struct stfi_streams *streams, const struct stfi_placed_job *placed,
+                            const struct stfi_op *op, const struct stfi_moment *after,
+                            struct stfi_moment *done) {
+    const struct stfi_job *job = placed->job;
     stf_status status = STF_OK;
-    STFI_FOR_DATA (operand, &assignment->tasks, op) {
-        const struct copier copier = {streams, stfi_assigned_whole(assignment, operand), after,
-                                      done};
-        if (!copier.whole || op->kind == STFI_HOST_CALL)
+    STFI_FOR_DATA (operand, job->plan, op) {
+        const struct copier copier = {streams, whole_of(job, op, operand), after, done};
+        const unsigned store = placed->stores[operand - job->plan->operands];
+        if (!copier.whole)
             continue;
-        bindings[operand->datum].copies[STFI_DEVICE] =
-            stfi_copy_in(copier.whole, operand->store) +
-            stfi_assigned_datum(assignment, operand->datum)->family.offset;
+        placed->bindings[operand->datum].copies[STFI_DEVICE] =
+            stfi_copy_in(copier.whole, store) +
+            stfi_assigned_datum(job->assignment, operand->datum)->family.offset;
         /* A marker writes its outputs only at some of its passes. */
         if (!(operand->mode & STFI_READS) && !stfi_kind_is_marker(op->kind))
             continue;
-        const struct stfi_parts parts = parts_of(assignment, operand->datum);
+        const struct stfi_parts parts = parts_of(job->assignment, operand->datum);
         for (unsigned i = 0; i < parts.count && status == STF_OK; i++)
-            status = bring(&copier, &parts.of[i], operand->store);
+            status = bring(&copier, &parts.of[i], store);
     }
     return status;
 }
 
-stf_status stfi_note_outputs(const struct stfi_assignment *assignment, uint32_t task,
+stf_status stfi_note_outputs(const struct stfi_placed_job *placed, const struct stfi_op *op,
                              struct stfi_error *error) {
-    const struct stfi_op *op = &assignment->tasks.ops[task];
-    STFI_FOR_DATA (operand, &assignment->tasks, op) {
-        const struct stfi_datum *whole = stfi_assigned_whole(assignment, operand);
-        if (!whole || op->kind == STFI_HOST_CALL || !(operand->mode & STFI_WRITES))
+    const struct stfi_job *job = placed->job;
+    STFI_FOR_DATA (operand, job->plan, op) {
+        const struct stfi_datum *whole = whole_of(job, op, operand);
+        if (!whole || !(operand->mode & STFI_WRITES))
             continue;
-        const struct stfi_parts parts = parts_of(assignment, operand->datum);
+        const struct stfi_parts parts = parts_of(job->assignment, operand->datum);
         for (unsigned i = 0; i < parts.count; i++)
             if (!stfi_directory_write(&whole->devices.replicas->directory, &parts.of[i],
-                                      operand->store))
+                                      placed->stores[operand - job->plan->operands]))
                 return stfi_fail_host_memory(error, "a datum's directory");
     }
     return STF_OK;
 }
 
 /* An upload goes where the task that it serves wants the datum, or else where any task does. */
-stf_status stfi_copy_fetched(struct stfi_streams *streams, const struct stfi_job *job,
+stf_status stfi_copy_fetched(struct stfi_streams *streams, const struct stfi_placed_job *placed,
                              const struct stfi_op *fetch, const struct stfi_moment *after,
                              struct stfi_moment *done) {
+    const struct stfi_job *job = placed->job;
     const struct stfi_assignment *assignment = job->assignment;
     const struct stfi_access *access = stfi_accesses(job->plan, fetch);
     const struct copier copier = {
@@ -237,7 +246,7 @@ stf_status stfi_copy_fetched(struct stfi_streams *streams, const struct stfi_job
         if (access->place == STFI_HOST)
             status = download(&copier, &parts.of[i]);
         else if (fetch->served != STFI_NONE)
-            status = upload(&copier, &parts.of[i], assignment->tasks.operands[fetch->served].store);
+            status = upload(&copier, &parts.of[i], placed->stores[fetch->served]);
         else
             status = upload(&copier, &parts.of[i],
                             stfi_first_store(copier.whole->devices.replicas->wanted));

@@ -9,18 +9,28 @@
 
 #include "graph/stream/streams.h"
 #include "lib/exec/assignment.h"
+#include "lib/exec/job.h"
 
-/* Makes the task's inputs valid in their stores, and points the bindings of all its data there. */
-stf_status stfi_copy_inputs(struct stfi_streams *streams, const struct stfi_assignment *assignment,
-                            uint32_t task, struct stfi_binding *bindings,
-                            const struct stfi_moment *after, struct stfi_moment *done);
+/* One launch of a multi-device job. */
+struct stfi_placed_job {
+    const struct stfi_job *job;
+    const uint8_t *stores;         /* by the plan's operand */
+    struct stfi_binding *bindings; /* the job's */
+};
 
-/* Notes in the directories that the task has been issued. */
-stf_status stfi_note_outputs(const struct stfi_assignment *assignment, uint32_t task,
+/* Makes the operation's inputs valid in their stores, and points the bindings of all its data
+ * there.
+ */
+stf_status stfi_copy_inputs(struct stfi_streams *streams, const struct stfi_placed_job *placed,
+                            const struct stfi_op *op, const struct stfi_moment *after,
+                            struct stfi_moment *done);
+
+/* Notes in the directories that the operation has been issued. */
+stf_status stfi_note_outputs(const struct stfi_placed_job *placed, const struct stfi_op *op,
                              struct stfi_error *error);
 
-/* A plan's fetch: from the stores to the datum's host copy, or from that to a store. */
-stf_status stfi_copy_fetched(struct stfi_streams *streams, const struct stfi_job *job,
+/* A plan's fetch: from the stores to the datum's host copy, or from that to the stores. */
+stf_status stfi_copy_fetched(struct stfi_streams *streams, const struct stfi_placed_job *placed,
                              const struct stfi_op *fetch, const struct stfi_moment *after,
                              struct stfi_moment *done);
 

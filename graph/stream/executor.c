@@ -1,8 +1,7 @@
 #include "graph/stream/executor.h"
 
-#include "graph/stream/copies.h"
 #include "graph/stream/in_order.h"
-#include "graph/stream/stores.h"
+#include "graph/stream/placing.h"
 #include "graph/stream/timing.h"
 #include "lib/base/ranking.h"
 #include "lib/exec/job.h"
@@ -26,14 +25,15 @@ struct executor {
 
     /* For several devices. */
     struct stfi_moment *moments;
-    struct stfi_ranked *order;     /* by operation */
-    struct stfi_binding *bindings; /* pointed at each operation's stores just before it is issued */
-    unsigned char *values;
+    struct stfi_ranked *order; /* by operation */
+    struct stfi_placing_space placing;
+    struct stfi_member_stream *members;
 };
 
 struct launch {
     struct stfi_issuer issuer;
     const struct stfi_job *job;
+    struct stfi_placed_job placed;
     struct executor *space;
     struct stfi_streams *streams;
     struct stfi_timer timing;
@@ -51,8 +51,10 @@ void stfi_executor_discard(struct stfi_executable *executable) {
     free(space->host_ops);
     free(space->moments);
     free(space->order);
-    free(space->bindings);
-    free(space->values);
+    free(space->members);
+    free(space->placing.stores);
+    free(space->placing.bindings);
+    free(space->placing.values);
     free(space);
 }
 
@@ -79,8 +81,10 @@ stf_status stfi_executor_build(struct stfi_lowering *lowering, const struct stfi
             moments += !has_stream(job, &plan->ops[op]);
         made->moments = reserve(made, moments, sizeof *made->moments, &failed);
         made->order = reserve(made, plan->op_count, sizeof *made->order, &failed);
-        made->bindings = reserve(made, job->binding_size, 1, &failed);
-        made->values = reserve(made, plan->value_size, 1, &failed);
+        made->members = reserve(made, STF_MAX_DEVICES, sizeof *made->members, &failed);
+        made->placing.stores = reserve(made, plan->operand_count, 1, &failed);
+        made->placing.bindings = reserve(made, job->binding_size, 1, &failed);
+        made->placing.values = reserve(made, plan->value_size, 1, &failed);
     }
     if (failed) {
         stfi_executor_discard(&made->base);
@@ -97,9 +101,8 @@ static stf_status blame(const struct launch *l, const struct stfi_op *op, stf_st
 static unsigned stream_for(const struct stfi_job *job, const struct stfi_op *op) {
     if (!job->assignment)
         return stfi_planned_stream(op->stream);
-    return op->kind == STFI_HOST_CALL
-               ? STFI_FIRST_SIDE_STREAM
-               : stfi_task_stream(job->assignment->tasks.ops[op->task].device);
+    return op->kind == STFI_HOST_CALL ? STFI_FIRST_SIDE_STREAM
+                                      : stfi_task_stream(stfi_device_of(job->assignment, op));
 }
 
 /* The fork follows all that is before the stretch. */
@@ -115,6 +118,41 @@ static struct stfi_moment after_parents(const struct launch *l, uint32_t first, 
     return after;
 }
 
+/* Gives the issuer the operation's device, and opens the streams of its other members. */
+static stf_status open_members(struct launch *l, const struct stfi_op *op,
+                               const struct stfi_moment *ready) {
+    const struct stfi_task_extras *extras = &l->job->assignment->extras[op->task];
+    const struct stfi_member *members = l->streams->devices->members;
+    const unsigned first = stfi_device_of(l->job->assignment, op);
+    stf_status status = STF_OK;
+    l->issuer.device = members[first].device;
+    l->issuer.member_count = extras->members ? extras->member_count : 1;
+    for (unsigned m = 0; m < l->issuer.member_count && status == STF_OK; m++) {
+        const unsigned device = m == 0 ? first : extras->members[m];
+        struct stfi_member_stream *own = &l->issuer.members[m];
+        *own =
+            (struct stfi_member_stream){NULL, (int)device, members[device].device->context.ordinal};
+        if (m != 0)
+            status = stfi_stream_open(l->streams, stfi_task_stream(device), ready, &own->stream);
+    }
+    return status;
+}
+
+/* The first member's stream follows the others', so that its end is the operation's. */
+static stf_status join_members(const struct launch *l, unsigned id) {
+    struct stfi_moment ends = {0};
+    for (unsigned m = 1; m < l->issuer.member_count; m++) {
+        struct stfi_mark end;
+        const stf_status status = stfi_stream_mark(
+            l->streams, stfi_task_stream((unsigned)l->issuer.members[m].device), &end);
+        if (status != STF_OK)
+            return status;
+        stfi_moment_add(&ends, end);
+    }
+    cudaStream_t stream = NULL;
+    return stfi_stream_open(l->streams, id, &ends, &stream);
+}
+
 static stf_status issue_on_stream(struct launch *l, uint32_t number,
                                   const struct stfi_moment *after) {
     const struct stfi_job *job = l->job;
@@ -124,9 +162,10 @@ static stf_status issue_on_stream(struct launch *l, uint32_t number,
     struct stfi_moment ready = *after;
     cudaStream_t stream =
         id == STFI_CALLERS_ID ? stfi_placed_stream(l->issuer.lowering->device, job, op) : NULL;
-    stf_status status = job->assignment ? stfi_copy_inputs(l->streams, job->assignment, op->task,
-                                                           l->space->bindings, after, &ready)
-                                        : STF_OK;
+    stf_status status =
+        job->assignment ? stfi_copy_inputs(l->streams, &l->placed, op, after, &ready) : STF_OK;
+    if (status == STF_OK && job->assignment)
+        status = open_members(l, op, &ready);
     if (status == STF_OK)
         status = stfi_stream_open(l->streams, id, &ready, &stream);
     STFI_FOR_PARENTS (parent, &job->plan->edges, number)
@@ -140,6 +179,9 @@ static stf_status issue_on_stream(struct launch *l, uint32_t number,
     status = stfi_issue(&l->issuer, op, stream);
     if (status != STF_OK)
         return status;
+    status = l->issuer.member_count > 1 ? join_members(l, id) : STF_OK;
+    if (status != STF_OK)
+        return blame(l, op, status);
     stfi_timer_stamp(&l->timing, id, stream, number, true);
 
     STFI_FOR_PARENTS (parent, &job->plan->edges, number)
@@ -149,7 +191,7 @@ static stf_status issue_on_stream(struct launch *l, uint32_t number,
     if (op->last_waiter != 0 || op->placed || job->assignment)
         status = stfi_stream_mark(l->streams, id, &progress->done);
     if (status == STF_OK && job->assignment)
-        status = stfi_note_outputs(job->assignment, op->task, l->issuer.lowering->device->error);
+        status = stfi_note_outputs(&l->placed, op, l->issuer.lowering->device->error);
     return blame(l, op, status);
 }
 
@@ -166,7 +208,7 @@ static stf_status issue_op(struct launch *l, uint32_t first, uint32_t number) {
     *done = after;
     if (op->kind == STFI_NOTHING)
         return STF_OK;
-    return blame(l, op, stfi_copy_fetched(l->streams, l->job, op, &after, done));
+    return blame(l, op, stfi_copy_fetched(l->streams, &l->placed, op, &after, done));
 }
 
 static void raise_to(struct stfi_ranked *item, double rank) {
@@ -237,46 +279,25 @@ static stf_status run_in_order(struct stfi_walker *walker, uint32_t first, uint3
 /* The walker works on a marker's scalars on device 0. */
 static stf_status at_marker(struct stfi_walker *walker, const struct stfi_op *marker, bool after) {
     struct launch *l = (struct launch *)walker;
-    const struct stfi_assignment *assignment = l->job->assignment;
     if (after)
-        return blame(l, marker,
-                     stfi_note_outputs(assignment, marker->task, walker->backend->error));
+        return blame(l, marker, stfi_note_outputs(&l->placed, marker, walker->backend->error));
     struct stfi_moment ready = {0};
     stf_status status = stfi_streams_fork(l->streams);
     if (status == STF_OK)
-        status = stfi_copy_inputs(l->streams, assignment, marker->task, l->space->bindings,
-                                  &(struct stfi_moment){0}, &ready);
+        status = stfi_copy_inputs(l->streams, &l->placed, marker, &(struct stfi_moment){0}, &ready);
     return blame(l, marker, stfi_streams_join(l->streams, status));
-}
-
-/* A generated kernel was recorded with counters on device 0. They begin its last value. */
-static stf_status give_counters(const struct launch *l) {
-    const struct stfi_assignment *assignment = l->job->assignment;
-    const struct stfi_dag *plan = l->job->plan;
-    for (const struct stfi_op *op = plan->ops; op < plan->ops + plan->op_count; op++) {
-        const unsigned device = assignment->tasks.ops[op->task].device;
-        if (op->kind != STFI_KERNEL || !assignment->extras[op->task].is_generated || device == 0)
-            continue;
-        const stf_status status = stfi_block_counters_ensure(l->streams, device);
-        if (status != STF_OK)
-            return status;
-        uint32_t frame = op->operand_count - 1;
-        frame -= stfi_operands(plan, op)[frame].mode != 0;
-        memcpy(l->space->values + stfi_value_start(plan, op, frame),
-               &l->streams->devices->members[device].counters, sizeof(void *));
-    }
-    return STF_OK;
 }
 
 /* `own` is the launch's job. Work that the caller queues after the epoch may read wrapped device
  * memory, so that is gathered. */
 static stf_status walk_on_devices(struct launch *l, struct stfi_job *own) {
     const struct stfi_dag *plan = own->plan;
-    own->bindings = memcpy(l->space->bindings, own->bindings, own->binding_size);
-    own->values = memcpy(l->space->values, own->values, plan->value_size);
-    stf_status status = give_counters(l);
+    struct stfi_placing_space *space = &l->space->placing;
+    l->issuer.members = l->space->members;
+    l->placed = (struct stfi_placed_job){own, space->stores, space->bindings};
+    stf_status status = stfi_placing_begin(l->streams, space, own);
     if (status != STF_OK)
-        return status;
+        return stfi_placing_end(l->streams, space, status);
 
     l->timing.probe = own->probe && own->probe->timed ? own->probe : NULL;
     l->issuer.walker.at_marker = at_marker;
@@ -285,15 +306,17 @@ static stf_status walk_on_devices(struct launch *l, struct stfi_job *own) {
         if (plan->data[i].wrapped & STFI_AT(STFI_DEVICE))
             status = stfi_gather(l->streams, stfi_assigned_datum(own->assignment, i));
     stfi_timer_end(&l->timing, l->issuer.lowering->device);
+    status = stfi_placing_end(l->streams, space, status);
     l->issuer.walker.backend->traffic.multi_device_epochs += status == STF_OK;
     return status;
 }
 
 stf_status stfi_executor_launch(struct stfi_lowering *lowering, struct stfi_streams *streams,
                                 struct stfi_executable *executable, struct stfi_job *job) {
-    const size_t arena_size = job->plan->arena_size;
+    const size_t arena_size = job->assignment ? 0 : job->plan->arena_size; /* see placing.h */
     void *arena = NULL;
-    stf_status status = stfi_admit_placed_streams(lowering->device, job);
+    stf_status status = job->assignment ? stfi_admit_streams_on(streams->devices, job)
+                                        : stfi_admit_placed_streams(lowering->device, job);
     if (status == STF_OK && !job->plan->runs_in_order)
         status = stfi_streams_reserve(streams, job->plan->stream_count);
     if (status == STF_OK && arena_size != 0) {

@@ -1,6 +1,7 @@
 #include "graph/stream/issue.h"
 
 #include "graph/device/outside.h"
+#include "lib/exec/assignment.h"
 
 /* Another thread's default stream has no handle. The legacy stream is ordered against it. */
 static cudaStream_t named_stream(const struct stfi_job *job, const struct stfi_op *op) {
@@ -18,13 +19,16 @@ cudaStream_t stfi_placed_stream(const struct stfi_device *device, const struct s
 
 typedef stf_status stream_step(struct stfi_device *device, struct stfi_outside_stream stream);
 
-static stf_status for_placed_streams(struct stfi_device *device, const struct stfi_job *job,
-                                     stream_step *step) {
+/* `devices` may be NULL, which leaves out the tasks that are not on `first`. */
+static stf_status for_placed_streams(struct stfi_device *first, const struct stfi_devices *devices,
+                                     const struct stfi_job *job, stream_step *step) {
     const struct stfi_dag *plan = job->plan;
     for (uint32_t i = 0; job->plan->direct_count != 0 && i < plan->op_count; i++) {
         const struct stfi_op *op = &plan->ops[i];
-        if (!op->placed)
+        const unsigned member = op->placed ? stfi_device_of(job->assignment, op) : 0;
+        if (!op->placed || (member != 0 && !devices))
             continue;
+        struct stfi_device *device = member != 0 ? devices->members[member].device : first;
         struct stfi_outside_stream stream;
         stf_status status = stfi_outside_find(device, named_stream(job, op), &stream);
         if (status == STF_OK)
@@ -51,7 +55,12 @@ static stf_status hand_back(struct stfi_device *device, struct stfi_outside_stre
 
 stf_status stfi_admit_placed_streams(struct stfi_device *device, const struct stfi_job *job) {
     device->has_foreign_defaults = false;
-    return for_placed_streams(device, job, admit);
+    return for_placed_streams(device, NULL, job, admit);
+}
+
+stf_status stfi_admit_streams_on(const struct stfi_devices *devices, const struct stfi_job *job) {
+    devices->members[0].device->has_foreign_defaults = false;
+    return for_placed_streams(devices->members[0].device, devices, job, admit);
 }
 
 /* For a loop's kernel, which has no attributes of its own. The runtime's function would first look
@@ -90,7 +99,11 @@ static stf_status issue_work(struct stfi_issuer *issuer, const struct stfi_op *o
     struct stfi_error *error = lowering->device->error;
     if (stfi_kind_is_stream_task(op->kind)) {
         issuer->walker.started = true;
-        return stfi_stream_task_call(lowering, issuer->walker.bound, op, stream);
+        if (!issuer->members)
+            return stfi_stream_task_call(lowering, issuer->walker.bound, op, stream);
+        issuer->members[0].stream = stream;
+        return stfi_stream_task_call_on(lowering, issuer->walker.bound, op, issuer->device,
+                                        issuer->members, issuer->member_count);
     }
     if (op->kind == STFI_HOST_CALL) {
         struct stfi_host_node call;
@@ -147,7 +160,7 @@ static stf_status issue_on(struct stfi_issuer *issuer, const struct stfi_op *op,
 }
 
 stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream) {
-    struct stfi_device *device = issuer->lowering->device;
+    struct stfi_device *device = issuer->device;
     cudaStream_t own =
         op->placed ? stfi_placed_stream(device, issuer->walker.bound.job, op) : stream;
     stf_status status = stfi_device_order(device, stream, own);
@@ -172,7 +185,7 @@ stf_status stfi_issuer_finish(const struct stfi_issuer *issuer, struct stfi_job 
                               stf_status status) {
     struct stfi_device *device = issuer->lowering->device;
     if (status == STF_OK && device->has_foreign_defaults)
-        status = for_placed_streams(device, job, hand_back);
+        status = for_placed_streams(device, NULL, job, hand_back);
     if (status != STF_OK && issuer->walker.started) {
         const stf_status waited = drain(device, job);
         status = waited != STF_OK ? waited : status;

@@ -4,6 +4,7 @@
 #define STF_GRAPH_STREAM_ISSUE_H
 
 #include "graph/op/params.h"
+#include "graph/stream/devices.h"
 #include "lib/exec/walker.h"
 
 /* One launch. */
@@ -12,11 +13,18 @@ struct stfi_issuer {
     struct stfi_lowering *lowering;
     uint32_t
         host_position; /* of the next host call, among those that the host queue was opened for */
+
+    /* Of the next operation, on several devices. Its first member's stream is given with it. */
+    struct stfi_device *device;
+    struct stfi_member_stream *members;
+    unsigned member_count;
 };
 
 static inline struct stfi_issuer stfi_issuer_for(struct stfi_lowering *lowering,
                                                  struct stfi_bound_job bound) {
-    return (struct stfi_issuer){{.backend = lowering->backend, .bound = bound}, lowering, 0};
+    return (struct stfi_issuer){.walker = {.backend = lowering->backend, .bound = bound},
+                                .lowering = lowering,
+                                .device = lowering->device};
 }
 
 cudaStream_t stfi_placed_stream(const struct stfi_device *device, const struct stfi_job *job,
@@ -26,6 +34,9 @@ cudaStream_t stfi_placed_stream(const struct stfi_device *device, const struct s
  * another CUDA context has no handle in the back end's, whose own stream stands in for it. All of
  * the epoch then follows that stream from here, and precedes it from stfi_issuer_finish. */
 stf_status stfi_admit_placed_streams(struct stfi_device *device, const struct stfi_job *job);
+
+/* The same for a multi-device job, where each stream must be on its task's device. */
+stf_status stfi_admit_streams_on(const struct stfi_devices *devices, const struct stfi_job *job);
 
 /* Issues it in the order of `stream`, also if it is placed on a stream of the caller's. */
 stf_status stfi_issue(struct stfi_issuer *issuer, const struct stfi_op *op, cudaStream_t stream);

@@ -125,6 +125,10 @@ STF_API stf_status stf_data_set_write_back(stf_context *ctx, stf_data data, bool
 /* Names the datum in messages, in place of its site's name. The text is copied. */
 STF_API stf_status stf_data_set_label(stf_context *ctx, stf_data data, const char *label);
 
+/* Gives the datum's label, or else its site's name, or else "". A tile with no label of its own has
+ * its datum's. The text lasts until the label is set again, or the datum is destroyed. */
+STF_API stf_status stf_data_get_label(stf_context *ctx, stf_data data, const char **label);
+
 /* Gives the datum and its tiles an element type, which must have the size of its elements. From
  * then on, stf refuses a loop's parameter, a fill's value or the other side of a copy that has a
  * different stf_type. STF_UNTYPED, the default, matches any. The contents do not change. */

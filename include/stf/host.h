@@ -26,6 +26,20 @@ typedef struct stf_host_call {
 
     /* For a stream task (see stf/stream.h), the stream to issue work on. Otherwise NULL. */
     struct CUstream_st *stream;
+
+    /* The task's label (see stf_label_next_task), or else its site's name. Never NULL. */
+    const char *label;
+
+    /* For a stream task, its device: as an index into stf_context_params.devices, and as a CUDA
+     * ordinal. Both are -1 for a function that works on the host. */
+    int device;
+    int ordinal;
+
+    /* For stf_stream_across (see stf/stream.h), a call for each member of its grid, with that
+     * member's arguments, stream and device. The first is this call. Any other task is its own only
+     * member. */
+    unsigned member_count;
+    const struct stf_host_call *const *members;
 } stf_host_call;
 
 /* Returns 0 for success, and any other number to report failure (see stf/status.h).

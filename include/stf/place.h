@@ -10,7 +10,8 @@
  * another device, or if a device task uses stf_placed.
  *
  * The context copies to each device the elements that its tasks need. So a place changes no result,
- * except that a grid of devices may round reductions differently.
+ * except that a grid of devices may round reductions differently, and that it changes which loops
+ * are fused.
  *
  * The host back end checks that places are valid, and then runs each task on the host,
  * undivided. */
@@ -18,10 +19,12 @@
 #define STF_PLACE_H
 
 #include <stf/arg.h>
+#include <stf/box.h>
 #include <stf/shape.h>
 #include <stf/status.h>
 
 #define STF_MAX_DEVICES 16
+#define STF_MAX_PARTS 1024
 
 STF_BEGIN_C_
 
@@ -41,24 +44,46 @@ typedef enum STF_WIDE_ stf_place_kind {
     STF_PLACE_ROUND_ROBIN = 3,
     STF_PLACE_EARLIEST_FINISH = 4,
 
-    /* Grids of devices. A loop's box, or a launch's blocks, are divided into at most 1,024 parts,
-     * which go to the `members` in turn. Any other task runs on the first member.
+    /* Grids of devices. A loop's box, or a launch's blocks, are divided into at most STF_MAX_PARTS
+     * parts, which go to the `members` in turn. stf_stream_across runs on all members. Any other
+     * task runs on the first.
      *
-     * - A part gets its own elements of per-element data, and the whole of every other input.
+     * - A part gets its own elements of per-element data, those within the declared reach of an
+     *   STF_NEAR, and the whole of every other input.
      * - A reduction combines the parts' results in a fixed order.
-     * - A loop or launch is refused if it has an STF_OUT or STF_INOUT parameter, or uses
-     *   STF_SYNC_GRID.
+     * - An STF_OUT or STF_INOUT is one array for all parts. As on one device, no point may touch
+     *   what another point writes, except with atomics. The parts run side by side if the body has
+     *   no atomics and all members can reach one copy of the array. Otherwise they take turns.
+     * - A loop or launch is refused if it uses STF_SYNC_GRID, bins or scans, or if its reductions
+     *   keep indices.
      *
-     * The three kinds differ in how they divide the work:
+     * The kinds differ in how they divide the work:
      *
      * - Blocked divides the last index into one part for each member.
      * - Cyclic divides the last index into parts of length chunk[0]. If that is 0, each member gets
      *   4 parts.
-     * - Tiled divides each index d into parts of length chunk[d]. A 0 leaves that index whole. */
+     * - Tiled divides each index d into parts of length chunk[d]. A 0 leaves that index whole.
+     * - Custom asks a function of yours: see stf_place_custom. */
     STF_PLACE_BLOCKED = 5,
     STF_PLACE_CYCLIC = 6,
-    STF_PLACE_TILED = 7
+    STF_PLACE_TILED = 7,
+    STF_PLACE_CUSTOM = 8
 } stf_place_kind;
+
+typedef struct stf_part {
+    stf_box box;
+    unsigned member; /* a position among the grid's members, and not a device */
+} stf_part;
+
+/* Divides a loop's box, or a launch's range of blocks, which is never empty. It writes at most
+ * STF_MAX_PARTS parts, and returns their number.
+ *
+ * - The parts must have the box's rank, and hold each of its points exactly once. Otherwise the
+ *   loop is refused, so returning 0 refuses it. Empty parts are ignored.
+ * - Reductions combine the parts in this order.
+ * - It is called, at least once, by the call that records the loop. It must not call stf. */
+typedef size_t (*stf_partitioner)(void *user, const stf_box *box, unsigned member_count,
+                                  stf_part *parts);
 
 /* Start from one of the functions below, and set other fields as needed. All zero is device 0. */
 typedef struct stf_place {
@@ -93,6 +118,11 @@ typedef struct stf_place {
  *   is STF_ERROR_IN_HOST_TASK, which pushes nothing. */
 STF_API stf_status stf_place_push(stf_context *ctx, const stf_place *place);
 STF_API stf_status stf_place_pop(stf_context *ctx);
+
+/* Gives the calling thread's innermost place, or device 0 if it has pushed none. The place has its
+ * members listed: one device is its own only member. Under a failed push, this returns that push's
+ * error. A running task finds its own device in its stf_host_call. */
+STF_API stf_status stf_place_current(stf_context *ctx, stf_place *place);
 
 /* The length of the context's list of devices. It is 1 if the context was given no list, and 0 if
  * `ctx` is NULL. */
@@ -153,6 +183,14 @@ static inline stf_place stf_place_tiled(size_t n0, size_t n1, size_t n2, size_t 
     return stf_place_(STF_PLACE_TILED, 0, n0, n1, n2, n3, 0);
 }
 
+/* `user` is passed to the partitioner, and must last for as long as the place is pushed. */
+static inline stf_place stf_place_custom(stf_partitioner partitioner, void *user) {
+    stf_place place = stf_place_(STF_PLACE_CUSTOM, 0, 0, 0, 0, 0, 0);
+    place.reserved[0] = (uintptr_t)partitioner;
+    place.reserved[1] = (uintptr_t)user;
+    return place;
+}
+
 /* A place that does not fit in the argument's fields becomes 0xff, so that it is still refused. */
 static inline stf_arg stf_placed_(stf_arg access, stf_place place) {
     const uint64_t *rest = place.reserved;
@@ -188,10 +226,12 @@ STF_END_C_
  *
  * - stf_place_host(), for pinned memory;
  * - stf_place_managed(), for managed memory;
- * - stf_place_device(d), for a device that the task's device has peer access to.
+ * - stf_place_device(d), for a device that the task's device has peer access to;
+ * - stf_place_blocked(), for a share on each member of stf_stream_across, and for no other task.
  *
  * A task that names a datum or its tiles several times must give the same place each time. A host
- * task accepts only stf_place_host(). Wrapped managed memory stays where it is. */
+ * task accepts only stf_place_host(). Wrapped managed memory stays where it is. stf_data_freeze
+ * takes such an argument too. */
 #ifndef __cplusplus
 #define stf_placed(access, ...) stf_placed_((access), __VA_ARGS__)
 #else

@@ -68,6 +68,48 @@ typedef struct stf_stream_params {
 STF_API stf_status stf_record_stream(stf_context *ctx, const stf_stream_params *params,
                                      const stf_arg *args, size_t arg_count);
 
+/* Records a stream task across the current grid of devices (see stf/place.h). The macro
+ * stf_stream_across calls this. The function is called once, and finds each member's stream, device
+ * and arguments in call->members:
+ *
+ *     static int clear(const stf_host_call *call) {
+ *         for (unsigned m = 0; m < call->member_count; m++) {
+ *             const stf_host_call *own = call->members[m];
+ *             if (cudaSetDevice(own->ordinal) ||
+ *                 cudaMemsetAsync(own->args[0].ptr, 0, stf_host_count(own, 0) * 4, own->stream))
+ *                 return 1;
+ *         }
+ *         return 0;
+ *     }
+ *
+ *     stf_on(ctx, stf_place_blocked())
+ *         stf_stream_across(ctx, clear, stf_placed(stf_out(x), stf_place_blocked()));
+ *
+ *   Argument                       Each member gets
+ *   A value                        that value
+ *   stf_scratch                    scratch of its own
+ *   stf_in                         its own copy of the whole datum
+ *   stf_placed, blocked            its share of the datum's last dimension, which may be empty
+ *   stf_placed, at another place   the one copy that is there
+ *
+ * - An stf_out or stf_inout must have a place, unless it is of a token.
+ * - Shares follow the members' order, and the first ones are longer by one if need be. They are
+ *   what stf_place_blocked gives a loop over the whole datum, whichever kind of grid is current.
+ * - The first member's device is current. The function may change that, and stf changes it back.
+ * - Every stream starts after all that the task depends on, and its dependents wait for all.
+ * - A device that is a member several times has the same stream each time.
+ * - At a place that is no grid, and on the host back end, the task has one member, whose shares are
+ *   whole. */
+STF_API stf_status stf_record_stream_across(stf_context *ctx, const stf_stream_params *params,
+                                            const stf_arg *args, size_t arg_count);
+
+static inline stf_status stf_stream_across_(stf_context *ctx, stf_site site,
+                                            stf_function_pair_ pair, const stf_arg *args,
+                                            size_t arg_count) {
+    stf_stream_params params = {pair.function, STF_CAPTURE_ALWAYS, pair.host, site, {0}};
+    return stf_record_stream_across(ctx, &params, args, arg_count);
+}
+
 static inline stf_status stf_stream_(stf_context *ctx, stf_site site, stf_capture capture,
                                      stf_function_pair_ pair, const stf_arg *args,
                                      size_t arg_count) {
@@ -90,6 +132,7 @@ STF_END_C_
 #define stf_stream(ctx, ...) STF_STREAM_(ctx, STF_CAPTURE_ALWAYS, __VA_ARGS__)
 #define stf_stream_pure(ctx, ...) STF_STREAM_(ctx, STF_CAPTURE_PURE, __VA_ARGS__)
 #define stf_stream_uncaptured(ctx, ...) STF_STREAM_(ctx, STF_CAPTURE_NEVER, __VA_ARGS__)
+#define stf_stream_across(ctx, ...) STF_ACROSS_(ctx, __VA_ARGS__)
 
 #ifndef __cplusplus
 
@@ -98,6 +141,10 @@ STF_END_C_
                      STF_END_)
 #define STF_STREAM_ARGS_(ctx, site, capture, function, ...)                                        \
     stf_stream_(ctx, site, capture, STF_AS_PAIR_(function), STF_ARGS_(__VA_ARGS__))
+#define STF_ACROSS_(ctx, ...)                                                                      \
+    STF_ACROSS_ARGS_((ctx), STF_HERE(STF_FIRST_NAME_(__VA_ARGS__, 0)), __VA_ARGS__, STF_END_)
+#define STF_ACROSS_ARGS_(ctx, site, function, ...)                                                 \
+    stf_stream_across_(ctx, site, STF_AS_PAIR_(function), STF_ARGS_(__VA_ARGS__))
 #define STF_AS_PAIR_(given)                                                                        \
     _Generic((given), stf_function_pair_ : stf_paired_, default : stf_unpaired_)(given)
 
@@ -118,7 +165,23 @@ inline stf_status stream(stf_context *ctx, stf_site site, stf_capture capture,
     return stream(ctx, site, capture, stf_unpaired_(function), args...);
 }
 
+template <class... Args>
+inline stf_status across(stf_context *ctx, stf_site site, stf_function_pair_ pair,
+                         const Args &...args) {
+    const stf_arg list[] = {as_arg(args)..., stf_arg{}};
+    return stf_stream_across_(ctx, site, pair, list, sizeof...(Args));
+}
+
+template <class... Args>
+inline stf_status across(stf_context *ctx, stf_site site, stf_host_function function,
+                         const Args &...args) {
+    return across(ctx, site, stf_unpaired_(function), args...);
+}
+
 } // namespace stf_detail
+
+#define STF_ACROSS_(ctx, ...)                                                                      \
+    stf_detail::across((ctx), STF_HERE(STF_FIRST_NAME_(__VA_ARGS__, 0)), __VA_ARGS__)
 
 #define STF_STREAM_(ctx, capture, ...)                                                             \
     stf_detail::stream((ctx), STF_HERE(STF_FIRST_NAME_(__VA_ARGS__, 0)), capture, __VA_ARGS__)

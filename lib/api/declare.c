@@ -136,6 +136,21 @@ stf_status stf_data_set_label(stf_context *ctx, stf_data data, const char *label
                : stfi_report(ctx, stfi_fail_host_memory(&ctx->error, "a datum's label"));
 }
 
+stf_status stf_data_get_label(stf_context *ctx, stf_data data, const char **label) {
+    STFI_TAKE_TURN(ctx);
+    struct stfi_datum *datum = NULL;
+    const stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);
+    if (status != STF_OK)
+        return status;
+    if (!label)
+        return stfi_report_invalid(ctx, "stf_data_get_label: label is NULL");
+    if (datum->label.size == 0)
+        datum = stfi_table_whole(&ctx->storage.table, datum);
+    const char *text = datum->label.size != 0 ? datum->label.bytes : datum->site.name;
+    *label = text ? text : "";
+    return STF_OK;
+}
+
 static stf_status check_type(const struct stfi_datum *datum, stf_type type,
                              struct stfi_error *error) {
     if (!stfi_type_exists((uint64_t)type))

@@ -1,6 +1,7 @@
 /* The stack of places, and recording and launching under it. */
 #include "lib/api/context.h"
 #include "lib/loop/record.h"
+#include "lib/place/across.h"
 #include "lib/place/costs.h"
 #include "lib/record/recorder.h"
 
@@ -49,6 +50,22 @@ stf_status stf_place_pop(stf_context *ctx) {
     return STF_OK;
 }
 
+stf_status stf_place_current(stf_context *ctx, stf_place *place) {
+    STFI_TAKE_TURN(ctx);
+    stf_status status = stfi_admit(ctx);
+    if (status != STF_OK)
+        return status;
+    if (!place)
+        return stfi_report_invalid(ctx, "stf_place_current: place is NULL");
+    stf_place found;
+    status = find_place(ctx, &found);
+    if (status == STF_OK)
+        *place = found;
+    else
+        stfi_error_prefix(&ctx->error, "%s", __func__);
+    return stfi_report(ctx, status);
+}
+
 unsigned stf_context_device_count(const stf_context *ctx) {
     return ctx ? ctx->backend->links.count : 0;
 }
@@ -66,6 +83,28 @@ static stf_status record(struct stfi_recorder *recorder, enum stfi_placeable wha
     return (what == STFI_A_FILL ? stfi_record_fill : stfi_record_upload)(recorder, params);
 }
 
+static stf_status check_callers_stream(const struct stfi_recorder *recorder,
+                                       const stf_place *place) {
+    if (place->member_count > 1)
+        return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT,
+                         "a task on a stream of yours must be on one device, and its place has %u",
+                         place->member_count);
+    return stfi_check_stream_for(recorder->next_stream, place->members[0], recorder->error);
+}
+
+stf_status stfi_check_stream_for(const struct CUstream_st *stream, unsigned device,
+                                 struct stfi_error *error) {
+    const bool is_default =
+        (uintptr_t)stream <= STFI_PER_THREAD_STREAM || stfi_is_thread_stream(stream);
+    if (device == 0 || !is_default)
+        return STF_OK;
+    return stfi_fail(
+        error, STF_ERROR_INVALID_ARGUMENT,
+        "the default streams are device 0's, so device %u needs a stream that you have "
+        "created",
+        device);
+}
+
 stf_status stfi_record_at_place(stf_context *ctx, enum stfi_placeable what, const void *params,
                                 const stf_site *site, const stf_arg *args, size_t arg_count) {
     struct stfi_recorder *recorder = &ctx->recorder;
@@ -73,12 +112,14 @@ stf_status stfi_record_at_place(stf_context *ctx, enum stfi_placeable what, cons
     stf_status status = find_place(ctx, &place);
     if (status != STF_OK)
         return status;
-    if (what != STFI_A_LOOP && stfi_place_is_grid(&place))
+    const bool is_undivided = what != STFI_A_LOOP && what != STFI_A_TASK_ACROSS;
+    if (is_undivided && stfi_place_is_grid(&place))
         place.member_count = 1;
-    if (recorder->next_is_placed && stfi_place_is_multi_device(recorder, &place))
-        return stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
-                         "a task on a stream of the caller's must be on device 0 or the host");
-    if (what == STFI_A_KERNEL && stfi_place_is_multi_device(recorder, &place) &&
+    const bool is_multi_device = stfi_place_is_multi_device(recorder, &place);
+    if (recorder->next_is_placed && is_multi_device &&
+        check_callers_stream(recorder, &place) != STF_OK)
+        return ctx->error.status;
+    if (what == STFI_A_KERNEL && is_multi_device &&
         stfi_driver_function(((const stf_kernel_params *)params)->function.kernel))
         return stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT,
                          "a CUfunction belongs to one CUDA context, so its task must be on device "
@@ -86,11 +127,14 @@ stf_status stfi_record_at_place(stf_context *ctx, enum stfi_placeable what, cons
 
     recorder->at_host_place = place.kind == STF_PLACE_HOST;
     recorder->on_host = recorder->at_host_place && !ctx->backend->unified;
-    status = what == STFI_A_LOOP
-                 ? stfi_record_loop_at(recorder, &ctx->loops, &place, params, site, args, arg_count)
-                 : record(recorder, what, params, args, arg_count);
+    if (is_undivided)
+        status = record(recorder, what, params, args, arg_count);
+    else if (what == STFI_A_LOOP)
+        status = stfi_record_loop_at(recorder, &ctx->loops, &place, params, site, args, arg_count);
+    else
+        status = stfi_record_across(recorder, &place, params, args, arg_count);
     recorder->at_host_place = recorder->on_host = false;
-    if (status == STF_OK && what != STFI_A_LOOP && stfi_place_is_multi_device(recorder, &place))
+    if (status == STF_OK && is_undivided && is_multi_device)
         status = stfi_place_task(recorder, &place, false);
     return status;
 }

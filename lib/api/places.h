@@ -16,6 +16,7 @@ struct stfi_placing {
 enum stfi_placeable {
     STFI_A_KERNEL,
     STFI_A_STREAM_TASK,
+    STFI_A_TASK_ACROSS,
     STFI_A_LOOP,
     STFI_A_COPY,
     STFI_A_FILL,
@@ -25,6 +26,10 @@ enum stfi_placeable {
 /* Records a task at the calling thread's place. `params` are those of its API function. */
 stf_status stfi_record_at_place(stf_context *ctx, enum stfi_placeable what, const void *params,
                                 const stf_site *site, const stf_arg *args, size_t arg_count);
+
+/* Refuses a default stream for work on another device than 0. */
+stf_status stfi_check_stream_for(const struct CUstream_st *stream, unsigned device,
+                                 struct stfi_error *error);
 
 /* Comes before sealing, for an epoch that names places or a context that has replicas. Sets
  * *assignment to what the job needs, or to NULL if the epoch runs on device 0 alone. */

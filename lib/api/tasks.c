@@ -154,6 +154,15 @@ stf_status stf_record_stream(stf_context *ctx, const stf_stream_params *params, 
     return end(ctx, &params->site, stfi_record_stream(&ctx->recorder, params, args, arg_count));
 }
 
+stf_status stf_record_stream_across(stf_context *ctx, const stf_stream_params *params,
+                                    const stf_arg *args, size_t arg_count) {
+    STFI_TAKE_TURN(ctx);
+    const stf_status status = BEGIN(ctx, params);
+    return status == STF_OK
+               ? at_place(ctx, STFI_A_TASK_ACROSS, params, &params->site, args, arg_count)
+               : status;
+}
+
 stf_status stf_record_copy(stf_context *ctx, const stf_copy_params *params) {
     STFI_TAKE_TURN(ctx);
     const stf_status status = BEGIN(ctx, params);

@@ -5,6 +5,7 @@
 
 #include <sched.h>
 #include <stdio.h>
+#include <stf/place.h>
 #include <string.h>
 
 /* A packed call is this, then its views, its values and its label. */
@@ -103,24 +104,56 @@ void stfi_host_failures_add(struct stfi_host_failures *failures, const struct st
     atomic_store(&failures->lock, 0);
 }
 
-int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream) {
+int stfi_host_function_call(stf_host_function function, stf_host_call call) {
+    const stf_host_call *const self = &call;
+    call.device = call.ordinal = -1;
+    call.member_count = 1;
+    call.members = &self;
+    return function(&call);
+}
+
+/* Each member has an equal share of the views. */
+static int call_with_streams(const struct header *header, stf_host_call common,
+                             const struct stfi_member_stream *streams, unsigned stream_count) {
+    stf_host_call calls[STF_MAX_DEVICES];
+    const stf_host_call *members[STF_MAX_DEVICES];
+    common.member_count = stfi_call_members(&header->call);
+    common.members = members;
+    common.arg_count /= common.member_count;
+    for (unsigned m = 0; m < common.member_count; m++) {
+        const struct stfi_member_stream *own = &streams[m % stream_count];
+        calls[m] = common;
+        calls[m].args += m * common.arg_count;
+        calls[m].stream = own->stream;
+        calls[m].device = own->device;
+        calls[m].ordinal = own->ordinal;
+        members[m] = &calls[m];
+    }
+    return header->call.function.host(calls);
+}
+
+int stfi_host_call_invoke(const void *packed, const struct stfi_member_stream *streams,
+                          unsigned stream_count) {
     const struct header *header = packed;
     const uint32_t *grid = header->call.grid;
     const uint32_t *block = header->call.block;
     stf_launch launch =
         stf_grid_3d(stf_xyz(grid[0], grid[1], grid[2]), stf_xyz(block[0], block[1], block[2]));
     launch.shared_bytes = header->call.shared_bytes;
-    const stf_host_call call = {header->views, header->view_count,
-                                header->is_kernel ? &launch : NULL, stream};
+    const stf_host_call call = {.args = header->views,
+                                .arg_count = header->view_count,
+                                .launch = header->is_kernel ? &launch : NULL,
+                                .label = header->site.name ? header->site.name : ""};
 
     stfi_callback_begin();
-    const int code = header->call.function.host(&call);
+    const int code = stream_count != 0 ? call_with_streams(header, call, streams, stream_count)
+                                       : stfi_host_function_call(header->call.function.host, call);
     stfi_callback_end();
     return code;
 }
 
 void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures) {
-    const int code = stfi_host_call_invoke(packed, NULL);
+    const int code = stfi_host_call_invoke(packed, NULL, 0);
     if (code == 0)
         return;
     const struct header *header = packed;

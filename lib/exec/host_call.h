@@ -35,8 +35,20 @@ size_t stfi_host_call_size(const struct stfi_job *job, const struct stfi_op *op)
 void stfi_host_call_pack(struct stfi_bound_job bound, const struct stfi_op *op, unsigned char *out,
                          unsigned char *home);
 
-/* Returns what the function does. `stream` is for a stream task. */
-int stfi_host_call_invoke(const void *packed, struct CUstream_st *stream);
+/* Where one member of a stream task issues its work. */
+struct stfi_member_stream {
+    struct CUstream_st *stream;
+    int device;
+    int ordinal;
+};
+
+/* Returns what the function does. A stream task has a stream for each of its members, or one for
+ * all of them. A host task has none. */
+int stfi_host_call_invoke(const void *packed, const struct stfi_member_stream *streams,
+                          unsigned stream_count);
+
+/* Calls a function on the host as its own only member, with the rest of `call`. */
+int stfi_host_function_call(stf_host_function function, stf_host_call call);
 
 /* For a host task: a failure is kept until it is taken. */
 void stfi_host_call_run(const void *packed, struct stfi_host_failures *failures);

@@ -170,6 +170,16 @@ static inline const struct stfi_call *stfi_job_call(const struct stfi_job *job,
     return (const struct stfi_call *)(const void *)(job->values + op->value_start);
 }
 
+/* A stream task across a grid keeps the number of its members where a kernel has its blocks, and
+ * has each member's arguments in turn. Any other stream task has 0 there. */
+static inline bool stfi_call_is_across(const struct stfi_call *call) {
+    return call->grid[0] != 0;
+}
+
+static inline unsigned stfi_call_members(const struct stfi_call *call) {
+    return stfi_call_is_across(call) ? call->grid[0] : 1;
+}
+
 struct stfi_move_request stfi_job_move(struct stfi_bound_job bound, const struct stfi_op *op);
 
 /* Steps through the arguments that such a task receives: all but its tokens. */

@@ -19,8 +19,8 @@ struct stfi_frame_head {
 
     /* Past the rank, 0 and 1. An empty box has all counts 0, but for the indices that reductions
      * keep, if those make any row. A launch on the host keeps its blocks and its shared bytes in
-     * the first two counts. One on a device keeps its stfi_block_share in the first two lower
-     * bounds. */
+     * the first two counts. One on a device keeps its first block, and the blocks of its other
+     * parts, in the first two lower bounds. */
     int64_t lower[STF_MAX_RANK];
     int64_t count[STF_MAX_RANK];
 };

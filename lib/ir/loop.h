@@ -124,7 +124,7 @@ struct stfi_loop_traits {
     uint32_t strided;         /* a bit each: there is no such dimension */
     uint32_t like_previous;   /* a bit each: it has the offset and strides of the one before */
 
-    uint32_t box;                /* loops with one number have equal boxes; 0 for an empty box */
+    uint32_t box; /* loops with one number have equal boxes and devices; 0 if empty */
     uint8_t order[STF_MAX_RANK]; /* the indices, the fastest in memory first */
     uint8_t size;                /* of enum stfi_box_size */
     uint8_t long_index;          /* the fastest that is long enough for a batch of points */

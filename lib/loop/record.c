@@ -18,6 +18,7 @@ struct call {
     struct stfi_known_loop *known;
     const stf_widths *widths;
     const stf_site *site;
+    const struct stfi_loop_part *part; /* or NULL */
     struct stfi_frame frame;
     struct stfi_loop_traits traits;
     stf_arg args[STF_MAX_LOOP_PARAMS + 2];
@@ -37,12 +38,24 @@ static stf_status check_widths(const stf_widths *widths, const struct stfi_limit
                      limits->threads, limits->shared_bytes);
 }
 
+/* NULL for device 0. A fused kernel has all its data on its device, so a loop that asks for any
+ * elsewhere counts as being on no device in particular. */
+static const struct stfi_box_site *site_of(const struct call *call) {
+    static const struct stfi_box_site anywhere = {STFI_ANY_DEVICE, 0};
+    unsigned places = 0;
+    for (size_t i = 0; i < call->known->description.loop->source.param_count; i++)
+        places |= call->args[i].place;
+    if (__builtin_expect(places != 0, 0))
+        return &anywhere;
+    return call->part ? &call->part->site : NULL;
+}
+
 /* For a loop with indices that a device will run, now or in a later process. */
 static stf_status prepare_loop(struct call *call, struct stfi_registry *registry) {
     const struct stfi_epoch *epoch = &call->recorder->epoch;
     if (!epoch->has_loops)
-        registry->boxes.count = registry->boxes.first_valid = 0;
-    stfi_traits_finish(&call->traits, &call->frame, call->args, &registry->boxes,
+        stfi_boxes_clear(&registry->boxes);
+    stfi_traits_finish(&call->traits, &call->frame, call->args, &registry->boxes, site_of(call),
                        epoch->open_regions != 0);
     return call->known->checked_for == call->recorder->backend->capability
                ? STF_OK
@@ -195,19 +208,36 @@ stf_status stfi_loop_extent(struct stfi_recorder *recorder, struct stfi_known_lo
 stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry *registry,
                             const stf_loop_params *params, const stf_site *site,
                             const stf_arg *args, size_t arg_count) {
-    return stfi_record_share(recorder, registry, params, (struct stfi_block_share){0}, site, args,
-                             arg_count);
+    return stfi_record_part(recorder, registry, params, NULL, site, args, arg_count);
 }
 
 static bool runs_on_host(const struct stfi_recorder *recorder) {
     return recorder->on_host || !stfi_has_gpu(recorder->backend);
 }
 
-static stf_status record_checked(struct call *call, struct stfi_registry *registry,
-                                 struct stfi_block_share share) {
+/* The body sees the blocks, and the extents, of the loop that it is part of. */
+__attribute__((noinline)) static void see_undivided(struct call *call) {
+    const stf_loop_source *source = &call->known->description.loop->source;
+    call->frame.head.lower[0] += call->part->first_block;
+    call->frame.head.lower[1] += call->part->other_blocks;
+    stf_indexing_ *at = call->frame.at;
+    for (size_t i = 0; i < source->param_count; at += stfi_param_is_indexed(&source->params[i++])) {
+        if (!stfi_param_has_reach(source->params[i].kind))
+            continue;
+        const struct stfi_datum *datum =
+            stfi_table_find(call->recorder->table, call->part->undivided[i].as.data);
+        for (unsigned d = 0; d < STF_MAX_RANK; d++) {
+            at->extent[d] = (int64_t)datum->layout.extent[d];
+            if (at->extent[d] > STFI_MAX_COMPACT)
+                call->traits.width = STFI_WIDE;
+        }
+    }
+}
+
+static stf_status record_checked(struct call *call, struct stfi_registry *registry) {
     struct stfi_recorder *recorder = call->recorder;
-    call->frame.head.lower[0] += share.first;
-    call->frame.head.lower[1] += share.others;
+    if (call->part && call->part->undivided)
+        see_undivided(call);
     recorder->takes_partly_out = true;
     const stf_status status =
         runs_on_host(recorder) ? record_on_host(call, registry) : record_on_device(call, registry);
@@ -219,7 +249,6 @@ static stf_status record_checked(struct call *call, struct stfi_registry *regist
 __attribute__((noinline)) static stf_status record_with_snapshots(struct call *call,
                                                                   struct stfi_registry *registry,
                                                                   const stf_loop_params *params,
-                                                                  struct stfi_block_share share,
                                                                   const stf_arg *args) {
     struct stfi_snapshots snapshots = {.inputs = call->overwritten};
     struct stfi_recorder *recorder = call->recorder;
@@ -233,23 +262,24 @@ __attribute__((noinline)) static stf_status record_with_snapshots(struct call *c
     if (status == STF_OK)
         status = check_call(call, &params->box, snapshots.args, params->loop->source.param_count);
     if (status == STF_OK)
-        status = record_checked(call, registry, share);
+        status = record_checked(call, registry);
     stfi_snapshots_end(&snapshots, recorder->table);
     return status;
 }
 
-stf_status stfi_record_share(struct stfi_recorder *recorder, struct stfi_registry *registry,
-                             const stf_loop_params *params, struct stfi_block_share share,
-                             const stf_site *site, const stf_arg *args, size_t arg_count) {
+stf_status stfi_record_part(struct stfi_recorder *recorder, struct stfi_registry *registry,
+                            const stf_loop_params *params, const struct stfi_loop_part *part,
+                            const stf_site *site, const stf_arg *args, size_t arg_count) {
     struct call call; /* not cleared, as most of it goes unused */
     call.recorder = recorder;
     call.widths = &params->widths;
     call.site = site;
+    call.part = part;
     stf_status status = stfi_find_to_record(recorder, registry, params->loop, &call.known);
     if (status == STF_OK)
         status = check_call(&call, &params->box, args, arg_count);
     if (status != STF_OK)
         return status;
-    return call.overwritten != 0 ? record_with_snapshots(&call, registry, params, share, args)
-                                 : record_checked(&call, registry, share);
+    return call.overwritten != 0 ? record_with_snapshots(&call, registry, params, args)
+                                 : record_checked(&call, registry);
 }

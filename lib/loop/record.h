@@ -27,16 +27,20 @@ stf_status stfi_record_loop(struct stfi_recorder *recorder, struct stfi_registry
                             const stf_loop_params *params, const stf_site *site,
                             const stf_arg *args, size_t arg_count);
 
-/* Where the blocks of one part of a launch stand among all. */
-struct stfi_block_share {
-    int64_t first;
-    int64_t others;
+/* A loop at a place off device 0, or one part of a loop on a grid. */
+struct stfi_loop_part {
+    struct stfi_box_site site;
+    const stf_arg *undivided; /* the arguments that its slices are of, or NULL */
+
+    /* Where the blocks of one part of a launch stand among all. */
+    int64_t first_block;
+    int64_t other_blocks;
 };
 
-/* The same, for one part of a launch. With a share of all zero it is stfi_record_loop. */
-stf_status stfi_record_share(struct stfi_recorder *recorder, struct stfi_registry *registry,
-                             const stf_loop_params *params, struct stfi_block_share share,
-                             const stf_site *site, const stf_arg *args, size_t arg_count);
+/* The same, for such a loop. With no `part` it is stfi_record_loop. */
+stf_status stfi_record_part(struct stfi_recorder *recorder, struct stfi_registry *registry,
+                            const stf_loop_params *params, const struct stfi_loop_part *part,
+                            const stf_site *site, const stf_arg *args, size_t arg_count);
 
 /* Checks a call, and gives what a grid of so many devices would cut up: a loop's box, or a launch's
  * blocks. Its rank is 0 if there is nothing to cut. */
@@ -50,7 +54,7 @@ stf_status stfi_loop_overwritten(struct stfi_recorder *recorder, struct stfi_kno
                                  size_t arg_count, uint32_t *inputs);
 
 /* Recording a loop or a launch at a place. On a grid it becomes one task for each part, over slices
- * of its per-element data, and one for each reduction. So no pass knows about grids. */
+ * of its data, and one for each reduction. So no pass knows about grids. */
 
 /* The place has been checked, and has its members listed. */
 stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_registry *registry,

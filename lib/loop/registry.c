@@ -198,5 +198,7 @@ void stfi_registry_free(struct stfi_registry *registry) {
     free(registry->slots);
     stfi_sites_free(&registry->sites);
     stfi_buffer_free(&registry->counters.pages);
+    stfi_buffer_free(&registry->boxes.placed);
+    stfi_buffer_free(&registry->parts);
     *registry = (struct stfi_registry){0};
 }

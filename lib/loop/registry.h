@@ -6,6 +6,7 @@
 #include "lib/loop/counters.h"
 #include "lib/loop/sites.h"
 #include "lib/loop/traits.h"
+#include "lib/place/slices.h"
 
 /* It stays where it is until it is removed or the context ends, as host tasks point to it. */
 struct stfi_known_loop {
@@ -19,7 +20,7 @@ struct stfi_known_loop {
     stf_signature_ signature;
     uint32_t sizes[STF_MAX_LOOP_PARAMS + 2];
 
-    /* See placed.c. NULL until needed. */
+    /* See derived.h. NULL until needed. */
     const stf_loop *for_part;
     const stf_loop *for_total[STF_MAX_LOOP_PARAMS];
 };
@@ -35,6 +36,10 @@ struct stfi_registry {
 
     struct stfi_block_counters counters;
     struct stfi_boxes boxes;
+
+    /* For loops on grids. */
+    struct stfi_buffer parts;
+    struct stfi_recent_slicings slicings;
 };
 
 /* Checks the loop and adds it, on first sight. */

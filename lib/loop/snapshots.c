@@ -1,67 +1,11 @@
 #include "lib/loop/snapshots.h"
 
-#include "lib/data/directory.h"
 #include "lib/loop/neighbourhoods.h"
+#include "lib/place/slices.h"
 #include "lib/record/recorder.h"
 #include "lib/record/task.h"
 
 #include <stf/data.h>
-
-stf_data stfi_slicing_begin(struct stfi_table *table, stf_data data) {
-    const uint32_t whole =
-        stfi_table_slot(table, stfi_table_whole(table, stfi_table_find(table, data)));
-    struct stfi_datum *split = stfi_table_add(table);
-    if (!split)
-        return (stf_data){0};
-    split->memory = STFI_MEMORY_SPLIT;
-    split->family.whole = split->family.parent = whole;
-    return stfi_table_handle(table, split);
-}
-
-/* A loop with one index sees packed data of a higher rank as one row that starts at 0. */
-static void cut_row(struct stfi_datum *slice, const struct stfi_datum *datum, const stf_box *box) {
-    const size_t size = datum->layout.element_size;
-    const stf_shape shape = stf_shape_1d((size_t)(box->upper[0] - box->lower[0]), size);
-    struct stfi_error unused; /* part of a valid layout is valid */
-    (void)stfi_layout_make(&shape, &slice->layout, &unused);
-    slice->family.offset = datum->family.offset + (size_t)box->lower[0] * size;
-    slice->origin[0] = box->lower[0];
-}
-
-static void cut_box(struct stfi_datum *slice, const struct stfi_datum *datum, const stf_box *box) {
-    struct stfi_part part = stfi_part_all(&datum->layout);
-    for (unsigned d = 0; d < datum->layout.rank && d < box->rank; d++) {
-        part.lower[d] = (size_t)(box->lower[d] - datum->origin[d]);
-        part.upper[d] = (size_t)(box->upper[d] - datum->origin[d]);
-        slice->origin[d] = box->lower[d];
-    }
-    slice->family.offset =
-        datum->family.offset + stfi_part_layout(&datum->layout, &part, &slice->layout);
-}
-
-stf_data stfi_slice(struct stfi_table *table, stf_data slicing, stf_data data, stf_param_kind kind,
-                    const stf_box *box) {
-    struct stfi_datum *slice = stfi_table_add(table);
-    if (!slice)
-        return (stf_data){0};
-    const struct stfi_datum *split = stfi_table_find(table, slicing);
-    const struct stfi_datum *datum = stfi_table_find(table, data);
-    slice->memory = STFI_MEMORY_TILE;
-    slice->family.whole = split->family.whole;
-    slice->family.parent = stfi_table_slot(table, split);
-    slice->site = datum->site;
-    (stfi_is_seen_flat(kind, box->rank, datum) ? cut_row : cut_box)(slice, datum, box);
-    return stfi_table_handle(table, slice);
-}
-
-void stfi_slice_end(struct stfi_table *table, stf_data handle) {
-    struct stfi_datum *datum = stfi_table_find(table, handle);
-    if (!datum)
-        return;
-    stfi_table_end_handle(datum);
-    if (datum->use.number == 0) /* otherwise it is retired with its epoch */
-        stfi_table_recycle(table, datum);
-}
 
 /* Packed, and with the box's indices. */
 static stf_status add_temporary(struct stfi_recorder *recorder, const stf_box *box,
@@ -96,17 +40,23 @@ static stf_status record_copy(struct stfi_recorder *recorder, const stf_place *p
     return status;
 }
 
+static struct stfi_slice_bounds cut_read(const void *user, const struct stfi_datum *datum,
+                                         size_t number) {
+    const stf_box *box = user;
+    (void)number;
+    return stfi_is_seen_flat(STF_PARAM_EACH_IN, box->rank, datum) ? stfi_cut_row(datum, box)
+                                                                  : stfi_cut_box(datum, box);
+}
+
 static stf_status copy_box(struct stfi_recorder *recorder, const stf_place *place,
                            stf_copy_params params, const stf_box *box) {
-    const stf_data slicing = stfi_slicing_begin(recorder->table, params.source);
-    params.source = stf_data_is_null(slicing) ? slicing
-                                              : stfi_slice(recorder->table, slicing, params.source,
-                                                           STF_PARAM_EACH_IN, box);
-    const stf_status status = stf_data_is_null(params.source)
-                                  ? stfi_fail_host_memory(recorder->error, "recording")
-                                  : record_copy(recorder, place, &params);
-    stfi_slice_end(recorder->table, params.source);
-    stfi_slice_end(recorder->table, slicing);
+    const struct stfi_slicing_request request = {params.source, 1, cut_read, box, false};
+    const stf_data slicing = stfi_slicing_begin(recorder->table, NULL, &request);
+    if (stf_data_is_null(slicing))
+        return stfi_fail_host_memory(recorder->error, "recording");
+    params.source = stfi_slice(recorder->table, slicing, 0);
+    const stf_status status = record_copy(recorder, place, &params);
+    stfi_slicing_end(recorder->table, slicing);
     return status;
 }
 
@@ -155,5 +105,5 @@ stf_status stfi_snapshots_take(struct stfi_snapshots *snapshots, struct stfi_rec
 void stfi_snapshots_end(const struct stfi_snapshots *snapshots, struct stfi_table *table) {
     for (unsigned i = 0; i < STF_MAX_LOOP_PARAMS; i++)
         if (snapshots->taken >> i & 1)
-            stfi_slice_end(table, snapshots->args[i].as.data);
+            stfi_slicing_end(table, snapshots->args[i].as.data);
 }

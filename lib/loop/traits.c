@@ -24,6 +24,14 @@ static bool is_box(const stf_box *box, const struct stfi_frame_head *head, unsig
     return equal;
 }
 
+static void set_box(stf_box *box, const struct stfi_frame_head *head, unsigned rank) {
+    box->rank = rank;
+    for (unsigned d = 0; d < rank; d++) {
+        box->lower[d] = head->lower[d];
+        box->upper[d] = head->lower[d] + head->count[d];
+    }
+}
+
 /* From 1, in order of first use. */
 static uint32_t boxes_number(struct stfi_boxes *boxes, const struct stfi_frame_head *head,
                              unsigned rank) {
@@ -31,11 +39,36 @@ static uint32_t boxes_number(struct stfi_boxes *boxes, const struct stfi_frame_h
          number > boxes->first_valid && boxes->count - number < STFI_RECENT_BOXES; number--)
         if (is_box(&boxes->recent[number % STFI_RECENT_BOXES], head, rank))
             return number;
-    stf_box *box = &boxes->recent[++boxes->count % STFI_RECENT_BOXES];
-    box->rank = rank;
-    for (unsigned d = 0; d < rank; d++) {
-        box->lower[d] = head->lower[d];
-        box->upper[d] = head->lower[d] + head->count[d];
+    set_box(&boxes->recent[++boxes->count % STFI_RECENT_BOXES], head, rank);
+    return boxes->count;
+}
+
+struct placed_box {
+    stf_box box;
+    uint32_t device;
+    uint32_t number;
+};
+
+bool stfi_boxes_reserve(struct stfi_boxes *boxes) {
+    return stfi_buffer_reserve(&boxes->placed, sizeof(struct placed_box));
+}
+
+/* It looks back over two loops' worth of parts. */
+__attribute__((noinline)) static uint32_t number_at(struct stfi_boxes *boxes,
+                                                    const struct stfi_frame_head *head,
+                                                    unsigned rank,
+                                                    const struct stfi_box_site *site) {
+    struct placed_box *all = boxes->placed.bytes;
+    const size_t count = boxes->placed.size / sizeof *all;
+    const size_t most = 2 * site->part_count + STFI_RECENT_BOXES;
+    for (size_t i = count; i-- > 0 && count - i <= most && all[i].number > boxes->first_valid;)
+        if (all[i].device == site->device && is_box(&all[i].box, head, rank))
+            return all[i].number;
+    boxes->recent[++boxes->count % STFI_RECENT_BOXES].rank = 0; /* which no box has */
+    if (site->device != STFI_ANY_DEVICE) {
+        all[count] = (struct placed_box){.device = site->device, .number = boxes->count};
+        set_box(&all[count].box, head, rank);
+        boxes->placed.size += sizeof *all;
     }
     return boxes->count;
 }
@@ -118,14 +151,17 @@ static void note_sides(struct stfi_loop_traits *traits, const struct stfi_frame_
 }
 
 void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame *frame,
-                        const stf_arg *args, struct stfi_boxes *boxes, bool is_in_region) {
+                        const stf_arg *args, struct stfi_boxes *boxes,
+                        const struct stfi_box_site *site, bool is_in_region) {
     const struct stfi_description *description = traits->description;
     const int64_t points = stfi_head_points(&frame->head);
     const struct stfi_index_order order = stfi_loop_order(description, frame);
     memcpy(traits->order, order.index, sizeof traits->order);
     traits->order_is_certain = order.certain;
     traits->follows_move = boxes->count != 0 && boxes->first_valid == boxes->count;
-    traits->box = points != 0 ? boxes_number(boxes, &frame->head, description->rank) : 0;
+    if (points != 0)
+        traits->box = site ? number_at(boxes, &frame->head, description->rank, site)
+                           : boxes_number(boxes, &frame->head, description->rank);
     traits->size = (uint8_t)size_of(points, is_in_region);
     traits->long_index = (uint8_t)long_index_of(traits, &frame->head);
     if (traits->size < STFI_MEDIUM)

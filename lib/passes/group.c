@@ -407,6 +407,8 @@ stf_status stfi_pass_group(struct stfi_dag *dag, const struct stfi_pass_options 
         .latest_of_box = calloc(last_box + 1, sizeof *g.latest_of_box),
         .at_position = calloc(count, sizeof *g.at_position),
     };
+    if (options->target == STFI_FOR_DEVICES) /* loops with other boxes may be on other devices */
+        g.settings.passes_off |= STF_PASS_FOLD;
     struct stfi_op *ordered = calloc(count, sizeof *ordered);
     const bool ok = ordered && g.groups && g.group_of && g.next && g.follows && g.latest_of_box &&
                     g.at_position && stfi_find_dependences(dag, &g.edges);

@@ -7,7 +7,7 @@
 
 typedef stf_status stfi_pass(struct stfi_dag *dag, const struct stfi_pass_options *options);
 
-stfi_pass stfi_pass_fates, stfi_pass_stencils, stfi_pass_group, stfi_pass_phases,
+stfi_pass stfi_pass_fates, stfi_pass_stencils, stfi_pass_hoist, stfi_pass_group, stfi_pass_phases,
     stfi_pass_resident, stfi_pass_liveness, stfi_pass_compile, stfi_pass_fuse, stfi_pass_copies,
     stfi_pass_spill, stfi_pass_regions, stfi_pass_memory, stfi_pass_priorities, stfi_pass_chains,
     stfi_pass_width, stfi_pass_captures, stfi_pass_overlap, stfi_pass_fills, stfi_pass_streams;

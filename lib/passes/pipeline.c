@@ -28,7 +28,8 @@ enum {
     GRAPH = 1 << STFI_FOR_GRAPH,
     IN_ORDER = 1 << STFI_FOR_IN_ORDER,
     ONE_DEVICE = STREAMS | GRAPH | IN_ORDER,
-    ANY = ONE_DEVICE | 1 << STFI_FOR_SERIAL | 1 << STFI_FOR_DEVICES
+    DEVICES = 1 << STFI_FOR_DEVICES,
+    ANY = ONE_DEVICE | DEVICES | 1 << STFI_FOR_SERIAL
 };
 
 /* Every pass, in order. */
@@ -43,7 +44,8 @@ static const struct pass {
     /* Which loops share a kernel. */
     {"fates", stfi_pass_fates, ONE_DEVICE, STF_PASS_FUSE},
     {"stencils", stfi_pass_stencils, ONE_DEVICE, STF_PASS_FUSE},
-    {"group", stfi_pass_group, ONE_DEVICE, 0},
+    {"hoist", stfi_pass_hoist, DEVICES, STF_PASS_FUSE},
+    {"group", stfi_pass_group, ONE_DEVICE | DEVICES, 0},
     {"phases", stfi_pass_phases, ONE_DEVICE, STF_PASS_PHASES},
     {"resident", stfi_pass_resident, ONE_DEVICE, STF_PASS_RESIDENT},
 

@@ -33,46 +33,69 @@ static bool lay_out(struct stfi_assignment *assignment, const struct stfi_epoch 
     return true;
 }
 
-static stf_status check_same_store(const struct stfi_dag *tasks, const struct stfi_op *op,
+/* The operands that one device has of a task. */
+struct share {
+    const struct stfi_op *op;
+    unsigned device;
+    uint32_t first; /* among all operands */
+    uint32_t count;
+};
+
+static stf_status check_same_store(const struct stfi_dag *tasks, const struct share *share,
                                    uint32_t position, struct stfi_replicas *replicas,
                                    struct stfi_error *error) {
     const uint32_t earlier = replicas->last_operand;
-    replicas->last_operand = op->first_operand + position + 1;
-    if (earlier <= op->first_operand ||
-        tasks->operands[earlier - 1].store == stfi_operands(tasks, op)[position].store)
+    replicas->last_operand = share->first + position + 1;
+    if (earlier <= share->first ||
+        tasks->operands[earlier - 1].store == tasks->operands[share->first + position].store)
         return STF_OK;
     return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,
-                     "arguments %u and %u ask for it at different places",
-                     earlier - op->first_operand, position + 1);
+                     "arguments %u and %u ask for it at different places", earlier - share->first,
+                     position + 1);
 }
 
-/* Settles the stores of one task's operands, and notes them as wanted. */
-static stf_status want_operands(const struct stfi_assignment *assignment,
-                                const struct stfi_epoch *epoch, const struct stfi_backend *backend,
-                                const struct stfi_op *op) {
-    struct stfi_operand *operands = assignment->tasks.operands + op->first_operand;
-    for (uint32_t i = 0; op->kind != STFI_HOST_CALL && i < op->operand_count; i++) {
+/* Settles the operands' stores, and notes them as wanted. */
+static stf_status want_share(const struct stfi_assignment *assignment,
+                             const struct stfi_epoch *epoch, const struct stfi_backend *backend,
+                             const struct share *share) {
+    struct stfi_operand *operands = assignment->tasks.operands + share->first;
+    for (uint32_t i = 0; i < share->count; i++) {
         struct stfi_datum *whole =
             operands[i].mode != 0 ? stfi_assigned_whole(assignment, &operands[i]) : NULL;
         if (operands[i].store == STFI_WITH_TASK)
-            operands[i].store = op->device;
+            operands[i].store = (uint8_t)share->device;
         if (!whole)
             continue;
 
         const unsigned store = operands[i].store;
         whole->devices.replicas->wanted |= STFI_IN(store);
-        if (store != op->device &&
-            !(stfi_devices_that_reach(&backend->links, whole, store) & STFI_IN(op->device)))
+        if (store != share->device &&
+            !(stfi_devices_that_reach(&backend->links, whole, store) & STFI_IN(share->device)))
             stfi_error_set(backend->error, STF_ERROR_INVALID_ARGUMENT,
                            "argument %u asks for it on device %u, which device %u has no peer "
                            "access to",
-                           i + 1, store, op->device);
-        else if (check_same_store(&assignment->tasks, op, i, whole->devices.replicas,
+                           i + 1, store, share->device);
+        else if (check_same_store(&assignment->tasks, share, i, whole->devices.replicas,
                                   backend->error) == STF_OK)
             continue;
-        return blame(epoch, op->task, whole, backend->error);
+        return blame(epoch, share->op->task, whole, backend->error);
     }
     return STF_OK;
+}
+
+static stf_status want_operands(const struct stfi_assignment *assignment,
+                                const struct stfi_epoch *epoch, const struct stfi_backend *backend,
+                                const struct stfi_op *op) {
+    const struct stfi_task_extras *extras = &assignment->extras[op->task];
+    const unsigned member_count = extras->members ? extras->member_count : 1;
+    const uint32_t count = op->kind == STFI_HOST_CALL ? 0 : op->operand_count / member_count;
+    stf_status status = STF_OK;
+    for (unsigned m = 0; m < member_count && status == STF_OK; m++) {
+        const struct share share = {op, extras->members ? extras->members[m] : op->device,
+                                    op->first_operand + m * count, count};
+        status = want_share(assignment, epoch, backend, &share);
+    }
+    return status;
 }
 
 static stf_status enlist(struct stfi_storage *storage, struct stfi_datum *whole) {

@@ -189,6 +189,10 @@ bool stfi_choose_devices(struct stfi_assignment *assignment, const struct stfi_e
     for (size_t i = 0; i < epoch->placements.size / sizeof *placements; i++) {
         const struct stfi_placement *placement = &placements[i];
         assignment->extras[placement->task].is_generated = placement->is_generated;
+        if (placement->kind == STF_PLACE_BLOCKED) {
+            assignment->extras[placement->task].members = placement->members;
+            assignment->extras[placement->task].member_count = placement->member_count;
+        }
         assignment->tasks.ops[placement->task].device = placement->kind == STF_PLACE_ROUND_ROBIN
                                                             ? take_turn(&model, placement, turn++)
                                                             : placement->members[0];

@@ -72,10 +72,12 @@ stf_status stfi_errand_check(const struct stfi_recorder *recorder, const stf_hos
 }
 
 /* With no arguments yet. Its values' room is at *values. */
-static struct stfi_errand *make_errand(const stf_arg *args, size_t arg_count,
+static struct stfi_errand *make_errand(const stf_arg *args, size_t arg_count, const char *label,
                                        unsigned char **values) {
+    const size_t label_size = strlen(label) + 1;
     const size_t head = sizeof(struct stfi_errand) +
-                        arg_count * (sizeof(stf_view) + sizeof(struct stfi_errand_arg));
+                        arg_count * (sizeof(stf_view) + sizeof(struct stfi_errand_arg)) +
+                        label_size;
     size_t size = head + STFI_CALL_ALIGNMENT;
     for (size_t i = 0; i < arg_count; i++)
         size += stfi_is_value(&args[i])
@@ -86,6 +88,7 @@ static struct stfi_errand *make_errand(const stf_arg *args, size_t arg_count,
         return NULL;
     errand->views = (stf_view *)(errand + 1);
     errand->args = (struct stfi_errand_arg *)(errand->views + arg_count);
+    errand->label = memcpy(errand->args + arg_count, label, label_size);
     *values = stfi_call_aligned((unsigned char *)errand + head);
     return errand;
 }
@@ -120,7 +123,9 @@ stf_status stfi_record_errand(struct stfi_recorder *recorder, struct stfi_backgr
                               const stf_host_params *params, const stf_arg *args, size_t arg_count,
                               size_t bytes) {
     unsigned char *values = NULL;
-    struct stfi_errand *errand = make_errand(args, arg_count, &values);
+    const char *label =
+        recorder->next_label.size != 0 ? recorder->next_label.bytes : params->site.name;
+    struct stfi_errand *errand = make_errand(args, arg_count, label ? label : "", &values);
     if (!errand)
         return stfi_fail_host_memory(recorder->error, "recording");
     errand->function = params->function;

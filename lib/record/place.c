@@ -14,7 +14,7 @@ static stf_status check_device(unsigned device, unsigned count, struct stfi_erro
 }
 
 static stf_status check_fields(const stf_place *place, struct stfi_error *error) {
-    if ((unsigned)place->kind > STF_PLACE_TILED)
+    if ((unsigned)place->kind > STF_PLACE_CUSTOM)
         return REFUSE(error, "%d is no kind of place", (int)place->kind);
     if (place->kind == STF_PLACE_MANAGED)
         return REFUSE(error, "managed memory is a place for data, and no task can run there");
@@ -24,7 +24,11 @@ static stf_status check_fields(const stf_place *place, struct stfi_error *error)
                          STF_MAX_DEVICES);
     if (!isfinite(place->cost_us) || place->cost_us < 0)
         return REFUSE(error, "the place's cost is negative or not finite");
-    return stfi_check_reserved(error, place);
+    if (place->kind != STF_PLACE_CUSTOM)
+        return stfi_check_reserved(error, place);
+    if (!stfi_place_partitioner(place))
+        return REFUSE(error, "the place's partitioner is NULL");
+    return stfi_check_zero(error, place->reserved + 2, 2);
 }
 
 static stf_status list_members(stf_place *place, unsigned device_count, struct stfi_error *error) {
@@ -53,9 +57,8 @@ stf_status stfi_place_stack_top(const struct stfi_place_stack *stack, unsigned d
     return status == STF_OK ? list_members(place, device_count, error) : status;
 }
 
-/* The store that stf_placed has asked for. */
-static stf_status place_store(const stf_arg *arg, unsigned device_count, unsigned *store,
-                              struct stfi_error *error) {
+stf_status stfi_place_store(const stf_arg *arg, unsigned device_count, unsigned *store,
+                            struct stfi_error *error) {
     const unsigned kind = arg->place - 1U;
     *store = arg->device;
     if (kind == STF_PLACE_DEVICE)
@@ -63,7 +66,8 @@ static stf_status place_store(const stf_arg *arg, unsigned device_count, unsigne
     *store = kind == STF_PLACE_HOST ? STFI_STORE_PINNED : STFI_STORE_MANAGED;
     if (kind == STF_PLACE_HOST || kind == STF_PLACE_MANAGED)
         return STF_OK;
-    return REFUSE(error, "stf_placed takes the host, managed memory or one device");
+    return REFUSE(error, "stf_placed takes the host, managed memory or one device, and a blocked "
+                         "place only in stf_stream_across");
 }
 
 stf_status stfi_place_task(struct stfi_recorder *recorder, const stf_place *place,
@@ -86,12 +90,24 @@ stf_status stfi_place_task(struct stfi_recorder *recorder, const stf_place *plac
     return STF_OK;
 }
 
+stf_status stfi_place_across(struct stfi_recorder *recorder, const stf_place *grid) {
+    const stf_status status = stfi_place_task(recorder, grid, false);
+    if (status != STF_OK)
+        return status;
+    const struct stfi_buffer *placements = &recorder->epoch.placements;
+    struct stfi_placement *added = placements->bytes;
+    added += placements->size / sizeof *added - 1;
+    added->kind = STF_PLACE_BLOCKED;
+    added->member_count = grid->member_count;
+    return STF_OK;
+}
+
 stf_status stfi_place_arg(struct stfi_recorder *recorder, enum stfi_kind kind, const stf_arg *arg,
                           size_t position) {
     struct stfi_epoch *epoch = &recorder->epoch;
     unsigned store = 0;
     const stf_status status =
-        place_store(arg, recorder->backend->links.count, &store, recorder->error);
+        stfi_place_store(arg, recorder->backend->links.count, &store, recorder->error);
     if (status != STF_OK || recorder->backend->unified)
         return status;
     if (kind == STFI_HOST_CALL)

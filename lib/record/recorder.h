@@ -131,7 +131,7 @@ stf_site stfi_region_site(const struct stfi_recorder *recorder);
 
 struct stfi_placement {
     uint32_t task;
-    stf_place_kind kind; /* a device, which is the only member, or automatic */
+    stf_place_kind kind; /* a device, which is the only member; automatic; or blocked, for all */
     unsigned member_count;
     uint8_t members[STF_MAX_DEVICES];
     double cost_us;
@@ -154,6 +154,9 @@ static inline bool stfi_place_is_multi_device(const struct stfi_recorder *record
  * its first. */
 stf_status stfi_place_task(struct stfi_recorder *recorder, const stf_place *place,
                            bool is_generated);
+
+/* The same for a stream task that runs on all members. */
+stf_status stfi_place_across(struct stfi_recorder *recorder, const stf_place *grid);
 
 /* For an argument that stf_placed has made, of the task in hand. */
 stf_status stfi_place_arg(struct stfi_recorder *recorder, enum stfi_kind kind, const stf_arg *arg,

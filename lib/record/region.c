@@ -1,3 +1,4 @@
+#include "lib/exec/host_call.h"
 #include "lib/record/recorder.h"
 #include "lib/record/task.h"
 
@@ -12,7 +13,8 @@ enum { OWN_ARGS = 2 };
 static int call_predicate(const stf_host_call *call) {
     stf_host_call inner = *call;
     inner.arg_count -= OWN_ARGS;
-    const int result = stf_host_value(call, inner.arg_count, stf_host_function)(&inner);
+    const int result =
+        stfi_host_function_call(stf_host_value(call, inner.arg_count, stf_host_function), inner);
     *stf_host_pointer(call, inner.arg_count + 1, unsigned char) = result > 0;
     return result < 0 ? result : 0;
 }

@@ -40,8 +40,10 @@ static void run(struct stfi_backend *backend, const struct stfi_errand *errand, 
     int code = STFI_CALL_LACKS_DATA;
     if (has_arrived && errand->losses == stfi_gpu_losses(backend)) {
         stfi_callback_begin();
-        code = errand->function(
-            &(stf_host_call){.args = errand->views, .arg_count = errand->arg_count});
+        code = stfi_host_function_call(errand->function,
+                                       (stf_host_call){.args = errand->views,
+                                                       .arg_count = errand->arg_count,
+                                                       .label = errand->label});
         stfi_callback_end();
     }
     if (code != 0)

@@ -17,10 +17,11 @@ struct stfi_errand_arg {
     size_t size;
 };
 
-/* Its views, arguments and values follow it. */
+/* Its views, arguments, label and values follow it. */
 struct stfi_errand {
     stf_host_function function;
     struct stfi_name name;
+    const char *label;
     stf_view *views;
     struct stfi_errand_arg *args;
     size_t arg_count;

@@ -125,8 +125,9 @@ WRAP(bool, stfi_kernel_schedule, struct stfi_kernel *kernel, struct stfi_schedul
 }
 
 WRAP(void, stfi_traits_finish, struct stfi_loop_traits *traits, const struct stfi_frame *frame,
-     const stf_arg *args, struct stfi_boxes *boxes, bool is_in_region) {
-    REAL(stfi_traits_finish)(traits, frame, args, boxes, is_in_region);
+     const stf_arg *args, struct stfi_boxes *boxes, const struct stfi_box_site *site,
+     bool is_in_region) {
+    REAL(stfi_traits_finish)(traits, frame, args, boxes, site, is_in_region);
     if (is("assume-unit-stride"))
         traits->strided = 0;
 }
@@ -271,10 +272,10 @@ WRAP(stf_status, stfi_gpu_follow_stream, struct stfi_backend *backend, cudaStrea
 /* Several devices. */
 
 WRAP(stf_status, stfi_copy_inputs, struct stfi_streams *streams,
-     const struct stfi_assignment *assignment, uint32_t task, struct stfi_binding *bindings,
+     const struct stfi_placed_job *placed, const struct stfi_op *op,
      const struct stfi_moment *after, struct stfi_moment *done) {
     struct stfi_moment ignored = *done;
-    return REAL(stfi_copy_inputs)(streams, assignment, task, bindings, after,
+    return REAL(stfi_copy_inputs)(streams, placed, op, after,
                                   is("read-before-arrival") ? &ignored : done);
 }
 

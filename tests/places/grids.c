@@ -13,7 +13,6 @@ STF_LOOP(blur, (i, j), (STF_IN(uint32_t, u), STF_EACH_OUT(uint32_t, v)), {
          7 * STF_AT(u, i, j + 1) + (uint32_t)(i + 100 * j);
 });
 STF_LOOP(series, (i), (STF_SUM(double, sum)), { *sum += 1.0 / (double)(i + 1); });
-STF_LOOP(scatter, (i), (STF_VALUE(int, unused), STF_OUT(uint32_t, table)), { table[i] = 0; });
 
 STF_DEFINITIONS(
     bounds, typedef struct { uint32_t low, high; } range; static inline range no_range(void) {
@@ -261,11 +260,9 @@ static void what_cannot_be_split_is_refused_by_name(void **state) {
     const stf_data unwritten = create_words(ctx, N);
     const stf_data sum = create_words(ctx, 1);
     stf_on(ctx, stf_place_cyclic(1)) {
-        check_refused(ctx, stf_run(ctx, scatter, stf_range(N), 0, x), STF_ERROR_INVALID_ARGUMENT,
-                      "argument 2 'table' is a whole output");
-        assert_message(ctx, "task 1 'scatter'");
         check_refused(ctx, stf_run(ctx, meet, stf_widths_of(2, 1, 0), sum),
                       STF_ERROR_INVALID_ARGUMENT, "synchronises its grid");
+        assert_message(ctx, "task 1 'meet'");
         check_refused(ctx, stf_run(ctx, step, stf_range(2000), x), STF_ERROR_TOO_LARGE,
                       "2000 parts");
         check_refused(ctx, stf_run(ctx, twice, stf_range(N + 1), x, unwritten), STF_ERROR_SIGNATURE,

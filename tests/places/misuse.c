@@ -59,7 +59,8 @@ static void a_bad_place_fails_all_under_it(void **state) {
     check_bad_push(ctx, NULL, invalid, "the place is NULL");
     check_bad_push(ctx, &(stf_place){.device = 256}, invalid,
                    "device 256, but the context's are 0 to 1");
-    check_bad_push(ctx, &(stf_place){.kind = 8}, invalid, "8 is no kind of place");
+    check_bad_push(ctx, &(stf_place){.kind = 9}, invalid, "9 is no kind of place");
+    check_bad_push(ctx, &(stf_place){.kind = STF_PLACE_CUSTOM}, invalid, "partitioner is NULL");
     check_bad_push(ctx, &(stf_place){.kind = STF_PLACE_MANAGED}, invalid, "a place for data");
     check_bad_push(ctx, &(stf_place){.cost_us = -1}, invalid, "cost is negative");
     check_bad_push(ctx, &(stf_place){.reserved[3] = 1}, invalid, "reserved");
@@ -135,9 +136,18 @@ static void tasks_that_cannot_go_there_are_refused(void **state) {
         check_epoch_fails(ctx, STF_ERROR_NO_HOST_VERSION, "its place is the host");
     }
     assert_ok(ctx, stf_next_task_on_stream(ctx, fixture_stream(*state)));
+    stf_on(ctx, stf_place_round_robin())
+        assert_status(ctx, stf_record_kernel(ctx, &kernel, NULL, 0), STF_ERROR_INVALID_ARGUMENT);
+    check_epoch_fails(ctx, STF_ERROR_INVALID_ARGUMENT, "must be on one device");
+    assert_ok(ctx, stf_next_task_on_stream(ctx, NULL));
     stf_on(ctx, stf_place_device(1))
         assert_status(ctx, stf_record_kernel(ctx, &kernel, NULL, 0), STF_ERROR_INVALID_ARGUMENT);
-    check_epoch_fails(ctx, STF_ERROR_INVALID_ARGUMENT, "must be on device 0");
+    check_epoch_fails(ctx, STF_ERROR_INVALID_ARGUMENT, "needs a stream that you have created");
+#if TEST_SIM
+    assert_ok(ctx, stf_next_task_on_stream(ctx, fixture_stream(*state)));
+    stf_on(ctx, stf_place_device(1)) assert_ok(ctx, stf_record_kernel(ctx, &kernel, NULL, 0));
+    check_epoch_fails(ctx, STF_ERROR_INVALID_ARGUMENT, "the stream is on device 0");
+#endif
 }
 
 int main(int argc, char **argv) {
