@@ -53,22 +53,41 @@ static stf_status is_idle(struct stfi_backend *backend, bool *idle) {
     return stfi_device_is_idle(&cuda_of(backend)->device, idle);
 }
 
+/* It goes on after a failure, as memory is freed next. */
 stf_status stfi_gpu_wait_for_device(struct stfi_backend *backend) {
-    return stfi_outside_wait(&cuda_of(backend)->device);
+    struct stfi_devices *devices = &cuda_of(backend)->devices;
+    stf_status status = stfi_outside_wait(devices->members[0].device);
+    for (unsigned member = 1; member < devices->count; member++) {
+        if (stfi_first_store(backend->links.same[member]) != member)
+            continue;
+        const stf_status selected = stfi_devices_select(devices, member);
+        const stf_status waited = stfi_outside_wait(devices->members[member].device);
+        status = waited != STF_OK ? waited : selected != STF_OK ? selected : status;
+    }
+    return stfi_devices_return(devices, status);
+}
+
+static stf_status find_callers_stream(struct stfi_backend *backend, cudaStream_t handle,
+                                      struct stfi_outside_stream *stream) {
+    const struct stfi_devices *devices = &cuda_of(backend)->devices;
+    const stf_status status = stfi_outside_locate(devices->members[0].device, handle, stream);
+    for (unsigned member = 1; member < devices->count && status == STF_OK; member++)
+        if (devices->members[member].device->context.ordinal == stream->ordinal)
+            return STF_OK;
+    return status == STF_OK ? stfi_outside_check_device(devices->members[0].device, *stream)
+                            : status;
 }
 
 stf_status stfi_gpu_follow_stream(struct stfi_backend *backend, cudaStream_t stream) {
-    struct stfi_device *device = &cuda_of(backend)->device;
     struct stfi_outside_stream outside;
-    const stf_status status = stfi_outside_find(device, stream, &outside);
-    return status == STF_OK ? stfi_outside_follow(device, outside) : status;
+    const stf_status status = find_callers_stream(backend, stream, &outside);
+    return status == STF_OK ? stfi_outside_follow(&cuda_of(backend)->device, outside) : status;
 }
 
 stf_status stfi_gpu_precede_stream(struct stfi_backend *backend, cudaStream_t stream) {
-    struct stfi_device *device = &cuda_of(backend)->device;
     struct stfi_outside_stream outside;
-    const stf_status status = stfi_outside_find(device, stream, &outside);
-    return status == STF_OK ? stfi_outside_precede(device, outside) : status;
+    const stf_status status = find_callers_stream(backend, stream, &outside);
+    return status == STF_OK ? stfi_outside_precede(&cuda_of(backend)->device, outside) : status;
 }
 
 uint64_t stfi_gpu_losses(struct stfi_backend *backend) {
@@ -127,8 +146,18 @@ stf_status stfi_gpu_release_in(struct stfi_backend *backend, unsigned store, siz
     return stfi_store_release(&cuda_of(backend)->streams, store, size, memory);
 }
 
-stf_status stfi_gpu_gather(struct stfi_backend *backend, const struct stfi_datum *whole) {
-    return stfi_gather(&cuda_of(backend)->streams, whole);
+stf_status stfi_gpu_copy_within(struct stfi_backend *backend, unsigned device, void *target,
+                                const void *source, size_t size) {
+    return stfi_store_copy(&cuda_of(backend)->streams, device, target, source, size);
+}
+
+stf_status stfi_gpu_gather(struct stfi_backend *backend, const struct stfi_datum *whole,
+                           const struct stfi_part *part, unsigned store) {
+    return stfi_gather(&cuda_of(backend)->streams, whole, part, store);
+}
+
+stf_status stfi_gpu_download(struct stfi_backend *backend, const struct stfi_datum *whole) {
+    return stfi_download(&cuda_of(backend)->streams, whole);
 }
 
 static stf_status trim(struct stfi_backend *backend) {

@@ -38,22 +38,33 @@ static stf_status find_default(const struct stfi_device *device,
     return status;
 }
 
-stf_status stfi_outside_find(const struct stfi_device *device, cudaStream_t handle,
-                             struct stfi_outside_stream *stream) {
-    *stream = (struct stfi_outside_stream){handle ? handle : cudaStreamLegacy, NULL};
+stf_status stfi_outside_locate(const struct stfi_device *device, cudaStream_t handle,
+                               struct stfi_outside_stream *stream) {
+    *stream = (struct stfi_outside_stream){handle ? handle : cudaStreamLegacy, NULL,
+                                           device->context.ordinal};
     if (stfi_is_default_stream(handle))
         return find_default(device, stream);
-    int ordinal = device->context.ordinal;
     stf_status status = stfi_check_uncaptured(handle, false, device->error);
     if (status == STF_OK)
         status = STFI_DRIVER(device->error, cuStreamGetCtx, handle, &stream->context);
     if (status == STF_OK && stream->context != device->context.handle)
-        status = stfi_cuda_ordinal_of(stream->context, &ordinal, device->error);
-    if (status == STF_OK && ordinal != device->context.ordinal)
-        return stfi_fail(device->error, STF_ERROR_INVALID_ARGUMENT,
-                         "the stream is on device %d, and the context runs on device %d", ordinal,
-                         device->context.ordinal);
+        status = stfi_cuda_ordinal_of(stream->context, &stream->ordinal, device->error);
     return status;
+}
+
+stf_status stfi_outside_check_device(const struct stfi_device *device,
+                                     struct stfi_outside_stream stream) {
+    if (stream.ordinal == device->context.ordinal)
+        return STF_OK;
+    return stfi_fail(device->error, STF_ERROR_INVALID_ARGUMENT,
+                     "the stream is on device %d, and the context runs on device %d",
+                     stream.ordinal, device->context.ordinal);
+}
+
+stf_status stfi_outside_find(const struct stfi_device *device, cudaStream_t handle,
+                             struct stfi_outside_stream *stream) {
+    const stf_status status = stfi_outside_locate(device, handle, stream);
+    return status == STF_OK ? stfi_outside_check_device(device, *stream) : status;
 }
 
 /* A primary context and its green ones share their events. */
@@ -118,8 +129,9 @@ stf_status stfi_outside_precede(struct stfi_device *device, struct stfi_outside_
     if (stream.context == device->context.handle)
         return stfi_device_order(device, device->stream, stream.handle);
     cudaEvent_t event = NULL;
-    stf_status status = mark((struct stfi_outside_stream){device->stream, device->context.handle},
-                             &event, device->error);
+    stf_status status = mark(
+        (struct stfi_outside_stream){.handle = device->stream, .context = device->context.handle},
+        &event, device->error);
     if (status == STF_OK)
         status = stfi_outside_await(stream, event, device->error);
     STFI_DISCARD(device, cudaEventDestroy, event);
@@ -129,7 +141,8 @@ stf_status stfi_outside_precede(struct stfi_device *device, struct stfi_outside_
 /* Unlike cudaDeviceSynchronize, this keeps captures from beginning for only a moment. */
 static stf_status wait_for_context(const struct stfi_device *device, CUcontext context) {
     cudaEvent_t event = NULL;
-    stf_status status = mark((struct stfi_outside_stream){NULL, context}, &event, device->error);
+    stf_status status =
+        mark((struct stfi_outside_stream){.context = context}, &event, device->error);
     if (status == STF_OK)
         status = STFI_CUDA(device->error, cudaEventSynchronize, event);
     STFI_DISCARD(device, cudaEventDestroy, event);

@@ -1,5 +1,5 @@
 /* Streams that are not the back end's, and the ordering against them. One may be in another CUDA
- * context on the same device. A default stream is that of the caller's current context. */
+ * context. A default stream is that of the caller's current context. */
 #ifndef STF_GRAPH_DEVICE_OUTSIDE_H
 #define STF_GRAPH_DEVICE_OUTSIDE_H
 
@@ -8,9 +8,18 @@
 struct stfi_outside_stream {
     cudaStream_t handle; /* never NULL */
     CUcontext context;
+    int ordinal;
 };
 
-/* Refuses a stream that is being captured, or is on another device. NULL is the legacy one. */
+/* Refuses a stream that is being captured. NULL is the legacy one. */
+stf_status stfi_outside_locate(const struct stfi_device *device, cudaStream_t handle,
+                               struct stfi_outside_stream *stream);
+
+/* Refuses one that is on another device. */
+stf_status stfi_outside_check_device(const struct stfi_device *device,
+                                     struct stfi_outside_stream stream);
+
+/* Both of those. */
 stf_status stfi_outside_find(const struct stfi_device *device, cudaStream_t handle,
                              struct stfi_outside_stream *stream);
 

@@ -13,15 +13,18 @@ struct copier {
 /* One end of a copy. The datum's host copy counts as being in the pinned store. */
 struct end {
     unsigned store;
-    unsigned char *start;
+    bool is_host_copy;
 };
 
-static struct end end_in(const struct copier *copier, unsigned store) {
-    return (struct end){store, stfi_copy_in(copier->whole, store)};
+static const struct end host_end = {STFI_STORE_PINNED, true};
+
+static struct end end_in(unsigned store) {
+    return (struct end){store, false};
 }
 
-static struct end host_end(const struct copier *copier) {
-    return (struct end){STFI_STORE_PINNED, copier->whole->copies[STFI_HOST]};
+static unsigned char *address_at(const struct copier *copier, struct end end, size_t offset) {
+    return end.is_host_copy ? (unsigned char *)copier->whole->copies[STFI_HOST] + offset
+                            : stfi_address_in(copier->whole, end.store, offset);
 }
 
 static struct stfi_backend *backend_of(const struct copier *copier) {
@@ -33,8 +36,8 @@ static struct stfi_move_request request_for(const struct copier *copier,
                                             struct end source) {
     struct stfi_layout layout;
     const size_t offset = stfi_part_layout(&copier->whole->layout, part, &layout);
-    return (struct stfi_move_request){.target = target.start + offset,
-                                      .source = source.start + offset,
+    return (struct stfi_move_request){.target = address_at(copier, target, offset),
+                                      .source = address_at(copier, source, offset),
                                       .traversal = stfi_traversal_copy(&layout, &layout)};
 }
 
@@ -90,8 +93,8 @@ static stf_status replicate(const struct copier *copier, const struct stfi_piece
     stfi_moment_add(&after, arrivals[to]);
     if (from != piece->owner)
         stfi_moment_add(&after, arrivals[from]);
-    const stf_status status = carry(copier, &piece->part, end_in(copier, to), end_in(copier, from),
-                                    &after, &arrivals[to]);
+    const stf_status status =
+        carry(copier, &piece->part, end_in(to), end_in(from), &after, &arrivals[to]);
     if (status == STF_OK)
         stfi_directory_share(&copier->whole->devices.replicas->directory, piece, to);
     return status;
@@ -145,8 +148,8 @@ static stf_status download(const struct copier *copier, const struct stfi_part *
         return fail_for_memory(copier);
     STFI_FOR_PIECES(piece, directory, part, 0) {
         struct stfi_mark mark = {0};
-        const stf_status status = carry(copier, &piece->part, host_end(copier),
-                                        end_in(copier, piece->owner), copier->after, &mark);
+        const stf_status status =
+            carry(copier, &piece->part, host_end, end_in(piece->owner), copier->after, &mark);
         if (status != STF_OK)
             return status;
         stfi_moment_add(copier->done, mark);
@@ -154,11 +157,10 @@ static stf_status download(const struct copier *copier, const struct stfi_part *
     return STF_OK;
 }
 
-static stf_status upload(const struct copier *copier, const struct stfi_part *part,
-                         unsigned store) {
+static stf_status upload_to(const struct copier *copier, const struct stfi_part *part,
+                            unsigned store) {
     struct stfi_mark mark = {0};
-    const stf_status status =
-        carry(copier, part, end_in(copier, store), host_end(copier), copier->after, &mark);
+    const stf_status status = carry(copier, part, end_in(store), host_end, copier->after, &mark);
     stfi_moment_add(copier->done, mark);
     if (status == STF_OK &&
         !stfi_directory_write(&copier->whole->devices.replicas->directory, part, store))
@@ -166,15 +168,49 @@ static stf_status upload(const struct copier *copier, const struct stfi_part *pa
     return status;
 }
 
-stf_status stfi_gather(struct stfi_streams *streams, const struct stfi_datum *whole) {
-    const struct stfi_part all = stfi_part_all(&whole->layout);
-    if (stfi_directory_holders(&whole->devices.replicas->directory, &all) & STFI_IN(0))
+/* Each layer goes to the preferred store if that has memory for it, or else to a wanted one that
+ * has. */
+static stf_status upload(const struct copier *copier, const struct stfi_part *part,
+                         unsigned preferred) {
+    const struct stfi_replicas *replicas = copier->whole->devices.replicas;
+    stf_status status = STF_OK;
+    for (struct stfi_interval rest = stfi_part_layers(&replicas->layers, part);
+         rest.lower < rest.upper && status == STF_OK;) {
+        unsigned store = preferred;
+        size_t until = stfi_held_until(copier->whole, store, rest.lower);
+        for (uint32_t left = replicas->wanted; until == 0 && left != 0; left &= left - 1) {
+            store = stfi_first_store(left);
+            until = stfi_held_until(copier->whole, store, rest.lower);
+        }
+        if (until == 0)
+            return stfi_fail(backend_of(copier)->error, STF_ERROR_INVALID_ARGUMENT,
+                             "stf has a bug: no store has memory for an upload");
+        const struct stfi_interval run = {rest.lower, until < rest.upper ? until : rest.upper};
+        const struct stfi_part own = stfi_part_within(&replicas->layers, *part, run);
+        status = upload_to(copier, &own, store);
+        rest.lower = run.upper;
+    }
+    return status;
+}
+
+stf_status stfi_gather(struct stfi_streams *streams, const struct stfi_datum *whole,
+                       const struct stfi_part *part, unsigned store) {
+    if (stfi_directory_holders(&whole->devices.replicas->directory, part) & STFI_IN(store))
         return STF_OK;
     const struct stfi_moment after = {0};
     struct stfi_moment done = {0};
     const struct copier copier = {streams, whole, &after, &done};
     const stf_status status = stfi_streams_fork(streams);
-    return stfi_streams_join(streams, status == STF_OK ? bring(&copier, &all, 0) : status);
+    return stfi_streams_join(streams, status == STF_OK ? bring(&copier, part, store) : status);
+}
+
+stf_status stfi_download(struct stfi_streams *streams, const struct stfi_datum *whole) {
+    const struct stfi_part all = stfi_part_all(&whole->layout);
+    const struct stfi_moment after = {0};
+    struct stfi_moment done = {0};
+    const struct copier copier = {streams, whole, &after, &done};
+    const stf_status status = stfi_streams_fork(streams);
+    return stfi_streams_join(streams, status == STF_OK ? download(&copier, &all) : status);
 }
 
 static struct stfi_parts parts_of(const struct stfi_assignment *assignment, uint32_t number) {
@@ -202,8 +238,8 @@ stf_status stfi_copy_inputs(struct stfi_streams *streams, const struct stfi_plac
         if (!copier.whole)
             continue;
         placed->bindings[operand->datum].copies[STFI_DEVICE] =
-            stfi_copy_in(copier.whole, store) +
-            stfi_assigned_datum(job->assignment, operand->datum)->family.offset;
+            stfi_address_in(copier.whole, store,
+                            stfi_assigned_datum(job->assignment, operand->datum)->family.offset);
         /* A marker writes its outputs only at some of its passes. */
         if (!(operand->mode & STFI_READS) && !stfi_kind_is_marker(op->kind))
             continue;

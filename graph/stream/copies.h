@@ -1,5 +1,6 @@
 /* Peer copies: moving a scattered datum's elements between stores, as its directory says they are
- * needed. But for gathering, these functions are called between a fork and a join of the streams.
+ * needed. But for the last two, these functions are called between a fork and a join of the
+ * streams.
  *
  * `after` is the moment that the plan's edges give. It follows whatever wrote those elements, and
  * whatever read their older contents. It does not cover the copies made for other readers, which is
@@ -34,7 +35,10 @@ stf_status stfi_copy_fetched(struct stfi_streams *streams, const struct stfi_pla
                              const struct stfi_op *fetch, const struct stfi_moment *after,
                              struct stfi_moment *done);
 
-/* Brings all of a datum to device 0, in the order of the context's stream. */
-stf_status stfi_gather(struct stfi_streams *streams, const struct stfi_datum *whole);
+/* These bring part of a datum to a store, or all of it to its host copy, in the order of the
+ * context's stream. */
+stf_status stfi_gather(struct stfi_streams *streams, const struct stfi_datum *whole,
+                       const struct stfi_part *part, unsigned store);
+stf_status stfi_download(struct stfi_streams *streams, const struct stfi_datum *whole);
 
 #endif

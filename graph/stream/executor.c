@@ -302,9 +302,13 @@ static stf_status walk_on_devices(struct launch *l, struct stfi_job *own) {
     l->timing.probe = own->probe && own->probe->timed ? own->probe : NULL;
     l->issuer.walker.at_marker = at_marker;
     status = stfi_walk_plan(&l->issuer.walker);
-    for (uint32_t i = 0; i < plan->datum_count && status == STF_OK; i++)
-        if (plan->data[i].wrapped & STFI_AT(STFI_DEVICE))
-            status = stfi_gather(l->streams, stfi_assigned_datum(own->assignment, i));
+    for (uint32_t i = 0; i < plan->datum_count && status == STF_OK; i++) {
+        if (!(plan->data[i].wrapped & STFI_AT(STFI_DEVICE)))
+            continue;
+        const struct stfi_datum *whole = stfi_assigned_datum(own->assignment, i);
+        const struct stfi_part all = stfi_part_all(&whole->layout);
+        status = stfi_gather(l->streams, whole, &all, 0);
+    }
     stfi_timer_end(&l->timing, l->issuer.lowering->device);
     status = stfi_placing_end(l->streams, space, status);
     l->issuer.walker.backend->traffic.multi_device_epochs += status == STF_OK;

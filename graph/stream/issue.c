@@ -19,6 +19,15 @@ cudaStream_t stfi_placed_stream(const struct stfi_device *device, const struct s
 
 typedef stf_status stream_step(struct stfi_device *device, struct stfi_outside_stream stream);
 
+static stf_status check_device(const struct stfi_device *device, const struct stfi_job *job,
+                               struct stfi_outside_stream stream) {
+    if (!job->assignment || stream.ordinal == device->context.ordinal)
+        return stfi_outside_check_device(device, stream);
+    return stfi_fail(device->error, STF_ERROR_INVALID_ARGUMENT,
+                     "the stream is on CUDA's device %d, and the task's place is CUDA's device %d",
+                     stream.ordinal, device->context.ordinal);
+}
+
 /* `devices` may be NULL, which leaves out the tasks that are not on `first`. */
 static stf_status for_placed_streams(struct stfi_device *first, const struct stfi_devices *devices,
                                      const struct stfi_job *job, stream_step *step) {
@@ -30,7 +39,9 @@ static stf_status for_placed_streams(struct stfi_device *first, const struct stf
             continue;
         struct stfi_device *device = member != 0 ? devices->members[member].device : first;
         struct stfi_outside_stream stream;
-        stf_status status = stfi_outside_find(device, named_stream(job, op), &stream);
+        stf_status status = stfi_outside_locate(device, named_stream(job, op), &stream);
+        if (status == STF_OK)
+            status = check_device(device, job, stream);
         if (status == STF_OK)
             status = step(device, stream);
         if (status != STF_OK)

@@ -86,6 +86,16 @@ stf_status stfi_store_release(struct stfi_streams *streams, unsigned store, size
     return status;
 }
 
+stf_status stfi_store_copy(struct stfi_streams *streams, unsigned device, void *target,
+                           const void *source, size_t size) {
+    const struct stfi_device *own = streams->devices->members[device].device;
+    stf_status status = visit(streams, device);
+    if (status == STF_OK)
+        status = STFI_CUDA(own->error, cudaMemcpyAsync, target, source, size, cudaMemcpyDefault,
+                           own->stream);
+    return stfi_streams_join(streams, status);
+}
+
 stf_status stfi_block_counters_ensure(struct stfi_streams *streams, unsigned member) {
     void **counters = &streams->devices->members[member].counters;
     void *memory = NULL;

@@ -1,4 +1,4 @@
-/* Memory on the context's other devices, and managed memory. As with member 0's, an allocation or a
+/* The memory of replicas on the context's devices, and managed memory. An allocation, a copy or a
  * release takes its place in the order of the context's stream. */
 #ifndef STF_GRAPH_STREAM_STORES_H
 #define STF_GRAPH_STREAM_STORES_H
@@ -10,6 +10,10 @@ stf_status stfi_store_allocate(struct stfi_streams *streams, unsigned store, siz
                                void **memory);
 stf_status stfi_store_release(struct stfi_streams *streams, unsigned store, size_t size,
                               void *memory);
+
+/* From one allocation of a device to another. */
+stf_status stfi_store_copy(struct stfi_streams *streams, unsigned device, void *target,
+                           const void *source, size_t size);
 
 /* Gives the member cleared counters, unless it has them. */
 stf_status stfi_block_counters_ensure(struct stfi_streams *streams, unsigned member);

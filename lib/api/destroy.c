@@ -50,7 +50,9 @@ static void write_back(struct teardown *teardown, struct stfi_datum *datum) {
     void *memory = NULL;
     if (!teardown->entered || stfi_has_faulted(ctx))
         return;
-    if (datum->memory == STFI_MEMORY_DEVICE)
+    if (stfi_is_wrapped_but_lent(datum))
+        status = stfi_replicas_gather(&ctx->storage, datum);
+    else if (datum->memory == STFI_MEMORY_DEVICE)
         status = stfi_storage_refresh_device(&ctx->storage, datum);
     else if (datum->write_back)
         status = stfi_bring(ctx, datum, STFI_HOST, true, &memory);

@@ -26,8 +26,8 @@ static stf_status loan_open(stf_context *ctx, stf_arg access, const char *functi
     struct stfi_datum *part = stfi_find_or_report(ctx, access.as.data, function);
     if (!part)
         return STF_ERROR_INVALID_HANDLE;
-    *loan =
-        (struct stfi_loan){part, stfi_table_whole(&ctx->storage.table, part), access.kind, NULL};
+    *loan = (struct stfi_loan){
+        .part = part, .whole = stfi_table_whole(&ctx->storage.table, part), .mode = access.kind};
     return stfi_report(ctx, stfi_check_available(loan->whole, loan->mode, &ctx->error));
 }
 
@@ -35,6 +35,19 @@ stf_status stfi_refuse_on_host(stf_context *ctx, const char *what) {
     return what ? stfi_fail(&ctx->error, STF_ERROR_INVALID_ARGUMENT, "the host back end has no %s",
                             what)
                 : STF_OK;
+}
+
+/* As stfi_bring, for the device copy. */
+static stf_status bring_to_store(stf_context *ctx, const struct stfi_loan *loan, bool contents,
+                                 void **memory) {
+    stf_status status = STF_OK;
+    unsigned attempts = 0;
+    do
+        status = stfi_replicas_to_store(&ctx->storage, loan->whole, loan->store, contents, memory);
+    while (stfi_make_room(ctx, &attempts, &status));
+    if (status == STF_ERROR_OUT_OF_MEMORY)
+        stfi_explain_shortage(ctx, NULL);
+    return status;
 }
 
 static stf_status fetch(stf_context *ctx, struct stfi_loan *loan, enum stfi_place place,
@@ -45,7 +58,9 @@ static stf_status fetch(stf_context *ctx, struct stfi_loan *loan, enum stfi_plac
         return status;
 
     void *memory = NULL;
-    status = stfi_bring(ctx, loan->whole, place, needs != 0, &memory);
+    status = place == STFI_DEVICE && (loan->store != 0 || loan->whole->devices.replicas)
+                 ? bring_to_store(ctx, loan, needs != 0, &memory)
+                 : stfi_bring(ctx, loan->whole, place, needs != 0, &memory);
     if (status == STF_OK && place == STFI_DEVICE)
         status = stfi_has_gpu(ctx->backend) ? stfi_gpu_precede_stream(ctx->backend, stream)
                                             : stfi_refuse_on_host(ctx, stream ? "streams" : NULL);
@@ -231,29 +246,71 @@ void stfi_freeze(struct stfi_datum *whole, bool to_write) {
 }
 
 void stfi_unfreeze(stf_context *ctx, struct stfi_datum *whole) {
-    whole->loans.freezes--;
+    if (--whole->loans.freezes == 0 && whole->devices.replicas)
+        whole->devices.replicas->lent = 0;
     whole->busy_until = ctx->storage.queued;
     if (whole->loans.frozen_to_write)
         whole->produced_at = whole->written_at = ctx->storage.queued;
 }
 
+static stf_status choose_store(stf_context *ctx, const stf_arg *access,
+                               const struct CUstream_st *stream, struct stfi_loan *loan) {
+    unsigned store = 0;
+    stf_status status = stfi_place_store(access, ctx->backend->links.count, &store, &ctx->error);
+    if (status == STF_OK && stfi_has_gpu(ctx->backend) && stfi_store_is_device(store))
+        status = stfi_check_stream_for(stream, store, &ctx->error);
+    if (status != STF_OK)
+        stfi_error_prefix(&ctx->error, "stf_data_freeze");
+    if (!loan->whole->unified && loan->whole->layout.span != 0)
+        loan->store = store;
+    return stfi_report(ctx, status);
+}
+
+static stf_status freeze_in_store(stf_context *ctx, const struct stfi_loan *loan) {
+    struct stfi_replicas *replicas = loan->whole->devices.replicas;
+    const struct stfi_part all = stfi_part_all(&loan->whole->layout);
+    const bool writes = loan->mode & STFI_WRITES;
+    if (writes && !stfi_directory_write(&replicas->directory, &all, loan->store))
+        return stfi_report(ctx, stfi_fail_host_memory(&ctx->error, "a datum's directory"));
+    stfi_freeze(loan->whole, writes);
+    replicas->scattered = true;
+    replicas->lent |= STFI_IN(loan->store);
+    return STF_OK;
+}
+
 stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st *stream,
                            stf_view *view) {
     STFI_TAKE_TURN(ctx);
+    const bool is_placed = stfi_is_access(&access) && access.place != 0;
     struct stfi_loan loan;
-    stf_status status = loan_open(ctx, access, __func__, &loan);
+    stf_status status = loan_open(
+        ctx, is_placed ? stf_access_(access.kind, access.as.data) : access, __func__, &loan);
     if (status != STF_OK)
         return status;
     if (!view)
         return stfi_report_invalid(ctx, "stf_data_freeze: view is NULL");
     status = stfi_report(ctx, stfi_check_freezable(loan.whole, &ctx->error));
+    if (status == STF_OK && is_placed)
+        status = choose_store(ctx, &access, stream, &loan);
     if (status == STF_OK)
         status = loan_bring(ctx, &loan, STFI_DEVICE, stream);
-    if (status != STF_OK)
-        return status;
-    stfi_freeze(loan.whole, loan.mode & STFI_WRITES);
-    *view = stfi_loan_view(&loan);
-    return STF_OK;
+    if (status == STF_OK && loan.store != 0)
+        status = freeze_in_store(ctx, &loan);
+    else if (status == STF_OK)
+        stfi_freeze(loan.whole, loan.mode & STFI_WRITES);
+    if (status == STF_OK)
+        *view = stfi_loan_view(&loan);
+    return status;
+}
+
+/* Work that the caller queues later may read wrapped device memory. */
+static stf_status refresh_wrapped(stf_context *ctx, struct stfi_datum *whole) {
+    if (!stfi_is_wrapped_but_lent(whole))
+        return STF_OK;
+    stf_status status = stfi_enter(ctx);
+    if (status == STF_OK)
+        status = stfi_leave(ctx, stfi_replicas_gather(&ctx->storage, whole));
+    return stfi_report(ctx, status);
 }
 
 stf_status stf_data_unfreeze(stf_context *ctx, stf_data data, struct CUstream_st *stream) {
@@ -272,6 +329,8 @@ stf_status stf_data_unfreeze(stf_context *ctx, stf_data data, struct CUstream_st
                                      whole->exports != 0 ? "frozen only by an export; release that"
                                                          : "not frozen"));
     status = stfi_follow(ctx, stream, NULL);
+    if (status == STF_OK)
+        status = refresh_wrapped(ctx, whole);
     if (status == STF_OK || status == STF_ERROR_DEVICE_FAULT)
         stfi_unfreeze(ctx, whole);
     return status;

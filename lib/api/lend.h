@@ -8,6 +8,7 @@ struct stfi_loan {
     struct stfi_datum *part; /* what the caller named: a tile, or the whole */
     struct stfi_datum *whole;
     unsigned mode;
+    unsigned store;        /* of a freeze; 0 for a datum that has no copies in other stores */
     unsigned char *memory; /* the whole's, once it has been brought */
 };
 

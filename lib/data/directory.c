@@ -332,6 +332,13 @@ uint32_t stfi_directory_owners(const struct stfi_directory *directory) {
     return directory->root != 0 ? piece_at(directory, directory->root)->holding.owners : 0;
 }
 
+void stfi_directory_evict(struct stfi_directory *directory, const struct stfi_part *part,
+                          unsigned store, unsigned heir) {
+    STFI_FOR_PIECES(piece, directory, part, 0)
+    set_stores(directory, link_to(directory, piece), piece->holders & ~STFI_IN(store),
+               piece->owner == store ? heir : piece->owner);
+}
+
 void stfi_directory_forget(struct stfi_directory *directory, unsigned store) {
     for (size_t link = 1; link <= stfi_piece_count(directory); link++) {
         piece_at(directory, link)->holders &= ~STFI_IN(store);

@@ -111,6 +111,10 @@ static inline uint32_t stfi_directory_holders(const struct stfi_directory *direc
 
 uint32_t stfi_directory_owners(const struct stfi_directory *directory);
 
+/* Takes the store off the pieces that meet the part. `heir` holds those that it owns. */
+void stfi_directory_evict(struct stfi_directory *directory, const struct stfi_part *part,
+                          unsigned store, unsigned heir);
+
 /* For a store that owns nothing. */
 void stfi_directory_forget(struct stfi_directory *directory, unsigned store);
 

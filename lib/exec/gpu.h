@@ -6,6 +6,7 @@
 #include "lib/exec/backend.h"
 #include "lib/ir/program.h"
 
+struct stfi_part;
 struct stfi_stopwatch;
 struct CUgraph_st;
 
@@ -57,7 +58,7 @@ bool stfi_gpu_take_over(struct stfi_backend *backend, const stf_context_params *
 stf_status stfi_gpu_memory_info(struct stfi_backend *backend, size_t *unused, size_t *total);
 
 /* Order later work after the caller's stream, or the stream's later work after all
- * so far. NULL is the legacy stream. */
+ * so far. It may be on any of the context's devices. NULL is device 0's legacy stream. */
 stf_status stfi_gpu_follow_stream(struct stfi_backend *backend, struct CUstream_st *stream);
 stf_status stfi_gpu_precede_stream(struct stfi_backend *backend, struct CUstream_st *stream);
 
@@ -107,7 +108,7 @@ stf_status stfi_gpu_swap_main_queue(struct stfi_backend *backend);
 /* About what the graph of a plan takes, besides its regions and captures. */
 size_t stfi_gpu_graph_bytes(const struct stfi_dag *plan);
 
-/* Waits for the caller's streams too. */
+/* Waits for the caller's streams too, on all of the context's devices. */
 stf_status stfi_gpu_wait_for_device(struct stfi_backend *backend);
 
 /* Releases host memory that no queued work uses. */
@@ -119,9 +120,17 @@ stf_status stfi_gpu_allocate_in(struct stfi_backend *backend, unsigned store, si
 stf_status stfi_gpu_release_in(struct stfi_backend *backend, unsigned store, size_t size,
                                void *memory);
 
-/* Queues the copies that bring all of a scattered datum to device 0, and notes them in its
+/* Queues a copy from one replica to another on the same device. */
+stf_status stfi_gpu_copy_within(struct stfi_backend *backend, unsigned device, void *target,
+                                const void *source, size_t size);
+
+/* Queues the copies that bring part of a scattered datum to a store, and notes them in its
  * directory, also those before a failure. */
-stf_status stfi_gpu_gather(struct stfi_backend *backend, const struct stfi_datum *whole);
+stf_status stfi_gpu_gather(struct stfi_backend *backend, const struct stfi_datum *whole,
+                           const struct stfi_part *part, unsigned store);
+
+/* Queues those that bring all of it to its host copy. */
+stf_status stfi_gpu_download(struct stfi_backend *backend, const struct stfi_datum *whole);
 
 /* `param_count` may be STFI_UNKNOWN_COUNT. */
 stf_status stfi_gpu_inspect_kernel(struct stfi_backend *backend, const stf_function *function,

@@ -1,7 +1,7 @@
 #include "lib/place/prepare.h"
 
 #include "lib/record/recorder.h"
-#include "lib/storage/storage.h"
+#include "lib/storage/shares.h"
 
 #include <stdlib.h>
 
@@ -68,9 +68,10 @@ static stf_status want_share(const struct stfi_assignment *assignment,
             continue;
 
         const unsigned store = operands[i].store;
-        whole->devices.replicas->wanted |= STFI_IN(store);
-        if (store != share->device &&
-            !(stfi_devices_that_reach(&backend->links, whole, store) & STFI_IN(share->device)))
+        if (!stfi_share_want(whole, stfi_assigned_datum(assignment, operands[i].datum), store))
+            (void)stfi_fail_host_memory(backend->error, "its replicas");
+        else if (store != share->device &&
+                 !(stfi_devices_that_reach(&backend->links, whole, store) & STFI_IN(share->device)))
             stfi_error_set(backend->error, STF_ERROR_INVALID_ARGUMENT,
                            "argument %u asks for it on device %u, which device %u has no peer "
                            "access to",
@@ -98,16 +99,6 @@ static stf_status want_operands(const struct stfi_assignment *assignment,
     return status;
 }
 
-static stf_status enlist(struct stfi_storage *storage, struct stfi_datum *whole) {
-    const stf_status status = stfi_replicas_add(storage, whole);
-    if (status != STF_OK)
-        return status;
-    whole->devices.is_multi_device = true;
-    whole->devices.replicas->last_operand = 0;
-    whole->devices.replicas->wanted = whole->memory == STFI_MEMORY_DEVICE ? STFI_IN(0) : 0;
-    return STF_OK;
-}
-
 /* Calls `step` for each whole of the epoch that has copies. */
 static stf_status for_each_whole(const struct stfi_epoch *epoch, struct stfi_storage *storage,
                                  stf_status (*step)(struct stfi_storage *, struct stfi_datum *)) {
@@ -128,7 +119,7 @@ stf_status stfi_places_prepare(struct stfi_assignment *assignment, const struct 
         return stfi_fail(backend->error, STF_ERROR_OUT_OF_MEMORY,
                          "%s: out of host memory for its epoch's places",
                          stfi_epoch_task_name(epoch, 0).text);
-    stf_status status = for_each_whole(epoch, storage, enlist);
+    stf_status status = for_each_whole(epoch, storage, stfi_replicas_enlist);
     for (uint32_t task = 0; task < epoch->task_count && status == STF_OK; task++)
         status = want_operands(assignment, epoch, backend, &assignment->tasks.ops[task]);
     return status == STF_OK ? for_each_whole(epoch, storage, stfi_replicas_prepare) : status;
@@ -139,7 +130,7 @@ static stf_status gather_if_needed(struct stfi_storage *storage, struct stfi_dat
         !(whole->use.ways & STFI_WAYS_DEVICE) && (whole->valid & STFI_AT(STFI_HOST));
     if (stfi_is_scattered(whole) &&
         (host_will_do || !(whole->use.first_needs & STFI_NEEDS_CONTENTS)))
-        return STF_OK;
+        return whole->use.ways & STFI_WAYS_DEVICE ? stfi_replicas_unite(storage, whole) : STF_OK;
     return stfi_replicas_gather(storage, whole);
 }
 

@@ -80,17 +80,23 @@ static stf_status start(struct stfi_storage *storage, struct stfi_datum *whole,
     stf_status status = stfi_buffer_reserve(&storage->reads.pending, sizeof read)
                             ? STF_OK
                             : stfi_fail_host_memory(backend->error, "a read");
-    if (status == STF_OK && place == STFI_DEVICE)
+    const bool is_distributed = stfi_is_distributed(whole);
+    void *gathered = NULL;
+    if (status == STF_OK && is_distributed)
+        status = stfi_replicas_to_store(storage, whole, STFI_STORE_PINNED, true, &gathered);
+    else if (status == STF_OK && place == STFI_DEVICE)
         status = stfi_replicas_gather(storage, whole);
     if (status == STF_OK)
         status = backend->ops->allocate(backend, STFI_HOST, size, true, &read.pinned);
     if (status != STF_OK)
         return status;
     request.target = read.pinned;
-    request.source = (const unsigned char *)whole->copies[place] + offset;
+    request.source =
+        (const unsigned char *)(is_distributed ? gathered : whole->copies[place]) + offset;
     read.event = stfi_timeline_take_event(&storage->timeline);
-    status = queue_copy(storage, stfi_storage_produced(storage, whole),
-                        place == STFI_DEVICE && !whole->unified, &request, &read);
+    status =
+        queue_copy(storage, stfi_storage_produced(storage, whole),
+                   place == STFI_DEVICE && !whole->unified && !is_distributed, &request, &read);
     if (status != STF_OK) {
         end_read(storage, &read, false);
         return status;

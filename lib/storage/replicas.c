@@ -1,131 +1,175 @@
-#include "lib/storage/storage.h"
+#include "lib/storage/shares.h"
 
 #include <stdlib.h>
 
-stf_status stfi_replicas_add(struct stfi_storage *storage, struct stfi_datum *whole) {
+static stf_status fail_for_memory(const struct stfi_storage *storage) {
+    return stfi_fail_host_memory(storage->backend->error, "its replicas");
+}
+
+static stf_status add_replicas(struct stfi_storage *storage, struct stfi_datum *whole) {
     if (whole->devices.replicas)
         return STF_OK;
     whole->devices.replicas = calloc(1, sizeof *whole->devices.replicas);
     if (!whole->devices.replicas)
-        return stfi_fail_host_memory(storage->backend->error, "its replicas");
+        return fail_for_memory(storage);
+    whole->devices.replicas->layers = stfi_layers_of(&whole->layout);
     storage->replicated++;
     return STF_OK;
 }
 
-static bool needs_staging(const struct stfi_links *links, uint32_t stores) {
-    const uint32_t devices = stores & STFI_IN_DEVICES;
+/* Allocates what copies to these stores need, so that no launch runs out of memory part way. */
+static stf_status allocate_staging(struct stfi_storage *storage, struct stfi_datum *whole,
+                                   uint32_t stores) {
+    const struct stfi_links *links = &storage->backend->links;
+    const uint32_t owners = stfi_directory_owners(&whole->devices.replicas->directory);
+    const uint32_t devices = stores != 0 ? (stores | owners) & STFI_IN_DEVICES : 0;
     for (unsigned device = 0; device < links->count; device++)
         if ((devices & STFI_IN(device)) && (devices & ~links->reach[device]))
-            return true;
-    return false;
+            return stfi_share_all(storage, whole, STFI_STORE_PINNED);
+    return STF_OK;
 }
 
-/* Also allocates what copies to them need, so that no launch runs out of memory part way. */
-static stf_status allocate(struct stfi_storage *storage, struct stfi_datum *whole,
-                           uint32_t stores) {
-    struct stfi_backend *backend = storage->backend;
-    struct stfi_replicas *replicas = whole->devices.replicas;
-    if (stores != 0 &&
-        needs_staging(&backend->links, stores | stfi_directory_owners(&replicas->directory)))
-        stores |= STFI_IN(STFI_STORE_PINNED);
-    stf_status status = STF_OK;
-    for (unsigned store = 1; store < STFI_STORES && status == STF_OK; store++) {
-        if (!(stores & STFI_IN(store)) || replicas->copies[store])
-            continue;
-        void *memory = NULL;
-        status = stfi_gpu_allocate_in(backend, store, whole->layout.span, &memory);
-        replicas->copies[store] = status == STF_OK ? memory : NULL;
-        stfi_storage_relist(storage, whole);
-    }
-    return status;
+stf_status stfi_replicas_unite(struct stfi_storage *storage, struct stfi_datum *whole) {
+    if (!whole->devices.replicas || stfi_uses_own_copy(whole, 0))
+        return STF_OK;
+    return stfi_is_scattered(whole) ? stfi_share_all(storage, whole, 0)
+                                    : stfi_shares_release(storage, whole, STFI_IN(0));
 }
 
-static stf_status start_directory(struct stfi_datum *whole, struct stfi_error *error) {
+/* The two halves of making the directory current. Between them the datum may be loaded. */
+
+static stf_status resume(struct stfi_storage *storage, struct stfi_datum *whole) {
+    whole->devices.replicas->scattered = stfi_is_scattered(whole);
+    return whole->copies[STFI_DEVICE] ? stfi_replicas_unite(storage, whole) : STF_OK;
+}
+
+static stf_status start_directory(const struct stfi_storage *storage, struct stfi_datum *whole) {
     struct stfi_replicas *replicas = whole->devices.replicas;
     const struct stfi_part all = stfi_part_all(&whole->layout);
+    if (replicas->scattered)
+        return STF_OK;
     stfi_directory_clear(&replicas->directory);
     if ((whole->valid & STFI_AT(STFI_DEVICE)) &&
         !stfi_directory_write(&replicas->directory, &all, 0))
-        return stfi_fail_host_memory(error, "its replicas");
+        return fail_for_memory(storage);
     replicas->scattered = true;
     return STF_OK;
 }
 
-stf_status stfi_replicas_prepare(struct stfi_storage *storage, struct stfi_datum *whole) {
+stf_status stfi_replicas_enlist(struct stfi_storage *storage, struct stfi_datum *whole) {
+    const stf_status status = add_replicas(storage, whole);
+    if (status != STF_OK)
+        return status;
     struct stfi_replicas *replicas = whole->devices.replicas;
-    replicas->scattered = stfi_is_scattered(whole);
-    whole->devices.avoids_device_0 = !(replicas->wanted & STFI_IN(0));
-    stf_status status = stfi_storage_prepare(storage, whole);
-    if (status == STF_OK && !replicas->scattered)
-        status = start_directory(whole, storage->backend->error);
-    return status == STF_OK ? allocate(storage, whole, replicas->wanted) : status;
+    whole->devices.is_multi_device = true;
+    replicas->last_operand = 0;
+    replicas->wanted = whole->memory == STFI_MEMORY_DEVICE ? STFI_IN(0) : 0;
+    replicas->lacks.size = 0;
+    return resume(storage, whole);
 }
 
-stf_status stfi_replicas_gather(struct stfi_storage *storage, struct stfi_datum *whole) {
-    if (!stfi_is_scattered(whole)) {
-        stfi_replicas_outdate(whole);
-        return STF_OK;
-    }
+/* A plan uploads all of a datum at once, so every element must then have somewhere to go. */
+static bool may_be_uploaded(const struct stfi_datum *whole) {
+    return (whole->valid != 0 && !(whole->valid & STFI_AT(STFI_DEVICE))) ||
+           (whole->use.ways & STFI_WAYS_HOST);
+}
+
+stf_status stfi_replicas_prepare(struct stfi_storage *storage, struct stfi_datum *whole) {
+    const uint32_t wanted = whole->devices.replicas->wanted;
+    stf_status status = stfi_shares_allocate(storage, whole, may_be_uploaded(whole));
+    whole->devices.avoids_device_0 = !(wanted & STFI_IN(0)) || !stfi_uses_own_copy(whole, 0);
+    if (status == STF_OK)
+        status = stfi_storage_prepare(storage, whole);
+    if (status == STF_OK)
+        status = start_directory(storage, whole);
+    return status == STF_OK ? allocate_staging(storage, whole, wanted) : status;
+}
+
+/* For a datum whose directory is current. */
+static stf_status gather_in(struct stfi_storage *storage, struct stfi_datum *whole,
+                            unsigned store) {
     const struct stfi_part all = stfi_part_all(&whole->layout);
-    stf_status status = stfi_storage_ensure_device_copy(storage, whole);
+    stf_status status = stfi_share_all(storage, whole, store);
     if (status != STF_OK ||
-        (stfi_directory_holders(&whole->devices.replicas->directory, &all) & STFI_IN(0)))
+        (stfi_directory_holders(&whole->devices.replicas->directory, &all) & STFI_IN(store)))
         return status;
-    status = allocate(storage, whole, STFI_IN(0));
+    if (stfi_store_is_device(store))
+        status = allocate_staging(storage, whole, STFI_IN(store));
     if (status != STF_OK)
         return status;
     whole->produced_at = whole->busy_until = ++storage->queued;
-    return stfi_gpu_gather(storage->backend, whole);
+    return stfi_gpu_gather(storage->backend, whole, &all, store);
 }
 
-/* As with the datum's own copies, each is forgotten even on failure. */
-static stf_status release(struct stfi_storage *storage, struct stfi_datum *whole, uint32_t stores) {
-    struct stfi_backend *backend = storage->backend;
-    struct stfi_replicas *replicas = whole->devices.replicas;
+stf_status stfi_replicas_gather(struct stfi_storage *storage, struct stfi_datum *whole) {
+    if (stfi_is_scattered(whole))
+        return gather_in(storage, whole, 0);
+    stfi_replicas_outdate(whole);
+    return stfi_replicas_unite(storage, whole);
+}
+
+stf_status stfi_replicas_download(struct stfi_storage *storage, struct stfi_datum *whole) {
+    whole->produced_at = whole->busy_until = ++storage->queued;
+    return stfi_gpu_download(storage->backend, whole);
+}
+
+stf_status stfi_replicas_to_store(struct stfi_storage *storage, struct stfi_datum *whole,
+                                  unsigned store, bool contents, void **memory) {
+    const bool is_elsewhere = whole->valid != 0 && !(whole->valid & STFI_AT(STFI_DEVICE));
     stf_status status = STF_OK;
-    for (unsigned store = 1; store < STFI_STORES; store++) {
-        if (!(stores & STFI_IN(store)) || !replicas->copies[store])
-            continue;
-        const stf_status released =
-            stfi_gpu_release_in(backend, store, whole->layout.span, replicas->copies[store]);
-        status = released != STF_OK ? released : status;
-        replicas->copies[store] = NULL;
-        stfi_directory_forget(&replicas->directory, store);
-        stfi_storage_relist(storage, whole);
+    if (store == 0 || (contents && is_elsewhere)) {
+        status = stfi_replicas_unite(storage, whole);
+        if (status == STF_OK)
+            status = stfi_storage_to_device(storage, whole, contents, memory);
     }
+    if (status != STF_OK || store == 0)
+        return status;
+    status = add_replicas(storage, whole);
+    if (status == STF_OK)
+        status = resume(storage, whole);
+    if (status == STF_OK)
+        status = start_directory(storage, whole);
+    if (status == STF_OK)
+        status = (contents ? gather_in : stfi_share_all)(storage, whole, store);
+    *memory = status == STF_OK ? stfi_address_in(whole, store, 0) : NULL;
     return status;
 }
 
 stf_status stfi_replicas_drop_spare(struct stfi_storage *storage, struct stfi_datum *whole) {
-    if (!whole->devices.replicas)
+    if (!whole->devices.replicas || whole->devices.replicas->lent != 0)
         return STF_OK;
     struct stfi_directory *directory = &whole->devices.replicas->directory;
     if (!stfi_is_scattered(whole))
-        return release(storage, whole, UINT32_MAX);
+        return stfi_shares_release(storage, whole, UINT32_MAX);
     const struct stfi_part all = stfi_part_all(&whole->layout);
-    if (whole->copies[STFI_DEVICE] && (stfi_directory_holders(directory, &all) & STFI_IN(0))) {
+    if (!stfi_is_distributed(whole) && (stfi_directory_holders(directory, &all) & STFI_IN(0))) {
         stfi_replicas_outdate(whole);
-        return release(storage, whole, UINT32_MAX);
+        return stfi_shares_release(storage, whole, UINT32_MAX);
     }
-    /* Wrapped device memory and frozen data are always gathered, so neither comes this far. */
+    /* Wrapped device memory and data that are frozen on device 0 are always gathered, so neither
+     * comes this far. */
     if (whole->use.number == 0 && whole->valid != STFI_AT(STFI_DEVICE)) {
         whole->valid &= (uint8_t)~STFI_AT(STFI_DEVICE);
-        return release(storage, whole, UINT32_MAX);
+        return stfi_shares_release(storage, whole, UINT32_MAX);
     }
     const uint32_t spare = ~stfi_directory_owners(directory);
     if (!(spare & STFI_IN(0)) || !stfi_storage_owns_copy(whole, STFI_DEVICE))
-        return release(storage, whole, spare);
+        return stfi_shares_release(storage, whole, spare);
     stfi_directory_forget(directory, 0);
     const stf_status status = stfi_storage_release_device_copy(storage, whole);
-    return status == STF_OK ? release(storage, whole, spare) : status;
+    return status == STF_OK ? stfi_shares_release(storage, whole, spare) : status;
 }
 
 stf_status stfi_replicas_release(struct stfi_storage *storage, struct stfi_datum *whole) {
-    if (!whole->devices.replicas)
+    struct stfi_replicas *replicas = whole->devices.replicas;
+    if (!replicas)
         return STF_OK;
-    const stf_status status = release(storage, whole, UINT32_MAX);
-    stfi_directory_free(&whole->devices.replicas->directory);
-    free(whole->devices.replicas);
+    const stf_status status = stfi_shares_release(storage, whole, UINT32_MAX);
+    for (unsigned store = 0; store < STFI_STORES; store++)
+        stfi_buffer_free(&replicas->slabs[store]);
+    stfi_buffer_free(&replicas->lacks);
+    stfi_directory_free(&replicas->directory);
+    free(replicas);
     whole->devices.replicas = NULL;
     storage->replicated--;
     return status;

@@ -3,9 +3,8 @@
 #include "lib/data/replicas.h"
 
 static bool holds_memory(const struct stfi_datum *datum) {
-    for (unsigned store = 1; datum->devices.replicas && store < STFI_STORES; store++)
-        if (datum->devices.replicas->copies[store])
-            return true;
+    if (datum->devices.replicas && datum->devices.replicas->allocated != 0)
+        return true;
     return stfi_storage_owns_copy(datum, STFI_DEVICE) && !datum->unified;
 }
 

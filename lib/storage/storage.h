@@ -155,14 +155,24 @@ void stfi_storage_relist(struct stfi_storage *storage, struct stfi_datum *datum)
 
 /* The memory behind replicas. All here is called between the back end's enter and leave. */
 
-/* Gives the datum replicas, with no memory yet, unless it has some. */
-stf_status stfi_replicas_add(struct stfi_storage *storage, struct stfi_datum *whole);
-
-/* In place of stfi_storage_prepare: gives it memory in the wanted stores, and a directory. */
+/* For a multi-device epoch. Enlisting comes before stfi_share_want. Preparing comes after, in place
+ * of stfi_storage_prepare: it gives the datum memory in the wanted stores, and a directory. */
+stf_status stfi_replicas_enlist(struct stfi_storage *storage, struct stfi_datum *whole);
 stf_status stfi_replicas_prepare(struct stfi_storage *storage, struct stfi_datum *whole);
 
-/* Queues the copies that give device 0 all of the device copy, if that is valid. */
+/* Leaves device 0 with no slabs, so that the datum's own copy is its store. */
+stf_status stfi_replicas_unite(struct stfi_storage *storage, struct stfi_datum *whole);
+
+/* The same, and queues the copies that give device 0 all of the device copy, if that is valid. */
 stf_status stfi_replicas_gather(struct stfi_storage *storage, struct stfi_datum *whole);
+
+/* Queues the copies from the stores of a scattered datum to its host copy, which it has. */
+stf_status stfi_replicas_download(struct stfi_storage *storage, struct stfi_datum *whole);
+
+/* As stfi_storage_to_device, in any store. For any but device 0, the datum has elements and is not
+ * unified. */
+stf_status stfi_replicas_to_store(struct stfi_storage *storage, struct stfi_datum *whole,
+                                  unsigned store, bool contents, void **memory);
 
 /* Releases those that hold nothing that is not valid elsewhere. Unless a pending task or a freeze
  * is using the datum, the host counts as elsewhere. */
