@@ -273,6 +273,12 @@ static stf_status upload(struct stfi_storage *storage, struct stfi_datum *datum)
 
 stf_status stfi_storage_download(struct stfi_storage *storage, struct stfi_datum *datum) {
     stf_status status = ensure_copy(storage, datum, STFI_HOST, false);
+    if (status == STF_OK && stfi_is_distributed(datum)) {
+        status = stfi_replicas_download(storage, datum);
+        if (status == STF_OK)
+            note_copy(storage, datum, STFI_COPY_TO_HOST, stfi_layout_bytes(&datum->layout));
+        return status;
+    }
     if (status == STF_OK)
         status = stfi_replicas_gather(storage, datum);
     return status == STF_OK
@@ -300,7 +306,8 @@ static stf_status to_home(struct stfi_storage *storage, struct stfi_datum *datum
     /* CUDA is slow to copy a few bytes to pageable memory, but slower to pin some. */
     const bool is_read_often = datum->held.came_home && datum->layout.span <= STFI_SMALL_MOVE_BYTES;
     datum->held.came_home = true;
-    if (datum->layout.has_gaps || is_read_often || (datum->valid & STFI_AT(STFI_HOST))) {
+    if (datum->layout.has_gaps || is_read_often || (datum->valid & STFI_AT(STFI_HOST)) ||
+        stfi_is_distributed(datum)) {
         status = to_host_copy(storage, datum, true);
         if (status == STF_OK)
             copy_on_host(storage, datum, datum->wrapped, datum->copies[STFI_HOST]);
