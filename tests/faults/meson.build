@@ -2,7 +2,8 @@ sweep_sources = files('sweep.c', '../api/steps.c', '../api/stream_steps.c')
 
 # One epoch or one call at a time.
 foreach topic : ['blocks', 'loops', 'places', 'streams', 'tasks']
-  suites += {'faults_' + topic: {'sources': files(topic + '.c') + sweep_sources, 'on': ['sim'],
+  extra = topic == 'places' ? files('../places/whereabouts.c') : []
+  suites += {'faults_' + topic: {'sources': files(topic + '.c') + sweep_sources + extra, 'on': ['sim'],
                                  'stream': topic not in ['places', 'tasks'], 'timeout': 600}}
 endforeach
 suites += {'faults_watching': {'sources': files('watching.c', '../watch/reports.c') + sweep_sources,

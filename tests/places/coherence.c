@@ -99,6 +99,9 @@ static void only_the_tiles_that_are_needed_move(void **state) {
     }
     assert_int_equal(traffic_of(ctx), 0);
     assert_ramp(ctx, x, 3, 1);
+    assert_int_equal(traffic_of(ctx), 0);
+    add(ctx, x, 1);
+    assert_ramp(ctx, x, 4, 1);
     assert_int_equal(traffic_of(ctx), world_has_cuda() ? BYTES / 4 * 3 : 0);
 }
 

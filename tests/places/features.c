@@ -11,17 +11,93 @@ enum { WORDS = 1 << 12, BYTES = WORDS * sizeof(uint32_t) };
 
 STF_LOOP(step, (i), (STF_EACH_INOUT(uint32_t, x)), { *x += 1; });
 
-static void loops_fuse_only_in_epochs_that_are_not_spread(void **state) {
-    require_cuda();
-    stf_context *ctx = create_with_devices(*state, 2, true);
-    const stf_data x = create_ramp(ctx, N, 0);
-    for (unsigned device = 2; device-- > 0;) {
-        assert_ok(ctx, stf_run(ctx, step, stf_range(N), x));
-        stf_on(ctx, stf_place_device(device)) assert_ok(ctx, stf_run(ctx, step, stf_range(N), x));
-        submit(ctx);
-        assert_int_equal(counters_of(ctx).fused_loops, device == 0);
+static void the_current_place_is_the_innermost(void **state) {
+    stf_context *ctx = create_with_devices(*state, 3, true);
+    stf_place place = stf_place_host();
+    assert_ok(ctx, stf_place_current(ctx, &place));
+    assert_true(place.kind == STF_PLACE_DEVICE && place.device == 0);
+    stf_on(ctx, stf_place_cyclic(5)) {
+        stf_on(ctx, stf_place_device(2)) assert_ok(ctx, stf_place_current(ctx, &place));
+        assert_true(place.device == 2 && place.member_count == 1 && place.members[0] == 2);
+        assert_ok(ctx, stf_place_current(ctx, &place));
     }
-    assert_ramp(ctx, x, 4, 1);
+    assert_true(place.kind == STF_PLACE_CYCLIC && place.chunk[0] == 5 && place.member_count == 3);
+    assert_ok(ctx, stf_place_push(ctx, &place));
+    assert_ok(ctx, stf_place_pop(ctx));
+
+    assert_status(ctx, stf_place_current(ctx, NULL), STF_ERROR_INVALID_ARGUMENT);
+    assert_status(NULL, stf_place_current(NULL, &place), STF_ERROR_INVALID_ARGUMENT);
+    assert_ok(ctx, stf_submit(ctx));
+    stf_on(ctx, stf_place_device(3))
+        assert_status(ctx, stf_place_current(ctx, &place), STF_ERROR_INVALID_ARGUMENT);
+    assert_int_equal(place.kind, STF_PLACE_CYCLIC);
+    assert_status(ctx, stf_submit(ctx), STF_ERROR_INVALID_ARGUMENT);
+}
+
+struct identity {
+    char label[16];
+    int device, ordinal;
+    bool is_alone;
+};
+
+static int identify(const stf_host_call *call) {
+    struct identity *found = stf_host_value(call, 0, struct identity *);
+    *found = (struct identity){.device = call->device,
+                               .ordinal = call->ordinal,
+                               .is_alone = call->member_count == 1 && call->members[0] == call};
+    (void)snprintf(found->label, sizeof found->label, "%s", call->label);
+    return 0;
+}
+
+static void check_identity(const struct identity *found, const char *label, int device) {
+    assert_string_equal(found->label, label);
+    assert_int_equal(found->device, world_has_cuda() ? device : -1);
+    assert_int_equal(found->ordinal, TEST_SIM || found->device < 0 ? found->device : 0);
+    assert_true(found->is_alone);
+}
+
+static void a_task_knows_its_label_and_its_device(void **state) {
+    static struct identity found[4];
+    stf_context *ctx = create_with_devices(*state, 3, true);
+    assert_ok(ctx, stf_label_next_task(ctx, "first"));
+    assert_ok(ctx, stf_stream(ctx, stf_with_host(identify, identify),
+                              stf_value(struct identity *, &found[0])));
+    submit(ctx);
+    assert_ok(ctx, stf_label_next_task(ctx, "second"));
+    stf_on(ctx, stf_place_device(2)) {
+        assert_ok(ctx, stf_stream(ctx, stf_with_host(identify, identify),
+                                  stf_value(struct identity *, &found[1])));
+        assert_ok(ctx, stf_host(ctx, identify, stf_value(struct identity *, &found[2])));
+    }
+    assert_ok(ctx, stf_label_next_task(ctx, "fourth"));
+    assert_ok(ctx, stf_background(ctx, identify, stf_value(struct identity *, &found[3])));
+    finish(ctx);
+    check_identity(&found[0], "first", 0);
+    check_identity(&found[1], "second", 2);
+    check_identity(&found[2], "identify", -1);
+    check_identity(&found[3], "fourth", -1);
+}
+
+static void a_datum_gives_its_label(void **state) {
+    stf_context *ctx = create_with_devices(*state, 1, true);
+    stf_data_params params = {.kind = STF_DATA_OWNED, .shape = stf_shape_1d(N, WORD)};
+    const char *label = NULL;
+    assert_ok(ctx, stf_data_get_label(ctx, stf_data_declare(ctx, &params), &label));
+    assert_string_equal(label, "");
+    params.site.name = "declared";
+    const stf_data x = stf_data_declare(ctx, &params);
+    const stf_data tile = stf_tile(ctx, stf_data_split(ctx, x, 10, 0, 0, 0), 1, 0, 0, 0);
+    assert_ok(ctx, stf_data_get_label(ctx, x, &label));
+    assert_string_equal(label, "declared");
+    assert_ok(ctx, stf_data_set_label(ctx, x, "whole"));
+    assert_ok(ctx, stf_data_get_label(ctx, tile, &label));
+    assert_string_equal(label, "whole");
+    assert_ok(ctx, stf_data_set_label(ctx, tile, "part"));
+    assert_ok(ctx, stf_data_get_label(ctx, tile, &label));
+    assert_string_equal(label, "part");
+    assert_status(ctx, stf_data_get_label(ctx, x, NULL), STF_ERROR_INVALID_ARGUMENT);
+    destroy(ctx, x);
+    assert_status(ctx, stf_data_get_label(ctx, x, &label), STF_ERROR_INVALID_HANDLE);
 }
 
 static void the_cap_holds_on_each_device(void **state) {
@@ -43,7 +119,7 @@ static void the_cap_holds_on_each_device(void **state) {
     stf_on(ctx, stf_place_device(1)) add(ctx, z, 1);
     assert_ramp(ctx, z, 3, 1);
     assert_ramp(ctx, y, 2, 1);
-    assert_int_equal(counters_of(ctx).peak_device_bytes, 3 * BYTES);
+    assert_int_equal(counters_of(ctx).peak_device_bytes, 2 * BYTES);
 }
 
 static void a_trim_keeps_the_only_copy(void **state) {
@@ -137,7 +213,9 @@ struct visitor {
 
 static void *visit(void *argument) {
     struct visitor *visitor = argument;
-    visitor->as_expected = stf_place_pop(visitor->ctx) == STF_ERROR_INVALID_ARGUMENT &&
+    stf_place place;
+    visitor->as_expected = stf_place_current(visitor->ctx, &place) == STF_OK && place.device == 0 &&
+                           stf_place_pop(visitor->ctx) == STF_ERROR_INVALID_ARGUMENT &&
                            stf_run(visitor->ctx, step, stf_range(N), visitor->x) == STF_OK &&
                            stf_submit(visitor->ctx) == STF_OK;
     return NULL;
@@ -223,7 +301,9 @@ static void a_stale_copy_on_device_0_gives_way(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        BARE_TEST(loops_fuse_only_in_epochs_that_are_not_spread),
+        BARE_TEST(the_current_place_is_the_innermost),
+        BARE_TEST(a_task_knows_its_label_and_its_device),
+        BARE_TEST(a_datum_gives_its_label),
         BARE_TEST(the_cap_holds_on_each_device),
         BARE_TEST(a_trim_keeps_the_only_copy),
         BARE_TEST(an_allocator_serves_every_device),

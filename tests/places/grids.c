@@ -247,13 +247,6 @@ static void a_loop_from_text_is_split_and_takes_data_at_a_place(void **state) {
     assert_ramp(ctx, x, 7, 1);
 }
 
-static void check_refused(stf_context *ctx, stf_status status, stf_status expected,
-                          const char *text) {
-    assert_status(ctx, status, expected);
-    assert_message(ctx, text);
-    assert_status(ctx, stf_submit(ctx), expected);
-}
-
 static void what_cannot_be_split_is_refused_by_name(void **state) {
     stf_context *ctx = create_with_devices(*state, 2, true);
     const stf_data x = create_ramp(ctx, 2000, 0);

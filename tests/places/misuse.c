@@ -146,7 +146,8 @@ static void tasks_that_cannot_go_there_are_refused(void **state) {
 #if TEST_SIM
     assert_ok(ctx, stf_next_task_on_stream(ctx, fixture_stream(*state)));
     stf_on(ctx, stf_place_device(1)) assert_ok(ctx, stf_record_kernel(ctx, &kernel, NULL, 0));
-    check_epoch_fails(ctx, STF_ERROR_INVALID_ARGUMENT, "the stream is on device 0");
+    check_epoch_fails(ctx, STF_ERROR_INVALID_ARGUMENT,
+                      "the stream is on CUDA's device 0, and the task's place is CUDA's device 1");
 #endif
 }
 

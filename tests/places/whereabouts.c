@@ -28,3 +28,29 @@ const struct sighting *sighting_of(const struct sightings *sightings, unsigned i
     assert_non_null(found);
     return found;
 }
+
+int add_on_members(const stf_host_call *call) {
+    for (unsigned m = 0; m < call->member_count; m++) {
+        const stf_host_call *own = call->members[m];
+        if (stf_host_count(own, 1) != 0 && (cudaSetDevice(own->ordinal) || add_on_stream(own)))
+            return 1;
+    }
+    return 0;
+}
+
+void select_device(unsigned device) {
+    assert_cuda(cudaSetDevice(TEST_SIM ? (int)device : 0));
+}
+
+cudaStream_t stream_on(struct fixture *f, unsigned device) {
+    select_device(device);
+    cudaStream_t stream = fixture_stream(f);
+    select_device(0);
+    return stream;
+}
+
+void check_refused(stf_context *ctx, stf_status status, stf_status expected, const char *text) {
+    assert_status(ctx, status, expected);
+    assert_message(ctx, text);
+    assert_status(ctx, stf_submit(ctx), expected);
+}

@@ -63,14 +63,14 @@ static stf_box box_of(const struct statement *s) {
 }
 
 static void play_loop(struct player *player, struct statement *s) {
-    bool divisible = true;
-    for (unsigned n = 0; n < s->operand_count; n++)
-        divisible &= source_of(s)->params[n].kind != STF_PARAM_OUT;
     for (unsigned d = 0; d < MAX_LOOP_RANK; d++)
         s->loop.extent[d] = extent_of(player->program, s->loop.space, d);
     s->loop.box = box_of(s);
+    const bool is_small =
+        s->loop.extent[0] * s->loop.extent[1] * s->loop.extent[2] <= STF_MAX_PARTS;
     player_record_as_drawn(player, s,
-                           MAY_BE_ELSEWHERE | MAY_BE_ON_HOST | (divisible ? MAY_BE_GRID : 0));
+                           MAY_BE_ELSEWHERE | MAY_BE_ON_HOST | PREFERS_USUAL_GRID |
+                               (is_small ? MAY_BE_GRID : 0));
 }
 
 void loop_describe(const struct statement *s) {

@@ -29,6 +29,7 @@ suites += {
     'dependencies': random_programs,
     'stream': true,
     'spills': true,
+    'places': true,
     'timeout': 600,
   },
   'array_random': {
@@ -41,6 +42,7 @@ suites += {
     'dependencies': random_programs,
     'stream': true,
     'spills': true,
+    'places': true,
     'timeout': 600,
   },
 }

@@ -1,6 +1,7 @@
 /* Calls that order the context against the caller's own streams. The reference does the work on
  * those streams at once. */
 #include "player.h"
+#include "support/places.h"
 #include "work.h"
 
 void player_work_outside(struct player *player, unsigned stream, const struct loan *loan) {
@@ -68,7 +69,9 @@ void player_freeze(struct player *player, struct operand operand, unsigned strea
     const stf_status expected = player_end_epoch_for(player, datum);
     player_trace(player, "freeze #%u in mode %d\n", operand.name.slot, (int)operand.mode);
     stf_view view = {0};
-    assert_status(ctx, stf_data_freeze(ctx, operand.arg, player->streams[stream], &view), expected);
+    const stf_arg access =
+        draw_freezing_place(ctx, operand.arg, player->statements + stream, stream != 0);
+    assert_status(ctx, stf_data_freeze(ctx, access, player->streams[stream], &view), expected);
     if (expected != STF_OK)
         return;
     const struct mix_layout layout = layout_of(&view.shape);

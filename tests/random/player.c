@@ -146,7 +146,8 @@ static bool is_datum(const struct operand *operand) {
 
 void player_record(struct player *player, struct statement *s, unsigned allowed_places) {
     stf_context *ctx = player->f->ctx;
-    allowed_places = s->placed ? 0 : allowed_places; /* the caller's streams are device 0's */
+    if (s->placed) /* the caller's streams are the first GPU's, and its first is a default one */
+        allowed_places = s->stream != 0 ? MAY_SHARE_FIRST_GPU : 0;
     const bool may_be_on_host =
         s->kind == &host_kind || s->kind == &background_kind || allowed_places & MAY_BE_ON_HOST;
     choose_witness(player, s);

@@ -2,6 +2,7 @@
 #define _DEFAULT_SOURCE /* for MAP_ANONYMOUS */
 
 #include "campaign.h"
+#include "support/places.h"
 #include "watchdog.h"
 
 #include <inttypes.h>
@@ -320,8 +321,10 @@ static void play(struct campaign *c) {
     const uint64_t seed = c->dice.seed;
     const uint64_t usual = is_gpu ? 2 + seed % 2 : seed % 24 == 1 ? 3 : 1U + (seed % 4 == 2);
     const uint64_t classes = world_setting("STF_RANDOM_CLASSES", usual);
+    stf_context_params params = {0};
+    draw_devices(&params, seed);
     c->print_program = print_program;
-    player_begin(&c->player, c->f, &c->program, &c->dice, NULL);
+    player_begin(&c->player, c->f, &c->program, &c->dice, &params);
     for (unsigned n = 0; c->player.tracing && n < c->program.stencils.draft_count; n++)
         draft_print(&c->program.drafts[n]);
     play_class(c, small, 3, 4);
@@ -335,7 +338,7 @@ static void play(struct campaign *c) {
     assert_int_equal(counters_of(c->f->ctx).unfusable_epochs, 0);
     campaign_add_up(c);
     player_end(&c->player);
-    if (c->program.stencils.percent_strict != 0 && world_has_cuda())
+    if (c->program.stencils.percent_strict != 0 && world_has_cuda() && !draws_places())
         play_unfused(c);
 }
 
@@ -362,6 +365,8 @@ static void programs_match_the_reference(void **state) {
         assert_true(c->counters.spill_epochs > 0);
         return;
     }
+    if (draws_places()) /* which come from the values, and have no stencil kernels */
+        return;
     assert_true(totals->hits > count);
     if (!world_has_cuda())
         return;

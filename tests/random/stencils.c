@@ -1,6 +1,7 @@
 /* Playing stencils. A box is cut from the largest that its loop's operands allow at the time, so a
  * program is valid at any size, and with any origins. */
 #include "player.h"
+#include "support/places.h"
 
 static bool is_local(const struct statement *s, const stf_param *param) {
     return has_reach(param) || is_per_element(param) || is_shifted(s->loop.form, param);
@@ -90,7 +91,7 @@ static void play_stencil(struct player *player, struct statement *s) {
     for (unsigned n = 0; n < s->operand_count; n++)
         if (data[n] && !data[n]->ever_written && data[n]->recipe.kind == STF_DATA_OWNED)
             note_first_write(data[n], &s->operands[n], s->loop.box);
-    player_record(player, s, 0);
+    player_record(player, s, MAY_BE_ELSEWHERE | PREFERS_USUAL_GRID);
 }
 
 static void play_moving(struct player *player, struct statement *s) {

@@ -123,6 +123,19 @@ static stf_status record_background(stf_context *ctx, const struct statement *s)
     return stf_record_background(ctx, &params, args, gather_args(s, args));
 }
 
+/* One member does all the work, so what it writes must be one copy for all. */
+static stf_status record_across(stf_context *ctx, const struct statement *s,
+                                const stf_stream_params *params, stf_arg *args) {
+    const size_t count = gather_args(s, args);
+    bool writes = false;
+    for (size_t i = 1; i < count; i++)
+        writes |= args[i].kind == STF_ARG_OUT || args[i].kind == STF_ARG_INOUT;
+    for (size_t i = 1; i < count; i++)
+        if (writes && args[i].kind <= STF_ARG_INOUT && args[i].place == 0)
+            args[i] = stf_placed(args[i], stf_place_host());
+    return stf_record_stream_across(ctx, params, args, count);
+}
+
 static stf_status record_stream(stf_context *ctx, const struct statement *s) {
     struct work work = work_of(s, true);
     memset(work.mix.layouts, 0, sizeof work.mix.layouts);
@@ -131,6 +144,8 @@ static stf_status record_stream(stf_context *ctx, const struct statement *s) {
                                       .capture = s->work.capture,
                                       .host = stream_tasks_on_host[s->flavour],
                                       .site = STF_HERE("mix on a stream")};
+    if (draws_places() && !s->placed && s->salt % 4 == 0)
+        return record_across(ctx, s, &params, args);
     return stf_record_stream(ctx, &params, args, gather_args(s, args));
 }
 

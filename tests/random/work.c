@@ -140,6 +140,11 @@ int background_task(const stf_host_call *call) {
 
 static int stream_task(const stf_host_call *call, unsigned flavour, bool on_host) {
     struct work work = stf_host_value(call, 0, struct work);
+    if (call->member_count > 1) {
+        call = call->members[work.mix.salt / 4 % call->member_count];
+        if (cudaSetDevice(call->ordinal) != cudaSuccess)
+            return -2;
+    }
     unsigned char *data[MIX_MAX_OPERANDS] = {0};
     size_t count = call->arg_count - 1;
     if (call->launch || (on_host && call->stream) || count > MIX_MAX_OPERANDS)

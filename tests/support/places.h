@@ -19,11 +19,20 @@ bool draws_places(void);
 /* 2 to 8 devices, some of which may be one GPU, with peer access between all, some or none. */
 void draw_devices(stf_context_params *params, uint64_t seed);
 
-enum { MAY_BE_ELSEWHERE = 1, MAY_BE_ON_HOST = 2, MAY_BE_GRID = 4 };
+enum {
+    MAY_BE_ELSEWHERE = 1,
+    MAY_BE_ON_HOST = 2,
+    MAY_BE_GRID = 4,
+    PREFERS_USUAL_GRID = 8,  /* the program's, so that runs of loops can be fused */
+    MAY_SHARE_FIRST_GPU = 16 /* alone: any device that is the same GPU as device 0 */
+};
 
 /* Around recording one task. */
 void push_drawn_place(stf_context *ctx, uint64_t seed, unsigned allowed);
 void pop_drawn_place(stf_context *ctx);
+
+/* Half the time, asks for a datum to be frozen at a place that the first GPU can reach. */
+stf_arg draw_freezing_place(stf_context *ctx, stf_arg access, uint64_t seed, bool has_own_stream);
 
 /* Now and then, asks for all the data of a task on a device in pinned or in managed memory. */
 void draw_data_places(stf_arg *args, size_t count, uint64_t seed);
