@@ -5,9 +5,16 @@
 #include "check.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* The task's arguments: a value, then two rows to send and two to receive, one for each side. */
+/* A task's arguments: a value, then two rows to send and two to receive, one for each side. */
 enum { NEIGHBOURS = 0, EDGES = 1, HALOS = 3 };
+
+/* The rows pass through host memory, so MPI need not know about CUDA. */
+struct messages {
+    MPI_Request requests[4];
+    double rows[]; /* in the order of the arguments */
+};
 
 #ifdef HAVE_NCCL
 #include <nccl.h>
@@ -33,71 +40,87 @@ static int exchange_by_nccl(const stf_host_call *call) {
 }
 #endif
 
-static void swap_rows(const stf_host_call *call, double *const edges[2], double *const halos[2]) {
+static double *staged_row(const stf_host_call *call, int argument) {
+    struct messages *messages = stf_host_value(call, NEIGHBOURS, struct neighbours).messages;
+    return messages->rows + (size_t)(argument - EDGES) * stf_host_count(call, EDGES);
+}
+
+/* With no device, the task is running as its own host version. */
+static void copy_row(const stf_host_call *call, void *target, const void *source) {
+    size_t bytes = stf_host_count(call, EDGES) * sizeof(double);
+    if (call->device < 0) {
+        memcpy(target, source, bytes);
+        return;
+    }
+    CHECK_CUDA(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, call->stream));
+    CHECK_CUDA(cudaStreamSynchronize(call->stream));
+}
+
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): one task posts, and another waits
+
+static int start_by_mpi(const stf_host_call *call) {
     struct neighbours to = stf_host_value(call, NEIGHBOURS, struct neighbours);
     int width = (int)stf_host_count(call, EDGES);
-    MPI_Request requests[4];
-    MPI_Status statuses[4];
     for (int side = 0; side < 2; side++) {
-        CHECK_MPI(MPI_Irecv(halos[side], width, MPI_DOUBLE, to.rank[side], 0, MPI_COMM_WORLD,
-                            &requests[side]));
-        CHECK_MPI(MPI_Isend(edges[side], width, MPI_DOUBLE, to.rank[side], 0, MPI_COMM_WORLD,
-                            &requests[2 + side]));
+        copy_row(call, staged_row(call, EDGES + side), call->args[EDGES + side].ptr);
+        CHECK_MPI(MPI_Irecv(staged_row(call, HALOS + side), width, MPI_DOUBLE, to.rank[side], 0,
+                            MPI_COMM_WORLD, &to.messages->requests[side]));
+        CHECK_MPI(MPI_Isend(staged_row(call, EDGES + side), width, MPI_DOUBLE, to.rank[side], 0,
+                            MPI_COMM_WORLD, &to.messages->requests[2 + side]));
     }
-    CHECK_MPI(MPI_Waitall(4, requests, statuses));
-}
-
-static int exchange_by_mpi_on_host(const stf_host_call *call) {
-    swap_rows(call, (double *[]){call->args[EDGES].ptr, call->args[EDGES + 1].ptr},
-              (double *[]){call->args[HALOS].ptr, call->args[HALOS + 1].ptr});
     return 0;
 }
 
-/* The rows pass through host memory, so MPI need not know about CUDA. */
-static int exchange_by_mpi(const stf_host_call *call) {
-    size_t width = stf_host_count(call, EDGES), bytes = width * sizeof(double);
-    double *rows = allocate(4, bytes);
-    double *edges[2] = {rows, rows + width}, *halos[2] = {rows + 2 * width, rows + 3 * width};
+/* The device is busy with the tasks before this one while it waits. */
+static int finish_by_mpi(const stf_host_call *call) {
+    struct neighbours to = stf_host_value(call, NEIGHBOURS, struct neighbours);
+    MPI_Status statuses[4];
+    CHECK_MPI(MPI_Waitall(4, to.messages->requests, statuses));
     for (int side = 0; side < 2; side++)
-        CHECK_CUDA(cudaMemcpyAsync(edges[side], call->args[EDGES + side].ptr, bytes,
-                                   cudaMemcpyDeviceToHost, call->stream));
-    CHECK_CUDA(cudaStreamSynchronize(call->stream));
-    swap_rows(call, edges, halos);
-    for (int side = 0; side < 2; side++)
-        CHECK_CUDA(cudaMemcpyAsync(call->args[HALOS + side].ptr, halos[side], bytes,
-                                   cudaMemcpyHostToDevice, call->stream));
-    CHECK_CUDA(cudaStreamSynchronize(call->stream));
-    free(rows);
+        copy_row(call, call->args[HALOS + side].ptr, staged_row(call, HALOS + side));
     return 0;
 }
 
-void halo_record_exchange(stf_context *ctx, struct neighbours neighbours, stf_tiles rows,
-                          bool capture) {
-    /* Not a host task, which would run on a thread of CUDA's, where MPI must not call CUDA. */
-    stf_stream_params task = {.function = exchange_by_mpi,
-                              .capture = STF_CAPTURE_NEVER,
-                              .host = exchange_by_mpi_on_host,
-                              .site = STF_HERE("exchange")};
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
+/* Every task writes the halos, so they run in the same order on all ranks. */
+static void record(stf_context *ctx, stf_stream_params task, struct neighbours neighbours,
+                   struct exchange rows) {
+    stf_arg args[] = {stf_value_bytes(&neighbours, sizeof neighbours), stf_in(rows.edges[0]),
+                      stf_in(rows.edges[1]), stf_inout(rows.halos[0]), stf_inout(rows.halos[1])};
+    CHECK_STF(stf_record_stream(ctx, &task, args, sizeof args / sizeof *args));
+}
+
+/* Not a host task, which would run on a thread of CUDA's, where MPI must not call CUDA. */
+static stf_stream_params mpi_task(stf_host_function function, stf_site site) {
+    return (stf_stream_params){
+        .function = function, .capture = STF_CAPTURE_NEVER, .host = function, .site = site};
+}
+
+void halo_record_start(stf_context *ctx, struct neighbours neighbours, struct exchange rows,
+                       bool capture) {
+    stf_stream_params task = mpi_task(start_by_mpi, STF_HERE("start exchange"));
 #ifdef HAVE_NCCL
     if (neighbours.nccl)
         task.function = exchange_by_nccl;
 #endif
     if (neighbours.nccl && capture)
         task.capture = STF_CAPTURE_PURE;
-
-    size_t last = rows.count[1] - 1;
-    stf_arg args[] = {
-        stf_value_bytes(&neighbours, sizeof neighbours), stf_in(stf_tile(ctx, rows, 0, 1, 0, 0)),
-        stf_in(stf_tile(ctx, rows, 0, last - 1, 0, 0)), stf_out(stf_tile(ctx, rows, 0, 0, 0, 0)),
-        stf_out(stf_tile(ctx, rows, 0, last, 0, 0))};
-    CHECK_STF(stf_record_stream(ctx, &task, args, sizeof args / sizeof *args));
+    record(ctx, task, neighbours, rows);
 }
 
-struct neighbours halo_connect(bool exclusive_gpu) {
+/* NCCL's work is on a stream, so whatever reads the halos waits for it anyway. */
+void halo_record_finish(stf_context *ctx, struct neighbours neighbours, struct exchange rows) {
+    if (!neighbours.nccl)
+        record(ctx, mpi_task(finish_by_mpi, STF_HERE("finish exchange")), neighbours, rows);
+}
+
+struct neighbours halo_connect(bool exclusive_gpu, int width) {
     int rank, ranks;
     CHECK_MPI(MPI_Comm_rank(MPI_COMM_WORLD, &rank));
     CHECK_MPI(MPI_Comm_size(MPI_COMM_WORLD, &ranks));
-    struct neighbours neighbours = {{rank - (rank > 0), rank + (rank < ranks - 1)}, NULL};
+    struct neighbours neighbours = {{rank - (rank > 0), rank + (rank < ranks - 1)}, NULL, NULL};
+    neighbours.messages = allocate(1, sizeof(struct messages) + sizeof(double) * 4 * width);
 
     int all_exclusive = exclusive_gpu;
     CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &all_exclusive, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD));
@@ -117,7 +140,6 @@ void halo_disconnect(struct neighbours neighbours) {
 #ifdef HAVE_NCCL
     if (neighbours.nccl)
         CHECK_NCCL(ncclCommDestroy(neighbours.nccl));
-#else
-    (void)neighbours;
 #endif
+    free(neighbours.messages);
 }

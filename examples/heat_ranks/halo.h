@@ -1,4 +1,4 @@
-/* The exchange of rows between neighbouring ranks, as a task. */
+/* The exchange of rows between neighbouring ranks, as tasks. */
 #ifndef HALO_H
 #define HALO_H
 
@@ -8,19 +8,28 @@ struct neighbours {
     /* The ranks that hold the rows before and after this one's. At the plate's edge a rank is its
      * own neighbour: its halo mirrors its outer row, so no heat leaves. */
     int rank[2];
-    struct ncclComm *nccl; /* NULL if rows go through MPI */
+    struct ncclComm *nccl;     /* NULL if rows go through MPI */
+    struct messages *messages; /* MPI's, while they are under way */
 };
 
-/* Collective. Chooses NCCL if it is built in and every rank has a GPU to itself. */
-struct neighbours halo_connect(bool exclusive_gpu);
+/* One row for each side. They are data of their own, so that a sweep over the strip can run while
+ * they travel. */
+struct exchange {
+    stf_data edges[2]; /* to send */
+    stf_data halos[2]; /* to receive */
+};
+
+/* Collective. Chooses NCCL if it is built in and every rank has a GPU to itself. A row has `width`
+ * doubles. */
+struct neighbours halo_connect(bool exclusive_gpu, int width);
 
 /* Destroy the context first: NCCL waits for the graphs that hold its calls to be destroyed. */
 void halo_disconnect(struct neighbours neighbours);
 
-/* `rows` is a datum split into rows, of which the first and the last are halos. Records a task that
- * sends the rows next to those, and receives the halos. With `capture`, NCCL's calls become part of
- * the graph. */
-void halo_record_exchange(stf_context *ctx, struct neighbours neighbours, stf_tiles rows,
-                          bool capture);
+/* The two halves of an exchange. Tasks that are recorded between them run while the rows travel.
+ * With `capture`, NCCL's calls become part of the graph. */
+void halo_record_start(stf_context *ctx, struct neighbours neighbours, struct exchange rows,
+                       bool capture);
+void halo_record_finish(stf_context *ctx, struct neighbours neighbours, struct exchange rows);
 
 #endif

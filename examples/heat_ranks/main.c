@@ -14,7 +14,7 @@ static void solve(int rank, struct strip strip, double *result) {
     CHECK_MPI(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
     gpu_choose(node);
     stf_context *ctx = create_context();
-    struct neighbours neighbours = halo_connect(gpu_is_exclusive(node, ctx));
+    struct neighbours neighbours = halo_connect(gpu_is_exclusive(node, ctx), N + 2);
     CHECK_MPI(MPI_Comm_free(&node));
     printf("rank %d: rows %d to %d, halos through %s, %s\n", rank, strip.first,
            strip.first + strip.rows - 1, neighbours.nccl ? "NCCL" : "MPI",

@@ -19,6 +19,36 @@ static stf_tiles create_rows(stf_context *ctx, struct strip strip) {
     return stf_data_split(ctx, create_cold(ctx, strip.first, strip.rows), 0, 1, 0, 0);
 }
 
+/* Loops index it as that row of the plate. */
+static stf_data create_row(stf_context *ctx, int row) {
+    stf_data data = stf_data_create_shape(ctx, stf_shape_2d(N + 2, 1, sizeof(double)));
+    stf_data_set_origin(ctx, data, -1, row, 0, 0);
+    stf_fill(ctx, data, stf_value(double, 0));
+    return data;
+}
+
+static struct exchange create_exchange(stf_context *ctx, struct strip strip) {
+    int last = strip.first + strip.rows - 1;
+    return (struct exchange){{create_row(ctx, strip.first), create_row(ctx, last)},
+                             {create_row(ctx, strip.first - 1), create_row(ctx, last + 1)}};
+}
+
+/* The two outer rows are computed first, for the neighbours, and then again with all the others
+ * while they travel. */
+static void record_step(stf_context *ctx, struct strip strip, struct neighbours neighbours,
+                        struct exchange rows, int64_t step, stf_tiles u, stf_tiles next) {
+    int end = strip.first + strip.rows;
+    stf_run(ctx, advance_strip, stf_box_2d(0, N, strip.first, strip.first + 1), step, u.whole,
+            rows.edges[0]);
+    stf_run(ctx, advance_strip, stf_box_2d(0, N, end - 1, end), step, u.whole, rows.edges[1]);
+    halo_record_start(ctx, neighbours, rows, true);
+    stf_run(ctx, advance_strip, stf_box_2d(0, N, strip.first, end), step, u.whole, next.whole);
+    insulate_sides(ctx, next.whole, strip.first, strip.rows);
+    halo_record_finish(ctx, neighbours, rows);
+    stf_copy(ctx, stf_tile(ctx, next, 0, 0, 0, 0), rows.halos[0]);
+    stf_copy(ctx, stf_tile(ctx, next, 0, strip.rows + 1, 0, 0), rows.halos[1]);
+}
+
 static uint64_t count_misses(stf_context *ctx) {
     stf_counters counters;
     CHECK_STF(stf_context_counters(ctx, &counters));
@@ -37,21 +67,18 @@ void strip_read(stf_context *ctx, stf_data u, double *result) {
 void strip_solve(stf_context *ctx, struct strip strip, struct neighbours neighbours,
                  double *result) {
     stf_tiles u = create_rows(ctx, strip), v = create_rows(ctx, strip);
-    stf_box box = stf_box_2d(0, N, strip.first, strip.first + strip.rows);
+    struct exchange rows = create_exchange(ctx, strip);
 
     /* NCCL connects two ranks at their first exchange, so keep that one out of any capture. */
-    halo_record_exchange(ctx, neighbours, u, false);
+    halo_record_start(ctx, neighbours, rows, false);
+    halo_record_finish(ctx, neighbours, rows);
     CHECK_STF(stf_wait(ctx));
 
-    /* With two steps in an epoch, each exchange keeps its addresses and is not captured again. */
+    /* With two steps in an epoch, every task keeps its addresses, and none is captured again. */
     uint64_t misses = 0;
     for (int64_t round = 0; round < ROUNDS; round++) {
-        stf_run(ctx, advance_strip, box, 2 * round, u.whole, v.whole);
-        insulate_sides(ctx, v.whole, strip.first, strip.rows);
-        halo_record_exchange(ctx, neighbours, v, true);
-        stf_run(ctx, advance_strip, box, 2 * round + 1, v.whole, u.whole);
-        insulate_sides(ctx, u.whole, strip.first, strip.rows);
-        halo_record_exchange(ctx, neighbours, u, true);
+        record_step(ctx, strip, neighbours, rows, 2 * round, u, v);
+        record_step(ctx, strip, neighbours, rows, 2 * round + 1, v, u);
         CHECK_STF(stf_submit(ctx));
         if (round == 0)
             misses = count_misses(ctx);
