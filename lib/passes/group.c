@@ -24,6 +24,7 @@ struct group {
 struct grouper {
     struct stfi_dag *dag;
     struct stfi_pass_settings settings;
+    bool is_multi_device; /* so loops with other box numbers may be on other devices */
     struct stfi_edges edges;
     struct group *groups;
     uint32_t *group_of; /* by operation */
@@ -225,7 +226,7 @@ static struct stfi_separation against_joining(const struct grouper *g, uint32_t 
             return found;
     }
     if (leader->box != op->loop->box)
-        return stfi_because(STFI_OTHER_BOX);
+        return stfi_because(g->is_multi_device ? STFI_OTHER_BOX_OR_PLACE : STFI_OTHER_BOX);
     if (!share_bounds(g->dag, &g->dag->ops[group - 1], op))
         return stfi_because(STFI_OTHER_BOUNDS);
     if (!suits_shape(g->groups[group].shaper, op->loop->description))
@@ -283,8 +284,8 @@ static bool can_end_rows(const struct grouper *g, uint32_t group, const struct s
  * than a launch. Some do so anyway. */
 static bool can_fold(const struct grouper *g, uint32_t group, const struct stfi_op *op) {
     const struct stfi_description *description = op->loop->description;
-    if (!stfi_pass_is_on(g->settings, STF_PASS_FOLD) || description->reduction_count != 0 ||
-        stfi_loop_shapes_kernel(description) || group == 0 ||
+    if (!stfi_pass_is_on(g->settings, STF_PASS_FOLD) || g->is_multi_device ||
+        description->reduction_count != 0 || stfi_loop_shapes_kernel(description) || group == 0 ||
         against_sharing(g, group, op) != STFI_NO_OBSTACLE)
         return false;
     if (has_rows(g->groups[group].reducer))
@@ -400,6 +401,7 @@ stf_status stfi_pass_group(struct stfi_dag *dag, const struct stfi_pass_options 
     struct grouper g = {
         .dag = dag,
         .settings = options->settings,
+        .is_multi_device = options->target == STFI_FOR_DEVICES,
         .groups = calloc(count, sizeof *g.groups),
         .group_of = calloc(count, sizeof *g.group_of),
         .next = calloc(count, sizeof *g.next),
@@ -407,8 +409,6 @@ stf_status stfi_pass_group(struct stfi_dag *dag, const struct stfi_pass_options 
         .latest_of_box = calloc(last_box + 1, sizeof *g.latest_of_box),
         .at_position = calloc(count, sizeof *g.at_position),
     };
-    if (options->target == STFI_FOR_DEVICES) /* loops with other boxes may be on other devices */
-        g.settings.passes_off |= STF_PASS_FOLD;
     struct stfi_op *ordered = calloc(count, sizeof *ordered);
     const bool ok = ordered && g.groups && g.group_of && g.next && g.follows && g.latest_of_box &&
                     g.at_position && stfi_find_dependences(dag, &g.edges);

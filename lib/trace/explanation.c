@@ -37,6 +37,9 @@ static const struct {
                              NULL},
     [STFI_OTHER_BOX] = {"their boxes differ",
                         "Give both one box, and test the indices in the body"},
+    [STFI_OTHER_BOX_OR_PLACE] =
+        {"their boxes or their places differ",
+         "Give both one box and one place that is not automatic, and do not place their data"},
     [STFI_OTHER_ORDER] = {"different indices run along their data",
                           "Store the data in one order, or state one with STF_INDEX_ORDER"},
     [STFI_NEEDS_RESULT] = {"is finished only when all points have run", NULL},
