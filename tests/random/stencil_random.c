@@ -365,7 +365,7 @@ static void programs_match_the_reference(void **state) {
         assert_true(c->counters.spill_epochs > 0);
         return;
     }
-    if (draws_places()) /* which come from the values, and have no stencil kernels */
+    if (draws_places()) /* several devices have no stencil kernels */
         return;
     assert_true(totals->hits > count);
     if (!world_has_cuda())

@@ -173,6 +173,21 @@ UNIT(loops_over_one_box_join_past_an_unrelated_task) {
            "2: t2 kernel (out d3)\n");
 }
 
+UNIT(a_loop_is_hoisted_as_far_as_its_dependences_allow) {
+    begin(6);
+    loop(MAP, 1, 0, 1);
+    loop(MAP, 2, 2, 3);
+    loop(MAP, 1, 1, 4);
+    loop(MAP, 2, 3, 5);
+    loop(MAP, 1, 5, 0);
+    expect("hoist", &(struct stfi_pass_options){.target = STFI_FOR_DEVICES},
+           "0: t1 loop box=1 (each-in d0, each-out d1, value)\n"
+           "1: t3 loop box=1 (each-in d1, each-out d4, value)\n"
+           "2: t2 loop box=2 (each-in d2, each-out d3, value)\n"
+           "3: t4 loop box=2 (each-in d3, each-out d5, value)\n"
+           "4: t5 loop box=1 (each-in d5, each-out d0, value)\n");
+}
+
 UNIT(a_loop_stays_apart_from_what_other_points_wrote) {
     begin(4);
     loop(MAP, 1, 0, 1);
@@ -595,6 +610,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decoding_names_every_operand),
         cmocka_unit_test(loops_over_one_box_join_past_an_unrelated_task),
+        cmocka_unit_test(a_loop_is_hoisted_as_far_as_its_dependences_allow),
         cmocka_unit_test(a_loop_stays_apart_from_what_other_points_wrote),
         cmocka_unit_test(a_task_between_two_loops_keeps_them_apart),
         cmocka_unit_test(a_loop_of_one_point_folds_into_the_reduction_before_it),
