@@ -51,6 +51,19 @@ static void elements_that_no_part_writes_keep_their_contents(void **state) {
     }
 }
 
+/* The copy is queued for the first part, and the others must wait for it too. */
+static void all_parts_wait_for_the_array_to_arrive(void **state) {
+    for (unsigned run = 0; run < 20; run++) {
+        fixture_restart(*state, run);
+        stf_context *ctx = create_with_devices(*state, 4, true);
+        const stf_data x = create_words(ctx, N);
+        stf_on(ctx, stf_place_device(3)) iota(ctx, x, 0);
+        stf_on(ctx, stf_place_blocked())
+            assert_ok(ctx, stf_run(ctx, bump, stf_widths_of(8, 4, 0), N, x));
+        assert_ramp(ctx, x, 1, 1);
+    }
+}
+
 static void atomics_and_raw_subscripts_see_all_of_it(void **state) {
     for (unsigned run = 0; run < 4; run++) {
         stf_context *ctx = create_with_devices(*state, 4, run / 2);
@@ -110,6 +123,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(parts_write_one_array),
         BARE_TEST(elements_that_no_part_writes_keep_their_contents),
+        BARE_TEST(all_parts_wait_for_the_array_to_arrive),
         BARE_TEST(atomics_and_raw_subscripts_see_all_of_it),
 #if TEST_SIM
         BARE_TEST(parts_take_turns_only_where_they_must),
