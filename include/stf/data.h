@@ -75,7 +75,7 @@ STF_API stf_status stf_data_destroy(stf_context *ctx, stf_data data);
 /* Tells you that stf has finished with wrapped memory, and has written it back. It is called on the
  * calling thread of a submit, a wait, stf_context_is_idle, stf_context_destroy, or a call that
  * wraps or gives back memory. It may call CUDA, as to free the memory, but not stf. */
-typedef void (*stf_release_callback)(void *user, void *memory);
+typedef void (*stf_memory_callback)(void *user, void *memory);
 
 /* Destroys a wrapped datum as stf_data_destroy does, but neither submits nor waits. Keep the memory
  * until `callback`, which may be NULL, is called. That happens exactly once, at the latest in the
@@ -86,7 +86,7 @@ typedef void (*stf_release_callback)(void *user, void *memory);
  * - You may wrap the memory again at once. That submits the pending epoch if it uses the old datum,
  *   and waits unless the memory is device memory. */
 STF_API stf_status stf_data_destroy_async(stf_context *ctx, stf_data data,
-                                          stf_release_callback callback, void *user);
+                                          stf_memory_callback callback, void *user);
 
 /* Gives a wrapped datum other memory, whose contents become the datum's. The handle, the shape, the
  * tiles and the recordings that use it stay valid. The old memory is given back as by
@@ -96,7 +96,7 @@ STF_API stf_status stf_data_destroy_async(stf_context *ctx, stf_data data,
  * pending epoch if that epoch uses the datum or has failed, and does not wait. On failure the datum
  * keeps its memory. */
 STF_API stf_status stf_data_rebind(stf_context *ctx, stf_data data, const void *memory,
-                                   stf_release_callback callback, void *user);
+                                   stf_memory_callback callback, void *user);
 
 /* Lends you the datum in host memory until stf_data_release. Tasks may not name it meanwhile.
  * `access` is stf_in(data), stf_out(data) or stf_inout(data).

@@ -59,7 +59,7 @@ static inline stf_status stf_fill_(stf_context *ctx, stf_data target, stf_arg va
         params.bytes = value.held != 0 ? value.as.held : value.as.value.bytes;
         params.size = value.held != 0 ? value.held : value.as.value.size;
         const unsigned char type = value.as.held[sizeof value.as.held - 1];
-        if (value.held != 0 && value.held <= sizeof(uint64_t) && type <= STF_TYPE_COMPLEX)
+        if (value.held != 0 && value.held <= sizeof(uint64_t) && type <= STF_TYPE_DOUBLE_COMPLEX)
             params.reserved[0] = STF_TYPE_TAG_ | type;
     }
     return stf_record_fill(ctx, &params);

@@ -26,7 +26,7 @@ typedef enum STF_WIDE_ stf_type {
     STF_TYPE_BFLOAT16 = 11,
     STF_TYPE_FLOAT = 12,
     STF_TYPE_DOUBLE = 13,
-    STF_TYPE_COMPLEX = 14 /* stf_complex */
+    STF_TYPE_DOUBLE_COMPLEX = 14 /* stf_complex */
 } stf_type;
 
 STF_END_C_

@@ -9,7 +9,7 @@ struct departure {
     uint64_t wrap_bit; /* by which cached graphs know the memory */
     bool has_started;  /* its write-back is queued */
     uint64_t last_work;
-    stf_release_callback callback;
+    stf_memory_callback callback;
     void *user;
 };
 
@@ -17,7 +17,7 @@ static size_t departure_count(const stf_context *ctx) {
     return ctx->departures.size / sizeof(struct departure);
 }
 
-static void tell(stf_release_callback callback, void *user, const void *memory) {
+static void tell(stf_memory_callback callback, void *user, const void *memory) {
     if (!callback)
         return;
     stfi_callback_begin();
@@ -135,7 +135,7 @@ static void depart(stf_context *ctx, struct stfi_datum *datum, struct departure 
     (void)advance_from(ctx, departure_count(ctx) - 1);
 }
 
-stf_status stf_data_destroy_async(stf_context *ctx, stf_data data, stf_release_callback callback,
+stf_status stf_data_destroy_async(stf_context *ctx, stf_data data, stf_memory_callback callback,
                                   void *user) {
     STFI_TAKE_TURN(ctx);
     struct stfi_datum *datum = NULL;
@@ -224,7 +224,7 @@ static stf_status rebind(stf_context *ctx, stf_data data, const void *memory,
 }
 
 stf_status stf_data_rebind(stf_context *ctx, stf_data data, const void *memory,
-                           stf_release_callback callback, void *user) {
+                           stf_memory_callback callback, void *user) {
     STFI_TAKE_TURN(ctx);
     struct stfi_datum *datum = NULL;
     stf_status status = stfi_admit_datum(ctx, data, __func__, &datum);

@@ -20,7 +20,7 @@ static const struct {
     [STF_TYPE_BFLOAT16] = {2, {"stf_bfloat16"}},
     [STF_TYPE_FLOAT] = {4, {"float"}},
     [STF_TYPE_DOUBLE] = {8, {"double"}},
-    [STF_TYPE_COMPLEX] = {16, {"stf_complex"}},
+    [STF_TYPE_DOUBLE_COMPLEX] = {16, {"stf_complex"}},
 };
 
 const char *stfi_type_name(stf_type type) {

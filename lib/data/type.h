@@ -7,7 +7,7 @@
 #include <stf/transfer.h>
 
 static inline bool stfi_type_exists(uint64_t type) {
-    return type <= STF_TYPE_COMPLEX;
+    return type <= STF_TYPE_DOUBLE_COMPLEX;
 }
 
 /* These take one that exists. */

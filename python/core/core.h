@@ -80,7 +80,7 @@ bool turn_end(const struct turn *turn, stf_status status);
 /* Lets the data that were frozen be destroyed. Called during a turn. */
 void turn_retry_stuck(const struct turn *turn);
 
-/* An stf_release_callback for a keeper. */
+/* An stf_memory_callback for a keeper. */
 void keeper_release(void *keeper, void *memory);
 void keepers_free(struct keeper **list);
 

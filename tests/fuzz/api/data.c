@@ -156,7 +156,7 @@ void set_data_option(struct caller *c) {
     } else if (option == 1) {
         CALL(c, stf_data_set_checksummed(c->ctx, handle->data, on));
         set_type(c, handle,
-                 on ? STF_TYPE_UINT32 : (stf_type)take_number(c->in, STF_TYPE_COMPLEX + 2));
+                 on ? STF_TYPE_UINT32 : (stf_type)take_number(c->in, STF_TYPE_DOUBLE_COMPLEX + 2));
     } else if (option == 2) {
         if (CALL(c, stf_data_set_write_back(c->ctx, handle->data, on)) == STF_OK)
             handle->no_write_back = !on;
