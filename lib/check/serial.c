@@ -5,7 +5,8 @@
 #include "lib/check/dry_run.h"
 #include "lib/exec/gpu.h"
 #include "lib/exec/walker.h"
-#include "lib/loop/record.h"
+#include "lib/ir/frame.h"
+#include "lib/loop/host.h"
 #include "lib/trace/file.h"
 #include "lib/trace/run.h"
 

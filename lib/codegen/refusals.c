@@ -13,7 +13,7 @@ struct piece {
     const struct stfi_token *end;
     bool is_own;
     const char *flaw; /* its own, or that of a piece that it names; or NULL */
-    bool has_multi_device;
+    bool followed;
 };
 
 struct survey {
@@ -245,11 +245,11 @@ static bool mentions(const struct piece *piece, const struct stfi_token *name) {
 static const char *find_flaw_in_use(struct piece *pieces, size_t count) {
     for (size_t i = 0; i < count;) {
         struct piece *flawed = &pieces[i++];
-        if (!flawed->flaw || flawed->has_multi_device)
+        if (!flawed->flaw || flawed->followed)
             continue;
         if (flawed->is_own)
             return flawed->flaw;
-        flawed->has_multi_device = true;
+        flawed->followed = true;
         for (const struct stfi_token *name = flawed->first; name < flawed->end; name++)
             for (size_t user = is_declared(name) ? 0 : count; user < count; user++)
                 if (!pieces[user].flaw && mentions(&pieces[user], name))

@@ -89,8 +89,6 @@ const struct stfi_token *stfi_translate_enum(struct stfi_translation *t,
  * out bit-fields under #pragma pack in a way of its own. Its `packed` attribute agrees with gcc's.
  */
 
-#define PRINT(...) stfi_text_print(t->text, __VA_ARGS__)
-
 /* A packing of 1 is an attribute of each struct. */
 void stfi_write_packing(struct stfi_translation *t) {
     if (t->packing.now > 1 && t->packing.now != STFI_UNKNOWN_PACKING)
@@ -144,8 +142,6 @@ const struct stfi_token *stfi_translate_layout(struct stfi_translation *t,
 /* C gives some expressions a wider type than C++ does, which only sizeof can tell: a character
  * constant, a comparison and a conditional are at least an int, and a comma makes an array a
  * pointer. */
-
-#define PRINT(...) stfi_text_print(t->text, __VA_ARGS__)
 
 /* The function of the prelude that gives C's type to what is in the bracket, or NULL. */
 static const char *conversion_for(const struct stfi_token *bracket) {

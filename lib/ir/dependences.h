@@ -15,10 +15,9 @@ bool stfi_find_dependences(const struct stfi_dag *dag, struct stfi_edges *edges)
  * all of the one before.
  *
  * The first says whether the operations from `first` up to `end`, which hold no marker, are few and
- * plain enough. Tiles are not: a change of phase between two iterations has no join, and
- * nor are spills. The second
- * makes the pruned edges of two copies of them, numbered from 0, in which every operation follows
- * its own earlier copy. */
+ * plain enough. Spills are not, and nor are tiles: a change of phase between two iterations has no
+ * join. The second makes the pruned edges of two copies of them, numbered from 0, in which every
+ * operation follows its own earlier copy. */
 bool stfi_can_carry(const struct stfi_dag *plan, uint32_t first, uint32_t end);
 bool stfi_find_carried(const struct stfi_dag *plan, uint32_t first, uint32_t end,
                        struct stfi_edges *edges);

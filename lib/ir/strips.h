@@ -120,8 +120,8 @@ struct stfi_strip_shape {
 };
 
 /* The packed frame begins with the items, the slices of a chunk, and the strips and the groups
- * of rows as divisors. Each slot then has a lower bound and a count for each
- * axis. Slot 0 is all that the strips cover, and box b has slot b + 1. */
+ * of rows as divisors. Each slot then has a lower bound and a count for each axis. Slot 0 is all
+ * that the strips cover, and box b has slot b + 1. */
 enum { STFI_STRIP_WORDS = 8 };
 enum { STFI_SLOT_WORDS = 2 * STFI_AXES };
 

@@ -115,9 +115,9 @@ static stf_status compare_pointers(const struct stfi_frame_head *head,
 }
 
 /* Compares the datum of parameter `last` with those before it, all of which the frame holds.
- * `data` has one for each parameter, or NULL for a value. It
- * refuses outputs that must collide, and notes aliases in the traits. It sets a bit of
- * *overwritten for each input by value that the loop may write before every point has read it. */
+ * `data` has one for each parameter, or NULL for a value. It refuses outputs that must collide, and
+ * notes aliases in the traits. It sets a bit of *overwritten for each input by value that the loop
+ * may write before every point has read it. */
 static stf_status check_aliases(const struct stfi_frame *frame, struct stfi_loop_traits *traits,
                                 const struct stfi_table *table,
                                 const struct stfi_datum *const *data, size_t last,

@@ -8,7 +8,6 @@
 #include "lib/loop/host_arrays.h"
 #include "lib/loop/openmp.h"
 #include "lib/loop/order.h"
-#include "lib/loop/record.h"
 
 #include <stdlib.h>
 

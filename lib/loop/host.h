@@ -1,10 +1,14 @@
-/* Running a loop on the host one point at a time, for the checking mode. */
+/* Running a loop on the host's threads, or one point at a time for the checking mode. */
 #ifndef STF_LIB_LOOP_HOST_H
 #define STF_LIB_LOOP_HOST_H
 
 #include "lib/ir/loop.h"
 
 #include <stf/host.h>
+
+/* A host task whose arguments are a loop's and then its frame. It fails only if there is no memory
+ * for a launch's blocks, or for the accumulators of rows. */
+int stfi_loop_on_host(const stf_host_call *call);
 
 /* A trial is for a loop with indices. It does not store the results of reductions. */
 enum stfi_visit_order { STFI_AS_USUAL, STFI_TRIAL_FORWARDS, STFI_TRIAL_BACKWARDS };

@@ -4,6 +4,7 @@
 #include "lib/ir/launch.h"
 #include "lib/loop/arguments.h"
 #include "lib/loop/compile.h"
+#include "lib/loop/host.h"
 #include "lib/loop/host_version.h"
 #include "lib/loop/snapshots.h"
 

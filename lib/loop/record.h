@@ -61,10 +61,4 @@ stf_status stfi_record_loop_at(struct stfi_recorder *recorder, struct stfi_regis
                                const stf_place *place, const stf_loop_params *params,
                                const stf_site *site, const stf_arg *args, size_t arg_count);
 
-/* Runs a loop on the host's threads. */
-
-/* A host task whose arguments are a loop's and then its frame. It fails only if there is no memory
- * for a launch's blocks. */
-int stfi_loop_on_host(const stf_host_call *call);
-
 #endif

@@ -7,11 +7,10 @@
 #include "lib/passes/round.h"
 
 enum {
-    SCAN_SPILL_BYTES = 256,  /* cost less than the small tiles of a scan without batches */
-    LIGHT_REGISTERS = 64,    /* a multiprocessor then holds at least half its threads */
-    LIGHT_INSTRUCTIONS = 200 /* for a sweep, and as many each time that a block folds its totals */
-    ,
-    ARRAY_PARTS = 4 /* so many times that again for a parameter's bins, or its scan */
+    SCAN_SPILL_BYTES = 256,   /* cost less than the small tiles of a scan without batches */
+    LIGHT_REGISTERS = 64,     /* a multiprocessor then holds at least half its threads */
+    LIGHT_INSTRUCTIONS = 200, /* for a sweep, and for each time that a block folds its totals */
+    ARRAY_PARTS = 4           /* so many times that again for a parameter's bins, or its scan */
 };
 
 /* Whether a kernel runs the operations from `first` up to `end`. */

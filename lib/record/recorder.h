@@ -71,7 +71,7 @@ struct stfi_recorder {
     bool keeping;          /* the pending epoch is for a recording */
     bool at_host_place;    /* the task in hand */
     bool on_host;          /* it is, on a back end that has a device */
-    bool takes_partly_out; /* the arguments in hand are the library's, and may be stfi_partly_out */
+    bool takes_partly_out; /* the arguments in hand are the library's: STFI_PARTLY_OUT_HEAD */
     struct stfi_open_region regions[STFI_MAX_DEPTH];
 };
 
