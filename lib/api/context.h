@@ -162,6 +162,11 @@ static inline stf_status stfi_take_late_failure(stf_context *ctx) {
                                           : status;
 }
 
+/* The calling thread's stack of places. */
+static inline struct stfi_place_stack *stfi_callers_stack(stf_context *ctx) {
+    return ctx->threads ? &stfi_threads_notes(ctx->threads)->places : &ctx->placing.stack;
+}
+
 static inline stf_status stfi_note_sections(stf_context *ctx) {
     return stfi_sections_note(&ctx->sections, &ctx->recorder.epoch, ctx->recorder.keeping,
                               &ctx->error);

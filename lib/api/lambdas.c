@@ -113,8 +113,7 @@ static stf_status check(stf_context *ctx, const stf_lambda_ *lambda) {
 }
 
 static bool records_for_host(stf_context *ctx) {
-    const struct stfi_place_stack *stack =
-        ctx->threads ? &stfi_threads_notes(ctx->threads)->places : &ctx->placing.stack;
+    const struct stfi_place_stack *stack = stfi_callers_stack(ctx);
     return !stfi_has_gpu(ctx->backend) ||
            (stack->depth != 0 && stack->depth <= STFI_MAX_PLACE_DEPTH &&
             stack->places[stack->depth - 1].kind == STF_PLACE_HOST);

@@ -61,12 +61,10 @@ stf_data stf_tile(stf_context *ctx, stf_tiles tiles, size_t i, size_t j, size_t 
 
 stf_status stf_data_unsplit(stf_context *ctx, stf_data data) {
     STFI_TAKE_TURN(ctx);
-    const stf_status status = stfi_admit(ctx);
+    struct stfi_datum *whole = NULL;
+    const stf_status status = stfi_admit_datum(ctx, data, __func__, &whole);
     if (status != STF_OK)
         return status;
-    struct stfi_datum *whole = stfi_find_or_report(ctx, data, __func__);
-    if (!whole)
-        return STF_ERROR_INVALID_HANDLE;
     if (whole->memory == STFI_MEMORY_TILE)
         return stfi_report_invalid(ctx, "stf_data_unsplit: the handle is a tile's");
     stfi_unsplit(&ctx->storage, whole);

@@ -70,11 +70,8 @@ static void write_types(struct stfi_text *text, const stf_loop_source *source) {
 
 static void write_body(struct stfi_text *text, const struct stfi_description *description) {
     const stf_loop_source *source = &description->loop->source;
-    PRINT("STF_SPECIALISED_ void stf_body_(%s",
-          description->rank == 0 ? "const stf_team_ stf_team_here_" : "");
-    for (unsigned d = 0; d < description->rank; d++)
-        PRINT("%sconst int64_t %.*s", d == 0 ? "" : ", ", description->indices[d].length,
-              description->indices[d].start);
+    PRINT("STF_SPECIALISED_ void ");
+    stfi_write_body_head(text, description);
     for (size_t n = 0; n < source->param_count; n++) {
         const stf_param *param = &source->params[n];
         const bool by_value = param->kind == STF_PARAM_VALUE || stfi_param_is_loaded(param->kind);

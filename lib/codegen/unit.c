@@ -178,13 +178,18 @@ static void write_prologue(const struct writer *writer) {
     }
 }
 
+void stfi_write_body_head(struct stfi_text *text, const struct stfi_description *description) {
+    stfi_text_print(text, "stf_body_(%s",
+                    description->rank == 0 ? "const stf_team_ stf_team_here_" : "");
+    for (unsigned d = 0; d < description->rank; d++)
+        stfi_text_print(text, "%sconst int64_t %.*s", d == 0 ? "" : ", ",
+                        description->indices[d].length, description->indices[d].start);
+}
+
 static void write_body(const struct writer *writer, bool wide) {
     const struct stfi_description *description = writer->description;
-    PRINT("static __forceinline__ void stf_body_(%s",
-          description->rank == 0 ? "const stf_team_ stf_team_here_" : "");
-    for (unsigned d = 0; d < description->rank; d++)
-        PRINT("%sconst int64_t %.*s", d == 0 ? "" : ", ", description->indices[d].length,
-              description->indices[d].start);
+    PRINT("static __forceinline__ void ");
+    stfi_write_body_head(writer->text, description);
     for (size_t n = 0; n < writer->source->param_count; n++) {
         PRINT(",\n");
         write_param(writer, n, wide);

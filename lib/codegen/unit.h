@@ -17,6 +17,9 @@
 void stfi_write_unit(struct stfi_text *text, const struct stfi_description *description,
                      unsigned number, bool wide, bool shares_reciprocals);
 
+/* The name of the body's function and its first parameters: the indices, or the team. */
+void stfi_write_body_head(struct stfi_text *text, const struct stfi_description *description);
+
 /* `name` may be NULL, and may hold any characters. */
 void stfi_make_identifier(char *out, size_t size, const char *prefix, const char *name);
 

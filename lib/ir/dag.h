@@ -542,6 +542,12 @@ static inline bool stfi_data_may_overlap(const struct stfi_dag *dag, uint32_t a,
     return a == b || (first->whole == second->whole && first->split != second->split);
 }
 
+/* For two operands that are data. */
+static inline bool stfi_operands_conflict(const struct stfi_dag *dag, const struct stfi_operand *a,
+                                          const struct stfi_operand *b) {
+    return ((a->mode | b->mode) & STFI_WRITES) && stfi_data_may_overlap(dag, a->datum, b->datum);
+}
+
 /* Whether the datum's copy at this place lies in the arena. */
 static inline bool stfi_is_in_arena(const struct stfi_dag_datum *datum, enum stfi_place place) {
     return datum->size_class != 0 && !datum->spills && (place == STFI_DEVICE || datum->unified);

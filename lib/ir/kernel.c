@@ -144,6 +144,18 @@ void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end
         add_roles(kernel);
 }
 
+bool stfi_buffer_may_alias(const struct stfi_kernel *kernel,
+                           const struct stfi_kernel_buffer *buffer) {
+    if (stfi_kernel_is_in_place(kernel))
+        return kernel->stages[0].traits->data_alias;
+    for (const struct stfi_kernel_buffer *other = kernel->buffers;
+         other < kernel->buffers + kernel->buffer_count; other++)
+        if (other != buffer && ((buffer->mode | other->mode) & STFI_WRITES) &&
+            stfi_data_may_overlap(kernel->dag, buffer->datum, other->datum))
+            return true;
+    return false;
+}
+
 #define ADD_WORDS(identity, ...)                                                                   \
     stfi_buffer_append((identity), (const uint64_t[]){__VA_ARGS__},                                \
                        sizeof((const uint64_t[]){__VA_ARGS__}))

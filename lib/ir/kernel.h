@@ -173,6 +173,10 @@ void stfi_kernel_of_loop(const struct stfi_loop_traits *traits, struct stfi_kern
 void stfi_kernel_of_ops(const struct stfi_dag *dag, uint32_t first, uint32_t end,
                         struct stfi_kernel *kernel);
 
+/* Whether it may share elements with another buffer, and one of the two is written. */
+bool stfi_buffer_may_alias(const struct stfi_kernel *kernel,
+                           const struct stfi_kernel_buffer *buffer);
+
 struct stfi_schedule_options {
     bool keeps_in_registers;
     bool batches;                    /* where the boxes and the elements allow it */

@@ -319,6 +319,14 @@ static inline bool stfi_param_is_indexed(const stf_param *param) {
            stfi_by_count(param) != 0;
 }
 
+/* The number of a parameter's indexing in the frame. */
+static inline unsigned stfi_indexings_before(const stf_loop_source *source, size_t param) {
+    unsigned count = 0;
+    for (size_t n = 0; n < param; n++)
+        count += stfi_param_is_indexed(&source->params[n]);
+    return count;
+}
+
 static inline bool stfi_param_is_scalar(stf_param_kind kind) {
     return kind == STF_PARAM_SCALAR || kind == STF_PARAM_UPPER_BOUND;
 }

@@ -282,17 +282,6 @@ static bool stores_before_loads(const struct stfi_kernel *kernel) {
     return stores && loads && interleaves;
 }
 
-static bool may_alias(const struct stfi_kernel *kernel, const struct stfi_kernel_buffer *buffer) {
-    if (stfi_kernel_is_in_place(kernel))
-        return kernel->stages[0].traits->data_alias;
-    for (const struct stfi_kernel_buffer *other = kernel->buffers;
-         other < kernel->buffers + kernel->buffer_count; other++)
-        if (other != buffer && ((buffer->mode | other->mode) & STFI_WRITES) &&
-            stfi_data_may_overlap(kernel->dag, buffer->datum, other->datum))
-            return true;
-    return false;
-}
-
 static bool is_small_input(const struct stfi_kernel *kernel, uint32_t k) {
     for (const struct stfi_stage_use *use = kernel->uses; use < kernel->uses + kernel->use_count;
          use++)
@@ -300,7 +289,7 @@ static bool is_small_input(const struct stfi_kernel *kernel, uint32_t k) {
             (use->param->kind != STF_PARAM_IN ||
              !((uint64_t)kernel->stages[use->stage].traits->small_inputs >> use->indexing & 1)))
             return false;
-    return !may_alias(kernel, &kernel->buffers[k]);
+    return !stfi_buffer_may_alias(kernel, &kernel->buffers[k]);
 }
 
 /* A block that strides over its box copies a table once for many points. Shared memory then serves
@@ -325,8 +314,8 @@ static void restrict_buffers(struct stfi_kernel *kernel) {
         stores_before_loads(kernel))
         for (struct stfi_kernel_buffer *buffer = kernel->buffers;
              buffer < kernel->buffers + kernel->buffer_count; buffer++)
-            any |= buffer->restricted =
-                !(has_barriers && (buffer->mode & STFI_WRITES)) && !may_alias(kernel, buffer);
+            any |= buffer->restricted = !(has_barriers && (buffer->mode & STFI_WRITES)) &&
+                                        !stfi_buffer_may_alias(kernel, buffer);
     kernel->awaits = !any && !kernel->opening;
 }
 

@@ -166,11 +166,8 @@ static struct stfi_separation find_buffers(struct stfi_kernel *kernel) {
         if (kernel->uses[u].buffer == STFI_NONE)
             continue;
         const struct stfi_kernel_buffer *buffer = &kernel->buffers[kernel->uses[u].buffer];
-        for (const struct stfi_kernel_buffer *other = kernel->buffers;
-             buffer->first_use == u && other < kernel->buffers + kernel->buffer_count; other++)
-            if (other != buffer && ((buffer->mode | other->mode) & STFI_WRITES) &&
-                stfi_data_may_overlap(kernel->dag, buffer->datum, other->datum))
-                return blame_use(STFI_OTHER_VIEW, kernel, &kernel->uses[u]);
+        if (buffer->first_use == u && stfi_buffer_may_alias(kernel, buffer))
+            return blame_use(STFI_OTHER_VIEW, kernel, &kernel->uses[u]);
         const struct stfi_separation found = note_use(kernel, u);
         if (found.obstacle != STFI_NO_OBSTACLE)
             return found;

@@ -35,8 +35,7 @@ static struct reach reach_of(const struct stfi_frame_head *head, unsigned rank,
         shape.stride[d] = shape.extent[d] > 1 ? (size_t)use.at->stride[d] : 1;
         first += (uint64_t)head->lower[d] * (uint64_t)use.at->stride[d];
     }
-    struct stfi_error unused; /* part of a valid layout is valid */
-    (void)stfi_layout_make(&shape, &reach.layout, &unused);
+    reach.layout = stfi_layout_again(shape);
     reach.offset += first * shape.element_size;
     return reach;
 }
@@ -124,9 +123,9 @@ static stf_status check_aliases(const struct stfi_frame *frame, struct stfi_loop
                                 uint32_t *overwritten, struct stfi_error *error) {
     const struct stfi_description *description = traits->description;
     const stf_param *params = description->loop->source.params;
-    struct argument later = {last, params[last].kind, data[last], frame->at};
-    for (size_t i = 0; i < last; i++)
-        later.at += stfi_param_is_indexed(&params[i]);
+    const struct argument later = {last, params[last].kind, data[last],
+                                   frame->at +
+                                       stfi_indexings_before(&description->loop->source, last)};
 
     const stf_indexing_ *at = frame->at;
     stf_status status = STF_OK;

@@ -13,10 +13,7 @@ static const stf_param *param_of(struct stfi_host_loop loop, unsigned n) {
 }
 
 static const stf_indexing_ *indexing_of(struct stfi_host_loop loop, unsigned n) {
-    const stf_indexing_ *at = loop.frame->at;
-    for (unsigned before = 0; before < n; before++)
-        at += stfi_param_is_indexed(param_of(loop, before));
-    return at;
+    return &loop.frame->at[stfi_indexings_before(&loop.description->loop->source, n)];
 }
 
 struct stfi_frame_head stfi_points_that_run(struct stfi_host_loop loop) {

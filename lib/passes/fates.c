@@ -65,9 +65,8 @@ static bool only_overwrites(const struct stfi_dag *dag, const struct stfi_op *op
 
 static struct stfi_overwriter as_overwriter(const struct stfi_dag *dag, const struct stfi_op *op,
                                             const struct stfi_operand *operand) {
-    unsigned indexing = 0;
-    for (ptrdiff_t n = 0; n < operand - stfi_operands(dag, op); n++)
-        indexing += stfi_param_is_indexed(&stfi_loop_source(op->loop)->params[n]);
+    const unsigned indexing = stfi_indexings_before(stfi_loop_source(op->loop),
+                                                    (size_t)(operand - stfi_operands(dag, op)));
     return (struct stfi_overwriter){op->loop->box, (uint8_t)op->loop->description->rank,
                                     op->loop->size, op->loop->further >> indexing & 1,
                                     stfi_frame_start(dag, op)};

@@ -89,11 +89,6 @@ static const stf_param *param_of(const struct stfi_dag *dag, const struct stfi_o
     return &stfi_loop_source(op->loop)->params[operand - stfi_operands(dag, op)];
 }
 
-static bool conflict(const struct stfi_dag *dag, const struct stfi_operand *a,
-                     const struct stfi_operand *b) {
-    return ((a->mode | b->mode) & STFI_WRITES) && stfi_data_may_overlap(dag, a->datum, b->datum);
-}
-
 /* There is nothing if a point of the later loop needs no more of the earlier than the same point,
  * or the result of a row that its threads hold. */
 static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
@@ -101,7 +96,7 @@ static struct stfi_separation against_interleaving(const struct stfi_dag *dag,
                                                    const struct stfi_op *later) {
     STFI_FOR_DATA (a, dag, earlier) {
         STFI_FOR_DATA (b, dag, later) {
-            if (!conflict(dag, a, b))
+            if (!stfi_operands_conflict(dag, a, b))
                 continue;
             if (a->pattern == STFI_REDUCTION && b->pattern == STFI_BY_INDICES &&
                 a->datum == b->datum &&
@@ -258,7 +253,7 @@ static bool needs_only_its_row(const struct stfi_dag *dag, const struct stfi_op 
                                const struct stfi_op *later) {
     STFI_FOR_DATA (a, dag, earlier) {
         STFI_FOR_DATA (b, dag, later) {
-            if (!conflict(dag, a, b))
+            if (!stfi_operands_conflict(dag, a, b))
                 continue;
             const bool is_of_row =
                 earlier->link == STFI_LINK_FOLDS

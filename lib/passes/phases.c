@@ -17,8 +17,7 @@ static bool conflict(const struct stfi_dag *dag, const struct stfi_op *earlier,
                      const struct stfi_op *later) {
     STFI_FOR_DATA (a, dag, earlier)
         STFI_FOR_DATA (b, dag, later)
-            if (((a->mode | b->mode) & STFI_WRITES) &&
-                stfi_data_may_overlap(dag, a->datum, b->datum))
+            if (stfi_operands_conflict(dag, a, b))
                 return true;
     return false;
 }

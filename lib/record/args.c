@@ -106,13 +106,11 @@ static stf_status add_scratch(struct stfi_recorder *recorder, const struct stfi_
 }
 
 static stf_status add_value(struct stfi_recorder *recorder, const stf_arg *arg, uint32_t *word) {
+    const stf_status status = stfi_check_value(arg, recorder->error);
+    if (status != STF_OK)
+        return status;
     const void *bytes = stfi_value_bytes(arg);
     const size_t size = stfi_value_size(arg);
-    if (!bytes || size == 0)
-        return stfi_fail(recorder->error, STF_ERROR_INVALID_ARGUMENT, "the value has no bytes");
-    if (size > STFI_MAX_VALUE_BYTES)
-        return stfi_fail(recorder->error, STF_ERROR_TOO_LARGE,
-                         "the value has %zu bytes, and must be under 1 GiB", size);
     unsigned char *copy = stfi_buffer_extend(&recorder->epoch.values, stfi_padded(size));
     if (!copy)
         return stfi_fail_host_memory(recorder->error, "recording");

@@ -12,12 +12,7 @@ static stf_status check_arg(const struct stfi_recorder *recorder, const stf_arg 
     struct stfi_error *error = recorder->error;
     if (stfi_is_value(arg)) {
         *bytes = stfi_value_size(arg);
-        if (!stfi_value_bytes(arg) || *bytes == 0)
-            return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "the value has no bytes");
-        return *bytes <= STFI_MAX_VALUE_BYTES
-                   ? STF_OK
-                   : stfi_fail(error, STF_ERROR_TOO_LARGE,
-                               "the value has %zu bytes, and must be under 1 GiB", *bytes);
+        return stfi_check_value(arg, error);
     }
     if (stfi_arg_head(arg) != STF_ARG_IN)
         return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT,

@@ -39,6 +39,16 @@ static inline enum stfi_user stfi_kind_user(enum stfi_kind kind) {
     return kind == STFI_HOST_CALL ? STFI_USER_HOST : STFI_USER_DEVICE;
 }
 
+static inline stf_status stfi_check_value(const stf_arg *value, struct stfi_error *error) {
+    const size_t size = stfi_value_size(value);
+    if (!stfi_value_bytes(value) || size == 0)
+        return stfi_fail(error, STF_ERROR_INVALID_ARGUMENT, "the value has no bytes");
+    if (size > STFI_MAX_VALUE_BYTES)
+        return stfi_fail(error, STF_ERROR_TOO_LARGE,
+                         "the value has %zu bytes, and must be under 1 GiB", size);
+    return STF_OK;
+}
+
 /* Appends the arguments from `first` on. Those before it have each taken a parameter. */
 stf_status stfi_add_rest(struct stfi_recorder *recorder, struct stfi_draft draft,
                          const stf_arg *args, size_t first, size_t count, uint32_t *words);
