@@ -4,6 +4,7 @@
 
 #include "graph/jit/programs.h"
 #include "lib/base/process.h"
+#include "lib/base/size.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static size_t count_cores(void) {
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) != 0)
         return MOST_THREADS; /* there are too many for the set */
-    return CPU_COUNT(&cores) < MOST_THREADS ? (size_t)CPU_COUNT(&cores) : MOST_THREADS;
+    return stfi_smaller((size_t)CPU_COUNT(&cores), MOST_THREADS);
 }
 
 static bool may_share_unit(struct request *const *unit, size_t size, const struct request *other) {
@@ -70,9 +71,8 @@ static size_t take_unit(struct batch *batch, struct request **unit) {
     (void)pthread_mutex_lock(&batch->mutex);
     while (batch->first_lacking < batch->count && !batch->requests[batch->first_lacking].is_lacking)
         batch->first_lacking++;
-    size_t most = batch->lacking / (batch->threads < SHARES ? batch->threads : SHARES);
-    most = most < batch->least_unit ? batch->least_unit : most;
-    most = most < MOST_IN_UNIT ? most : MOST_IN_UNIT;
+    const size_t share = batch->lacking / stfi_smaller(batch->threads, SHARES);
+    const size_t most = stfi_smaller(stfi_larger(share, batch->least_unit), MOST_IN_UNIT);
     for (size_t i = batch->first_lacking; i < batch->count && size == 0; i++)
         if (batch->requests[i].program->calls_subroutine)
             take(batch, &batch->requests[i], unit, &size);
@@ -103,8 +103,7 @@ static void work_on_threads(struct batch *batch, size_t cores) {
     size_t count = 1;
     while (count < cores && count * count < batch->lacking)
         count++;
-    const size_t share = (batch->lacking + count - 1) / count;
-    batch->least_unit = share < LARGE_UNIT ? share : LARGE_UNIT;
+    batch->least_unit = stfi_smaller(stfi_divide_up(batch->lacking, count), LARGE_UNIT);
     batch->threads = count;
     pthread_t threads[MOST_THREADS];
     size_t started = 0;

@@ -6,6 +6,7 @@
 #include "lib/base/disk.h"
 #include "lib/base/disk_settings.h"
 #include "lib/base/process.h"
+#include "lib/base/size.h"
 
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
@@ -151,8 +152,8 @@ static void read_notes(const unsigned char *notes, size_t size, size_t alignment
     for (size_t start = 0; start + sizeof note <= size;) {
         memcpy(&note, notes + start, sizeof note);
         const size_t name = start + sizeof note;
-        const size_t contents = (name + note.n_namesz + alignment - 1) / alignment * alignment;
-        start = (contents + note.n_descsz + alignment - 1) / alignment * alignment;
+        const size_t contents = stfi_round_up(name + note.n_namesz, alignment);
+        start = stfi_round_up(contents + note.n_descsz, alignment);
         if (start > size || note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof "GNU" ||
             memcmp(notes + name, "GNU", sizeof "GNU") != 0)
             continue;

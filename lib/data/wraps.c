@@ -1,6 +1,7 @@
 #include "lib/data/wraps.h"
 
 #include "lib/base/hash.h"
+#include "lib/base/size.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,10 +26,9 @@ struct stfi_wrap {
 static struct stfi_band band_around(struct stfi_band a, struct stfi_band b) {
     if (a.period != b.period)
         return (struct stfi_band){0};
-    const size_t start = a.start < b.start ? a.start : b.start;
-    const size_t a_end = a.start + a.width;
-    const size_t b_end = b.start + b.width;
-    return (struct stfi_band){a.period, start, (a_end > b_end ? a_end : b_end) - start};
+    const size_t start = stfi_smaller(a.start, b.start);
+    const size_t end = stfi_larger(a.start + a.width, b.start + b.width);
+    return (struct stfi_band){a.period, start, end - start};
 }
 
 static void take_in(struct stfi_wrap *node, const struct stfi_wrap *child) {

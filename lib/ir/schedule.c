@@ -154,7 +154,7 @@ static unsigned choose_batch(const struct stfi_kernel *kernel, const struct stfi
             return 1; /* only a point that returns early needs the old element */
         const size_t size = use->loads || use->stores ? use->param->size : 0;
         bytes += size;
-        widest = size > widest ? size : widest;
+        widest = stfi_larger(widest, size);
     }
     const size_t loaded =
         kernel->grid == STFI_GRID_COVERS ? stfi_kernel_point_bytes(kernel, false) : 0;

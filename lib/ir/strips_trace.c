@@ -386,10 +386,8 @@ size_t stfi_run_shared_bytes(const struct stfi_kernel *kernel, const struct stfi
 
 size_t stfi_strips_shared_bytes(const struct stfi_kernel *kernel) {
     size_t most = 0;
-    for (uint32_t r = 0; r < kernel->strips.run_count; r++) {
-        const size_t bytes = stfi_run_shared_bytes(kernel, &kernel->strips.runs[r]);
-        most = bytes > most ? bytes : most;
-    }
+    for (uint32_t r = 0; r < kernel->strips.run_count; r++)
+        most = stfi_larger(most, stfi_run_shared_bytes(kernel, &kernel->strips.runs[r]));
     return 2 * most;
 }
 

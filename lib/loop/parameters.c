@@ -165,7 +165,7 @@ static stf_status lay_out_sums(const stf_loop_source *source, struct stfi_descri
                              STFI_MAX_SUMS_BYTES);
         description->sum_offsets[description->reduction_count++] = end;
         end += param->size;
-        widest = alignment > widest ? alignment : widest;
+        widest = stfi_larger(widest, alignment);
     }
     description->sums_size = stfi_round_up(end, widest);
     return STF_OK;

@@ -144,7 +144,7 @@ static stf_status record_on_device(struct call *call, struct stfi_registry *regi
         return status;
     if (description->rank == 0) {
         launch.grid.x = call->widths->blocks != 0 ? call->widths->blocks : most_blocks;
-        most_blocks = launch.grid.x > most_blocks ? launch.grid.x : most_blocks;
+        most_blocks = stfi_larger(most_blocks, launch.grid.x);
     }
     if (stfi_loop_has_scratch(description))
         call->args[call->arg_count++] = stf_scratch(scratch_bytes(call, most_blocks));

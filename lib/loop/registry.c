@@ -1,6 +1,7 @@
 #include "lib/loop/registry.h"
 
 #include "lib/base/hash.h"
+#include "lib/base/size.h"
 #include "lib/loop/description.h"
 
 #include <stdlib.h>
@@ -19,7 +20,7 @@ static void *append(struct block *block, const void *bytes, size_t size) {
     void *copy = block->memory ? block->memory + block->size : NULL;
     if (copy && bytes)
         memcpy(copy, bytes, size);
-    block->size += (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+    block->size += stfi_round_up(size, sizeof(uint64_t));
     return copy;
 }
 

@@ -111,7 +111,7 @@ static uint32_t choose_slot(struct packer *p, uint32_t op, size_t need, bool may
         if (p->vacant[i] == chosen)
             remove_vacant(p, i);
     p->slots[chosen] = (struct slot){
-        .size = search.best_size > need ? search.best_size : need,
+        .size = stfi_larger(search.best_size, need),
         .last_use = STFI_NONE,
         .patience = MAX_VACANT,
     };

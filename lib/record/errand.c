@@ -62,7 +62,7 @@ stf_status stfi_errand_check(const struct stfi_recorder *recorder, const stf_hos
         }
         *bytes += own;
     }
-    *bytes = *bytes > LEAST_BYTES ? *bytes : LEAST_BYTES;
+    *bytes = stfi_larger(*bytes, LEAST_BYTES);
     return STF_OK;
 }
 
