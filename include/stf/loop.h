@@ -192,7 +192,8 @@
  * - A bin without terms gets the identity, unless the reduction has STF_ACCUMULATE.
  * - The terms combine in any order, so a floating-point result may vary between runs.
  * - The type has 1, 2, 4 or 8 bytes. No other argument may overlap the datum.
- * - The body may not take a bin's address, or pass the parameter to a function. */
+ * - The body may not take a bin's address, or pass the parameter to a function.
+ * - It may not assign a constant to a bin of a sum or a product. */
 #define STF_BINS(reduction) STF_OVER_(STF_BINNED_, STF_PARAM_BINS, STF_OPEN_ reduction)
 
 /* Prefix sums, for a loop with one index. The body combines its term with a `type *`, as for the

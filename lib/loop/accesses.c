@@ -285,6 +285,28 @@ static bool exposes_bins(const struct stfi_tokens *body, const char *name) {
     return false;
 }
 
+/* Whether the token is an `=` whose right side has no variable. */
+static bool assigns_constant(const struct stfi_token *sign) {
+    if (!stfi_token_is(sign, "="))
+        return false;
+    const struct stfi_token *end = stfi_tokens_find(sign, ", ;");
+    for (const struct stfi_token *token = sign + 1; token < end; token++)
+        if (token->kind == STFI_TOKEN_NAME && !stfi_token_is(token, "true false"))
+            return false;
+    return true;
+}
+
+static bool sets_bin_to_constant(const struct stfi_tokens *body, const char *name) {
+    for (const struct stfi_token *token = body->first; token < body->end; token++) {
+        if (!stfi_token_is(token, name) || is_not_a_use(token))
+            continue;
+        const struct stfi_token *bracket = stfi_token_is(token + 1, "[") ? token + 1 : token - 1;
+        if (assigns_constant(stfi_token_next(bracket)))
+            return true;
+    }
+    return false;
+}
+
 static void read_texts(const stf_loop_source *source, struct texts texts, bool is_cpp,
                        struct stfi_body_accesses *accesses) {
     const bool is_unbounded = is_opaque(texts, is_cpp);
@@ -293,6 +315,8 @@ static void read_texts(const stf_loop_source *source, struct texts texts, bool i
             continue;
         if (source->params[i].kind == STF_PARAM_BINS) {
             accesses->unbounded |= (uint32_t)exposes_bins(texts.all, source->params[i].name) << i;
+            accesses->set_to_constant |=
+                (uint32_t)sets_bin_to_constant(texts.all, source->params[i].name) << i;
             continue;
         }
         follow(texts, source->params[i].name, UINT32_C(1) << i, accesses);

@@ -5,13 +5,14 @@
 
 #include "lib/ir/loop.h"
 
-/* Each has a bit for each parameter. Bins can be only `unbounded`. */
+/* Each has a bit for each parameter. Bins have only the last two, and others lack the last. */
 struct stfi_body_accesses {
     uint32_t watched;   /* it has an STF_AT, and each reads or writes a whole element at once */
     uint32_t read;      /* some STF_AT is not the target of a plain assignment */
     uint32_t hidden;    /* it is used in a way that a checker cannot follow */
     uint32_t addressed; /* the address of an STF_AT is taken, other than for an atomic */
     uint32_t unbounded; /* the body may get a pointer into it, which no declaration bounds */
+    uint32_t set_to_constant; /* some bin is */
 };
 
 /* The loop has been checked. Returns false when out of memory. */

@@ -228,6 +228,18 @@ static stf_status check_accesses(struct stfi_description *description, struct st
                       "without taking an address or a reference, or using the value of an update. "
                       "To number a bin's terms, use an atomic on an STF_INOUT",
                       source->params[__builtin_ctz(exposed)].name);
+
+    /* With other operations, assigning a constant can combine a term, as `any[k] = true` does. */
+    for (uint32_t left = accesses.set_to_constant; left != 0; left &= left - 1) {
+        const stf_param *param = &source->params[__builtin_ctz(left)];
+        const bool sums = stfi_operation(param) == STF_PARAM_SUM;
+        if (sums || stfi_operation(param) == STF_PARAM_PRODUCT)
+            return REFUSE(error,
+                          "'%s' has bins, and the body assigns a constant to one, which would "
+                          "replace only some of its terms. Give a term with %s, or use STF_ANY to "
+                          "mark bins",
+                          param->name, sums ? "+=" : "*=");
+    }
     return STF_OK;
 }
 

@@ -268,6 +268,46 @@ static void a_misuse_names_the_parameter_and_the_rule(void **state) {
     assert_message(ctx, "without taking an address or a reference");
 }
 
+STF_LOOP(set_sum, (i), (STF_BINS(STF_SUM(int, h))), { h[i % 2] = 1; });
+STF_LOOP(set_product, (i), (STF_BINS(STF_PRODUCT(int, h))), {
+    STF_AT(h, 0) *= 3;
+    if (i == 2)
+        STF_AT(h, 1) = -(2 * 3);
+});
+STF_LOOP(mark_and_count, (i), (STF_BINS(STF_ANY(uint32_t, seen)), STF_BINS(STF_SUM(uint32_t, h))), {
+    seen[i % 2] = true;
+    h[i % 2] = 1 + h[i % 2];
+});
+
+static void a_constant_may_mark_a_bin_but_not_replace_a_sum(void **state) {
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_status invalid = STF_ERROR_INVALID_ARGUMENT;
+    const struct words seen = words_of(ctx, 3, 1), h = words_of(ctx, 3, 2);
+    const stf_box box = stf_range(5);
+    assert_run_refused(ctx, invalid, "'h' has bins, and the body assigns a constant", set_sum, box,
+                       h.data);
+    assert_run_refused(ctx, invalid, "Give a term with *=", set_product, box, h.data);
+
+    const stf_param param = {.kind = STF_PARAM_BINS,
+                             .type = "int",
+                             .name = "h",
+                             .size = 4,
+                             .reserved = {0, STF_OPERATION(STF_PARAM_SUM)}};
+    const stf_loop_source source = {
+        .indices = "i", .params = &param, .param_count = 1, .body = "STF_AT(h, i) = true;"};
+    const stf_loop *loop = NULL;
+    assert_status(ctx, stf_loop_create(ctx, &source, &loop), invalid);
+    assert_message(ctx, "Give a term with +=");
+
+    RUN(ctx, mark_and_count, box, seen.data, h.data);
+    for (uint32_t bin = 0; bin < 3; bin++) {
+        seen.at[bin] = bin < 2;
+        h.at[bin] = bin < 2 ? 3 - bin : 0;
+    }
+    finish_words(ctx, seen);
+    finish_words(ctx, h);
+}
+
 STF_LOOP(spread, (i), (STF_BINS(STF_SUM(float, h)), STF_OUT(float, y)), {
     STF_AT(h, i / 2) += 1.0F / (float)(i + 3);
     y[i] = 1;
@@ -296,6 +336,7 @@ int main(int argc, char **argv) {
         TEST(bins_keep_to_their_datums_strides_and_origin),
         TEST(bins_start_again_in_each_iteration),
         TEST(a_misuse_names_the_parameter_and_the_rule),
+        TEST(a_constant_may_mark_a_bin_but_not_replace_a_sum),
         TEST(the_checking_mode_finds_a_bin_out_of_range_and_no_race),
     };
     RUN_SUITE(argc, argv, tests);
