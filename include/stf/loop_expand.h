@@ -201,7 +201,10 @@ static inline uint64_t stf_highest_(size_t size, bool is_signed) {
 #define STF_SCANNED_BY_ STF_OPEN_
 #define STF_ENDING_BY_ STF_OPEN_
 #define STF_BY_NONE_(indices, by) 0
-#define STF_BY_NAMES_(indices, by) STF_PACK_BY_(STF_NUMBER_IN_, indices, STF_OPEN_ by)
+#define STF_BY_NAMES_(indices, by) STF_CALL_(STF_THIRD_, STF_IF_LIST_ by, 0, STF_BY_BARE_, 0)(indices, by)
+#define STF_IF_LIST_(...) 0, 0, STF_BY_LIST_
+#define STF_BY_LIST_(indices, by) STF_PACK_BY_(STF_NUMBER_IN_, indices, STF_OPEN_ by)
+#define STF_BY_BARE_(indices, by) STF_BY_needs_parentheses_around_its_indices /* is undeclared */
 #define STF_NUMBER_IN_(indices, name) (uint64_t)(offsetof(struct indices, name) + 1)
 #define STF_NUMBER_(unused, number) ((uint64_t)(number) < 4 ? (uint64_t)(number) + 1 : 255)
 #define STF_BY1_(f, c, a) f(c, a)
