@@ -121,12 +121,15 @@ __device__ void walk_points(const flat_box &box, Body &body,
     const uint64_t step = uint64_t{gridDim.x} * lambda_threads;
     uint64_t point = uint64_t{blockIdx.x} * lambda_threads + threadIdx.x;
     offsets at = box.split(point);
-    if constexpr (batch > 1) /* with no test between its points, so that their loads overlap */
+    /* A batch has no test between its points, so that their loads overlap. Without these braces,
+     * nvcc 13.0 discards the loop after the pragma too. */
+    if constexpr (batch > 1) {
         for (; point + (batch - 1) * step < box.points; point += batch * step) {
 #pragma unroll
             for (unsigned n = 0; n < batch; n++)
                 body(box.next(at, box.step), static_cast<Slots &>(mine).pointer(data)...);
         }
+    }
 #pragma unroll 1
     for (; point < box.points; point += step)
         body(box.next(at, box.step), static_cast<Slots &>(mine).pointer(data)...);

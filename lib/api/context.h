@@ -47,7 +47,7 @@ struct stf_context {
     uint32_t first_free_recording; /* a position plus one */
     uint32_t last_recording;       /* its serial number */
     struct stfi_buffer lambdas;    /* the copies that tasks on the host call */
-    size_t lambdas_after_sweep;
+    size_t lambdas_at_next_sweep;  /* beyond the first sweep's */
 
     /* What the pending epoch has failed with; its status is STF_OK if it has not. A device fault
      * stays here for good, and so fails every later epoch. */

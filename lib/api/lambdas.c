@@ -32,15 +32,19 @@ static bool may_be_launched(const stf_context *ctx, const struct kept_lambda *ke
                                 : kept->tasks_launched == ctx->tasks_launched;
 }
 
-/* Destroys the copies whose tasks are over. Whatever fails here only keeps them longer. */
+/* Destroys the copies whose tasks are over. Whatever fails here only keeps them longer. Those that
+ * it has only just retired do not put the next sweep off, or each would wait longer than the last.
+ */
 static void sweep(stf_context *ctx) {
     if (stfi_enter(ctx) != STF_OK)
         return;
     struct kept_lambda *all = ctx->lambdas.bytes;
     uint64_t unfinished = UINT64_MAX; /* the least count that was found to be */
     size_t left = 0;
+    size_t lingering = 0;
     for (size_t i = 0; i < kept_count(ctx); i++) {
-        if (!all[i].is_retired && !may_be_launched(ctx, &all[i])) {
+        const bool retires = !all[i].is_retired && !may_be_launched(ctx, &all[i]);
+        if (retires) {
             all[i].is_retired = true;
             all[i].last_work = ctx->storage.queued;
         }
@@ -49,13 +53,15 @@ static void sweep(stf_context *ctx) {
             (void)stfi_timeline_await(&ctx->storage, all[i].last_work, false, &done);
             unfinished = done ? unfinished : all[i].last_work;
         }
-        if (done && !stfi_storage_has_lost_work(&ctx->storage))
+        if (done && !stfi_storage_has_lost_work(&ctx->storage)) {
             destroy(&all[i]);
-        else
+        } else {
             all[left++] = all[i];
+            lingering += !retires;
+        }
     }
     ctx->lambdas.size = left * sizeof *all;
-    ctx->lambdas_after_sweep = left;
+    ctx->lambdas_at_next_sweep = left + lingering;
     (void)stfi_leave(ctx, STF_OK);
 }
 
@@ -121,7 +127,7 @@ static bool records_for_host(stf_context *ctx) {
 
 static stf_status record_copy(stf_context *ctx, const stf_kernel_params *params,
                               const stf_lambda_ *lambda, stf_arg *args, size_t arg_count) {
-    if (kept_count(ctx) >= FIRST_SWEEP + 2 * ctx->lambdas_after_sweep)
+    if (kept_count(ctx) >= FIRST_SWEEP + ctx->lambdas_at_next_sweep)
         sweep(ctx);
     struct kept_lambda kept = {.destroy = lambda->destroy};
     if (stfi_buffer_reserve(&ctx->lambdas, sizeof kept))

@@ -231,6 +231,10 @@ static void programs_match_the_reference(void **state) {
     /* A few programs of other seeds may well give a pass nothing to do. */
     if (!world_has_cuda() || c->count < (c->first_seed == 1 ? usual_count : 20))
         return;
+    if (c->player.spills) { /* which takes most kernels apart */
+        assert_true(c->counters.spill_epochs > c->count);
+        return;
+    }
     assert_true(c->counters.fused_loops > c->count);
     if (draws_places())
         return;
