@@ -155,8 +155,7 @@ typedef struct stf_counters {
     uint64_t in_order_epochs; /* ran without a graph of their own (see stf/cache.h) */
     uint64_t piece_tasks;     /* of those epochs' kernels, the ones that ran in a known piece */
 
-    /* For data that do not fit on the device; see stf/memory.h. The body of a region counts once
-     * per launch. */
+    /* For data that do not fit on the device; see stf/memory.h. */
     uint64_t spill_epochs;    /* ran with some of their data kept on the host */
     uint64_t spill_in_bytes;  /* of those data, copied to the device */
     uint64_t spill_out_bytes; /* copied to the host, in those epochs or to make room between any */

@@ -20,7 +20,7 @@
  *   body does not run.
  *
  * On the graph back end a region is normally a conditional node, and its copies between host and
- * device are made before that node, spills aside. Otherwise it is host-driven: the submitting
+ * device are made before that node. Otherwise it is host-driven: the submitting
  * thread issues each iteration. The results are the same, but the submit waits for each condition.
  * A region is host-driven:
  *
@@ -29,6 +29,7 @@
  * - if it holds a stream task, and any such task in a region captures more than kernels, copies and
  *   memsets, as a library does that allocates its own workspace;
  * - if it is a while with a predicate;
+ * - if its data do not fit on the device, and spill in each iteration;
  * - if CUDA refuses the epoch's conditional nodes;
  * - in a multi-device epoch (see stf/place.h);
  * - on the stream and host back ends.

@@ -72,7 +72,8 @@ struct stfi_traffic {
     uint64_t staged_bytes;
     uint64_t in_order_epochs;
     uint64_t piece_tasks;
-    uint64_t evicted_bytes;
+    uint64_t spill_epochs;
+    uint64_t spilled_to[STFI_PLACES]; /* bytes */
 };
 
 struct stfi_backend_ops {

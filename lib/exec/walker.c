@@ -90,14 +90,28 @@ static stf_status pass_marker(struct stfi_walker *walker, uint32_t *op) {
     return status == STF_OK && walker->at_marker ? walker->at_marker(walker, marker, true) : status;
 }
 
+/* No conditional node holds a spill, so each of a stretch's runs once. */
+static stf_status run_stretch(struct stfi_walker *walker, uint32_t first, uint32_t end) {
+    const struct stfi_dag *plan = walker->bound.job->plan;
+    const stf_status status = walker->run_stretch(walker, first, end);
+    if (status != STF_OK || !stfi_dag_spills(plan))
+        return status;
+    struct stfi_traffic *traffic = &walker->backend->traffic;
+    traffic->spill_epochs += end == plan->op_count;
+    for (const struct stfi_op *op = plan->ops + first; op < plan->ops + end; op++)
+        if (op->spill_move != 0)
+            traffic->spilled_to[stfi_accesses(plan, op)->place] += stfi_spill_move(plan, op)->size;
+    return STF_OK;
+}
+
 stf_status stfi_walk_plan(struct stfi_walker *walker) {
     const struct stfi_dag *plan = walker->bound.job->plan;
-    stf_status status = walker->run_stretch(walker, 0, plan->stretch_end);
+    stf_status status = run_stretch(walker, 0, plan->stretch_end);
     for (uint32_t op = plan->stretch_end; status == STF_OK && op < plan->op_count;
          op = plan->ops[op].stretch_end) {
         status = pass_marker(walker, &op);
         if (status == STF_OK)
-            status = walker->run_stretch(walker, op + 1, plan->ops[op].stretch_end);
+            status = run_stretch(walker, op + 1, plan->ops[op].stretch_end);
     }
     return status;
 }

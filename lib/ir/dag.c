@@ -45,9 +45,6 @@ void stfi_pass_counts_add(struct stfi_pass_counts *total, const struct stfi_pass
     total->phased_loops += more->phased_loops;
     total->batched_kernels += more->batched_kernels;
     total->stencil_loops += more->stencil_loops;
-    total->spill_epochs += more->spill_epochs;
-    total->spill_in_bytes += more->spill_in_bytes;
-    total->spill_out_bytes += more->spill_out_bytes;
 }
 
 stf_status stfi_accesses_add(struct stfi_buffer *accesses, struct stfi_access access) {

@@ -349,9 +349,6 @@ struct stfi_pass_counts {
     uint64_t phased_loops;
     uint64_t batched_kernels;
     uint64_t stencil_loops;
-    uint64_t spill_epochs;
-    uint64_t spill_in_bytes;
-    uint64_t spill_out_bytes;
 };
 
 /* All zero is an empty one. */

@@ -2,9 +2,10 @@
  * then counts the operations that a CUDA graph cannot simply hold. */
 #include "lib/passes/passes.h"
 
-/* What a conditional node's body can hold. What a stream task captures shows only later. */
+/* What a conditional node's body can hold. What a stream task captures shows only later. Spills
+ * are left out, as copies there do not overlap kernels. */
 static bool fits_conditional(const struct stfi_op *op, enum stfi_driven driven) {
-    return !stfi_op_is_direct(op) && op->kind != STFI_HOST_CALL &&
+    return !stfi_op_is_direct(op) && op->kind != STFI_HOST_CALL && op->spill_move == 0 &&
            (driven == STFI_DRIVES_NO_MORE || !stfi_kind_is_stream_task(op->kind));
 }
 

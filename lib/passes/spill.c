@@ -230,7 +230,6 @@ static void add_all(struct spiller *p) {
 static void replace_ops(struct stfi_dag *dag, struct stfi_stays *s) {
     dag->spill.window_size = s->window.used;
     dag->spill.order_count = stfi_stays_order_count(s);
-    dag->counts.spill_epochs = 1;
     free(dag->ops);
     free(dag->accesses);
     dag->ops = s->ops.bytes;

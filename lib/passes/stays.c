@@ -128,7 +128,6 @@ static void add_copy(struct stfi_stays *s, uint32_t number, struct stfi_chunks c
                             .spill_move = (uint32_t)(dag->spill.moves.size / sizeof move) + 1},
            false);
     check(s, stfi_buffer_append(&dag->spill.moves, &move, sizeof move));
-    *(to == STFI_DEVICE ? &dag->counts.spill_in_bytes : &dag->counts.spill_out_bytes) += move.size;
 }
 
 static size_t pending_count(const struct stfi_stays *s) {

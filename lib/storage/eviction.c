@@ -31,7 +31,7 @@ stf_status stfi_evict(struct stfi_storage *storage, struct stfi_datum *whole) {
             return status;
         }
         whole->valid |= STFI_AT(STFI_HOST);
-        backend->traffic.evicted_bytes += whole->layout.span;
+        backend->traffic.spilled_to[STFI_HOST] += whole->layout.span;
     }
     whole->valid &= (uint8_t)~STFI_AT(STFI_DEVICE);
     return stfi_storage_release_device_copy(storage, whole);

@@ -61,7 +61,7 @@ enum { MAX_REASONS = 5, MAX_DATA = 40 };
 /* The columns. Those between epochs follow, by enum stfi_copy_way. */
 enum { FETCHED_TO_DEVICE, FETCHED_TO_HOST, BETWEEN_EPOCHS };
 
-/* The body of a region that the device drives counts once. Its only fetches are spills. */
+/* Only a region that the submitting thread drives has fetches in its body. */
 static void add_fetches(struct stfi_summary *summary, const struct stfi_run *run) {
     const struct stfi_dag *plan = run->job->plan;
     uint64_t runs[STFI_MAX_DEPTH + 1] = {1};
@@ -70,7 +70,7 @@ static void add_fetches(struct stfi_summary *summary, const struct stfi_run *run
         depth += stfi_kind_opens_region(op->kind);
         depth -= op->kind == STFI_REGION_END && depth > 0;
         if (stfi_kind_opens_region(op->kind) || op->kind == STFI_REGION_ELSE)
-            runs[depth] = op->host_driven ? run->job->probe->crossings[op->task] : runs[depth - 1];
+            runs[depth] = run->job->probe->crossings[op->task];
         if (!stfi_kind_is_fetch(op->kind) || runs[depth] == 0)
             continue;
         const struct stfi_access *fetch = stfi_run_fetch(run, op);
