@@ -167,7 +167,7 @@ static stf_status explained(stf_context *ctx, const struct stfi_job *job, stf_st
 }
 
 /* Frees more for each attempt, unless the epoch's data cannot fit whatever is freed. Running
- * without stencils' second allocations comes last, as it can change bits. */
+ * without the passes that take memory comes last, as it can change bits. */
 static stf_status try_with_more_room(stf_context *ctx, struct stfi_epoch *epoch,
                                      struct stfi_job *job, size_t lasting) {
     stf_status status = STF_ERROR_OUT_OF_MEMORY;
@@ -185,10 +185,10 @@ static stf_status try_with_more_room(stf_context *ctx, struct stfi_epoch *epoch,
     }
     if (status == STF_OK && ctx->pressure.device_was_short)
         ctx->pressure.limit = ctx->backend->memory.held;
-    if (is_short(status, job) && ctx->cache.failed_hiding) {
-        ctx->cache.hides_nothing = true;
+    if (is_short(status, job) && ctx->cache.hungry_passes != 0) {
+        ctx->cache.denied_passes = ctx->cache.hungry_passes;
         status = stfi_try_launch(ctx, epoch, job);
-        ctx->cache.hides_nothing = false;
+        ctx->cache.denied_passes = 0;
     }
     return status;
 }

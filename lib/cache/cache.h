@@ -47,9 +47,9 @@ struct stfi_cache {
     struct stfi_kernel_table kernels; /* emptying the cache leaves them */
 
     /* The rest starts at zero in each context. */
-    bool refuses_newest; /* it was only needed for its one launch */
-    bool failed_hiding;  /* the latest launch failed, with a plan that hides data */
-    bool hides_nothing;  /* an entry that is added now runs its stencils unfused */
+    bool refuses_newest;    /* it was only needed for its one launch */
+    unsigned hungry_passes; /* those that added to the memory of the latest launch, if it failed */
+    unsigned denied_passes; /* an entry that is added now does without these */
     uint64_t hits;
     uint64_t misses;
     uint64_t patched_nodes;

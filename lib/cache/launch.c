@@ -228,11 +228,19 @@ static stf_status make_ready_with_regions(struct stfi_cache *cache, struct stfi_
     }
 }
 
+/* Fused stencils have second allocations. A multi-device plan's arena is its fused kernels'
+ * scratch. */
+static unsigned find_hungry_passes(const struct stfi_dag *plan, const struct stfi_job *job) {
+    if (job->assignment)
+        return plan->arena_size != 0 ? STF_PASS_FUSE : 0;
+    return plan->hidden_count != 0 ? STF_PASS_STENCILS : 0;
+}
+
 stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     struct outcome outcome;
     outcome.refit = (struct stfi_refit){0};
     struct stfi_entry *entry = NULL;
-    cache->failed_hiding = false;
+    cache->hungry_passes = 0;
     stfi_cache_drop_outdated(cache);
     stf_status status = find_or_add(cache, job, &outcome, &entry);
     if (status != STF_OK)
@@ -244,7 +252,7 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
     struct stfi_form *form = NULL;
     const struct stfi_planner planner = stfi_cache_planner(cache);
     struct stfi_tuner *tuner = &entry->tuner;
-    tuner->passes_off |= cache->hides_nothing ? STF_PASS_STENCILS : 0;
+    tuner->passes_off |= cache->denied_passes;
     status = stfi_tuner_choose(tuner, &planner, job, &form);
     const bool is_asked = status == STF_OK && asks_early(cache, form, &outcome);
     if (is_asked) {
@@ -261,7 +269,7 @@ stf_status stfi_cache_launch(struct stfi_cache *cache, struct stfi_job *job) {
             stfi_tuner_launch(tuner, cache->backend, form, job, outcome.refit.patched_nodes != 0);
     job->key = recorded;
     if (status != STF_OK) {
-        cache->failed_hiding = form && form->plan.hidden_count != 0;
+        cache->hungry_passes = form ? find_hungry_passes(&form->plan, job) : 0;
         stfi_cache_remove(cache, entry);
         return status;
     }

@@ -117,12 +117,49 @@ static void regions_and_the_switch_hold(void **state) {
     assert_ramp(ctx, x, 16, 1);
 }
 
+/* Runs some epochs on two devices. Returns false if they do not fit under the cap. */
+static bool sums_fit(struct fixture *f, unsigned passes_off, size_t cap) {
+    stf_context *ctx = create_with_devices(f, 2, true);
+    assert_ok(ctx, stf_optimiser_configure(ctx, &(stf_optimiser_params){.passes_off = passes_off}));
+    assert_ok(ctx, stf_memory_cap(ctx, cap));
+    const stf_data x = create_ramp(ctx, WORDS, 0);
+    const stf_data sums[] = {create_words(ctx, 1), create_words(ctx, 1)};
+    for (uint32_t epoch = 1; epoch <= 5; epoch++) {
+        const uint64_t hits = counters_of(ctx).hits;
+        stf_on(ctx, stf_place_blocked()) {
+            assert_ok(ctx, stf_run(ctx, total, stf_range(WORDS), x, sums[0]));
+            assert_ok(ctx, stf_run(ctx, step, stf_range(WORDS), x));
+            assert_ok(ctx, stf_run(ctx, total, stf_range(WORDS), x, sums[1]));
+        }
+        const stf_status status = stf_submit(ctx);
+        if (status == STF_ERROR_OUT_OF_MEMORY)
+            return false;
+        assert_ok(ctx, status);
+        assert_true(counters_of(ctx).hits > hits || epoch < 4);
+        assert_int_equal(read_word(ctx, sums[0]), ramp_sum + (epoch - 1) * WORDS);
+        assert_int_equal(read_word(ctx, sums[1]), ramp_sum + epoch * WORDS);
+    }
+    return true;
+}
+
+static void loops_stay_apart_if_their_scratch_does_not_fit(void **state) {
+    require_cuda();
+    size_t too_small = 1;
+    size_t enough = (size_t)4 << 20;
+    while (enough - too_small > 1) {
+        const size_t cap = (too_small + enough) / 2;
+        *(sums_fit(*state, STF_PASS_FUSE, cap) ? &enough : &too_small) = cap;
+    }
+    assert_true(sums_fit(*state, 0, enough));
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(each_part_is_one_kernel),
         BARE_TEST(a_loop_that_needs_other_parts_waits_for_them),
         BARE_TEST(only_loops_on_one_device_fuse),
         BARE_TEST(regions_and_the_switch_hold),
+        BARE_TEST(loops_stay_apart_if_their_scratch_does_not_fit),
     };
     RUN_SUITE(argc, argv, tests);
 }
