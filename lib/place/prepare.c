@@ -125,13 +125,25 @@ stf_status stfi_places_prepare(struct stfi_assignment *assignment, const struct 
     return status == STF_OK ? for_each_whole(epoch, storage, stfi_replicas_prepare) : status;
 }
 
+/* Host tasks take a distributed datum straight from its devices, as device 0 may have no room. */
+static stf_status ready_for_host(struct stfi_storage *storage, struct stfi_datum *whole) {
+    if (whole->valid & STFI_AT(STFI_HOST))
+        return STF_OK;
+    if (!stfi_is_distributed(whole))
+        return stfi_replicas_gather(storage, whole);
+    const stf_status status = stfi_storage_download(storage, whole);
+    if (status == STF_OK)
+        whole->valid |= STFI_AT(STFI_HOST);
+    return status;
+}
+
 static stf_status gather_if_needed(struct stfi_storage *storage, struct stfi_datum *whole) {
-    const bool host_will_do =
-        !(whole->use.ways & STFI_WAYS_DEVICE) && (whole->valid & STFI_AT(STFI_HOST));
-    if (stfi_is_scattered(whole) &&
-        (host_will_do || !(whole->use.first_needs & STFI_NEEDS_CONTENTS)))
-        return whole->use.ways & STFI_WAYS_DEVICE ? stfi_replicas_unite(storage, whole) : STF_OK;
-    return stfi_replicas_gather(storage, whole);
+    const bool needs_contents = whole->use.first_needs & STFI_NEEDS_CONTENTS;
+    if (!stfi_is_scattered(whole))
+        return stfi_replicas_gather(storage, whole);
+    if (whole->use.ways & STFI_WAYS_DEVICE)
+        return (needs_contents ? stfi_replicas_gather : stfi_replicas_unite)(storage, whole);
+    return needs_contents ? ready_for_host(storage, whole) : STF_OK;
 }
 
 stf_status stfi_places_gather(const struct stfi_epoch *epoch, struct stfi_storage *storage) {

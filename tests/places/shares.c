@@ -86,6 +86,51 @@ static void a_datum_need_fit_no_one_device(void **state) {
     }
 }
 
+/* An epoch of host tasks alone is not multi-device. */
+static void host_tasks_gather_on_no_device(void **state) {
+    require_cuda();
+    struct fixture *f = *state;
+    for (unsigned run = 0; run < 4; run++) {
+        stf_context *ctx = create_with_devices(f, DEVICES, run % 2);
+        assert_ok(ctx, stf_memory_cap(ctx, BYTES / DEVICES + COUNTER_BYTES + N * WORD));
+        const stf_data x = wrap_ramp(f, run < 2 ? MEMORY_PAGEABLE : MEMORY_PINNED, CELLS, 0);
+        const stf_data y = create_ramp(ctx, N, 0);
+        for (uint32_t round = 1; round <= 3; round++) {
+            stf_on(ctx, stf_place_blocked()) step_all(ctx, x);
+            submit(ctx);
+            if (round == 2)
+                assert_ramp(ctx, x, 3, 1);
+            if (round == 3)
+                add(ctx, y, 1);
+            host_add(ctx, x, 1);
+            submit(ctx);
+        }
+        assert_ramp(ctx, x, 6, 1);
+    }
+}
+
+STF_LOOP(clear_odd, (i), (STF_EACH_OUT(uint32_t, x)), {
+    if (i % 2 == 0)
+        return;
+    *x = 0;
+});
+
+static void a_point_that_returns_keeps_its_element(void **state) {
+    static uint32_t found[CELLS];
+    for (unsigned run = 0; run < 2; run++) {
+        stf_context *ctx = create_with_devices(*state, DEVICES, true);
+        const stf_data x = create_ramp(ctx, CELLS, 1 - run);
+        if (run == 1)
+            stf_on(ctx, stf_place_device(1)) add(ctx, x, 1);
+        submit(ctx);
+        stf_on(ctx, stf_place_blocked())
+            assert_ok(ctx, stf_run(ctx, clear_odd, stf_range(CELLS), x));
+        assert_ok(ctx, stf_data_read(ctx, x, found, sizeof found));
+        for (uint32_t i = 0; i < CELLS; i++)
+            assert_int_equal(found[i], i % 2 ? 0 : i + 1);
+    }
+}
+
 static void a_share_grows_without_room_for_both_sizes(void **state) {
     require_cuda();
     for (unsigned run = 0; run < 6; run++) {
@@ -216,6 +261,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(a_device_holds_its_share_and_its_halo),
         BARE_TEST(a_datum_need_fit_no_one_device),
+        BARE_TEST(host_tasks_gather_on_no_device),
+        BARE_TEST(a_point_that_returns_keeps_its_element),
         BARE_TEST(a_share_grows_without_room_for_both_sizes),
         BARE_TEST(random_steps_match_a_model),
     };
