@@ -334,9 +334,10 @@ uint32_t stfi_directory_owners(const struct stfi_directory *directory) {
 
 void stfi_directory_evict(struct stfi_directory *directory, const struct stfi_part *part,
                           unsigned store, unsigned heir) {
-    STFI_FOR_PIECES(piece, directory, part, 0)
-    set_stores(directory, link_to(directory, piece), piece->holders & ~STFI_IN(store),
-               piece->owner == store ? heir : piece->owner);
+    STFI_FOR_PIECES(piece, directory, part, 0) {
+        set_stores(directory, link_to(directory, piece), piece->holders & ~STFI_IN(store),
+                   piece->owner == store ? heir : piece->owner);
+    }
 }
 
 void stfi_directory_forget(struct stfi_directory *directory, unsigned store) {

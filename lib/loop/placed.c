@@ -95,13 +95,6 @@ static struct stfi_slice_bounds cut_result(const void *user, const struct stfi_d
     return stfi_cut_box(datum, &box);
 }
 
-static struct stfi_slice_bounds cut_all(const void *user, const struct stfi_datum *datum,
-                                        size_t number) {
-    (void)user;
-    (void)number;
-    return stfi_cut_all(datum);
-}
-
 /* A broadcast datum's slices would share elements. A raw subscript counts from the first element of
  * all. */
 static bool stays_in_reach(const struct grid_call *call, size_t param) {
@@ -130,7 +123,7 @@ static bool find_common_copy(const struct grid_call *call, const struct stfi_dat
 }
 
 /* Whether the parts can write a whole output side by side. A body's atomics hold only on its own
- * device. Parts that cannot each take the datum itself, and so follow each other. */
+ * device. If they cannot, each part takes the datum itself, and so they follow each other. */
 static bool share_output(struct grid_call *call, size_t param) {
     const struct stfi_description *description = &call->known->description;
     const struct stfi_datum *whole = whole_of(call, param);
@@ -177,12 +170,12 @@ static stf_status begin_slicing(struct grid_call *call, size_t param) {
         request.cut = cut_result;
     } else if (stays_in_reach(call, param)) {
         request.cut = cut_reach;
-        request.overwrites = stfi_param_overwrites(kind) && call->known->description.bounded == 0 &&
+        request.overwrites = stfi_param_overwrites(kind) &&
                              is_all_of(&call->partition.box, kind, datum_of(call, param));
         recent = &call->registry->slicings;
     } else if (stfi_param_is_array(kind) && !stfi_param_only_reads(kind) &&
                share_output(call, param)) {
-        request.cut = cut_all;
+        request.cut = stfi_cut_copy;
     } else {
         return STF_OK;
     }

@@ -19,13 +19,6 @@ static bool is_shared_out(const stf_arg *arg) {
     return arg->place == STF_PLACE_BLOCKED + 1;
 }
 
-static struct stfi_slice_bounds cut_copy(const void *user, const struct stfi_datum *datum,
-                                         size_t number) {
-    (void)user;
-    (void)number;
-    return stfi_cut_all(datum);
-}
-
 static struct stfi_slice_bounds cut_share(const void *user, const struct stfi_datum *datum,
                                           size_t number) {
     const struct across *task = user;
@@ -61,7 +54,7 @@ static stf_status slice(const struct across *task, size_t position, const stf_ar
     const struct stfi_slicing_request request = {
         .data = given->as.data,
         .count = shares && length < task->member_count ? length : task->member_count,
-        .cut = shares ? cut_share : cut_copy,
+        .cut = shares ? cut_share : stfi_cut_copy,
         .user = task,
         .overwrites = given->kind == STF_ARG_OUT && datum->memory != STFI_MEMORY_TILE};
     const stf_data slicing = task->slicings[position] = stfi_slicing_begin(table, NULL, &request);

@@ -10,6 +10,13 @@ struct stfi_slice_bounds stfi_cut_all(const struct stfi_datum *datum) {
     return cut;
 }
 
+struct stfi_slice_bounds stfi_cut_copy(const void *user, const struct stfi_datum *datum,
+                                       size_t number) {
+    (void)user;
+    (void)number;
+    return stfi_cut_all(datum);
+}
+
 struct stfi_slice_bounds stfi_cut_box(const struct stfi_datum *datum, const stf_box *box) {
     struct stfi_slice_bounds cut = stfi_cut_all(datum);
     struct stfi_part part = stfi_part_all(&datum->layout);

@@ -25,6 +25,10 @@ struct stfi_slice_bounds stfi_cut_box(const struct stfi_datum *datum, const stf_
 /* For a packed datum that is seen as one row that starts at 0. */
 struct stfi_slice_bounds stfi_cut_row(const struct stfi_datum *datum, const stf_box *box);
 
+/* A request's `cut`, for slices that are each all of the datum. */
+struct stfi_slice_bounds stfi_cut_copy(const void *user, const struct stfi_datum *datum,
+                                       size_t number);
+
 struct stfi_slicing_request {
     stf_data data;
     size_t count;
