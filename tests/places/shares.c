@@ -115,19 +115,25 @@ STF_LOOP(clear_odd, (i), (STF_EACH_OUT(uint32_t, x)), {
     *x = 0;
 });
 
-static void a_point_that_returns_keeps_its_element(void **state) {
+STF_LOOP(clear_first, (i), (STF_UPPER_BOUND(i, uint32_t, end), STF_EACH_OUT(uint32_t, x)),
+         { *x = 0; });
+
+static void a_point_that_is_skipped_keeps_its_element(void **state) {
     static uint32_t found[CELLS];
-    for (unsigned run = 0; run < 2; run++) {
+    for (unsigned run = 0; run < 4; run++) {
+        const bool returns = run < 2;
         stf_context *ctx = create_with_devices(*state, DEVICES, true);
-        const stf_data x = create_ramp(ctx, CELLS, 1 - run);
-        if (run == 1)
+        const stf_data x = create_ramp(ctx, CELLS, 1 - run % 2);
+        const stf_data end = create_ramp(ctx, 1, CELLS / 3);
+        if (run % 2)
             stf_on(ctx, stf_place_device(1)) add(ctx, x, 1);
         submit(ctx);
         stf_on(ctx, stf_place_blocked())
-            assert_ok(ctx, stf_run(ctx, clear_odd, stf_range(CELLS), x));
+            assert_ok(ctx, returns ? stf_run(ctx, clear_odd, stf_range(CELLS), x)
+                                   : stf_run(ctx, clear_first, stf_range(CELLS), end, x));
         assert_ok(ctx, stf_data_read(ctx, x, found, sizeof found));
         for (uint32_t i = 0; i < CELLS; i++)
-            assert_int_equal(found[i], i % 2 ? 0 : i + 1);
+            assert_int_equal(found[i], (returns ? i % 2 : i < CELLS / 3) ? 0 : i + 1);
     }
 }
 
@@ -147,6 +153,41 @@ static void a_share_grows_without_room_for_both_sizes(void **state) {
         assert_ramp(ctx, x, 1, 1);
     }
 }
+
+#if TEST_SIM
+/* Bit 0 of `run` gives the device that needs all of the datum, and the others how. Returns whether
+ * the nth call was reached. */
+static bool grow_with_failure(struct fixture *f, unsigned run, uint64_t nth) {
+    fixture_restart(f, nth);
+    stf_context *ctx = create_with_devices(f, 2, run & 2);
+    const stf_data x = create_words(ctx, CELLS);
+    assert_ok(ctx, stf_memory_cap(ctx, run & 4 ? BYTES + COUNTER_BYTES : 0));
+    stf_on(ctx, stf_place_cyclic(CELLS / 4))
+        assert_ok(ctx, stf_run(ctx, count_up, stf_range(CELLS), x));
+    submit(ctx);
+    stf_on(ctx, stf_place_device(run & 1)) add(ctx, x, 1);
+    if (run & 8)
+        heap_fail_allocation(nth);
+    else
+        sim_fail_call(NULL, nth, run & 16 ? cudaErrorMemoryAllocation : cudaErrorUnknown);
+    const stf_status status = stf_submit(ctx);
+    const bool has_failed = run & 8 ? heap_stop_failing() : sim_stop_failing() != NULL;
+    if (status != STF_OK && strstr(stf_error_message(ctx), "ran in part"))
+        return true;
+    const bool is_pending = counters_of(ctx).pending_tasks != 0;
+    const bool has_run = counters_of(ctx).epochs == 2;
+    assert_ok(ctx, stf_memory_trim(ctx, true));
+    stf_on(ctx, stf_place_blocked()) step_all(ctx, x);
+    assert_ramp(ctx, x, 1 + (has_run || is_pending), 1);
+    return has_failed;
+}
+
+static void a_share_that_fails_to_grow_loses_nothing(void **state) {
+    for (unsigned run = 0; run < 24; run++)
+        for (uint64_t nth = 1; grow_with_failure(*state, run, nth); nth++)
+            continue;
+}
+#endif
 
 /* Random steps on two plates, beside a model. Their rows are padded, and no multiple of 256 bytes.
  * The other random tests have data too small to be distributed. */
@@ -262,8 +303,11 @@ int main(int argc, char **argv) {
         BARE_TEST(a_device_holds_its_share_and_its_halo),
         BARE_TEST(a_datum_need_fit_no_one_device),
         BARE_TEST(host_tasks_gather_on_no_device),
-        BARE_TEST(a_point_that_returns_keeps_its_element),
+        BARE_TEST(a_point_that_is_skipped_keeps_its_element),
         BARE_TEST(a_share_grows_without_room_for_both_sizes),
+#if TEST_SIM
+        BARE_TEST(a_share_that_fails_to_grow_loses_nothing),
+#endif
         BARE_TEST(random_steps_match_a_model),
     };
     RUN_SUITE(argc, argv, tests);
