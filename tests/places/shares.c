@@ -198,6 +198,7 @@ struct game {
     struct fixture *f;
     struct dice dice;
     stf_data data[2];
+    cudaStream_t streams[DEVICES];
     uint32_t model[2][ROWS][COLUMNS];
 };
 
@@ -249,6 +250,41 @@ static void play_add(struct game *g, unsigned k) {
             g->model[k][j][i]++;
 }
 
+static void play_region(struct game *g, unsigned k) {
+    stf_repeat(g->f->ctx, 1) {
+        play_loop(g, k);
+        play_loop(g, !k);
+    }
+}
+
+static void play_recording(struct game *g, unsigned k) {
+    stf_context *ctx = g->f->ctx;
+    stf_recording recording;
+    assert_ok(ctx, stf_recording_begin(ctx));
+    play_loop(g, k);
+    play_loop(g, !k);
+    assert_ok(ctx, stf_recording_end(ctx, &recording));
+    assert_ok(ctx, stf_recording_launch(ctx, recording));
+    assert_ok(ctx, stf_recording_destroy(ctx, recording));
+}
+
+static void play_freeze(struct game *g, unsigned k) {
+    stf_context *ctx = g->f->ctx;
+    const unsigned device = dice_below(&g->dice, DEVICES);
+    const unsigned row = dice_below(&g->dice, ROWS);
+    const stf_place places[] = {stf_place_device(device), stf_place_host(), stf_place_managed()};
+    const stf_arg access = stf_placed(stf_inout(g->data[k]), DICE_PICK(&g->dice, places));
+    stf_view view;
+    assert_ok(ctx, stf_data_freeze(ctx, access, g->streams[device], &view));
+    select_device(device);
+    assert_cuda(
+        raw_add(g->streams[device], (uint32_t *)view.ptr + row * view.shape.stride[1], COLUMNS, 1));
+    select_device(0);
+    assert_ok(ctx, stf_data_unfreeze(ctx, g->data[k], g->streams[device]));
+    for (unsigned i = 0; i < COLUMNS; i++)
+        g->model[k][row][i]++;
+}
+
 static void check_plate(struct game *g, unsigned k, bool is_asynchronous) {
     static uint32_t found[ROWS][COLUMNS];
     stf_context *ctx = g->f->ctx;
@@ -272,9 +308,15 @@ static void play(struct game *g) {
         for (unsigned cell = 0; cell < ROWS * COLUMNS; cell++)
             g->model[k][cell / COLUMNS][cell % COLUMNS] = cell / COLUMNS * PITCH + cell % COLUMNS;
     }
+    for (unsigned device = 0; world_has_cuda() && device < DEVICES; device++)
+        g->streams[device] = stream_on(g->f, device);
     for (unsigned turn = 0; turn < STEPS; turn++) {
         const unsigned k = dice_below(&g->dice, 2);
         (dice_chance(&g->dice, 65) ? play_loop : play_add)(g, k);
+        if (dice_chance(&g->dice, 15))
+            (dice_chance(&g->dice, 50) ? play_region : play_recording)(g, k);
+        if (dice_chance(&g->dice, 5) && world_has_cuda())
+            play_freeze(g, k);
         if (dice_chance(&g->dice, 50))
             submit(ctx);
         if (dice_chance(&g->dice, 15))
