@@ -57,13 +57,18 @@ stf_arg take_access(struct caller *c, const struct handle *handle) {
     return access;
 }
 
-stf_arg take_placed_access(struct caller *c, const struct handle *handle) {
+stf_place take_data_place(struct caller *c) {
+    const unsigned device = take_below(c->in, stf_context_device_count(c->ctx));
     const stf_place places[] = {stf_place_host(), stf_place_managed(), stf_place_device(0),
-                                stf_place_device(stf_context_device_count(c->ctx) - 1)};
+                                stf_place_device(device)};
+    return TAKE_FROM(c->in, places);
+}
+
+stf_arg take_placed_access(struct caller *c, const struct handle *handle) {
     const stf_arg access = take_access(c, handle);
     if (access.place != 0 || !take_one_in(c->in, 16))
         return access;
-    return stf_placed(access, take_one_in(c->in, 16) ? take_place(c) : TAKE_FROM(c->in, places));
+    return stf_placed(access, take_one_in(c->in, 16) ? take_place(c) : take_data_place(c));
 }
 
 uint64_t take_reserved(struct caller *c) {
@@ -78,11 +83,51 @@ stf_site take_site(struct caller *c) {
     return TAKE_FROM(c->in, sites);
 }
 
+/* `user` points to the number of a mistake, or to 0 for none. The parts halve what is left of the
+ * first index, so the last ones are often empty, and they go to the members backwards. */
+static size_t halve(void *user, const stf_box *box, unsigned member_count, stf_part *parts) {
+    enum { PARTS = 4 };
+    require(stf_wait(NULL) == STF_ERROR_IN_HOST_TASK, "a partitioner could call stf");
+    stf_box rest = *box;
+    for (unsigned n = 0; n < PARTS; n++) {
+        parts[n] = (stf_part){rest, (PARTS - n) % member_count};
+        if (n + 1 < PARTS)
+            rest.lower[0] = parts[n].box.upper[0] =
+                rest.upper[0] - (rest.upper[0] - rest.lower[0]) / 2;
+    }
+    const unsigned mistake = *(const unsigned *)user;
+    if (mistake == 1)
+        parts[0].member = member_count;
+    else if (mistake == 2)
+        parts[1].box = *box;
+    else if (mistake == 3)
+        parts[0].box.lower[0] = INT64_MIN;
+    else if (mistake == 4)
+        parts[2].box.rank = UINT32_MAX;
+    return mistake == 5 ? 0 : mistake == 6 ? SIZE_MAX : PARTS;
+}
+
+static stf_place take_custom_place(struct input *in) {
+    static unsigned mistakes[] = {0, 1, 2, 3, 4, 5, 6};
+    void *user = take_one_in(in, 8) ? &TAKE_FROM(in, mistakes) : mistakes;
+    return stf_place_custom(take_mistake(in) ? NULL : halve, user);
+}
+
+stf_place take_grid(struct caller *c) {
+    const size_t chunk = 1 + take_below(c->in, 8);
+    const stf_place grids[] = {stf_place_blocked(), stf_place_cyclic(0),
+                               stf_place_tiled(chunk * chunk, chunk, 0, 0),
+                               take_custom_place(c->in)};
+    return TAKE_FROM(c->in, grids);
+}
+
 stf_place take_place(struct caller *c) {
     static const double costs[] = {0, 1, 1e6, 1e308, 1e-308};
     static const double bad_costs[] = {-1, NAN, INFINITY};
     const unsigned devices = stf_context_device_count(c->ctx);
-    stf_place place = {.kind = (stf_place_kind)take_number(c->in, STF_PLACE_TILED + 1)};
+    stf_place place = {.kind = (stf_place_kind)take_number(c->in, STF_PLACE_CUSTOM + 1)};
+    if (place.kind == STF_PLACE_CUSTOM)
+        place = take_custom_place(c->in);
     if (place.kind == STF_PLACE_MANAGED && !take_one_in(c->in, 8))
         place.kind = STF_PLACE_DEVICE;
     const bool any_field = take_mistake(c->in);

@@ -9,7 +9,7 @@
 
 /* A move makes one call or a few, and logs this many at most, counting its regions' ends. */
 enum { STATEMENTS_PER_MOVE = 5 };
-enum { MAX_MOVES = 400, MAX_HANDLES = 64, MAX_KEPT = 4 };
+enum { MAX_MOVES = 400, MAX_HANDLES = 64, MAX_KEPT = 4, MAX_GPUS = 4 };
 enum { MAX_SPAN = 1024, POOL_BYTES = 2 * MAX_SPAN };
 enum { REFERENCE_BYTES = MEMORY_KINDS * POOL_BYTES + MAX_HANDLES * MAX_SPAN };
 
@@ -59,6 +59,7 @@ struct caller {
     /* Memory of each kind to wrap, which the reference's first bytes stand for. */
     unsigned char *pools[MEMORY_KINDS];
     cudaStream_t lent_stream, side_stream;
+    cudaStream_t gpu_streams[MAX_GPUS]; /* by ordinal, and NULL for a GPU that is not there */
     cudaEvent_t event;
     size_t allocator_room, allocator_held;
 
@@ -72,7 +73,7 @@ struct caller {
     struct departure departures[MAX_KEPT];
     stf_export held_export;
     bool is_eager;
-    bool is_on_device_0; /* which the caller's CUfunctions belong to */
+    int ordinals[MAX_GPUS]; /* of its devices. The caller's CUfunctions belong to GPU 0 */
 
     struct {
         unsigned regions, places;
@@ -150,6 +151,10 @@ uint64_t take_reserved(struct caller *c);
 
 stf_site take_site(struct caller *c);
 stf_place take_place(struct caller *c);
+stf_place take_grid(struct caller *c);
+
+/* The host, managed memory or one of the context's devices. */
+stf_place take_data_place(struct caller *c);
 
 /* The caller's stream for work outside stf. */
 cudaStream_t outside_stream(const struct caller *c);

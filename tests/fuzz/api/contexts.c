@@ -39,10 +39,10 @@ static void take_devices(struct input *in, stf_context_params *params, int *devi
         params->device = (int)take_number(in, 1);
     } else if (take_one_in(in, 2)) {
         params->devices = devices;
-        params->device_count = 1 + take_size(in, 4);
+        params->device_count = 1 + take_size(in, MAX_GPUS);
         params->no_peer_access = take_one_in(in, 4);
         /* The pools and streams are device 0's, and so is a context unless by mistake. */
-        for (size_t i = 0; i < 4; i++)
+        for (size_t i = 0; i < MAX_GPUS; i++)
             devices[i] = (int)take_number(in, i == 0 ? 1 : present);
     }
 }
@@ -51,7 +51,7 @@ void create_context(struct caller *c) {
     static const stf_execution executions[] = {0, 0, 1, 1, 1, 1, 2, 3, 4, 4};
     struct input *in = c->in;
     const stf_allocator allocator = {allocate, release, NULL, c, {0}};
-    int devices[4] = {0};
+    int devices[MAX_GPUS] = {0};
     stf_context_params params = {.on_error = on_error, .on_error_user = c};
     params.backend = (stf_backend)take_number(in, 4);
     params.execution = take_mistake(in) ? 5 + take_byte(in) : TAKE_FROM(in, executions);
@@ -69,7 +69,9 @@ void create_context(struct caller *c) {
     if (!c->ctx)
         return;
     c->epochs = 0;
-    c->is_on_device_0 = params.devices ? devices[0] == 0 : !params.use_device || params.device == 0;
+    memcpy(c->ordinals, devices, sizeof devices);
+    if (params.use_device)
+        c->ordinals[0] = params.device;
     c->is_eager = params.execution == STF_EXECUTE_EAGER || params.execution == STF_EXECUTE_BLOCKING;
     declare_first_data(c);
     if (take_one_in(in, 2))
@@ -155,4 +157,11 @@ void query(struct caller *c) {
             "a text is empty");
     require(counters_of(c->ctx).misses == 0 || *stf_cache_miss_reason(c->ctx),
             "a miss has no reason");
+
+    stf_place place;
+    const stf_status status = CALL(c, stf_place_current(c->ctx, &place));
+    require(status == STF_OK || c->open.places != 0, "there is no default place");
+    require(status != STF_OK || place.member_count != 0, "a place lists no members");
+    for (unsigned m = 0; status == STF_OK && m < place.member_count; m++)
+        require(place.members[m] < stf_context_device_count(c->ctx), "a member is no device");
 }

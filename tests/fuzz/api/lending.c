@@ -72,37 +72,47 @@ void read_data(struct caller *c) {
 
 /* A write is left queued, so that only the order that unfreezing sets up makes it visible. */
 static void use_on_stream(struct caller *c, const struct handle *handle, uint32_t mode,
-                          stf_view view) {
+                          stf_view view, int gpu) {
     unsigned char copy[MAX_SPAN];
-    cudaError_t error = cudaSuccess;
+    cudaStream_t stream = c->gpu_streams[gpu];
     if (mix_count(&handle->elements.layout) == 0)
         return;
+    cudaError_t error = cudaSuccess;
+    (void)cudaSetDevice(gpu);
     if (mode == STF_ARG_IN) {
-        error = cudaMemcpyAsync(copy, view.ptr, span_of(&view.shape), cudaMemcpyDefault,
-                                c->side_stream);
+        error = cudaMemcpyAsync(copy, view.ptr, span_of(&view.shape), cudaMemcpyDefault, stream);
         if (error == cudaSuccess)
-            error = cudaStreamSynchronize(c->side_stream);
+            error = cudaStreamSynchronize(stream);
         if (error == cudaSuccess)
             check_elements(&handle->elements, copy, &handle->elements.layout);
     } else {
         const struct mix mix = expect_mix(c, handle, mode, 0);
-        error = mix_issue(&mix, 0, 1, (unsigned char *[]){view.ptr}, 1, c->side_stream);
+        error = mix_issue(&mix, 0, 1, (unsigned char *[]){view.ptr}, 1, stream);
     }
+    (void)cudaSetDevice(0);
     require(error == cudaSuccess || sim_has_faulted(), "cannot use a frozen datum");
 }
 
 void freeze_data(struct caller *c) {
     const struct handle *handle = take_handle(c);
-    const stf_arg access = take_access(c, handle);
+    stf_arg access = take_access(c, handle);
+    const bool is_placed = access.place == 0 && take_one_in(c->in, 2);
+    const stf_place place = is_placed ? take_data_place(c) : stf_place_device(0);
+    if (is_placed)
+        access = stf_placed(access, place);
+    const int gpu = outside_stream(c) ? c->ordinals[place.device] : 0;
+    cudaStream_t stream = outside_stream(c) ? c->gpu_streams[gpu] : NULL;
     stf_view view;
-    if (CALL(c, stf_data_freeze(c->ctx, access, outside_stream(c), &view)) != STF_OK)
+    if (CALL(c, stf_data_freeze(c->ctx, access, stream, &view)) != STF_OK)
         return;
-    if (outside_stream(c))
-        use_on_stream(c, handle, access.kind, view);
+    if (stream)
+        use_on_stream(c, handle, access.kind, view, gpu);
     else
         use_view(c, handle, access.kind, &view, 0);
     if (!take_one_in(c->in, 8))
-        CALL(c, stf_data_unfreeze(c->ctx, handle->data, outside_stream(c)));
+        CALL(c, stf_data_unfreeze(c->ctx, handle->data, stream));
+    else if (gpu != 0) /* a later move unfreezes it on another stream */
+        (void)cudaStreamSynchronize(stream);
 }
 
 void unfreeze_data(struct caller *c) {
@@ -111,7 +121,8 @@ void unfreeze_data(struct caller *c) {
 }
 
 void use_streams(struct caller *c) {
-    cudaStream_t const streams[] = {outside_stream(c), NULL, c->side_stream, c->lent_stream};
+    cudaStream_t const streams[] = {outside_stream(c), NULL, c->side_stream, c->lent_stream,
+                                    TAKE_FROM(c->in, c->gpu_streams)};
     cudaStream_t stream = TAKE_FROM(c->in, streams);
     const unsigned which = take_below(c->in, 4);
     if (which == 0) {

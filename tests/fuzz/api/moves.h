@@ -50,7 +50,7 @@ move export_to_graph, export_to_capture, release_export;
 
 /* tasks.c */
 move record_kernel, record_host, record_background, record_stream, record_many, record_fault;
-move ask_param_sizes;
+move record_across, record_shares, ask_param_sizes;
 
 /* transfers.c */
 move record_copy, record_write;
@@ -63,6 +63,7 @@ move record_lambdas;
 
 /* scopes.c */
 move begin_region, else_region, end_region, push_place, pop_place, change_section;
+move record_on_grid;
 move begin_recording, end_recording, launch_recording, destroy_recording;
 
 /* settings.c */

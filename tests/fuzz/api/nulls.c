@@ -32,6 +32,11 @@ static stf_status record_null(struct caller *c, unsigned which) {
         return stf_record_background(c->ctx, &host, NULL, 1 + take_byte(c->in));
     case 10:
         return stf_record_background(c->ctx, &host, &arg, 1);
+    case 11:
+        return stf_record_stream_across(c->ctx, NULL, NULL, 0);
+    case 12:
+        return stf_record_stream_across(c->ctx, &(stf_stream_params){.function = never_called},
+                                        NULL, 1 + take_byte(c->in));
     default:
         c->open.regions++;
         return stf_block_begin(c->ctx, NULL, NULL, 0);
@@ -90,6 +95,8 @@ static stf_status call_with_null(struct caller *c, unsigned which, stf_data data
         return stf_kernel_param_sizes(c->ctx, &k_nothing, NULL, 0, NULL);
     case 24:
         return stf_kernel_param_sizes(c->ctx, &k_add, NULL, 1, &(size_t){0});
+    case 25:
+        return stf_place_current(c->ctx, NULL);
     default:
         c->open.places++;
         return stf_place_push(c->ctx, NULL);
@@ -98,10 +105,10 @@ static stf_status call_with_null(struct caller *c, unsigned which, stf_data data
 
 void pass_null(struct caller *c) {
     const stf_data data = take_handle(c)->data;
-    const unsigned which = take_below(c->in, 38);
+    const unsigned which = take_below(c->in, 41);
     c->must_fail = true;
-    if (which < 12)
+    if (which < 14)
         TASK(c, &(struct statement){0}, record_null(c, which));
     else
-        CALL(c, call_with_null(c, which - 12, data));
+        CALL(c, call_with_null(c, which - 14, data));
 }

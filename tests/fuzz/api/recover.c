@@ -4,6 +4,11 @@
 /* The pending epoch's, a host task's and the watch's. */
 enum { MOST_LATE_FAILURES = 3 };
 
+static void wait_out_failures(struct caller *c) {
+    for (int failures = 0; CALL(c, stf_wait(c->ctx)) != STF_OK && !sim_has_faulted(); failures++)
+        require(failures < MOST_LATE_FAILURES, "it keeps failing: %s", stf_error_message(c->ctx));
+}
+
 static void unwind(struct caller *c) {
     while (c->open.regions != 0)
         end_region(c);
@@ -14,8 +19,12 @@ static void unwind(struct caller *c) {
     release_export(c);
     c->allocator_room = SIZE_MAX;
     CALL(c, stf_memory_cap(c->ctx, 0));
-    for (int failures = 0; CALL(c, stf_wait(c->ctx)) != STF_OK && !sim_has_faulted(); failures++)
-        require(failures < MOST_LATE_FAILURES, "it keeps failing: %s", stf_error_message(c->ctx));
+    CALL(c, stf_memory_spill_cap(c->ctx, 0));
+    wait_out_failures(c);
+
+    /* The stream that has been named for the next task may be another GPU's. */
+    CALL(c, stf_kernel(c->ctx, k_nothing, stf_grid(1, 1)));
+    wait_out_failures(c);
 }
 
 static void check_all_data(struct caller *c) {

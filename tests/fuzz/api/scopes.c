@@ -72,7 +72,7 @@ void end_region(struct caller *c) {
 
 void push_place(struct caller *c) {
     stf_place place = take_place(c);
-    place.reserved[0] = take_reserved(c);
+    place.reserved[place.kind == STF_PLACE_CUSTOM ? 2 : 0] = take_reserved(c);
     c->open.places++;
     CALL(c, stf_place_push(c->ctx, &place));
 }
@@ -82,6 +82,17 @@ void pop_place(struct caller *c) {
         return;
     c->open.places -= c->open.places != 0;
     CALL(c, stf_place_pop(c->ctx));
+}
+
+/* Separate moves seldom bring a grid and its tasks together. */
+void record_on_grid(struct caller *c) {
+    static move *const tasks[] = {record_loop, record_loop, record_across, record_shares};
+    const stf_place grid = take_grid(c);
+    c->open.places++;
+    CALL(c, stf_place_push(c->ctx, &grid));
+    for (unsigned left = 1 + take_below(c->in, 3); left > 0; left--)
+        TAKE_FROM(c->in, tasks)(c);
+    pop_place(c);
 }
 
 void change_section(struct caller *c) {

@@ -9,13 +9,13 @@ static const struct {
     move *make;
     unsigned weight;
 } moves[] = {
-    {record_kernel, 18},
+    {record_kernel, 14},
     {record_many, 1},
     {record_host, 8},
-    {record_stream, 7},
+    {record_stream, 6},
     {record_copy, 6},
-    {record_write, 7},
-    {record_loop, 10},
+    {record_write, 6},
+    {record_loop, 9},
     {record_loops, 6},
     {submit_or_wait, 18},
     {declare_data, 12},
@@ -68,6 +68,9 @@ static const struct {
     {record_lambdas, 2},
     {ask_param_sizes, 1},
     {configure_compiling, 1},
+    {record_across, 2},
+    {record_shares, 1},
+    {record_on_grid, 4},
 };
 
 enum { FIRST_SPECIAL = 227, SWITCH_CALLER = 230, UNDER_CAPTURE = 233, WITH_FAILURE = 239 };
@@ -108,7 +111,8 @@ static void move_with_failure(struct caller *c) {
         acquire_data,      read_data,         freeze_data,     configure_cache,  configure_memory,
         configure_watch,   record_background, configure_host,  discard,          make_event,
         use_event,         start_read,        export_to_graph, destroy_async,    rebind_data,
-        record_array_loop, destroy_loop,      record_lambdas,  ask_param_sizes};
+        record_array_loop, destroy_loop,      record_lambdas,  ask_param_sizes,  record_across,
+        record_shares};
     static const cudaError_t errors[] = {cudaErrorMemoryAllocation, cudaErrorInvalidValue};
     move *make = TAKE_FROM(c->in, fallible);
     const unsigned nth = 1 + take_below(c->in, take_one_in(c->in, 2) ? 64 : 8);
@@ -160,7 +164,7 @@ static void repeat_moves(struct sequence *s, struct input *in) {
 static void set_up_machine(struct fixture *f, struct input *in) {
     fixture_restart(f, take_byte(in));
     struct sim_settings *settings = sim_settings();
-    settings->device_count = 1 + (int)take_below(in, 4);
+    settings->device_count = 1 + (int)take_below(in, MAX_GPUS);
     settings->peer_group = (int)take_below(in, 3);
     settings->refusal_percent = take_one_in(in, 8) ? 30 : 0;
     settings->no_cooperative_launch = take_one_in(in, 16);
@@ -172,6 +176,10 @@ static void set_up_caller(struct caller *c, struct fixture *f, struct input *in)
     c->allocator_room = SIZE_MAX;
     c->lent_stream = fixture_stream(f);
     c->side_stream = fixture_stream(f);
+    for (int gpu = sim_settings()->device_count; gpu-- > 0;) {
+        require(cudaSetDevice(gpu) == cudaSuccess, "cannot select a GPU");
+        c->gpu_streams[gpu] = gpu == 0 ? c->side_stream : fixture_stream(f);
+    }
     c->event = fixture_event(f);
     random_bytes(c->bytes, MEMORY_KINDS * POOL_BYTES, 1);
     memset(c->known, true, MEMORY_KINDS * POOL_BYTES);

@@ -46,12 +46,14 @@ void configure_optimiser(struct caller *c) {
 }
 
 void configure_memory(struct caller *c) {
-    const unsigned which = take_below(c->in, 4);
+    const unsigned which = take_below(c->in, 5);
     const size_t bytes = take_number(c->in, 16) * 256;
     if (which == 0)
         CALL(c, stf_memory_cap(c->ctx, bytes));
     else if (which == 1)
         c->allocator_room = bytes;
+    else if (which == 4)
+        CALL(c, stf_memory_spill_cap(c->ctx, bytes * 64));
     else
         CALL(c, stf_memory_trim(c->ctx, which == 2));
 }

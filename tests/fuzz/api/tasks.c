@@ -89,7 +89,7 @@ static stf_launch take_launch(struct input *in) {
 static stf_function from_driver(struct caller *c, stf_function kernel) {
     cudaFunction_t function = NULL;
     stop_failing(c);
-    return c->is_on_device_0 && cudaGetFuncBySymbol(&function, kernel.kernel) == cudaSuccess
+    return c->ordinals[0] == 0 && cudaGetFuncBySymbol(&function, kernel.kernel) == cudaSuccess
                ? stf_function_from_driver(function, kernel.host)
                : kernel;
 }
@@ -178,6 +178,52 @@ void record_stream(struct caller *c) {
     params.host = take_one_in(c->in, 16) ? NULL : run_function;
     params.reserved[1] = take_reserved(c);
     TASK(c, &task.statement, stf_record_stream(c->ctx, &params, task.args, task.arg_count));
+}
+
+/* The first member does all the work, so the others must be able to share what it writes. */
+void record_across(struct caller *c) {
+    struct task task;
+    take_task(c, &task, sizeof(struct order));
+    const stf_place common = take_data_place(c);
+    for (stf_arg *arg = task.args + 1; arg < task.args + task.arg_count; arg++) {
+        const bool writes = arg->kind == STF_ARG_OUT || arg->kind == STF_ARG_INOUT;
+        if (arg->place == STF_PLACE_BLOCKED + 1) /* drawn as a mistake, so it must stay one */
+            arg->place = UINT8_MAX;
+        else if (writes && arg->place == 0 && !take_mistake(c->in))
+            *arg = stf_placed(*arg, common);
+    }
+    stf_stream_params params = {.function = issue_function, .site = take_site(c)};
+    params.capture = (stf_capture)take_number(c->in, STF_CAPTURE_NEVER + 1);
+    params.host = take_one_in(c->in, 16) ? NULL : run_function;
+    params.reserved[1] = take_reserved(c);
+    TASK(c, &task.statement, stf_record_stream_across(c->ctx, &params, task.args, task.arg_count));
+}
+
+/* (scratch, share unless it is a token's). Each member copies its share, gaps and all. */
+static int copy_shares(const stf_host_call *call) {
+    cudaError_t error = cudaSuccess;
+    for (unsigned m = 0; m < call->member_count && error == cudaSuccess; m++) {
+        const stf_host_call *own = call->members[m];
+        const size_t span = own->arg_count == 2 ? span_of(&own->args[1].shape) : 0;
+        if (!own->stream || span == 0 || span > MAX_SPAN)
+            continue;
+        error = cudaSetDevice(own->ordinal);
+        if (error == cudaSuccess)
+            error = cudaMemcpyAsync(own->args[0].ptr, own->args[1].ptr, span, cudaMemcpyDefault,
+                                    own->stream);
+    }
+    return (int)error;
+}
+
+/* It distributes a datum, and leaves its contents as they are. */
+void record_shares(struct caller *c) {
+    const struct handle *handle = take_handle(c);
+    const stf_arg access = take_one_in(c->in, 4) ? stf_in(handle->data) : stf_inout(handle->data);
+    const struct statement statement = {
+        &idle_kind, {operand_of(c, handle, access.kind)}, .operand_count = 1};
+    TASK(c, &statement,
+         stf_stream_across(c->ctx, stf_with_host(copy_shares, copy_shares), stf_scratch(MAX_SPAN),
+                           stf_placed(access, stf_place_blocked())));
 }
 
 /* Enough tasks side by side for a trial of lanes. */
