@@ -57,11 +57,14 @@ void export_to_capture(struct caller *c) {
 
 void release_export(struct caller *c) {
     const stf_export exported = c->held_export;
-    const stf_status status = CALL(c, stf_export_release(c->ctx, exported, c->side_stream));
+    cudaStream_t stream = outside_stream(c) ? c->gpu_streams[c->ordinals[0]] : c->side_stream;
+    if (stream != c->side_stream) /* which the graph was launched on */
+        (void)cudaStreamSynchronize(c->side_stream);
+    const stf_status status = CALL(c, stf_export_release(c->ctx, exported, stream));
     if (status != STF_OK && status != STF_ERROR_DEVICE_FAULT)
         return;
     c->held_export = (stf_export){0};
     c->must_fail = exported.context_ != 0 && take_mistake(c->in);
     if (c->must_fail)
-        CALL(c, stf_export_release(c->ctx, exported, c->side_stream));
+        CALL(c, stf_export_release(c->ctx, exported, stream));
 }

@@ -28,12 +28,13 @@ static void unwind(struct caller *c) {
 }
 
 static void check_all_data(struct caller *c) {
+    cudaStream_t stream = outside_stream(c) ? c->gpu_streams[c->ordinals[0]] : NULL;
     for (const struct handle *handle = c->handles; handle < c->handles + c->handle_count;
          handle++) {
         if (!handle->live || mix_count(&handle->elements.layout) == 0)
             continue;
         (void)stf_data_release(c->ctx, handle->data);
-        while (stf_data_unfreeze(c->ctx, handle->data, outside_stream(c)) == STF_OK)
+        while (stf_data_unfreeze(c->ctx, handle->data, stream) == STF_OK)
             continue;
         const stf_status status = read_and_check(c, handle);
         require(status == STF_OK || sim_has_faulted() ||
