@@ -1,5 +1,5 @@
 project('stf', 'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'cpp_std=c++17', 'cuda_std=c++17', 'warning_level=3',

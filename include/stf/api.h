@@ -21,7 +21,7 @@
 
 /* The version of these headers. */
 #define STF_VERSION_MAJOR 0
-#define STF_VERSION_MINOR 1
+#define STF_VERSION_MINOR 2
 #define STF_VERSION_PATCH 0
 
 #define STF_API __attribute__((visibility("default")))

@@ -5,7 +5,7 @@
 #include <stf/data.h>
 #include <stf/interop.h>
 
-static inline stf_view stfi_loan_view(const struct stfi_loan *loan) {
+static stf_view loan_view(const struct stfi_loan *loan) {
     return (stf_view){loan->memory ? loan->memory + loan->part->family.offset : NULL,
                       stfi_layout_shape(&loan->part->layout)};
 }
@@ -115,7 +115,7 @@ stf_status stf_data_acquire(stf_context *ctx, stf_arg access, stf_view *view) {
     if (loan.mode & STFI_WRITES)
         stfi_storage_caller_wrote(whole, STFI_HOST);
     if (view)
-        *view = stfi_loan_view(&loan);
+        *view = loan_view(&loan);
     return STF_OK;
 }
 
@@ -170,7 +170,7 @@ stf_status stf_data_read(stf_context *ctx, stf_data data, void *out, size_t size
             status = stfi_leave(ctx, stfi_reads_yield(&ctx->storage, out, size));
         status = stfi_report(ctx, status);
     }
-    const void *memory = stfi_loan_view(&loan).ptr;
+    const void *memory = loan_view(&loan).ptr;
     if (status == STF_OK && out != memory) {
         const struct stfi_layout packed = stfi_layout_packed(layout);
         const struct stfi_traversal traversal = stfi_traversal_copy(&packed, layout);
@@ -299,7 +299,7 @@ stf_status stf_data_freeze(stf_context *ctx, stf_arg access, struct CUstream_st 
     else if (status == STF_OK)
         stfi_freeze(loan.whole, loan.mode & STFI_WRITES);
     if (status == STF_OK)
-        *view = stfi_loan_view(&loan);
+        *view = loan_view(&loan);
     return status;
 }
 

@@ -5,12 +5,9 @@
 #include "lib/place/costs.h"
 #include "lib/record/recorder.h"
 
-static struct stfi_place_stack *callers_stack(stf_context *ctx) {
-    return ctx->threads ? &stfi_threads_notes(ctx->threads)->places : &ctx->placing.stack;
-}
-
 static stf_status find_place(stf_context *ctx, stf_place *place) {
-    return stfi_place_stack_top(callers_stack(ctx), ctx->backend->links.count, place, &ctx->error);
+    return stfi_place_stack_top(stfi_callers_stack(ctx), ctx->backend->links.count, place,
+                                &ctx->error);
 }
 
 stf_status stf_place_push(stf_context *ctx, const stf_place *place) {
@@ -18,7 +15,7 @@ stf_status stf_place_push(stf_context *ctx, const stf_place *place) {
     stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
-    struct stfi_place_stack *stack = callers_stack(ctx);
+    struct stfi_place_stack *stack = stfi_callers_stack(ctx);
     if (stack->depth < STFI_MAX_PLACE_DEPTH)
         stack->places[stack->depth] =
             place ? *place : stf_place_managed(); /* which no task takes */
@@ -43,9 +40,9 @@ stf_status stf_place_pop(stf_context *ctx) {
     const stf_status status = stfi_admit(ctx);
     if (status != STF_OK)
         return status;
-    if (callers_stack(ctx)->depth == 0)
+    if (stfi_callers_stack(ctx)->depth == 0)
         return stfi_report_invalid(ctx, "stf_place_pop: no place is pushed");
-    callers_stack(ctx)->depth--;
+    stfi_callers_stack(ctx)->depth--;
     ctx->open_places--;
     return STF_OK;
 }

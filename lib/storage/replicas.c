@@ -2,16 +2,12 @@
 
 #include <stdlib.h>
 
-static stf_status fail_for_memory(const struct stfi_storage *storage) {
-    return stfi_fail_host_memory(storage->backend->error, "its replicas");
-}
-
 static stf_status add_replicas(struct stfi_storage *storage, struct stfi_datum *whole) {
     if (whole->devices.replicas)
         return STF_OK;
     whole->devices.replicas = calloc(1, sizeof *whole->devices.replicas);
     if (!whole->devices.replicas)
-        return fail_for_memory(storage);
+        return stfi_replicas_lack_memory(storage);
     whole->devices.replicas->layers = stfi_layers_of(&whole->layout);
     storage->replicated++;
     return STF_OK;
@@ -51,7 +47,7 @@ static stf_status start_directory(const struct stfi_storage *storage, struct stf
     stfi_directory_clear(&replicas->directory);
     if ((whole->valid & STFI_AT(STFI_DEVICE)) &&
         !stfi_directory_write(&replicas->directory, &all, 0))
-        return fail_for_memory(storage);
+        return stfi_replicas_lack_memory(storage);
     replicas->scattered = true;
     return STF_OK;
 }

@@ -17,10 +17,6 @@ struct growth {
     struct stfi_interval positions; /* of the old ones */
 };
 
-static stf_status fail_for_memory(const struct stfi_storage *storage) {
-    return stfi_fail_host_memory(storage->backend->error, "its replicas");
-}
-
 static void note_slabs(struct stfi_storage *storage, struct stfi_datum *whole, unsigned store) {
     struct stfi_replicas *replicas = whole->devices.replicas;
     replicas->allocated &= ~STFI_IN(store);
@@ -76,7 +72,7 @@ static stf_status allocate_new(const struct growth *g, void **memory) {
     }
     if (!stfi_buffer_reserve(&g->whole->devices.replicas->slabs[g->store],
                              sizeof(struct stfi_slab)))
-        return fail_for_memory(g->storage);
+        return stfi_replicas_lack_memory(g->storage);
     return stfi_gpu_allocate_in(g->storage->backend, g->store, stfi_interval_length(new_bytes(g)),
                                 memory);
 }
@@ -257,7 +253,7 @@ stf_status stfi_shares_allocate(struct stfi_storage *storage, struct stfi_datum 
                                 bool covers) {
     struct stfi_replicas *replicas = whole->devices.replicas;
     if (covers && replicas->wanted != 0 && !cover(whole))
-        return fail_for_memory(storage);
+        return stfi_replicas_lack_memory(storage);
     const size_t count = lack_count(replicas);
     if (count != 0)
         qsort(replicas->lacks.bytes, count, sizeof(struct lack), by_store);

@@ -155,6 +155,10 @@ void stfi_storage_relist(struct stfi_storage *storage, struct stfi_datum *datum)
 
 /* The memory behind replicas. All here is called between the back end's enter and leave. */
 
+static inline stf_status stfi_replicas_lack_memory(const struct stfi_storage *storage) {
+    return stfi_fail_host_memory(storage->backend->error, "its replicas");
+}
+
 /* For a multi-device epoch. Enlisting comes before stfi_share_want. Preparing comes after, in place
  * of stfi_storage_prepare: it gives the datum memory in the wanted stores, and a directory. */
 stf_status stfi_replicas_enlist(struct stfi_storage *storage, struct stfi_datum *whole);
