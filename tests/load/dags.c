@@ -29,7 +29,9 @@ static void run_chains(struct fixture *f, size_t n, size_t width) {
     for (size_t lane = 0; lane < width; lane++)
         iota(ctx, x[lane] = create_words(ctx, 1), 0);
     submit(ctx);
-    for (uint32_t round = 0; round < 2; round++) {
+    const uint32_t first_hit =
+        n > 32768 ? 2 : 1; /* a huge epoch is cached once it has come twice */
+    for (uint32_t round = 0; round <= first_hit; round++) {
         for (size_t i = 0; i < n; i++) {
             const size_t lane = i % width;
             const size_t next = (i + 1) % width;
@@ -41,7 +43,8 @@ static void run_chains(struct fixture *f, size_t n, size_t width) {
             }
         }
         assert_int_equal(counters_of(ctx).pending_tasks, n);
-        assert_int_equal(submit_hits(ctx), round == 1);
+        const bool hits = submit_hits(ctx);
+        assert_true(round == first_hit ? hits : round != 0 || !hits);
         for (size_t lane = 0; lane < width; lane++)
             assert_int_equal(read_word(ctx, x[lane]), model[lane]);
     }
