@@ -178,14 +178,12 @@ static stf_status upload(const struct copier *copier, const struct stfi_part *pa
          rest.lower < rest.upper && status == STF_OK;) {
         unsigned store = preferred;
         size_t until = stfi_held_until(copier->whole, store, rest.lower);
-        for (uint32_t left = replicas->wanted; until == 0 && left != 0; left &= left - 1) {
-            store = stfi_first_store(left);
-            until = stfi_held_until(copier->whole, store, rest.lower);
-        }
+        if (until == 0)
+            until = stfi_held_by_wanted(copier->whole, rest.lower, &store);
         if (until == 0)
             return stfi_fail(backend_of(copier)->error, STF_ERROR_INVALID_ARGUMENT,
                              "stf has a bug: no store has memory for an upload");
-        const struct stfi_interval run = {rest.lower, until < rest.upper ? until : rest.upper};
+        const struct stfi_interval run = {rest.lower, stfi_smaller(until, rest.upper)};
         const struct stfi_part own = stfi_part_within(&replicas->layers, *part, run);
         status = upload_to(copier, &own, store);
         rest.lower = run.upper;

@@ -45,7 +45,7 @@ static stf_status give_scratch(struct stfi_streams *streams, struct stfi_placing
         const size_t size =
             datum != STFI_NONE ? stfi_size_class_bytes(plan->data[datum].size_class) : 0;
         size_t *most = &space->scratch_sizes[stfi_device_of(job->assignment, op)];
-        *most = size > *most ? size : *most;
+        *most = stfi_larger(*most, size);
     }
     for (unsigned device = 0; device < streams->devices->count; device++) {
         void *memory = NULL;

@@ -221,9 +221,7 @@ stf_status stfi_try_launch(stf_context *ctx, struct stfi_epoch *epoch, struct st
 static inline stf_status stfi_launch_making_room(stf_context *ctx, struct stfi_epoch *epoch,
                                                  struct stfi_job *job) {
     const stf_status status = stfi_try_launch(ctx, epoch, job);
-    return status == STF_ERROR_OUT_OF_MEMORY && !job->ran_in_part
-               ? stfi_launch_after_shortage(ctx, epoch, job)
-               : status;
+    return stfi_is_short(status, job) ? stfi_launch_after_shortage(ctx, epoch, job) : status;
 }
 
 /* Launches an epoch whose uses are noted in its data, and settles it. */

@@ -58,9 +58,7 @@ stf_status stf_place_current(stf_context *ctx, stf_place *place) {
     status = find_place(ctx, &found);
     if (status == STF_OK)
         *place = found;
-    else
-        stfi_error_prefix(&ctx->error, "%s", __func__);
-    return stfi_report(ctx, status);
+    return stfi_report_in(ctx, status, __func__);
 }
 
 unsigned stf_context_device_count(const stf_context *ctx) {

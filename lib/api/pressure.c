@@ -109,10 +109,6 @@ static bool can_spill(const stf_context *ctx, const struct stfi_epoch *epoch) {
            (!stfi_epoch_names_places(epoch) || (ctx->watch && ctx->watch->check));
 }
 
-static bool is_short(stf_status status, const struct stfi_job *job) {
-    return status == STF_ERROR_OUT_OF_MEMORY && !job->ran_in_part;
-}
-
 /* A task that needs more than the budget is not helped by evictions, which that counts on. */
 static stf_status spill_within(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_job *job,
                                size_t budget, size_t *least) {
@@ -140,10 +136,11 @@ static stf_status spill(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_
     const struct stfi_shortage *shortage = &ctx->backend->shortage;
     size_t least = 0;
     stf_status status = spill_within(ctx, epoch, job, budget, &least);
-    if (!is_short(status, job))
+    if (!stfi_is_short(status, job))
         return status;
     const struct stfi_error first = ctx->error;
-    for (unsigned part = 16; is_short(status, job); part = (unsigned)stfi_larger(part / 2, 2)) {
+    for (unsigned part = 16; stfi_is_short(status, job);
+         part = (unsigned)stfi_larger(part / 2, 2)) {
         if (shortage->kind == STFI_SHORT_OF_PINNED)
             return status;
         if (budget == least || least == SIZE_MAX || least > ceiling_of(ctx->backend)) {
@@ -161,7 +158,7 @@ static stf_status spill(stf_context *ctx, struct stfi_epoch *epoch, struct stfi_
 /* Launching. */
 
 static stf_status explained(stf_context *ctx, const struct stfi_job *job, stf_status status) {
-    if (is_short(status, job))
+    if (stfi_is_short(status, job))
         stfi_explain_shortage(ctx, NULL);
     return status;
 }
@@ -185,7 +182,7 @@ static stf_status try_with_more_room(stf_context *ctx, struct stfi_epoch *epoch,
     }
     if (status == STF_OK && ctx->pressure.device_was_short)
         ctx->pressure.limit = ctx->backend->memory.held;
-    if (is_short(status, job) && ctx->cache.hungry_passes != 0) {
+    if (stfi_is_short(status, job) && ctx->cache.hungry_passes != 0) {
         ctx->cache.denied_passes = ctx->cache.hungry_passes;
         status = stfi_try_launch(ctx, epoch, job);
         ctx->cache.denied_passes = 0;
@@ -214,7 +211,7 @@ stf_status stfi_launch_after_shortage(stf_context *ctx, struct stfi_epoch *epoch
                                       struct stfi_job *job) {
     const struct stfi_device_demand demand = stfi_epoch_demand(epoch, &ctx->storage);
     stf_status status = try_with_more_room(ctx, epoch, job, demand.lasting);
-    if (!is_short(status, job))
+    if (!stfi_is_short(status, job))
         return status;
     const struct stfi_shortage shortage = ctx->backend->shortage;
     if (!can_spill(ctx, epoch) || shortage.kind == STFI_SHORT_OF_PINNED ||

@@ -32,7 +32,12 @@ bool stfi_make_room(stf_context *ctx, unsigned *attempts, stf_status *status);
 stf_status stfi_launch_within_limit(stf_context *ctx, struct stfi_epoch *epoch,
                                     struct stfi_job *job);
 
-/* For an epoch that has run nothing for lack of memory: makes room, or else spills. */
+/* Whether a launch has run nothing for lack of memory. */
+static inline bool stfi_is_short(stf_status status, const struct stfi_job *job) {
+    return status == STF_ERROR_OUT_OF_MEMORY && !job->ran_in_part;
+}
+
+/* After such a launch: makes room, or else spills. */
 stf_status stfi_launch_after_shortage(stf_context *ctx, struct stfi_epoch *epoch,
                                       struct stfi_job *job);
 

@@ -47,6 +47,18 @@ static inline size_t stfi_held_until(const struct stfi_datum *whole, unsigned st
     return slab && slab->layers.lower <= layer ? slab->layers.upper : 0;
 }
 
+/* The same for the first wanted store that has such memory, which it gives in *store. */
+static inline size_t stfi_held_by_wanted(const struct stfi_datum *whole, size_t layer,
+                                         unsigned *store) {
+    size_t until = 0;
+    for (uint32_t left = whole->devices.replicas->wanted; left != 0 && until == 0;
+         left &= left - 1) {
+        *store = stfi_first_store(left);
+        until = stfi_held_until(whole, *store, layer);
+    }
+    return until;
+}
+
 /* For an element that lies `offset` bytes into the whole, and that the store has memory for. */
 static inline unsigned char *stfi_address_in(const struct stfi_datum *whole, unsigned store,
                                              size_t offset) {

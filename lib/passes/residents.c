@@ -15,8 +15,8 @@ struct gap {
 };
 
 struct standing {
-    size_t first_use; /* its position among the uses */
-    size_t bytes;     /* of its chunks that have gaps */
+    size_t first_use;  /* its position among the uses */
+    size_t bytes;      /* of its chunks that have gaps */
     uint32_t first_op; /* plus one */
     bool is_in_region;
     bool has_lost_a_gap;
@@ -105,9 +105,10 @@ static void list_gaps_in_round(struct chooser *c) {
         const enum stfi_kind kind = f->dag->ops[c->first_op + op].kind;
         depth += stfi_kind_opens_region(kind);
         STFI_FOR_NEEDS (need, f, c->first_op + op, c->first_op + op + 1) {
-            if (!contender(c, need))
+            const struct stfi_candidate *candidate = contender(c, need);
+            if (!candidate)
                 continue;
-            const uint32_t number = (uint32_t)(contender(c, need) - c->candidates);
+            const uint32_t number = (uint32_t)(candidate - c->candidates);
             struct standing *standing = &c->standings[number];
             standing->first_op = standing->first_op != 0 ? standing->first_op : op + 1;
             standing->is_in_region |= depth != 0;

@@ -93,7 +93,7 @@ static stf_status gather_in(struct stfi_storage *storage, struct stfi_datum *who
         status = allocate_staging(storage, whole, STFI_IN(store));
     if (status != STF_OK)
         return status;
-    whole->produced_at = whole->busy_until = ++storage->queued;
+    stfi_storage_note_producer(storage, whole);
     return stfi_gpu_gather(storage->backend, whole, &all, store);
 }
 
@@ -105,7 +105,7 @@ stf_status stfi_replicas_gather(struct stfi_storage *storage, struct stfi_datum 
 }
 
 stf_status stfi_replicas_download(struct stfi_storage *storage, struct stfi_datum *whole) {
-    whole->produced_at = whole->busy_until = ++storage->queued;
+    stfi_storage_note_producer(storage, whole);
     return stfi_gpu_download(storage->backend, whole);
 }
 

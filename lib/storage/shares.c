@@ -83,7 +83,7 @@ static stf_status copy_old(const struct growth *g, unsigned char *memory) {
     stf_status status = STF_OK;
     for (size_t i = g->positions.lower; i < g->positions.upper && status == STF_OK; i++) {
         const struct stfi_interval bytes = stfi_slab_bytes(&replicas->layers, slabs[i].layers);
-        g->whole->produced_at = g->whole->busy_until = ++g->storage->queued;
+        stfi_storage_note_producer(g->storage, g->whole);
         status = stfi_gpu_copy_within(g->storage->backend, g->store,
                                       memory + (bytes.lower - new_bytes(g).lower), slabs[i].memory,
                                       stfi_interval_length(bytes));
@@ -136,7 +136,7 @@ static stf_status evacuate(struct growth *g) {
     }
     if (status != STF_OK)
         return status;
-    whole->produced_at = whole->busy_until = ++g->storage->queued;
+    stfi_storage_note_producer(g->storage, whole);
     status = stfi_gpu_gather(g->storage->backend, whole, &part, STFI_STORE_PINNED);
     if (status != STF_OK)
         return status;
@@ -206,13 +206,6 @@ static int by_store(const void *first, const void *second) {
     return a->store != b->store ? (int)a->store - (int)b->store : by_layer(a, b);
 }
 
-static size_t held_by_wanted(const struct stfi_datum *whole, size_t layer) {
-    size_t until = 0;
-    for (uint32_t left = whole->devices.replicas->wanted; left != 0 && until == 0; left &= left - 1)
-        until = stfi_held_until(whole, stfi_first_store(left), layer);
-    return until;
-}
-
 /* The first layer after this one that a wanted store holds, or `limit` if that comes sooner. */
 static size_t next_held(const struct stfi_replicas *replicas, size_t layer, size_t limit) {
     for (uint32_t left = replicas->wanted; left != 0; left &= left - 1) {
@@ -236,15 +229,14 @@ static bool cover(const struct stfi_datum *whole) {
         if (start <= layer) {
             const struct lack *lack = lack_at(replicas, next++);
             store = lack->layers.upper > layer ? lack->store : store;
-            layer = lack->layers.upper > layer ? lack->layers.upper : layer;
-        } else if (held_by_wanted(whole, layer) != 0) {
-            layer = held_by_wanted(whole, layer);
-        } else {
-            const size_t gap = layer;
-            layer = next_held(replicas, layer, start);
-            if (!add_lack(replicas, (struct lack){{gap, layer}, store}))
-                return false;
+            layer = stfi_larger(layer, lack->layers.upper);
+            continue;
         }
+        const size_t held_until = stfi_held_by_wanted(whole, layer, &(unsigned){0});
+        const size_t end = held_until != 0 ? held_until : next_held(replicas, layer, start);
+        if (held_until == 0 && !add_lack(replicas, (struct lack){{layer, end}, store}))
+            return false;
+        layer = end;
     }
     return true;
 }
@@ -266,7 +258,7 @@ stf_status stfi_shares_allocate(struct stfi_storage *storage, struct stfi_datum 
                 stfi_slab_bytes(&replicas->layers, more).lower >
                     stfi_slab_bytes(&replicas->layers, run.layers).upper)
                 break;
-            run.layers.upper = more.upper > run.layers.upper ? more.upper : run.layers.upper;
+            run.layers.upper = stfi_larger(run.layers.upper, more.upper);
         }
         status = is_held(whole, run) ? STF_OK : grow(storage, whole, run);
     }

@@ -170,7 +170,7 @@ static stf_status queue_move(struct stfi_storage *storage, struct stfi_datum *da
                                               : (struct stfi_traversal){.run = layout->span},
         .by_kernel = target == datum->copies[STFI_HOST] && layout->span <= STFI_SMALL_MOVE_BYTES,
     };
-    datum->produced_at = datum->busy_until = ++storage->queued;
+    stfi_storage_note_producer(storage, datum);
     const stf_status status = storage->backend->ops->move(storage->backend, &request);
     if (status == STF_OK)
         note_copy(storage, datum,
@@ -383,7 +383,7 @@ void stfi_storage_bind(struct stfi_storage *storage, struct stfi_datum *datum, c
     for (int place = 0; place < STFI_PLACES; place++)
         datum->copies[place] = datum->valid & STFI_AT(place) ? datum->wrapped : NULL;
     if (datum->valid & STFI_AT(STFI_DEVICE)) /* adopting it ordered us after some work */
-        datum->produced_at = datum->busy_until = ++storage->queued;
+        stfi_storage_note_producer(storage, datum);
     stfi_storage_relist(storage, datum);
 }
 

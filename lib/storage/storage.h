@@ -105,6 +105,12 @@ static inline bool stfi_storage_owns_copy(const struct stfi_datum *datum, enum s
  * task or a freeze is using them. */
 stf_status stfi_storage_drop_spare_copies(struct stfi_storage *storage);
 
+/* Counts one more piece of queued work, which writes a copy of the datum. */
+static inline void stfi_storage_note_producer(struct stfi_storage *storage,
+                                              struct stfi_datum *datum) {
+    datum->produced_at = datum->busy_until = ++storage->queued;
+}
+
 /* Follows a wait. Releases the host copies that are out of date and that nothing is using. */
 stf_status stfi_storage_drop_stale_host_copies(struct stfi_storage *storage);
 

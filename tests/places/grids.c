@@ -136,26 +136,17 @@ static void parts_run_side_by_side(void **state) {
     for (int peers = 0; peers < 2; peers++) {
         stf_context *ctx = create_with_devices(*state, 4, peers);
         stf_data data[2];
-        cudaEvent_t events[2];
         for (int k = 0; k < 2; k++) {
             data[k] = stf_data_create_shape(ctx, stf_shape_2d(ROWS, COLUMNS, WORD));
             assert_ok(ctx, stf_fill(ctx, data[k], stf_value(uint32_t, 1)));
-            assert_cuda(cudaEventCreateWithFlags(&events[k], cudaEventDefault));
         }
         sim_set_kernel_cost("stf_loop_blur", KERNEL_US);
         const stf_box inside = stf_interior(stf_box_of(ctx, data[0]), 1);
         for (int sweep = 0; sweep < SWEEPS; sweep++)
             stf_on(ctx, stf_place_blocked())
                 assert_ok(ctx, stf_run(ctx, blur, inside, data[sweep % 2], data[!(sweep % 2)]));
-        assert_cuda(cudaEventRecord(events[0], stf_context_stream(ctx)));
-        submit(ctx);
-        assert_cuda(cudaEventRecord(events[1], stf_context_stream(ctx)));
-        finish(ctx);
-        float ms = 0;
-        assert_cuda(cudaEventElapsedTime(&ms, events[0], events[1]));
-        assert_true(ms * 1000 >= SWEEPS * KERNEL_US && ms * 1000 < (SWEEPS + 1) * KERNEL_US);
-        for (int k = 0; k < 2; k++)
-            assert_cuda(cudaEventDestroy(events[k]));
+        const float us = time_epoch_us(ctx);
+        assert_true(us >= SWEEPS * KERNEL_US && us < (SWEEPS + 1) * KERNEL_US);
     }
 }
 #endif

@@ -54,3 +54,18 @@ void check_refused(stf_context *ctx, stf_status status, stf_status expected, con
     assert_message(ctx, text);
     assert_status(ctx, stf_submit(ctx), expected);
 }
+
+float time_epoch_us(stf_context *ctx) {
+    cudaEvent_t events[2];
+    for (int k = 0; k < 2; k++)
+        assert_cuda(cudaEventCreateWithFlags(&events[k], cudaEventDefault));
+    assert_cuda(cudaEventRecord(events[0], stf_context_stream(ctx)));
+    submit(ctx);
+    assert_cuda(cudaEventRecord(events[1], stf_context_stream(ctx)));
+    finish(ctx);
+    float ms = 0;
+    assert_cuda(cudaEventElapsedTime(&ms, events[0], events[1]));
+    for (int k = 0; k < 2; k++)
+        assert_cuda(cudaEventDestroy(events[k]));
+    return ms * 1000;
+}

@@ -41,6 +41,9 @@ cudaStream_t stream_on(struct fixture *f, unsigned device);
 /* Makes that device's GPU current. */
 void select_device(unsigned device);
 
+/* Submits and waits, and returns how long the epoch took on the context's stream. */
+float time_epoch_us(stf_context *ctx);
+
 /* Checks a refusal of a task, which fails its epoch. */
 void check_refused(stf_context *ctx, stf_status status, stf_status expected, const char *text);
 

@@ -82,18 +82,7 @@ static void atomics_and_raw_subscripts_see_all_of_it(void **state) {
 enum { KERNEL_US = 1000 };
 
 static int kernels_in_a_row(stf_context *ctx) {
-    cudaEvent_t events[2];
-    for (int k = 0; k < 2; k++)
-        assert_cuda(cudaEventCreateWithFlags(&events[k], cudaEventDefault));
-    assert_cuda(cudaEventRecord(events[0], stf_context_stream(ctx)));
-    submit(ctx);
-    assert_cuda(cudaEventRecord(events[1], stf_context_stream(ctx)));
-    finish(ctx);
-    float ms = 0;
-    assert_cuda(cudaEventElapsedTime(&ms, events[0], events[1]));
-    for (int k = 0; k < 2; k++)
-        assert_cuda(cudaEventDestroy(events[k]));
-    return (int)(ms * 1000 / KERNEL_US);
+    return (int)(time_epoch_us(ctx) / KERNEL_US);
 }
 
 /* By the simulation's clock. */
