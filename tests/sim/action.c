@@ -97,7 +97,7 @@ cudaError_t sim_action_graph_alloc(struct sim_action **action, void **address, s
                                    int device) {
     if (size >> 40 != 0)
         return cudaErrorMemoryAllocation; /* out of addresses; memory is taken at launch */
-    struct sim_block *block = sim_block_on_device(SIM_GRAPH_OWNED, device, size, NULL);
+    struct sim_block *block = sim_block_on_device(SIM_GRAPH_OWNED, device, size, NULL, NULL);
     *address = sim_pointer(block->address);
     *action = sim_action_on_block(SIM_ACTION_ALLOC, block);
     sim_block_release(block);

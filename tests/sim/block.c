@@ -89,7 +89,8 @@ struct sim_block *sim_block_register(void *bytes, size_t size) {
 static uintptr_t take_offer(const struct sim_block *wanted, const struct sim_stream *stream) {
     for (struct offer *offer = offers; offer < offers + OFFER_COUNT; offer++) {
         if (offer->freed.size == wanted->size && offer->freed.memory == wanted->memory &&
-            offer->freed.device == wanted->device && offer->stream == stream) {
+            offer->freed.device == wanted->device && offer->freed.pool == wanted->pool &&
+            offer->stream == stream) {
             offer->freed.size = 0;
             return offer->freed.address;
         }
@@ -98,8 +99,8 @@ static uintptr_t take_offer(const struct sim_block *wanted, const struct sim_str
 }
 
 struct sim_block *sim_block_on_device(enum sim_memory memory, int device, size_t size,
-                                      const struct sim_stream *stream) {
-    struct sim_block fields = {.size = size, .memory = memory, .device = device};
+                                      struct sim_pool *pool, const struct sim_stream *stream) {
+    struct sim_block fields = {.size = size, .memory = memory, .device = device, .pool = pool};
     if (sim_chance(sim_settings()->reuse_percent))
         fields.address = take_offer(&fields, stream);
     if (fields.address == 0) {

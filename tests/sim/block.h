@@ -38,11 +38,12 @@ static inline bool sim_is_on_device(enum sim_memory memory) {
 }
 
 /* These return a reference. Host memory has its bytes at once. A device block has none yet, and may
- * get an address that sim_block_offer_address has made available to `stream`. */
+ * get an address that sim_block_offer_address has made available to `stream`, if it was the same
+ * pool's. */
 struct sim_block *sim_block_on_host(enum sim_memory memory, size_t size);
 struct sim_block *sim_block_register(void *bytes, size_t size);
 struct sim_block *sim_block_on_device(enum sim_memory memory, int device, size_t size,
-                                      const struct sim_stream *stream);
+                                      struct sim_pool *pool, const struct sim_stream *stream);
 void sim_block_offer_address(const struct sim_block *block, const struct sim_stream *stream);
 void sim_block_release(struct sim_block *block);
 

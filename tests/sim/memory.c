@@ -65,7 +65,7 @@ static struct sim_block *new_block(enum sim_memory memory, size_t size) {
     if (memory == SIM_DEVICE) {
         if (!sim_device_charge(device, size))
             return NULL;
-        struct sim_block *block = sim_block_on_device(memory, device, size, NULL);
+        struct sim_block *block = sim_block_on_device(memory, device, size, NULL, NULL);
         sim_block_map(block);
         return block;
     }

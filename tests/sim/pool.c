@@ -191,9 +191,9 @@ static cudaError_t allocate(void **address, size_t size, const cudaMemPool_t *po
     if (!grow(pool, size))
         return cudaErrorMemoryAllocation;
     const bool on_device = pool->memory == SIM_POOLED;
-    struct sim_block *block = on_device
-                                  ? sim_block_on_device(SIM_POOLED, pool->device, size, stream)
-                                  : sim_block_on_host(pool->memory, size);
+    struct sim_block *block =
+        on_device ? sim_block_on_device(SIM_POOLED, pool->device, size, pool, stream)
+                  : sim_block_on_host(pool->memory, size);
     block->pool = pool;
     block->guests = pool->guests;
     if (on_device)

@@ -245,6 +245,28 @@ static void memory_is_poisoned_and_limited(void **state) {
     assert_cuda(cudaFree(memory));
 }
 
+static void a_freed_address_comes_back_only_from_its_own_pool(void **state) {
+    (void)state;
+    sim_settings()->reuse_percent = 100;
+    const struct cudaMemPoolProps props = {.allocType = cudaMemAllocationTypePinned,
+                                           .location = {.type = cudaMemLocationTypeDevice}};
+    cudaMemPool_t pool = NULL;
+    void *first = NULL;
+    void *from_default = NULL;
+    void *again = NULL;
+    assert_cuda(cudaMemPoolCreate(&pool, &props));
+    assert_cuda(cudaMallocFromPoolAsync(&first, 24, pool, NULL));
+    assert_cuda(cudaFreeAsync(first, NULL));
+    assert_cuda(cudaMallocAsync(&from_default, 24, NULL));
+    assert_cuda(cudaMallocFromPoolAsync(&again, 24, pool, NULL));
+    assert_ptr_not_equal(from_default, first);
+    assert_ptr_equal(again, first);
+    assert_cuda(cudaFreeAsync(from_default, NULL));
+    assert_cuda(cudaFreeAsync(again, NULL));
+    assert_cuda(cudaStreamSynchronize(NULL));
+    assert_cuda(cudaMemPoolDestroy(pool));
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         BARE_TEST(nodes_run_in_every_legal_order_and_no_other),
@@ -257,6 +279,7 @@ int main(int argc, char **argv) {
         BARE_TEST(a_gate_holds_its_stream_and_those_that_wait_for_it),
         BARE_TEST(chosen_calls_and_allocations_fail),
         BARE_TEST(memory_is_poisoned_and_limited),
+        BARE_TEST(a_freed_address_comes_back_only_from_its_own_pool),
     };
     RUN_SUITE(argc, argv, tests);
 }
