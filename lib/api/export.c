@@ -22,10 +22,13 @@ struct target {
     struct CUgraph_st **graph;
 };
 
+static bool has_failed(const stf_context *ctx) {
+    return ctx->epoch_error.status != STF_OK || ctx->storage.spoils_pending;
+}
+
 static stf_status check_tasks(stf_context *ctx) {
     const struct stfi_epoch *epoch = &ctx->recorder.epoch;
-    const unsigned kinds =
-        ctx->epoch_error.status == STF_OK ? stfi_key_kinds(stfi_epoch_tasks(epoch)) : 0;
+    const unsigned kinds = stfi_key_kinds(stfi_epoch_tasks(epoch));
     const char *what = NULL;
     if (kinds & 1 << STFI_HOST_CALL)
         what = "work on the host";
@@ -44,7 +47,16 @@ static stf_status check_tasks(stf_context *ctx) {
                 : STF_OK;
 }
 
-/* Refuses what leaves the epoch pending. */
+static stf_status check_contents(stf_context *ctx) {
+    struct stfi_epoch *epoch = &ctx->recorder.epoch;
+    stf_status status = check_tasks(ctx);
+    for (uint32_t i = 0; status == STF_OK && i < stfi_epoch_datum_count(epoch); i++)
+        status = stfi_check_freezable(stfi_epoch_datum(epoch, &ctx->storage, i), &ctx->error);
+    return status;
+}
+
+/* Refuses what leaves the epoch pending. An epoch that has failed reports that, whatever it holds.
+ */
 static stf_status check(stf_context *ctx, struct target target) {
     struct stfi_error *error = &ctx->error;
     if (ctx->backend->kind != STF_GRAPH_BACKEND || ctx->execution != STF_EXECUTE_DEFERRED)
@@ -52,11 +64,8 @@ static stf_status check(stf_context *ctx, struct target target) {
                          ctx->backend->kind != STF_GRAPH_BACKEND ? "graph back end"
                                                                  : "deferred mode");
     stf_status status = stfi_check_nothing_open(ctx);
-    if (status == STF_OK)
-        status = check_tasks(ctx);
-    for (uint32_t i = 0; status == STF_OK && i < stfi_epoch_datum_count(&ctx->recorder.epoch); i++)
-        status =
-            stfi_check_freezable(stfi_epoch_datum(&ctx->recorder.epoch, &ctx->storage, i), error);
+    if (status == STF_OK && !has_failed(ctx))
+        status = check_contents(ctx);
     if (status != STF_OK || target.graph)
         return status;
     status = stfi_gpu_check_capture(ctx->backend, target.stream);
@@ -150,7 +159,7 @@ static void free_export(stf_context *ctx, struct stfi_export *export) {
 
 static stf_status export_pending(stf_context *ctx, struct target target, stf_export *exported) {
     const size_t slots_size = stfi_epoch_datum_count(&ctx->recorder.epoch) * sizeof(uint32_t);
-    if (ctx->epoch_error.status != STF_OK || ctx->storage.spoils_pending)
+    if (has_failed(ctx))
         return stfi_submit_pending(ctx); /* which drops it */
     struct stfi_export *export = calloc(1, sizeof *export + slots_size);
     const stf_status status =

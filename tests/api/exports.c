@@ -139,6 +139,23 @@ static void a_refusal_leaves_the_epoch_pending(void **state) {
     assert_ramp(ctx, x, 2, 1);
 }
 
+static void a_failed_epoch_reports_its_own_error_whatever_it_holds(void **state) {
+    require_graphs();
+    stf_context *ctx = ((struct fixture *)*state)->ctx;
+    const stf_data x = create_ramp(ctx, N, 0);
+    cudaGraph_t graph = NULL;
+    stf_export exported;
+    finish(ctx);
+    host_add(ctx, x, 1);
+    assert_ok(ctx, stf_background(ctx, return_value, stf_value(int, 0), stf_in(x)));
+    assert_status(ctx, stf_background(ctx, return_value, stf_value(int, 0), stf_inout(x)),
+                  STF_ERROR_INVALID_ARGUMENT);
+    assert_status(ctx, stf_submit_to_graph(ctx, &graph, &exported), STF_ERROR_INVALID_ARGUMENT);
+    assert_message(ctx, "a background task only reads");
+    assert_null(graph);
+    assert_ramp(ctx, x, 0, 1);
+}
+
 static void a_failure_invalidates_the_capture_and_changes_no_data(void **state) {
     struct fixture *f = *state;
     require_graphs();
@@ -195,6 +212,7 @@ int main(int argc, char **argv) {
         TEST(an_epoch_lies_between_a_captures_other_work),
         TEST(a_reduction_may_run_beside_the_contexts_own),
         TEST(a_refusal_leaves_the_epoch_pending),
+        TEST(a_failed_epoch_reports_its_own_error_whatever_it_holds),
         TEST(a_failure_invalidates_the_capture_and_changes_no_data),
         TEST(destroying_the_context_ends_its_exports),
 #if TEST_SIM
