@@ -43,8 +43,7 @@ static void run_chains(struct fixture *f, size_t n, size_t width) {
             }
         }
         assert_int_equal(counters_of(ctx).pending_tasks, n);
-        const bool hits = submit_hits(ctx);
-        assert_true(round == first_hit ? hits : round != 0 || !hits);
+        assert_int_equal(submit_hits(ctx), round == first_hit);
         for (size_t lane = 0; lane < width; lane++)
             assert_int_equal(read_word(ctx, x[lane]), model[lane]);
     }
