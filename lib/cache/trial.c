@@ -5,7 +5,7 @@ enum { LAUNCHES_PER_SLOT = 2 };
 /* A challenger is dropped once it has been this much slower, which is more than noise. */
 #define HOPELESS_RATIO 1.25
 
-/* If the incumbent's two times in a round differ by more, the epoch's work varies. */
+/* If two times of one way differ by more, the epoch's work may vary. */
 #define STEADY_RATIO 1.25
 
 static bool is_in(unsigned ways, unsigned way) {
@@ -62,6 +62,20 @@ static bool may_still_win(const struct stfi_trial *trial, unsigned way) {
     return losses < 2 && (trial->round > 1 || trial->ratios[way][0] < HOPELESS_RATIO);
 }
 
+static void note_time(struct stfi_time_range *range, double us, bool is_first) {
+    range->least = is_first || us < range->least ? us : range->least;
+    range->most = is_first || us > range->most ? us : range->most;
+}
+
+/* An incumbent that waits for the host is unsteady even if the work is not. The winner's own times
+ * then show that, and all of them must beat the incumbent's best. */
+static bool has_verdict(const struct stfi_trial *trial) {
+    const struct stfi_time_range winner = trial->ranges[trial->chosen];
+    return 2 * trial->steady_rounds >= trial->round ||
+           (trial->chosen != 0 && winner.most <= STEADY_RATIO * winner.least &&
+            winner.most < trial->winning_ratio * trial->incumbent_us);
+}
+
 static void end_round(struct stfi_trial *trial, const double *us) {
     const double first = us[0];
     const double last = us[trial->slot_count - 1];
@@ -76,6 +90,7 @@ static void end_round(struct stfi_trial *trial, const double *us) {
     for (unsigned slot = 1; slot + 1 < trial->slot_count; slot++) {
         const unsigned way = trial->slots[slot];
         trial->ratios[way][trial->round - 1] = us[slot] / trial->incumbent_us;
+        note_time(&trial->ranges[way], us[slot], trial->round == 1);
         trial->lost_us += us[slot] > least ? LAUNCHES_PER_SLOT * (us[slot] - least) : 0;
         if (!may_still_win(trial, way)) {
             trial->challengers &= ~(1U << way);
@@ -87,7 +102,7 @@ static void end_round(struct stfi_trial *trial, const double *us) {
     trial->under_way = trial->challengers != 0 && trial->round < STFI_TRIAL_ROUNDS;
     if (trial->under_way)
         begin_round(trial);
-    else if (2 * trial->steady_rounds < trial->round)
+    else if (!has_verdict(trial))
         give_up(trial);
 }
 

@@ -23,6 +23,9 @@ struct stfi_trial {
     unsigned round;
     double ratios[STFI_MAX_WAYS][STFI_TRIAL_ROUNDS];
     unsigned steady_rounds;
+    struct stfi_time_range {
+        double least, most;
+    } ranges[STFI_MAX_WAYS]; /* of each challenger's times */
 
     /* The round in hand. Each slot has a launch that takes the change, and then one that is timed.
      */

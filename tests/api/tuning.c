@@ -127,6 +127,27 @@ static void an_epoch_that_waits_for_its_launch_becomes_one_chain(void **state) {
     assert_int_equal(sim_last_graph().roots, 4);
 }
 
+/* Returns how many of 20 epochs ran in lanes, after a trial in which the wide graph was unsteady.
+ */
+static uint64_t run_after_an_unsteady_trial(void **state, bool work_varies) {
+    static struct wide wide;
+    fixture_restart(*state, 1);
+    begin_wide(&wide, state, 0);
+    for (unsigned epoch = 0; epoch < SETTLING_EPOCHS; epoch++) {
+        sim_settings()->crowding_ns = 1000 << epoch % 3;
+        sim_set_kernel_cost("k_copy", work_varies ? 1 + epoch % 4 : 1);
+        (void)run_wide(&wide, false, 1);
+    }
+    const uint64_t laned = run_wide(&wide, false, 20);
+    check_wide(&wide);
+    return laned;
+}
+
+static void steady_lanes_beat_an_unsteady_wide_graph(void **state) {
+    assert_int_equal(run_after_an_unsteady_trial(state, false), 20);
+    assert_int_equal(run_after_an_unsteady_trial(state, true), 0);
+}
+
 static void a_failure_to_time_costs_only_the_lanes(void **state) {
     static const char *const calls[] = {"cudaEventCreateWithFlags", "cudaEventRecord",
                                         "cudaEventQuery", "cudaEventElapsedTime"};
@@ -248,6 +269,7 @@ int main(int argc, char **argv) {
         BARE_TEST(lanes_can_be_turned_off),
 #if TEST_SIM
         BARE_TEST(an_epoch_that_waits_for_its_launch_becomes_one_chain),
+        BARE_TEST(steady_lanes_beat_an_unsteady_wide_graph),
         BARE_TEST(a_failure_to_time_costs_only_the_lanes),
 #endif
         BARE_TEST(loops_overlap_the_one_kernel_before_them),

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NODE_COST = 1000, LANES = 16, CROWDING_COST = 500, MAX_PRICES = 16 };
+enum { NODE_COST = 1000, LANES = 16, MAX_PRICES = 16 };
 
 static struct price {
     const char *kernel;
@@ -105,7 +105,8 @@ uint64_t sim_snapshot_cost(const struct sim_snapshot *snapshot) {
         }
     }
     heap_private_free(at);
-    return larger(larger(critical_path, crowded * CROWDING_COST), sim_launch_cost(snapshot));
+    return larger(larger(critical_path, crowded * sim_settings()->crowding_ns),
+                  sim_launch_cost(snapshot));
 }
 
 // NOLINTEND(misc-no-recursion)

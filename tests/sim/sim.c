@@ -15,7 +15,7 @@
 #define DEFAULT_SETTINGS                                                                           \
     {                                                                                              \
         .device_count = 1, .device_bytes = (size_t)1 << 30, .host_bytes = (size_t)1 << 30,         \
-        .early_percent = 25, .reuse_percent = 50, .generated_blocks = 1,                           \
+        .early_percent = 25, .reuse_percent = 50, .generated_blocks = 1, .crowding_ns = 500,       \
         .driver_version = CUDART_VERSION, .capability = 90, .ptx_version = 90                      \
     }
 

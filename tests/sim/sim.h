@@ -55,6 +55,7 @@ struct sim_settings {
 
     /* 0: what launching a graph of several roots takes, on the real clock and the simulated one. */
     unsigned branched_launch_us;
+    unsigned crowding_ns; /* 500: for each node of a wide graph; see sim_set_kernel_cost */
 
     /* 1: the most blocks of a generated kernel on each of the 8 multiprocessors. */
     unsigned generated_blocks;
@@ -165,8 +166,8 @@ bool sim_has_faulted(void);
 /* The clock, which only cudaEventElapsedTime shows. It has no bearing on the order of work.
  *
  * A kernel, copy, memset or host function takes 1 us. A graph takes the longer of its critical path
- * and 0.5 us for each node beyond the 16th at its depth. A conditional node counts as one run of
- * its longer body. The host takes no time, except where it waits. */
+ * and crowding_ns for each node beyond the 16th at its depth. A conditional node counts as one run
+ * of its longer body. The host takes no time, except where it waits. */
 
 /* For launches from now until the next reset. The name is kept, not copied, and is such as "k_add"
  * or "stf_loop_axpy". */
