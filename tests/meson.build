@@ -4,7 +4,7 @@
 #
 # It then runs in the Meson suites sim, host and gpu (see support/world.h). Optional keys:
 #   'on'       those of the three to run in
-#   'timeout'  in seconds
+#   'timeout'  in seconds, on an idle machine
 #   'stream'   true to run it in sim and gpu once more, on the stream back end
 #   'places'   true to run it in sim and gpu once more, with places drawn (see support/places.h)
 #   'spills'   true to run it in sim and gpu once more, under low caps (see random/player.h)
@@ -29,8 +29,10 @@ gpu_test_env = test_env + {'GLIBC_TUNABLES': 'glibc.malloc.tcache_count=0'}
 
 # No test may use the caches in the user's home: stf's own, or the driver's and NVRTC's. The default
 # setup also reaches the tests that other files define, such as the examples.
+# In a first run every test compiles its kernels, on many threads. With 16 such tests at once, each
+# takes up to 6 times as long as it does alone.
 disk_cache = meson.current_build_dir() / 'disk-cache'
-add_test_setup('hermetic', is_default: not meson.is_subproject(),
+add_test_setup('hermetic', is_default: not meson.is_subproject(), timeout_multiplier: 6,
                env: {'STF_CACHE_DIR': disk_cache,
                      'CUDA_CACHE_PATH': meson.current_build_dir() / 'cuda-cache'})
 

@@ -2,6 +2,7 @@
  * STF_TEST_PLACES=1 runs the same programs on several devices. */
 #include "campaign.h"
 #include "support/places.h"
+#include "watchdog.h"
 
 #include <limits.h>
 
@@ -84,6 +85,7 @@ static void play_epoch(struct campaign *c, bool is_first) {
 }
 
 static void play(struct campaign *c) {
+    watchdog_start(c->dice.seed);
     stf_context_params params = {.backend = world_backend()};
     params.execution = dice_chance(&c->dice, 8) ? STF_EXECUTE_EAGER : STF_EXECUTE_DEFERRED;
     if (dice_chance(&c->dice, 8))
@@ -111,8 +113,10 @@ static void play(struct campaign *c) {
 }
 
 static void programs_match_the_reference(void **state) {
+    watchdog_install();
     const struct campaign *c =
         campaign_run(*state, &profile, world() == WORLD_GPU ? 100 : 2000, play);
+    watchdog_stop();
     if (c->count < 20)
         return;
     assert_true((c->player.spills ? c->counters.spill_epochs : c->counters.hits) > c->count);

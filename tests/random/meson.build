@@ -18,7 +18,7 @@ suites += {
     'spills': true,
   },
   'control_random': {
-    'sources': files('control_random.c'),
+    'sources': files('control_random.c', 'watchdog.c'),
     'dependencies': random_programs,
     'stream': true,
     'places': true,
