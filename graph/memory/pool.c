@@ -3,8 +3,6 @@
 #include "lib/base/process.h"
 #include "lib/base/size.h"
 
-enum { ALIGNMENT = 256 };
-
 static stf_status create_own(struct stfi_pool *pool, const struct stfi_device *device) {
     cudaMemPool_t made = NULL;
     stf_status status = stfi_pool_create(device, &made);
@@ -38,11 +36,11 @@ static stf_status ask_caller(const struct stfi_pool *pool, const struct stfi_dev
     stfi_callback_end();
     if (!given)
         return stfi_fail(device->error, STF_ERROR_OUT_OF_MEMORY, "the allocator returned NULL");
-    if ((uintptr_t)given % ALIGNMENT != 0) {
+    if ((uintptr_t)given % STFI_DATA_ALIGNMENT != 0) {
         (void)give_back(pool, device, size, given);
         return stfi_fail(device->error, STF_ERROR_INVALID_ARGUMENT,
                          "the allocator returned %p, which is not aligned to %d bytes", given,
-                         ALIGNMENT);
+                         STFI_DATA_ALIGNMENT);
     }
     *memory = given;
     return STF_OK;

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* CUDA aligns its allocations so, and every back end does the same for data. */
+enum { STFI_DATA_ALIGNMENT = 256 };
+
 static inline int stfi_lesser(int a, int b) {
     return a < b ? a : b;
 }

@@ -1,8 +1,8 @@
 #include "lib/data/slabs.h"
 
-#include <string.h>
+#include "lib/base/size.h"
 
-enum { ALIGNMENT = 256 }; /* of device allocations */
+#include <string.h>
 
 struct stfi_layers stfi_layers_of(const struct stfi_layout *whole) {
     const struct stfi_layers one = {.count = 1, .pitch = whole->span, .thickness = whole->span};
@@ -33,7 +33,8 @@ struct stfi_part stfi_part_within(const struct stfi_layers *layers, struct stfi_
 }
 
 struct stfi_interval stfi_slab_bytes(const struct stfi_layers *layers, struct stfi_interval range) {
-    return (struct stfi_interval){range.lower * layers->pitch / ALIGNMENT * ALIGNMENT,
+    return (struct stfi_interval){range.lower * layers->pitch / STFI_DATA_ALIGNMENT *
+                                      STFI_DATA_ALIGNMENT,
                                   (range.upper - 1) * layers->pitch + layers->thickness};
 }
 

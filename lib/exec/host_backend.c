@@ -7,8 +7,6 @@
 #include <stdlib.h>
 
 /* As CUDA aligns its allocations, since host versions may rely on what their kernels do. */
-enum { ALIGNMENT = 256 };
-
 struct host_backend {
     struct stfi_backend base;
     bool gpu_may_exist;
@@ -61,7 +59,7 @@ static stf_status allocate(struct stfi_backend *backend, enum stfi_place place, 
                            bool idle, void **memory) {
     (void)place;
     (void)idle;
-    *memory = aligned_alloc(ALIGNMENT, stfi_round_up(size, ALIGNMENT));
+    *memory = aligned_alloc(STFI_DATA_ALIGNMENT, stfi_round_up(size, STFI_DATA_ALIGNMENT));
     if (!*memory)
         return stfi_fail(backend->error, STF_ERROR_OUT_OF_MEMORY,
                          "out of host memory for %zu bytes", size);
@@ -114,7 +112,7 @@ static stf_status reserve(struct host_backend *host, const struct stfi_job *job)
     for (const struct stfi_op *op = plan->ops; op < plan->ops + plan->op_count; op++)
         if (reserve_call(host, job, op) != STF_OK)
             return STF_ERROR_OUT_OF_MEMORY;
-    if (!stfi_buffer_reserve(&host->arena, job->plan->arena_size + ALIGNMENT))
+    if (!stfi_buffer_reserve(&host->arena, job->plan->arena_size + STFI_DATA_ALIGNMENT))
         return stfi_fail(host->base.error, STF_ERROR_OUT_OF_MEMORY,
                          "out of host memory for %zu bytes of temporaries", job->plan->arena_size);
     return STF_OK;
@@ -164,7 +162,7 @@ static stf_status launch(struct stfi_backend *backend, struct stfi_executable *e
         return status;
 
     unsigned char *arena = host->arena.bytes;
-    const struct stfi_bound_job bound = {job, arena + (0 - (uintptr_t)arena) % ALIGNMENT};
+    const struct stfi_bound_job bound = {job, arena + (0 - (uintptr_t)arena) % STFI_DATA_ALIGNMENT};
     return stfi_walk_plan(
         &(struct stfi_walker){.backend = backend, .bound = bound, .run_stretch = run_stretch});
 }

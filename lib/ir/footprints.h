@@ -72,18 +72,16 @@ static inline size_t stfi_chunks_bytes(const struct stfi_footprints *footprints,
 }
 
 /* On the device, chunks keep the alignment that they have in their whole. */
-enum { STFI_WINDOW_ALIGNMENT = 256 };
-
 static inline size_t stfi_chunks_skew(const struct stfi_footprints *footprints,
                                       struct stfi_chunks chunks) {
-    return footprints->chunks[chunks.first].start % STFI_WINDOW_ALIGNMENT;
+    return footprints->chunks[chunks.first].start % STFI_DATA_ALIGNMENT;
 }
 
 static inline size_t stfi_chunks_room(const struct stfi_footprints *footprints,
                                       struct stfi_chunks chunks) {
     return stfi_round_up(stfi_chunks_skew(footprints, chunks) +
                              stfi_chunks_bytes(footprints, chunks),
-                         STFI_WINDOW_ALIGNMENT);
+                         STFI_DATA_ALIGNMENT);
 }
 
 #endif
