@@ -249,6 +249,7 @@ static cudaError_t set_frontier(cudaStream_t handle, const cudaGraphNode_t *node
 }
 
 #if CUDART_VERSION < 13000
+#undef cudaStreamGetCaptureInfo
 #define cudaStreamGetCaptureInfo cudaStreamGetCaptureInfo_v3
 #define cudaStreamUpdateCaptureDependencies cudaStreamUpdateCaptureDependencies_v2
 #endif
