@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* CUDA aligns its allocations so, and every back end does the same for data. */
+/* As CUDA aligns its allocations. The host back end does the same, since host versions may rely on
+ * what their kernels do. */
 enum { STFI_DATA_ALIGNMENT = 256 };
 
 static inline int stfi_lesser(int a, int b) {

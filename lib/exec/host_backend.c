@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* As CUDA aligns its allocations, since host versions may rely on what their kernels do. */
 struct host_backend {
     struct stfi_backend base;
     bool gpu_may_exist;
