@@ -12,8 +12,9 @@
 
 /* NVRTC's front end runs on one thread at a time, and takes about as long for a translation unit as
  * the rest does for a kernel. So n kernels are done soonest in about the root of n units, and
- * checks in one. The first units have longer to run, and take a share of all that is left. */
-enum { MOST_THREADS = 16, MOST_IN_UNIT = 256, SHARES = 5, LARGE_UNIT = 8 };
+ * checks in one. A long kernel counts as several. The first units have longer to run, and take a
+ * share of all that is left. */
+enum { MOST_THREADS = 16, MOST_IN_UNIT = 256, SHARES = 5, LARGE_UNIT = 8, LONG_KERNEL = 8 };
 
 struct request {
     struct stfi_program *program;
@@ -98,11 +99,27 @@ static void *work(void *user) {
     return NULL;
 }
 
+/* Kernels that cannot share a unit pay for the front end in any case, so each gets a thread. */
+static size_t count_threads(const struct batch *batch, size_t cores) {
+    size_t kernels = 0;
+    size_t apart = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct stfi_program *program = batch->requests[i].program;
+        if (!batch->requests[i].is_lacking)
+            continue;
+        kernels += program->is_long ? LONG_KERNEL : 1;
+        apart += program->alone || program->calls_subroutine;
+    }
+    size_t count = 1;
+    while (count < stfi_smaller(cores, batch->lacking) &&
+           (count * count < kernels || count < apart))
+        count++;
+    return count;
+}
+
 /* The threads last only for the call, and take none of the program's signals. */
 static void work_on_threads(struct batch *batch, size_t cores) {
-    size_t count = 1;
-    while (count < cores && count * count < batch->lacking)
-        count++;
+    const size_t count = count_threads(batch, cores);
     batch->least_unit = stfi_smaller(stfi_divide_up(batch->lacking, count), LARGE_UNIT);
     batch->threads = count;
     pthread_t threads[MOST_THREADS];

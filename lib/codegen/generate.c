@@ -273,7 +273,8 @@ stf_status stfi_generate_body(const struct stfi_description *description, struct
 
 stf_status stfi_generate(const struct stfi_kernel *kernel, struct stfi_text *text,
                          struct stfi_program *program, struct stfi_error *error) {
-    *program = (struct stfi_program){.arithmetic = kernel->stages[0].description->arithmetic};
+    *program = (struct stfi_program){.arithmetic = kernel->stages[0].description->arithmetic,
+                                     .is_long = stfi_grid_is_strips(kernel->grid)};
     name_kernel(kernel, program);
     if (stfi_grid_is_strips(kernel->grid))
         PRINT("#include \"" STFI_STRIPS "\"\n");

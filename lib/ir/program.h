@@ -41,6 +41,7 @@ struct stfi_program {
     uint8_t arithmetic; /* of enum stfi_arithmetic */
     bool alone;         /* it may have directives, so it shares no translation unit */
     bool optional;      /* it is no error if it does not compile */
+    bool is_long;       /* to compile, as it holds many copies of its bodies */
 
     /* It may use math that NVRTC does not inline, and specialises for the constants that all of a
      * translation unit passes. Two such would change each other's facts, so they share no unit. */

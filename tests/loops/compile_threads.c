@@ -1,7 +1,12 @@
 /* Nobody waits for more of the compiler's work than they need. */
 #include "loops.h"
 
+#include "lib/ir/program.h"
+
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 STF_LOOP(old, (i), (STF_EACH_OUT(int32_t, x)), { *x = 1; });
@@ -63,9 +68,60 @@ static void the_loops_of_a_file_are_checked_together(void **state) {
     assert_int_equal(value, 3);
 }
 
+static atomic_uint threads_started;
+
+int eight_cores(pid_t process, size_t size, void *cores) __asm__("__wrap_sched_getaffinity");
+int real_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
+                void *user) __asm__("__real_pthread_create");
+int counted_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
+                   void *user) __asm__("__wrap_pthread_create");
+
+int eight_cores(pid_t process, size_t size, void *cores) {
+    (void)process;
+    memset(cores, 0, size);
+    memset(cores, 0xff, 1);
+    return 0;
+}
+
+int counted_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
+                   void *user) {
+    threads_started++;
+    return real_create(thread, attributes, function, user);
+}
+
+/* For new kernels that are like `model`. The caller's thread counts. */
+static unsigned threads_for(size_t count, struct stfi_program model) {
+    enum { MOST = 9 };
+    static unsigned serial;
+    char texts[MOST][160];
+    struct stfi_program programs[MOST];
+    struct stfi_program *list[MOST];
+    for (size_t i = 0; i < count; i++) {
+        programs[i] = model;
+        snprintf(programs[i].kernel, sizeof model.kernel, "stf_empty_%u", serial++);
+        snprintf(texts[i], sizeof texts[i], "extern \"C\" __global__ void %s() {}\n",
+                 programs[i].kernel);
+        programs[i].text = texts[i];
+        list[i] = &programs[i];
+    }
+    struct stfi_error error = {0};
+    threads_started = 1;
+    assert_int_equal(stfi_cuda_compile(list, count, STFI_TYPICAL_CAPABILITY, &error), STF_OK);
+    return threads_started;
+}
+
+static void kernels_get_threads_by_their_work(void **state) {
+    (void)state;
+    assert_int_equal(threads_for(4, (struct stfi_program){0}), 2);
+    assert_int_equal(threads_for(4, (struct stfi_program){.is_long = true}), 4);
+    assert_int_equal(threads_for(4, (struct stfi_program){.calls_subroutine = true}), 4);
+    assert_int_equal(threads_for(9, (struct stfi_program){.alone = true}), 8);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(other_loops_compile_meanwhile_and_the_same_one_once),
-        TEST(the_loops_of_a_file_are_checked_together)};
+        TEST(the_loops_of_a_file_are_checked_together),
+        cmocka_unit_test(kernels_get_threads_by_their_work)};
     RUN_SUITE(argc, argv, tests);
 }

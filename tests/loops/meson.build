@@ -21,7 +21,12 @@ suites += {'loops_destroying': {'sources': files('destroying.c'), 'stream': true
 suites += {'loops_host_text': {'sources': files('host_text.c')}}
 suites += {'loops_host_compiler': {'sources': files('host_compiler.c'), 'on': ['host', 'gpu']}}
 
-suites += {'loops_compile_threads': {'sources': files('compile_threads.c'), 'on': ['sim']}}
+suites += {'loops_compile_threads': {
+  'sources': files('compile_threads.c'),
+  'on': ['sim'],
+  'dependencies': declare_dependency(link_args: ['-Wl,--wrap=sched_getaffinity',
+                                                 '-Wl,--wrap=pthread_create']),
+}}
 
 # One source under several compilers' flags. Each exports a table of the variant's name.
 dialect_flags = {
