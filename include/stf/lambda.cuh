@@ -147,7 +147,7 @@ template <class... Args> struct lambda_args {
 
 /* For a box that stf_record_lambda_ refuses, the result means nothing. */
 inline flat_box flatten(const stf_box &box) {
-    flat_box flat = {{}, {1, 1, 1, 1}, box.rank, 1, {}};
+    flat_box flat = {{}, {1, 1, 1, 1}, box.rank, 1, {}, {}, {}};
     for (unsigned d = 0; d < box.rank && d < STF_MAX_RANK; d++) {
         const bool is_empty = box.upper[d] <= box.lower[d];
         flat.lower[d] = box.lower[d];
@@ -271,6 +271,10 @@ inline stf_status record_lambda(stf_context *ctx, stf_site site, const stf_box &
     flat_box flat = flatten(box);
     const uint64_t blocks = lambda_blocks(flat.points, reduces);
     flat.step = flat.split(blocks * lambda_threads);
+    if constexpr (reduces) {
+        flat.batch_step = flat.split(blocks * lambda_threads * lambda_batch);
+        flat.warp_step = flat.split(lambda_warp);
+    }
     Sorted args;
     args.walk[0] = stf_value_bytes(&flat, sizeof flat);
     args.walk[1] = stf_value_bytes(&body, sizeof body);

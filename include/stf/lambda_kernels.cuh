@@ -17,6 +17,10 @@ namespace stf_detail {
 
 constexpr unsigned lambda_threads = 256;
 
+/* In a reduction a thread takes so many points at once, a warp's width apart. */
+constexpr unsigned lambda_batch = 4;
+constexpr unsigned lambda_warp = 32;
+
 /* Walking a box. Its points are numbered with the first index fastest. */
 
 /* A point's distance from the box's first along each index: the digits of its number. */
@@ -29,7 +33,9 @@ struct flat_box {
     uint64_t count[STF_MAX_RANK]; /* never 0, even if there are no points */
     uint64_t rank;
     uint64_t points;
-    offsets step; /* the number of threads in the grid */
+    offsets step;       /* the number of threads in the grid */
+    offsets batch_step; /* that of the points in their batches */
+    offsets warp_step;  /* lambda_warp */
 
     __host__ __device__ offsets split(uint64_t number) const {
         offsets at;
@@ -114,25 +120,50 @@ template <class... Slots> struct totals : Slots... {
 
 /* On the device. These are apart from their host versions, as a lambda may have only one side. */
 
-template <unsigned batch, class Body, class... Slots>
-__device__ void walk_points(const flat_box &box, Body &body,
+/* The grid's threads take the points from `first` on, one at a time. */
+template <class Body, class... Slots>
+__device__ void walk_points(const flat_box &box, uint64_t first, Body &body,
                             [[maybe_unused]] totals<Slots...> &mine,
                             [[maybe_unused]] void *const *data) {
     const uint64_t step = uint64_t{gridDim.x} * lambda_threads;
-    uint64_t point = uint64_t{blockIdx.x} * lambda_threads + threadIdx.x;
+    uint64_t point = first + uint64_t{blockIdx.x} * lambda_threads + threadIdx.x;
+    if (point >= box.points)
+        return;
     offsets at = box.split(point);
-    /* A batch has no test between its points, so that their loads overlap. Without these braces,
-     * nvcc 13.0 discards the loop after the pragma too. */
-    if constexpr (batch > 1) {
-        for (; point + (batch - 1) * step < box.points; point += batch * step) {
-#pragma unroll
-            for (unsigned n = 0; n < batch; n++)
-                body(box.next(at, box.step), static_cast<Slots &>(mine).pointer(data)...);
-        }
-    }
 #pragma unroll 1
     for (; point < box.points; point += step)
         body(box.next(at, box.step), static_cast<Slots &>(mine).pointer(data)...);
+}
+
+/* Takes batches for as long as there is one for every thread, and returns how many points those
+ * were. A batch has no test between its points, so that their loads overlap. If they lie in one
+ * row, they also share the arithmetic on their indices, which would outweigh a light body. */
+template <class Body, class... Slots>
+__device__ uint64_t walk_batches(const flat_box &box, Body &body, totals<Slots...> &mine,
+                                 [[maybe_unused]] void *const *data) {
+    const uint64_t step = uint64_t{gridDim.x} * lambda_threads * lambda_batch;
+    if (box.points < step)
+        return 0;
+    const uint64_t thread = uint64_t{blockIdx.x} * lambda_threads + threadIdx.x;
+    const unsigned lane = threadIdx.x % lambda_warp;
+    offsets at = box.split((thread - lane) * lambda_batch + lane);
+    uint64_t done = 0;
+#pragma unroll 1
+    for (; done + step <= box.points; done += step) {
+        offsets each = at;
+        const stf_index index = box.next(at, box.batch_step);
+        if (__all_sync(~0U, each.along[0] + (lambda_batch - 1) * lambda_warp < box.count[0])) {
+#pragma unroll
+            for (unsigned n = 0; n < lambda_batch; n++)
+                body(stf_index{index.i + int64_t{n} * lambda_warp, index.j, index.k, index.l},
+                     static_cast<Slots &>(mine).pointer(data)...);
+        } else {
+#pragma unroll
+            for (unsigned n = 0; n < lambda_batch; n++)
+                body(box.next(each, box.warp_step), static_cast<Slots &>(mine).pointer(data)...);
+        }
+    }
+    return done;
 }
 
 /* Leaves in the first lane the totals of the first `lanes`. */
@@ -152,16 +183,16 @@ template <unsigned lanes, class Totals> __device__ void combine_lanes(Totals &mi
 
 /* Leaves the block's totals in its first thread. */
 template <class Totals> __device__ void combine_block(Totals &mine) {
-    constexpr unsigned warps = lambda_threads / 32;
+    constexpr unsigned warps = lambda_threads / lambda_warp;
     struct alignas(Totals) room {
         unsigned char bytes[sizeof(Totals)];
     };
     __shared__ room of_warp[warps];
-    combine_lanes<32>(mine);
-    if (threadIdx.x % 32 == 0)
-        memcpy(&of_warp[threadIdx.x / 32], &mine, sizeof mine);
+    combine_lanes<lambda_warp>(mine);
+    if (threadIdx.x % lambda_warp == 0)
+        memcpy(&of_warp[threadIdx.x / lambda_warp], &mine, sizeof mine);
     __syncthreads();
-    if (threadIdx.x < 32) {
+    if (threadIdx.x < lambda_warp) {
         memcpy(static_cast<void *>(&mine), &of_warp[threadIdx.x % warps], sizeof mine);
         combine_lanes<warps>(mine);
     }
@@ -171,14 +202,14 @@ template <class Body, class Totals, class... Pointers>
 __global__ void walk_lambda(flat_box box, Body body, Pointers... data) {
     void *const pointers[] = {data..., nullptr};
     Totals nothing;
-    walk_points<1>(box, body, nothing, pointers);
+    walk_points(box, 0, body, nothing, pointers);
 }
 
 template <class Body, class Totals, class... Pointers>
 __global__ void __launch_bounds__(lambda_threads)
     reduce_lambda(flat_box box, Body body, Totals mine, Totals *partials, Pointers... data) {
     void *const pointers[] = {data..., nullptr};
-    walk_points<4>(box, body, mine, pointers);
+    walk_points(box, walk_batches(box, body, mine, pointers), body, mine, pointers);
     combine_block(mine);
     if (threadIdx.x == 0)
         partials[blockIdx.x] = mine;

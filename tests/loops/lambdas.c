@@ -46,6 +46,9 @@ static void every_point_counts_once_and_every_box_is_a_hit(void **state) {
     check_count(ctx, stf_box_2d(-3, 1200, 5, 1300), count, sum);
     check_count(ctx, stf_box_2d(4, 5, -9, 600000), count, sum);
     check_count(ctx, stf_box_2d(0, 400000, 1, 5), count, sum);
+    const int64_t rows[] = {32, 96, 97, 127, 128, 129}; /* around the span of a warp's batch */
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        check_count(ctx, stf_box_3d(-2, rows[i] - 2, 1, 4, 0, 800000 / rows[i]), count, sum);
     check_count(ctx, stf_box_3d(1, 8, -2, 301, 3, 900), count, sum);
     check_count(ctx, stf_box_4d(-1, 30, 2, 3, -5, 120, 7, 500), count, sum);
     check_count(ctx, stf_box_3d(0, 9, 4, 2, 0, 9), count, sum);
