@@ -7,7 +7,8 @@ subdir('stf')
 if cmocka.found()
   foreach name, marks : {'host': 'not gpu', 'gpu': 'gpu'}
     test('python_' + name, python, args: ['-B', '-m', 'pytest', '-q', '-m', marks],
-      workdir: meson.project_source_root(), depends: package, suite: name, timeout: 300,
+      workdir: meson.project_source_root(), depends: package, timeout: 300,
+      suite: name == 'gpu' ? ['gpu', 'alone'] : name,
       env: {'PYTHONPATH': meson.current_build_dir(),
             'STF_CACHE_DIR': meson.current_build_dir() / 'disk-cache'},
       is_parallel: name == 'host', priority: name == 'host' ? 0 : -2)

@@ -17,6 +17,15 @@ slow_prefixes = ['faults_first_use', 'faults_lives_of_', 'load_', 'loops_dialect
                  'optimiser_batches', 'optimiser_random', 'optimiser_sources',
                  'optimiser_textbook', 'optimiser_timing', 'stencil_random']
 
+# Suites whose names begin so have the GPU to themselves, and are also in the Meson suite `alone`.
+# Other processes would upset their gates, times and memory readings, or they fill the device or
+# use every core. The rest only check results, and run side by side.
+alone_prefixes = ['api_background', 'api_cache', 'api_context', 'api_data', 'api_events',
+                  'api_execution', 'api_host_tasks', 'api_interop', 'api_memory', 'api_polled',
+                  'api_releases', 'api_shared_cache', 'api_spilling', 'api_tuning',
+                  'control_captures', 'faults_', 'guest_', 'load_', 'loops_lambda_copies',
+                  'optimiser_timing', 'stencil_random', 'watch_timing']
+
 # CUDA maps memory where AddressSanitizer keeps a gap. Where a loaded library's thread-local block
 # starts 16 bytes into a page, GCC 12's ASan misreads its bounds, and the leak check crashes.
 asan_options = 'protect_shadow_gap=0:intercept_tls_get_addr=0:detect_stack_use_after_return=1'
@@ -58,10 +67,10 @@ subdir('docs')
 subdir('libraries')
 
 # Meson starts tests by falling priority, and those of other files have 0. A suite's repeats come
-# late, when its first run has compiled the kernels that they share. GPU tests come last, as each
-# waits until no other test is running, even to be skipped.
+# late, when its first run has compiled the kernels that they share. Those that run alone come
+# last, as each waits until no other test is running, even to be skipped.
 repeat_priority = -1
-gpu_priority = -2
+alone_priority = -2
 
 foreach name, suite : suites
   slow = []
@@ -110,10 +119,15 @@ foreach name, suite : suites
       timeout: timeout, priority: priority)
   endif
   if 'gpu' in worlds
-    # One at a time: processes that share a GPU stall each other's gates and memory readings.
+    is_alone = false
+    foreach prefix : alone_prefixes
+      is_alone = is_alone or name.startswith(prefix)
+    endforeach
     foreach suffix, env : backends
-      test(name + '_gpu' + suffix, program, args: 'gpu', suite: 'gpu', env: gpu_test_env + env,
-        timeout: timeout, is_parallel: false, priority: gpu_priority)
+      usual_priority = suffix == '' ? priority : repeat_priority
+      test(name + '_gpu' + suffix, program, args: 'gpu', suite: is_alone ? ['gpu', 'alone'] : 'gpu',
+        env: gpu_test_env + env, timeout: timeout, is_parallel: not is_alone,
+        priority: is_alone ? alone_priority : usual_priority)
     endforeach
   endif
 endforeach

@@ -21,5 +21,5 @@ if fs.exists(''.join(cuda_library_dirs) / 'libcudadevrt.a') or cuda_library_dirs
               runtime_args, '-L' + meson.project_build_root(), '-lstf', '-lcudadevrt',
               '-Xlinker=-rpath,$ORIGIN/../..,--allow-shlib-undefined'],
   )
-  test('guest_compiled_gpu', on_gpu, args: compiled, suite: 'gpu', is_parallel: false)
+  test('guest_compiled_gpu', on_gpu, args: compiled, suite: ['gpu', 'alone'], is_parallel: false)
 endif

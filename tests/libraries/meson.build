@@ -5,8 +5,8 @@ if have_linear_algebra
     dependencies: [real_test_dep, linear_algebra, cc.find_library('m')],
     link_language: 'cpp',
   )
-  test('libraries_gpu', libraries_test, args: 'gpu', suite: 'gpu', env: gpu_test_env, timeout: 120,
-    is_parallel: false)
+  test('libraries_gpu', libraries_test, args: 'gpu', suite: ['gpu', 'alone'], env: gpu_test_env,
+    timeout: 120, is_parallel: false)
 else
   message('Leaving out the tests of library calls: the toolkit lacks cuBLAS or cuSOLVER')
 endif

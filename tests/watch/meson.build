@@ -24,6 +24,7 @@ foreach name, first_args : scripts
     env: test_env + no_bytecode, timeout: 120)
   foreach world : ['host', 'gpu']
     test('watch_@0@_@1@'.format(name, world), script, args: [first_args, samples['real'], world],
-      suite: world, env: gpu_test_env + no_bytecode, timeout: 120, is_parallel: world == 'host')
+      suite: world == 'gpu' ? ['gpu', 'alone'] : world, env: gpu_test_env + no_bytecode,
+      timeout: 120, is_parallel: world == 'host')
   endforeach
 endforeach
