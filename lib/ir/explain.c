@@ -86,6 +86,9 @@ static bool loop_differs(struct stfi_difference *out, struct stfi_loop_traits be
         return say(out, "other arguments are now the same data");
     if (before.long_index != now.long_index)
         return say(out, "another side of its box is now the first that is long");
+    if (before.spaces_batches != now.spaces_batches)
+        return say(out, "the rows of its box are %s short",
+                   now.spaces_batches ? "now" : "no longer");
     if (now.description && now.description->scans != 0 && before.length_class != now.length_class)
         return say(out, "the length of its scan has passed a power of two");
     if (now.description && now.description->bins != 0 && before.bins_classes != now.bins_classes)

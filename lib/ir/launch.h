@@ -63,6 +63,7 @@ struct stfi_box_mapping {
     bool small_indices;          /* see struct stfi_loop_traits */
     uint8_t batch;               /* how many points a thread takes at once */
     uint8_t batch_index;         /* along which they lie */
+    bool is_spaced;              /* see stfi_batch_step */
     bool interleaves; /* neighbouring warps' items go to different blocks, as few may run */
 
     /* For rows, tiles or scans; otherwise zero. A batch's points lie a team's width apart. */
@@ -73,11 +74,12 @@ struct stfi_box_mapping {
     bool has_teams;
 };
 
-/* Along the threads, a batch's points lie a warp's width apart, so that a warp takes one run. */
+/* Along the threads, or across short rows, a batch's points lie a warp's width apart, so that a
+ * warp takes one run of memory at a time. */
 static inline unsigned stfi_batch_step(const struct stfi_box_mapping *mapping) {
     if (mapping->has_teams)
         return 1U << mapping->team_shift;
-    return mapping->batch > 1 && mapping->batch_index == mapping->order[0] ? STFI_WARP : 1;
+    return mapping->is_spaced ? STFI_WARP : 1;
 }
 
 uint32_t stfi_box_words(const struct stfi_box_mapping *mapping);

@@ -127,7 +127,8 @@ struct stfi_loop_traits {
     uint32_t box; /* loops with one number have equal boxes and devices; 0 if empty */
     uint8_t order[STF_MAX_RANK]; /* the indices, the fastest in memory first */
     uint8_t size;                /* of enum stfi_box_size */
-    uint8_t long_index;          /* the fastest that is long enough for a batch of points */
+    uint8_t long_index : 7;      /* the fastest that is long enough for a batch of points */
+    uint8_t spaces_batches : 1;  /* the indices before that one have few points together */
     bool order_is_certain;
     bool one_point;
     bool scalars_only;   /* one point, and all its data have one element */

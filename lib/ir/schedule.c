@@ -186,9 +186,12 @@ static void map_boxes(struct stfi_kernel *kernel, bool batches) {
         mapping->interleaves |= kernel->sweeps[s].cut != STFI_NONE;
     }
     for (struct stfi_kernel_box *box = kernel->boxes; box < kernel->boxes + kernel->box_count;
-         box++)
-        if (box->mapping.batch > 1)
-            box->mapping.batch_index = kernel->stages[box->stage].traits->long_index;
+         box++) {
+        if (box->mapping.batch == 1)
+            continue;
+        box->mapping.batch_index = kernel->stages[box->stage].traits->long_index;
+        box->mapping.is_spaced = kernel->stages[box->stage].traits->spaces_batches;
+    }
 
     struct stfi_box_mapping *first = &kernel->boxes[0].mapping;
     for (uint32_t i = 0; kernel->grid == STFI_GRID_COVERS && i < kernel->stage_count; i++)

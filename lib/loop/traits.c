@@ -17,6 +17,10 @@ enum {
 /* A side of this many batches leaves few points over. */
 enum { LEAST_BATCHES = 4 };
 
+/* The span of a batch whose points lie a warp's width apart. Across shorter rows they must, or a
+ * warp would skip from row to row, and use only a part of the sectors at their ends. */
+enum { LONG_ROW = STFI_MAX_BATCH * STFI_WARP };
+
 static bool is_box(const stf_box *box, const struct stfi_frame_head *head, unsigned rank) {
     bool equal = box->rank == rank;
     for (unsigned d = 0; equal && d < rank; d++)
@@ -81,13 +85,20 @@ static enum stfi_box_size size_of(int64_t points, bool is_in_region) {
     return points > LARGE_POINTS && is_in_region ? STFI_VAST : STFI_LARGE;
 }
 
-static unsigned long_index_of(const struct stfi_loop_traits *traits,
-                              const struct stfi_frame_head *head) {
-    for (unsigned s = 0; traits->size >= STFI_MEDIUM && s < traits->description->rank; s++)
-        if (head->count[traits->order[s]] >=
-            (int64_t)STFI_MAX_BATCH * (s == 0 ? STFI_WARP : LEAST_BATCHES))
-            return traits->order[s];
-    return STFI_NO_DIMENSION;
+static void note_long_index(struct stfi_loop_traits *traits, const struct stfi_frame_head *head) {
+    traits->long_index = STFI_NO_DIMENSION;
+    if (traits->size < STFI_MEDIUM || traits->description->kept != 0)
+        return;
+    int64_t row = 1; /* the points of the faster indices */
+    for (unsigned s = 0; s < traits->description->rank; s++) {
+        const int64_t count = head->count[traits->order[s]];
+        if (count >= (row < LONG_ROW ? LONG_ROW : STFI_MAX_BATCH * LEAST_BATCHES)) {
+            traits->long_index = traits->order[s];
+            traits->spaces_batches = row < LONG_ROW;
+            return;
+        }
+        row *= count;
+    }
 }
 
 static bool lies_within(const struct stfi_frame_head *head, unsigned rank, int64_t lower,
@@ -143,7 +154,6 @@ static void note_sides(struct stfi_loop_traits *traits, const struct stfi_frame_
             traits->long_sides |= (head->count[d] >= STFI_WARP) << d;
         return;
     }
-    traits->long_index = STFI_NO_DIMENSION;
     traits->length_class =
         stfi_count_class(head->count[stfi_row_index(traits)], STFI_MOST_HELD + 1);
     if (kept >> traits->order[0] & 1)
@@ -163,7 +173,7 @@ void stfi_traits_finish(struct stfi_loop_traits *traits, const struct stfi_frame
         traits->box = site ? number_at(boxes, &frame->head, description->rank, site)
                            : boxes_number(boxes, &frame->head, description->rank);
     traits->size = (uint8_t)size_of(points, is_in_region);
-    traits->long_index = (uint8_t)long_index_of(traits, &frame->head);
+    note_long_index(traits, &frame->head);
     if (traits->size < STFI_MEDIUM)
         traits->small_inputs = 0;
     if (description->has_by)

@@ -198,10 +198,14 @@ static void write_grid(struct stfi_file *file, const struct stfi_run *run,
     }
     const unsigned fastest =
         mapping->order[launch->choice ? launch->choice->shape.fastest % mapping->rank : 0];
-    PRINT("    grid: %u x %u blocks of %u x %u threads, %s; %u point%s a thread; threads along "
-          "'%.*s'\n",
-          call->grid[0], call->grid[1], call->block[0], call->block[1], kinds[launch->kernel->grid],
-          mapping->batch, stfi_plural(mapping->batch), description->indices[fastest].length,
+    PRINT("    grid: %u x %u blocks of %u x %u threads, %s; %u point%s a thread", call->grid[0],
+          call->grid[1], call->block[0], call->block[1], kinds[launch->kernel->grid],
+          mapping->batch, stfi_plural(mapping->batch));
+    if (mapping->batch > 1)
+        PRINT(", %u apart along '%.*s'", stfi_batch_step(mapping),
+              description->indices[mapping->batch_index].length,
+              description->indices[mapping->batch_index].start);
+    PRINT("; threads along '%.*s'\n", description->indices[fastest].length,
           description->indices[fastest].start);
     if (launch->choice)
         PRINT("    the %s %s\n",

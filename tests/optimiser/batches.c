@@ -202,6 +202,24 @@ static void the_fastest_sides_may_be_short(void **state) {
     check_layout(*state, (struct layout){"ijkl", {101, 7, 7, 7}, .rim = 1}, true);
 }
 
+static void a_warp_does_not_skip_between_short_rows(void **state) {
+    static const struct {
+        struct layout layout;
+        const char *batch;
+    } cases[] = {{{"ij", {7, 5003}, .rim = 1}, " a thread, 32 apart along 'j'"},
+                 {{"ji", {127, 300}, .rim = 1}, " a thread, 32 apart along 'i'"},
+                 {{"ij", {128, 300}, .rim = 1}, " a thread, 32 apart along 'i'"},
+                 {{"ijk", {3, 20, 601}, .rim = 1}, " a thread, 32 apart along 'k'"},
+                 {{"ijk", {35, 33, 31}, .rim = 1}, " a thread, 1 apart along 'k'"}};
+    for (size_t n = 0; n < COUNT_OF(cases); n++) {
+        create_explained_context(*state, 0);
+        check_layout(*state, cases[n].layout, true);
+        const char *text = explanation_of(*state);
+        if (world_has_cuda())
+            assert_contains(text, cases[n].batch);
+    }
+}
+
 /* Indices have 32 bits only up to some limit. */
 static void a_box_may_lie_far_from_zero(void **state) {
     enum { POINTS = MEDIUM + 45 };
@@ -463,6 +481,7 @@ int main(int argc, char **argv) {
         BARE_TEST(and_in_every_order),
         FOLDER_TEST(a_side_may_end_anywhere_in_a_batch),
         BARE_TEST(the_fastest_sides_may_be_short),
+        FOLDER_TEST(a_warp_does_not_skip_between_short_rows),
         BARE_TEST(a_box_may_lie_far_from_zero),
         FOLDER_TEST(arguments_may_have_gaps_and_other_orders),
         BARE_TEST(tiles_keep_to_themselves),
